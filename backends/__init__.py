@@ -1,0 +1,1 @@
+"""Where jobs run. Backends build commands and parse answers; none touches the store."""

@@ -1,0 +1,25 @@
+"""Errors that a front shows as one message, with no traceback."""
+
+from collections.abc import Iterable
+
+
+class JobtermError(Exception):
+    exit_code = 1
+
+
+class BadInput(JobtermError):
+    """The user's file, flag or job reference is wrong. Nothing was changed."""
+
+    exit_code = 2
+
+
+class ActionFailed(JobtermError):
+    """The request made sense, but could not be carried out."""
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """A sentence to append to an error, or nothing if no known word is near."""
+    from difflib import get_close_matches
+
+    nearest = get_close_matches(word.lower(), list(known), n=1, cutoff=0.55)
+    return f" Did you mean '{nearest[0]}'?" if nearest else ""

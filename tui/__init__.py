@@ -1,0 +1,1 @@
+"""The console: a thin front over actions."""
