@@ -1,0 +1,110 @@
+"""One line for each way a connection fails, the same from both SSH transports."""
+
+import re
+import shlex
+
+from jobterm.backends.transport.base import LoginNeeded, Unreachable
+
+
+class NotSent(Exception):
+    """The connection was gone or full before the script left, so it is safe to send again."""
+
+    def __init__(self, *, busy: bool) -> None:
+        self.busy = busy
+
+
+def login_needed(remote: str, what: str = "a password or a code") -> LoginNeeded:
+    return LoginNeeded(f"{remote} needs {what}. Run `jobterm login {shlex.quote(remote)}`.")
+
+
+def unknown_key(remote: str) -> LoginNeeded:
+    return login_needed(remote, "you to confirm its host key")
+
+
+def gave_up(remote: str) -> LoginNeeded:
+    return LoginNeeded(
+        f"The login to {remote} was cancelled. Run `jobterm login {shlex.quote(remote)}`."
+    )
+
+
+def strictly_unknown_key(remote: str) -> Unreachable:
+    return Unreachable(
+        f"The host key of {remote} is not in known_hosts, and StrictHostKeyChecking is on."
+        " Add the key there."
+    )
+
+
+def changed_key(remote: str, name: str, file: str) -> Unreachable:
+    forget = shlex.join(["ssh-keygen", "-f", file, "-R", name]) if name else "ssh-keygen -R HOST"
+    return Unreachable(
+        f"The host key of {remote} has changed, so jobterm did not connect."
+        f" If its admins confirm the change, run `{forget}`."
+    )
+
+
+def revoked_key(remote: str) -> Unreachable:
+    return Unreachable(f"The host key of {remote} is revoked, so jobterm did not connect.")
+
+
+def refused(remote: str, user: str) -> Unreachable:
+    return Unreachable(
+        f"{remote} refused the login as {user}. Check the user name, and your key or code."
+    )
+
+
+def no_such_host(remote: str, hostname: str) -> Unreachable:
+    return Unreachable(
+        f"Cannot reach {remote}: no host is named {hostname}."
+        " Check the name, ~/.ssh/config and your network."
+    )
+
+
+def cannot_reach(remote: str, why: str) -> Unreachable:
+    return Unreachable(f"Cannot reach {remote}: {printable(why).rstrip('.')}.")
+
+
+def cut(remote: str) -> Unreachable:
+    return Unreachable(f"The connection to {remote} was lost before it answered.")
+
+
+def too_slow(remote: str, timeout: float) -> Unreachable:
+    return Unreachable(f"{remote} did not answer within {timeout:g} s.")
+
+
+def no_shell(remote: str, said: bytes) -> Unreachable:
+    last = _last_line(said.decode(errors="replace"))
+    return Unreachable(
+        f"The shell on {remote} ended before it answered" + (f": {last}" if last else ".")
+    )
+
+
+def from_ssh(remote: str, said: str, *, could_ask: bool) -> Unreachable:
+    """Put what a failed `ssh` wrote on stderr in one line."""
+    if "REVOKED HOST KEY" in said:
+        return revoked_key(remote)
+    if "IDENTIFICATION HAS CHANGED" in said:
+        name = re.search(r"[Hh]ost key for (\S+) has changed", said)
+        file = re.search(r"Offending .*key in (.+):\d+", said)
+        return changed_key(remote, name[1] if name else "", file[1] if file else "known_hosts")
+    if "Host key verification failed" in said:
+        return strictly_unknown_key(remote) if could_ask else unknown_key(remote)
+    if denied := re.search(r"(\S+)@\S+: Permission denied \((.*)\)", said):
+        if not could_ask and re.search("password|keyboard-interactive", denied[2]):
+            return login_needed(remote)
+        return refused(remote, denied[1])
+    if unknown := re.search(r"Could not resolve hostname (\S+):", said):
+        return no_such_host(remote, unknown[1])
+    if failed := re.search(r"connect to host (\S+) port (\d+): (.*)", said):
+        return cannot_reach(remote, f"{failed[3].strip().lower()} ({failed[1]} port {failed[2]})")
+    return cannot_reach(remote, _last_line(said) or "the connection was closed")
+
+
+def printable(text: str) -> str:
+    """A server's words, without anything that a terminal would act on."""
+    return "".join(c for c in text if c.isprintable() or c == "\n")
+
+
+def _last_line(said: str) -> str:
+    # After a proxy's own complaint, ssh adds a line about the host "UNKNOWN".
+    lines = [line for line in printable(said).splitlines() if line and "UNKNOWN" not in line]
+    return lines[-1].strip() if lines else ""

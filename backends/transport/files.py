@@ -1,0 +1,140 @@
+"""Reading, finding and sending any number of files in one round trip."""
+
+import io
+import os
+import shlex
+import time
+from collections.abc import Iterable, Mapping, Sequence
+
+from jobterm.backends.transport.base import Result, Transport
+from jobterm.core.errors import ActionFailed
+from jobterm.core.spans import Chunk, Span, read_span
+
+__all__ = ["Chunk", "Span", "checked", "existing", "pack", "quote_path", "read_spans"]
+
+# GNU and BusyBox spell stat's format one way, BSD and macOS another.
+_READER = r"""
+measure() { stat -L -c '%s %Y' "$@" 2>/dev/null || stat -L -f '%z %m' "$@" 2>/dev/null; }
+measure_all() {
+  for f do shift; [ -f "$f" ] || f=/dev/null; set -- "$@" "$f"; done
+  known=$(measure "$@") || known=
+}
+span() { # path offset limit tail [size modified]
+  if [ -f "$1" ] && [ -r "$1" ]; then
+    [ $# -eq 6 ] || set -- "$@" $(measure "$1")
+    if [ $# -eq 6 ]; then
+      start=$2; [ "$start" -le "$5" ] || start=0
+      count=$(($5 - start))
+      if [ "$count" -gt "$3" ]; then count=$3; [ "$4" = 0 ] || start=$(($5 - $3)); fi
+      echo "$start $5 $6"
+      if [ "$count" -eq 0 ]; then :
+      elif [ "$start" -eq 0 ]; then head -c "$count" "$1"
+      else tail -c "+$((start + 1))" "$1" | head -c "$count"; fi
+    fi
+  fi
+  printf %s "$mark"
+}
+"""
+_FILES_PER_STAT = 100
+
+
+def read_spans(transport: Transport, spans: Sequence[Span]) -> list[Chunk | None]:
+    """A chunk for each span, or None where there is no such file. Paths start at home."""
+    if not transport.remote:
+        return [read_span(span._replace(path=_from_home(span.path))) for span in spans]
+    if not spans:
+        return []
+    mark = os.urandom(12).hex()
+    lines = [_READER, f"mark={mark}"]
+    for first in range(0, len(spans), _FILES_PER_STAT):
+        lines += _read_group(spans[first : first + _FILES_PER_STAT])
+    result = transport.run("\n".join(lines))
+    records = result.out.split(mark.encode())[:-1]
+    if len(records) != len(spans):
+        raise ActionFailed(f"Cannot read files on {transport.remote}: {_complaint(result)}")
+    return [_chunk(record) for record in records]
+
+
+def existing(transport: Transport, paths: Iterable[str]) -> set[str]:
+    """Those of `paths` that name a file or a folder."""
+    paths = [path for path in paths if path]
+    if not transport.remote:
+        return {path for path in paths if os.path.exists(_from_home(path))}
+    if not paths:
+        return set()
+    tests = "".join(f"[ -e {quote_path(p)} ] && echo {n}\n" for n, p in enumerate(paths))
+    return {paths[int(n)] for n in checked(transport, tests + ":", "look for files").split()}
+
+
+def pack(files: Mapping[str, bytes]) -> bytes:
+    """A tar.gz for `tar -xzf -`, private to its owner. A file that starts with #! can be run."""
+    import tarfile
+
+    folders: set[str] = set()
+    for name in files:
+        while (name := os.path.dirname(name)).strip("/.") and name not in folders:
+            folders.add(name)
+    archive = io.BytesIO()
+    # Clocks differ, and tar complains about a file from the future.
+    stamp = int(time.time()) - 300
+    with tarfile.open(
+        fileobj=archive, mode="w:gz", compresslevel=3, format=tarfile.GNU_FORMAT
+    ) as tar:
+        for name in [*sorted(folders), *files]:
+            member, content = tarfile.TarInfo(name), files.get(name, b"")
+            member.type = tarfile.REGTYPE if name in files else tarfile.DIRTYPE
+            member.mode = 0o700 if member.isdir() or content.startswith(b"#!") else 0o600
+            member.size, member.mtime = len(content), stamp
+            tar.addfile(member, io.BytesIO(content))
+    return archive.getvalue()
+
+
+def quote_path(path: str) -> str:
+    """One shell word that no tool takes for an option. A leading ~/ means home."""
+    if path == "~" or path.startswith("~/"):
+        return '"$HOME"' + shlex.quote(path[1:])
+    return shlex.quote(path if path.startswith("/") else "./" + path)
+
+
+def checked(
+    transport: Transport, script: str, purpose: str, *, data: bytes = b"", timeout: float = 60
+) -> bytes:
+    """The script's stdout. If it fails, an error that reads "Cannot PURPOSE on REMOTE: why"."""
+    result = transport.run(script, data=data, timeout=timeout)
+    if result.code != 0:
+        where = transport.remote or "this machine"
+        raise ActionFailed(f"Cannot {purpose} on {where}: {_complaint(result)}")
+    return result.out
+
+
+def _complaint(result: Result) -> str:
+    lines = result.err.decode(errors="replace").strip().splitlines()
+    said = lines[0] if lines else f"exit status {result.code}"
+    return "".join(filter(str.isprintable, said))
+
+
+def _from_home(path: str) -> str:
+    if path.startswith("/"):
+        return path
+    return os.path.join(os.path.expanduser("~"), "" if path == "~" else path.removeprefix("~/"))
+
+
+def _read_group(spans: Sequence[Span]) -> list[str]:
+    """One stat serves the group. If a file vanishes under it, each span measures its own."""
+    paths = [quote_path(span.path) for span in spans]
+    return [
+        f"measure_all {' '.join(paths)}; set -- $known",
+        *(
+            f"span {path} {span.offset:d} {span.limit:d} {span.tail:d}"
+            f" ${{{2 * n + 1}}} ${{{2 * n + 2}}}"
+            for n, (path, span) in enumerate(zip(paths, spans, strict=True))
+        ),
+    ]
+
+
+def _chunk(record: bytes) -> Chunk | None:
+    if not record:
+        return None
+    header, _, data = record.partition(b"\n")
+    start, size, modified = header.split()
+    return Chunk(data, int(start), int(size), float(modified))

@@ -1,0 +1,92 @@
+"""Scripts on an SSH host, over one connection that is opened on demand and reopened when lost."""
+
+import threading
+import time
+
+from jobterm.backends.transport import failures, routes
+from jobterm.backends.transport.base import LoginNeeded, Prompter, Result, Unreachable
+from jobterm.backends.transport.target import Target
+from jobterm.backends.transport.wire import Exchange
+
+_SESSIONS = 8  # sshd allows ten on a connection by default
+_LOGIN_ENV_LIFETIME = 600
+# Sites lock out an address that keeps starting logins which it cannot finish.
+_LOGIN_NEEDED_PAUSE = 120
+
+
+class SshTransport:
+    def __init__(self, target: Target, kind: str, prompter: Prompter | None) -> None:
+        self._target, self._kind, self._prompter = target, kind, prompter
+        self._link: routes.Link | None = None
+        self._connecting = threading.Lock()
+        self._sessions = threading.BoundedSemaphore(_SESSIONS)
+        self._failure: tuple[Unreachable, float] | None = None
+        self._login_env: tuple[bytes, float] | None = None
+
+    @property
+    def remote(self) -> str:
+        return self._target.remote
+
+    def run(self, script: str, *, data: bytes = b"", timeout: float = 60) -> Result:
+        login_env = self._recent_login_env()
+        exchange = Exchange(script, data, login_env)
+        raw = self._send(exchange.request, timeout)
+        result = exchange.result(raw.out, raw.err)
+        if result is None and raw.code == 255:
+            raise failures.cut(self.remote)
+        if result is None:
+            raise failures.no_shell(self.remote, raw.err or raw.out[-300:])
+        if login_env is None:
+            self._login_env = (exchange.login_env(raw.out), time.monotonic())
+        return result
+
+    def close(self) -> None:
+        link, self._link = self._link, None
+        if link:
+            link.close()
+
+    def _recent_login_env(self) -> bytes | None:
+        """A login shell can take seconds to start, so what it exports is replayed for a while."""
+        known = self._login_env
+        return known[0] if known and time.monotonic() - known[1] < _LOGIN_ENV_LIFETIME else None
+
+    def _send(self, request: bytes, timeout: float) -> Result:
+        """Tries again only while it is certain that the script has not left this machine."""
+        link, reconnected = self._connect(), False
+        deadline = time.monotonic() + timeout
+        while (left := deadline - time.monotonic()) > 0 and self._sessions.acquire(timeout=left):
+            try:
+                return link.exchange(request, max(deadline - time.monotonic(), 0.01))
+            except TimeoutError:
+                break
+            except failures.NotSent as refusal:
+                if refusal.busy:
+                    time.sleep(0.2)
+                elif reconnected:
+                    raise failures.cut(self.remote) from None
+                else:
+                    link, reconnected = self._connect(), True
+            finally:
+                self._sessions.release()
+        raise failures.too_slow(self.remote, timeout)
+
+    def _connect(self) -> routes.Link:
+        asked_at = time.monotonic()
+        with self._connecting:
+            if self._link is None or not self._link.is_open():
+                self.close()
+                self._link = routes.shared_link(self._target) or self._open(asked_at)
+                self._failure = None
+            return self._link
+
+    def _open(self, asked_at: float) -> routes.Link:
+        if self._failure and asked_at < self._failure[1]:
+            # Threads that waited for a login share its failure, instead of each asking again.
+            error = self._failure[0]
+            raise type(error)(*error.args)
+        try:
+            return routes.open_link(self._target, self._kind, self._prompter)
+        except Unreachable as error:
+            hopeless = isinstance(error, LoginNeeded) and self._prompter is None
+            self._failure = (error, time.monotonic() + (_LOGIN_NEEDED_PAUSE if hopeless else 0))
+            raise

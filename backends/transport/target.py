@@ -1,0 +1,103 @@
+"""A remote's host, and what the SSH config says about it."""
+
+import os
+import re
+import shutil
+from typing import NamedTuple
+
+from jobterm.backends.transport.base import Unreachable
+from jobterm.backends.transport.process import communicate
+from jobterm.core.errors import BadInput
+
+CONNECT_TIMEOUT = 15
+KEEPALIVE_INTERVAL = 15
+KEEPALIVE_COUNT = 3
+
+# ssh hands these words to a shell in ProxyCommand and Match exec, and takes -x for an option.
+_HOST = re.compile(r"(ssh://)?(\w[\w.+\\@-]*@)?[\w\[:][\w.:+%/\[\]-]*")
+
+
+class Target(NamedTuple):
+    remote: str  # the name in messages
+    host: str  # what ssh is given
+    config: str  # the SSH config file; empty for the usual ones
+
+    def ssh(self, *options: str) -> list[str]:
+        """An ssh command line, up to and including the host."""
+        return ["ssh", *(["-F", self.config] if self.config else []), *options, "--", self.host]
+
+
+def make_target(remote: str, host: str) -> Target:
+    host = host or remote
+    if not _HOST.fullmatch(host):
+        raise BadInput(f"{host!r} is not a host name. Use a Host of ~/.ssh/config, or user@host.")
+    config = os.environ.get("JOBTERM_SSH_CONFIG", "")
+    return Target(remote, host, config and os.path.abspath(os.path.expanduser(config)))
+
+
+def has_ssh() -> bool:
+    return shutil.which("ssh") is not None
+
+
+class Settings:
+    """The options in force for one host, under the lower-case names that `ssh -G` prints."""
+
+    def __init__(self, options: dict[str, list[str]]) -> None:
+        self._options = options
+
+    def all(self, name: str) -> list[str]:
+        return [value for value in self._options.get(name, []) if value.lower() != "none"]
+
+    def get(self, name: str, default: str = "") -> str:
+        return next(iter(self.all(name)), default)
+
+    def enabled(self, name: str, default: bool = False) -> bool:
+        value = self.get(name)
+        return value not in ("no", "false") if value else default
+
+    def number(self, name: str, default: int) -> int:
+        value = self.get(name)
+        return (int(value) if value.isdigit() else 0) or default
+
+    def expand(self, text: str) -> str:
+        """Fill in the % tokens and ${VARIABLES} that `ssh -G` leaves in paths and commands."""
+        import getpass
+        import socket
+
+        tokens = {
+            "%": lambda: "%",
+            "d": lambda: os.path.expanduser("~"),
+            "h": lambda: self.get("hostname"),
+            "i": lambda: str(os.getuid()),
+            "l": socket.gethostname,
+            "n": lambda: self.get("host"),
+            "p": lambda: self.get("port"),
+            "r": lambda: self.get("user"),
+            "u": getpass.getuser,
+        }
+        return re.sub(r"%([%dhilnpru])", lambda found: tokens[found[1]](), text)
+
+    def path(self, text: str) -> str:
+        return os.path.expanduser(os.path.expandvars(self.expand(text)))
+
+
+def resolve(target: Target) -> Settings:
+    """Ask ssh itself, which alone reads every config as its user expects."""
+    if target.config not in ("", os.devnull) and not os.path.isfile(target.config):
+        raise Unreachable(f"JOBTERM_SSH_CONFIG names {target.config}, which is not a file.")
+    if not has_ssh():
+        from jobterm.backends.transport.async_config import read_config
+
+        return read_config(target)
+    try:
+        answer = communicate(target.ssh("-G", "-T"), b"", 30)
+    except TimeoutError:
+        raise Unreachable(f"Reading the SSH config for {target.remote} took over 30 s.") from None
+    if answer.code != 0:
+        said = answer.err.decode(errors="replace").strip().partition("\n")[0].strip()
+        raise Unreachable(f"Cannot read the SSH config for {target.remote}: {said}")
+    options: dict[str, list[str]] = {}
+    for line in os.fsdecode(answer.out).splitlines():
+        name, _, value = line.partition(" ")
+        options.setdefault(name.lower(), []).append(value)
+    return Settings(options)

@@ -1,0 +1,85 @@
+"""How a script, its input and its answer travel over one pair of pipes.
+
+The command is a constant that sh, tcsh and fish read alike, so no script is ever a process
+argument. Its stdin carries one line of loader, the script, then the script's own input. Random
+marks around the output tell it from login chatter, and a whole answer from a cut one.
+"""
+
+import os
+import re
+
+from jobterm.backends.transport.base import Result
+
+BOOT = 'IFS= read -r _loader && eval "$_loader"'
+REMOTE_COMMAND = f"sh -c '{BOOT}'"
+
+# These describe one connection or one shell, so must not be replayed on the next.
+_PASSING = (
+    "_ PWD OLDPWD SHLVL SHELLOPTS BASHOPTS DISPLAY KRB5CCNAME XDG_SESSION_ID"
+    " SSH_AUTH_SOCK SSH_CLIENT SSH_CONNECTION SSH_TTY"
+)
+
+
+class Exchange:
+    """One script's request, and the reading of its answer."""
+
+    def __init__(self, script: str, data: bytes, login_env: bytes | None = b"") -> None:
+        """`login_env` holds `export` lines to apply first; None asks a login shell for them."""
+        self._mark = mark = "jobterm" + os.urandom(12).hex()
+        setup = _login_probe(mark).encode() if login_env is None else _replay(login_env)
+        body = b"\n".join(
+            [
+                setup,
+                f"cd 2>/dev/null; printf {mark}-begin; printf {mark}-begin >&2".encode(),
+                b"(eval " + _quote(os.fsencode(script)) + b")",
+                f"printf '{mark}-end %d.' $?; printf {mark}-end >&2 #{mark}".encode(),
+            ]
+        )
+        self.request = _loader(len(body), mark) + body + data
+
+    def result(self, out: bytes, err: bytes) -> Result | None:
+        """None unless the whole answer is there."""
+        mark = self._mark.encode()
+        own_out, ended, rest = out.partition(mark + b"-begin")[2].rpartition(mark + b"-end ")
+        code = re.match(rb"(\d+)\.", rest)
+        if not ended or not code:
+            return None
+        # Some servers merge stderr into stdout.
+        own_out = own_out.removeprefix(mark + b"-begin")
+        own_err = err.partition(mark + b"-begin")[2].partition(mark + b"-end")[0]
+        return Result(int(code[1]), own_out, own_err)
+
+    def login_env(self, out: bytes) -> bytes:
+        """What the login shell exported; empty if it would not say."""
+        parts = out.split(f"{self._mark}-env".encode(), 2)
+        return parts[1] if len(parts) == 3 else b""
+
+
+def _loader(size: int, mark: str) -> bytes:
+    # dd takes exactly the script off the pipe, where `head -c` or `sh -s` may read ahead.
+    # A script that lacks its closing mark was cut on the way, and none of it may run.
+    return (
+        f"_body=$(dd bs={size} count=1 iflag=fullblock 2>/dev/null"
+        f" || dd bs=1 count={size} 2>/dev/null);"
+        f' case $_body in *"#{mark}") eval "$_body";; esac\n'
+    ).encode()
+
+
+def _login_probe(mark: str) -> str:
+    # The command goes to stdin because tcsh takes -l only as its sole argument.
+    report = f"exec sh -c 'unset {_PASSING} 2>/dev/null; echo {mark}-a; export -p; echo {mark}-z'"
+    return f"""\
+_env=$(echo "{report}" | "${{SHELL:-sh}}" -l 2>/dev/null)
+case $_env in *{mark}-a*{mark}-z*)
+  _env=${{_env#*{mark}-a}}; _env=${{_env%{mark}-z*}}
+  printf '%s' {mark}-env "$_env" {mark}-env
+  command eval "$_env" 2>/dev/null
+esac"""
+
+
+def _replay(login_env: bytes) -> bytes:
+    return b"command eval " + _quote(login_env) + b" 2>/dev/null" if login_env else b""
+
+
+def _quote(text: bytes) -> bytes:
+    return b"'" + text.replace(b"'", b"'\\''") + b"'"
