@@ -1,0 +1,1 @@
+"""Reading logs: progress, metrics, warnings and why a job failed."""

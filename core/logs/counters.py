@@ -1,0 +1,148 @@
+"""Finding the counters in a line: `Epoch 3/10`, `step 40 of 500`, progress bars.
+
+These functions get a line's shape, in which every digit is 0, and answer with places.
+"""
+
+import re
+from typing import NamedTuple
+
+from jobterm.core.logs.lines import NESTED
+
+Span = tuple[int, int]
+
+# From the outermost loop inwards.
+CUSTOM, RUN, EPOCH, STEP, BAR, BATCH = range(6)
+
+_LEVELS = {
+    **dict.fromkeys(["fold", "trial"], RUN),
+    **dict.fromkeys(["epoch", "ep", "round", "generation"], EPOCH),
+    **dict.fromkeys(["step", "iter", "iteration", "it", "itr", "update", "episode"], STEP),
+    **dict.fromkeys(["timestep", "progress", "processed"], STEP),
+    **dict.fromkeys(["batch", "minibatch"], BATCH),
+}
+_COUNT = r"0{1,3}(?:,000){1,4}(?!0)|0{1,15}"
+_FRACTION = re.compile(
+    rf"(?<![0.,/])({_COUNT})(?:\.0{{1,4}})?(?: {{0,8}}/ {{0,8}}| (?:out )?of )({_COUNT})"
+    r"(?![\w/%]|[.:-]\w)"
+)
+_PERCENT = re.compile(r"\bprogress[:= ] {0,3}(0{1,3})(?:\.0+)? ?%(?!\|)")
+_OPEN_EPOCH = re.compile(r"""(?<![\w/'"=-])epoch[ :=#\[]{1,6}(0{1,9})(?![\w/]|[.-]\w| ?/| of )""")
+_LABEL = re.compile(r"""(?:^|[^a-z/.-])([a-z]+?)(?:e?s)?['"]?[\s:=#\[(]*$""")
+_TQDM = re.compile(
+    r"0%\|[^|]{0,500}\| *(0{1,15})(?:\.0+)?/(0{1,15})(?:\.0+)?"
+    r"(?: \[(?:([0:]{5,12})<([0:]{5,12})?)?([^,\]]*,[^,\]]*)?|\s*$)"
+)
+_DRAWN = re.compile(r" *(?:[━╸╺]{5}|\[[=>.]{5}|- 0+m?s\b)")
+_AFTER_DRAWN = re.compile(r"[━╸╺] +(?:0+% +)?$")
+_KERAS_ETA = re.compile(r"(?:━|eta:) (0+(?::00){1,2}|0+s)\b")
+# Loops that are not the job's main work.
+_SIDE = re.compile(
+    r"(?<![a-z])(?:val(?![a-z_])|valid|eval|test|sanity|warm|load|download|upload|fetch|sav"
+    r"|writ|extract|tokeni|pre-?process|map\b|filter|resolv|scan|cach|compil|captur|build|retr[yi]"
+    r"|generating \w+ split|casting|finding|install|accum|best|resum|restor|skip|patience)"
+)
+_ENDED = re.compile(r"\b(?:done|finished|completed?|took|ended)\b")
+
+
+class Place(NamedTuple):
+    """Where one counter is in a line."""
+
+    name: str
+    level: int
+    done: Span
+    total: Span | None  # None for a percentage
+    bar: bool = False
+    nested: bool = False
+    elapsed: Span | None = None
+    eta: Span | None = None
+
+
+def find_counters(shape: str, has_metrics: bool) -> tuple[Place, ...]:
+    """`shape` is in lower case."""
+    bar = _TQDM.search(shape) if "%|" in shape else None
+    if bar:
+        return _tqdm_counters(shape, bar)
+    if percent := "progress" in shape and _PERCENT.search(shape):
+        if not _is_side_work(shape[: percent.start()]):
+            return (Place("progress", STEP, percent.span(1), None),)
+        return ()
+    return _fractions(shape, has_metrics)
+
+
+def find_open_epoch(shape: str) -> Span | None:
+    """An epoch's number that comes with no total."""
+    found = _OPEN_EPOCH.search(shape) if "epoch" in shape else None
+    return found.span(1) if found and not _is_side_work(shape[: found.start()]) else None
+
+
+def says_ended(shape: str) -> bool:
+    return _ENDED.search(shape) is not None
+
+
+def _tqdm_counters(shape: str, bar: re.Match[str]) -> tuple[Place, ...]:
+    title = shape[: bar.start()].rstrip("0 :")
+    heading = shape[: bar.start()]
+    unit = bar[5] or ""
+    words = " ".join(re.findall(r"[a-z]+", title[-60:]))
+    if "b/s" in unit or (_SIDE.search(words) and not words.startswith(("train", "epoch"))):
+        return ()
+    outer = _fractions(heading, has_metrics=True, in_title=True)
+    numbered = bool(outer) or find_open_epoch(heading) is not None
+    if numbered and _SIDE.search(words) and "loss" not in words:
+        return ()
+    level = BAR
+    if "epoch" in unit or (not numbered and words.endswith(("epoch", "epochs"))):
+        level = EPOCH
+    elif words.endswith(("batch", "batches")):
+        level = BATCH
+    elapsed, eta = (bar.span(group) if bar[group] else None for group in (3, 4))
+    nested = NESTED in shape[bar.end() :]
+    name = "bar " + words.partition(" ")[0]
+    return (*outer, Place(name, level, bar.span(1), bar.span(2), True, nested, elapsed, eta))
+
+
+def _fractions(shape: str, has_metrics: bool, in_title: bool = False) -> tuple[Place, ...]:
+    if "/" not in shape and " of " not in shape:
+        return ()
+    places: list[Place] = []
+    for found in _FRACTION.finditer(shape):
+        before = shape[max(0, found.start() - 48) : found.start()]
+        label = _LABEL.search(before[-24:])
+        spans = found.span(1), found.span(2)
+        if label and label[1] in _LEVELS:
+            if _is_side_work(before[: before.rfind(label[1])]):
+                break
+            places.append(Place(label[1], _LEVELS[label[1]], *spans))
+        elif _is_side_work(before):
+            break
+        elif not before.strip() and _DRAWN.match(shape, found.end()):
+            eta = _KERAS_ETA.search(shape, found.end())
+            # Keras draws one bar an epoch, and others to evaluate and predict.
+            places.append(Place("keras", BATCH, *spans, True, eta=eta.span(1) if eta else None))
+        elif _AFTER_DRAWN.search(before):
+            if not _SIDE.search(shape, 0, found.start()):
+                places.append(Place("bar", BAR, *spans, True))
+        elif in_title and not before.strip(" ["):
+            places.append(Place("epoch", EPOCH, *spans))
+        elif has_metrics and before.rstrip().endswith("["):
+            places.append(_bracketed(shape, found, inner=bool(places) or "epoch" in before))
+        if len(places) == 4:
+            break
+    return tuple(places)
+
+
+def _bracketed(shape: str, found: re.Match[str], inner: bool) -> Place:
+    """`[3/10][40/500] loss 0.2`: with no labels, the order says which loop is which."""
+    spans = found.span(1), found.span(2)
+    if inner:
+        return Place("batch", BATCH, *spans)
+    if shape.startswith(("][", "] ["), found.end()) and "/" in shape[found.end() :][:12]:
+        return Place("epoch", EPOCH, *spans)
+    return Place("count", BAR, *spans)
+
+
+def _is_side_work(before: str) -> bool:
+    """Whether the words just before a counter say that it counts something else."""
+    clause = re.split(r"[|,;]|0\.0", before[-40:])[-1]
+    words = [word for word in clause.split() if not any(mark in word for mark in "./=")]
+    return _SIDE.search(" ".join(words[-4:]).replace("_", " ")) is not None

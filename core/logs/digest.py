@@ -1,0 +1,154 @@
+"""What a log says so far, kept up to date from its new bytes in bounded memory.
+
+Listings import this for the record alone, so the parsers are imported where they are used.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+TAIL_BYTES = 32_768
+_MAX_FEED = 8 * TAIL_BYTES
+_LAST_LINE_WIDTH = 300
+_SETTLE_SECONDS = 30
+
+
+class Patterns(NamedTuple):
+    """The user's regular expressions. Each kind replaces the built-in reading of that kind."""
+
+    progress: str | None = None
+    metrics: tuple[str, ...] = ()
+
+
+class Digest(NamedTuple):
+    offset: int = 0  # the next byte to read
+    progress: float | None = None
+    position: str = ""  # "152/200", or "epoch 3" where the log gives no total
+    remaining: float | None = None  # seconds, as of `changed_at`
+    finished: bool = False
+    metrics: dict[str, float] = {}  # noqa: RUF012 (never changed in place)
+    last_line: str = ""
+    changed_at: float | None = None
+    changes: int = 0  # how many reads found something new
+    longest_silence: float = 0.0  # between two of them
+    state: dict[str, Any] = {}  # noqa: RUF012 (what `feed` needs to go on)
+
+
+def feed(
+    digest: Digest,
+    data: bytes,
+    start: int,
+    *,
+    now: float,
+    started: float | None = None,
+    patterns: Patterns = Patterns(),  # noqa: B008 (immutable)
+) -> Digest:
+    """Fold in the bytes that begin at file offset `start`.
+
+    A `start` past `digest.offset` skips a gap; one before it means the file was truncated.
+    """
+    if start < digest.offset:
+        digest = Digest()
+    if not data:
+        return digest
+    if len(data) > _MAX_FEED:
+        data, start = data[-_MAX_FEED:], start + len(data) - _MAX_FEED
+    read = _with_lines(digest, data, start > digest.offset, patterns)
+    silence = 0.0 if digest.changed_at is None else now - digest.changed_at
+    return _with_progress(read, now, started, patterns)._replace(
+        offset=start + len(data),
+        changed_at=now,
+        changes=digest.changes + 1,
+        longest_silence=max(digest.longest_silence, silence),
+    )
+
+
+def has_finished(digest: Digest, now: float) -> bool:
+    """Whether to act on `finished`: a bare bar may be one of many, so it must stay full a while."""
+    if not digest.finished:
+        return False
+    return bool(digest.state["labelled"] or now - digest.state["marks"][-1][0] >= _SETTLE_SECONDS)
+
+
+def to_json(digest: Digest) -> dict[str, Any]:
+    state = digest.state and {**digest.state, "metrics": _spelled(digest.state["metrics"])}
+    return {**digest._asdict(), "metrics": _spelled(digest.metrics), "state": state}
+
+
+def from_json(data: dict[str, Any]) -> Digest:
+    digest = Digest(**{name: data[name] for name in Digest._fields if name in data})
+    state = digest.state and {**digest.state, "metrics": _numbers(digest.state["metrics"])}
+    return digest._replace(metrics=_numbers(digest.metrics), state=state)
+
+
+def _spelled(metrics: dict[str, float]) -> dict[str, float | str]:
+    """JSON has no NaN or infinity."""
+    return {name: value if math.isfinite(value) else str(value) for name, value in metrics.items()}
+
+
+def _numbers(metrics: dict[str, Any]) -> dict[str, float]:
+    return {name: float(value) for name, value in metrics.items()}
+
+
+def _with_lines(digest: Digest, data: bytes, gap: bool, patterns: Patterns) -> Digest:
+    """Reads the whole lines for good, and keeps the unfinished one for the next call."""
+    from jobterm.core.logs.lines import split
+    from jobterm.core.logs.loops import Loops
+    from jobterm.core.logs.reader import read_lines
+
+    state = digest.state
+    loops, metrics = Loops(state.get("loops")), dict(state.get("metrics", {}))
+    if gap:
+        loops.skip_ahead()
+    # The line that a gap cut has lost its beginning: it is shown, but not read.
+    torn = gap or state.get("torn", False)
+    head = b"" if gap else state.get("pending", "").encode("latin-1")
+    lines, pending = split(head, data)
+    last_line = _last_line(lines) or state.get("last_line", "")
+    if torn and (b"\n" in data or b"\r" in data):
+        torn, lines = False, lines[bool(head or data[0] not in b"\r\n") :]
+    read_lines(lines, loops, metrics, patterns)
+    state = {
+        **state,
+        "loops": loops.saved(),
+        "metrics": metrics,
+        "pending": pending.decode("latin-1"),
+        "torn": torn,
+        "missed_start": state.get("missed_start", False) or (gap and not state.get("key")),
+        "last_line": last_line,
+    }
+    return digest._replace(state=state, last_line=_last_line([pending]) or last_line)
+
+
+def _with_progress(digest: Digest, now: float, started: float | None, patterns: Patterns) -> Digest:
+    """Counts the unfinished line too, for now: a bar's latest state is always one."""
+    from jobterm.core.logs import pace
+    from jobterm.core.logs.loops import Loops
+    from jobterm.core.logs.progress import read_progress
+    from jobterm.core.logs.reader import read_lines
+
+    state = digest.state
+    loops, metrics = Loops(state["loops"]), dict(state["metrics"])
+    if state["pending"] and not state["torn"]:
+        pending = state["pending"].encode("latin-1")
+        # `20/20` may be the start of `20/200`.
+        read_lines([pending.rstrip(b"0123456789,")], loops, None, patterns)
+        read_lines([pending], None, metrics, patterns)
+    reading = read_progress(loops)
+    marks = state.get("marks", []) if reading.key == state.get("key") else []
+    if reading.fraction is not None:
+        marks = pace.marked(marks, reading.fraction, now)
+    return digest._replace(
+        progress=reading.fraction,
+        position=reading.position,
+        remaining=pace.remaining(reading, marks, now, None if state["missed_start"] else started),
+        finished=reading.fraction == 1,
+        metrics=metrics,
+        state={**state, "key": reading.key, "labelled": reading.labelled, "marks": marks},
+    )
+
+
+def _last_line(lines: list[bytes]) -> str:
+    from jobterm.core.logs.text import shortened, visible_line
+
+    shown = next(filter(None, map(visible_line, reversed(lines))), "")
+    return shortened(shown.strip().replace("\t", " "), _LAST_LINE_WIDTH)

@@ -1,0 +1,125 @@
+"""Choosing the loop that stands for the whole job, and saying how far it is."""
+
+from typing import NamedTuple
+
+from jobterm.core.logs.counters import BAR, BATCH, CUSTOM, EPOCH, RUN
+from jobterm.core.logs.loops import Loop, Loops
+
+# A full bar that this many lines of metrics follow was only preparation.
+_REPORTS_AFTER_THE_END = 40
+
+
+class Reading(NamedTuple):
+    key: str = ""
+    fraction: float | None = None
+    position: str = ""
+    eta: float | None = None  # the bar's own
+    origin: float | None = None  # the fraction at which this run began, if the log shows it
+    labelled: bool = False
+
+
+def read_progress(loops: Loops) -> Reading:
+    key = _outermost(loops)
+    if key is None:
+        return Reading(position="" if loops.epoch is None else f"epoch {loops.epoch:.0f}")
+    loop = loops.by_key[key]
+    position = f"{loop.done:.0f}/{loop.total:.0f}"
+    first, _, total = _rounds(loop)
+    origin = max(0.0, first - loop.stride) / total if loop.stride else None
+    if loop.level <= EPOCH and first <= 1:
+        origin = 0.0
+    labelled = loop.level < BAR
+    return Reading(key, _fraction(loop, loops), position, seconds(loop.eta), origin, labelled)
+
+
+def seconds(clock: str) -> float | None:
+    """`1:02:03`, `02:03` or `3s`."""
+    parts = clock.removesuffix("s").split(":")
+    if not all(part.isdigit() for part in parts):
+        return None
+    return float(sum(int(part) * 60**place for place, part in enumerate(reversed(parts))))
+
+
+def _outermost(loops: Loops) -> str | None:
+    able = {key: loop for key, loop in loops.by_key.items() if _may_be_outermost(loop, loops)}
+    if not able:
+        return None
+    rank = min(map(_rank, able.values()))
+    peers = [key for key, loop in able.items() if _rank(loop) == rank]
+    latest = max(peers, key=lambda key: able[key].seen)
+    return next(key for key in peers if key == latest or _encloses(able[key], able[latest]))
+
+
+def _rank(loop: Loop) -> float:
+    """A counter that runs on through the epochs tells the same story in finer steps."""
+    return EPOCH - 0.5 if loop.level > EPOCH and loop.outlasts_epochs else loop.level
+
+
+def _may_be_outermost(loop: Loop, loops: Loops) -> bool:
+    if loop.nested or (loop.total < 2 and loop.level > EPOCH):
+        return False
+    if loop.level <= EPOCH:
+        return True
+    if loop.restarts:
+        return False
+    if loop.outlasts_epochs:
+        return True
+    if loop.level == BATCH or loops.epoch is not None:
+        return False
+    outlived = loops.reports - loop.reports_before > _REPORTS_AFTER_THE_END
+    return not (loop.bar and loop.done == loop.total and outlived)
+
+
+def _encloses(earlier: Loop, later: Loop) -> bool:
+    """An unfinished bar is around a later one, unless it was left behind long ago."""
+    if not (earlier.bar and later.bar) or earlier.done == earlier.total:
+        return False
+    waited, ran = seconds(later.elapsed) or 0, seconds(earlier.elapsed) or 0
+    return not earlier.done or waited <= 60 + 3 * ran
+
+
+def _rounds(loop: Loop) -> tuple[float, float, float]:
+    """Its first number, its latest and its total, as if it counted from 1."""
+    if loop.bar or loop.first > 0 or loop.level == CUSTOM:
+        return loop.first, loop.done, loop.total
+    if loop.level > EPOCH:
+        last = loop.stride == 1 and loop.done == loop.total - 1
+        return 0, loop.total if last else loop.done, loop.total
+    # People choose round totals, so `Epoch 0/99` is the first of 100, as is `Epoch 0/100`.
+    inclusive = loop.total % 5 == 4 or loop.done == loop.total
+    return 1, loop.done + 1, loop.total + inclusive
+
+
+def _fraction(loop: Loop, loops: Loops) -> float:
+    _, done, total = _rounds(loop)
+    inner = _inner(loop, loops) if loop.announces and loop.level in (RUN, EPOCH) else None
+    if inner is None:
+        return done / total
+    if inner.seen < loop.moved:
+        part = 0.0
+    elif inner.level == EPOCH:
+        part = _fraction(inner, loops)
+    else:
+        # `step 300/391`, printed every 100 steps, is the last that this round will say.
+        _, steps, of = _rounds(inner)
+        last = not inner.bar and steps + inner.stride + (inner.first == 0) > of
+        part = 1.0 if last else steps / of
+    return max(0.0, done - 1 + part) / total
+
+
+def _inner(outer: Loop, loops: Loops) -> Loop | None:
+    """The loop that runs once in each round of `outer`."""
+    inside = [
+        loop
+        for loop in loops.by_key.values()
+        if loop.level > outer.level
+        # A loop that ended before the first round, or in an earlier one, is not part of each.
+        and (loop.seen > outer.moved or _ran_in_previous_round(loop, outer))
+    ]
+    return min(inside, key=lambda loop: (loop.level, -loop.total), default=None)
+
+
+def _ran_in_previous_round(loop: Loop, outer: Loop) -> bool:
+    if outer.level == RUN:
+        return loop.level == EPOCH
+    return loop.epoch is not None and loop.epoch == outer.done - 1

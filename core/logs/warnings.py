@@ -1,0 +1,63 @@
+"""What looks wrong with a running job. A warning never ends one."""
+
+import math
+
+from jobterm.core.logs.digest import Digest
+
+_LEAST_SILENCE = 600
+_TIMES_THE_USUAL = 5
+_LEAST_CHANGES = 3
+_GPU_IDLE = 600
+# Estimates are rough: a job that would only just overrun is not worth a warning.
+_OVERRUN_MARGIN = 1.05
+
+
+def warnings(
+    digest: Digest,
+    *,
+    now: float,
+    started: float | None,
+    time_limit: float | None,
+    gpu_idle_for: float = 0,
+) -> tuple[str, ...]:
+    found = (
+        _diverged(digest),
+        _overrun(digest, now, started, time_limit),
+        _silent(digest, now),
+        f"its GPU has been idle for {_span(gpu_idle_for)}" if gpu_idle_for >= _GPU_IDLE else "",
+    )
+    return tuple(filter(None, found))
+
+
+def _diverged(digest: Digest) -> str:
+    for name, value in digest.metrics.items():
+        # A best loss starts out as infinity.
+        if "loss" in name.lower() and "best" not in name.lower() and not math.isfinite(value):
+            return f"{name} is {'NaN' if math.isnan(value) else 'infinite'}"
+    return ""
+
+
+def _overrun(digest: Digest, now: float, started: float | None, limit: float | None) -> str:
+    if not (digest.remaining and limit) or started is None or digest.changed_at is None:
+        return ""
+    needed = digest.changed_at + digest.remaining - started
+    if needed <= limit * _OVERRUN_MARGIN:
+        return ""
+    left, work = started + limit - now, started + needed - now
+    return f"will hit its time limit in {_span(left)}, but needs about {_span(work)}"
+
+
+def _silent(digest: Digest, now: float) -> str:
+    if digest.changed_at is None or digest.changes < _LEAST_CHANGES:
+        return ""
+    silence = now - digest.changed_at
+    if silence < max(_LEAST_SILENCE, _TIMES_THE_USUAL * digest.longest_silence):
+        return ""
+    return f"log silent for {_span(silence)}, far longer than usual"
+
+
+def _span(seconds: float) -> str:
+    minutes = int(max(0, seconds) // 60)
+    if not minutes:
+        return f"{max(0, seconds):.0f}s"
+    return f"{minutes // 60}h {minutes % 60}m" if minutes >= 60 else f"{minutes}m"
