@@ -1,1 +1,1 @@
-"""Theme files and the stylesheet."""
+"""The console's theme files, their loader and the dialogs' stylesheet."""

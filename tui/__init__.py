@@ -1,1 +1,1 @@
-"""The console: a thin front over actions."""
+"""The console: a thin front over `jobterm.actions`."""

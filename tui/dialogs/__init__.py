@@ -1,0 +1,1 @@
+"""Dialogs. None is imported before the first frame."""

@@ -1,0 +1,92 @@
+"""What dialogs share."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import ClassVar, Generic, TypeVar
+
+from textual import events
+from textual.containers import Vertical
+from textual.content import Content
+from textual.screen import ModalScreen
+from textual.widget import Widget
+from textual.widgets import Input
+
+from jobterm.themes.load import STYLESHEET
+from jobterm.tui.draw import Line, joined, safe
+from jobterm.tui.shell import shell_of
+from jobterm.tui.widgets.lines import Lines
+
+T = TypeVar("T")
+
+
+class Dialog(ModalScreen[None], Generic[T], inherit_bindings=False):
+    """Calls `then` with its answer. Giving up calls `otherwise`, if there is one."""
+
+    CSS_PATH = STYLESHEET
+    SCOPED_CSS = False
+    KEYS: ClassVar[dict[str, str]] = {}
+    """Key to method. These go ahead of a text field's own keys."""
+
+    def __init__(
+        self, then: Callable[[T], object], otherwise: Callable[[], object] | None = None
+    ) -> None:
+        super().__init__()
+        self._then, self._otherwise = then, otherwise
+        self._answered = False
+
+    async def take_key(self, event: events.Key) -> None:
+        """Called in turn for each key, so text typed ahead is in its field before Enter counts."""
+        name = "give_up" if event.key in ("escape", "ctrl+c") else self.KEYS.get(event.key)
+        if name:
+            await shell_of(self).guarded(getattr(self, name))
+        elif isinstance(field := self.focused, Input):
+            if event.is_printable and event.character:
+                field.replace(event.character, *field.selection)
+            elif active := self.active_bindings.get(event.key):
+                await self.app.run_action(active.binding.action, active.node)
+
+    async def answer(self, value: T) -> None:
+        await self._close(partial(self._then, value))
+
+    async def give_up(self) -> None:
+        await self._close(self._otherwise)
+
+    async def _close(self, callback: Callable[[], object] | None) -> None:
+        if self._answered or self.app.screen is not self:
+            return
+        self._answered = True
+        shell = shell_of(self)
+        await shell.pop_screen()
+        if callback:
+            await shell.guarded(callback)
+
+    def on_click(self, event: events.Click) -> None:
+        if event.widget is self:
+            self.clicked_outside()
+
+    def clicked_outside(self) -> None:
+        """Nothing by default, since a stray click must not throw away what was typed."""
+
+    def box_width(self, most: int = 78) -> int:
+        return min(self.app.size.width, most) - 4
+
+
+def box(title: str, *children: Widget, classes: str = "") -> Vertical:
+    frame = Vertical(*children, classes=f"box {classes}".strip())
+    frame.border_title = Content(safe(title))
+    return frame
+
+
+def text_lines(lines: Iterable[Line] = (), classes: str = "") -> Lines:
+    return Lines(list(lines), "on-surface", classes)
+
+
+def hints(*pairs: tuple[str, str]) -> Line:
+    return joined([(key, "accent bold"), (f" {word}", "muted")] for key, word in pairs)
+
+
+def text_field(value: str = "", placeholder: str = "", *, secret: bool = False) -> Input:
+    field = Input(value, placeholder, password=secret, select_on_focus=False)
+    field.cursor_blink = False
+    field.cursor_position = len(value)
+    return field

@@ -1,0 +1,106 @@
+"""Lines of text as (text, roles) pairs. Nothing here reads markup, and widths are in cells."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from rich.cells import cell_len, set_cell_size
+
+Span = tuple[str, str]
+"""Text, and its space-separated roles: a theme's colour names, `bold`, `on-cursor` and so on."""
+Line = list[Span]
+
+_ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b[\]P_^X][^\x07\x1b]*(?:\x07|\x1b\\)|\x1b[(-+].")
+# Terminals disagree on the width of joined and modified emoji, and direction marks reorder cells.
+_INVISIBLE = re.compile(
+    "[\xad\u061c\u200b-\u200f\u202a-\u202e\u2060-\u2069\u20e3\ufe00-\ufe0f\ufeff"
+    "\U0001f3fb-\U0001f3ff\U000e0000-\U000e01ef]"
+)
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+_STAND_INS = {"\n": "↵", "\t": " ", "\r": " "}
+_SPARKS = "▁▂▃▄▅▆▇█"
+
+
+def safe(text: str) -> str:
+    """One line that a terminal shows as text, in as many cells as `cell_len` says."""
+    if text.isascii() and text.isprintable():
+        return text
+    text = _INVISIBLE.sub("", _ESCAPES.sub("", text))
+    return _CONTROL.sub(lambda match: _STAND_INS.get(match[0], "�"), text)
+
+
+def width_of(line: Iterable[Span]) -> int:
+    return sum(cell_len(safe(text)) for text, _ in line)
+
+
+def clip(line: Iterable[Span], width: int) -> Line:
+    """At most `width` cells, ending in an ellipsis if something was cut."""
+    spans = [(safe(text), roles) for text, roles in line]
+    if sum(cell_len(text) for text, _ in spans) <= width:
+        return spans
+    kept: Line = []
+    for text, roles in spans if width > 0 else ():
+        if cell_len(text) >= width:
+            return [*kept, (set_cell_size(text, width - 1) + "…", roles)]
+        kept.append((text, roles))
+        width -= cell_len(text)
+    return kept
+
+
+def fit(line: Iterable[Span], width: int, *, right: bool = False) -> Line:
+    """Exactly `width` cells."""
+    kept = clip(line, width)
+    padding = (" " * (width - width_of(kept)), "")
+    return [padding, *kept] if right else [*kept, padding]
+
+
+def spread(left: Line, right: Line, width: int) -> Line:
+    """One text at each end of a line. The right one gets half of it, or what the left leaves."""
+    right = clip(right, max(width // 2, width - width_of(left) - 2))
+    return [*fit(left, width - width_of(right)), *right]
+
+
+def joined(parts: Iterable[Line], separator: str = "  ") -> Line:
+    line: Line = []
+    for part in parts:
+        if part:
+            line += [(separator, "muted"), *part] if line else part
+    return line
+
+
+def wrap(text: str, width: int, roles: str = "") -> list[Line]:
+    """Breaks at spaces where it can, and keeps the text's own line ends."""
+    from rich.cells import chop_cells
+
+    lines: list[Line] = []
+    width = max(width, 2)
+    for paragraph in text.split("\n"):
+        rest = safe(paragraph.expandtabs(4)[:20_000])
+        while cell_len(rest) > width:
+            head = chop_cells(rest[: 2 * width], width)[0]
+            space = rest.rfind(" ", width // 3, len(head) + 1)
+            head, rest = (
+                (rest[:space], rest[space + 1 :]) if space > 0 else (head, rest[len(head) :])
+            )
+            lines.append([(head, roles)])
+        lines.append([(rest, roles)])
+    return lines
+
+
+def bar(fraction: float, width: int, role: str) -> Line:
+    """Full and empty cells differ in shape, so the bar reads without colour."""
+    full = round(min(max(fraction, 0.0), 1.0) * width)
+    return [("━" * full, role), ("╌" * (width - full), "border")]
+
+
+def sparkline(fractions: Sequence[float], width: int) -> str:
+    """The newest values, at the right."""
+    recent = fractions[-width:] if width else ()
+    return "".join(_SPARKS[min(max(int(value * 8), 0), 7)] for value in recent).rjust(width)
+
+
+def plain(line: Iterable[Span]) -> str:
+    return "".join(text for text, _ in line)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,81 @@
+"""Which key runs which action, after the user's `[keys]`."""
+
+import re
+from collections.abc import Collection, Mapping
+
+from textual.keys import Keys
+
+from jobterm.core.errors import BadInput, did_you_mean
+from jobterm.tui.action_table import ACTIONS, BY_NAME, SCOPES, Action
+
+_NAMED = frozenset(key.value for key in Keys) | {"space", "backspace"}
+_ALIASES = {" ": "space", "esc": "escape", "return": "enter"}
+_LABELS = {"up": "↑", "down": "↓", "left": "←", "right": "→", "escape": "Esc"} | {
+    "pageup": "PgUp",
+    "pagedown": "PgDn",
+}
+_APART = ({"log", "plots"}, {"log", "list"}, {"plots", "list"})
+"""Scopes that no pane has together."""
+
+
+class Keymap:
+    def __init__(self, rebound: Mapping[str, object]) -> None:
+        chosen = {name: _parse(name, keys) for name, keys in rebound.items()}
+        for name, keys in chosen.items():
+            for key in keys:
+                if rival := _rival(BY_NAME[name], key, chosen):
+                    raise BadInput(f"[keys] gives '{key}' to both {name} and {rival}. Change one.")
+        # A key that the user gave away no longer runs the action that had it by default.
+        self._keys = {
+            action.name: tuple(key for key in action.keys if not _rival(action, key, chosen))
+            for action in ACTIONS
+        } | chosen
+        self._actions = {
+            (action.scope, key): action for action in ACTIONS for key in self._keys[action.name]
+        }
+
+    def action(self, key: str, scopes: Collection[str]) -> Action | None:
+        found = (self._actions.get((scope, key)) for scope in SCOPES if scope in scopes)
+        return next(filter(None, found), None)
+
+    def keys(self, name: str, scopes: Collection[str] = ()) -> list[str]:
+        """The action's keys as they are shown; with `scopes`, only those that run it there."""
+        return [
+            _LABELS.get(key) or (key if len(key) == 1 else key.title())
+            for key in self._keys[name]
+            if not scopes or self.action(key, scopes) is BY_NAME[name]
+        ]
+
+    def label(self, name: str) -> str:
+        """What to press, for a message."""
+        return next(iter(self.keys(name)), f"'{name.replace('_', ' ')}' in the palette")
+
+
+def _rival(action: Action, key: str, chosen: Mapping[str, tuple[str, ...]]) -> str:
+    for name, keys in chosen.items():
+        other = BY_NAME[name]
+        scopes = {action.scope, other.scope}
+        # The log's own keys hide console-wide ones there, as `/` and `n` do by default.
+        may_share = scopes in _APART or scopes == {"log", "console"}
+        if other is not action and key in keys and not may_share:
+            return name
+    return ""
+
+
+def _parse(name: str, keys: object) -> tuple[str, ...]:
+    if name not in BY_NAME:
+        raise BadInput(f"[keys] has no action '{name}'.{did_you_mean(name, BY_NAME)}")
+    listed = keys if isinstance(keys, list | tuple) else [keys]
+    return tuple(_parse_key(name, key) for key in listed)
+
+
+def _parse_key(name: str, key: object) -> str:
+    if isinstance(key, str):
+        key = key if len(key) == 1 else key.lower()
+        key = _ALIASES.get(key, key)
+        if len(key) == 1 or key in _NAMED or re.fullmatch(r"(ctrl|alt)\+[a-z0-9]", key):
+            return key
+    raise BadInput(
+        f"[keys] {name}: {key!r} is not a key.{did_you_mean(str(key), _NAMED)} "
+        'Write a character such as "x", or a name such as "ctrl+x" or "f5".'
+    )

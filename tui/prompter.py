@@ -1,0 +1,44 @@
+"""Lets a login, which runs in a background thread, ask the user through a dialog."""
+
+import threading
+from collections.abc import Callable
+from queue import SimpleQueue
+
+from textual.screen import Screen
+
+from jobterm.tui.shell import Shell
+
+Reply = Callable[[str | None], None]
+
+
+class ConsolePrompter:
+    def __init__(self, shell: Shell) -> None:
+        self._shell = shell
+        self._one_at_a_time = threading.Lock()
+        self._answers: SimpleQueue[str | None] = SimpleQueue()
+        self._closed = False
+
+    def ask(self, prompt: str, *, secret: bool) -> str | None:
+        from jobterm.tui.dialogs.ask import Question
+
+        return self._wait(lambda reply: Question(prompt, secret, reply, lambda: reply(None)))
+
+    def confirm(self, question: str) -> bool:
+        from jobterm.tui.dialogs.ask import Confirm
+
+        def dialog(reply: Reply) -> Confirm:
+            return Confirm("Log in", [question], lambda: reply("yes"), lambda: reply(None))
+
+        return self._wait(dialog) is not None
+
+    def close(self) -> None:
+        """Frees a login that still waits for its answer."""
+        self._closed = True
+        self._answers.put(None)
+
+    def _wait(self, dialog: Callable[[Reply], Screen[None]]) -> str | None:
+        with self._one_at_a_time:
+            if self._closed:
+                return None
+            self._shell.deliver(lambda: self._shell.push_screen(dialog(self._answers.put)))
+            return self._answers.get()

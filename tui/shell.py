@@ -1,0 +1,112 @@
+"""What panes and dialogs need of the app: colours, keys, background work and a line for news."""
+
+import os
+from collections import deque
+from collections.abc import Callable
+from functools import partial
+from time import time
+from typing import NamedTuple, TypeVar, cast
+
+from textual.app import App
+from textual.dom import DOMNode
+
+from jobterm.core.errors import JobtermError
+from jobterm.themes.load import Theme
+from jobterm.tui.keymap import Keymap
+from jobterm.tui.lanes import Lanes
+from jobterm.tui.paint import Paint, textual_theme
+
+T = TypeVar("T")
+
+
+class Refused(JobtermError):
+    """A key does not apply here. The message says why."""
+
+
+class JournalEntry(NamedTuple):
+    at: float
+    text: str
+    role: str
+    detail: str = ""
+
+
+class Shell(App[int], inherit_bindings=False):
+    ENABLE_COMMAND_PALETTE = False
+    ALLOW_SELECT = False
+    AUTO_FOCUS = None
+    TITLE = "jobterm"
+
+    def __init__(self, theme: Theme, keymap: Keymap) -> None:
+        super().__init__()
+        self.animation_level = "none"
+        self.keymap = keymap
+        self.lanes = Lanes(self.deliver)
+        self.journal: deque[JournalEntry] = deque(maxlen=300)
+        self.use_theme(theme)
+
+    def use_theme(self, theme: Theme) -> None:
+        self.paint = Paint(theme)
+        converted = textual_theme(theme)
+        self.register_theme(converted)
+        self.theme = converted.name
+        for screen in self.screen_stack:
+            for widget in screen.query("*"):
+                widget.refresh()
+
+    def deliver(self, callback: Callable[[], object]) -> None:
+        """Runs the callback on the event loop, in turn with the keys. Safe from any thread."""
+        try:
+            self.call_later(self.guarded, callback)
+        except RuntimeError:
+            return  # The loop closed while the work ran; nobody is left to tell.
+
+    def background(
+        self,
+        lane: str,
+        work: Callable[[], T],
+        done: Callable[[T], object],
+        *,
+        latest_only: bool = False,
+    ) -> None:
+        self.lanes.submit(lane, work, done, self.complain, latest_only=latest_only)
+
+    def soon(self, callback: Callable[[T], object]) -> Callable[[T], None]:
+        """A function that any thread may call, to run `callback` on the event loop."""
+        return lambda value: self.deliver(partial(callback, value))
+
+    async def guarded(self, callback: Callable[[], object]) -> None:
+        """A failing action is a message, never a crash."""
+        from inspect import isawaitable
+
+        try:
+            if isawaitable(result := callback()):
+                await result
+        except Exception as error:
+            self.complain(error)
+
+    def complain(self, error: Exception) -> None:
+        if isinstance(error, JobtermError | OSError):
+            self.say(str(error), "warn" if isinstance(error, Refused) else "bad")
+            return
+        from traceback import format_exception
+
+        where = f"{self.keymap.label('command_log')} has the traceback"
+        detail = "".join(format_exception(error))
+        self.say(f"Unexpected {type(error).__name__}: {error} ({where})", "bad", detail)
+
+    def say(self, text: str, role: str = "good", detail: str = "") -> None:
+        self.journal.append(JournalEntry(time(), text, role, detail))
+
+
+def shell_of(node: DOMNode) -> Shell:
+    return cast(Shell, node.app)
+
+
+def lacks_colors() -> bool:
+    """Whether a theme's own colours would be lost, or rounded to sixteen."""
+    from rich.console import Console
+
+    return bool(os.environ.get("NO_COLOR")) or Console(force_terminal=True).color_system in (
+        None,
+        "standard",
+    )

@@ -1,0 +1,147 @@
+"""A framed pane on the Line API.
+
+It draws its own frame: that can shrink to one line, carries tabs and a scroll thumb, and changes
+with the focus without a pass over the stylesheet.
+"""
+
+from collections.abc import Sequence
+
+from rich.segment import Segment
+from textual import events
+from textual.message import Message
+from textual.strip import Strip
+from textual.widget import Widget
+
+from jobterm.tui.draw import Line, clip, width_of
+from jobterm.tui.paint import Paint
+from jobterm.tui.shell import shell_of
+from jobterm.tui.widgets.lines import Button, button_at
+
+_WHEEL = 3
+_FRAMES = {False: "╭─╮│╰╯", True: "┏━┓┃┗┛"}
+
+
+class Pane(Widget):
+    scopes: frozenset[str] = frozenset({"move", "console"})
+    active = False
+
+    class Touched(Message):
+        """The mouse chose this pane, or something in it."""
+
+        def __init__(self, pane: "Pane", twice: bool = False) -> None:
+            super().__init__()
+            self.pane, self.twice = pane, twice
+
+    @property
+    def paint(self) -> Paint:
+        return shell_of(self).paint
+
+    @property
+    def inner_width(self) -> int:
+        return max(self.size.width - 2, 0)
+
+    @property
+    def inner_height(self) -> int:
+        return max(self.size.height - 2, 0)
+
+    def heading(self) -> Sequence[Button]:
+        return ()
+
+    def status(self) -> Line:
+        """Shown in the lower edge."""
+        return []
+
+    def extent(self) -> tuple[float, float]:
+        """Where the visible part starts and ends, from 0 to 1."""
+        return 0, 1
+
+    def body_line(self, y: int) -> Strip:
+        raise NotImplementedError
+
+    def step(self, distance: int) -> None:
+        """Moves the cursor, or scrolls if there is none."""
+
+    def go_to_edge(self, end: bool) -> None:
+        self.step(10**9 if end else -(10**9))
+
+    def refresh_body_line(self, y: int) -> None:
+        self.refresh(self.size.region.crop_size((self.size.width, 1)).translate((0, y + 1)))
+
+    def render_line(self, y: int) -> Strip:
+        frame = _FRAMES[self.active]
+        role = "accent" if self.active else "border"
+        if y == 0:
+            corners = frame[0] + frame[2] if self.size.height > 1 else frame[1] * 2
+            heading = [span for line, _ in self.heading() for span in line]
+            return self._edge(corners, frame[1], role, heading, right=False)
+        if y == self.size.height - 1:
+            status = self.status()
+            padded = [(" ", ""), *status, (" ", "")] if status else []
+            return self._edge(frame[4:], frame[1], role, padded, right=True)
+        body = self.body_line(y - 1).adjust_cell_length(self.inner_width, self.paint.style(""))
+        side = Segment(frame[3], self.paint.style(role))
+        thumb = Segment("█", side.style) if self._has_thumb(y - 1) else side
+        return Strip([side, *body, thumb], self.size.width)
+
+    def _has_thumb(self, y: int) -> bool:
+        start, end = self.extent()
+        height = self.inner_height
+        if end - start >= 1 or height < 2:
+            return False
+        length = min(max(1, round((end - start) * height)), height - 1)
+        first = round(start / (1 - (end - start)) * (height - length))
+        return first <= y < first + length
+
+    def _edge(self, corners: str, rule: str, role: str, text: Line, right: bool) -> Strip:
+        text = clip(text, self.size.width - 4)
+        long = rule * (self.size.width - 3 - width_of(text))
+        before, after = (long, rule) if right else (rule, long)
+        line = [(corners[0] + before, role), *text, (after + corners[1], role)]
+        return self.paint.strip(line, self.size.width)
+
+    def on_click(self, event: events.Click) -> None:
+        if event.y == 0 and (press := button_at(self.heading(), event.x - 2)):
+            shell_of(self).deliver(press)
+            return
+        inside = 0 < event.y <= self.inner_height
+        if inside:
+            self.click_line(event.y - 1, event)
+        self.post_message(self.Touched(self, twice=inside and event.chain == 2))
+
+    def click_line(self, y: int, event: events.Click) -> None:
+        """The mouse was clicked on this line of the body."""
+
+    def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
+        self.wheel(_WHEEL)
+
+    def on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:
+        self.wheel(-_WHEEL)
+
+    def wheel(self, distance: int) -> None:
+        self.step(distance)
+
+
+class TextPane(Pane):
+    """Scrolls over lines that are already laid out."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.lines: list[Line] = []
+        self._first = 0
+
+    def show(self, lines: list[Line], *, from_top: bool = False) -> None:
+        if lines != self.lines or from_top:
+            self.lines = lines
+            self.step(-self._first if from_top else 0)
+
+    def step(self, distance: int) -> None:
+        self._first = max(0, min(self._first + distance, len(self.lines) - self.inner_height))
+        self.refresh()
+
+    def extent(self) -> tuple[float, float]:
+        total = max(len(self.lines), 1)
+        return self._first / total, (self._first + self.inner_height) / total
+
+    def body_line(self, y: int) -> Strip:
+        line = self.lines[self._first + y] if self._first + y < len(self.lines) else []
+        return self.paint.strip(clip([(" ", ""), *line], self.inner_width), self.inner_width)
