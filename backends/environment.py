@@ -1,0 +1,32 @@
+"""Which of the launching shell's variables reach a job."""
+
+from collections.abc import Mapping
+from fnmatch import fnmatchcase
+
+from jobterm.core.job import Job
+
+TOKEN_VARIABLE = "JOBTERM__TOKEN"  # no parameter's variable can be spelled so
+_SETTINGS = ("JOBTERM_HOME", "JOBTERM_CONFIG", "JOBTERM_SSH_CONFIG")
+# Bash sets these itself, and refuses some.
+_SHELL_OWN = ("_", "PWD", "OLDPWD", "SHLVL", "SHELLOPTS", "BASHOPTS", "UID", "EUID", "PPID")
+
+
+def without_job_marks(environment: Mapping[str, str]) -> dict[str, str]:
+    """A job may itself call jobterm; what that starts must not pass for a part of the job."""
+    if TOKEN_VARIABLE not in environment:
+        return dict(environment)
+    return {
+        name: value
+        for name, value in environment.items()
+        if name in _SETTINGS or not name.startswith(("JOBTERM_", "CUDA_VISIBLE_DEVICES"))
+    }
+
+
+def forwarded_environment(job: Job, launching: Mapping[str, str]) -> dict[str, str]:
+    """All of it on this machine; on a remote, only what `pass_env` names. It holds secrets."""
+    return {
+        name: value
+        for name, value in launching.items()
+        if name not in _SHELL_OWN
+        and (not job.remote or any(fnmatchcase(name, glob) for glob in job.spec.pass_env))
+    }

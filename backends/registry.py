@@ -1,0 +1,47 @@
+"""Finding a backend by name. Each is imported only when it is used."""
+
+import re
+
+from jobterm.backends.base import Backend, Venue
+from jobterm.core.job import Site
+
+_TITLES = {"direct": "jobterm's queue", "slurm": "Slurm", "condor": "HTCondor"}
+# In order of preference, with the command that shows a machine has it.
+SCHEDULER_COMMANDS = {"slurm": "sbatch", "condor": "condor_submit"}
+
+
+def open_backend(venue: Venue) -> Backend:
+    if venue.site.backend == "slurm":
+        from jobterm.backends.slurm.backend import SlurmBackend
+
+        return SlurmBackend(venue)
+    if venue.site.backend == "condor":
+        from jobterm.backends.condor.backend import CondorBackend
+
+        return CondorBackend(venue)
+    if venue.site.remote:
+        from jobterm.backends.hosts.backend import HostBackend
+
+        return HostBackend(venue)
+    from jobterm.backends.direct.backend import DirectBackend
+
+    return DirectBackend(venue)
+
+
+def backend_title(backend: str) -> str:
+    return _TITLES[backend]
+
+
+def site_title(site: Site) -> str:
+    if not site.scheduled:
+        return site.remote or "this machine"
+    return f"{backend_title(site.backend)} on {site.remote or 'this machine'}"
+
+
+def backend_for_script(text: str) -> str:
+    """The scheduler that a script is written for, or nothing if it is for neither."""
+    if re.search(r"(?m)^#SBATCH\b", text):
+        return "slurm"
+    if text.startswith("#!"):
+        return "slurm"
+    return "condor" if re.search(r"(?im)^[ \t]*queue\b(?![ \t]*=)", text) else ""

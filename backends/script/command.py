@@ -1,0 +1,105 @@
+"""The part of the run script that becomes the job's command."""
+
+import re
+from collections.abc import Mapping
+from shlex import quote
+
+from jobterm.backends import shell
+from jobterm.backends.environment import TOKEN_VARIABLE
+from jobterm.core.job import Job
+from jobterm.core.placeholders import Field, formatted, split, variable
+from jobterm.core.resolve import expand_home, known_values, work_dir
+
+_SINGLE_NODE = """export JOBTERM_ATTEMPT JOBTERM_CHECKPOINT=
+export JOBTERM_NODE_RANK=0 JOBTERM_HOST_ADDR=127.0.0.1 JOBTERM_MASTER_ADDR=127.0.0.1
+"""
+
+
+def command_lines(job: Job, env_file: str, devices: str | None) -> str:
+    """Shell lines that end in `exec`. They run in a subshell, with the log as their output."""
+    values = known_values(job)
+    extra: dict[str, str] = {}
+    start = _start(job, values, extra)
+    return (
+        (f". {quote(env_file)} || exit 1\n" if env_file else "")
+        + shell.exports({variable(name): value for name, value in values.items()} | extra)
+        + f"export {TOKEN_VARIABLE}={job.attempt.token} PYTHONUNBUFFERED=${{PYTHONUNBUFFERED-1}}\n"
+        + _SINGLE_NODE
+        + f"export JOBTERM_MASTER_PORT={20000 + job.id % 10000}\n"
+        + _gpus(devices)
+        + _enter(work_dir(job))
+        + _assignments(job.spec.env, values)
+        + _resume(job, values)
+        + start
+    )
+
+
+def _gpus(devices: str | None) -> str:
+    if devices is None:
+        return ""
+    # CUDA numbers cards fastest first, and NVML by bus.
+    return shell.exports({"CUDA_DEVICE_ORDER": "PCI_BUS_ID", "CUDA_VISIBLE_DEVICES": devices})
+
+
+def _enter(folder: str) -> str:
+    complaint = quote(f"jobterm: its folder {folder} is gone")
+    return f"cd {quote(folder)} 2>/dev/null || {{ note problem=cwd; echo {complaint}; exit 1; }}\n"
+
+
+def _assignments(env: Mapping[str, str], values: Mapping[str, str]) -> str:
+    return "".join(f"export {name}={shell.word(value, values)}\n" for name, value in env.items())
+
+
+def _resume(job: Job, values: Mapping[str, str]) -> str:
+    """Leaves the resume arguments in "$@", or nothing on a fresh start."""
+    spec = job.spec
+    if not (spec.resume_args or spec.resume_env or spec.checkpoint):
+        return "set --\n"
+    fresh = job.attempt.number if job.attempt.fresh else 1
+    lines = f"set --\nif [ $JOBTERM_ATTEMPT -gt {fresh} ]; then\n"
+    if spec.checkpoint:
+        lines += f"""for found in {_glob(expand_home(spec.checkpoint, job.place.home), values)}; do
+  [ -e "$found" ] || continue
+  [ -n "$JOBTERM_CHECKPOINT" ] && [ "$JOBTERM_CHECKPOINT" -nt "$found" ] || JOBTERM_CHECKPOINT=$found
+done
+"""  # noqa: E501
+    usable = '[ -n "$JOBTERM_CHECKPOINT" ]' if spec.checkpoint else "true"
+    return (
+        f"{lines}if {usable}; then\nset -- {shell.words(spec.resume_args, values)}\n"
+        f"{_assignments(spec.resume_env, values)}fi\nfi\n"
+    )
+
+
+def _glob(template: str, values: Mapping[str, str]) -> str:
+    """Wildcards that the user wrote stay live; those inside a value do not."""
+    pieces = []
+    for part in split(template, values):
+        if isinstance(part, Field):
+            pieces.append(quote(formatted(part, values[part.name])))
+        else:
+            runs = re.split(r"(\*+|\?|\[!?[A-Za-z0-9_.-]+\])", part)
+            pieces += [run if i % 2 else quote(run) for i, run in enumerate(runs) if run]
+    return "".join(pieces)
+
+
+def _start(job: Job, values: Mapping[str, str], extra: dict[str, str]) -> str:
+    command = job.spec.command
+    setup = _setup(shell.code(job.spec.setup, values, extra))
+    if isinstance(command, str):
+        return _in_shell(setup + shell.code(command, values, extra), '"$@"')
+    argv = " ".join('"$@"' if w == shell.RESUME_ARGS else shell.word(w, values) for w in command)
+    if shell.RESUME_ARGS not in command:
+        argv += ' "$@"'
+    return _in_shell(f'{setup}exec "$@"', argv) if setup else f"exec {argv}\n"
+
+
+def _setup(code: str) -> str:
+    """A failed `module load` fails the job, rather than run it on the wrong software.
+
+    In a function, a sourced file such as conda's `activate` does not see the command's arguments.
+    """
+    return f"jobterm_setup() {{ :\n{code}\n}}\nset -e; jobterm_setup; set +e\n" if code else ""
+
+
+def _in_shell(code: str, arguments: str) -> str:
+    return f'exec "${{BASH:-sh}}" -c {quote(code)} jobterm {arguments}\n'

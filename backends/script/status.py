@@ -1,0 +1,61 @@
+"""Reading an attempt's `status`: `key=value` lines that the script and its stoppers append."""
+
+from collections.abc import Mapping
+
+from jobterm.core.job import Job
+from jobterm.core.observation import Observation
+from jobterm.core.resolve import filled, log_path, work_dir
+
+Status = Mapping[str, str]
+
+
+def parse_status(text: str) -> dict[str, str]:
+    """A stop that came after the exit changed nothing, and a line cut short says nothing."""
+    status: dict[str, str] = {}
+    for line in text.split("\n")[:-1]:
+        key, _, value = line.partition("=")
+        if not ("exit" in status and key in ("stop", "signal")):
+            status.setdefault(key, value)
+    return status
+
+
+def number(status: Status, key: str) -> int | None:
+    value = status.get(key, "")
+    return int(value) if value.isascii() and value.isdigit() else None
+
+
+def sighting(status: Status) -> Observation:
+    """What the status tells of an attempt that has started."""
+    return Observation(
+        "running",
+        started=number(status, "started"),
+        host=status.get("host", ""),
+        container=status.get("container", ""),
+    )
+
+
+def outcome(job: Job, status: Status) -> Observation | None:
+    """How the attempt ended by its own account, or None if it has not said."""
+    code = number(status, "exit")
+    if code is None:
+        return None
+    ended = sighting(status)._replace(exit_code=code, ended=number(status, "ended"))
+    if status.get("stop") == "cancel":
+        return ended._replace(state="cancelled")
+    if status.get("stop") == "timeout":
+        return ended._replace(state="failed", cause="timeout")
+    if "problem" in status:
+        return ended._replace(state="failed", reason=_problem(job, status["problem"]))
+    if "signal" in status:
+        return ended._replace(state="failed", reason="it was stopped from outside, by SIGTERM")
+    return ended._replace(state="failed" if code else "done")
+
+
+def _problem(job: Job, problem: str) -> str:
+    if problem == "creates":
+        return f"it exited 0 but did not create {filled(job, job.spec.creates)}"
+    if problem == "cwd":
+        return f"its folder {work_dir(job)} is gone; restore it, or resume with --cwd"
+    if problem == "log":
+        return f"its log {log_path(job)} cannot be written; resume with another --log"
+    return problem

@@ -1,0 +1,107 @@
+"""Building shell text in which a value never becomes syntax."""
+
+import re
+from collections.abc import Mapping, Sequence
+from shlex import quote
+
+from jobterm.core.placeholders import AT_RUN_TIME, Field, formatted, split, variable
+
+_INERT = re.compile(r"[A-Za-z0-9_@%+:,./-]+")
+RESUME_ARGS = "{resume_args}"
+
+
+def word(template: str, values: Mapping[str, str]) -> str:
+    """One shell word. Placeholders known only at run time read their variables."""
+    pieces, text = [], ""
+    for part in split(template, {*values, *AT_RUN_TIME}):
+        if isinstance(part, str):
+            text += part
+        elif part.name in values:
+            text += formatted(part, values[part.name])
+        else:
+            pieces += [quote(text) if text else "", f'"{_late(part)}"']
+            text = ""
+    return "".join(pieces) + (quote(text) if text or not pieces else "")
+
+
+def words(templates: Sequence[str], values: Mapping[str, str]) -> str:
+    return " ".join(word(template, values) for template in templates)
+
+
+def _late(field: Field) -> str:
+    reference = f"${{{variable(field.name)}}}"
+    if re.fullmatch(r"0?[0-9]{1,2}d", field.format):
+        return f"$(printf %{field.format} {reference})"
+    return reference
+
+
+def code(template: str, values: Mapping[str, str], extra: dict[str, str]) -> str:
+    """The user's shell code with its placeholders filled in.
+
+    A value that could be syntax is not written into the code: it is read from a variable, quoted
+    to suit its place. So even where the place is misjudged, it stays data. Variables that this
+    needs beyond the usual ones are added to `extra`. `{resume_args}` becomes "$@".
+    """
+    quoting, pieces = _Quoting(), []
+    for part in split(template, {*values, *AT_RUN_TIME, "resume_args"}):
+        if isinstance(part, str):
+            pieces.append(quoting.read(part))
+        elif part.name == "resume_args":
+            pieces.append(quoting.around("$@"))
+        elif part.name not in values:
+            pieces.append(quoting.around(_late(part)))
+        elif _INERT.fullmatch(value := formatted(part, values[part.name])):
+            pieces.append(value)
+        elif part.format:
+            name = f"JOBTERM__{len(extra)}"
+            extra[name] = value
+            pieces.append(quoting.around(f"${{{name}}}"))
+        else:
+            pieces.append(quoting.around(f"${{{variable(part.name)}}}"))
+    return "".join(pieces)
+
+
+class _Quoting:
+    """Follows which quotes are open in shell code."""
+
+    _TOKEN = re.compile(r"""(?s)\\.|\$\(|(?<!\S)#[^\n]*|['"()]""")
+
+    def __init__(self) -> None:
+        self._open = [""]
+
+    def read(self, text: str) -> str:
+        position = 0
+        while position < len(text):
+            if self._open[-1] == "'":
+                position = text.find("'", position) + 1
+                if not position:
+                    break
+                self._open.pop()
+            elif match := self._TOKEN.search(text, position):
+                comment_in_quotes = match[0][0] == "#" and self._open[-1] == '"'
+                position = match.start() + 1 if comment_in_quotes else match.end()
+                self._take(match[0])
+            else:
+                break
+        return text
+
+    def _take(self, token: str) -> None:
+        inside = self._open[-1]
+        if (inside, token) in (('"', '"'), ("(", ")")):
+            self._open.pop()
+        elif token == "$(" or (inside != '"' and token in ("'", '"', "(")):
+            self._open.append(token[-1])
+
+    def around(self, expansion: str) -> str:
+        if self._open[-1] == '"':
+            return expansion
+        return f"'\"{expansion}\"'" if self._open[-1] == "'" else f'"{expansion}"'
+
+
+def exports(variables: Mapping[str, str]) -> str:
+    """Lines that set variables without showing them in any process's arguments."""
+    return "".join(
+        f"export {name}={quote(value)}\n"
+        for name, value in variables.items()
+        if name.isascii() and name.isidentifier()
+    )

@@ -1,0 +1,68 @@
+"""The settings in the optional config file. `core.files.config` reads them."""
+
+import os
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from jobterm.core.job import DIRECT
+from jobterm.core.machine import GPU_FREE_BELOW
+from jobterm.core.spec import EMPTY
+
+POLL = 30.0
+
+
+class LocalSettings(NamedTuple):
+    cpus: int | None = None
+    gpu_ids: tuple[int, ...] | None = None
+    gpu_free_below: int = GPU_FREE_BELOW
+    backend: str = DIRECT
+    grace: float = 10.0
+    poll: float = POLL
+
+
+class RemoteSettings(NamedTuple):
+    host: str = ""
+    backend: str = ""
+    transport: str = "auto"
+    poll: float | None = None
+    root: str = "~/.jobterm"
+    defaults: Mapping[str, Any] = EMPTY
+
+
+class Config(NamedTuple):
+    theme: str = ""
+    keys: Mapping[str, str] = EMPTY
+    defaults: Mapping[str, Any] = EMPTY  # job keys, checked but as written
+    local: LocalSettings = LocalSettings()
+    remotes: Mapping[str, RemoteSettings] = EMPTY
+
+    def remote(self, name: str) -> RemoteSettings:
+        settings = self.remotes.get(name, RemoteSettings())
+        return settings._replace(host=settings.host or name)
+
+
+def _xdg(variable: str, fallback: str) -> str:
+    folder = os.environ.get(variable, "")
+    return folder if os.path.isabs(folder) else os.path.expanduser(fallback)
+
+
+def _setting(variable: str) -> str:
+    path = os.environ.get(variable)
+    return os.path.abspath(os.path.expanduser(path)) if path else ""
+
+
+def state_dir() -> str:
+    return _setting("JOBTERM_HOME") or f"{_xdg('XDG_STATE_HOME', '~/.local/state')}/jobterm"
+
+
+def config_path() -> str:
+    folder = _xdg("XDG_CONFIG_HOME", "~/.config")
+    return _setting("JOBTERM_CONFIG") or f"{folder}/jobterm/config.toml"
+
+
+def load_config() -> Config:
+    if not os.path.exists(config_path()):
+        return Config()
+    from jobterm.core.files.config import read_config
+
+    return read_config(config_path())

@@ -1,0 +1,1 @@
+"""What users write: queue files, job flags and the config."""

@@ -1,0 +1,138 @@
+"""The one Job model that every backend shares."""
+
+from collections.abc import Mapping
+from typing import Any, Final, Literal, NamedTuple
+
+from jobterm.core.spec import EMPTY, Condition, Spec
+
+State = Literal[
+    "queued", "held", "running", "paused", "done", "failed", "cancelled", "skipped", "lost"
+]
+WAITING: Final = ("queued", "held")
+ACTIVE: Final = ("running", "paused")
+LIVE: Final = WAITING + ACTIVE
+SUCCEEDED: Final = ("done", "skipped")
+UNSUCCESSFUL: Final = ("failed", "cancelled", "lost")
+ENDED: Final = SUCCEEDED + UNSUCCESSFUL
+STATES: Final = LIVE + ENDED
+
+DIRECT: Final = "direct"
+BACKENDS: Final = (DIRECT, "slurm", "condor")
+
+# What ended an attempt, where that was not the command itself. These call for `auto_resume`.
+Cause = Literal["", "timeout", "preempted", "node"]
+# Who holds a job. "dependency": its scheduler dropped it, so it must be submitted again.
+Holder = Literal["", "user", "scheduler", "dependency"]
+
+
+class Site(NamedTuple):
+    """One queue: a backend on a machine. The remote is empty for this machine."""
+
+    remote: str = ""
+    backend: str = DIRECT
+
+    @property
+    def scheduled(self) -> bool:
+        """Whether a scheduler, and not jobterm's runner, decides what starts here."""
+        return self.backend != DIRECT
+
+
+HERE: Final = Site()
+
+
+class Attempt(NamedTuple):
+    """One execution. A waiting job's last attempt is the one still to come."""
+
+    number: int = 1
+    token: str = ""  # unique: marks the attempt's processes and its entry in a scheduler
+    fresh: bool = False  # runs without `resume_args`
+    automatic: Literal["", "retry", "auto_resume"] = ""
+    offered: bool = False  # its backend may have it, whatever the answer was
+    scheduler_id: str = ""
+    handle: Mapping[str, str] = EMPTY  # what else its backend needs to find it again
+    host: str = ""
+    gpu_ids: tuple[int, ...] = ()
+    started: float | None = None
+    ended: float | None = None
+    clock: float | None = None  # the monotonic start, moved on by each pause
+    paused_at: float | None = None  # monotonic too
+    stop: Literal["", "cancel", "timeout"] = ""  # the intent, saved before any signal
+    stop_signal: str = ""
+    warned: bool = False
+    outcome: State | None = None
+    cause: Cause = ""
+    reason: str = ""
+    exit_code: int | None = None
+    log: str = ""  # only where the backend chose it
+    stderr: str = ""
+    container: str = ""
+    usage: Mapping[str, str] = EMPTY  # for display, such as {"memory": "3.1G of 8G"}
+
+
+class Place(NamedTuple):
+    """Where a job's files are. `base` and `project` are paths on the launching machine."""
+
+    base: str = ""  # what a relative `cwd` starts from
+    project: str = ""
+    source_dir: str = ""  # the lasting project folder on the job's machine
+    frozen: str = ""  # the copy that the job runs in, if any
+    fingerprint: str = ""
+    root: str = ""  # jobterm's folder on the job's machine
+    home: str = ""  # the user's home there
+
+
+class Job(NamedTuple):
+    id: int = 0  # 0: launched by other means, and known only from a poll
+    name: str = ""
+    state: State = "queued"
+    reason: str = ""
+    holder: Holder = ""
+    remote: str = ""
+    backend: str = DIRECT
+    machine: str = ""  # the id of the machine that queued it
+    machine_name: str = ""
+    created: float = 0.0
+    rank: float = 0.0
+    batch: str = ""
+    batch_id: int = 0  # the id of the batch's first job
+    file: str = ""
+    step: int = 0
+    step_name: str = ""
+    task: str = ""  # which of a script's array tasks or processes this is
+    in_sequence: bool = False
+    stop_on_failure: bool = False
+    after_steps: tuple[int, ...] = ()
+    after_ids: tuple[int, ...] = ()
+    behind_ids: tuple[int, ...] = ()  # must have ended, no matter how
+    batch_wait_for: tuple[Condition, ...] = ()
+    identity: str = ""  # equal for duplicates
+    visible_gpus: tuple[int, ...] | None = None  # the launcher's CUDA_VISIBLE_DEVICES
+    run_dir: str = ""
+    progress: float | None = None
+    params: Mapping[str, str] = EMPTY
+    axes: tuple[str, ...] = ()  # the parameters that differ within the step
+    metrics: Mapping[str, float] = EMPTY
+    templates: Mapping[str, Any] = EMPTY  # keys as written, where a launch filled them in
+    spec: Spec = Spec()
+    place: Place = Place()
+    attempts: tuple[Attempt, ...] = (Attempt(),)
+
+    @property
+    def attempt(self) -> Attempt:
+        return self.attempts[-1]
+
+    @property
+    def site(self) -> Site:
+        return Site(self.remote, self.backend)
+
+    @property
+    def ref(self) -> str:
+        """What a user types to name this job."""
+        return str(self.id) if self.id else f"{self.backend}:{self.attempt.scheduler_id}"
+
+    @property
+    def label(self) -> str:
+        return " ".join([self.name, *(f"{axis}={self.params[axis]}" for axis in self.axes)])
+
+    def with_attempt(self, **changes: Any) -> "Job":
+        return self._replace(attempts=(*self.attempts[:-1], self.attempt._replace(**changes)))

@@ -1,0 +1,54 @@
+"""What a machine has to give, as last seen. Memory is in MiB; None means not known."""
+
+from typing import Any, NamedTuple
+
+GPU_FREE_BELOW = 1000
+
+
+class GpuProcess(NamedTuple):
+    pid: int
+    memory: int | None = None
+    user: str = ""
+    command: str = ""
+    job: int = 0  # the jobterm job that it belongs to
+
+
+class Gpu(NamedTuple):
+    number: int
+    name: str = ""
+    uuid: str = ""
+    memory_total: int | None = None
+    memory_used: int | None = None
+    utilization: int | None = None
+    temperature: int | None = None
+    power: int | None = None
+    processes: tuple[GpuProcess, ...] = ()
+    error: str = ""  # why it could not be read; such a GPU is never free
+    claimed_by: str = ""  # another jobterm has reserved it
+
+    @property
+    def device(self) -> str:
+        """Its entry in CUDA_VISIBLE_DEVICES. User code calls int() on it, so UUIDs only for MIG."""
+        return self.uuid if self.uuid.startswith("MIG-") else str(self.number)
+
+
+class Machine(NamedTuple):
+    name: str = ""
+    cpus: int = 1
+    memory: int | None = None
+    gpus: tuple[Gpu, ...] = ()
+    gpu_problem: str = ""  # why no GPU can be seen
+    has_driver: bool = False
+    allowed_gpus: tuple[int, ...] | None = None
+    gpu_free_below: int = GPU_FREE_BELOW
+    seen: float = 0.0
+
+
+def gpu_from_json(data: list[Any]) -> Gpu:
+    gpu = Gpu(*data)
+    return gpu._replace(processes=tuple(GpuProcess(*process) for process in gpu.processes))
+
+
+def machine_from_json(data: list[Any]) -> Machine:
+    machine = Machine(*data)
+    return machine._replace(gpus=tuple(gpu_from_json(list(gpu)) for gpu in machine.gpus))

@@ -1,0 +1,64 @@
+"""Placeholders: `{name}` is replaced only when the name is known, and nothing else is touched."""
+
+import re
+from collections.abc import Container, Iterator, Mapping
+from typing import NamedTuple
+
+from jobterm.core.errors import BadInput
+
+# Known only once the attempt runs, so the run script supplies them.
+AT_RUN_TIME = ("attempt", "node_rank", "host_addr", "master_addr", "master_port", "checkpoint")
+RESERVED = ("id", "name", "run_dir", "source_dir", "gpus", "nnodes", "resume_args", *AT_RUN_TIME)
+NAME = r"[A-Za-z][A-Za-z0-9_.-]*"
+_FIELD = rf"\{{({NAME})(?::([^{{}}\s]{{1,16}}))?\}}"
+_PLACEHOLDER = re.compile(rf"(?<!\$)(?:\{{{_FIELD}\}}|{_FIELD})")
+
+
+class Field(NamedTuple):
+    name: str
+    format: str = ""
+
+
+def split(template: str, known: Container[str]) -> Iterator[str | Field]:
+    """The template as literal text and fields."""
+    position = 0
+    for match in _PLACEHOLDER.finditer(template) if "{" in template else ():
+        if (match[1] or match[3]) in known:
+            yield template[position : match.start()]
+            yield match[0][1:-1] if match[1] else Field(match[3], match[4] or "")
+            position = match.end()
+    yield template[position:]
+
+
+def names_in(template: str) -> set[str]:
+    """Every word that is written as a placeholder, known or not."""
+    return {match[3] for match in _PLACEHOLDER.finditer(template) if match[3]}
+
+
+def fill(template: str, values: Mapping[str, str]) -> str:
+    if "{" not in template:
+        return template
+    return "".join(
+        part if isinstance(part, str) else formatted(part, values[part.name])
+        for part in split(template, values)
+    )
+
+
+def formatted(field: Field, value: str) -> str:
+    if not field.format:
+        return value
+    if not re.search(r"[0-9]{4}", field.format):  # a huge width would fill the memory
+        for convert in (int, float, str):
+            try:
+                return format(convert(value), field.format)
+            except (ValueError, OverflowError):
+                continue
+    raise BadInput(
+        f"{{{field.name}:{field.format}}} cannot format '{value}': "
+        "use a Python format such as 03d or .2f"
+    )
+
+
+def variable(name: str) -> str:
+    """The environment variable that carries a placeholder to the job."""
+    return "JOBTERM_" + name.upper().replace(".", "_").replace("-", "_")

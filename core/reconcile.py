@@ -1,0 +1,119 @@
+"""Folding what a backend saw into a job."""
+
+from jobterm.core.job import ENDED, LIVE, Attempt, Job
+from jobterm.core.observation import Observation
+from jobterm.core.transitions import requeue
+from jobterm.core.units import spell_duration
+
+_COPIED = ("exit_code", "started", "host", "gpu_ids", "scheduler_id", "log", "stderr", "container")
+_FALLBACK_REASONS = {
+    "cancelled": "cancelled outside jobterm",
+    "lost": "it is gone, and nothing says how it ended",
+    "held": "held in the scheduler",
+    "paused": "suspended",
+}
+
+
+def reconcile(job: Job, seen: Observation, now: float) -> Job:
+    """An ended job never changes: only `resume` revives one."""
+    if job.state not in LIVE or 0 < seen.attempt < job.attempt.number:
+        return job
+    job = _catch_up(job, seen, now)
+    attempt = _noted(job.attempt, seen)
+    if seen.state in ENDED:
+        return _retried(_ended(job, attempt, seen, now))
+    return job._replace(
+        state=seen.state,
+        reason=_live_reason(job, seen),
+        holder=(seen.holder or job.holder or "scheduler") if seen.state == "held" else "",
+        attempts=(*job.attempts[:-1], attempt),
+    )
+
+
+def _live_reason(job: Job, seen: Observation) -> str:
+    if job.attempt.stop or (seen.state == job.state == "held" and job.holder == "user"):
+        return job.reason
+    if seen.state == "queued":
+        return ""  # why a job waits changes by the minute, so it is shown and not stored
+    return seen.reason or _FALLBACK_REASONS.get(seen.state, "")
+
+
+def _noted(attempt: Attempt, seen: Observation) -> Attempt:
+    news = {name: value for name in _COPIED if (value := getattr(seen, name)) not in (None, "", ())}
+    if seen.handle:
+        news["handle"] = {**attempt.handle, **seen.handle}
+    if seen.usage:
+        news["usage"] = seen.usage
+    return attempt._replace(**news)
+
+
+def _catch_up(job: Job, seen: Observation, now: float) -> Job:
+    """Close the attempts that a scheduler has ended and followed with another."""
+    earlier = {each.attempt: each for each in seen.earlier}
+    while job.attempt.number < seen.attempt:
+        past = job.attempt
+        end = earlier.get(past.number, Observation("failed", "requeued by the scheduler"))
+        closed = _closed(job, _noted(past, end)._replace(stop=""), end, now)
+        following = Attempt(
+            number=past.number + 1,
+            token=past.token,
+            automatic="auto_resume" if end.cause else "retry",
+            offered=True,
+            scheduler_id=past.scheduler_id,
+            handle=past.handle,
+            stop=past.stop,
+            stop_signal=past.stop_signal,
+        )
+        job = job._replace(attempts=(*job.attempts[:-1], closed, following))
+    return job
+
+
+def _ended(job: Job, attempt: Attempt, seen: Observation, now: float) -> Job:
+    closed = _closed(job, attempt, seen, now)
+    return job._replace(
+        state=closed.outcome or seen.state,
+        reason=closed.reason,
+        holder="",
+        attempts=(*job.attempts[:-1], closed),
+    )
+
+
+def _closed(job: Job, attempt: Attempt, seen: Observation, now: float) -> Attempt:
+    """A backend reports `done` only for a job that ended before any stop reached it."""
+    state, cause, reason = seen.state, seen.cause, seen.reason
+    if state != "done" and attempt.stop == "cancel":
+        state, cause, reason = "cancelled", "", "cancelled by you"
+    elif state != "done" and "timeout" in (attempt.stop, cause):
+        limit = f" of {spell_duration(job.spec.time)}" if job.spec.time else ""
+        state, cause = "failed", "timeout"
+        reason = f"timeout: it reached its time limit{limit}; resume it with a longer --time"
+    elif state == "failed" and not reason:
+        reason = "it failed" if seen.exit_code is None else f"exit code {seen.exit_code}"
+    return attempt._replace(
+        outcome=state,
+        cause=cause,
+        reason=reason or _FALLBACK_REASONS.get(state, ""),
+        ended=seen.ended or now,
+    )
+
+
+def _retried(job: Job) -> Job:
+    """Schedulers add attempts by themselves; for direct jobs it is done here."""
+    if job.site.scheduled or job.state not in ("failed", "lost"):
+        return job
+    if job.attempt.cause:
+        if _added(job, "auto_resume") < job.spec.auto_resume:
+            return requeue(job, automatic="auto_resume")
+    elif job.state == "failed" and _added(job, "retry") < job.spec.retries:
+        return requeue(job, automatic="retry")
+    return job
+
+
+def _added(job: Job, kind: str) -> int:
+    """Attempts of this kind since the user last launched or resumed the job."""
+    count = 0
+    for attempt in reversed(job.attempts):
+        if not attempt.automatic:
+            break
+        count += attempt.automatic == kind
+    return count

@@ -1,0 +1,87 @@
+"""A job's text and paths with their placeholders filled in. Paths are on the job's machine."""
+
+import os
+import re
+import shlex
+import time
+
+from jobterm.core.job import Job
+from jobterm.core.placeholders import fill
+
+
+def known_values(job: Job) -> dict[str, str]:
+    """The placeholders whose values are known before the job runs."""
+    return {
+        **job.params,
+        "id": str(job.id),
+        "name": job.name,
+        "run_dir": job.run_dir,
+        "source_dir": job.place.source_dir,
+        "gpus": str(job.spec.gpu_count),
+        "nnodes": str(job.spec.node_count),
+    }
+
+
+def filled(job: Job, template: str, attempt: int = 0, rank: int = 0) -> str:
+    if "{" not in template:
+        return template
+    late = {"attempt": str(attempt or job.attempt.number), "node_rank": str(rank)}
+    return fill(template, known_values(job) | late)
+
+
+def expand_home(path: str, home: str) -> str:
+    return home + path[1:] if path == "~" or path.startswith("~/") else path
+
+
+def work_dir(job: Job, *, lasting: bool = False) -> str:
+    """Where the command runs; with `lasting`, that folder's twin outside the frozen copy."""
+    place = job.place
+    cwd = expand_home(filled(job, job.spec.cwd), place.home)
+    if job.spec.remote_dir:
+        return os.path.normpath(os.path.join(place.source_dir, cwd))
+    folder = os.path.normpath(os.path.join(place.base, cwd))
+    if place.frozen and is_inside(folder, place.project) and not is_inside(folder, place.root):
+        top = place.source_dir if lasting else place.frozen
+        return os.path.normpath(top + "/" + folder[len(place.project) :])
+    return folder
+
+
+def is_inside(path: str, folder: str) -> bool:
+    return bool(folder) and (path + "/").startswith(folder.rstrip("/") + "/")
+
+
+def lasting_path(job: Job, template: str, attempt: int = 0, rank: int = 0) -> str:
+    """A path from a job key, where it outlives the frozen copy."""
+    path = expand_home(filled(job, template, attempt, rank), job.place.home)
+    return os.path.normpath(os.path.join(work_dir(job, lasting=True), path))
+
+
+def attempt_dir(job: Job, number: int = 0) -> str:
+    return f"{job.run_dir}/attempt-{number or job.attempt.number}"
+
+
+def log_path(job: Job, number: int = 0) -> str:
+    """An attempt's log, by default the last one's. Empty if nothing says where it is."""
+    number = number or job.attempt.number
+    attempt = next((each for each in job.attempts if each.number == number), job.attempt)
+    if attempt.log or not job.run_dir:
+        return attempt.log
+    if not job.spec.log:
+        return f"{attempt_dir(job, number)}/log"
+    path = lasting_path(job, job.spec.log, number)
+    replaced = any(later.number > number and later.started for later in job.attempts)
+    return f"{path}.{number}" if replaced and "{attempt" not in job.spec.log else path
+
+
+def run_dir_name(job: Job) -> str:
+    stamp = time.strftime("%Y%m%d_%H%M%S", time.localtime(job.created))
+    return f"{stamp}_{job.id}_{re.sub(r'[^A-Za-z0-9.-]+', '-', job.name)[:60].strip('-') or 'job'}"
+
+
+def shown_command(job: Job) -> str:
+    """The command as a user would type it. For display: the run script is built apart."""
+    command = job.spec.command
+    if isinstance(command, str):
+        return filled(job, command.replace("{resume_args}", "")).strip()
+    words = (job.spec.script, *command) if job.spec.script else command
+    return shlex.join(filled(job, word) for word in words if word != "{resume_args}")

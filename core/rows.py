@@ -1,0 +1,157 @@
+"""A job as one flat row: all that listings and the plan need, and cheap to load by thousands."""
+
+import zlib
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from jobterm.core.job import Holder, Job, Site, State
+from jobterm.core.resolve import log_path, shown_command
+from jobterm.core.secrets import masked_text
+from jobterm.core.spec import Condition
+
+
+class Row(NamedTuple):
+    id: int
+    name: str
+    label: str  # the name and the parameters that tell it from its siblings
+    command: str
+    state: State
+    reason: str
+    holder: Holder
+    stopping: bool
+    exit_code: int | None
+    attempt: int
+    remote: str
+    backend: str
+    scheduler_id: str
+    offered: bool
+    machine: str
+    machine_name: str
+    host: str
+    project: str
+    batch: str
+    batch_id: int
+    step: int
+    step_name: str
+    params: Mapping[str, str]
+    gpu_ids: Sequence[int]  # the ones it was given
+    log: str
+    run_dir: str
+    created: float
+    started: float | None
+    ended: float | None
+    progress: float | None
+    metrics: Mapping[str, float]
+    identity: str
+    notify: bool
+    # What the plan reads.
+    rank: float
+    in_sequence: bool
+    stop_on_failure: bool
+    after_steps: Sequence[int]
+    after_ids: Sequence[int]
+    behind_ids: Sequence[int]
+    gates: Sequence[str]  # one name for each `wait_for` that must have held
+    max_parallel: int | None
+    lock: str
+    gpus: int
+    wanted_gpus: Sequence[int]
+    visible_gpus: Sequence[int] | None
+    gpu_type: str
+    gpu_memory: int | None
+    cpus: int | None
+    memory: int | None
+    hosts: Sequence[str]
+    time: float | None
+    # Read from a running job's log by the board, and never stored.
+    position: str = ""
+    remaining: float | None = None
+    last_line: str = ""
+    warnings: Sequence[str] = ()
+
+    @property
+    def site(self) -> Site:
+        return Site(self.remote, self.backend)
+
+    @property
+    def ref(self) -> str:
+        """What a user types to name this job."""
+        return str(self.id) if self.id else f"{self.backend}:{self.scheduler_id}"
+
+    @property
+    def key(self) -> str:
+        """Unique among all rows, those of several clusters included."""
+        return str(self.id) if self.id else f"{self.ref}@{self.remote}"
+
+    @property
+    def group(self) -> str:
+        """Equal for rows that fold into one: a step's sweep, or a scheduler's array."""
+        if self.id:
+            return f"{self.batch_id}.{self.step}"
+        return f"{self.backend}:{self.batch_id or self.scheduler_id}@{self.remote}"
+
+
+def gates_of(job: Job) -> dict[str, tuple[Condition, ...]]:
+    """The job's `wait_for` lists, named so that jobs which share one open together."""
+    return {
+        f"gate-{zlib.crc32(ascii(conditions).encode()):08x}": conditions
+        for conditions in (job.batch_wait_for, job.spec.wait_for)
+        if conditions
+    }
+
+
+def row_of(job: Job) -> Row:
+    spec, attempt = job.spec, job.attempt
+    return Row(
+        id=job.id,
+        name=job.name,
+        label=job.label,
+        command=masked_text(shown_command(job)[:300]),
+        state=job.state,
+        reason=job.reason,
+        holder=job.holder,
+        stopping=bool(attempt.stop) and attempt.outcome is None,
+        exit_code=attempt.exit_code,
+        attempt=attempt.number,
+        remote=job.remote,
+        backend=job.backend,
+        scheduler_id=attempt.scheduler_id,
+        offered=attempt.offered,
+        machine=job.machine,
+        machine_name=job.machine_name,
+        host=attempt.host,
+        project=job.place.project,
+        batch=job.batch,
+        batch_id=job.batch_id,
+        step=job.step,
+        step_name=job.step_name,
+        params=job.params or {},
+        gpu_ids=attempt.gpu_ids,
+        log=log_path(job),
+        run_dir=job.run_dir,
+        created=job.created,
+        started=attempt.started,
+        ended=attempt.ended,
+        progress=job.progress,
+        metrics=job.metrics or {},
+        identity=job.identity,
+        notify=bool(spec.notify),
+        rank=job.rank,
+        in_sequence=job.in_sequence,
+        stop_on_failure=job.stop_on_failure,
+        after_steps=job.after_steps,
+        after_ids=job.after_ids,
+        behind_ids=job.behind_ids,
+        gates=tuple(gates_of(job)),
+        max_parallel=spec.max_parallel,
+        lock=spec.lock,
+        gpus=spec.gpu_count,
+        wanted_gpus=spec.gpu_ids,
+        visible_gpus=job.visible_gpus,
+        gpu_type=spec.gpu_type,
+        gpu_memory=spec.gpu_memory,
+        cpus=spec.cpus,
+        memory=spec.memory,
+        hosts=spec.hosts,
+        time=spec.time,
+    )

@@ -1,0 +1,97 @@
+"""What a job asks for: its job keys, parsed. Unset keys are empty or None."""
+
+from collections.abc import Mapping
+from types import MappingProxyType
+from typing import Any, NamedTuple
+
+EMPTY: Mapping[str, Any] = MappingProxyType({})
+
+
+class Warn(NamedTuple):
+    signal: str = "USR1"
+    before: float = 300.0
+
+
+class Condition(NamedTuple):
+    """One way for a `wait_for` to hold."""
+
+    gpu_free: tuple[int, ...] = ()
+    log: str = ""
+    matches: str = ""
+    finished: bool = False
+    if_missing: str = "wait"
+    file: str = ""
+    pid_exit: int = 0
+    at: float = 0.0
+
+
+class Container(NamedTuple):
+    image: str = ""
+    mounts: tuple[str, ...] = ()
+    args: tuple[str, ...] = ()
+    setup: str = ""
+
+
+class Spec(NamedTuple):
+    """Times are seconds and sizes MiB. Text may hold placeholders: see `core.resolve`."""
+
+    command: str | tuple[str, ...] = ()
+    script: str = ""
+    cwd: str = ""
+    setup: str = ""
+    env: Mapping[str, str] = EMPTY
+    pass_env: tuple[str, ...] = ()
+    log: str = ""
+    watch: tuple[str, ...] = ()
+    gpus: int | None = None
+    gpu_ids: tuple[int, ...] = ()
+    gpu_type: str = ""
+    gpu_memory: int | None = None
+    cpus: int | None = None
+    memory: int | None = None
+    time: float | None = None
+    warn: Warn | None = None
+    nodes: int | None = None
+    hosts: tuple[str, ...] = ()
+    max_parallel: int | None = None
+    wait_for: tuple[Condition, ...] = ()
+    creates: str = ""
+    lock: str = ""
+    retries: int = 0
+    auto_resume: int = 0
+    checkpoint: str = ""
+    resume_args: tuple[str, ...] = ()
+    resume_env: Mapping[str, str] = EMPTY
+    snapshot: bool = False
+    inputs: tuple[str, ...] = ()
+    outputs: tuple[str, ...] = ()
+    runs_dir: str = ""
+    remote_dir: str = ""
+    container: tuple[Container, ...] = ()
+    discard_under: float | None = None
+    notify: str = ""
+    progress: str = ""
+    metrics: tuple[str, ...] = ()
+    slurm: Mapping[str, str | bool] = EMPTY
+    condor: Mapping[str, str | bool] = EMPTY
+
+    @property
+    def gpu_count(self) -> int:
+        """GPUs on each node, however they were asked for."""
+        if self.gpu_ids:
+            return len(self.gpu_ids)
+        if self.gpus is not None:
+            return self.gpus
+        return 1 if self.gpu_memory or self.gpu_type else 0
+
+    @property
+    def node_count(self) -> int:
+        return len(self.hosts) or self.nodes or 1
+
+    def given(self) -> dict[str, Any]:
+        """The keys that were set."""
+        return {
+            key: value
+            for key, value in zip(self._fields, self, strict=True)
+            if value != self._field_defaults[key]
+        }

@@ -1,0 +1,1 @@
+"""The state folder: one TOML file for each job, and caches that decide nothing."""

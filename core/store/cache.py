@@ -1,0 +1,45 @@
+"""Small JSON files that save a poll or a probe. Any may be missing, and losing one is harmless."""
+
+import json
+import os
+import zlib
+from contextlib import suppress
+from typing import Any
+
+from jobterm.core.store import disk
+
+
+def file_name(text: str) -> str:
+    """A safe and distinct file name for any text, such as a remote's name."""
+    safe = "".join(c if c.isascii() and c.isalnum() else "_" for c in text[:60])
+    return f"{safe}-{zlib.crc32(os.fsencode(text)):08x}"
+
+
+class Cache:
+    def __init__(self, folder: str) -> None:
+        self._folder = folder
+
+    def _path(self, kind: str, name: str) -> str:
+        return f"{self._folder}/{kind}/{file_name(name)}.json"
+
+    def get(self, kind: str, name: str) -> Any:
+        try:
+            return json.loads(disk.read(self._path(kind, name)))
+        except (OSError, ValueError):
+            return None
+
+    def put(self, kind: str, name: str, value: Any) -> None:
+        with suppress(OSError):
+            data = json.dumps(value, default=dict).encode()
+            disk.replace(self._path(kind, name), data, durable=False)
+
+    def drop(self, kind: str, name: str) -> None:
+        disk.discard([self._path(kind, name)])
+
+    def version(self, kind: str, name: str) -> tuple[int, int]:
+        """Differs after each `put`."""
+        try:
+            status = os.stat(self._path(kind, name))
+        except OSError:
+            return (0, 0)
+        return (status.st_ino, status.st_mtime_ns)

@@ -1,0 +1,104 @@
+"""Private, durable writes, and locks."""
+
+import fcntl
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+
+_SYNC_ONE_BY_ONE = 24
+
+
+def make_folder(path: str) -> None:
+    """Like `mkdir -p`, but every new level is private."""
+    try:
+        os.mkdir(path, 0o700)
+    except FileExistsError:
+        pass
+    except FileNotFoundError:
+        make_folder(os.path.dirname(path))
+        with suppress(FileExistsError):
+            os.mkdir(path, 0o700)
+
+
+def open_private(path: str, flags: int) -> int:
+    try:
+        return os.open(path, flags | os.O_CREAT, 0o600)
+    except FileNotFoundError:
+        make_folder(os.path.dirname(path))
+        return os.open(path, flags | os.O_CREAT, 0o600)
+
+
+def write(path: str, data: bytes, *, append: bool = False) -> None:
+    with open(open_private(path, os.O_WRONLY | (os.O_APPEND if append else os.O_TRUNC)), "wb") as f:
+        f.write(data)
+
+
+def read(path: str) -> bytes:
+    with open(path, "rb", buffering=0) as file:
+        return file.read()
+
+
+def replace(path: str, data: bytes, *, durable: bool = True) -> None:
+    """Readers see the old content or the new, never a part."""
+    draft = f"{path}.{os.urandom(4).hex()}.tmp"
+    try:
+        write(draft, data)
+        if durable:
+            sync([draft])
+        os.replace(draft, path)
+    except OSError:
+        discard([draft])
+        raise
+    if durable:
+        sync([os.path.dirname(path)])
+
+
+def discard(paths: Iterable[str]) -> None:
+    for path in paths:
+        with suppress(OSError):
+            os.unlink(path)
+
+
+def sync(paths: Sequence[str]) -> None:
+    """Put files or folders of one filesystem on the disk."""
+    if len(paths) > _SYNC_ONE_BY_ONE and _sync_filesystem(paths[0]):
+        return
+    for path in paths:
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def _sync_filesystem(path: str) -> bool:
+    import ctypes
+
+    syncfs = getattr(ctypes.CDLL(None), "syncfs", None)  # Linux only
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        return syncfs is not None and syncfs(descriptor) == 0
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def locked(path: str, *, wait: bool = True) -> Iterator[None]:
+    """Exclusive among threads and processes, and freed when its holder dies. Not reentrant.
+
+    Without `wait`, raises BlockingIOError if it is taken.
+    """
+    descriptor = open_private(path, os.O_RDWR)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+        yield
+    finally:
+        fcntl.flock(descriptor, fcntl.LOCK_UN)  # a child between fork and exec shares it
+        os.close(descriptor)
+
+
+def names_in(folder: str) -> list[str]:
+    try:
+        return os.listdir(folder)
+    except (FileNotFoundError, NotADirectoryError):
+        return []

@@ -1,0 +1,78 @@
+"""Where things are in the state folder.
+
+A batch is a folder `jobs/SHARD/FIRST-LAST/`, so folder names alone give every id, and no folder
+grows past a thousand batches.
+"""
+
+import os
+from bisect import bisect_right
+from collections.abc import Iterable
+
+from jobterm.core.store import disk
+
+SHARD = 1000
+Batch = range  # its ids
+
+
+def batch_name(batch: Batch) -> str:
+    return f"{batch[0]}-{batch[-1]}"
+
+
+def batches_named(names: Iterable[str]) -> list[Batch]:
+    ends = (name.partition("-")[::2] for name in names)
+    found = [range(int(a), int(b) + 1) for a, b in ends if a.isdecimal() and b.isdecimal()]
+    return sorted(found, key=lambda batch: batch.start)
+
+
+class Layout:
+    def __init__(self, home: str) -> None:
+        self.home = home
+        self.lock = f"{home}/lock"
+        self.format = f"{home}/format"
+        self.next_id = f"{home}/next-id"
+        self.changes = f"{home}/changes"
+        self.live = f"{home}/live"
+        self.staging = f"{home}/staging"
+        self.cache = f"{home}/cache"
+        self._listed: dict[int, list[Batch]] = {}
+
+    def batch_dir(self, batch: Batch) -> str:
+        return f"{self.home}/jobs/{batch.start // SHARD}/{batch.start}-{batch.stop - 1}"
+
+    def job_file(self, batch: Batch, job_id: int) -> str:
+        return f"{self.batch_dir(batch)}/{job_id}.toml"
+
+    def live_marker(self, batch: Batch) -> str:
+        return f"{self.live}/{batch_name(batch)}"
+
+    def machine_dir(self, machine: str) -> str:
+        return f"{self.home}/machines/{machine}"
+
+    def shards(self) -> list[int]:
+        return sorted(int(name) for name in disk.names_in(f"{self.home}/jobs") if name.isdecimal())
+
+    def batches_in(self, shard: int) -> list[Batch]:
+        self._listed[shard] = batches_named(disk.names_in(f"{self.home}/jobs/{shard}"))
+        return self._listed[shard]
+
+    def batches(self) -> list[Batch]:
+        return [batch for shard in self.shards() for batch in self.batches_in(shard)]
+
+    def batch_of(self, job_id: int) -> Batch | None:
+        own = job_id // SHARD
+        for shard in sorted(self._listed, reverse=True):
+            if shard <= own and (known := _holding(self._listed[shard], job_id)):
+                return known
+        alone = range(job_id, job_id + 1)
+        if os.path.isdir(self.batch_dir(alone)):
+            return alone
+        for shard in reversed([shard for shard in self.shards() if shard <= own]):
+            batches = self.batches_in(shard)
+            if batches and batches[0].start <= job_id:
+                return _holding(batches, job_id)
+        return None
+
+
+def _holding(batches: list[Batch], job_id: int) -> Batch | None:
+    position = bisect_right(batches, job_id, key=lambda batch: batch.start)
+    return batches[position - 1] if position and job_id in batches[position - 1] else None

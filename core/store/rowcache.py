@@ -1,0 +1,61 @@
+"""Rows saved beside the signature of their job file. A row is used only while that matches."""
+
+import json
+import os
+import zlib
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from typing import Any
+
+from jobterm.core.rows import Row
+from jobterm.core.store import disk
+from jobterm.core.store.layout import SHARD
+
+Signature = str
+_VERSION = f"{zlib.crc32(' '.join(Row._fields).encode()):08x}"
+_STALE_LINES_KEPT = 500
+
+
+def signature(path: str) -> Signature:
+    status = os.stat(path)
+    return f"{status.st_ino} {status.st_mtime_ns} {status.st_size}"
+
+
+class RowCache:
+    """One append-only file for each thousand ids. A job's last line counts."""
+
+    def __init__(self, folder: str) -> None:
+        self._folder = folder
+
+    def _path(self, shard: int) -> str:
+        return f"{self._folder}/rows-{_VERSION}/{shard}"
+
+    def save(self, entries: Iterable[tuple[Signature, Row]]) -> None:
+        lines: dict[int, list[str]] = {}
+        for entry in entries:
+            job_id = entry[1].id
+            lines.setdefault(job_id // SHARD, []).append(f"\n{job_id} {json.dumps(entry)}")
+        for shard, added in lines.items():
+            with suppress(OSError):
+                disk.write(self._path(shard), "".join(added).encode(), append=True)
+
+    def load(self, shard: int, ids: Iterable[int]) -> Mapping[int, tuple[Signature, Row]]:
+        try:
+            lines = disk.read(self._path(shard)).split(b"\n")
+        except OSError:
+            return {}
+        latest = dict(line.partition(b" ")[::2] for line in lines if line)
+        if len(lines) > len(latest) + _STALE_LINES_KEPT:
+            with suppress(OSError):
+                kept = b"".join(b"\n%b %b" % entry for entry in latest.items())
+                disk.replace(self._path(shard), kept, durable=False)
+        wanted = [entry for job_id in ids if (entry := latest.get(b"%d" % job_id))]
+        try:
+            return _entries(json.loads(b"[%b]" % b",".join(wanted)))
+        except (ValueError, TypeError, LookupError):
+            disk.discard([self._path(shard)])
+            return {}
+
+
+def _entries(loaded: list[Any]) -> dict[int, tuple[Signature, Row]]:
+    return {fields[0]: (stamp, Row._make(fields)) for stamp, fields in loaded}

@@ -1,0 +1,217 @@
+"""The jobs on disk. A change is synced before its call returns."""
+
+import errno
+import json
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+
+from jobterm.core.errors import ActionFailed, BadInput
+from jobterm.core.job import LIVE, Job
+from jobterm.core.rows import row_of
+from jobterm.core.store import codec, disk
+from jobterm.core.store.journal import Journal
+from jobterm.core.store.layout import Batch, Layout, batch_name, batches_named
+from jobterm.core.store.rowcache import RowCache, signature
+
+_FIXES = {
+    errno.ENOSPC: "Free some space (`jobterm clean` lists what can go)",
+    errno.EDQUOT: "Free some of your quota (`jobterm clean` lists what can go)",
+}
+
+
+class NoSuchJob(BadInput):
+    pass
+
+
+class DamagedJob(ActionFailed):
+    pass
+
+
+class StoreUnwritable(ActionFailed):
+    pass
+
+
+class Store:
+    def __init__(self, home: str) -> None:
+        self.home = home
+        self.layout = Layout(home)
+        self.journal = Journal(self.layout.changes)
+        self.row_cache = RowCache(self.layout.cache)
+
+    def check_format(self) -> bool:
+        """Whether the store exists. Raises if a newer jobterm wrote it."""
+        try:
+            found = disk.read(self.layout.format).strip()
+        except (FileNotFoundError, NotADirectoryError):
+            return False
+        if found.isdigit() and int(found) > codec.FORMAT:
+            raise codec.NewerFormat(self.home, int(found))
+        return True
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            fix = _FIXES.get(error.errno or 0, "Make it writable or set JOBTERM_HOME")
+            raise StoreUnwritable(
+                f"cannot write to the state folder {self.home}: {error.strerror}. "
+                f"{fix}, then try again."
+            ) from error
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Never hold this across SSH, NVML or an editor."""
+        with self.writing():
+            exists = self.check_format()
+            with disk.locked(self.layout.lock):
+                if not exists:
+                    os.chmod(self.home, 0o700)
+                    disk.replace(self.layout.format, b"%d\n" % codec.FORMAT)
+                yield
+
+    def batch_of(self, job_id: int) -> Batch:
+        batch = self.layout.batch_of(job_id)
+        if batch is None:
+            raise NoSuchJob(f"there is no job {job_id}; `jobterm ls --all` lists them")
+        return batch
+
+    def get(self, job_id: int) -> Job:
+        path = self.layout.job_file(self.batch_of(job_id), job_id)
+        try:
+            job = codec.decode(disk.read(path), path)
+            if job.id != job_id:
+                raise ValueError(f"it holds job {job.id}")
+        except FileNotFoundError:
+            raise NoSuchJob(f"job {job_id} was removed from the history") from None
+        except (ValueError, OSError) as error:
+            raise DamagedJob(
+                f"job {job_id} cannot be read, and is left as it is ({error}). "
+                f"Mend or delete {path}"
+            ) from None
+        return job
+
+    def update(self, ids: Iterable[int], transition: Callable[[Job], Job]) -> list[Job]:
+        """The only way that jobs change. If a transition raises, none is saved."""
+        with self.locked():
+            pairs = [(job := self.get(job_id), transition(job)) for job_id in ids]
+            if changed := [(old, new) for old, new in pairs if new != old]:
+                self._mark_live({self.batch_of(new.id) for _, new in changed if new.state in LIVE})
+                self._rewrite([new for _, new in changed])
+        return [new for _, new in pairs]
+
+    def _rewrite(self, jobs: Sequence[Job]) -> None:
+        paths = [self.layout.job_file(self.batch_of(job.id), job.id) for job in jobs]
+        drafts = [f"{path}.tmp" for path in paths]
+        try:
+            stamps = _write_all(jobs, drafts)
+            self.journal.append(job.id for job in jobs)
+        except OSError:
+            disk.discard(drafts)
+            raise
+        self.row_cache.save(zip(stamps, map(row_of, jobs), strict=True))
+        for draft, path in zip(drafts, paths, strict=True):
+            os.replace(draft, path)
+        disk.sync(list({os.path.dirname(path) for path in paths}))
+
+    def reserve(self, count: int) -> Batch:
+        """Ids that will never be given again, whether or not their batch lands."""
+        with self.locked():
+            first = self.next_id()
+            disk.replace(self.layout.next_id, b"%d\n" % (first + count))
+        return range(first, first + count)
+
+    def next_id(self) -> int:
+        try:
+            return int(disk.read(self.layout.next_id))
+        except (OSError, ValueError):
+            staged = batches_named(disk.names_in(self.layout.staging))
+            return max((batch.stop for batch in self.layout.batches() + staged), default=1)
+
+    def add(self, jobs: Sequence[Job], environment: Mapping[str, str]) -> None:
+        """Land a batch on reserved ids, whole or not at all."""
+        batch = range(jobs[0].id, jobs[-1].id + 1)
+        stage, folder = f"{self.layout.staging}/{batch_name(batch)}", self.layout.batch_dir(batch)
+        paths = [f"{stage}/{job.id}.toml" for job in jobs]
+        with self.writing():
+            try:
+                disk.write(f"{stage}/environment.json", json.dumps(dict(environment)).encode())
+                stamps = _write_all(jobs, paths, f"{stage}/environment.json", stage)
+            except OSError:
+                disk.discard([*paths, f"{stage}/environment.json"])
+                raise
+        self.row_cache.save(zip(stamps, map(row_of, jobs), strict=True))
+        with self.locked():
+            self._mark_live({batch})
+            self.journal.append(batch)
+            shard = os.path.dirname(folder)
+            new_parents = [] if os.path.isdir(shard) else [os.path.dirname(shard), self.home]
+            disk.make_folder(shard)
+            os.rename(stage, folder)
+            disk.sync([shard, *new_parents])
+
+    def remove(self, ids: Iterable[int]) -> list[int]:
+        """Drop ended jobs from the history. Returns the ones that went."""
+        with self.locked():
+            ended = [job_id for job_id in ids if self.get(job_id).state not in LIVE]
+            self.journal.append(ended)
+            disk.discard(self.layout.job_file(self.batch_of(job_id), job_id) for job_id in ended)
+            for folder in {self.layout.batch_dir(self.batch_of(job_id)) for job_id in ended}:
+                names = disk.names_in(folder)
+                if not any(name.endswith(".toml") for name in names):
+                    disk.discard(f"{folder}/{name}" for name in names)
+                    os.rmdir(folder)
+        return ended
+
+    def environment(self, batch_id: int) -> dict[str, str]:
+        """The launching shell's variables. They hold secrets: never print them."""
+        path = f"{self.layout.batch_dir(self.batch_of(batch_id))}/environment.json"
+        try:
+            return dict(json.loads(disk.read(path)))
+        except (OSError, ValueError, TypeError):
+            raise DamagedJob(f"its saved environment {path} is gone; launch it again") from None
+
+    def mark(self, batch_id: int, name: str) -> bool:
+        """Record that something happened to a batch. True only the first time."""
+        with self.locked():
+            if self.is_marked(batch_id, name):
+                return False
+            self.journal.append([batch_id])
+            disk.replace(f"{self.layout.batch_dir(self.batch_of(batch_id))}/{name}", b"")
+        return True
+
+    def is_marked(self, batch_id: int, name: str) -> bool:
+        batch = self.layout.batch_of(batch_id)
+        return batch is not None and os.path.exists(f"{self.layout.batch_dir(batch)}/{name}")
+
+    def live_batches(self) -> list[Batch]:
+        """Every batch that may have a live job. With the index deleted, that is all of them."""
+        if os.path.isdir(self.layout.live):
+            return batches_named(disk.names_in(self.layout.live))
+        return self.layout.batches()
+
+    def _mark_live(self, batches: set[Batch]) -> None:
+        if not os.path.isdir(self.layout.live):
+            self._rebuild_live_index()
+        markers = map(self.layout.live_marker, batches)
+        if missing := [marker for marker in markers if not os.path.exists(marker)]:
+            for marker in missing:
+                disk.write(marker, b"")
+            disk.sync([self.layout.live])
+
+    def _rebuild_live_index(self) -> None:
+        draft = f"{self.layout.live}.tmp"
+        disk.make_folder(draft)
+        for batch in self.layout.batches():
+            disk.write(f"{draft}/{batch_name(batch)}", b"")
+        disk.sync([draft])
+        os.rename(draft, self.layout.live)
+        disk.sync([self.home])
+
+
+def _write_all(jobs: Sequence[Job], paths: Sequence[str], *also_sync: str) -> list[str]:
+    for job, path in zip(jobs, paths, strict=True):
+        disk.write(path, codec.encode(job))
+    disk.sync([*paths, *also_sync])
+    return [signature(path) for path in paths]

@@ -1,0 +1,149 @@
+"""Rows in memory that follow the store. The cost is that of what is loaded, not of the history."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+
+from jobterm.core.job import LIVE
+from jobterm.core.rows import Row, row_of
+from jobterm.core.store import disk
+from jobterm.core.store.codec import NewerFormat
+from jobterm.core.store.journal import Position
+from jobterm.core.store.layout import SHARD, Batch
+from jobterm.core.store.rowcache import signature
+from jobterm.core.store.store import DamagedJob, NoSuchJob, Store
+
+_CHEAPER_TO_PARSE = 4
+
+
+class Table:
+    """Holds every live batch whole, the jobs that these wait for, and whatever else was loaded."""
+
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self.rows: dict[int, Row] = {}
+        self.damaged: dict[int, str] = {}  # why, by id
+        self._batches: set[Batch] = set()
+        self._position: Position | None = None
+
+    def is_stale(self) -> bool:
+        return self._position != self.store.journal.position()
+
+    def refresh(self) -> set[int]:
+        """Catch up with the store. Returns the ids that may have changed."""
+        if not self.is_stale():
+            return set()
+        self.store.check_format()
+        start, self._position = self._position, self._settled_position()
+        changed = None if start is None else self.store.journal.between(start, self._position)
+        if changed is None:
+            changed = set(self.rows) | set(self.damaged)
+            self._batches.clear()
+            self.rows.clear()
+            self.damaged.clear()
+            self.load_batches(self.store.live_batches())
+            self.load(changed - set(self.rows))
+            changed |= set(self.rows)
+        else:
+            self.load(changed)
+            self.load_batches(self._unloaded_batches(changed))
+        self._load_dependencies(changed)
+        return changed
+
+    def _settled_position(self) -> Position:
+        if self.store.journal.position() != Position():
+            with suppress(OSError), disk.locked(self.store.layout.lock):  # it may be read-only
+                return self.store.journal.position()
+        return self.store.journal.position()
+
+    def _unloaded_batches(self, ids: Iterable[int]) -> set[Batch]:
+        firsts = {self.rows[job_id].batch_id for job_id in ids if job_id in self.rows}
+        return {batch for first in firsts if (batch := self.store.layout.batch_of(first))}
+
+    def _load_dependencies(self, ids: Iterable[int]) -> None:
+        rows = (self.rows[job_id] for job_id in ids if job_id in self.rows)
+        waiting = (row for row in rows if (row.after_ids or row.behind_ids) and row.state in LIVE)
+        needed = {other for row in waiting for other in (*row.after_ids, *row.behind_ids)}
+        self.load(needed - self.rows.keys())
+
+    def load_all(self) -> None:
+        self.load_batches(self.store.layout.batches())
+
+    def load_recent(self, count: int) -> None:
+        """The jobs that changed last, and the newest."""
+        newest = self.store.next_id()
+        ids = {*self.store.journal.latest(count), *range(max(1, newest - count), newest)}
+        self.load(ids - self.rows.keys())
+
+    def load_batches(self, batches: Iterable[Batch]) -> None:
+        new = [batch for batch in batches if batch not in self._batches]
+        self._batches.update(new)
+        self._read((job_id, batch) for batch in new for job_id in batch if job_id not in self.rows)
+
+    def load(self, ids: Iterable[int]) -> None:
+        self._read(self._located(ids))
+
+    def _located(self, ids: Iterable[int]) -> Iterator[tuple[int, Batch]]:
+        batch: Batch | None = None
+        for job_id in sorted(ids):
+            if batch is None or job_id not in batch:
+                batch = self.store.layout.batch_of(job_id)
+            if batch is None:
+                self._drop(job_id)
+            else:
+                yield job_id, batch
+
+    def _read(self, located: Iterable[tuple[int, Batch]]) -> None:
+        shards: dict[int, dict[int, Batch]] = {}
+        for job_id, batch in located:
+            shards.setdefault(job_id // SHARD, {})[job_id] = batch
+        for shard, wanted in shards.items():
+            self._read_shard(shard, wanted)
+
+    def _read_shard(self, shard: int, wanted: dict[int, Batch]) -> None:
+        use_cache = len(wanted) > _CHEAPER_TO_PARSE
+        cached = self.store.row_cache.load(shard, wanted) if use_cache else {}
+        parsed = []
+        for job_id, batch in wanted.items():
+            try:
+                stamp = signature(self.store.layout.job_file(batch, job_id))
+                entry = cached.get(job_id)
+                if entry is None or entry[0] != stamp:
+                    entry = (stamp, row_of(self.store.get(job_id)))
+                    parsed.append(entry)
+                self.rows[job_id] = entry[1]
+                self.damaged.pop(job_id, None)
+            except (FileNotFoundError, NoSuchJob):
+                self._drop(job_id)
+            except (DamagedJob, NewerFormat, OSError) as error:
+                self._drop(job_id)
+                self.damaged[job_id] = str(error)
+        if use_cache:
+            self.store.row_cache.save(parsed)
+
+    def _drop(self, job_id: int) -> None:
+        self.rows.pop(job_id, None)
+        self.damaged.pop(job_id, None)
+
+    def finished_batches(self) -> list[Batch]:
+        """Loaded batches with nothing live and nothing unreadable."""
+        unfinished = {row.batch_id for row in self.rows.values() if row.state in LIVE}
+        return [
+            batch
+            for batch in self._batches
+            if batch.start not in unfinished and not any(bad in batch for bad in self.damaged)
+        ]
+
+    def retire(self, batches: list[Batch]) -> None:
+        """Take finished batches out of the live index, and out of memory."""
+        with self.store.locked():
+            changed = self._position and self.store.journal.between(
+                self._position, self.store.journal.position()
+            )
+            if changed is None:
+                return
+            batches = [batch for batch in batches if not any(each in batch for each in changed)]
+            disk.discard(map(self.store.layout.live_marker, batches))
+        self._batches.difference_update(batches)
+        for job_id in (job_id for batch in batches for job_id in batch):
+            self._drop(job_id)
+        self._load_dependencies(list(self.rows))
