@@ -13,6 +13,18 @@ class NotSent(Exception):
         self.busy = busy
 
 
+class GaveUp(LoginNeeded):
+    """The user was asked, and declined."""
+
+
+class Refused(Unreachable):
+    """The host accepted nothing that was offered."""
+
+
+class NotUnderstood(Unreachable):
+    """asyncssh and the host have no way of talking in common."""
+
+
 def login_needed(remote: str, what: str = "a password or a code") -> LoginNeeded:
     return LoginNeeded(f"{remote} needs {what}. Run `jobterm login {shlex.quote(remote)}`.")
 
@@ -22,7 +34,7 @@ def unknown_key(remote: str) -> LoginNeeded:
 
 
 def gave_up(remote: str) -> LoginNeeded:
-    return LoginNeeded(
+    return GaveUp(
         f"The login to {remote} was cancelled. Run `jobterm login {shlex.quote(remote)}`."
     )
 
@@ -47,7 +59,7 @@ def revoked_key(remote: str) -> Unreachable:
 
 
 def refused(remote: str, user: str) -> Unreachable:
-    return Unreachable(
+    return Refused(
         f"{remote} refused the login as {user}. Check the user name, and your key or code."
     )
 

@@ -2,10 +2,30 @@
 
 from typing import Protocol
 
-from jobterm.backends.transport import master
+from jobterm.backends.transport import failures, master
 from jobterm.backends.transport.base import LoginNeeded, Prompter, Result, Unreachable
 from jobterm.backends.transport.openssh import MasterLink
 from jobterm.backends.transport.target import Settings, Target, has_ssh, resolve
+
+# What asyncssh cannot do, or not as ssh does.
+_OPENSSH_VALUES = (
+    "bindaddress",
+    "bindinterface",
+    "controlpath",
+    "knownhostscommand",
+    "pkcs11provider",
+    "proxycommand",
+    "revokedhostkeys",
+)
+_OPENSSH_SWITCHES = (
+    "forwardagent",
+    "gssapidelegatecredentials",
+    "gssapikeyexchange",
+    "hostbasedauthentication",
+    "nohostauthenticationforlocalhost",
+    "verifyhostkeydns",
+)
+_MOST_JUMPS = 8
 
 
 class Link(Protocol):
@@ -30,22 +50,69 @@ def shared_link(target: Target) -> Link | None:
 
 def open_link(target: Target, kind: str, prompter: Prompter | None) -> Link:
     settings = resolve(target)
-    return _users_master(target, settings) or _own_master(target, settings, prompter)
+    if kind == "asyncssh" or (kind == "auto" and not has_ssh()):
+        return _asyncssh(target, settings, prompter, ask_secrets=True)
+    if kind == "openssh" or _needs_openssh(settings):
+        return _users_master(target, settings) or _own_master(target, settings, prompter)
+    try:
+        return _asyncssh(target, settings, prompter, ask_secrets=False)
+    except failures.GaveUp:
+        raise
+    except LoginNeeded:
+        # ssh asks instead, so that the answer buys a connection which the runner can share.
+        return MasterLink(target, master.start(target, settings, prompter))
+    except (failures.Refused, failures.NotUnderstood):
+        # ssh may have what asyncssh lacks: Kerberos, a keychain, a security key, an old cipher.
+        return _own_master(target, settings, prompter)
 
 
 def log_in(target: Target, prompter: Prompter) -> None:
-    require_ssh(target)
+    _require_ssh(target)
     settings = resolve(target)
     if not _users_master(target, settings):
         master.start(target, settings, prompter)
 
 
-def require_ssh(target: Target) -> None:
+def _require_ssh(target: Target) -> None:
     if not has_ssh():
         raise Unreachable(
             f"Sharing a connection to {target.remote} needs the ssh command."
             " Install the OpenSSH client."
         )
+
+
+def _needs_openssh(settings: Settings) -> bool:
+    return (
+        any(settings.get(option) for option in _OPENSSH_VALUES)
+        or any(settings.enabled(option) for option in _OPENSSH_SWITCHES)
+        or settings.get("addressfamily", "any") != "any"
+    )
+
+
+def _asyncssh(
+    target: Target, settings: Settings, prompter: Prompter | None, *, ask_secrets: bool
+) -> Link:
+    from jobterm.backends.transport.async_dial import Dialer
+    from jobterm.backends.transport.async_link import AsyncLink
+
+    dialer = Dialer(target.remote, prompter, ask_secrets=ask_secrets)
+    return AsyncLink(dialer.dial(_hops(target, settings)))
+
+
+def _hops(target: Target, settings: Settings, depth: int = 0) -> list[Settings]:
+    """The jump hosts, then the host. As with ssh, only the first may have jumps of its own."""
+    if depth > _MOST_JUMPS:
+        raise Unreachable(f"The ProxyJump of {target.remote} goes round in a circle.")
+    if not (names := settings.get("proxyjump")):
+        return [settings]
+    first, *others = (_jump(target, name) for name in names.split(","))
+    return [*_hops(target, first, depth + 1), *others, settings]
+
+
+def _jump(target: Target, name: str) -> Settings:
+    # Only as a URI does ssh take a port after the host.
+    host = f"ssh://{name}" if ":" in name and not name.startswith("ssh://") else name
+    return resolve(target._replace(host=host))
 
 
 def _users_master(target: Target, settings: Settings) -> Link | None:
@@ -55,7 +122,7 @@ def _users_master(target: Target, settings: Settings) -> Link | None:
 
 def _own_master(target: Target, settings: Settings, prompter: Prompter | None) -> Link:
     """Unattended first, so that only a login that took the user's time is kept for long."""
-    require_ssh(target)
+    _require_ssh(target)
     try:
         return MasterLink(target, master.start(target, settings, None))
     except LoginNeeded:

@@ -51,6 +51,9 @@ class Settings:
     def get(self, name: str, default: str = "") -> str:
         return next(iter(self.all(name)), default)
 
+    def is_none(self, name: str) -> bool:
+        return name in self._options and not self.all(name)
+
     def enabled(self, name: str, default: bool = False) -> bool:
         value = self.get(name)
         return value not in ("no", "false") if value else default

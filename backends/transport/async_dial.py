@@ -1,0 +1,129 @@
+"""Opening an asyncssh connection, one hop at a time so that each hop gets the same care."""
+
+import asyncio
+import os
+import socket
+from typing import Any
+
+from jobterm.backends.transport import failures
+from jobterm.backends.transport.async_auth import Login
+from jobterm.backends.transport.async_loop import Caller, asyncssh
+from jobterm.backends.transport.base import Prompter, Unreachable
+from jobterm.backends.transport.known_hosts import KnownHost
+from jobterm.backends.transport.target import (
+    CONNECT_TIMEOUT,
+    KEEPALIVE_COUNT,
+    KEEPALIVE_INTERVAL,
+    Settings,
+)
+
+Connection = asyncssh.SSHClientConnection
+
+
+class Dialer:
+    def __init__(self, remote: str, prompter: Prompter | None, *, ask_secrets: bool) -> None:
+        self._remote, self._prompter = remote, prompter
+        self._ask_secrets = ask_secrets and prompter is not None
+        self._caller = Caller()
+
+    def dial(self, hops: list[Settings]) -> list[Connection]:
+        """A connection for each hop; the last is to the host itself."""
+        return self._caller.wait(self._chain(hops))
+
+    async def _chain(self, hops: list[Settings]) -> list[Connection]:
+        chain: list[Connection] = []
+        try:
+            for hop in hops:
+                chain.append(await self._hop(hop, KnownHost(hop), chain[-1] if chain else None))
+        except BaseException:
+            for connection in reversed(chain):
+                connection.abort()
+            raise
+        return chain
+
+    async def _hop(self, hop: Settings, known: KnownHost, via: Connection | None) -> Connection:
+        limit = asyncio.timeout(hop.number("connecttimeout", CONNECT_TIMEOUT))
+        login = Login(self._remote, hop, self._ask if self._ask_secrets else None, limit)
+        try:
+            async with limit:
+                return await asyncssh.connect(
+                    hop.get("hostname"),
+                    hop.number("port", 22),
+                    tunnel=via,
+                    config=None,
+                    client_factory=lambda: login,
+                    known_hosts=(known.keys, known.authorities, known.revoked),
+                    **_options(hop),
+                )
+        except (OSError, ValueError, asyncssh.Error) as error:
+            if login.untrusted_key is None:
+                raise login.failure or self._explain(error, hop) from None
+        finally:
+            login.keys.close()
+        await self._vouch_for(login.untrusted_key, hop, known)
+        return await self._hop(hop, known, via)
+
+    async def _vouch_for(self, key: asyncssh.SSHKey, hop: Settings, known: KnownHost) -> None:
+        """asyncssh reports an unknown key and a changed one alike."""
+        if known.keys:
+            raise failures.changed_key(self._remote, known.name, known.file)
+        policy = hop.get("stricthostkeychecking", "ask")
+        if policy in ("yes", "true"):
+            raise failures.strictly_unknown_key(self._remote)
+        if policy == "ask":
+            prompter = self._prompter
+            if prompter is None:
+                raise failures.unknown_key(self._remote)
+            question = (
+                f"The host {known.name} is not known yet. Its {key.get_algorithm()} key has the"
+                f" fingerprint {key.get_fingerprint()}.\nTrust it and connect?"
+            )
+            if not await self._caller.do(lambda: prompter.confirm(question)):
+                raise failures.gave_up(self._remote)
+        known.trust(key)
+
+    async def _ask(self, prompt: str, secret: bool) -> str | None:
+        prompter = self._prompter
+        assert prompter
+        return await self._caller.do(lambda: prompter.ask(prompt, secret=secret))
+
+    def _explain(self, error: Exception, hop: Settings) -> Unreachable:
+        remote, place = self._remote, f"({hop.get('hostname')} port {hop.get('port')})"
+        if isinstance(error, socket.gaierror):
+            return failures.no_such_host(remote, hop.get("hostname"))
+        if isinstance(error, TimeoutError):
+            return failures.cannot_reach(remote, f"connection timed out {place}")
+        if isinstance(error, OSError):
+            why = os.strerror(error.errno).lower() if error.errno else "connection failed"
+            return failures.cannot_reach(remote, f"{why} {place}")
+        if isinstance(error, asyncssh.PermissionDenied):
+            return failures.refused(remote, hop.get("user"))
+        if isinstance(error, asyncssh.ConnectionLost | asyncssh.ChannelOpenError):
+            return failures.cannot_reach(remote, f"{error.reason.lower()} {place}")
+        if isinstance(error, asyncssh.HostKeyNotVerifiable) and "revoked" in error.reason:
+            return failures.revoked_key(remote)
+        return failures.NotUnderstood(*failures.cannot_reach(remote, str(error)).args)
+
+
+def _options(hop: Settings) -> dict[str, Any]:
+    proxy = hop.get("proxycommand")
+    return {
+        "username": hop.get("user"),
+        "proxy_command": ["/bin/sh", "-c", hop.expand(proxy)] if proxy else None,
+        "client_keys": None,  # Login supplies them, since asyncssh skips encrypted ones silently
+        "preferred_auth": hop.get("preferredauthentications") or (),
+        "kbdint_auth": hop.enabled("kbdinteractiveauthentication", default=True),
+        "password_auth": hop.enabled("passwordauthentication", default=True),
+        "gss_host": None,
+        "x509_trusted_certs": None,
+        # Beyond the known key's type, so that a key of another type is reported as changed.
+        "server_host_key_algs": "+ssh-ed25519,ecdsa-sha2-nistp256,rsa-sha2-512",
+        "encryption_algs": "^aes256-gcm@openssh.com",  # the fastest from Python
+        "compression_algs": None,
+        "utf8_decode_errors": "replace",  # banners come in any encoding
+        "login_timeout": 0,
+        "keepalive_interval": hop.number("serveraliveinterval", KEEPALIVE_INTERVAL),
+        "keepalive_count_max": hop.number("serveralivecountmax", KEEPALIVE_COUNT),
+        "env": dict(pair.split("=", 1) for pair in hop.all("setenv") if "=" in pair),
+        "send_env": hop.all("sendenv"),
+    }

@@ -1,0 +1,68 @@
+"""What known_hosts says about one host, and adding a key to it. asyncssh only reads that file."""
+
+import base64
+import contextlib
+import hmac
+import os
+import re
+
+from jobterm.backends.transport.async_loop import asyncssh
+from jobterm.backends.transport.target import Settings
+
+
+class KnownHost:
+    def __init__(self, settings: Settings) -> None:
+        alias, port = settings.get("hostkeyalias"), settings.number("port", 22)
+        host = alias or settings.get("hostname")
+        self.name = host if alias or port == 22 else f"[{host}]:{port}"
+        self._hashed = settings.enabled("hashknownhosts")
+        own = _files(settings, "userknownhostsfile")
+        self._writable = own[0] if own else os.devnull
+        self.file = self._writable  # where the known key was found
+        self.keys: list[asyncssh.SSHKey] = []
+        self.authorities: list[asyncssh.SSHKey] = []
+        self.revoked: list[asyncssh.SSHKey] = []
+        for file in own + _files(settings, "globalknownhostsfile"):
+            keys, authorities, revoked, *_ = _read(file).match(host, "", self._port(host, port))
+            if keys and not self.keys:
+                self.file = file
+            self.keys += keys
+            self.authorities += authorities
+            self.revoked += revoked
+
+    def trust(self, key: asyncssh.SSHKey) -> None:
+        """As with ssh, a file that cannot be written only means being asked again next time."""
+        self.keys.append(key)
+        words = key.export_public_key("openssh").decode().split()[:2]
+        line = " ".join([_hashed(self.name) if self._hashed else self.name, *words])
+        with contextlib.suppress(OSError):
+            os.makedirs(os.path.dirname(self._writable), 0o700, exist_ok=True)
+            with open(self._writable, "a+b") as file:
+                file.seek(max(file.tell() - 1, 0))
+                gap = b"" if file.read(1) in (b"", b"\n") else b"\n"
+                file.write(gap + line.encode() + b"\n")
+
+    def _port(self, host: str, port: int) -> int | None:
+        return None if self.name == host else port
+
+
+def _files(settings: Settings, option: str) -> list[str]:
+    # `ssh -G` joins the paths with spaces, which a path may hold too.
+    paths = [path for value in settings.all(option) for path in re.split(r" (?=[/~%$])", value)]
+    return [settings.path(path) for path in paths]
+
+
+def _read(file: str) -> asyncssh.SSHKnownHosts:
+    """Line by line, since ssh passes over a damaged line where asyncssh would give up."""
+    known = asyncssh.import_known_hosts("")
+    with contextlib.suppress(OSError), open(file, errors="replace") as lines:
+        for line in lines:
+            with contextlib.suppress(ValueError):
+                known.load(line)
+    return known
+
+
+def _hashed(name: str) -> str:
+    salt = os.urandom(20)
+    digest = hmac.digest(salt, name.encode(), "sha1")
+    return f"|1|{base64.b64encode(salt).decode()}|{base64.b64encode(digest).decode()}"
