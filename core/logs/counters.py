@@ -27,7 +27,11 @@ _FRACTION = re.compile(
 )
 _PERCENT = re.compile(r"\bprogress[:= ] {0,3}(0{1,3})(?:\.0+)? ?%(?!\|)")
 _OPEN_EPOCH = re.compile(r"""(?<![\w/'"=-])epoch[ :=#\[]{1,6}(0{1,9})(?![\w/]|[.-]\w| ?/| of )""")
-_LABEL = re.compile(r"""(?:^|[^a-z/.-])([a-z]+?)(?:e?s)?['"]?[\s:=#\[(]*$""")
+_PLANNED_EPOCHS = re.compile(
+    r"""(?<![\w/`-])(?:(?:max|num|n|total|num_train)[_ ])?epochs['"]? ?[:=] ?(0{1,9})(?![\w/.-])"""
+)
+_ALL_EPOCHS_RUN = re.compile(r"max_epochs=(0{1,9})`? reached")
+_LABEL = re.compile(r"""(?:^|[^a-z/.-])([a-z]+)['"]?[\s:=#\[(]*$""")
 _TQDM = re.compile(
     r"0%\|[^|]{0,500}\| *(0{1,15})(?:\.0+)?/(0{1,15})(?:\.0+)?"
     r"(?: \[(?:([0:]{5,12})<([0:]{5,12})?)?([^,\]]*,[^,\]]*)?|\s*$)"
@@ -41,7 +45,7 @@ _SIDE = re.compile(
     r"|writ|extract|tokeni|pre-?process|map\b|filter|resolv|scan|cach|compil|captur|build|retr[yi]"
     r"|generating \w+ split|casting|finding|install|accum|best|resum|restor|skip|patience)"
 )
-_ENDED = re.compile(r"\b(?:done|finished|completed?|took|ended)\b")
+_ENDED = re.compile(r"\b(?:done|finished|completed?|took|ended|reached)\b")
 
 
 class Place(NamedTuple):
@@ -55,10 +59,13 @@ class Place(NamedTuple):
     nested: bool = False
     elapsed: Span | None = None
     eta: Span | None = None
+    inclusive: bool = False  # it counts from 0 up to its total
 
 
 def find_counters(shape: str, has_metrics: bool) -> tuple[Place, ...]:
     """`shape` is in lower case."""
+    if ended := " reached" in shape and _ALL_EPOCHS_RUN.search(shape):
+        return (Place("reached", EPOCH, ended.span(1), ended.span(1)),)
     bar = _TQDM.search(shape) if "%|" in shape else None
     if bar:
         return _tqdm_counters(shape, bar)
@@ -73,6 +80,12 @@ def find_open_epoch(shape: str) -> Span | None:
     """An epoch's number that comes with no total."""
     found = _OPEN_EPOCH.search(shape) if "epoch" in shape else None
     return found.span(1) if found and not _is_side_work(shape[: found.start()]) else None
+
+
+def find_planned_epochs(shape: str) -> Span | None:
+    """The total that a job gives among its settings, as in `epochs=200`."""
+    found = _PLANNED_EPOCHS.search(shape) if "epochs" in shape else None
+    return found.span(1) if found and not _is_side_work(shape[: found.start()][-8:]) else None
 
 
 def says_ended(shape: str) -> bool:
@@ -109,10 +122,13 @@ def _fractions(shape: str, has_metrics: bool, in_title: bool = False) -> tuple[P
         before = shape[max(0, found.start() - 48) : found.start()]
         label = _LABEL.search(before[-24:])
         spans = found.span(1), found.span(2)
-        if label and label[1] in _LEVELS:
-            if _is_side_work(before[: before.rfind(label[1])]):
+        word = _singular(label[1]) if label else ""
+        if word in _LEVELS:
+            if _is_side_work(before[: before.rfind(word)], _LEVELS[word]):
                 break
-            places.append(Place(label[1], _LEVELS[label[1]], *spans))
+            # Lightning's Rich bar says `Epoch 0/9` for the first of ten.
+            inclusive = word == "epoch" and shape.startswith("  ━", found.end())
+            places.append(Place(word, _LEVELS[word], *spans, inclusive=inclusive))
         elif _is_side_work(before):
             break
         elif not before.strip() and _DRAWN.match(shape, found.end()):
@@ -131,6 +147,10 @@ def _fractions(shape: str, has_metrics: bool, in_title: bool = False) -> tuple[P
     return tuple(places)
 
 
+def _singular(word: str) -> str:
+    return word if word in _LEVELS else word.removesuffix("s").replace("batche", "batch")
+
+
 def _bracketed(shape: str, found: re.Match[str], inner: bool) -> Place:
     """`[3/10][40/500] loss 0.2`: with no labels, the order says which loop is which."""
     spans = found.span(1), found.span(2)
@@ -141,8 +161,11 @@ def _bracketed(shape: str, found: re.Match[str], inner: bool) -> Place:
     return Place("count", BAR, *spans)
 
 
-def _is_side_work(before: str) -> bool:
+def _is_side_work(before: str, level: int = STEP) -> bool:
     """Whether the words just before a counter say that it counts something else."""
-    clause = re.split(r"[|,;]|0\.0", before[-40:])[-1]
+    clause = re.split(r"[|;]|0\.0", before[-40:])[-1]
+    if level <= EPOCH:
+        # Validation has steps of its own, but no epochs.
+        clause = re.sub(r"val|test", "", clause.rpartition(",")[2])
     words = [word for word in clause.split() if not any(mark in word for mark in "./=")]
     return _SIDE.search(" ".join(words[-4:]).replace("_", " ")) is not None

@@ -3,7 +3,7 @@
 import re
 
 from jobterm.core.logs.text import shortened
-from jobterm.core.logs.traceback import find_traceback, tail_lines
+from jobterm.core.logs.traceback import Traceback, find_traceback, is_from_launcher, tail_lines
 
 _WIDTH = 200
 # Trouble further back than this, before the end or the last traceback, was survived.
@@ -101,10 +101,7 @@ def _explain(lines: list[str], exit_code: int | None) -> str:
     recent = lines[-_RECENT_LINES:]
     if traceback and _went_on(lines[start:]):
         traceback = None
-    evidence = recent
-    if traceback:
-        # Whatever came before the traceback did not stop the job.
-        evidence = [line for line in lines[start:] if not line.startswith("    ")]
+    evidence = _evidence(lines, traceback, start) if traceback else recent
     if exit_code == 127 and (command := _missing_command(recent)):
         return _NO_COMMAND.format(command)
     if cause := _known_cause(_since_last_report(evidence)):
@@ -112,8 +109,17 @@ def _explain(lines: list[str], exit_code: int | None) -> str:
     if by_signal := _signal(exit_code, recent):
         return by_signal
     if traceback:
-        return traceback.exception
+        return traceback.exception.rstrip("=: ")
     return _last_resort(recent, exit_code)
+
+
+def _evidence(lines: list[str], traceback: Traceback, start: int) -> list[str]:
+    """The lines that may name the cause of a traceback. Its source lines do not."""
+    if is_from_launcher(traceback.exception):
+        return lines[max(0, start - 4 * _RECENT_LINES) :]
+    # What came before it did not stop the job, and other ranks' NCCL errors follow from it.
+    since = [line for line in lines[start:] if not line.startswith("    ")]
+    return since if "NCCL" in traceback.whole else [line for line in since if "NCCL" not in line]
 
 
 def _is_report(line: str) -> bool:
@@ -132,7 +138,7 @@ def _since_last_report(lines: list[str]) -> list[str]:
 
 
 def _known_cause(lines: list[str]) -> str:
-    text = "\n".join(line for line in lines if "Warning: " not in line)
+    text = "\n".join(line for line in lines if "Warning: " not in line and "NCCL INFO" not in line)
     lowered = text.lower()
     for words, regex, reason in _CAUSES:
         if any(word in lowered for word in words) and (found := re.search(regex, text)):

@@ -7,7 +7,14 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from jobterm.core.logs.counters import Place, Span, find_counters, find_open_epoch, says_ended
+from jobterm.core.logs.counters import (
+    Place,
+    Span,
+    find_counters,
+    find_open_epoch,
+    find_planned_epochs,
+    says_ended,
+)
 from jobterm.core.logs.metrics import Metric, find_metrics
 
 _SHAPE = bytes.maketrans(
@@ -18,6 +25,7 @@ _SHAPE = bytes.maketrans(
 class Layout(NamedTuple):
     counters: tuple[Place, ...]
     open_epoch: Span | None
+    planned_epochs: Span | None
     metrics: tuple[Metric, ...]
     reports: bool  # it tells of a round that is over, rather than one that begins
 
@@ -32,8 +40,10 @@ def _layout(shape: str) -> Layout:
     metrics = find_metrics(shape)
     known = any(metric.known for metric in metrics)
     counters = find_counters(shape, known) if "0" in shape else ()
-    reports = len(counters) == 1 and (bool(metrics) or says_ended(shape))
-    return Layout(counters, find_open_epoch(shape), metrics, reports)
+    epoch = find_open_epoch(shape)
+    alone = len(counters) + bool(epoch) == 1
+    reports = alone and (bool(metrics) or says_ended(shape))
+    return Layout(counters, epoch, find_planned_epochs(shape), metrics, reports)
 
 
 def metric_values(line: str, layout: Layout) -> list[tuple[str, float, bool]]:

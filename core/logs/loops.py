@@ -20,6 +20,7 @@ class Loop:
         self.reports_before = 0
         self.epoch: float | None = None  # the epoch that it was last seen in
         self.nested = False
+        self.inclusive = False
         self.restarts = False
         self.outlasts_epochs = False
         self.announces = False  # printed when a round begins, not when it is over
@@ -45,11 +46,13 @@ class Loops:
         self.clock: int = saved.get("clock", 0)
         self.reports: int = saved.get("reports", 0)  # how many lines had metrics
         self.epoch: float | None = saved.get("epoch")
-        self.by_key = {key: _restored(state) for key, state in saved.get("loops", {}).items()}
+        self.planned_epochs: float = saved.get("planned_epochs", 0)
+        stored: dict[str, Any] = saved.get("by_key", {})
+        self.by_key = {key: _restored(state) for key, state in stored.items()}
 
     def saved(self) -> dict[str, Any]:
         loops = {key: dict(vars(loop)) for key, loop in self.by_key.items()}
-        return {"clock": self.clock, "reports": self.reports, "epoch": self.epoch, "loops": loops}
+        return {**vars(self), "by_key": loops}
 
     def skip_ahead(self) -> None:
         """After a gap, a higher number no longer shows that a loop went on without restarting."""
@@ -59,14 +62,27 @@ class Loops:
     def read(self, line: str, layout: Layout) -> None:
         if layout.metrics:
             self.reports += 1
+        if layout.planned_epochs:
+            self.planned_epochs = _count(line, layout.planned_epochs)
         if layout.open_epoch:
-            self.epoch = _count(line, layout.open_epoch)
+            self._read_open_epoch(_count(line, layout.open_epoch), layout.reports)
         for place in layout.counters:
             self._read_counter(line, place, layout.reports)
 
     def read_custom(self, done: float, total: float) -> None:
         if total > 0 and 0 <= done <= total:
             self._sight("custom", CUSTOM, total, False, done)
+
+    def _read_open_epoch(self, epoch: float, reports: bool) -> None:
+        self.epoch, total = epoch, self.planned_epochs
+        key = f"planned/{total:.0f}"
+        if epoch == 0:
+            self.by_key = {k: loop for k, loop in self.by_key.items() if "reached" not in k}
+        if epoch > total:
+            self.by_key.pop(key, None)
+            self.planned_epochs = 0
+        elif total and not {f"epoch/{total:.0f}", f"reached/{total:.0f}"} & self.by_key.keys():
+            self._sight(key, EPOCH, total, False, epoch).announces = not reports
 
     def _read_counter(self, line: str, place: Place, reports: bool) -> None:
         done = _count(line, place.done)
@@ -79,7 +95,10 @@ class Loops:
         if place.level == EPOCH and not place.bar:
             self.epoch = done
         loop = self._sight(key, place.level, total, place.bar, done)
-        loop.announces = not (reports or place.bar)
+        loop.announces, loop.inclusive = (
+            not (reports or place.bar or place.done == place.total),
+            place.inclusive,
+        )
         if place.bar:
             loop.nested = key.endswith(" nested")
             loop.elapsed = line[slice(*place.elapsed)] if place.elapsed else ""
@@ -88,10 +107,12 @@ class Loops:
     def _closes_nested(self, key: str, done: float) -> bool:
         """tqdm draws a nested bar's last state as if it were the outer bar."""
         twin = self.by_key.get(key + " nested")
-        if twin is None or twin.seen != self.clock or done < twin.done:
+        if twin is None:
             return False
-        outer = self.by_key.get(key)
-        return outer is None or (done == twin.total and outer.done + 1 < done)
+        follows = twin.seen == self.clock and done >= twin.done
+        if outer := self.by_key.get(key):
+            return follows and done == twin.total and outer.done + 1 < done
+        return follows or any(loop.bar and not loop.nested for loop in self.by_key.values())
 
     def _sight(self, key: str, level: int, total: float, bar: bool, done: float) -> Loop:
         loop = self.by_key.get(key)

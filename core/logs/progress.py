@@ -47,7 +47,9 @@ def _outermost(loops: Loops) -> str | None:
     rank = min(map(_rank, able.values()))
     peers = [key for key, loop in able.items() if _rank(loop) == rank]
     latest = max(peers, key=lambda key: able[key].seen)
-    return next(key for key in peers if key == latest or _encloses(able[key], able[latest]))
+    earlier = peers[: peers.index(latest)]
+    around = [key for key in earlier if _encloses(able[key], able[latest])]
+    return around[0] if around else latest
 
 
 def _rank(loop: Loop) -> float:
@@ -80,13 +82,15 @@ def _encloses(earlier: Loop, later: Loop) -> bool:
 
 def _rounds(loop: Loop) -> tuple[float, float, float]:
     """Its first number, its latest and its total, as if it counted from 1."""
+    if loop.inclusive:
+        return loop.first + 1, loop.done + 1, loop.total + 1
     if loop.bar or loop.first > 0 or loop.level == CUSTOM:
         return loop.first, loop.done, loop.total
     if loop.level > EPOCH:
         last = loop.stride == 1 and loop.done == loop.total - 1
         return 0, loop.total if last else loop.done, loop.total
     # People choose round totals, so `Epoch 0/99` is the first of 100, as is `Epoch 0/100`.
-    inclusive = loop.total % 5 == 4 or loop.done == loop.total
+    inclusive = (loop.total % 5 == 4 and loop.total > 4) or loop.done == loop.total
     return 1, loop.done + 1, loop.total + inclusive
 
 

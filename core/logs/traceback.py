@@ -11,7 +11,8 @@ _HEADER = "Traceback (most recent call last):"
 _CHAINED = ("During handling of the above exception", "The above exception was the direct cause")
 _LIBRARY = re.compile(r'[/\\](?:site|dist)-packages[/\\]|/lib(?:64)?/python3[.\d]*/|"<frozen ')
 _RANK = re.compile(r"\[(?:rank|default)\d+\]:|\d+:(?= )")
-# A launcher's own traceback says only that a worker failed.
+# When one worker fails, the others lose their connection, and then the launcher gives up.
+_LOST_PEER = re.compile(r"NCCL|Connection (?:closed|reset) by peer")
 _LAUNCHER = re.compile(r"ChildFailedError|CalledProcessError|ProcessExitedException")
 _MESSAGE_LINES = 4
 
@@ -35,10 +36,12 @@ def find_traceback(lines: list[str]) -> tuple[Traceback | None, int]:
     """The traceback that best says what went wrong, and the index of its first line."""
     starts = [at for at, line in enumerate(lines) if line.endswith(_HEADER)][-16:]
     blocks = [(at, block) for at in starts if (block := _block(lines, at))]
-    telling = [(at, block) for at, block in blocks if not _LAUNCHER.search(_exception(block))]
     if not blocks:
         return None, 0
-    blocks = telling or blocks
+    blocks = [found for found in blocks if not is_from_launcher(_exception(found[1]))] or blocks
+    if _LOST_PEER.search(_exception(blocks[-1][1])):
+        ranks = [found for found in blocks if _RANK.match(lines[found[0]])]
+        blocks = [found for found in ranks if not _LOST_PEER.search(_exception(found[1]))] or blocks
     start, last = blocks.pop()
     whole, own = last, _own(last)
     while blocks and (link := _link(lines, start)):
@@ -47,8 +50,14 @@ def find_traceback(lines: list[str]) -> tuple[Traceback | None, int]:
     return Traceback("\n".join(whole), "\n".join(own), _exception(last)), start
 
 
+def is_from_launcher(exception: str) -> bool:
+    return _LAUNCHER.search(exception) is not None
+
+
 def _block(lines: list[str], start: int) -> list[str]:
     """The header, the frames and the exception, without the prefix that a launcher adds."""
+    if start and "Exception ignored" in lines[start - 1]:
+        return []
     rank = _RANK.match(lines[start])
     prefix = lines[start][: -len(_HEADER)] if rank else ""
     own = (line for line in lines[start + 1 :] if line.startswith(prefix.rstrip()))
