@@ -20,7 +20,7 @@ def readable(lines: list[bytes]) -> list[str]:
     whole = (line if len(line) < MAX_LINE else line.rpartition(b" ")[0] for line in lines)
     text = b"\n".join(whole).replace(b"\b", b"").replace(_CURSOR_UP, NESTED.encode())
     cleaned = plain(text.decode(errors="replace"))
-    if "%|" in cleaned:
+    if not cleaned.isascii():
         # Without its filling a bar keeps one shape as it grows.
         for glyph in _FILLING + "█":
             cleaned = cleaned.replace(glyph, " ")
