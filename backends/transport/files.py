@@ -38,7 +38,9 @@ span() { # path offset limit tail [size modified]
 _FILES_PER_STAT = 100
 
 
-def read_spans(transport: Transport, spans: Sequence[Span]) -> list[Chunk | None]:
+def read_spans(
+    transport: Transport, spans: Sequence[Span], *, timeout: float = 60
+) -> list[Chunk | None]:
     """A chunk for each span, or None where there is no such file. Paths start at home."""
     if not transport.remote:
         return [read_span(span._replace(path=_from_home(span.path))) for span in spans]
@@ -48,7 +50,7 @@ def read_spans(transport: Transport, spans: Sequence[Span]) -> list[Chunk | None
     lines = [_READER, f"mark={mark}"]
     for first in range(0, len(spans), _FILES_PER_STAT):
         lines += _read_group(spans[first : first + _FILES_PER_STAT])
-    result = transport.run("\n".join(lines))
+    result = transport.run("\n".join(lines), timeout=timeout)
     records = result.out.split(mark.encode())[:-1]
     if len(records) != len(spans):
         raise ActionFailed(f"Cannot read files on {transport.remote}: {_complaint(result)}")

@@ -1,0 +1,1 @@
+"""The user's project: finding it, freezing a copy for a launch, and fetching results back."""

@@ -1,0 +1,46 @@
+"""One frozen copy of the project for a launch, here or on a remote."""
+
+import contextlib
+from collections.abc import Iterator
+
+from jobterm.backends.project.request import FreezeRequest, Frozen, Progress, lay_out, locate
+from jobterm.backends.transport.base import Transport
+from jobterm.core.errors import ActionFailed
+
+__all__ = ["FreezeRequest", "Frozen", "fingerprint", "freeze", "locate"]
+
+
+def freeze(
+    transport: Transport, request: FreezeRequest, on_progress: Progress | None = None
+) -> Frozen:
+    """The copy appears whole or not at all, and nothing that jobterm does later alters it."""
+    from jobterm.backends.project.contents import fingerprint_of, list_contents
+    from jobterm.backends.project.local_copy import copy_here
+    from jobterm.backends.project.remote_copy import copy_there
+
+    place, layout = locate(request, transport.remote), lay_out(request)
+    report = on_progress or (lambda done, total: None)
+    with _explained("copy"):
+        entries = list_contents(request, layout)
+        if transport.remote:
+            manifest = copy_there(transport, request, layout, entries, report)
+        else:
+            manifest = copy_here(place, layout, entries, report)
+    return place._replace(fingerprint=fingerprint_of(manifest))
+
+
+def fingerprint(request: FreezeRequest) -> str:
+    """What `freeze` would give now. It follows contents and modes, not times, inputs or outputs."""
+    from jobterm.backends.project.contents import describe, fingerprint_of, list_contents
+
+    with _explained("read"):
+        return fingerprint_of(describe(request.project, list_contents(request, lay_out(request))))
+
+
+@contextlib.contextmanager
+def _explained(verb: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        where = f" ({error.filename!r})" if error.filename else ""
+        raise ActionFailed(f"Cannot {verb} the project: {error.strerror}{where}.") from None

@@ -1,0 +1,76 @@
+"""Which paths of a project are not ignored: by git's word, or by .gitignore files without it."""
+
+import contextlib
+import os
+from collections.abc import Collection, Iterator
+from typing import TYPE_CHECKING
+
+from jobterm.backends.project import git
+from jobterm.backends.project.request import is_within
+from jobterm.backends.project.root import is_work_tree
+
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
+
+_NEVER = {".git", ".hg", ".svn"}
+_Rules = list[tuple[str, "GitIgnoreSpec"]]  # the folder of each .gitignore, innermost first
+
+
+def kept_paths(project: str, skipped: Collection[str], prefix: str = "") -> Iterator[str]:
+    """Files, symlinks and folders, relative to `project`. Some may repeat, or be gone."""
+    folder = os.path.join(project, prefix)
+    listed = _ask_git(folder) if is_work_tree(folder) else None
+    if listed is None:
+        yield from _walk(project, skipped, prefix, [])
+        return
+    for name in listed:
+        path = prefix + name.rstrip("/")
+        if not is_within(path, skipped):
+            yield path
+            full = os.path.join(project, path)
+            if os.path.isdir(full) and not os.path.islink(full) and is_work_tree(full):
+                yield from kept_paths(project, skipped, path + "/")  # a submodule
+
+
+def _ask_git(folder: str) -> list[str] | None:
+    files = git.list_files(folder, "--cached", "--others", "--exclude-standard")
+    # Only this form names empty folders, which a job may expect to write in.
+    folders = git.list_files(folder, "--others", "--exclude-standard", "--directory")
+    return None if files is None else sorted({*files, *(folders or ())})
+
+
+def _walk(project: str, skipped: Collection[str], prefix: str, rules: _Rules) -> Iterator[str]:
+    folder = os.path.join(project, prefix)
+    with os.scandir(folder) as scan:
+        entries = sorted(scan, key=lambda entry: entry.name)
+    if any(entry.name == ".gitignore" and entry.is_file() for entry in entries):
+        rules = [(prefix, _read_rules(os.path.join(folder, ".gitignore"))), *rules]
+    for entry in entries:
+        path, is_folder = prefix + entry.name, entry.is_dir(follow_symlinks=False)
+        if entry.name in _NEVER or path in skipped or _is_ignored(path + "/" * is_folder, rules):
+            continue
+        yield path
+        if is_folder and is_work_tree(entry.path):
+            yield from kept_paths(project, skipped, path + "/")
+        elif is_folder:
+            yield from _walk(project, skipped, path + "/", rules)
+
+
+def _read_rules(file: str) -> "GitIgnoreSpec":
+    from pathspec import GitIgnoreSpec
+
+    valid = []
+    with open(file, encoding="utf-8-sig", errors="surrogateescape") as lines:
+        for line in lines.read().splitlines():
+            with contextlib.suppress(ValueError):  # git, too, passes over a malformed pattern
+                GitIgnoreSpec.from_lines([line])
+                valid.append(line)
+    return GitIgnoreSpec.from_lines(valid)
+
+
+def _is_ignored(path: str, rules: _Rules) -> bool:
+    for prefix, spec in rules:
+        verdict = spec.check_file(path.removeprefix(prefix)).include
+        if verdict is not None:
+            return verdict
+    return False

@@ -1,0 +1,74 @@
+"""Freezing the project on this machine."""
+
+import hashlib
+import os
+import shutil
+import stat
+import tempfile
+
+from jobterm.backends.project.contents import FOLDER, Entry, Manifest, file_signature
+from jobterm.backends.project.request import Frozen, Layout, Progress
+from jobterm.core.errors import ActionFailed, BadInput
+
+
+def copy_here(place: Frozen, layout: Layout, entries: list[Entry], report: Progress) -> Manifest:
+    project = place.source_dir
+    for path in layout.inputs:
+        if not os.path.exists(os.path.join(project, path)):
+            raise BadInput(f"`inputs` names {path!r}, which is not in {project}.")
+    if os.path.lexists(place.folder):
+        raise ActionFailed(f"A copy of the project is already at {place.folder}.")
+    snapshots = os.path.dirname(place.folder)
+    os.makedirs(os.path.dirname(snapshots), 0o700, exist_ok=True)
+    os.makedirs(snapshots, 0o700, exist_ok=True)
+    unfinished = tempfile.mkdtemp(prefix=".part-", dir=snapshots)
+    try:
+        manifest: Manifest = {}
+        done, total = 0, sum(entry.size for entry in entries)
+        for entry in entries:
+            manifest[entry.path] = _copy(entry, project, unfinished)
+            done += entry.size
+            report(done, total)
+        _link(layout, project, unfinished)
+        os.rename(unfinished, place.folder)
+    except BaseException:
+        shutil.rmtree(unfinished, ignore_errors=True)
+        raise
+    return manifest
+
+
+def _copy(entry: Entry, project: str, copy: str) -> str:
+    """Its signature, taken from what was copied: the original may be changing."""
+    source, target = os.path.join(project, entry.path), os.path.join(copy, entry.path)
+    if stat.S_ISDIR(entry.mode):
+        os.mkdir(target)
+        return FOLDER
+    if stat.S_ISLNK(entry.mode):
+        pointed = os.readlink(source)
+        os.symlink(_still_reaching(pointed, entry.path, project), target)
+        return f"link {pointed}"
+    digest = hashlib.sha256()
+    with open(source, "rb", buffering=0) as original, open(target, "xb") as duplicate:
+        while block := original.read(1 << 20):
+            digest.update(block)
+            duplicate.write(block)
+    os.chmod(target, entry.mode & 0o777)
+    os.utime(target, (entry.modified, entry.modified))
+    return file_signature(entry, digest.hexdigest())
+
+
+def _still_reaching(pointed: str, path: str, project: str) -> str:
+    """A relative link that leaves the project would dangle from the copy's place."""
+    reached = os.path.normpath(os.path.join(os.path.dirname(path), pointed))
+    if reached.partition("/")[0] != "..":
+        return pointed
+    return os.path.normpath(os.path.join(os.path.realpath(project), reached))
+
+
+def _link(layout: Layout, project: str, copy: str) -> None:
+    for folder in [*layout.output_folders, *map(os.path.dirname, layout.output_files)]:
+        os.makedirs(os.path.join(project, folder), exist_ok=True)
+    for folder in layout.folders:
+        os.makedirs(os.path.join(copy, folder), exist_ok=True)
+    for path in layout.links:
+        os.symlink(os.path.join(project, path), os.path.join(copy, path))

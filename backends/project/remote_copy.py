@@ -1,0 +1,128 @@
+"""Freezing the project on a remote.
+
+The remote keeps the last copy as one tar file, with a manifest inside. A new copy starts by
+unpacking that, so only changes travel, and it shares no file with a copy that jobs may be using.
+"""
+
+import contextlib
+import gzip
+import json
+import os
+import shlex
+import zlib
+from collections.abc import Iterable
+
+from jobterm.backends.project.contents import Entry, Manifest, describe
+from jobterm.backends.project.lasting import lasting_changes
+from jobterm.backends.project.request import (
+    FreezeRequest,
+    Frozen,
+    Layout,
+    Progress,
+    locate,
+    project_key,
+)
+from jobterm.backends.project.upload import TIMEOUT, Uploader
+from jobterm.backends.transport.base import Transport, Unreachable
+from jobterm.backends.transport.files import checked, quote_path
+from jobterm.core.errors import JobtermError
+
+_BEGIN = """
+if [ -e "$copy" ]; then echo "a copy is already at $copy" >&2; exit 1; fi
+mkdir -p "$work" "${last%/*}" "$source_dir"
+find "${work%/*}" -maxdepth 1 -name '.part-*' -mtime +1 -exec rm -rf {} + 2>/dev/null || :
+cd "$work"
+if tar -xpf "$last" 2>/dev/null && [ -d tree ] && [ -f manifest ]; then cat manifest
+else rm -rf tree manifest; mkdir tree; fi
+"""
+_REMEMBER = """
+cat >manifest; gzip -t <manifest
+tar -cf last tree manifest && mv -f last "$last" || :
+"""
+
+
+def copy_there(
+    transport: Transport,
+    request: FreezeRequest,
+    layout: Layout,
+    entries: list[Entry],
+    report: Progress,
+) -> Manifest:
+    place = locate(request, transport.remote)
+    manifest = describe(request.project, entries)
+    lasting = lasting_changes(transport, request, layout, place.source_dir)
+    with _Workshop(transport, request, place) as workshop:
+        last = workshop.begin()
+        workshop.remove([path for path in last if last[path] != manifest.get(path)])
+        changed = [entry for entry in entries if last.get(entry.path) != manifest[entry.path]]
+        total = sum(entry.size for entry in changed + lasting)
+        uploader = Uploader(transport, request.project, workshop.folder, total, report)
+        manifest |= uploader.send(changed, f"{workshop.folder}/tree")
+        uploader.send(lasting, place.source_dir)
+        workshop.finish(layout, None if manifest == last else manifest)
+    return manifest
+
+
+class _Workshop:
+    """A hidden folder beside the finished copies, where this one is put together."""
+
+    def __init__(self, transport: Transport, request: FreezeRequest, place: Frozen) -> None:
+        self._transport, self._project = transport, request.project
+        self.folder = f"{os.path.dirname(place.folder)}/.part-{os.urandom(8).hex()}"
+        last = f"{request.root}/sync/{project_key(request.project)}.tar"
+        self._preamble = (
+            f"set -e; umask 077; work={quote_path(self.folder)} last={quote_path(last)}"
+            f" copy={quote_path(place.folder)} source_dir={quote_path(place.source_dir)}\n"
+        )
+
+    def __enter__(self) -> "_Workshop":
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        """With the remote out of reach, a later launch clears up instead."""
+        if error and not isinstance(error, Unreachable):
+            with contextlib.suppress(JobtermError):
+                self._transport.run(f"rm -rf {quote_path(self.folder)}", timeout=20)
+
+    def begin(self) -> Manifest:
+        """Unpack the last copy, and say what it holds."""
+        packed = self._run(_BEGIN)
+        try:
+            return dict(json.loads(gzip.decompress(packed))) if packed else {}
+        except (OSError, EOFError, TypeError, ValueError, zlib.error):
+            self._run('cd "$work"; rm -rf tree; mkdir tree')
+            return {}
+
+    def remove(self, paths: list[str]) -> None:
+        if paths:
+            names = b"".join(b"./" + os.fsencode(path) + b"\0" for path in paths)
+            # A list that was cut short could end in the name of a whole folder.
+            script = f'cd "$work"; cat >stale; [ $(wc -c <stale) -eq {len(names)} ]'
+            self._run(f"{script}; cd tree; xargs -0 rm -rf <../stale", names)
+
+    def finish(self, layout: Layout, manifest: Manifest | None) -> None:
+        """Keep the tree for next time if `manifest` is new, add the links, and move it in place."""
+        project = self._project
+        lasting = [
+            *layout.output_folders,
+            *(path for path in layout.inputs if os.path.isdir(os.path.join(project, path))),
+            *map(os.path.dirname, layout.output_files),
+        ]
+        lines = [
+            'cd "$work"',
+            _REMEMBER if manifest is not None else "",
+            f'cd "$source_dir"; mkdir -p . {_words(lasting)}',
+            f'cd "$work/tree"; mkdir -p . {_words(layout.folders)}',
+            *(f'ln -s "$source_dir"/{shlex.quote(p)} {_words([p])}' for p in layout.links),
+            'cd /; [ ! -e "$copy" ]; mv "$work/tree" "$copy"; rm -rf "$work" || :',
+        ]
+        data = b"" if manifest is None else gzip.compress(json.dumps(manifest).encode())
+        self._run("\n".join(lines), data)
+
+    def _run(self, script: str, data: bytes = b"") -> bytes:
+        script = self._preamble + script
+        return checked(self._transport, script, "store the project", data=data, timeout=TIMEOUT)
+
+
+def _words(paths: Iterable[str]) -> str:
+    return " ".join(quote_path("./" + path) for path in sorted(set(paths)))

@@ -1,0 +1,19 @@
+"""Which folder is the project."""
+
+import os
+
+
+def find_project(cwd: str) -> str:
+    """The root of the git work tree around `cwd`, else `cwd` itself."""
+    folder = cwd = os.path.abspath(cwd)
+    while not is_work_tree(folder):
+        folder, name = os.path.split(folder)
+        if not name:
+            return cwd
+    return folder
+
+
+def is_work_tree(folder: str) -> bool:
+    """In a submodule or a linked work tree, .git is a file."""
+    marker = os.path.join(folder, ".git")
+    return os.path.isfile(marker) or os.path.exists(os.path.join(marker, "HEAD"))

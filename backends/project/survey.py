@@ -1,0 +1,83 @@
+"""The files under some paths of a machine, with sizes and times, in one round trip."""
+
+import os
+import shlex
+import time
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from jobterm.backends.transport.base import Transport
+from jobterm.backends.transport.files import quote_path
+from jobterm.core.errors import ActionFailed
+
+# GNU find does it in one process. Elsewhere, and for symlinks, each file takes a stat.
+_EACH = r"""for f do
+  [ -f "$f" ] || continue
+  facts=$(stat -L -c '%a %s %Y' "$f" 2>/dev/null || stat -L -f '%Lp %z %m' "$f") &&
+    printf '%s %s\0' "$facts" "$f"
+done; :"""
+_SURVEY = rf"""
+each={shlex.quote(_EACH)}
+if find /dev/null -printf '' 2>/dev/null; then
+  list() {{ find "$@" -type f -printf '%m %s %T@ %p\0' -o -type l -exec sh -c "$each" sh {{}} +; }}
+else
+  list() {{ find "$@" ! -type d -exec sh -c "$each" sh {{}} +; }}
+fi
+survey() {{
+  if [ -d "$1" ]; then printf 'folder\0'; (cd -P "$1" && list .)
+  elif [ -f "$1" ]; then printf 'file\0'; list -H "$1"
+  else printf 'missing\0'; fi
+}}
+printf '%s\0' "$(date +%s)"
+"""
+
+
+class RemoteFile(NamedTuple):
+    mode: int
+    size: int
+    modified: float
+
+    def matches(self, size: int, modified: float) -> bool:
+        """Either side's file system or tools may keep whole seconds only."""
+        coarse = self.modified.is_integer() or float(modified).is_integer()
+        same_second = coarse and int(self.modified) == int(modified)
+        return size == self.size and (same_second or abs(self.modified - modified) < 1e-5)
+
+
+class Survey(NamedTuple):
+    # For each path: its files by relative name, "" if it is itself a file, None if it is missing.
+    found: list[dict[str, RemoteFile] | None]
+    clock_ahead: float  # of that machine, at most
+    complaints: list[str]  # about folders that could not be read
+
+
+def survey(transport: Transport, paths: Sequence[str]) -> Survey:
+    """Symlinks to files count as files. Those to folders are followed only at the top."""
+    script = _SURVEY + "".join(f"survey {quote_path(path)}\n" for path in paths)
+    asked = time.time()
+    result = transport.run(script, timeout=600)
+    clock, *records = os.fsdecode(result.out).split("\0")
+    try:
+        found = _parse(records[:-1])
+        if len(found) == len(paths):
+            complaints = result.err.decode(errors="replace").splitlines()
+            return Survey(found, float(clock) + 1 - asked, complaints)
+    except ValueError:
+        pass
+    where = transport.remote or "this machine"
+    raise ActionFailed(f"Cannot list files on {where}: `find` gave no proper list.")
+
+
+def _parse(records: list[str]) -> list[dict[str, RemoteFile] | None]:
+    found: list[dict[str, RemoteFile] | None] = []
+    files: dict[str, RemoteFile] = {}
+    kind = ""
+    for record in records:
+        if record in ("folder", "file", "missing"):
+            kind, files = record, {}
+            found.append(None if kind == "missing" else files)
+        else:
+            mode, size, modified, name = record.split(" ", 3)
+            name = name.removeprefix("./") if kind == "folder" else ""
+            files[name] = RemoteFile(int(mode, 8), int(size), float(modified))
+    return found

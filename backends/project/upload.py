@@ -1,0 +1,117 @@
+"""Sending files to a remote in pieces of bounded size, with nothing there but sh and tar."""
+
+import gzip
+import hashlib
+import io
+import os
+import stat
+import tarfile
+import time
+from collections.abc import Iterable, Iterator
+
+from jobterm.backends.project.contents import FOLDER, Entry, Manifest, file_signature
+from jobterm.backends.project.request import Progress
+from jobterm.backends.transport.base import Transport
+from jobterm.backends.transport.files import checked, quote_path
+
+PIECE = 8 << 20
+_FILES_PER_PIECE = 2000
+TIMEOUT = 600
+
+
+def batches(sizes: Iterable[int], piece: int) -> Iterator[slice]:
+    """Runs of files that fit in one piece. A larger file is a run of its own."""
+    first = count = held = 0
+    for size in sizes:
+        if count and (held + size > piece or count == _FILES_PER_PIECE):
+            yield slice(first, first + count)
+            first, count, held = first + count, 0, 0
+        count, held = count + 1, held + size
+    if count:
+        yield slice(first, first + count)
+
+
+class Uploader:
+    """`scratch` is a remote folder of this upload's own, where pieces wait until they are whole."""
+
+    def __init__(
+        self, transport: Transport, project: str, scratch: str, total: int, report: Progress
+    ) -> None:
+        self._transport, self._project = transport, project
+        self._piece, self._large = (quote_path(f"{scratch}/{name}") for name in ("piece", "large"))
+        self._done, self._total, self._report = 0, total, report
+
+    def send(self, entries: list[Entry], folder: str) -> Manifest:
+        """The signatures of what was sent: a file may have changed since it was listed."""
+        sent: Manifest = {}
+        for run in batches((entry.size for entry in entries), PIECE):
+            first = entries[run.start]
+            if first.size > PIECE:
+                sent[first.path] = self._send_large(first, f"{folder}/{first.path}")
+            else:
+                sent |= self._send_small(entries[run], folder)
+        return sent
+
+    def _send_small(self, entries: list[Entry], folder: str) -> Manifest:
+        archive = io.BytesIO()
+        with tarfile.open(fileobj=archive, mode="w", format=tarfile.PAX_FORMAT) as tar:
+            sent = {entry.path: self._add(tar, entry) for entry in entries}
+        unpack = f"cd {quote_path(folder)} && tar -xpzf {self._piece}"
+        self._deliver(archive.getvalue(), unpack, sum(entry.size for entry in entries))
+        return sent
+
+    def _add(self, tar: tarfile.TarFile, entry: Entry) -> str:
+        source, member = os.path.join(self._project, entry.path), tarfile.TarInfo(entry.path)
+        member.mode, member.mtime = entry.mode & 0o777, entry.modified
+        content = b""
+        if stat.S_ISDIR(entry.mode):
+            member.type, member.mode, signature = tarfile.DIRTYPE, member.mode | 0o700, FOLDER
+        elif stat.S_ISLNK(entry.mode):
+            member.type, member.linkname = tarfile.SYMTYPE, os.readlink(source)
+            signature = f"link {member.linkname}"
+        else:
+            with open(source, "rb") as file:
+                content = file.read()
+            signature = file_signature(entry, hashlib.sha256(content).hexdigest())
+        member.size = len(content)
+        tar.addfile(member, io.BytesIO(content))
+        return signature
+
+    def _send_large(self, entry: Entry, target: str) -> str:
+        digest, redirect = hashlib.sha256(), ">"
+        with open(os.path.join(self._project, entry.path), "rb") as file:
+            while (block := file.read(PIECE)) or redirect == ">":
+                digest.update(block)
+                self._deliver(block, f"gzip -dc <{self._piece} {redirect}{self._large}", len(block))
+                redirect = ">>"
+        put_in_place = (
+            f"chmod {entry.mode & 0o777:o} {self._large}"
+            f" && TZ=UTC touch -t {_touch_time(entry.modified)} {self._large}"
+            f" && {{ touch -d @{entry.modified:.6f} {self._large} 2>/dev/null || :; }}"
+            f" && mkdir -p {quote_path(os.path.dirname(target))}"
+            f" && mv -f {self._large} {quote_path(target)}"
+        )
+        checked(self._transport, f"umask 077; {put_in_place}", "store the project", timeout=TIMEOUT)
+        return file_signature(entry, digest.hexdigest())
+
+    def _deliver(self, content: bytes, then: str, counts_for: int) -> None:
+        self._report(self._done, self._total)
+        data = gzip.compress(content, compresslevel=_worthwhile_level(content))
+        script = (
+            f"umask 077; cat >{self._piece} && [ $(wc -c <{self._piece}) -eq {len(data)} ]"
+            f" && {then}"
+        )
+        checked(self._transport, script, "store the project", data=data, timeout=TIMEOUT)
+        self._done = min(self._done + counts_for, self._total)
+        self._report(self._done, self._total)
+
+
+def _worthwhile_level(content: bytes) -> int:
+    """Weights and images do not shrink, and trying is slower than a fast network."""
+    step = max(len(content) // 16, 4096)
+    sample = b"".join(content[at : at + 4096] for at in range(0, len(content), step))
+    return 1 if len(gzip.compress(sample, compresslevel=1)) < 0.85 * len(sample) else 0
+
+
+def _touch_time(modified: float) -> str:
+    return time.strftime("%Y%m%d%H%M.%S", time.gmtime(modified))

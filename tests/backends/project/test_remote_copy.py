@@ -1,0 +1,83 @@
+"""What travels to a remote, and what a broken connection leaves there."""
+
+import hashlib
+import os
+
+import pytest
+
+from jobterm.backends.project import upload
+from jobterm.backends.project.freeze import freeze
+from jobterm.backends.transport.base import Unreachable
+from tests.backends.project.helpers import write
+
+
+@pytest.fixture(autouse=True)
+def small_pieces(monkeypatch):
+    monkeypatch.setattr(upload, "PIECE", 200_000)
+
+
+def test_only_changes_travel(there, relay, project):
+    large = os.urandom(500_000)
+    write(project, {"a.py": "1", "blob": large, "data/large": large, "data/small": large[:90_000]})
+    seen = []
+    there.freeze(project, lambda *step: seen.append(step), inputs=("data",))
+    assert seen == sorted(seen)
+    assert seen[-1] == (1_090_001, 1_090_001)
+
+    write(project, {"a.py": "2", "data/added": "3"})
+    before = relay.sent
+    folder = there.freeze(project, inputs=("data",)).folder
+    assert relay.sent - before < 50_000
+    assert there.sh(folder, "cat a.py data/added") == "23"
+    sums = there.sh(folder, "sha256sum blob data/large")
+    assert sums.count(hashlib.sha256(large).hexdigest()) == 2
+
+
+def test_an_input_is_sent_again_when_edited_or_purged(there, project):
+    write(project, {"data/edited": "1", "data/purged": "p", "table.csv": "t"})
+    os.utime(project / "data/edited", (1000.25, 1000.25))
+    inputs = ("data", "table.csv")
+    there.sh(there.freeze(project, inputs=inputs).source_dir, "rm data/purged")
+    write(project, {"data/edited": "2"})
+    os.utime(project / "data/edited", (1000.75, 1000.75))
+    assert there.sh(there.freeze(project, inputs=inputs).folder, "cat data/* table.csv") == "2pt"
+
+
+def test_an_input_may_exist_on_the_remote_alone(there, project):
+    there.sh(there.freeze(project).source_dir, "mkdir data; printf far >data/x")
+    assert there.sh(there.freeze(project, inputs=("data",)).folder, "cat data/x") == "far"
+
+
+def test_old_results_are_not_sent_along(there, project):
+    write(project, {"results/1.json": "old"})
+    assert there.sh(there.freeze(project, outputs=("results",)).folder, "ls results/") == ""
+
+
+@pytest.mark.parametrize("count", [100, 150_000, 450_000])
+def test_a_cut_leaves_no_copy_and_spoils_no_later_one(there, relay, project, count):
+    write(project, {"a": "1"})
+    first = there.freeze(project)
+    content = os.urandom(500_000)
+    write(project, {"a": "2", "blob": content})
+    request = there.request(project)
+    relay.cut_after(count)
+    with pytest.raises(Unreachable):
+        freeze(there.transport, request)
+    relay.restore()
+    assert there.sh(there.root, "ls snapshots").split() == [os.path.basename(first.folder)]
+    folder = freeze(there.transport, request).folder
+    assert hashlib.sha256(b"2" + content).hexdigest() in there.sh(folder, "cat a blob | sha256sum")
+
+
+def test_a_damaged_record_of_the_last_copy_costs_only_time(there, project):
+    write(project, {"a": "1", "b": "x" * 20_000})
+    there.freeze(project)
+    there.sh(there.root, "truncate -s 3000 sync/*.tar")
+    assert there.sh(there.freeze(project).folder, "cat a b | wc -c") == "20001\n"
+
+
+def test_a_file_edited_during_the_upload_is_recorded_as_it_was_sent(there, project):
+    write(project, {"a": os.urandom(300_000), "b": "listed"})
+    there.freeze(project, lambda *_: write(project, {"b": "edited"}))
+    write(project, {"b": "listed"})
+    assert there.sh(there.freeze(project).folder, "cat b") == "listed"
