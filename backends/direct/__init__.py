@@ -1,0 +1,1 @@
+"""Jobs that run as detached processes on this machine."""

@@ -1,0 +1,141 @@
+"""The direct backend. The runner decides what starts; this starts, watches and stops it."""
+
+import os
+import time
+from collections.abc import Mapping, Sequence
+
+from jobterm.backends.base import Control, Poll, ScriptFacts, Submission, Venue
+from jobterm.backends.direct.execution import Execution, script_path
+from jobterm.backends.direct.host import bare_machine
+from jobterm.backends.environment import forwarded_environment
+from jobterm.backends.gpus.probe import GpuProbe
+from jobterm.core.errors import BadInput
+from jobterm.core.job import ENDED, Job
+from jobterm.core.machine import Machine
+from jobterm.core.observation import Observation
+from jobterm.core.spans import Chunk, Span, read_span
+from jobterm.core.store import disk
+from jobterm.core.units import iso_moment
+
+_NO_SCRIPTS = (
+    "script is for Slurm or HTCondor: add --backend or --remote, or use `run -- bash FILE`"
+)
+
+
+def direct_refusals(job: Job) -> list[str]:
+    """What no direct job can do, here or on a plain host."""
+    refusals = [_NO_SCRIPTS] if job.spec.script else []
+    if (job.spec.nodes or 1) > 1:
+        refusals.append("nodes needs a scheduler: add --backend slurm, or name SSH hosts in hosts")
+    return refusals
+
+
+class DirectBackend:
+    def __init__(self, venue: Venue) -> None:
+        self.settings = venue.config.local
+        self.revive: Sequence[str] = ()  # what a script runs if its runner has died
+        self._probe = GpuProbe()
+        self._devices: dict[int, str] = {}
+        self._executions: dict[str, Execution] = {}
+
+    def refusals(self, job: Job) -> list[str]:
+        refusals = direct_refusals(job)
+        if job.spec.remote_dir:
+            refusals.append("remote_dir names a folder on a remote: add --remote, or use cwd")
+        return refusals
+
+    def inspect_script(self, job: Job) -> ScriptFacts:
+        raise BadInput(_NO_SCRIPTS)
+
+    def preview(self, submission: Submission) -> str:
+        return ""
+
+    def _execution(self, job: Job) -> Execution:
+        execution = self._executions.get(job.attempt.token)
+        if execution is None:
+            execution = self._executions[job.attempt.token] = Execution(job, self.settings.grace)
+        execution.job = job
+        return execution
+
+    def submit(self, submission: Submission) -> dict[int, Observation]:
+        return {
+            job.id: self._start(job, submission.environments.get(job.batch_id, {}))
+            for job in submission.jobs
+        }
+
+    def _start(self, job: Job, environment: Mapping[str, str]) -> Observation:
+        from subprocess import DEVNULL, Popen
+
+        from jobterm.backends.script.build import ScriptOptions, run_script
+
+        devices = ",".join(self._devices.get(each, str(each)) for each in job.attempt.gpu_ids)
+        options = ScriptOptions(devices=devices, timestamps=False, revive=self.revive)
+        shell = "/bin/bash" if os.path.exists("/bin/bash") else "/bin/sh"
+        try:
+            disk.write(script_path(job), os.fsencode(run_script(job, options)))
+            child = Popen(
+                [shell, script_path(job), str(job.attempt.number), job.attempt.token],
+                env=forwarded_environment(job, environment),
+                cwd="/",
+                stdin=DEVNULL,
+                stdout=DEVNULL,
+                stderr=DEVNULL,
+                start_new_session=True,
+            )
+        except (OSError, ValueError, BadInput) as error:
+            return Observation("failed", f"it could not be started ({error}); mend that and resume")
+        self._execution(job).child = child
+        return Observation("running", handle={"pid": str(child.pid)})
+
+    def observe(self, jobs: Sequence[Job]) -> Poll:
+        return Poll({job.id: self._execution(job).observe() for job in jobs})
+
+    def forget(self, job: Job) -> None:
+        """Close the run folder's record of an attempt whose end is in the store."""
+        execution = self._executions.pop(job.attempt.token, None)
+        attempt = job.attempt
+        if execution and attempt.outcome in ENDED:
+            times = (("start_time", attempt.started), ("end_time", attempt.ended))
+            lines = [f"{name}={iso_moment(moment)}" for name, moment in times if moment]
+            execution.note(*lines, f"state={attempt.outcome}")
+
+    def control(self, jobs: Sequence[Job], control: Control) -> dict[str, str]:
+        failures = {}
+        name = {"pause": "STOP", "unpause": "CONT", "signal": control.signal}.get(control.verb)
+        for job in jobs:
+            if control.verb == "cancel":
+                self._execution(job).stop()
+            elif name and not self._signal(job, name):
+                failures[job.ref] = "none of its processes is running"
+        return failures
+
+    def _signal(self, job: Job, name: str) -> bool:
+        """A signal that the script passes on goes to the command alone, and spares its workers."""
+        execution = Execution(job, self.settings.grace)
+        warning = job.spec.warn.signal if job.spec.warn else ""
+        sent = execution.signal(name, command_only=name in ("USR1", "USR2", warning))
+        if name == "STOP":
+            execution.signal(name)  # for a child that was forked meanwhile
+        return sent
+
+    def read_log(self, spans: Sequence[Span]) -> list[Chunk | None]:
+        return [read_span(span) for span in spans]
+
+    def capacity(self, patience: float = 10.0) -> Machine:
+        sight = self._probe.look(patience)
+        self._devices.update((gpu.number, gpu.device) for gpu in sight.gpus)
+        return bare_machine(self.settings)._replace(
+            gpus=sight.gpus,
+            gpu_problem=sight.problem,
+            has_driver=sight.has_driver,
+            seen=time.time(),
+        )
+
+    def find(self, scheduler_id: str) -> Sequence[Job]:
+        return []
+
+    def details(self, job: Job) -> dict[str, str]:
+        return {"pid": job.attempt.handle["pid"]} if "pid" in job.attempt.handle else {}
+
+    def close(self) -> None:
+        self._probe.close()

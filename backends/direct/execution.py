@@ -1,0 +1,156 @@
+"""One attempt on this machine: its script, its status file and its processes."""
+
+import os
+import time
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from jobterm.backends.direct import processes
+from jobterm.backends.direct.host import boot_id
+from jobterm.backends.script.status import number, outcome, parse_status, sighting
+from jobterm.core.job import Job
+from jobterm.core.observation import Observation
+from jobterm.core.resolve import attempt_dir
+from jobterm.core.store import disk
+
+if TYPE_CHECKING:
+    from subprocess import Popen
+
+_TIME_TO_APPEAR = 5.0
+
+
+def script_path(job: Job) -> str:
+    return f"{job.run_dir}/run-{job.attempt.number}.sh"
+
+
+class Execution:
+    def __init__(self, job: Job, grace: float) -> None:
+        self.job = job
+        self.child: Popen[bytes] | None = None  # only in the runner that started it
+        self._grace = grace
+        self._status_path = f"{attempt_dir(job)}/status"
+        self._status: dict[str, str] = {}
+        self._first_seen = time.monotonic()
+        self._stopping_since: float | None = None
+        self._signalled = False
+        self._outlived_script = False
+
+    def _read_status(self) -> None:
+        with suppress(OSError):
+            status = parse_status(disk.read(self._status_path).decode(errors="replace"))
+            # Another attempt's folder can be in the way, and its outcome is not this one's.
+            if status.get("token", self.job.attempt.token) == self.job.attempt.token:
+                self._status = status
+
+    def note(self, *lines: str) -> None:
+        if os.path.isdir(attempt_dir(self.job)):
+            with suppress(OSError):
+                disk.write(
+                    self._status_path, "".join(f"{x}\n" for x in lines).encode(), append=True
+                )
+
+    def _pid(self) -> int | None:
+        if self.child:
+            return self.child.pid
+        return number(self._status, "pid") or number(self.job.attempt.handle, "pid")
+
+    def _script(self) -> int | None:
+        """The script's pid while it lives."""
+        if self.child:
+            return self.child.pid if self.child.poll() is None else None
+        pid = self._pid()
+        return pid if pid and processes.is_script(pid, self.job.attempt.token) else None
+
+    def _descendants(self, script: int | None) -> list[int]:
+        # A pid is not reused while its process group has members.
+        if not script and self.child and not processes.group_is_empty(self.child.pid):
+            script = self.child.pid
+        return processes.descendants(self.job.attempt.token, script)
+
+    def signal(self, name: str, *, command_only: bool = False) -> bool:
+        """False if nothing of the attempt is running."""
+        self._read_status()
+        script = self._script()
+        targets = [] if command_only else self._descendants(script)
+        processes.send(targets or filter(None, [script]), name)
+        return bool(targets or script)
+
+    def stop(self) -> None:
+        """Carry out the saved intent. Call it until the attempt has ended."""
+        attempt = self.job.attempt
+        self._read_status()
+        if self._stopping_since is None:
+            self._stopping_since = time.monotonic()
+            if "stop" not in self._status:
+                self.note(f"stop={attempt.stop}")
+                self._signalled = self.signal(attempt.stop_signal or "TERM")
+            processes.send(self._descendants(self._script()), "CONT")
+        elif attempt.stop_signal == "KILL" or self._is_overdue():
+            self.signal("KILL")
+
+    def _is_overdue(self) -> bool:
+        since = self._stopping_since
+        return since is not None and time.monotonic() - since > self._grace
+
+    def observe(self) -> Observation:
+        """`queued` means that it never began, and is safe to submit again."""
+        script = self._script()  # first: a script that ends now has written its status
+        self._read_status()
+        running = sighting(self._status)._replace(started=None)
+        if script:
+            return running._replace(handle={"pid": str(script)})
+        ended = self._outcome()
+        if left := self._leftovers(ended):
+            return self._with_leftovers(running, ended, left)
+        return ended or self._vanished(running)
+
+    def _outcome(self) -> Observation | None:
+        status = self._status
+        code = self.child.returncode if self.child else None
+        if "exit" not in status and code is not None and not self._outlived_script:
+            if code < 0 and self._descendants(None):
+                self._outlived_script = True  # nothing will record how these end
+                return None
+            # The script could not write, or was killed along with its command.
+            status = {**status, "exit": str(code if code >= 0 else 128 - code)}
+        ended = outcome(self.job, status)
+        if ended is None:
+            return None
+        with suppress(OSError):
+            if "stop" not in status and "exit" in self._status:
+                ended = ended._replace(ended=os.stat(self._status_path).st_mtime)
+        # The status may have been unwritable, or closed while children still ran.
+        stopped = self._signalled and self.job.attempt.stop
+        return ended._replace(state="cancelled") if stopped and ended.state == "done" else ended
+
+    def _leftovers(self, ended: Observation | None) -> list[int]:
+        """A CPU job that succeeded may leave a daemon behind; nothing else may leave anything."""
+        if ended and ended.state == "done" and not self.job.spec.gpu_count:
+            pid = self._pid()
+            if pid is None or processes.group_is_empty(pid):
+                return []
+        return self._descendants(None)
+
+    def _with_leftovers(
+        self, running: Observation, ended: Observation | None, left: list[int]
+    ) -> Observation:
+        if ended is None or ended.state == "done":
+            what = "its command has ended" if ended else "its script was killed"
+            return running._replace(reason=f"{what}, but pid {left[0]} that it started runs on")
+        if self._stopping_since is None:
+            self._stopping_since = time.monotonic()
+            processes.send(left, "TERM")
+        elif self._is_overdue():
+            processes.send(left, "KILL")
+        return running
+
+    def _vanished(self, running: Observation) -> Observation:
+        boot = self._status.get("boot") or self.job.attempt.handle.get("boot", boot_id())
+        if boot != boot_id():
+            return Observation("lost", "the machine restarted while it ran", cause="node")
+        if self._pid() is None:
+            if not os.path.isdir(attempt_dir(self.job)):
+                return Observation("queued")
+            if time.monotonic() - self._first_seen < _TIME_TO_APPEAR:
+                return running
+        return Observation("lost", "its processes are gone, and nothing says how it ended")

@@ -1,0 +1,58 @@
+"""What this machine is."""
+
+import os
+import zlib
+from functools import cache
+
+from jobterm.core.config import LocalSettings
+from jobterm.core.machine import Machine
+
+
+def _first_line(path: str) -> str:
+    try:
+        with open(path, "rb") as file:
+            return file.readline().decode(errors="replace").strip()
+    except OSError:
+        return ""
+
+
+def _uuid_of_mac() -> str:
+    import ctypes
+
+    identifier, wait = ctypes.create_string_buffer(16), (ctypes.c_long * 2)(1, 0)
+    read = getattr(ctypes.CDLL(None), "gethostuuid", None)
+    return identifier.raw.hex() if read and read(identifier, wait) == 0 else ""
+
+
+def host_name() -> str:
+    return os.uname().nodename.partition(".")[0]
+
+
+@cache
+def machine_id() -> str:
+    """Stays when the host's name changes. JOBTERM_MACHINE parts clones of one disk image."""
+    identity = (
+        os.environ.get("JOBTERM_MACHINE")
+        or _first_line("/etc/machine-id")
+        or _first_line("/var/lib/dbus/machine-id")
+        or _uuid_of_mac()
+        or host_name()
+    )
+    return f"{zlib.crc32(os.fsencode(identity)):08x}"
+
+
+@cache
+def boot_id() -> str:
+    return _first_line("/proc/sys/kernel/random/boot_id")
+
+
+def bare_machine(settings: LocalSettings) -> Machine:
+    """This machine, with its GPUs not looked at."""
+    affinity = getattr(os, "sched_getaffinity", None)
+    return Machine(
+        name=host_name(),
+        cpus=settings.cpus or (len(affinity(0)) if affinity else os.cpu_count()) or 1,
+        memory=os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") >> 20,
+        allowed_gpus=settings.gpu_ids,
+        gpu_free_below=settings.gpu_free_below,
+    )

@@ -1,0 +1,110 @@
+"""Finding a job's processes, and only those.
+
+Linux is read through /proc, since a psutil scan would double the gap between two jobs.
+"""
+
+import os
+import signal
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from jobterm.backends.environment import TOKEN_VARIABLE
+
+_HAS_PROC = os.path.exists("/proc/self/stat")
+
+
+class Process(NamedTuple):
+    pid: int
+    parent: int
+    session: int
+
+
+def _read(pid: int, name: str) -> bytes:
+    try:
+        with open(f"/proc/{pid}/{name}", "rb", buffering=0) as file:
+            return file.read()
+    except OSError:
+        return b""
+
+
+def _with_psutil(pid: int, name: str) -> bytes:
+    import psutil
+
+    try:
+        process = psutil.Process(pid)
+        words = process.cmdline() if name == "cmdline" else map("=".join, process.environ().items())
+        return b"".join(os.fsencode(word) + b"\0" for word in words)
+    except (psutil.Error, OSError):
+        return b""
+
+
+def _has_word(pid: int, name: str, word: str) -> bool:
+    words = _read(pid, name) if _HAS_PROC else _with_psutil(pid, name)
+    return b"\0%b\0" % word.encode() in b"\0" + words
+
+
+def is_script(pid: int, token: str) -> bool:
+    """Whether this pid is the attempt's script, and not a later process with the same number."""
+    return _has_word(pid, "cmdline", token)
+
+
+def _own_processes() -> Iterator[Process]:
+    """The user's living processes."""
+    if _HAS_PROC:
+        for name in os.listdir("/proc"):
+            with suppress(OSError):
+                if name.isdigit() and os.stat(f"/proc/{name}").st_uid in (os.geteuid(), 0):
+                    fields = _read(int(name), "stat").rpartition(b")")[2].split(None, 7)
+                    kernel_thread = len(fields) > 6 and int(fields[6]) & 0x200000
+                    if fields and fields[0] != b"Z" and not kernel_thread:
+                        yield Process(int(name), int(fields[1]), int(fields[3]))
+        return
+    import psutil
+
+    for process in psutil.process_iter():
+        with suppress(psutil.Error, OSError):
+            if process.status() != psutil.STATUS_ZOMBIE:
+                yield Process(process.pid, process.ppid(), os.getsid(process.pid))
+
+
+def descendants(token: str, script: int | None) -> list[int]:
+    """Everything that the attempt started. Pass `script` only if that pid is surely its own.
+
+    The token finds a child that left the session, and the session one that cleared its environment.
+    """
+    mark = f"{TOKEN_VARIABLE}={token}"
+    everyone = list(_own_processes())
+    found = {p.pid for p in everyone if p.session == script or _has_word(p.pid, "environ", mark)}
+    while children := {p.pid for p in everyone if p.parent in found} - found:
+        found |= children
+    return sorted(found - {script, os.getpid()})
+
+
+def group_is_empty(script: int) -> bool:
+    try:
+        os.killpg(script, 0)
+    except ProcessLookupError:
+        return True
+    except PermissionError:
+        pass
+    return False
+
+
+def send(pids: Iterable[int], name: str) -> None:
+    for pid in pids:
+        with suppress(ProcessLookupError, PermissionError):
+            os.kill(pid, signal.Signals[f"SIG{name}"])
+
+
+def started_at(pid: int) -> float | None:
+    """When any user's process began; None if there is none, or it has ended."""
+    import psutil
+
+    try:
+        process = psutil.Process(pid)
+        return None if process.status() == psutil.STATUS_ZOMBIE else process.create_time()
+    except psutil.NoSuchProcess:
+        return None
+    except psutil.AccessDenied:
+        return 0.0

@@ -1,0 +1,1 @@
+"""Seeing GPUs and who is on them."""

@@ -1,0 +1,124 @@
+"""The process that talks to NVML, which can hang or crash. It answers each line with one of JSON."""
+
+import json
+import os
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import pynvml
+
+from jobterm.core.machine import Gpu, GpuProcess
+
+_MIB = 1 << 20
+_PROBLEMS = {
+    pynvml.NVML_ERROR_LIBRARY_NOT_FOUND: "no NVIDIA driver is installed",
+    pynvml.NVML_ERROR_DRIVER_NOT_LOADED: "the NVIDIA driver is not loaded",
+    pynvml.NVML_ERROR_LIB_RM_VERSION_MISMATCH: (
+        "the NVIDIA driver and its library differ in version; a reboot usually mends this"
+    ),
+    pynvml.NVML_ERROR_GPU_IS_LOST: "it has fallen off the bus",
+}
+_ABSENT = (pynvml.NVML_ERROR_NOT_SUPPORTED, pynvml.NVML_ERROR_FUNCTION_NOT_FOUND)
+
+
+def _explain(error: Any) -> str:
+    return _PROBLEMS.get(error.value, f"NVML says: {error}")
+
+
+def _optional(read: Callable[..., Any], *arguments: Any) -> Any:
+    """Any field may be unsupported, and WSL gives names that do not decode."""
+    try:
+        return read(*arguments)
+    except (pynvml.NVMLError, UnicodeDecodeError):
+        return None
+
+
+def _needed(read: Callable[[Any], Any], handle: Any) -> Any:
+    """For what decides whether a GPU is free: any error but "unsupported" makes it unknown."""
+    try:
+        return read(handle)
+    except pynvml.NVMLError as error:
+        if error.value in (*_ABSENT, pynvml.NVML_ERROR_NO_PERMISSION):
+            return None
+        raise
+
+
+def _process(found: Any) -> GpuProcess:
+    import psutil
+
+    memory = found.usedGpuMemory // _MIB if found.usedGpuMemory else None
+    process = GpuProcess(found.pid, memory)
+    with suppress(psutil.Error):  # it may have ended, or be a pid of the container's host
+        owner = psutil.Process(found.pid)
+        program, *arguments = owner.cmdline() or [owner.name()]
+        command = " ".join([os.path.basename(program), *arguments])[:200]
+        process = process._replace(user=owner.username(), command=command)
+        job = owner.environ().get("JOBTERM_ID", "")
+        process = process._replace(job=int(job) if job.isdecimal() else 0)
+    return process
+
+
+def _gpu(number: int, handle: Any) -> Gpu:
+    memory = _needed(pynvml.nvmlDeviceGetMemoryInfo, handle)
+    processes = _needed(pynvml.nvmlDeviceGetComputeRunningProcesses, handle)
+    use = _optional(pynvml.nvmlDeviceGetUtilizationRates, handle)
+    power = _optional(pynvml.nvmlDeviceGetPowerUsage, handle)
+    name = _optional(pynvml.nvmlDeviceGetName, handle) or "GPU"
+    return Gpu(
+        number,
+        name=name.removeprefix("NVIDIA ").removeprefix("GeForce "),
+        uuid=_optional(pynvml.nvmlDeviceGetUUID, handle) or "",
+        memory_total=memory and memory.total // _MIB,
+        memory_used=memory and memory.used // _MIB,
+        utilization=use and use.gpu,
+        temperature=_optional(pynvml.nvmlDeviceGetTemperature, handle, 0),
+        power=power and power // 1000,
+        processes=tuple(map(_process, processes or ())),
+        error="" if memory or processes is not None else "the driver does not say who uses it",
+    )
+
+
+def _slices(handle: Any) -> list[Any] | None:
+    """The MIG instances that stand in for a partitioned card; None for a whole one."""
+    mode = _optional(pynvml.nvmlDeviceGetMigMode, handle)
+    if not mode or mode[0] != pynvml.NVML_DEVICE_MIG_ENABLE:
+        return None
+    places = range(_optional(pynvml.nvmlDeviceGetMaxMigDeviceCount, handle) or 0)
+    found = (_optional(pynvml.nvmlDeviceGetMigDeviceHandleByIndex, handle, i) for i in places)
+    return [each for each in found if each is not None]
+
+
+def _all_gpus() -> list[Gpu]:
+    cards, slices = list[Gpu](), list[Gpu]()
+    count = pynvml.nvmlDeviceGetCount()
+    for number in range(count):
+        try:
+            handle = pynvml.nvmlDeviceGetHandleByIndex(number)
+            parts = _slices(handle)
+            for part in parts or ():
+                slices.append(_gpu(count + len(slices), part))
+            if parts is None:
+                cards.append(_gpu(number, handle))
+        except pynvml.NVMLError as error:
+            cards.append(Gpu(number, "GPU", error=_explain(error)))
+    return cards + slices
+
+
+def serve() -> None:
+    """Ends after an error, so that the next try loads the driver anew."""
+    started = False
+    for _ in sys.stdin:
+        try:
+            if not started:
+                pynvml.nvmlInit()
+                started = True
+            print(json.dumps({"gpus": _all_gpus()}), flush=True)
+        except pynvml.NVMLError as error:
+            print(json.dumps({"problem": _explain(error)}), flush=True)
+            return
+
+
+if __name__ == "__main__":
+    serve()

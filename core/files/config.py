@@ -1,0 +1,91 @@
+"""Reading the config file."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from jobterm.core.config import Config, LocalSettings, RemoteSettings
+from jobterm.core.errors import BadInput
+from jobterm.core.files import kinds, values
+from jobterm.core.files.document import Document, read_text
+from jobterm.core.files.keys import Key
+from jobterm.core.files.queuefile import checked_keys
+from jobterm.core.job import BACKENDS
+
+
+def _number_or(kind: kinds.Kind, unit: str) -> kinds.Kind:
+    """Here a bare number has one obvious unit."""
+
+    def parse(value: Any) -> Any:
+        bare = values.scalar(value).replace(".", "", 1).isdigit()
+        return kind.parse(f"{value}{unit}" if bare else value)
+
+    return kinds.Kind(parse, {"type": ["number", "string"]})
+
+
+_SECONDS = _number_or(kinds.DURATION, "s")
+_BACKEND = kinds.choice(*BACKENDS)
+LOCAL_KEYS: Mapping[str, Key] = {
+    "cpus": Key(kinds.POSITIVE, "", "CPUs that jobs may use. Default: all."),
+    "gpu_ids": Key(kinds.GPU_IDS, "", "GPUs that jobs may use. Default: all."),
+    "gpu_free_below": Key(
+        _number_or(kinds.SIZE, "M"),
+        "",
+        "A GPU with no process is free under this much used memory. Default: 1000M.",
+    ),
+    "backend": Key(_BACKEND, "", "The default backend here. Default: direct."),
+    "grace": Key(_SECONDS, "", "How long a stopped job has before it is killed. Default: 10s."),
+    "poll": Key(_SECONDS, "", "The least time between polls of a scheduler here. Default: 30s."),
+}
+REMOTE_KEYS: Mapping[str, Key] = {
+    "host": Key(kinds.Kind(values.host, kinds.STRING), "", "The SSH host. Default: NAME."),
+    "backend": Key(_BACKEND, "", "Default: Slurm, else HTCondor, else direct."),
+    "transport": Key(kinds.choice("auto", "asyncssh", "openssh"), "", "Default: auto."),
+    "poll": Key(
+        _SECONDS, "", "The least time between polls. Default: 30s, or 5s for a plain host."
+    ),
+    "root": Key(kinds.WORD, "", "jobterm's folder there. Default: ~/.jobterm."),
+}
+
+
+def read_config(path: str) -> Config:
+    document = Document(path, read_text(path))
+    table = document.table
+    document.refuse_unknown(table, ("theme", "keys", "defaults", "local", "remote"))
+    with document.blame("theme"):
+        theme = values.text(table.get("theme", ""))
+    with document.blame("keys"):
+        bindings = values.table(table.get("keys", {}), '{ cancel = "d" }')
+        keys = {action: ",".join(values.texts(key)) for action, key in bindings.items()}
+    local = _settings(document, document.section(table, "local"), LOCAL_KEYS, "local")
+    remotes = document.section(table, "remote")
+    return Config(
+        theme=theme,
+        keys=keys,
+        defaults=checked_keys(document, document.section(table, "defaults"), "defaults"),
+        local=LocalSettings(**local),
+        remotes={name: _remote(document, remotes, name) for name in remotes},
+    )
+
+
+def _remote(document: Document, remotes: Mapping[str, Any], name: str) -> RemoteSettings:
+    path = ("remote", name)
+    if not isinstance(remotes[name], dict):
+        raise BadInput(f"{document.where(path)}: give each remote its own [remote.NAME] table")
+    table = dict(remotes[name])
+    defaults = document.section(table, *path, "defaults")
+    table.pop("defaults", None)
+    return RemoteSettings(
+        defaults=checked_keys(document, defaults, *path, "defaults"),
+        **_settings(document, table, REMOTE_KEYS, *path),
+    )
+
+
+def _settings(
+    document: Document, table: Mapping[str, Any], keys: Mapping[str, Key], *path: str
+) -> dict[str, Any]:
+    document.refuse_unknown(table, keys, *path)
+    settings = {}
+    for key, value in table.items():
+        with document.blame(*path, key):
+            settings[key] = keys[key].kind.parse(value)
+    return settings

@@ -1,0 +1,102 @@
+"""The jobs that a launch would make, before they have ids or places."""
+
+import os
+import re
+import shlex
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from jobterm.core.config import Config
+from jobterm.core.errors import BadInput
+from jobterm.core.files.keys import placeholders_in
+from jobterm.core.files.queuefile import QueueFile
+from jobterm.core.files.specs import filled_value, parse_keys, spec_of, templated
+from jobterm.core.files.steps import Overrides, Step, lay_out_steps, step_warnings
+from jobterm.core.job import Job, Place
+from jobterm.core.spec import Spec
+
+_RUNNERS = r"python[\d.]*|(ba|z)?sh|torchrun|accelerate|launch|uv|run|env|nice|time|Rscript|julia"
+
+
+class Drafts(NamedTuple):
+    jobs: list[Job]  # `backend` is empty where the machine's default applies
+    warnings: list[str]
+
+
+def draft_jobs(queue: QueueFile, overrides: Overrides, config: Config) -> Drafts:
+    params = {**queue.params, **overrides.params}
+    shared = Job(
+        batch=queue.name,
+        file=queue.path,
+        in_sequence=queue.order == "sequence" and len(queue.steps) > 1,
+        stop_on_failure=queue.on_failure == "stop",
+        batch_wait_for=parse_keys({"wait_for": queue.wait_for}, params)["wait_for"],
+        place=Place(base=queue.folder),
+    )
+    drafts = Drafts([], [])
+    for step in lay_out_steps(queue, overrides, config):
+        try:
+            drafts.jobs.extend(_points(shared, queue.step_names[step.number], step, params))
+        except BadInput as error:
+            raise BadInput(
+                queue.where(step.number, str(error).split(":")[0]) + str(error)
+            ) from None
+        drafts.warnings.extend(step_warnings(queue, step, params))
+    return drafts
+
+
+def _points(shared: Job, step_name: str, step: Step, params: Mapping[str, str]) -> list[Job]:
+    points = step.sweep.expand()
+    late = templated(step.keys, {*params, *step.sweep.names})
+    common = parse_keys({key: step.keys[key] for key in step.keys.keys() - late.keys()}, {})
+    named = placeholders_in(step.keys.get("name"))
+    differing = (name for name in step.sweep.names if len({each[name] for each in points}) > 1)
+    shared = shared._replace(
+        step=step.number,
+        step_name=step_name,
+        after_steps=step.after_steps,
+        after_ids=step.after_ids,
+        axes=tuple(name for name in differing if name not in named),
+        templates=late,
+    )
+    jobs: list[Job] = []
+    for point in points:
+        values = {**params, **point}
+        if late or not jobs:
+            parsed = common | parse_keys(late, values)
+            spec = spec_of(parsed)
+            name = parsed.get("name") or default_name(spec)
+            shared = shared._replace(
+                name=name,
+                spec=spec,
+                remote=parsed.get("remote", ""),
+                backend=parsed.get("backend", ""),
+            )
+        jobs.append(shared._replace(params=values, batch=shared.batch or shared.name))
+    _check_formats(step, jobs)
+    return jobs
+
+
+def _check_formats(step: Step, jobs: list[Job]) -> None:
+    """A format that does not suit its value must stop the launch, not the job."""
+    if re.search(r"\{[\w.-]+:[^{}\s]+\}", repr(step.keys)):
+        for job in jobs:
+            reserved = {"id": "1", "gpus": "1", "nnodes": "1", "attempt": "1", "node_rank": "0"}
+            filled_value(step.keys, {**job.params, **reserved, "name": job.name, "run_dir": "/"})
+
+
+def default_name(spec: Spec) -> str:
+    """`python -u train.py --lr 1` is called train."""
+    words = (spec.script,) if spec.script else spec.command
+    if isinstance(words, str):
+        try:
+            words = tuple(shlex.split(words[:500], comments=True))
+        except ValueError:
+            words = tuple(words.split())
+    names = [os.path.basename(word) for word in words if "=" not in word]
+    for name in names:
+        if name == "-c":
+            break
+        if re.fullmatch(r"[^\W\d][\w.+-]*", name) and not re.fullmatch(_RUNNERS, name):
+            return re.sub(r"\.(py|sh|R|jl|sbatch|slurm|sub|submit)$", "", name)
+    return (names[0][:40] if names else "") or "job"

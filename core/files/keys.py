@@ -1,0 +1,146 @@
+"""The one table of job keys, behind the parser, the flags, the JSON Schema and the docs."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from jobterm.core.errors import BadInput
+from jobterm.core.files import kinds
+from jobterm.core.files.document import check_known
+from jobterm.core.job import BACKENDS
+from jobterm.core.placeholders import names_in
+
+Keys = Mapping[str, Any]  # job keys with their values as written
+
+
+class Key(NamedTuple):
+    kind: kinds.Kind
+    flag: str  # what its flag takes; empty for a key that has no flag
+    meaning: str
+
+
+# fmt: off
+JOB_KEYS: Mapping[str, Key] = {
+    "name": Key(kinds.WORD, "NAME", "What to call it. Default: from the command."),
+    "command": Key(kinds.COMMAND, "", "A list is argv. A string runs in bash, or sh without it."),
+    "script": Key(kinds.WORD, "", "An sbatch script or HTCondor submit file, run unchanged."),
+    "cwd": Key(kinds.TEXT, "DIR", "Its folder. Default: the queue file's, or the current one."),
+    "setup": Key(kinds.LINES, "LINE", "Shell lines to run first. If one fails, so does the job."),
+    "env": Key(kinds.VARIABLES, "NAME=VALUE", "Environment variables."),
+    "pass_env": Key(kinds.WORDS, "GLOB", "Variables of this shell to forward to a remote."),
+    "log": Key(kinds.TEXT, "FILE", "Where its output goes. Default: the run folder."),
+    "watch": Key(kinds.TEXTS, "FILE", "Other logs that the job writes itself."),
+    "gpus": Key(kinds.COUNT, "N", "GPUs on each node. With none asked for, it sees none."),
+    "gpu_ids": Key(kinds.GPU_IDS, "IDS", "Which GPUs, as nvidia-smi numbers them."),
+    "gpu_type": Key(kinds.WORD, "TYPE", "The GPU model, or a part of its name."),
+    "gpu_memory": Key(kinds.SIZE, "SIZE", "Share a GPU: it needs only this much of one."),
+    "cpus": Key(kinds.POSITIVE, "N", "CPUs on each node."),
+    "memory": Key(kinds.SIZE, "SIZE", "Memory on each node, such as 120G."),
+    "time": Key(kinds.DURATION, "TIME", "The limit for each attempt: 90m, 2d or 24:00:00."),
+    "warn": Key(kinds.WARN, "SIG@TIME", "A signal to send some time before the limit."),
+    "nodes": Key(kinds.POSITIVE, "N", "One copy of the command on each of N scheduler nodes."),
+    "hosts": Key(kinds.HOSTS, "A,B", "One copy of the command on each of these SSH hosts."),
+    "sweep": Key(kinds.SWEEP, "NAME=VALUES", "One job for each point: seed=1..5 or lr=1e-3,3e-4."),
+    "max_parallel": Key(kinds.POSITIVE, "N", "How many points of a sweep may run at once."),
+    "after": Key(kinds.AFTER, "JOBS", "Step names or job ids that must be done or skipped first."),
+    "wait_for": Key(kinds.CONDITIONS, "KEY=VALUE", "Conditions; it starts once any one holds."),
+    "creates": Key(kinds.TEXT, "PATH", "Its result: skipped if there, failed if never made."),
+    "lock": Key(kinds.WORD, "NAME", "Jobs with one lock never run at once on a machine or cluster."),  # noqa: E501
+    "retries": Key(kinds.COUNT, "N", "Attempts to add after a failure."),
+    "auto_resume": Key(kinds.COUNT, "N", "Attempts to add after a timeout, preemption or node failure."),  # noqa: E501
+    "checkpoint": Key(kinds.TEXT, "GLOB", "Its checkpoints. {checkpoint} is the newest match."),
+    "resume_args": Key(kinds.TEXTS, "ARG", "Arguments added on later attempts."),
+    "resume_env": Key(kinds.VARIABLES, "NAME=VALUE", "Variables added on later attempts."),
+    "snapshot": Key(kinds.SWITCH, "BOOL", "Run in a copy of the project, frozen at launch."),
+    "inputs": Key(kinds.WORDS, "PATH", "Data that is linked into the frozen copy."),
+    "outputs": Key(kinds.WORDS, "DIR", "Folders of results that outlive the frozen copy."),
+    "runs_dir": Key(kinds.WORD, "DIR", "Where run folders go. Default: jobterm's own folder."),
+    "remote": Key(kinds.HOST, "NAME", "Where: an SSH host, or a [remote.NAME] of the config."),
+    "backend": Key(kinds.choice(*BACKENDS), "NAME", "How: direct, slurm or condor."),
+    "remote_dir": Key(kinds.WORD, "DIR", "Run in this folder on the remote, and sync nothing."),
+    "container": Key(kinds.CONTAINERS, "IMAGE", "An image to run in, or several by preference."),
+    "discard_under": Key(kinds.DURATION, "TIME", "Drop the run folder if the first attempt is shorter."),  # noqa: E501
+    "notify": Key(kinds.TEXT, "HOOK", "A command or webhook URL, for a failure and the batch's end."),  # noqa: E501
+    "progress": Key(kinds.PROGRESS, "REGEX", "How to read progress from its log."),
+    "metrics": Key(kinds.METRICS, "REGEX", "How to read metrics from its log."),
+    "slurm": Key(kinds.OPTIONS, "OPTION=VALUE", "Options passed to sbatch."),
+    "condor": Key(kinds.OPTIONS, "KEY=VALUE", "HTCondor submit commands."),
+}
+# fmt: on
+_MERGED_TABLES = ("env", "resume_env", "slurm", "condor")
+_RIVALS = {"command": "script", "script": "command", "nodes": "hosts", "hosts": "nodes"}
+_OTHER_NAMES = {
+    "gpu": "gpus",
+    "cmd": "command",
+    "run": "command",
+    "mem": "memory",
+    "timeout": "time",
+    "walltime": "time",
+    "depends_on": "after",
+    "workdir": "cwd",
+    "image": "container",
+    "partition": 'slurm = { partition = "..." }',
+    "account": 'slurm = { account = "..." }',
+}
+
+
+def flag_of(key: str) -> str:
+    return "--" + key.replace("_", "-")
+
+
+def parse_key(key: str, value: Any) -> Any:
+    try:
+        return JOB_KEYS[key].kind.parse(value)
+    except BadInput as error:
+        raise BadInput(f"{key}: {error}") from None
+
+
+def placeholders_in(value: Any) -> set[str]:
+    if isinstance(value, Mapping):
+        value = list(value.values())
+    if isinstance(value, list | tuple):
+        return {name for item in value for name in placeholders_in(item)}
+    return names_in(value) if isinstance(value, str) and "{" in value else set()
+
+
+def check_key(key: str, value: Any) -> None:
+    """A value with placeholders is checked later, once they are filled in."""
+    if key in _OTHER_NAMES:
+        raise BadInput(f"unknown key '{key}'. Did you mean '{_OTHER_NAMES[key]}'?")
+    check_known(key, JOB_KEYS)
+    if JOB_KEYS[key].kind.text or key == "sweep" or not placeholders_in(value):
+        parse_key(key, value)
+
+
+def keys_from_flags(flags: Mapping[str, Sequence[str]]) -> dict[str, Any]:
+    """Job keys from what was typed for each, on the command line or in the form."""
+    keys = {}
+    for key, words in flags.items():
+        try:
+            keys[key] = JOB_KEYS[key].kind.from_flag(words)
+            check_key(key, keys[key])
+        except BadInput as error:
+            raise BadInput(f"{flag_of(key)}: {str(error).removeprefix(key + ': ')}") from None
+    return keys
+
+
+def merged(*layers: Keys) -> dict[str, Any]:
+    """Later layers win, and displace what they contradict. Tables such as `env` are merged."""
+    result: dict[str, Any] = {}
+    for layer in layers:
+        for displaced in _displaced(result, layer):
+            result.pop(displaced, None)
+        for key, value in layer.items():
+            result[key] = {**result.get(key, {}), **value} if key in _MERGED_TABLES else value
+    return result
+
+
+def _displaced(lower: Keys, upper: Keys) -> list[str]:
+    displaced = [rival for key, rival in _RIVALS.items() if key in upper]
+    if "gpu_ids" in upper:
+        displaced.append("gpus")
+    if "gpus" in upper:
+        ids = lower.get("gpu_ids", ())
+        count = len(ids) if isinstance(ids, list | tuple) else 1
+        displaced += ["gpu_ids"] if str(count) != str(upper["gpus"]) else []
+        displaced += ["gpu_memory", "gpu_type"] if str(upper["gpus"]) == "0" else []
+    return displaced

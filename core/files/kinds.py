@@ -1,0 +1,140 @@
+"""The kinds of value that keys take: how each is checked, typed as a flag, and written back."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from jobterm.core.errors import BadInput
+from jobterm.core.files import records, values
+from jobterm.core.files.sweep import parse_sweep
+from jobterm.core.spec import Condition, Container, Warn
+from jobterm.core.units import iso_moment, spell_duration, spell_size
+
+Schema = Mapping[str, Any]
+
+
+def _last(words: Sequence[str]) -> Any:
+    return words[-1]
+
+
+def _as_is(value: Any) -> Any:
+    return list(value) if isinstance(value, tuple) else value
+
+
+class Kind(NamedTuple):
+    parse: Callable[[Any], Any]
+    schema: Schema
+    from_flag: Callable[[Sequence[str]], Any] = _last  # a flag's uses, as a file would hold them
+    write: Callable[[Any], Any] = _as_is
+    text: bool = False  # its placeholders are kept, and filled in when it is used
+
+
+def _comma_lists(words: Sequence[str]) -> list[str]:
+    return [part.strip() for word in words for part in word.split(",") if part.strip()]
+
+
+def _assignments(words: Sequence[str]) -> dict[str, str]:
+    return dict(map(values.assignment, words))
+
+
+def _option_flags(words: Sequence[str]) -> dict[str, str | bool]:
+    pairs = (values.assignment(word if "=" in word else f"{word}=true") for word in words)
+    return {name: {"true": True, "false": False}.get(value, value) for name, value in pairs}
+
+
+def _axis_flags(words: Sequence[str]) -> dict[str, list[str]]:
+    return {name: _comma_lists([axis]) for name, axis in _assignments(words).items()}
+
+
+def _condition_flags(words: Sequence[str]) -> list[dict[str, str]]:
+    """`log=a.log,matches=Done`: a comma parts fields only before a field's name."""
+    before_field = rf",(?=(?:{'|'.join(Condition._fields)})=)"
+    return [_assignments(re.split(before_field, word)) for word in words]
+
+
+def _warn_flag(words: Sequence[str]) -> dict[str, str]:
+    if "=" in words[-1]:
+        return _assignments(words[-1].split(","))
+    signal, at, before = words[-1].partition("@")
+    if not at:
+        raise BadInput(f"expected SIGNAL@TIME, such as USR1@5m, not {values.shown(words[-1])}")
+    return {"signal": signal, "before": before}
+
+
+def _given(record: Condition | Container) -> dict[str, Any]:
+    fields = record._asdict().items()
+    return {name: _as_is(value) for name, value in fields if value != record._field_defaults[name]}
+
+
+def _write_conditions(conditions: Sequence[Condition]) -> list[dict[str, Any]]:
+    return [_given(each) | ({"at": iso_moment(each.at)} if each.at else {}) for each in conditions]
+
+
+def _write_warn(warn: Warn) -> dict[str, str]:
+    return {"signal": warn.signal, "before": spell_duration(warn.before)}
+
+
+def one_or_list(item: Schema) -> Schema:
+    return {"anyOf": [item, {"type": "array", "items": item}]}
+
+
+def record(**fields: Schema) -> Schema:
+    return {"type": "object", "properties": fields, "additionalProperties": False}
+
+
+STRING: Schema = {"type": "string"}
+SCALAR: Schema = {"type": ["string", "number", "boolean"]}
+_COUNT: Schema = {"type": ["integer", "string"], "minimum": 0}
+_SWITCH: Schema = {"type": ["boolean", "string"]}
+_STRINGS = one_or_list(SCALAR)
+_TABLE: Schema = {"type": "object"}
+_CONDITION = record(
+    gpu_free=one_or_list(_COUNT),
+    log=STRING,
+    matches=STRING,
+    finished=_SWITCH,
+    if_missing={"enum": ["wait", "start"]},
+    file=STRING,
+    pid_exit=_COUNT,
+    at=STRING,
+)
+_CONTAINER = record(image=STRING, mounts=_STRINGS, args=_STRINGS, setup=_STRINGS)
+
+
+def choice(*choices: str) -> Kind:
+    return Kind(values.one_of(*choices), {"enum": list(choices)})
+
+
+WORD = Kind(values.text, STRING)
+WORDS = Kind(values.texts, _STRINGS, _comma_lists)
+TEXT = Kind(values.text, STRING, text=True)
+TEXTS = Kind(values.texts, _STRINGS, list, text=True)
+LINES = Kind(values.lines, _STRINGS, list, text=True)
+COMMAND = Kind(records.command, _STRINGS, text=True)
+COUNT = Kind(values.whole, _COUNT)
+POSITIVE = Kind(values.positive, {**_COUNT, "minimum": 1})
+SWITCH = Kind(values.switch, _SWITCH)
+DURATION = Kind(values.duration, STRING, write=spell_duration)
+SIZE = Kind(values.size, STRING, write=spell_size)
+GPU_IDS = Kind(values.gpu_ids, one_or_list(_COUNT), list)
+HOST = Kind(lambda value: "" if value in ("", "local") else values.host(value), STRING)
+HOSTS = Kind(lambda value: tuple(map(values.host, values.listed(value))), _STRINGS, _comma_lists)
+VARIABLES = Kind(values.variables, _TABLE, _assignments, dict, text=True)
+OPTIONS = Kind(values.options, _TABLE, _option_flags, dict, text=True)
+SWEEP = Kind(parse_sweep, one_or_list(_TABLE), _axis_flags)
+AFTER = Kind(records.after, _STRINGS, _comma_lists)
+WARN = Kind(records.warn, record(signal=SCALAR, before=STRING), _warn_flag, _write_warn)
+CONDITIONS = Kind(records.conditions, one_or_list(_CONDITION), _condition_flags, _write_conditions)
+CONTAINERS = Kind(
+    records.containers,
+    one_or_list({"anyOf": [STRING, _CONTAINER]}),
+    list,
+    lambda containers: [_given(each) for each in containers],
+    text=True,
+)
+PROGRESS = Kind(lambda value: records.log_pattern("progress", value), STRING)
+METRICS = Kind(
+    lambda value: tuple(records.log_pattern("metrics", each) for each in values.listed(value)),
+    _STRINGS,
+    list,
+)

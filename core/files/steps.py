@@ -1,0 +1,156 @@
+"""Each step's keys once the config, the file and the flags are laid over each other."""
+
+import shlex
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from jobterm.core.config import Config
+from jobterm.core.errors import BadInput, did_you_mean
+from jobterm.core.files.keys import Keys, merged, parse_key, placeholders_in
+from jobterm.core.files.queuefile import QueueFile
+from jobterm.core.files.sweep import MAX_JOBS, Sweep, check_names
+from jobterm.core.placeholders import RESERVED, variable
+
+# A user's own script has its directives, which only what was set for it should override.
+_DEFAULTS_FOR_SCRIPTS = ("remote", "backend", "remote_dir", "pass_env", "slurm", "condor", "notify")
+
+
+class Overrides(NamedTuple):
+    keys: Keys = {}  # job flags
+    params: Mapping[str, str] = {}  # --set
+    arguments: Sequence[str] = ()  # after --
+
+
+class Step(NamedTuple):
+    number: int
+    keys: dict[str, Any]
+    sweep: Sweep
+    after_steps: tuple[int, ...]
+    after_ids: tuple[int, ...]
+
+
+def lay_out_steps(queue: QueueFile, overrides: Overrides, config: Config) -> list[Step]:
+    numbers = {name: number for number, name in enumerate(queue.step_names) if name}
+    steps = [_step(queue, n, numbers, overrides, config) for n in range(len(queue.steps))]
+    _check_set(queue, steps, overrides.params)
+    steps = _with_flag_axes(steps, overrides)
+    for step in steps:
+        check_names({**queue.params, **overrides.params, **dict.fromkeys(step.sweep.names)})
+    if (total := sum(step.sweep.size for step in steps)) > MAX_JOBS:
+        largest = max(steps, key=lambda step: step.sweep.size).number
+        raise BadInput(
+            f"{queue.where(largest, 'sweep')}this would make {min(total, 10**30):,} jobs, and the "
+            f"limit for one launch is {MAX_JOBS:,}: launch it in parts with --sweep"
+        )
+    _refuse_cycle(queue, steps)
+    return steps
+
+
+def _step(
+    queue: QueueFile, number: int, numbers: Mapping[str, int], overrides: Overrides, config: Config
+) -> Step:
+    own = queue.steps[number]
+    if "command" in own and "script" in own:
+        raise BadInput(f"{queue.where(number, 'script')}give a command or a script, not both")
+    flags = {key: value for key, value in overrides.keys.items() if key not in ("sweep", "after")}
+    written = merged(queue.defaults, own, flags)
+    remote = str(written.get("remote", config.defaults.get("remote", "")))
+    defaults = merged(config.defaults, config.remote(remote).defaults)
+    if "script" in written:
+        defaults = {key: defaults[key] for key in _DEFAULTS_FOR_SCRIPTS if key in defaults}
+    keys = _with_arguments(merged(defaults, queue.defaults, own, flags), overrides.arguments)
+    sweep = parse_key("sweep", keys.pop("sweep", {}))
+    after = [*parse_key("after", keys.pop("after", []))]
+    after += parse_key("after", overrides.keys.get("after", []))
+    for name in after:
+        if isinstance(name, str) and name not in numbers:
+            raise BadInput(
+                f"{queue.where(number, 'after')}after: no step is named '{name}'."
+                + (did_you_mean(name, numbers) or " Give a step's name or a job's id.")
+            )
+    steps = {numbers[each] for each in after if isinstance(each, str)}
+    if "after" not in own:
+        steps.discard(number)  # `after` in [defaults] is not meant for the step that it names
+    ids = {each for each in after if isinstance(each, int)}
+    return Step(number, keys, sweep, tuple(sorted(steps)), tuple(sorted(ids)))
+
+
+def _with_arguments(keys: dict[str, Any], arguments: Sequence[str]) -> dict[str, Any]:
+    command = keys.get("command", [])
+    if not arguments or not (command or "script" in keys):
+        return keys
+    if isinstance(command, str):
+        return {**keys, "command": f"{command.rstrip()} {shlex.join(arguments)}"}
+    return {**keys, "command": [*command, *arguments]}
+
+
+def uses(step: Step, name: str) -> bool:
+    return name in placeholders_in(step.keys) or variable(name) in repr(step.keys)
+
+
+def _check_set(queue: QueueFile, steps: Sequence[Step], params: Mapping[str, str]) -> None:
+    known = {*queue.params, *(name for step in steps for name in step.sweep.names)}
+    for name in params:
+        if name not in known and not any(uses(step, name) for step in steps):
+            hint = did_you_mean(name, known) or " Add it to [params], or use --env."
+            raise BadInput(f"--set: nothing uses a parameter '{name}'.{hint}")
+
+
+def _with_flag_axes(steps: list[Step], overrides: Overrides) -> list[Step]:
+    """`--sweep` reaches the steps that have or use its axis; if there are none, every step."""
+    for name, axis in parse_key("sweep", overrides.keys.get("sweep", {})).axes.items():
+        chosen = {step.number for step in steps if name in step.sweep.names or uses(step, name)}
+        steps = [
+            step._replace(sweep=step.sweep.with_axis(name, axis))
+            if step.number in chosen or not chosen
+            else step
+            for step in steps
+        ]
+    for name, value in overrides.params.items():
+        steps = [
+            step._replace(sweep=step.sweep.with_axis(name, [[value]]))
+            if name in step.sweep.names
+            else step
+            for step in steps
+        ]
+    return steps
+
+
+def _refuse_cycle(queue: QueueFile, steps: Sequence[Step]) -> None:
+    if not any(step.after_steps for step in steps):
+        return
+    from graphlib import CycleError, TopologicalSorter
+
+    try:
+        TopologicalSorter({step.number: step.after_steps for step in steps}).prepare()
+    except CycleError as error:
+        cycle = error.args[1][::-1]
+        chain = " after ".join(queue.step_names[number] for number in cycle)
+        raise BadInput(
+            f"{queue.where(cycle[0], 'after')}after forms a cycle ({chain}): remove one link"
+        ) from None
+    for step in steps if queue.order == "sequence" else ():
+        if later := [number for number in step.after_steps if number > step.number]:
+            raise BadInput(
+                f"{queue.where(step.number, 'after')}after names the later step "
+                f"'{queue.step_names[later[0]]}', but steps run in turn: move it up, "
+                'or set order = "any"'
+            )
+
+
+def step_warnings(queue: QueueFile, step: Step, params: Mapping[str, str]) -> list[str]:
+    known = {*params, *step.sweep.names, *RESERVED}
+    found = [
+        f"the axis '{name}' is in no placeholder; the job gets it only as ${variable(name)}"
+        for name in step.sweep.names
+        if not uses(step, name)
+    ]
+    for name in sorted(placeholders_in(step.keys) - known):
+        if len(name) > 1 and (hint := did_you_mean(name, known)):
+            found.append(f"{{{name}}} is no parameter, and is passed on as it is.{hint}")
+    found += [
+        f"after = {number} means job {number}; to wait for step {number}, use its name"
+        for number in step.after_ids
+        if number < step.number
+    ]
+    return [queue.where(step.number) + warning for warning in found]

@@ -1,0 +1,102 @@
+"""Sweeps and parameters. A sweep is counted before it is expanded."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import product
+from math import prod
+from typing import Any, NamedTuple
+
+from jobterm.core.errors import BadInput
+from jobterm.core.files import values
+from jobterm.core.placeholders import NAME, RESERVED, variable
+
+MAX_JOBS = 100_000
+Point = dict[str, str]
+Axis = Sequence[Sequence[str | int]]  # runs of values; a range is not spelled out until needed
+
+
+class Sweep(NamedTuple):
+    """Each listed point, crossed with every combination of the axes."""
+
+    points: Sequence[Point] = ({},)
+    axes: Mapping[str, Axis] = {}
+
+    @property
+    def size(self) -> int:
+        return len(self.points) * prod(sum(map(len, axis)) for axis in self.axes.values())
+
+    @property
+    def names(self) -> list[str]:
+        return [*self.points[0], *self.axes]
+
+    def with_axis(self, name: str, axis: Axis) -> "Sweep":
+        points = self.points
+        if name in points[0]:
+            rest = (tuple(pair for pair in point.items() if pair[0] != name) for point in points)
+            points = [dict(pairs) for pairs in dict.fromkeys(rest)]
+        return Sweep(points, {**self.axes, name: axis})
+
+    def expand(self) -> list[Point]:
+        axes = [[str(value) for run in axis for value in run] for axis in self.axes.values()]
+        for name, axis in zip(self.axes, axes, strict=True):
+            if len(set(axis)) < len(axis):
+                raise BadInput(f"the axis '{name}' has a value twice, which would run it twice")
+        grid = [dict(zip(self.axes, each, strict=True)) for each in product(*axes)]
+        return [point | cell for point in self.points for cell in grid]
+
+
+def parse_sweep(value: Any) -> Sweep:
+    if isinstance(value, list):
+        return Sweep(points=_points(value))
+    grid = values.flattened(values.table(value, '{ seed = "1..5" }'))
+    check_names(grid)
+    return Sweep(axes={name: _axis(name, each) for name, each in grid.items()})
+
+
+def _points(tables: list[Any]) -> list[Point]:
+    points = [parse_params(table) for table in tables]
+    if not points:
+        raise BadInput("the list of points is empty, so nothing would run")
+    for number, point in enumerate(points):
+        if odd := point.keys() ^ points[0].keys():
+            raise BadInput(f"points 0 and {number} differ in '{min(odd)}': give all the same names")
+    return points
+
+
+def _axis(name: str, value: Any) -> Axis:
+    axis = [_run(name, each) for each in values.texts(value)]
+    if not axis:
+        raise BadInput(f"the axis '{name}' is empty, so nothing would run: give it a value")
+    return axis
+
+
+def _run(name: str, value: str) -> Sequence[str | int]:
+    ends = re.fullmatch(r"(-?[0-9]{1,15}) ?\.\. ?(-?[0-9]{1,15})", value)
+    if not ends:
+        if re.fullmatch(r"[-+.\deE]*\d\.{2,3}[-+\d][-+.\deE]*", value):
+            raise BadInput(f'the range "{value}" needs two whole numbers; or list the values')
+        return [value]
+    run = range(int(ends[1]), int(ends[2]) + 1)
+    if not run:
+        raise BadInput(f"the axis '{name}' is empty: write \"{ends[2]}..{ends[1]}\"")
+    if re.match("0[0-9]", ends[1]) and len(run) <= MAX_JOBS:
+        return [str(number).zfill(len(ends[1])) for number in run]
+    return run
+
+
+def parse_params(value: Any) -> Point:
+    flat = values.flattened(values.table(value, "{ epochs = 200 }"))
+    check_names(flat)
+    return {name: values.scalar(each) for name, each in flat.items()}
+
+
+def check_names(names: Iterable[str]) -> None:
+    taken = {variable(name): name for name in RESERVED}
+    for name in names:
+        if not re.fullmatch(NAME, name):
+            raise BadInput(f"'{name}' cannot name a parameter: use letters, digits, _ and .")
+        other = taken.setdefault(variable(name), name)
+        if other in RESERVED:
+            raise BadInput(f"{{{other}}} is reserved: call the parameter '{name}' something else")
+        if other != name:
+            raise BadInput(f"'{name}' and '{other}' would share {variable(name)}: rename one")

@@ -1,0 +1,156 @@
+"""Checking plain values from a file or a flag. Each function raises BadInput with the fix."""
+
+import re
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from jobterm.core.errors import BadInput, did_you_mean
+from jobterm.core.units import parse_duration, parse_size
+
+_MAX_COUNT = 1_000_000
+_MAX_SECONDS = 10 * 365 * 86400
+
+
+def shown(value: Any) -> str:
+    return repr(value)[:80]
+
+
+def scalar(value: Any) -> str:
+    """Any single value, spelled as it was written."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, dict | list | tuple):
+        raise BadInput(f"expected one value, not {shown(value)}")
+    spelled = str(value)
+    if "\0" in spelled:
+        raise BadInput("a value cannot hold a NUL character")
+    return spelled
+
+
+def text(value: Any) -> str:
+    if isinstance(value, bool):
+        raise BadInput(f"expected text in quotes, not {scalar(value)}")
+    return scalar(value)
+
+
+def listed(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, list | tuple) else [value]
+
+
+def texts(value: Any) -> tuple[str, ...]:
+    return tuple(map(scalar, listed(value)))
+
+
+def lines(value: Any) -> str:
+    return "\n".join(texts(value))
+
+
+def whole(value: Any, least: int = 0, most: int = _MAX_COUNT) -> int:
+    spelled = scalar(value).strip()
+    if not re.fullmatch("[0-9]{1,12}", spelled) or not least <= int(spelled) <= most:
+        raise BadInput(f"expected a whole number from {least} to {most}, not {shown(value)}")
+    return int(spelled)
+
+
+def positive(value: Any) -> int:
+    return whole(value, 1)
+
+
+def switch(value: Any) -> bool:
+    if scalar(value) not in ("true", "false"):
+        raise BadInput(f"expected true or false, not {shown(value)}")
+    return scalar(value) == "true"
+
+
+def duration(value: Any) -> float:
+    seconds = parse_duration(text(value))
+    if not 0 < seconds <= _MAX_SECONDS:
+        raise BadInput(f"{shown(value)} is not between zero and ten years; leave it out for none")
+    return seconds
+
+
+def size(value: Any) -> int:
+    mib = parse_size(text(value))
+    if not mib:
+        raise BadInput("a size cannot be zero; leave it out for none")
+    return mib
+
+
+def gpu_ids(value: Any) -> tuple[int, ...]:
+    words = [word for item in texts(value) for word in item.split(",") if word.strip()]
+    ids = tuple(whole(word, most=4095) for word in words)
+    if len(set(ids)) < len(ids):
+        raise BadInput(f"a GPU is named twice in {list(ids)}")
+    return ids
+
+
+def one_of(*choices: str) -> Callable[[Any], str]:
+    def check(value: Any) -> str:
+        if value not in choices:
+            hint = did_you_mean(str(value), choices)
+            raise BadInput(f"expected one of {', '.join(choices)}, not {shown(value)}.{hint}")
+        return str(value)
+
+    return check
+
+
+def table(value: Any, example: str) -> Mapping[str, Any]:
+    if not isinstance(value, Mapping):
+        raise BadInput(f"expected a table such as {example}, not {shown(value)}")
+    return value
+
+
+def flattened(nested: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """TOML reads `model.lr = 1` as a table in a table; here it is one dotted name."""
+    flat = {}
+    for name, value in nested.items():
+        if isinstance(value, Mapping):
+            flat.update(flattened(value, f"{prefix}{name}."))
+        else:
+            flat[prefix + name] = value
+    return flat
+
+
+def variables(value: Any) -> dict[str, str]:
+    given = table(value, '{ NAME = "value" }')
+    for name in given:
+        if not (name.isascii() and name.isidentifier()):
+            raise BadInput(f"{shown(name)} cannot name a variable: use letters, digits and _")
+    return {name: scalar(each) for name, each in given.items()}
+
+
+def options(value: Any) -> dict[str, str | bool]:
+    """A scheduler's own options. Their names must not be able to start another option or line."""
+    given = flattened(table(value, '{ partition = "gpu" }'))
+    for name in given:
+        if not re.fullmatch(r"(?:--|\+)?[A-Za-z][A-Za-z0-9_.-]*", name):
+            raise BadInput(f"{shown(name)} is not the name of an option")
+    return {
+        name.removeprefix("--"): each if isinstance(each, bool) else scalar(each)
+        for name, each in given.items()
+    }
+
+
+def signal_name(value: Any) -> str:
+    import signal
+
+    names = {each.name[3:]: each.value for each in signal.Signals}
+    spelled = text(value).upper().removeprefix("SIG")
+    name = next((name for name, number in names.items() if str(number) == spelled), spelled)
+    if name not in names:
+        raise BadInput(f"{shown(value)} is not a signal: use a name such as TERM, INT or USR1")
+    return name
+
+
+def host(value: Any) -> str:
+    name = text(value)
+    if not re.fullmatch(r"[\w\[][\w.@:%+\[\]-]*", name):
+        raise BadInput(f"{shown(name)} is not a host: use a name from ~/.ssh/config, or user@host")
+    return name
+
+
+def assignment(word: str) -> tuple[str, str]:
+    name, equals, value = word.partition("=")
+    if not (name and equals):
+        raise BadInput(f"expected NAME=VALUE, not {shown(word)}")
+    return name, value

@@ -1,0 +1,123 @@
+"""Which of a machine's GPUs a job may have."""
+
+from collections.abc import Sequence
+
+from jobterm.core.machine import Gpu, Machine
+from jobterm.core.rows import Row
+from jobterm.core.units import short_size
+
+
+def suitable_gpus(row: Row, machine: Machine) -> list[Gpu]:
+    """Those that could serve the job, busy or not."""
+    return [
+        gpu
+        for gpu in machine.gpus
+        if (not row.wanted_gpus or gpu.number in row.wanted_gpus)
+        and (machine.allowed_gpus is None or gpu.number in machine.allowed_gpus)
+        and (row.visible_gpus is None or gpu.number in row.visible_gpus)
+        and (gpu.error or _squeezed(row.gpu_type) in _squeezed(gpu.name))
+        and (row.gpu_memory or 0) <= (gpu.memory_total or row.gpu_memory or 0)
+    ]
+
+
+def _squeezed(name: str) -> str:
+    return "".join(filter(str.isalnum, name.lower()))
+
+
+def gpu_shortage(row: Row, machine: Machine) -> str:
+    """Why this machine can never give the job its GPUs, if so."""
+    if not row.gpus or len(suitable_gpus(row, machine)) >= row.gpus:
+        return ""
+    if not machine.gpus:
+        return f"it needs a GPU, but {machine.gpu_problem or 'this machine has none'}"
+    wanted = f"GPU {_listed(row.wanted_gpus)}" if row.wanted_gpus else _count(row.gpus)
+    wanted += f" of type {row.gpu_type}" if row.gpu_type else ""
+    wanted += f" with {short_size(row.gpu_memory)}" if row.gpu_memory else ""
+    has = ", ".join(f"{gpu.number} {gpu.name}" for gpu in machine.gpus)
+    limits = {"[local] gpu_ids": machine.allowed_gpus, "CUDA_VISIBLE_DEVICES": row.visible_gpus}
+    for source, ids in limits.items():
+        has += f"; {source} allows {_listed(ids) or 'none'}" if ids is not None else ""
+    return f"it needs {wanted}, but {machine.name} has: {has}"
+
+
+def _count(gpus: int) -> str:
+    return "1 GPU" if gpus == 1 else f"{gpus} GPUs"
+
+
+def _listed(ids: Sequence[int]) -> str:
+    return ",".join(map(str, ids))
+
+
+def outside_use(gpu: Gpu, machine: Machine) -> str:
+    """Why a GPU with none of jobterm's jobs on it is not free."""
+    if gpu.error:
+        return f"cannot be read: {gpu.error}"
+    if gpu.claimed_by:
+        return f"is reserved by {gpu.claimed_by}"
+    if gpu.processes:
+        return f"is used by {gpu.processes[0].user or f'pid {gpu.processes[0].pid}'}"
+    if (gpu.memory_used or 0) >= machine.gpu_free_below:
+        return f"has {short_size(gpu.memory_used or 0)} in use"
+    return ""
+
+
+class GpuPool:
+    """A job holds its GPUs from dispatch, since it may take minutes to show up on them."""
+
+    def __init__(self, machine: Machine) -> None:
+        self._machine = machine
+        self._holders: dict[int, list[Row]] = {gpu.number: [] for gpu in machine.gpus}
+        self._kept: dict[int, Row] = {}
+
+    def hold(self, row: Row, ids: Sequence[int]) -> None:
+        for number in ids:
+            self._holders.setdefault(number, []).append(row)
+
+    def is_free(self, number: int) -> bool:
+        gpu = next((gpu for gpu in self._machine.gpus if gpu.number == number), None)
+        return gpu is not None and not self._holders[number] and not outside_use(gpu, self._machine)
+
+    def choose(self, row: Row) -> tuple[int, ...] | str:
+        """The GPUs for this job, or why it must wait."""
+        if shortage := gpu_shortage(row, self._machine):
+            return shortage
+        suitable = suitable_gpus(row, self._machine)
+        busy = {gpu.number: why for gpu in suitable if (why := self._why_not(gpu, row))}
+        usable = [gpu for gpu in suitable if gpu.number not in busy]
+        if len(usable) >= row.gpus:
+            # Sharers are packed together, which leaves whole GPUs for the jobs that need them.
+            usable.sort(key=lambda gpu: (not self._holders[gpu.number], bool(gpu.processes)))
+            return tuple(row.wanted_gpus or sorted(gpu.number for gpu in usable[: row.gpus]))
+        self._keep(row, suitable)
+        if len(busy) <= 2 and (row.gpus == 1 or row.wanted_gpus):
+            return "; ".join(f"GPU {number} {why}" for number, why in busy.items())
+        return f"needs {_count(row.gpus)}; {len(usable)} of {len(suitable)} free"
+
+    def _keep(self, row: Row, suitable: Sequence[Gpu]) -> None:
+        """Later jobs must not starve this one. But nothing idles for someone else's process."""
+        coming = [
+            gpu for gpu in suitable if self._holders[gpu.number] or not self._why_not(gpu, row)
+        ]
+        if len(coming) >= row.gpus:
+            for gpu in coming:
+                self._kept.setdefault(gpu.number, row)
+
+    def _why_not(self, gpu: Gpu, row: Row) -> str:
+        holders = self._holders[gpu.number]
+        shareable = bool(row.gpu_memory and gpu.memory_total) and not (gpu.error or gpu.claimed_by)
+        if holders and not (shareable and all(holder.gpu_memory for holder in holders)):
+            return f"is used by {holders[0].id} {holders[0].name}"
+        if shareable:
+            if (free := self._memory_free(gpu)) < (row.gpu_memory or 0):
+                return f"has {short_size(free)} free, of {short_size(row.gpu_memory or 0)} needed"
+        elif outside := outside_use(gpu, self._machine):
+            return outside
+        keeper = self._kept.get(gpu.number)
+        return f"is kept for {keeper.id} {keeper.name}" if keeper and keeper is not row else ""
+
+    def _memory_free(self, gpu: Gpu) -> int:
+        still_to_allocate = 0
+        for holder in self._holders[gpu.number]:
+            allocated = sum(each.memory or 0 for each in gpu.processes if each.job == holder.id)
+            still_to_allocate += max(0, (holder.gpu_memory or 0) - allocated)
+        return max(0, (gpu.memory_total or 0) - (gpu.memory_used or 0) - still_to_allocate)

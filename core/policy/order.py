@@ -1,0 +1,140 @@
+"""Whose turn it is: dependencies, sequences and `on_failure`."""
+
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from jobterm.core.job import ACTIVE, LIVE, SUCCEEDED, UNSUCCESSFUL, WAITING
+from jobterm.core.rows import Row
+
+StepKey = tuple[int, int]  # batch id, step number
+_ENDINGS = {"failed": "failed", "cancelled": "was cancelled", "lost": "was lost"}
+
+
+class Obstacle(NamedTuple):
+    reason: str
+    failure: int = 0  # the job that must be resumed before this one can run
+
+
+def in_queue_order(rows: Iterable[Row]) -> list[Row]:
+    return sorted(rows, key=lambda row: (row.rank, row.id))
+
+
+def _named(row: Row) -> str:
+    return f"{row.id} {row.name}"
+
+
+class Order:
+    """`rows` holds whole batches and the jobs that they wait for."""
+
+    def __init__(self, rows: Mapping[int, Row], damaged: Iterable[int] = ()) -> None:
+        self._rows = rows
+        self._damaged = frozenset(damaged)
+        self._failed: dict[StepKey, Row] = {}
+        self._first_failed: dict[int, Row] = {}
+        self._unfinished: dict[StepKey, Row] = {}
+        self._turn: dict[int, Row] = {}  # by batch: a job of the step whose turn it is
+        self._stuck_steps: dict[StepKey, Obstacle] = {}
+        self.stuck: dict[int, Obstacle] = {}  # waiting jobs behind a failure
+        self.active: list[Row] = []
+        waiting = []
+        for row in rows.values():
+            if row.state in WAITING:
+                waiting.append(row)
+            elif row.state in ACTIVE:
+                self.active.append(row)
+            elif row.state in UNSUCCESSFUL:
+                self._note_failure(row)
+        self.waiting = in_queue_order(waiting)
+        self._find_stuck()
+        self._find_turns()
+
+    def _note_failure(self, row: Row) -> None:
+        self._failed.setdefault((row.batch_id, row.step), row)
+        first = self._first_failed.get(row.batch_id)
+        if row.state != "cancelled" and (first is None or row.step < first.step):
+            self._first_failed[row.batch_id] = row
+
+    def _find_stuck(self) -> None:
+        if not self._failed:
+            return
+        open_rows = [r for r in self.waiting if r.after_steps or r.after_ids or r.stop_on_failure]
+        while True:
+            known = len(self.stuck)
+            for row in open_rows:
+                if row.id not in self.stuck and (failure := self._failure_before(row)):
+                    self.stuck[row.id] = failure
+                    self._stuck_steps.setdefault((row.batch_id, row.step), failure)
+            if len(self.stuck) == known:
+                return
+
+    def _failure_before(self, row: Row) -> Obstacle | None:
+        for job_id in row.after_ids:
+            other = self._rows.get(job_id)
+            if other and other.state in UNSUCCESSFUL:
+                return _behind(other)
+            if job_id in self.stuck:
+                return self.stuck[job_id]
+        for step in row.after_steps:
+            if failed := self._failed.get((row.batch_id, step)):
+                return _behind(failed)
+            if stuck := self._stuck_steps.get((row.batch_id, step)):
+                return stuck
+        first = self._first_failed.get(row.batch_id)
+        if row.stop_on_failure and first and first.step < row.step:
+            reason = f"the batch stopped when {_named(first)} {_ENDINGS[first.state]}"
+            return Obstacle(f"{reason}; resume that, or release this", first.id)
+        return None
+
+    def _find_turns(self) -> None:
+        for row in (*self.active, *self.waiting):
+            self._unfinished.setdefault((row.batch_id, row.step), row)
+        for row in (*self.active, *self.waiting):
+            if row.in_sequence and row.batch_id not in self._turn and self._may_take_turn(row):
+                self._turn[row.batch_id] = row
+
+    def _may_take_turn(self, row: Row) -> bool:
+        """One that was moved before a job that it needs must not block that job."""
+        if row.state in ACTIVE:
+            return True
+        needed = [self._unfinished.get((row.batch_id, step)) for step in row.after_steps]
+        needed += [self._rows.get(job_id) for job_id in row.after_ids]
+        return row.id not in self.stuck and not any(
+            other and other.batch_id == row.batch_id and other.state in LIVE for other in needed
+        )
+
+    def obstacle(self, row: Row) -> Obstacle | None:
+        """Why this waiting job's turn has not come."""
+        if row.id in self.stuck:
+            return self.stuck[row.id]
+        if self._damaged and (unreadable := self._unreadable_before(row)):
+            return Obstacle(f"after {unreadable}, whose file cannot be read; see `jobterm doctor`")
+        for other in self.predecessors(row):
+            held = ", which is held" if other.state == "held" else ""
+            name = other.name if other.batch_id == row.batch_id else _named(other)
+            return Obstacle(f"after {name}{held}")
+        return None
+
+    def predecessors(self, row: Row) -> list[Row]:
+        """A live job for each thing that must end before this one starts."""
+        if not (row.in_sequence or row.after_steps or row.after_ids or row.behind_ids):
+            return []
+        found = [self._unfinished.get((row.batch_id, step)) for step in row.after_steps]
+        found += [self._rows.get(job_id) for job_id in row.after_ids]
+        found += [self._rows.get(job_id) for job_id in row.behind_ids if job_id not in self.stuck]
+        turn = self._turn.get(row.batch_id) if row.in_sequence else None
+        if turn and turn.step != row.step:
+            found.append(turn)
+        return [other for other in found if other and other.state not in SUCCEEDED + UNSUCCESSFUL]
+
+    def _unreadable_before(self, row: Row) -> int:
+        for job_id in self._damaged:
+            if job_id in row.after_ids:
+                return job_id
+            if row.after_steps and row.batch_id <= job_id < row.id:
+                return job_id
+        return 0
+
+
+def _behind(failed: Row) -> Obstacle:
+    reason = f"after {_named(failed)}, which {_ENDINGS[failed.state]}; resume that to free this"
+    return Obstacle(reason, failed.id)

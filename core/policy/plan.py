@@ -1,0 +1,118 @@
+"""The one decision: which direct jobs start now, on which GPUs, and why each other job waits."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+from jobterm.core.job import DIRECT
+from jobterm.core.machine import Machine
+from jobterm.core.policy.order import Order
+from jobterm.core.policy.pool import Pool
+from jobterm.core.rows import Row
+
+
+def _open(row: Row, gate: str) -> str:
+    return ""
+
+
+class Facts(NamedTuple):
+    machine_id: str
+    machines: Mapping[str, Machine | str]  # by remote; or why its jobs must wait
+    closed_gate: Callable[[Row, str], str] = _open  # what a `wait_for` still waits for, if anything
+    draining: bool = False
+
+
+class Start(NamedTuple):
+    id: int
+    gpu_ids: tuple[int, ...]  # the same on each of its hosts
+
+
+class Plan(NamedTuple):
+    starts: list[Start]
+    reasons: dict[int, str]  # for each queued job that does not start, where there is one
+
+
+def hosts_of(row: Row) -> list[str]:
+    return list(row.hosts) or [row.remote]
+
+
+def plan(order: Order, facts: Facts) -> Plan:
+    planner = _Planner(order, facts)
+    result = Plan([], {})
+    before: Row | None = None
+    verdict: tuple[int, ...] | str = ""
+    for row in order.waiting:
+        if row.state != "queued":
+            continue
+        # Nothing has changed since its twin was turned away, and a sweep is thousands of twins.
+        if not (before and isinstance(verdict, str) and _asks_the_same(row, before)):
+            before, verdict = row, planner.decide(row)
+        if not isinstance(verdict, str):
+            result.starts.append(Start(row.id, verdict))
+        elif verdict:
+            result.reasons[row.id] = verdict
+    return result
+
+
+_NEEDS = slice(Row._fields.index("in_sequence"), Row._fields.index("time"))
+
+
+def _asks_the_same(row: Row, other: Row) -> bool:
+    return (
+        row.step == other.step
+        and row.batch_id == other.batch_id
+        and row[_NEEDS] == other[_NEEDS]
+        and (row.remote, row.backend, row.machine) == (other.remote, other.backend, other.machine)
+    )
+
+
+class _Planner:
+    def __init__(self, order: Order, facts: Facts) -> None:
+        self._order, self._facts = order, facts
+        self._pools = {
+            remote: Pool(machine)
+            for remote, machine in facts.machines.items()
+            if isinstance(machine, Machine)
+        }
+        self._running: Counter[tuple[int, int]] = Counter()
+        for row in order.active:
+            if row.backend == DIRECT and row.machine == facts.machine_id:
+                self._hold(row, tuple(row.gpu_ids))
+
+    def _hold(self, row: Row, gpu_ids: tuple[int, ...]) -> None:
+        self._running[row.batch_id, row.step] += 1
+        for host in hosts_of(row):
+            if host in self._pools:
+                self._pools[host].hold(row, gpu_ids)
+
+    def decide(self, row: Row) -> tuple[int, ...] | str:
+        if obstacle := self._order.obstacle(row):
+            return obstacle.reason
+        if row.backend != DIRECT:
+            return ""
+        if row.machine != self._facts.machine_id:
+            return f"queued on {row.machine_name}, which alone can start it"
+        for gate in row.gates:
+            if waiting := self._facts.closed_gate(row, gate):
+                return waiting
+        if self._facts.draining:
+            return "the queue is held; `jobterm release --all` lets it go on"
+        if row.max_parallel and self._running[row.batch_id, row.step] >= row.max_parallel:
+            return f"at most {row.max_parallel} of its sweep may run at once"
+        chosen = self._choose(row)
+        if not isinstance(chosen, str):
+            self._hold(row, chosen)
+        return chosen
+
+    def _choose(self, row: Row) -> tuple[int, ...] | str:
+        chosen: tuple[int, ...] = ()
+        for host in hosts_of(row):
+            if host not in self._pools:
+                return str(
+                    self._facts.machines.get(host, f"{host or 'its machine'} is being checked")
+                )
+            answer = self._pools[host].choose(row._replace(wanted_gpus=chosen) if chosen else row)
+            if isinstance(answer, str):
+                return f"{host}: {answer}" if row.hosts else answer
+            chosen = answer
+        return chosen
