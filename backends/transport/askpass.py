@@ -89,6 +89,8 @@ def _questions(
 
 def _answer(remote: str, prompter: Prompter | None, kind: str, question: str) -> str:
     is_host_key = "(yes/no" in question
+    if prompter is None and "passphrase" in question:
+        raise failures.login_needed(remote, "your key's passphrase")
     if prompter is None:
         raise failures.unknown_key(remote) if is_host_key else failures.login_needed(remote)
     if is_host_key or kind == "confirm":

@@ -31,7 +31,9 @@ def login(remote: str, host: str, prompter: Prompter) -> None:
 
 def logout(remote: str, host: str) -> bool:
     """Close that connection. False if jobterm had none."""
-    from jobterm.backends.transport.master import stop
+    from jobterm.backends.transport import master, reminder
     from jobterm.backends.transport.target import make_target
 
-    return stop(make_target(remote, host))
+    target = make_target(remote, host)
+    reminder.clear(target)
+    return master.stop(target)

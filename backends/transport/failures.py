@@ -13,6 +13,10 @@ class NotSent(Exception):
         self.busy = busy
 
 
+class SecretNeeded(LoginNeeded):
+    """A password, a code or a passphrase, with nobody to ask."""
+
+
 class GaveUp(LoginNeeded):
     """The user was asked, and declined."""
 
@@ -26,11 +30,11 @@ class NotUnderstood(Unreachable):
 
 
 def login_needed(remote: str, what: str = "a password or a code") -> LoginNeeded:
-    return LoginNeeded(f"{remote} needs {what}. Run `jobterm login {shlex.quote(remote)}`.")
+    return SecretNeeded(f"{remote} needs {what}. Run `jobterm login {shlex.quote(remote)}`.")
 
 
 def unknown_key(remote: str) -> LoginNeeded:
-    return login_needed(remote, "you to confirm its host key")
+    return LoginNeeded(*login_needed(remote, "you to confirm its host key").args)
 
 
 def gave_up(remote: str) -> LoginNeeded:
@@ -99,7 +103,7 @@ def from_ssh(remote: str, said: str, *, could_ask: bool) -> Unreachable:
         file = re.search(r"Offending .*key in (.+):\d+", said)
         return changed_key(remote, name[1] if name else "", file[1] if file else "known_hosts")
     if "Host key verification failed" in said:
-        return strictly_unknown_key(remote) if could_ask else unknown_key(remote)
+        return strictly_unknown_key(remote)
     if denied := re.search(r"(\S+)@\S+: Permission denied \((.*)\)", said):
         if not could_ask and re.search("password|keyboard-interactive", denied[2]):
             return login_needed(remote)
@@ -108,6 +112,7 @@ def from_ssh(remote: str, said: str, *, could_ask: bool) -> Unreachable:
         return no_such_host(remote, unknown[1])
     if failed := re.search(r"connect to host (\S+) port (\d+): (.*)", said):
         return cannot_reach(remote, f"{failed[3].strip().lower()} ({failed[1]} port {failed[2]})")
+    said = said.replace("kex_exchange_identification: ", "")
     return cannot_reach(remote, _last_line(said) or "the connection was closed")
 
 

@@ -14,7 +14,8 @@ class KnownHost:
     def __init__(self, settings: Settings) -> None:
         alias, port = settings.get("hostkeyalias"), settings.number("port", 22)
         host = alias or settings.get("hostname")
-        self.name = host if alias or port == 22 else f"[{host}]:{port}"
+        named_port = None if alias or port == 22 else port
+        self.name = f"[{host}]:{named_port}" if named_port else host
         self._hashed = settings.enabled("hashknownhosts")
         own = _files(settings, "userknownhostsfile")
         self._writable = own[0] if own else os.devnull
@@ -23,12 +24,13 @@ class KnownHost:
         self.authorities: list[asyncssh.SSHKey] = []
         self.revoked: list[asyncssh.SSHKey] = []
         for file in own + _files(settings, "globalknownhostsfile"):
-            keys, authorities, revoked, *_ = _read(file).match(host, "", self._port(host, port))
+            trusted, revoked = _read(file)
+            keys, authorities, *_ = trusted.match(host, "", named_port)
             if keys and not self.keys:
                 self.file = file
             self.keys += keys
             self.authorities += authorities
-            self.revoked += revoked
+            self.revoked += revoked.match(host, "", named_port)[0]
 
     def trust(self, key: asyncssh.SSHKey) -> None:
         """As with ssh, a file that cannot be written only means being asked again next time."""
@@ -42,9 +44,6 @@ class KnownHost:
                 gap = b"" if file.read(1) in (b"", b"\n") else b"\n"
                 file.write(gap + line.encode() + b"\n")
 
-    def _port(self, host: str, port: int) -> int | None:
-        return None if self.name == host else port
-
 
 def _files(settings: Settings, option: str) -> list[str]:
     # `ssh -G` joins the paths with spaces, which a path may hold too.
@@ -52,14 +51,18 @@ def _files(settings: Settings, option: str) -> list[str]:
     return [settings.path(path) for path in paths]
 
 
-def _read(file: str) -> asyncssh.SSHKnownHosts:
-    """Line by line, since ssh passes over a damaged line where asyncssh would give up."""
-    known = asyncssh.import_known_hosts("")
+def _read(file: str) -> tuple[asyncssh.SSHKnownHosts, asyncssh.SSHKnownHosts]:
+    """Trusted and revoked keys, apart: asyncssh loses a revocation on a port with no other key.
+
+    Line by line, since ssh passes over a damaged line where asyncssh would give up.
+    """
+    trusted, revoked = asyncssh.import_known_hosts(""), asyncssh.import_known_hosts("")
     with contextlib.suppress(OSError), open(file, errors="replace") as lines:
-        for line in lines:
+        for line in map(str.strip, lines):
             with contextlib.suppress(ValueError):
-                known.load(line)
-    return known
+                kind = revoked if line.startswith("@revoked") else trusted
+                kind.load(line.removeprefix("@revoked"))
+    return trusted, revoked
 
 
 def _hashed(name: str) -> str:

@@ -93,11 +93,13 @@ def _master_options(path: str, settings: Settings, *, attended: bool) -> list[st
     options = {
         "ControlMaster": "yes",
         "ControlPersist": _KEEP_LOGIN if attended else _KEEP_UNATTENDED,
-        "BatchMode": "no" if attended else "yes",
+        "BatchMode": "no",  # it would pass over a locked key in silence, and report a refusal
         "ConnectTimeout": settings.number("connecttimeout", CONNECT_TIMEOUT),
         "ServerAliveInterval": settings.number("serveraliveinterval", KEEPALIVE_INTERVAL),
         "ServerAliveCountMax": settings.number("serveralivecountmax", KEEPALIVE_COUNT),
     }
+    if not attended:  # merely beginning these can send a push notification
+        options |= {"KbdInteractiveAuthentication": "no", "PasswordAuthentication": "no"}
     if not settings.enabled("stricthostkeychecking", default=True):
         options["StrictHostKeyChecking"] = "accept-new"  # "no" would accept a changed key too
     named = [f"-o{name}={value}" for name, value in options.items()]

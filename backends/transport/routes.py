@@ -1,8 +1,9 @@
 """Choosing how to reach a host, and opening that connection."""
 
+import contextlib
 from typing import Protocol
 
-from jobterm.backends.transport import failures, master
+from jobterm.backends.transport import failures, master, reminder
 from jobterm.backends.transport.base import LoginNeeded, Prompter, Result, Unreachable
 from jobterm.backends.transport.openssh import MasterLink
 from jobterm.backends.transport.target import Settings, Target, has_ssh, resolve
@@ -50,10 +51,24 @@ def shared_link(target: Target) -> Link | None:
 
 def open_link(target: Target, kind: str, prompter: Prompter | None) -> Link:
     settings = resolve(target)
+    if kind != "asyncssh" and (link := _users_master(target, settings)):
+        return link
+    if prompter is None and (message := reminder.read(target)):
+        raise LoginNeeded(message)
+    try:
+        link = _new_link(target, settings, kind, prompter)
+    except failures.SecretNeeded as error:
+        reminder.write(target, str(error))
+        raise
+    reminder.clear(target)
+    return link
+
+
+def _new_link(target: Target, settings: Settings, kind: str, prompter: Prompter | None) -> Link:
     if kind == "asyncssh" or (kind == "auto" and not has_ssh()):
         return _asyncssh(target, settings, prompter, ask_secrets=True)
-    if kind == "openssh" or _needs_openssh(settings):
-        return _users_master(target, settings) or _own_master(target, settings, prompter)
+    if kind == "openssh" or _needs_openssh(settings) or reminder.read(target):
+        return _own_master(target, settings, prompter)
     try:
         return _asyncssh(target, settings, prompter, ask_secrets=False)
     except failures.GaveUp:
@@ -71,6 +86,7 @@ def log_in(target: Target, prompter: Prompter) -> None:
     settings = resolve(target)
     if not _users_master(target, settings):
         master.start(target, settings, prompter)
+    reminder.clear(target)
 
 
 def _require_ssh(target: Target) -> None:
@@ -123,9 +139,7 @@ def _users_master(target: Target, settings: Settings) -> Link | None:
 def _own_master(target: Target, settings: Settings, prompter: Prompter | None) -> Link:
     """Unattended first, so that only a login that took the user's time is kept for long."""
     _require_ssh(target)
-    try:
-        return MasterLink(target, master.start(target, settings, None))
-    except LoginNeeded:
-        if prompter is None:
-            raise
+    if prompter and not reminder.read(target):
+        with contextlib.suppress(LoginNeeded):
+            return MasterLink(target, master.start(target, settings, None))
     return MasterLink(target, master.start(target, settings, prompter))

@@ -4,14 +4,13 @@ import threading
 import time
 
 from jobterm.backends.transport import failures, routes
-from jobterm.backends.transport.base import LoginNeeded, Prompter, Result, Unreachable
+from jobterm.backends.transport.base import Prompter, Result, Unreachable
 from jobterm.backends.transport.target import Target
 from jobterm.backends.transport.wire import Exchange
 
 _SESSIONS = 8  # sshd allows ten on a connection by default
 _LOGIN_ENV_LIFETIME = 600
-# Sites lock out an address that keeps starting logins which it cannot finish.
-_LOGIN_NEEDED_PAUSE = 120
+_PAUSE_AFTER_REFUSAL = 300  # sites shut out an address whose logins keep failing
 
 
 class SshTransport:
@@ -87,6 +86,6 @@ class SshTransport:
         try:
             return routes.open_link(self._target, self._kind, self._prompter)
         except Unreachable as error:
-            hopeless = isinstance(error, LoginNeeded) and self._prompter is None
-            self._failure = (error, time.monotonic() + (_LOGIN_NEEDED_PAUSE if hopeless else 0))
+            hopeless = isinstance(error, failures.Refused) and self._prompter is None
+            self._failure = (error, time.monotonic() + (_PAUSE_AFTER_REFUSAL if hopeless else 0))
             raise
