@@ -62,7 +62,9 @@ class Uploader:
 
     def _add(self, tar: tarfile.TarFile, entry: Entry) -> str:
         source, member = os.path.join(self._project, entry.path), tarfile.TarInfo(entry.path)
-        member.mode, member.mtime = entry.mode & 0o777, entry.modified
+        member.mode, member.mtime = entry.mode & 0o777, int(entry.modified)
+        # Left to tarfile, the whole seconds would be rounded up for a tar that reads only those.
+        member.pax_headers = {"mtime": f"{entry.modified:.6f}"}
         content = b""
         if stat.S_ISDIR(entry.mode):
             member.type, member.mode, signature = tarfile.DIRTYPE, member.mode | 0o700, FOLDER

@@ -53,6 +53,7 @@ class Dialer:
                     config=None,
                     client_factory=lambda: login,
                     known_hosts=(known.keys, known.authorities, known.revoked),
+                    server_host_key_algs=_host_key_types(known),
                     **_options(hop),
                 )
         except (OSError, ValueError, asyncssh.Error) as error:
@@ -105,6 +106,15 @@ class Dialer:
         return failures.NotUnderstood(*failures.cannot_reach(remote, str(error)).args)
 
 
+def _host_key_types(known: KnownHost) -> str:
+    """Known types first, but not alone: a key of another type must be reported as changed.
+
+    For a new host, the order of ssh, whose fingerprint is the one that sites publish.
+    """
+    usual = "ssh-ed25519,ecdsa-sha2-nistp256,rsa-sha2-512"
+    return ("+" if known.keys or known.authorities else "^") + usual
+
+
 def _options(hop: Settings) -> dict[str, Any]:
     proxy = hop.get("proxycommand")
     return {
@@ -116,8 +126,6 @@ def _options(hop: Settings) -> dict[str, Any]:
         "password_auth": hop.enabled("passwordauthentication", default=True),
         "gss_host": None,
         "x509_trusted_certs": None,
-        # Beyond the known key's type, so that a key of another type is reported as changed.
-        "server_host_key_algs": "+ssh-ed25519,ecdsa-sha2-nistp256,rsa-sha2-512",
         "encryption_algs": "^aes256-gcm@openssh.com",  # the fastest from Python
         "compression_algs": None,
         "utf8_decode_errors": "replace",  # banners come in any encoding
