@@ -19,7 +19,7 @@ _APART = ({"log", "plots"}, {"log", "list"}, {"plots", "list"})
 
 
 class Keymap:
-    def __init__(self, rebound: Mapping[str, object]) -> None:
+    def __init__(self, rebound: Mapping[str, str]) -> None:
         chosen = {name: _parse(name, keys) for name, keys in rebound.items()}
         for name, keys in chosen.items():
             for key in keys:
@@ -62,20 +62,19 @@ def _rival(action: Action, key: str, chosen: Mapping[str, tuple[str, ...]]) -> s
     return ""
 
 
-def _parse(name: str, keys: object) -> tuple[str, ...]:
+def _parse(name: str, keys: str) -> tuple[str, ...]:
     if name not in BY_NAME:
         raise BadInput(f"[keys] has no action '{name}'.{did_you_mean(name, BY_NAME)}")
-    listed = keys if isinstance(keys, list | tuple) else [keys]
-    return tuple(_parse_key(name, key) for key in listed)
+    # The config joins a list of keys with commas, and a comma is a key too.
+    return tuple(_parse_key(name, key) for key in re.findall(r"(,|[^,]+)(?:,|$)", keys))
 
 
-def _parse_key(name: str, key: object) -> str:
-    if isinstance(key, str):
-        key = key if len(key) == 1 else key.lower()
-        key = _ALIASES.get(key, key)
-        if len(key) == 1 or key in _NAMED or re.fullmatch(r"(ctrl|alt)\+[a-z0-9]", key):
-            return key
+def _parse_key(name: str, key: str) -> str:
+    key = key if len(key) == 1 else key.lower()
+    key = _ALIASES.get(key, key)
+    if len(key) == 1 or key in _NAMED or re.fullmatch(r"(ctrl|alt)\+[a-z0-9]", key):
+        return key
     raise BadInput(
-        f"[keys] {name}: {key!r} is not a key.{did_you_mean(str(key), _NAMED)} "
+        f"[keys] {name}: {key!r} is not a key.{did_you_mean(key, _NAMED)} "
         'Write a character such as "x", or a name such as "ctrl+x" or "f5".'
     )

@@ -35,6 +35,7 @@ class Picker(Dialog[T]):
         "pagedown": "page_down",
         "pageup": "page_up",
     }
+    LEAST_HEIGHT = 1
 
     def __init__(
         self,
@@ -86,8 +87,14 @@ class Picker(Dialog[T]):
     def on_input_changed(self) -> None:
         if self._field and self._field.value != self._query:
             self._query = self._field.value
-            self._shown, self._at, self._top = _matching(self._choices, self._query), 0, 0
-            self._move(0)
+            self.narrow(self._query)
+
+    def narrow(self, query: str) -> None:
+        self.show_choices(_matching(self._choices, query))
+
+    def show_choices(self, choices: Sequence[Choice[T]]) -> None:
+        self._shown, self._at, self._top = choices, 0, 0
+        self._move(0)
 
     def down(self) -> None:
         self._move(1)
@@ -130,7 +137,7 @@ class Picker(Dialog[T]):
         detail_height = min(longest + 1, _DETAIL_HEIGHT) if longest else 0
         room = max(3, min(self.app.size.height - 7 - detail_height - bool(longest), 36))
         # The height is that of the whole list, so that the box stands still while typing.
-        height = max(1, min(len(_with_sections(self._choices)), room))
+        height = min(max(self.LEAST_HEIGHT, len(_with_sections(self._choices))), room)
         entries = _with_sections(self._shown)
         cursor = entries.index(self._at) if entries else 0
         self._top = max(0, min(self._top, cursor - 1), cursor - height + 1)

@@ -33,6 +33,7 @@ class LogView(Pane):
         self.wrapping = True
         self.searched_for = ""
         self.selection: tuple[Place, Place] | None = None
+        self.welcome: list[Line] = []
         self._tabs = tabs
         self._by_keys = False
         self._pressed: Place | None = None
@@ -173,7 +174,7 @@ class LogView(Pane):
 
     def body_line(self, y: int) -> Strip:
         if not self._rows:
-            note = wrap(self._why_empty(), self.inner_width - 2, "muted")
+            note = self.welcome or wrap(self._why_empty(), self.inner_width - 2, "muted")
             return self.paint.strip(
                 [(" ", ""), *note[y]] if y < len(note) else [], self.inner_width
             )

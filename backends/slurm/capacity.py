@@ -1,0 +1,53 @@
+"""What is free in each partition."""
+
+from collections import Counter
+from shlex import quote
+
+from jobterm.backends.base import Offer
+from jobterm.backends.slurm import fields
+from jobterm.backends.slurm.layout import shell_code
+from jobterm.backends.transport.base import Transport
+from jobterm.backends.transport.files import checked
+
+_FORMAT = "Partition:|,Available:|,StateLong:|,CPUsState:|,Gres:|,GresUsed:|,NodeList:"
+_USABLE = ("idle", "mixed", "allocated", "completing", "planned")
+
+
+def capacity(transport: Transport) -> list[Offer]:
+    script = f"{shell_code('common')}ask sinfo --noheader --Node --Format={quote(_FORMAT)}"
+    return parse_nodes(checked(transport, script, "ask Slurm").decode(errors="replace"))
+
+
+def takes_jobs(state: str) -> bool:
+    """Other marks than these mean not responding, maintenance, a reboot or a power-down."""
+    return state.rstrip("~#+-") in _USABLE
+
+
+def parse_nodes(text: str) -> list[Offer]:
+    """One offer for each partition and kind of GPU. A node's CPUs count under its first kind."""
+    totals: dict[tuple[str, str], Counter[str]] = {}
+    notes: dict[str, list[str]] = {}
+    for line in dict.fromkeys(text.splitlines()):
+        if line.count("|") != 6:
+            continue
+        partition, available, state, cpus, gres, used, _ = (
+            cell.strip() for cell in line.split("|")
+        )
+        name = partition.removesuffix("*")
+        notes[name] = ["default"] * (name != partition) + [available] * (available != "up")
+        is_open = available == "up" and takes_jobs(state)
+        _, idle, _, total = (fields.whole(each) for each in [*cpus.split("/"), "", "", ""][:4])
+        node = Counter(cpus=total, idle=idle * is_open, out=not takes_jobs(state))
+        busy = fields.gpus(used)
+        for kind, count in (fields.gpus(gres) or {"": 0}).items():
+            free = max(0, count - busy.get(kind, busy.get("", 0)))
+            totals.setdefault((name, kind), Counter()).update(node, gpus=count, free=free * is_open)
+            node = Counter()
+    return [
+        Offer(name, kind, n["free"], n["gpus"], n["idle"], n["cpus"], _note(notes[name], n["out"]))
+        for (name, kind), n in sorted(totals.items())
+    ]
+
+
+def _note(notes: list[str], out: int) -> str:
+    return ", ".join(notes + [f"{out} node{'s' * (out > 1)} unavailable"] * (out > 0))

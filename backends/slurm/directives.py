@@ -1,0 +1,95 @@
+"""Reading a user's own sbatch script. It is submitted as it is; this only learns what it asks."""
+
+import codecs
+import re
+import shlex
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+
+from jobterm.core.errors import BadInput
+
+Directives = Mapping[str, str]
+LONGEST_SCRIPT = 4 * 1024**2  # Slurm's own default limit
+
+SHORT = {
+    **{"A": "account", "a": "array", "b": "begin", "C": "constraint", "c": "cpus-per-task"},
+    **{"D": "chdir", "d": "dependency", "e": "error", "F": "nodefile", "G": "gpus", "i": "input"},
+    **{"J": "job-name", "L": "licenses", "M": "clusters", "m": "distribution", "N": "nodes"},
+    **{"n": "ntasks", "o": "output", "p": "partition", "q": "qos", "S": "core-spec", "t": "time"},
+    **{"w": "nodelist", "x": "exclude", "B": "extra-node-info"},
+    **{"H": "hold", "h": "help", "k": "no-kill", "O": "overcommit", "Q": "quiet"},
+    **{"s": "oversubscribe", "V": "version", "v": "verbose", "W": "wait"},
+}
+# These never take the next word as their value.
+_FLAGS = {
+    *("hold", "help", "no-kill", "overcommit", "quiet", "oversubscribe", "version", "verbose"),
+    *("wait", "exclusive", "requeue", "no-requeue", "parsable", "contiguous", "test-only", "nice"),
+    *("reboot", "spread-job", "use-min-nodes", "get-user-env", "propagate", "ignore-pbs", "usage"),
+}
+_KNOWN = {
+    *SHORT.values(),
+    *_FLAGS,
+    *("comment", "export", "gres", "gpus-per-node", "gpus-per-task", "mem", "mem-per-cpu"),
+    *("mem-per-gpu", "cpus-per-gpu", "ntasks-per-node", "open-mode", "signal", "wrap", "cluster"),
+}
+
+
+def long_name(name: str) -> str:
+    """The full name of an option, from its letter or from a prefix as sbatch allows."""
+    name = name.lstrip("-").replace("_", "-")
+    if len(name) == 1:
+        return SHORT.get(name, name)
+    longer = [known for known in _KNOWN if known.startswith(name)]
+    return longer[0] if len(longer) == 1 else name
+
+
+def read_options(words: Sequence[str]) -> tuple[dict[str, str], list[str]]:
+    """The options that the words begin with, and the words that are left."""
+    options, rest = {}, list(words)
+    while rest and rest[0].startswith("-") and rest[0].strip("-"):
+        word = rest.pop(0)
+        name, _, value = word.partition("=") if word[1] == "-" else (word[:2], "", word[2:])
+        name = long_name(name)
+        if not value and "=" not in word and name not in _FLAGS and rest:
+            value = rest.pop(0)
+        options[name] = value
+    return options, rest
+
+
+@lru_cache(maxsize=256)
+def submitted_with(line: str) -> tuple[Directives, Sequence[str]]:
+    """The options and script of accounting's `SubmitLine`, which has lost its quotes."""
+    return read_options(line.split()[1:])
+
+
+def read_directives(data: bytes, path: str) -> Directives:
+    """Of a heterogeneous job, those of its first component."""
+    _check_form(data, path)
+    words: list[str] = []
+    for line in data.decode(errors="surrogateescape").split("\n"):
+        if line.strip() and not line.lstrip().startswith("#"):
+            break
+        if re.match(r"#SBATCH\s", line):
+            try:
+                words += shlex.split(line[len("#SBATCH") :], comments=True)
+            except ValueError:
+                raise BadInput(f"{path} has a quote that is not closed, in: {line}") from None
+    return read_options(words)[0]
+
+
+def _check_form(data: bytes, path: str) -> None:
+    name = shlex.quote(path)
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or b"\0" in data[:64]:
+        problem = "is saved as UTF-16"
+    elif data.startswith(codecs.BOM_UTF8):
+        problem = "begins with a byte order mark (BOM)"
+    elif b"\r\n" in data:
+        problem = "has Windows line ends (CRLF)"
+    elif not data.startswith(b"#!"):
+        raise BadInput(f"sbatch needs {path} to begin with a line such as #!/bin/bash: add one.")
+    else:
+        return
+    raise BadInput(
+        f"{path} {problem}, which sbatch rejects. "
+        f"Save it as plain UTF-8 with LF line ends, or run: dos2unix {name}"
+    )

@@ -1,0 +1,105 @@
+"""Changing a job that waits in Slurm's queue."""
+
+import zlib
+from collections.abc import Sequence
+from shlex import join, quote
+
+from jobterm.backends.slurm import options
+from jobterm.backends.slurm.commands import Command
+from jobterm.backends.slurm.fields import base_of
+from jobterm.backends.slurm.layout import script_path
+from jobterm.backends.slurm.records import Record
+from jobterm.core.job import Job
+
+# sbatch options that scontrol can change, by its name for them.
+_UPDATABLE = {
+    **{"partition": "Partition", "qos": "QOS", "account": "Account", "constraint": "Features"},
+    **{"nodelist": "ReqNodeList", "exclude": "ExcNodeList", "reservation": "ReservationName"},
+    **{"nice": "Nice", "begin": "StartTime", "deadline": "Deadline", "licenses": "Licenses"},
+    **{"mail-type": "MailType", "mail-user": "MailUser", "time-min": "TimeMin"},
+}
+_IN_SLURM = {"name", "gpus", "gpu_type", "cpus", "memory", "time", "nodes", "max_parallel", "slurm"}
+_IN_JOBTERM = {"watch", "progress", "metrics", "notify"}
+_FIXED = {"lock", "wait_for", "warn", "after", "pass_env", "script"}
+
+
+def fixed_options(job: Job) -> dict[str, str]:
+    """What a handle keeps of `slurm`, to tell later whether an edit can be carried out."""
+    given = options.passed_through(job)
+    fixed = sorted((name, value) for name, value in given.items() if name not in _UPDATABLE)
+    facts = {
+        "fixed": f"{zlib.crc32(ascii(fixed).encode()):x}" if fixed else "",
+        "updatable": " ".join(sorted(given.keys() & _UPDATABLE)),
+    }
+    return {name: value for name, value in facts.items() if value}
+
+
+def obstacle(job: Job, changed: Sequence[str]) -> str:
+    unchangeable = {key for key in changed if key in _FIXED}
+    if job.spec.script or not job.id:
+        unchangeable = set(changed) - _IN_SLURM - (_IN_JOBTERM if job.id else set())
+    elif job.spec.warn and "time" in changed and options.keeps_own_time(job.spec):
+        unchangeable.add("time")  # Slurm's warning would come on top of the script's
+    if "slurm" in changed and _loses_options(job):
+        unchangeable.add("slurm")
+    if not unchangeable:
+        return ""
+    keys = ", ".join(f"`{key}`" for key in sorted(unchangeable))
+    fix = "cancel it, then resume it with the change" if job.id else "submit it again"
+    return f"Slurm cannot change {keys} that way once it has the job: {fix}"
+
+
+def _loses_options(job: Job) -> bool:
+    had, has = job.attempt.handle, fixed_options(job)
+    kept = set(had.get("updatable", "").split()) <= set(has.get("updatable", "").split())
+    return not kept or had.get("fixed") != has.get("fixed")
+
+
+def edit_command(job: Job, record: Record, changed: Sequence[str], staged: str) -> Command:
+    """`staged` is the job's new run script, which replaces the old one if Slurm agrees."""
+    key = job.attempt.scheduler_id
+    steps = []
+    if settings := _settings(job, record, set(changed)):
+        steps.append(join(["scontrol", "update", f"JobId={key}", *settings]))
+    if "max_parallel" in changed and "_" in key and not job.spec.lock:
+        throttle = f"ArrayTaskThrottle={job.spec.max_parallel or 0}"
+        steps.append(f"{{ scontrol update JobId={base_of(key)} {throttle} >/dev/null 2>&1 || :; }}")
+    if staged:
+        steps.append(f"mv -f {quote(staged)} {quote(script_path(job))}")
+    return Command(" && ".join(steps) or ":", [job])
+
+
+def _settings(job: Job, record: Record, changed: set[str]) -> list[str]:
+    spec, settings = job.spec, []
+    if "name" in changed and not spec.lock:
+        settings.append(f"JobName={options.one_line(job.name)}")
+    if "time" in changed:
+        settings.append(f"TimeLimit={options.minutes(spec) if spec.time else 'UNLIMITED'}")
+    if "nodes" in changed:
+        settings += [f"NumNodes={spec.node_count}-{spec.node_count}", f"NumTasks={spec.node_count}"]
+    if "cpus" in changed:
+        cpus = spec.cpus or 1
+        settings += [
+            f"CPUsPerTask={cpus}",
+            f"MinCPUsNode={cpus}",
+            f"NumCPUs={cpus * spec.node_count}",
+        ]
+    if "memory" in changed and spec.memory:
+        settings.append(f"MinMemoryNode={spec.memory}")
+    if changed & {"gpus", "gpu_type"}:
+        settings.append(f"Gres={_gres(job, record)}")
+    if changed & {"retries", "auto_resume"}:
+        settings.append("Requeue=1")
+    if "slurm" in changed:
+        given = options.passed_through(job)
+        settings += [f"{_UPDATABLE[name]}={given[name]}" for name in given if name in _UPDATABLE]
+    return settings
+
+
+def _gres(job: Job, record: Record) -> str:
+    had = record.gres_per_node.replace("gres/", "").replace("gres:", "")
+    if job.id and not job.spec.script:  # its spec is the whole request, so the old type goes
+        had = ",".join(item for item in had.split(",") if not item.startswith("gpu"))
+        job = job._replace(spec=job.spec._replace(gpus=job.spec.gpu_count))
+    gres = options.with_gpus(had, job)
+    return "gpu:0" if gres == "none" else gres

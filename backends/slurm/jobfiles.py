@@ -1,0 +1,89 @@
+"""The files that a job reads on the cluster: its run script and its environment."""
+
+from collections.abc import Mapping
+from shlex import quote
+
+from jobterm.backends import shell
+from jobterm.backends.environment import forwarded_environment
+from jobterm.backends.script.build import ScriptOptions, run_script
+from jobterm.backends.slurm import options
+from jobterm.backends.slurm.layout import batch_folder
+from jobterm.core.job import Job
+from jobterm.core.placeholders import variable
+from jobterm.core.resolve import filled, known_values
+
+# Slurm sets these for each job, so the launching shell's must not replace them.
+_THE_NODES_OWN = (
+    *("SLURM_", "SLURMD_", "CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL"),
+    *("ZE_AFFINITY_MASK", "HOSTNAME", "TMPDIR"),
+)
+# The run script reads this inside the attempt, where `note` adds to its status. Its login shell
+# is bash, which knows nothing of the PATH that another shell's profile made.
+_PRELUDE = """note "restart=${SLURM_RESTART_COUNT:-0}" "gpus=$SLURM_JOB_GPUS" "node=$SLURMD_NODENAME"
+[ "${SHELL##*/}" = bash ] || PATH=${jobterm_path:-$PATH}
+unset jobterm_path
+"""
+
+
+def job_script(job: Job, part: str) -> str:
+    """The run script, under the settings that `sh/task.sh` reads from it."""
+    spec = job.spec
+    settings = {
+        "run_dir": job.run_dir,
+        "first": job.attempt.handle.get("first", job.attempt.number),
+        "retries": spec.retries,
+        "resumes": spec.auto_resume,
+        "margin": options.REQUEUE_MARGIN,
+        "warning": spec.warn.signal if spec.warn else "",
+        "lock": options.lock_name(job) if spec.lock else "",
+    }
+    assigned = " ".join(f"{name}={quote(str(value))}" for name, value in settings.items())
+    uses_gpus = spec.gpu_count or (spec.slurm and _slurm_gives_devices(job))
+    how = ScriptOptions(
+        login=bool(job.remote),
+        env_file=f"{batch_folder(job)}/parts/{part}.env",
+        devices=None if uses_gpus else "",
+        pass_term=False,
+        watchdog=options.keeps_own_time(spec),
+    )
+    shebang, _, body = run_script(job, how).partition("\n")
+    return f'{shebang}\nif [ -n "$settings_only" ]; then {assigned}; return 0; fi\n{body}'
+
+
+def _slurm_gives_devices(job: Job) -> bool:
+    return bool(options.passed_through(job).keys() & {"gres", "exclusive", *options.GPU_OPTIONS})
+
+
+def _forwarded(job: Job, launching: Mapping[str, str]) -> dict[str, str]:
+    forwarded = forwarded_environment(job, launching)
+    return {name: value for name, value in forwarded.items() if not name.startswith(_THE_NODES_OWN)}
+
+
+def command_environment(job: Job, launching: Mapping[str, str]) -> str:
+    return _PRELUDE + shell.exports(_forwarded(job, launching))
+
+
+def is_resumed(job: Job) -> bool:
+    return job.attempt.number > 1 and not job.attempt.fresh
+
+
+def script_variables(job: Job) -> dict[str, str]:
+    """What a user's own script is given. An array's tasks share it, so they get no job id."""
+    values = dict(job.params) if job.task else known_values(job)
+    env = {**job.spec.env, **(job.spec.resume_env if is_resumed(job) else {})}
+    if not job.task:
+        values["attempt"] = str(job.attempt.number)
+    variables = {variable(name): value for name, value in values.items()}
+    return variables | {name: filled(job, value) for name, value in env.items()}
+
+
+def script_environment(job: Job, launching: Mapping[str, str]) -> dict[str, str]:
+    return _forwarded(job, launching) | script_variables(job)
+
+
+def script_arguments(job: Job) -> list[str]:
+    command = job.spec.command
+    words = [command] if isinstance(command, str) else list(command)
+    resumed = list(job.spec.resume_args) if is_resumed(job) else []
+    at = words.index(shell.RESUME_ARGS) if shell.RESUME_ARGS in words else len(words)
+    return [filled(job, word) for word in words[:at] + resumed + words[at + 1 :]]

@@ -1,0 +1,34 @@
+"""A batch's folder on the cluster, and the shell code that ships with this package.
+
+jobs/TOKEN.sh     an attempt's run script          parts/NAME        one sbatch call's jobs
+jobs/TOKEN.cancel the signal that cancels it       parts/NAME.sent   written before that call
+started/TOKEN     a link to its run folder         parts/NAME.fate   a link to its id, or `void`
+out/              what Slurm itself prints         turn              who may submit
+"""
+
+import os
+from functools import cache
+
+from jobterm.core.job import Job
+
+
+def batch_folder(job: Job) -> str:
+    """Ids alone would not do: several machines may share one root."""
+    return f"{job.place.root}/batches/slurm-{job.batch_id or job.id}-{int(job.created * 1000):x}"
+
+
+def script_path(job: Job) -> str:
+    return f"{batch_folder(job)}/jobs/{job.attempt.token}.sh"
+
+
+def cancel_path(job: Job) -> str:
+    return f"{batch_folder(job)}/jobs/{job.attempt.token}.cancel"
+
+
+@cache
+def shell_code(*names: str) -> str:
+    text = ""
+    for name in names:
+        with open(os.path.join(os.path.dirname(__file__), "sh", f"{name}.sh")) as file:
+            text += file.read()
+    return text

@@ -1,0 +1,47 @@
+"""Where a job's output is. Slurm reports the pattern, not the path."""
+
+import os
+import re
+
+from jobterm.backends.slurm import fields
+from jobterm.backends.slurm.records import Record
+
+_SYMBOL = re.compile(r"%([0-9]*)([%AabJjNnstux])")
+_NO_TASK = "4294967294"
+
+
+def default_pattern(in_array: bool) -> str:
+    return "slurm-%A_%a.out" if in_array else "slurm-%j.out"
+
+
+def log_paths(record: Record, scheduler_id: str, user: str) -> tuple[str, str]:
+    """stdout, and stderr if it is another file. Empty while the name depends on what is to come."""
+    task = scheduler_id.partition("_")[2]
+    stdout, stderr = record.stdout, record.stderr
+    # For an array task 22.05 reports the default of a single job.
+    if not stdout or (task and stdout == f"{record.work_dir}/slurm-{record.raw_id}.out"):
+        stderr = "" if stderr == stdout else stderr
+        stdout = default_pattern(bool(task))
+    own_id = record.raw_id if record.id.tasks == task else ""
+    values = {
+        **{"%": "%", "n": "0", "t": "0", "s": "batch", "u": user, "x": record.name},
+        **{"A": record.id.base, "a": task or _NO_TASK, "b": (task or _NO_TASK)[-1]},
+        **{"j": own_id, "J": own_id, "N": fields.first_host(record.nodes)},
+    }
+    log, errors = (_expand(each, values, record.work_dir) for each in (stdout, stderr))
+    return log, "" if errors == log else errors
+
+
+def _expand(pattern: str, values: dict[str, str], folder: str) -> str:
+    if "\\" in pattern:  # a backslash turns the symbols off
+        return os.path.join(folder, pattern.replace("\\", ""))
+    pieces = _SYMBOL.split(pattern)
+    path = pieces[0]
+    for width, symbol, text in zip(pieces[1::3], pieces[2::3], pieces[3::3], strict=True):
+        value = values[symbol]
+        if not value:
+            return ""
+        path += (
+            value.zfill(min(int(width), 10)) if width and symbol in "AabJjnt" else value
+        ) + text
+    return path if not path or path[0] == "/" else f"{folder}/{path}"

@@ -1,0 +1,43 @@
+"""A poll."""
+
+from collections.abc import Sequence
+
+from jobterm.backends.base import Poll
+from jobterm.backends.slurm import ledger
+from jobterm.backends.slurm.judge import judge, queued_record
+from jobterm.backends.slurm.others import other_jobs
+from jobterm.backends.slurm.snapshot import look
+from jobterm.backends.transport.base import Transport
+from jobterm.core.job import Job, Site
+from jobterm.core.observation import Observation
+
+
+def observe(transport: Transport, site: Site, jobs: Sequence[Job]) -> Poll:
+    snapshot = look(transport, jobs, recent=True)
+    seen = judge(jobs, snapshot)
+    unsent = [job for job in jobs if not job.attempt.scheduler_id]
+    for job in unsent:
+        if job.state == "queued":
+            seen[job.id] = Observation(
+                "queued", job.attempt.handle.get("deferred", ledger.UNCLEAR.reason)
+            )
+    if cancelled := [job for job in unsent if job.attempt.stop]:
+        seen |= _after_cancel(transport, cancelled)
+    # An id that now names another job in the queue is no longer ours.
+    own = {
+        job.attempt.scheduler_id
+        for job in jobs
+        if job.attempt.scheduler_id not in snapshot.queue or queued_record(job, snapshot)
+    }
+    return Poll(seen, other_jobs(site, snapshot, own))
+
+
+def _after_cancel(transport: Transport, jobs: Sequence[Job]) -> dict[int, Observation]:
+    """These are not offered again, so here is where an unclear submission is cleared up."""
+    fates = ledger.open_ledger(transport, jobs).fates
+    seen = {}
+    for job in jobs:
+        fate = fates.get(job.id)
+        taken = fate is not None and (fate is ledger.UNCLEAR or bool(fate.scheduler_id))
+        seen[job.id] = fate if fate and taken else Observation("cancelled")
+    return seen

@@ -1,0 +1,125 @@
+"""Jobs that jobterm did not launch, as Jobs with no id."""
+
+import os
+from collections.abc import Container, Iterator
+from functools import lru_cache
+
+from jobterm.backends.slurm import fields, states
+from jobterm.backends.slurm.directives import submitted_with
+from jobterm.backends.slurm.gate import is_gate
+from jobterm.backends.slurm.logpaths import log_paths
+from jobterm.backends.slurm.records import Record
+from jobterm.backends.slurm.snapshot import Snapshot
+from jobterm.core.job import ACTIVE, ENDED, Attempt, Job, Site
+from jobterm.core.observation import Observation
+from jobterm.core.spec import Spec
+
+
+def latest_records(snapshot: Snapshot) -> Iterator[tuple[str, Record]]:
+    for key, record in snapshot.queue.items():
+        runs = snapshot.history.get(key)
+        if runs and runs[-1].submitted == record.submitted and runs[-1].peak_memory:
+            record = record._replace(peak_memory=runs[-1].peak_memory)
+        yield key, record
+    for key, runs in snapshot.history.items():
+        if key not in snapshot.queue and states.is_over(runs[-1]):
+            yield key, with_submit_line(runs[-1])
+
+
+def with_submit_line(record: Record) -> Record:
+    """Before 24.05 accounting has no log path, but the command line may."""
+    if record.stdout:
+        return record
+    options, _ = submitted_with(record.command)
+    return record._replace(stdout=options.get("output", ""), stderr=options.get("error", ""))
+
+
+def other_jobs(site: Site, snapshot: Snapshot, own: Container[str]) -> list[Job]:
+    jobs = []
+    last: tuple[Record, Observation] | None = None
+    for key, record in latest_records(snapshot):
+        if key in own or is_gate(record):
+            continue
+        if last is None or last[0] is not record:
+            last = record, _sighting(record, snapshot.now)
+        jobs.append(_job(site, key, record, last[1], snapshot))
+    return jobs
+
+
+def as_job(site: Site, key: str, record: Record, snapshot: Snapshot) -> Job:
+    return _job(site, key, record, _sighting(record, snapshot.now), snapshot)
+
+
+def _sighting(record: Record, now: float) -> Observation:
+    """No reconciling follows, so this supplies the reasons that it would."""
+    seen = states.sighting(record, now)
+    if seen.state in ACTIVE:
+        return seen._replace(usage=states.usage(record))
+    if seen.reason or seen.state == "done":
+        return seen
+    failed = f"exit code {seen.exit_code}" if seen.exit_code else "it failed"
+    return seen._replace(reason="cancelled" if seen.state == "cancelled" else failed)
+
+
+def _job(site: Site, key: str, record: Record, seen: Observation, snapshot: Snapshot) -> Job:
+    log, stderr = log_paths(record, key, snapshot.user)
+    over = seen.state in ENDED
+    task = key.partition("_")[2] or record.id.component
+    attempt = Attempt(
+        number=record.restarts + 1,
+        offered=True,
+        scheduler_id=key,
+        host=seen.host,
+        started=seen.started,
+        ended=seen.ended,
+        outcome=seen.state if over else None,
+        cause=seen.cause,
+        reason=seen.reason if over else "",
+        exit_code=seen.exit_code,
+        log=log,
+        stderr=stderr,
+        usage=seen.usage,
+    )
+    resources = (record.tres, record.gres_per_node, record.gres_per_job, record.limit)
+    return Job(
+        name=record.name,
+        state=seen.state,
+        reason=seen.reason,
+        holder=seen.holder,
+        remote=site.remote,
+        backend=site.backend,
+        created=record.submitted or 0.0,
+        rank=int(record.id.base) + int(task or 0) / 1e7,
+        batch=record.name if task else "",
+        batch_id=int(record.id.base),
+        task=task,
+        spec=_spec(*resources, record.partition, record.work_dir, record.command),
+        attempts=(attempt,),
+    )
+
+
+@lru_cache(maxsize=256)
+def _spec(
+    tres: str,
+    per_node: str,
+    per_job: str,
+    limit: float | None,
+    partition: str,
+    folder: str,
+    command: str,
+) -> Spec:
+    totals = fields.tres(tres)
+    nodes = fields.whole(totals.get("node", "")) or 1
+    counted = fields.gpus(tres) or fields.gpus(per_job)
+    gpus = counted or fields.gpus(per_node)
+    return Spec(
+        command=command,
+        cwd=os.path.normpath(folder) if folder else "",
+        gpus=-(-sum(gpus.values()) // (nodes if counted else 1)),
+        gpu_type=next(iter(gpus), "") if len(gpus) == 1 else "",
+        cpus=fields.whole(totals.get("cpu", "")) // nodes or None,
+        memory=int((fields.memory(totals.get("mem", "")) or 0) / nodes) or None,
+        time=limit,
+        nodes=nodes if nodes > 1 else None,
+        slurm={"partition": partition},
+    )

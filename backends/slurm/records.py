@@ -1,0 +1,117 @@
+"""What squeue and sacct say of jobs, in one shape."""
+
+import re
+from typing import NamedTuple
+
+from jobterm.backends.slurm import fields
+from jobterm.backends.slurm.fields import JobId, given, moment, whole
+
+FIELD, END = "\x1f", "\x1e"
+# Free text comes last, so that a separator inside it cannot shift what decides a job's state.
+QUEUE_FIELDS = (
+    "JobArrayID JobID State Reason exit_code RestartCnt SubmitTime StartTime EndTime TimeUsed "
+    "TimeLimit NodeList Partition tres-alloc tres-per-node tres-per-job Dependency Nice "
+    "Comment WorkDir StdOut StdErr Command Name"
+)
+ACCOUNT_FIELDS = (
+    "JobID JobIDRaw State ExitCode Submit Start End Elapsed Timelimit NodeList Partition "
+    "ReqTRES AllocTRES MaxRSS WorkDir StdOut StdErr SubmitLine JobName"
+)
+_QUEUE_COUNT, _ACCOUNT_COUNT = len(QUEUE_FIELDS.split()), len(ACCOUNT_FIELDS.split())
+_NEXT_ACCOUNT_ROW = re.compile(rf"{FIELD}\n(?=[0-9][\w.+\[\],%:-]*{FIELD}[0-9][\w.+-]*{FIELD}|\Z)")
+_MARK = re.compile(r"jobterm:([a-z]*-?[0-9a-f]{12})")
+
+
+class Record(NamedTuple):
+    """One job, or all the tasks of an array that have not been told apart yet."""
+
+    id: JobId
+    raw_id: str
+    state: str
+    exit_code: int
+    submitted: float | None
+    started: float | None  # for a pending job, the expected start
+    ended: float | None
+    elapsed: float | None
+    limit: float | None
+    nodes: str
+    partition: str
+    tres: str
+    work_dir: str
+    stdout: str
+    stderr: str
+    command: str
+    name: str
+    mark: str  # the submission of jobterm's that made it
+    in_queue: bool = False
+    reason: str = ""
+    restarts: int = 0
+    gres_per_node: str = ""
+    gres_per_job: str = ""
+    dependency: str = ""
+    nice: int = 0
+    cancelled_by: str = ""
+    peak_memory: float | None = None
+
+
+def mark_in(text: str) -> str:
+    match = _MARK.search(text)
+    return match[1] if match else ""
+
+
+def parse_queue(text: str) -> list[Record]:
+    records = []
+    for row in text.split(END + "\n"):
+        cells = row.split(FIELD, _QUEUE_COUNT - 1)
+        # With several clusters, a heading comes before the first id.
+        if len(cells) == _QUEUE_COUNT and (found := fields.job_id(cells[0].rpartition("\n")[2])):
+            records.append(_queued(found, cells))
+    return records
+
+
+def _queued(found: JobId, cells: list[str]) -> Record:
+    _, raw, state, reason, code, restarts, submitted, started, ended, used, limit = cells[:11]
+    nodes, partition, tres, per_node, per_job, dependency, nice = cells[11:18]
+    comment, folder, stdout, stderr, command, name = cells[18:]
+    return Record(
+        *(found, raw, state, fields.exit_code(code)),
+        *(moment(submitted), moment(started), moment(ended)),
+        *(fields.duration(used), fields.duration(limit), given(nodes), partition, tres),
+        *(folder, given(stdout), given(stderr), given(command), name, mark_in(comment)),
+        in_queue=True,
+        reason=given(reason),
+        restarts=whole(restarts),
+        gres_per_node=given(per_node),
+        gres_per_job=given(per_job),
+        dependency=given(dependency),
+        nice=whole(nice),
+    )
+
+
+def parse_accounts(text: str) -> list[Record]:
+    """A record for each run of a job. Its steps, which follow it, give its peak memory."""
+    records: list[Record] = []
+    for row in _NEXT_ACCOUNT_ROW.split(text):
+        cells = row.split(FIELD, _ACCOUNT_COUNT - 1)
+        if len(cells) != _ACCOUNT_COUNT or not (found := fields.job_id(cells[0])):
+            continue
+        if not found.step:
+            records.append(_accounted(found, cells))
+        elif records and records[-1].id[:3] == found[:3]:
+            peak = fields.memory(cells[13], "B") or 0
+            if peak > (records[-1].peak_memory or 0):
+                records[-1] = records[-1]._replace(peak_memory=peak)
+    return records
+
+
+def _accounted(found: JobId, cells: list[str]) -> Record:
+    _, raw, state, code, submitted, started, ended, used, limit, nodes, partition = cells[:11]
+    requested, allocated, _, folder, stdout, stderr, line, name = cells[11:]
+    state, _, canceller = state.partition(" by ")
+    return Record(
+        *(found, raw, state, fields.exit_code(code)),
+        *(moment(submitted), moment(started), moment(ended)),
+        *(fields.duration(used), fields.duration(limit), given(nodes), partition),
+        *(allocated or requested, folder, stdout, stderr, line, name, mark_in(line)),
+        cancelled_by=canceller,
+    )

@@ -1,0 +1,95 @@
+"""What Slurm cannot do, said before anything is queued."""
+
+import re
+
+from jobterm.backends.slurm.options import LONGEST_WARNING, passed_through
+from jobterm.core.job import Job
+from jobterm.core.spec import Condition
+
+_KEYS = {
+    "gpu_ids": "Slurm chooses the GPUs: use `gpus` for how many, and `gpu_type` for which kind",
+    "gpu_memory": 'Slurm hands out whole GPUs: use `gpus = 1`, or `slurm = { gres = "shard:1" }` '
+    "where the site shares them",
+    "hosts": "Slurm chooses the nodes: use `nodes`, and `slurm = { nodelist = ... }` to name them",
+    "discard_under": "it drops the run folders of direct jobs only: remove it",
+}
+_UNCHANGED = "a `script` is submitted unchanged"
+_SCRIPT_KEYS = {
+    "setup": "put those lines in the script",
+    "container": "start the container in the script",
+    "creates": "test for the file in the script",
+    "retries": "requeue from the script, or run it as a `command`",
+    "auto_resume": "requeue from the script, or run it as a `command`",
+    "checkpoint": "look for the checkpoint in the script, or run it as a `command`",
+}
+_OPTIONS = {
+    **dict.fromkeys(("clusters", "cluster"), "use that cluster's login node as the remote"),
+    **dict.fromkeys(("parsable", "quiet", "help", "usage", "version"), "remove it"),
+    "wrap": "use `command`",
+    "wait": "use --wait",
+    "hold": "use --hold",
+    "test-only": "use --dry-run",
+    "kill-on-invalid-dep": "remove it",
+}
+_COMMAND_OPTIONS = {
+    "array": "use `sweep`",
+    "output": "use `log`",
+    "error": "use `log`",
+    "chdir": "use `cwd`",
+}
+
+
+def refusals(job: Job) -> list[str]:
+    spec = job.spec
+    found = [
+        f"`{key}` does not work on Slurm. {_sentence(fix)}"
+        for key, fix in _KEYS.items()
+        if getattr(spec, key)
+    ]
+    if spec.script:
+        found += [
+            f"`{key}` cannot apply, as {_UNCHANGED}: {fix}."
+            for key, fix in _SCRIPT_KEYS.items()
+            if getattr(spec, key)
+        ]
+    if spec.warn and spec.warn.before > LONGEST_WARNING:
+        found.append("Slurm warns at most 18 hours ahead: shorten `before` in `warn`.")
+    for condition in (*job.batch_wait_for, *spec.wait_for):
+        found += _condition(condition)
+    return found + _options(job) if spec.slurm else found
+
+
+def _sentence(text: str) -> str:
+    return f"{text[0].upper()}{text[1:]}."
+
+
+def _condition(condition: Condition) -> list[str]:
+    if condition.gpu_free:
+        problem = (
+            "`gpu_free` is for direct jobs, and Slurm waits for free GPUs by itself: remove it"
+        )
+    elif condition.pid_exit:
+        problem = "`pid_exit` cannot be seen from a Slurm node: use `after` or `file`"
+    elif condition.finished:
+        problem = "`finished` needs jobterm to read the log, and Slurm waits alone: use `matches`"
+    else:
+        return []
+    return [f"In `wait_for`, {problem}, or launch with --skip-wait."]
+
+
+def _options(job: Job) -> list[str]:
+    spec, options = job.spec, passed_through(job)
+    reserved = dict(_OPTIONS) if spec.script else _OPTIONS | _COMMAND_OPTIONS
+    if spec.lock:
+        reserved["job-name"] = "`lock` uses the job's name, so remove one of them"
+    if spec.retries or spec.auto_resume:
+        reserved["no-requeue"] = "`retries` and `auto_resume` requeue, so remove one of them"
+    found = []
+    for name, value in options.items():
+        if not re.fullmatch(r"[a-z][a-z0-9-]+", name):
+            found.append(f"{name!r} in `slurm` is not the name of an sbatch option.")
+        elif name in reserved:
+            found.append(f"`{name}` cannot be set in `slurm`: {reserved[name]}.")
+        elif "\0" in str(value):
+            found.append(f"`{name}` in `slurm` holds a NUL character: remove it.")
+    return found

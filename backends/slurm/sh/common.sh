@@ -1,0 +1,14 @@
+# A site's or a user's settings must not reshape an answer or narrow a command.
+for name in $(env | sed -nE 's/^((SQUEUE|SACCT|SCANCEL|SCONTROL|SINFO)_[A-Za-z0-9_]*)=.*/\1/p'); do
+  unset "$name"
+done
+command -v squeue >/dev/null || { echo "Slurm's commands are not on the PATH" >&2; exit 127; }
+me=$(id -u)
+patience=
+! command -v timeout >/dev/null || patience="timeout 25"
+ask() { SLURM_TIME_FORMAT=%s SLURM_BITSTR_LEN=0 $patience "$@" </dev/null; }
+settings() {
+  config=$(ask scontrol show config) || { echo "its controller does not answer" >&2; exit 1; }
+  printf '%s\n' "$config" |
+    sed -nE 's/^(ClusterName|MaxArraySize|MinJobAge|SchedulerParameters|AccountingStorageType) *= /\1=/p'
+}

@@ -1,0 +1,21 @@
+matches() {
+  flavour=-P
+  echo x | grep -qP x 2>/dev/null || flavour=-E
+  [ -f "$2" ] && tr '\r' '\n' <"$2" | grep -aq $flavour -e "$1"
+}
+if [ "${1-}" = once ]; then holds; exit; fi
+
+for name in $(env | sed -nE 's/^(SQUEUE_[A-Za-z0-9_]*)=.*/\1/p'); do unset "$name"; done
+wanted() {
+  waiting=$(squeue --noheader --all --user="$(id -u)" --states=PENDING --format=%E) || return 0
+  printf '%s\n' "$waiting" | grep -Eq ":$SLURM_JOB_ID([^0-9]|\$)"
+}
+rounds=0
+until holds; do
+  rounds=$((rounds + 1))
+  if [ $rounds -le 30 ]; then sleep 2; continue; fi
+  [ $((rounds % 12)) != 0 ] || wanted || exit 0
+  # After 25 of its 30 minutes it queues again, so that a wait has no limit.
+  [ $rounds -lt 174 ] || scontrol requeue "$SLURM_JOB_ID"
+  sleep 10
+done

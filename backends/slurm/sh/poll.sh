@@ -1,0 +1,34 @@
+# Leaves in $accounting whether it answered: `yes`, `none` (the site has none) or `down`.
+accounts() {
+  said=$(ask sacct --noheader --parsable --duplicates --delimiter="$field" --format="$columns" "$@" 2>&1 >&3) &&
+    case $said in *rror*) false ;; esac && return
+  case $said in *"is disabled"*) accounting=none ;; *) accounting=down ;; esac
+}
+
+# Older versions lack some fields, and refuse them. An empty one takes their place.
+choose_columns() {
+  accounting=yes columns=
+  command -v sacct >/dev/null || { accounting=none; return; }
+  known=" $(echo $(sacct --helpformat 2>/dev/null)) "
+  for name do
+    case $name in StdOut | StdErr | SubmitLine)
+      case $known in *" $name "*) ;; *) name=BlockID ;; esac
+    esac
+    columns=$columns${columns:+,}$name
+  done
+}
+
+# Reads `TOKEN ATTEMPT` lines, then the links of jobs that have started; prints their statuses.
+# One process, and no look at the folder of a job that still waits.
+statuses() {
+  awk '
+    NF == 2 { first[$1] = $2; next }
+    { token = $0; sub(/.*\//, "", token) }
+    token in first {
+      for (n = first[token]; (got = (getline line < (file = $0 "/attempt-" n "/status"))) >= 0; n++) {
+        printf "\036%s %d\n", token, n
+        for (; got > 0; got = (getline line < file)) print line
+        close(file)
+      }
+    }'
+}

@@ -1,0 +1,47 @@
+"""Why one of jobterm's jobs waits, by the names that the user knows."""
+
+from collections.abc import Sequence
+
+from jobterm.backends.slurm import fields, states
+from jobterm.backends.slurm.gate import describe, is_gate
+from jobterm.backends.slurm.records import Record
+from jobterm.backends.slurm.snapshot import Snapshot
+from jobterm.core.job import Job
+from jobterm.core.observation import Observation
+
+
+class Waits:
+    """The thousands of tasks in an array share one record, so each is put into words once."""
+
+    def __init__(self, jobs: Sequence[Job], snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+        self._names = {
+            fields.base_of(job.attempt.scheduler_id): job.step_name or job.name for job in jobs
+        }
+        self._sightings: dict[str, Observation] = {}
+        self._reasons: dict[str, str] = {}
+
+    def sighting(self, record: Record) -> Observation:
+        if record.raw_id not in self._sightings:
+            self._sightings[record.raw_id] = states.sighting(record, self._snapshot.now)
+        return self._sightings[record.raw_id]
+
+    def explain(self, job: Job, record: Record, seen: Observation) -> Observation:
+        if (
+            seen.state != "queued"
+            or record.reason not in ("Dependency", "")
+            or not record.dependency
+        ):
+            return seen
+        if record.raw_id not in self._reasons:
+            self._reasons[record.raw_id] = self._dependency(job, record)
+        return seen._replace(reason=self._reasons[record.raw_id] or seen.reason)
+
+    def _dependency(self, job: Job, record: Record) -> str:
+        bases = [fields.base_of(each) for _, each in fields.dependencies(record.dependency) if each]
+        if names := list(dict.fromkeys(self._names[each] for each in bases if each in self._names)):
+            return "after " + ", ".join(names[-3:])
+        queue = self._snapshot.queue
+        if any(is_gate(queue[each]) for each in bases if each in queue):
+            return describe(job)
+        return f"waiting for the lock {job.spec.lock}" if job.spec.lock and not bases else ""

@@ -1,0 +1,49 @@
+from importlib import import_module
+from pathlib import Path
+
+import pytest
+
+from jobterm.core.errors import BadInput
+from jobterm.tui.action_table import ACTIONS, BY_NAME
+from jobterm.tui.key_docs import key_tables
+from jobterm.tui.keymap import Keymap
+
+LIST = {"list", "job", "move", "console"}
+LOG = {"log", "job", "move", "console"}
+
+
+def test_every_action_has_a_function_and_a_name_of_its_own():
+    assert len(BY_NAME) == len(ACTIONS)
+    for action in ACTIONS:
+        assert callable(getattr(import_module(f"jobterm.tui.verbs.{action.module}"), action.name))
+
+
+def test_no_default_keys_clash():
+    keymap = Keymap({action.name: ",".join(action.keys) for action in ACTIONS})
+    assert keymap.action("/", LIST).name == "filter"
+    assert keymap.action("/", LOG).name == "search"
+
+
+def test_the_docs_list_the_keys_of_the_action_table():
+    docs = (Path(__file__).parents[2] / "docs" / "console.md").read_text()
+    assert key_tables() in docs, "paste in the output of: python -m jobterm.tui.key_docs"
+
+
+def test_a_rebound_key_replaces_the_default_and_is_taken_from_its_old_action():
+    keymap = Keymap({"cancel": "r,,,Ctrl+K"})
+    assert [keymap.action(key, LIST).name for key in ("r", ",", "ctrl+k")] == ["cancel"] * 3
+    assert keymap.action("x", LIST) is None
+    assert keymap.label("resume") == "'resume' in the palette"
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"cancle": "d"}, "Did you mean 'cancel'"),
+        ({"cancel": "ctlr+d"}, "is not a key"),
+        ({"cancel": "d", "hold": "d"}, "both cancel and hold"),
+    ],
+)
+def test_bad_keys_are_named(keys, message):
+    with pytest.raises(BadInput, match=message):
+        Keymap(keys)

@@ -1,0 +1,67 @@
+import pytest
+
+from jobterm.core.errors import BadInput
+from jobterm.core.job import Site
+from jobterm.tui.job_filter import parse_filter
+from jobterm.tui.listing import HISTORY, QUEUE, RUNNING, shelve
+from tests.tui.rows import row
+
+ROWS = [
+    row(1, "failed", "resnet", params={"lr": "1e-3"}, reason="out of GPU memory"),
+    row(2, "done", "resnet", params={"lr": "0.01", "opt": "adam"}, metrics={"loss": 0.2}),
+    row(3, "done", "ViT", metrics={"loss": 0.1}, remote="box"),
+    row(4, "queued", "report"),
+]
+
+
+@pytest.mark.parametrize(
+    ("text", "ids"),
+    [
+        ("vit", [3]),
+        ("memory", [1]),
+        ("state:failed", [1]),
+        ("state:f,q", [1, 4]),
+        ("lr=0.001", [1]),
+        ("opt=adam", [2]),
+        ("loss<0.15", [3]),
+        ("resnet !state:done", [1]),
+        ("remote:box", [3]),
+        ("[/a] (", []),
+    ],
+)
+def test_filter(text, ids):
+    assert [each.id for each in filter(parse_filter(text), ROWS)] == ids
+
+
+def test_a_misspelt_state_names_the_nearest():
+    with pytest.raises(BadInput, match="Did you mean 'failed'"):
+        parse_filter("state:faild")
+
+
+def test_sorting_by_a_metric_puts_jobs_without_it_last():
+    for order, keys in [("lowest loss", "321"), ("highest loss", "231")]:
+        assert shelve(ROWS, {HISTORY: order}).listings[HISTORY].keys == list(keys)
+
+
+def test_a_sweep_is_one_row_that_counts_all_its_points():
+    states = ["running", "queued", "queued", "done"]
+    listings = shelve([row(n, s, batch_id=1) for n, s in enumerate(states, 1)], {}).listings
+    (group,) = listings[QUEUE].items
+    assert (group.point_keys, group.counts) == (["2", "3"], {"running": 1, "queued": 2, "done": 1})
+    assert listings[RUNNING].keys == ["1"]
+
+
+def test_a_point_moved_away_from_its_sweep_shows_where_it_is():
+    rows = [row(3, batch_id=1), row(9), row(1, batch_id=1), row(2, batch_id=1)]
+    point, other, group = shelve(rows, {}).listings[QUEUE].items
+    assert (point.id, other.id, [each.id for each in group.members]) == (3, 9, [1, 2])
+
+
+def test_an_array_stays_in_its_clusters_pane_until_its_last_task_ends():
+    def shelves(*states):
+        place = {"remote": "c", "backend": "slurm", "batch_id": 7}
+        tasks = [row(0, state, scheduler_id=f"7_{n}", **place) for n, state in enumerate(states)]
+        return list(shelve(tasks, {}).listings)
+
+    assert shelves("done", "running") == [Site("c", "slurm")]
+    assert shelves("done", "failed") == [HISTORY]

@@ -1,0 +1,177 @@
+"""The console: it turns keys into the actions of the action table, and shows what came of them."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Sequence
+from functools import partial
+from importlib import import_module
+from time import monotonic
+
+from textual import events
+from textual.screen import Screen
+
+from jobterm.actions.context import Context
+from jobterm.core.config import config_path, state_dir
+from jobterm.core.errors import BadInput
+from jobterm.themes.load import load_theme
+from jobterm.tui.action_table import BY_NAME, Action
+from jobterm.tui.changes import Change, Outcome
+from jobterm.tui.desk import Desk
+from jobterm.tui.draw import count
+from jobterm.tui.feed import Feed
+from jobterm.tui.keymap import Keymap
+from jobterm.tui.listing import Group, shown_id
+from jobterm.tui.memory import Memory
+from jobterm.tui.prompter import ConsolePrompter
+from jobterm.tui.shell import Refused, Shell, lacks_colors
+from jobterm.tui.sources import Sources
+
+_TICK = 0.25
+_NEWS_SECONDS = 5
+_CHANGING = ("control", "order")
+
+
+class Console(Shell):
+    def __init__(self, context: Context, remotes: Sequence[str], backend: str | None) -> None:
+        self.context = context
+        self.memory = Memory(state_dir())
+        self.themes_folder = os.path.join(os.path.dirname(config_path()), "themes")
+        configured = context.config.theme
+        name = "terminal" if lacks_colors() else self.memory.theme(configured) or configured
+        try:
+            theme, self._theme_problem = load_theme(name or "dark", self.themes_folder), ""
+        except BadInput as error:
+            theme, self._theme_problem = load_theme("dark", ""), str(error)
+        super().__init__(theme, Keymap(context.config.keys))
+        self.prompter = ConsolePrompter(self)
+        self.undo_stack: deque[Change] = deque(maxlen=100)
+        self.pending: list[Change] = []
+        self.sources = Sources(context)
+        self.feed = Feed(self, remotes, backend)
+        self.desk = Desk(self)
+        self._when_idle: list[Callable[[], object]] = []
+        self._news_until: float | None = None
+        self._leaving = False
+
+    def get_default_screen(self) -> Screen[None]:
+        return self.desk
+
+    def on_mount(self) -> None:
+        self.feed.start()
+        self.set_interval(_TICK, self._tick)
+        if self._theme_problem:
+            self.say(self._theme_problem, "bad")
+
+    def on_unmount(self) -> None:
+        self.prompter.close()
+        self.feed.stop()
+
+    def _tick(self) -> None:
+        self.desk.tick()
+        self.desk.inspector.tick()
+        if self._news_until and monotonic() > self._news_until:
+            self._clear_news()
+
+    async def on_event(self, event: events.Event) -> None:
+        # Each key is done with before the next is read, so typing ahead into a dialog is safe.
+        # A paste is another kind of event: it reaches a text field, and never an action.
+        if not isinstance(event, events.Key) or event.is_forwarded:
+            await super().on_event(event)
+        elif take_key := getattr(self.screen, "take_key", None):
+            await take_key(event)
+        else:
+            key = event.character if event.is_printable and event.key != "space" else event.key
+            if "+" in event.key and not event.key.startswith("shift+"):
+                key = event.key
+            if action := self.keymap.action(key or "", self.desk.active.scopes):
+                await self.perform(action.name)
+
+    def press(self, name: str) -> None:
+        self.deliver(partial(self.perform, name))
+
+    async def perform(self, name: str) -> None:
+        self._clear_news(redraw=False)
+        await self.guarded(partial(self._run_verb, BY_NAME[name]))
+        self.desk.cursor.touched = True
+        self.desk.redraw()
+
+    def _run_verb(self, action: Action) -> object:
+        if why := self.obstacle(action):
+            raise Refused(why)
+        if action.module in _CHANGING:
+            self.require_settled()
+        if action.scope in ("log", "plots"):
+            self.desk.inspector.choose(getattr(self.desk.inspector, action.scope))
+        elif action.scope == "list":
+            self.desk.activate(self.desk.cursor.table)
+        return getattr(import_module(f"jobterm.tui.verbs.{action.module}"), action.name)(self)
+
+    def obstacle(self, action: Action) -> str:
+        """Why the action cannot apply to the chosen jobs, if it cannot."""
+        cursor = self.desk.cursor
+        states = sorted(cursor.states())
+        if not action.states or action.states.intersection(states):
+            return ""
+        if not (item := cursor.item) and not states:
+            return f"There is no job here. {self.keymap.label('new')} queues one."
+        if item and not cursor.marks and not isinstance(item, Group):
+            return f"Job {shown_id(item)} is {item.state}: {action.refusal}."
+        which = "marked jobs" if cursor.marks else "jobs of this group"
+        return f"The {which} are {' or '.join(states)}: {action.refusal}."
+
+    def require_settled(self) -> None:
+        if not self.desk.cursor.settled:
+            raise Refused("Another job has just moved under the cursor, so nothing was done.")
+
+    def change(self, change: Change) -> None:
+        self.pending.append(change)
+        self._clear_news()
+        finish = partial(self._changed, change)
+        self.lanes.submit(f"change {change.machine}", change.work, finish, finish)
+
+    def _changed(self, change: Change, outcome: Outcome | Exception) -> None:
+        self.pending.remove(change)
+        if isinstance(outcome, Exception):
+            self._leaving = False
+            self.complain(outcome)
+            if change.failed:
+                self.deliver(partial(change.failed, outcome))
+        else:
+            self.undo_stack.extend([outcome.undo] if outcome.undo else [])
+            self.desk.cursor.wanted = outcome.go_to
+            self.say(outcome.text, outcome.role)
+        self.desk.inspector.details.forget()
+        self.feed.update()
+        while self._when_idle and not self.pending:
+            self._when_idle.pop(0)()
+
+    def after_changes(self, callback: Callable[[], object]) -> None:
+        if self.pending:
+            self._when_idle.append(callback)
+        else:
+            callback()
+
+    def leave(self) -> None:
+        if self._leaving or not self.pending:
+            self.exit(0)
+            return
+        self._leaving = True
+        self.after_changes(lambda: self._leaving and self.exit(0))
+        waiting = count(len(self.pending), "action")
+        self.say(f"Finishing {waiting} first. {self.keymap.label('quit')} again quits now.", "warn")
+
+    def say(self, text: str, role: str = "good", detail: str = "") -> None:
+        super().say(text, role, detail)
+        self.hint(text, role)
+
+    def hint(self, text: str, role: str = "muted") -> None:
+        """An error stays until the next key; other news goes by itself."""
+        lasts = _NEWS_SECONDS + len(text) / 30
+        self._news_until = None if role == "bad" else monotonic() + lasts
+        self.desk.set_notice(text, role)
+
+    def _clear_news(self, redraw: bool = True) -> None:
+        self._news_until = None
+        self.desk.notice = (f"{self.pending[-1].doing}…" if self.pending else "", "muted")
+        if redraw:
+            self.desk.redraw()

@@ -1,0 +1,33 @@
+"""Completes paths and earlier entries. It reads folders, so it runs off the event loop."""
+
+import os
+from collections.abc import Sequence
+from itertools import islice
+
+_MOST_ENTRIES = 5000
+
+
+def paths_starting(text: str, base: str) -> list[str]:
+    """What `text` may go on to be, as it would be typed. Folders end in a slash."""
+    folder, slash, start = text.rpartition("/")
+    try:
+        with os.scandir(os.path.join(base, os.path.expanduser(folder + slash))) as entries:
+            names = [
+                entry.name + "/" * entry.is_dir()
+                for entry in islice(entries, _MOST_ENTRIES)
+                if entry.name.startswith(start) and (start or not entry.name.startswith("."))
+            ]
+    except (OSError, ValueError):
+        return []
+    return [folder + slash + name for name in sorted(names)]
+
+
+def complete(text: str, earlier: Sequence[str], base: str | None) -> str | None:
+    """An earlier entry that starts with the text, or else its last word as a path under `base`."""
+    if entry := next((old for old in earlier if old.startswith(text) and old != text), None):
+        return entry
+    word = text.rpartition(" ")[2]
+    if base is None or not word:
+        return None
+    shared = os.path.commonprefix(paths_starting(word, base))
+    return text + shared[len(word) :] if len(shared) > len(word) and shared.isprintable() else None

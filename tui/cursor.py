@@ -1,0 +1,119 @@
+"""Which jobs a key acts on. The cursor belongs to a job, not to a line of the screen."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from time import monotonic
+
+from jobterm.core.rows import Row
+from jobterm.tui.listing import HISTORY, Group, Item, Listing, Shelf, Shelves, first_row
+from jobterm.tui.widgets.job_table import JobTable
+
+_REACTION = 0.6
+"""Seconds in which a key was more likely meant for the row that has just gone."""
+
+
+class Cursor:
+    def __init__(self, tables: Mapping[Shelf, JobTable], marks: set[str]) -> None:
+        self.tables, self.marks = tables, marks
+        self.table = next(iter(tables.values()))
+        self.table.selected = True
+        self.shelves = Shelves()
+        self.touched = False
+        """Until the first key, the cursor goes where there is most to see."""
+        self.wanted = ""
+        """A job to go to once it shows."""
+        self.let_go: set[str] = set()
+        """Jobs not to follow into History, as the user has just cancelled them."""
+        self.marks_version = 0
+        self._slid_at = -_REACTION
+        self._marked_states: Counter[str] = Counter()
+
+    @property
+    def item(self) -> Item | None:
+        return self.table.current
+
+    @property
+    def row(self) -> Row | None:
+        return first_row(self.item) if self.item else None
+
+    @property
+    def settled(self) -> bool:
+        return bool(self.marks) or monotonic() - self._slid_at >= _REACTION
+
+    def moved(self) -> None:
+        """The user has put it where it is."""
+        self._slid_at, self.wanted = -_REACTION, ""
+
+    def select(self, table: JobTable) -> None:
+        if table is not self.table:
+            self.table.selected, table.selected = False, True
+            self.table.refresh()
+            self.table = table
+            table.refresh()
+
+    def targets(self, *, whole_sweep: bool = True) -> Sequence[Row]:
+        """The marked jobs in the board's order, or else those of the row under the cursor."""
+        if self.marks:
+            return [row for key, row in self.shelves.rows.items() if key in self.marks]
+        if isinstance(item := self.item, Group):
+            return item.members if whole_sweep else item.points
+        return [item] if item else []
+
+    def states(self) -> Iterable[str]:
+        """Those of the targets, at a cost that does not grow with their number."""
+        if self.marks:
+            return self._marked_states
+        if isinstance(item := self.item, Group):
+            return item.counts
+        return [item.state] if item else []
+
+    def set_marks(self, keys: Iterable[str], marked: bool) -> None:
+        changed = set(keys) - self.marks if marked else self.marks.intersection(keys)
+        self.marks ^= changed
+        self.marks_version += 1
+        states = Counter[str](self.shelves.rows[key].state for key in changed)
+        self._marked_states = (
+            self._marked_states + states if marked else self._marked_states - states
+        )
+        for table in self.tables.values():
+            table.marks_changed()
+
+    def update(self, shelves: Shelves) -> None:
+        before, self.shelves = self.item, shelves
+        # A marked job that the filter hides must not be acted on unseen.
+        self.marks &= {key for key in self.marks if key in shelves.rows}
+        self._marked_states = Counter(shelves.rows[key].state for key in self.marks)
+        for shelf, table in self.tables.items():
+            table.show(shelves.listings.get(shelf, Listing()))
+        if self.wanted and self._go_to(self.wanted, unfold=False):
+            self.moved()
+        elif not self._holds(before) and not self._follow(before):
+            if not self.touched and not self.item:
+                self.select(next((t for t in self.tables.values() if t.items), self.table))
+            if before:
+                self._slid_at = monotonic()
+
+    def _holds(self, before: Item | None) -> bool:
+        return bool(before and self.item and self.item.key == before.key)
+
+    def _follow(self, before: Item | None) -> bool:
+        if not before:
+            return False
+        key = first_row(before).key
+        shelf = self.shelves.homes.get(key, ("", ""))[0]
+        if shelf == HISTORY and self.table.shelf != HISTORY:
+            others_live = len(self.shelves.listings) > 1
+            if key in self.let_go or (others_live and not self.touched):
+                self.let_go.clear()
+                return False
+        return self._go_to(key, unfold=not isinstance(before, Group))
+
+    def _go_to(self, key: str, unfold: bool) -> bool:
+        shelf, group = self.shelves.homes.get(key, ("", ""))
+        if shelf not in self.tables:
+            return False
+        table = self.tables[shelf]
+        self.select(table)
+        if group and unfold:
+            table.set_unfolded(group, True)
+        return table.go_to(key) or table.go_to(group)

@@ -1,0 +1,119 @@
+"""Between the text of a form's fields and job keys."""
+
+import re
+import shlex
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from jobterm.core.errors import BadInput, did_you_mean
+from jobterm.core.files.keys import JOB_KEYS, Keys, flag_of, keys_from_flags, parse_key
+from jobterm.core.files.values import assignment, scalar
+from jobterm.tui.dialogs.form import FieldError, Values
+
+_SIMPLE = ("name", "cwd", "cpus", "memory", "time")
+_GPU_KEYS = ("gpu_ids", "gpu_memory", "gpus")
+
+
+def keys_from_values(values: Values, before: Keys) -> dict[str, Any]:
+    """`before` is what the form was filled from; what no field shows is kept."""
+    shown, keys = values_from_keys(before)
+    for field, text in values.items():
+        if field == "command" and text == shown.get(field):
+            keys[field] = before[field]
+        elif text and field not in ("params", "steps"):
+            with _blaming(field):
+                keys |= _field_keys(field, text, before)
+    return keys
+
+
+def params_from(text: str) -> dict[str, str]:
+    with _blaming("params"):
+        return dict(map(assignment, _words(text)))
+
+
+def values_from_keys(keys: Keys) -> tuple[dict[str, str], dict[str, Any]]:
+    """The fields' text, and the keys that a line of text cannot hold."""
+    rest = dict(keys)
+    values = {name: scalar(rest.pop(name)) for name in _SIMPLE if name in rest}
+    if command := rest.pop("command", ""):
+        text = command if isinstance(command, str) else " ".join(map(_quoted, command))
+        values["command"] = text.strip().replace("\n", "↵")
+    if key := next((key for key in _GPU_KEYS if key in rest), ""):
+        value = rest.pop(key)
+        values["gpus"] = "#" + ",".join(map(str, value)) if key == "gpu_ids" else str(value)
+    if "remote" in rest or "backend" in rest:
+        place = (rest.pop("remote", "") or "local", rest.pop("backend", ""))
+        values["machine"] = "/".join(filter(None, place))
+    flags = []
+    for key in list(rest):
+        if words := _flag_words(key, rest[key]):
+            del rest[key]
+            flags += [f"{flag_of(key)} {_quoted(word)}" for word in words]
+    return values | {"flags": " ".join(flags)}, rest
+
+
+def _flag_words(key: str, value: Any) -> list[str]:
+    """What to type after the key's flag, if that gives this very value back."""
+    try:
+        if isinstance(value, Mapping):
+            words = [f"{name}={scalar(each)}" for name, each in value.items()]
+        else:
+            words = [scalar(each) for each in (value if isinstance(value, list) else [value])]
+        same = parse_key(key, keys_from_flags({key: words})[key]) == parse_key(key, value)
+    except (BadInput, IndexError):
+        return []
+    return words if same and JOB_KEYS[key].flag and "".join(words).isprintable() else []
+
+
+def _field_keys(field: str, text: str, before: Keys) -> dict[str, Any]:
+    if field == "command":
+        stays_argv = isinstance(before.get(field), list) and not re.search(r"[|&;<>$`*~↵]", text)
+        return {field: _words(text) if stays_argv else text.replace("↵", "\n")}
+    if field == "machine":
+        remote, _, backend = text.partition("/")
+        return keys_from_flags({"remote": [remote]} | ({"backend": [backend]} if backend else {}))
+    if field == "gpus":
+        key = "gpu_ids" if text[0] == "#" else "gpu_memory" if text[-1].isalpha() else "gpus"
+        return keys_from_flags({key: [text.removeprefix("#")]})
+    if field == "flags":
+        return keys_from_flags(_flags(_words(text)))
+    return keys_from_flags({field: _words(text) if field == "sweep" else [text]})
+
+
+def _flags(words: list[str]) -> dict[str, list[str]]:
+    known = {flag_of(key): key for key, entry in JOB_KEYS.items() if entry.flag}
+    flags: dict[str, list[str]] = {}
+    while words:
+        flag, equals, value = words.pop(0).partition("=")
+        if flag not in known:
+            raise BadInput(f"'{flag}' is not a job flag.{did_you_mean(flag, known)}")
+        takes = JOB_KEYS[known[flag]].flag
+        if not equals and takes == "BOOL" and words[:1] not in (["true"], ["false"]):
+            value = "true"
+        elif not equals:
+            if not words:
+                raise BadInput(f"{flag} needs {takes}. {JOB_KEYS[known[flag]].meaning}")
+            value = words.pop(0)
+        flags.setdefault(known[flag], []).append(value)
+    return flags
+
+
+def _words(text: str) -> list[str]:
+    try:
+        return shlex.split(text)
+    except ValueError:
+        raise BadInput("A quote is not closed.") from None
+
+
+def _quoted(word: str) -> str:
+    return word if re.fullmatch(r"[\w@%+=:,./{}-]+", word) else shlex.quote(word)
+
+
+@contextmanager
+def _blaming(field: str) -> Iterator[None]:
+    try:
+        yield
+    except BadInput as error:
+        message = str(error) if field == "flags" else re.sub(r"^--[\w-]+: ", "", str(error))
+        raise FieldError(field, message) from None

@@ -1,0 +1,79 @@
+"""The filter: words that must all hold, such as `resnet state:failed lr=0.001 loss<0.5`."""
+
+import operator
+import re
+from collections.abc import Callable
+
+from jobterm.core.errors import BadInput, did_you_mean
+from jobterm.core.job import STATES
+from jobterm.core.rows import Row
+
+Test = Callable[[Row], bool]
+
+_FIELDS: dict[str, Callable[[Row], str]] = {
+    "name": lambda row: row.name,
+    "batch": lambda row: row.batch,
+    "remote": lambda row: row.remote or "local",
+    "backend": lambda row: row.backend,
+    "host": lambda row: row.host,
+}
+_ORDER = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+
+
+def parse_filter(text: str) -> Test | None:
+    """None if the text leaves every job in."""
+    tests = [_word(word) for word in text.split() if word != "!"]
+    return (lambda row: all(test(row) for test in tests)) if tests else None
+
+
+def _word(word: str) -> Test:
+    if word.startswith("!"):
+        test = _word(word[1:])
+        return lambda row: not test(row)
+    field, colon, value = word.lower().partition(":")
+    if colon and field == "state":
+        return _state(value)
+    if colon and field in _FIELDS:
+        return lambda row: value in _FIELDS[field](row).lower()
+    if match := re.fullmatch(r"([\w./-]+)(<=|>=|<|>|=)(.+)", word):
+        return _comparison(*match.groups())
+    return _text(word)
+
+
+def _text(word: str) -> Test:
+    word = word.lower()
+    return lambda row: (
+        word in f"{row.ref} {row.scheduler_id} {row.label} {row.batch} {row.command}".lower()
+        or word in f"{row.state} {row.reason}".lower()
+    )
+
+
+def _state(value: str) -> Test:
+    states: set[str] = set()
+    for start in value.rstrip(",").split(","):
+        if not (found := [state for state in STATES if state.startswith(start)]):
+            raise BadInput(f"There is no state '{start}'.{did_you_mean(start, STATES)}")
+        states.update(found)
+    return lambda row: row.state in states
+
+
+def _comparison(name: str, sign: str, value: str) -> Test:
+    wanted, as_text = _number(value), _text(f"{name}{sign}{value}")
+
+    def test(row: Row) -> bool:
+        found = row.params.get(name, row.metrics.get(name))
+        if found is None:
+            return as_text(row)
+        number = _number(found)
+        if number is None or wanted is None:
+            return sign == "=" and found == value
+        return bool(_ORDER.get(sign, operator.eq)(number, wanted))
+
+    return test
+
+
+def _number(value: str | float) -> float | None:
+    try:
+        return float(value)
+    except ValueError:
+        return None

@@ -1,0 +1,113 @@
+"""What a job, or a folded sweep, says in one line."""
+
+from collections.abc import Mapping
+
+from jobterm.core.job import ACTIVE, ENDED
+from jobterm.core.rows import Row
+from jobterm.core.units import short_duration, short_moment
+from jobterm.tui.draw import Line, bar, fit, joined, width_of
+from jobterm.tui.listing import Group, shown_id
+
+LOOKS = {
+    "running": ("●", "accent"),
+    "paused": ("‖", "warn"),
+    "queued": ("○", "muted"),
+    "held": ("◆", "warn"),
+    "done": ("✓", "good"),
+    "failed": ("✗", "bad"),
+    "lost": ("?", "bad"),
+    "cancelled": ("⊘", "muted"),
+    "skipped": ("»", "muted"),
+}
+
+
+def job_name(row: Row) -> Line:
+    symbol, role = LOOKS[row.state]
+    return [(f"{symbol} ", role), (f"{shown_id(row)} ", "muted"), (row.label, "")]
+
+
+def label(row: Row, in_group: bool) -> Line:
+    differs = row.label.removeprefix(row.name)
+    if in_group:
+        return [(f"  {differs.strip() or row.name}", "")]
+    return [(row.name, "bold"), (differs, "")]
+
+
+def counts_text(counts: Mapping[str, int]) -> Line:
+    parts = ([(f"{counts[s]:,} {s}", LOOKS[s][1])] for s in LOOKS if counts.get(s))
+    return joined(parts)
+
+
+def group_status(group: Group, width: int) -> Line:
+    first = group.points[0]
+    line = counts_text(group.counts)
+    why = [(first.reason, "muted")] if first.state in ("queued", "held") else []
+    return _with_extras(joined([line, why], " · ") if first.reason else line, [], width)
+
+
+def status(row: Row, width: int, now: float, with_place: bool) -> Line:
+    place = [(f"@{row.remote}" if row.remote else "", "mark")] if with_place else []
+    if row.state in ENDED:
+        took = short_duration(row.ended - row.started) if row.started and row.ended else ""
+        when = short_moment(row.ended, now) if row.ended else ""
+        outcome = _state_and_reason(row)
+        if row.state == "done":
+            outcome = _whole_parts([outcome, *_metrics(row)], width - 13)
+        return _with_extras(outcome, [place, [(took, "muted")], [(when, "muted")]], width)
+    if row.state in ACTIVE:
+        return _running(row, width, now, place)
+    reason = _state_and_reason(row) if row.state == "held" else [(row.reason or "queued", "muted")]
+    return _with_extras(reason, [place], width)
+
+
+def _state_and_reason(row: Row) -> Line:
+    role = LOOKS[row.state][1]
+    if row.reason.startswith(row.state):
+        return [(row.state, role), (row.reason.removeprefix(row.state), "muted")]
+    reason = (f": {row.reason}" if row.reason else "", "" if role == "bad" else "muted")
+    return [(row.state, role), reason]
+
+
+def _running(row: Row, width: int, now: float, place: Line) -> Line:
+    gpus = [(f"GPU {','.join(map(str, row.gpu_ids))}" if row.gpu_ids else "", "muted")]
+    if row.stopping:
+        return fit([(row.reason or "stopping", "warn")], width)
+    meter = [] if row.progress is None else bar(row.progress, 12 if width > 60 else 8, "accent")
+    position = row.position or ("" if row.progress is None else f"{row.progress:.0%}")
+    head = joined([meter, [(position, "")] if position else []], " ")
+    if row.state == "paused":
+        return _with_extras(joined([head, _state_and_reason(row)]), [place, gpus], width)
+    if row.warnings:
+        warning = [(f"! {row.warnings[0]}", "warn")]
+        return _with_extras(joined([head if width > 50 else [], warning]), [place, gpus], width)
+    if row.remaining is not None:
+        clock = [(f"{short_duration(row.remaining)} left", "")]
+    else:
+        clock = [
+            (f"for {short_duration(now - row.started)}" if row.started else "running", "muted")
+        ]
+    line = _whole_parts([head, clock, *_metrics(row)], width - (7 if width > 50 else 0))
+    if not head and not row.metrics and row.last_line:
+        line = joined([line, [(row.last_line, "muted")]])
+    return _with_extras(line, [place, gpus], width)
+
+
+def _metrics(row: Row) -> list[Line]:
+    shown = list(row.metrics.items())[:4]
+    return [[(f"{name} ", "muted"), (f"{value:.4g}", "")] for name, value in shown]
+
+
+def _whole_parts(parts: list[Line], width: int) -> Line:
+    """As many as fit, since half a number misleads."""
+    while len(parts) > 1 and width_of(joined(parts)) > width:
+        parts.pop()
+    return joined(parts)
+
+
+def _with_extras(main: Line, extras: list[Line], width: int) -> Line:
+    """Extras stand at the right, and give way to the main text, the first ones first."""
+    extras = [extra for extra in extras if width_of(extra)]
+    while extras and min(width_of(main), 48) + 2 + width_of(joined(extras)) > width:
+        extras.pop(0)
+    right = [("  ", ""), *joined(extras)] if extras else []
+    return [*fit(main, width - width_of(right)), *right]

@@ -1,0 +1,33 @@
+"""Everything that the main screen shows at one moment."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from jobterm.core.job import Site
+from jobterm.core.machine import Machine
+from jobterm.core.rows import Row
+from jobterm.tui.listing import Shelves
+
+
+class SiteNews(NamedTuple):
+    site: Site
+    title: str
+    seen: float | None = None
+    """When it last answered."""
+    problem: str = ""
+
+
+class Scene(NamedTuple):
+    shelves: Shelves = Shelves()
+    """Only the jobs that pass the filter."""
+    rows: Sequence[Row] = ()
+    counts: Mapping[str, int] = {}
+    name: str = ""
+    machines: Mapping[str, Machine] = {}
+    """By remote; this machine's name is empty."""
+    on_gpus: Mapping[tuple[str, int], Sequence[Row]] = {}
+    sites: Sequence[SiteNews] = ()
+    done_by: float | None = None
+    draining: bool = False
+    problems: Sequence[str] = ()
+    loaded: bool = False

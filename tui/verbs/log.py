@@ -1,0 +1,98 @@
+"""Reading a log."""
+
+from functools import partial
+
+from jobterm.tui.app import Console
+from jobterm.tui.log import search as scanning
+from jobterm.tui.log.view import LogView
+from jobterm.tui.shell import Refused
+
+_SIDEWAYS = 8
+
+
+def _view(console: Console) -> LogView:
+    view = console.desk.inspector.log
+    if not view.window.page.lines:
+        raise Refused("There is no log text here yet.")
+    return view
+
+
+def full_log(console: Console) -> None:
+    desk = console.desk
+    was_full = desk.zoomed and desk.active is desk.inspector.log
+    desk.zoomed = not was_full
+    if was_full:
+        desk.activate(desk.cursor.table)
+    else:
+        desk.inspector.choose(desk.inspector.log)
+
+
+def switch_log(console: Console) -> None:
+    console.desk.inspector.offer_logs()
+
+
+def search(console: Console) -> object:
+    from jobterm.tui.dialogs.ask import LinePrompt
+
+    view = _view(console)
+
+    def start(text: str) -> None:
+        view.searched_for = text or view.searched_for
+        view.reader.stop_search()
+        view.refresh()
+        _to_match(True, console)
+
+    hint = view.searched_for or "text; a capital letter makes case count"
+    return console.push_screen(LinePrompt("Search", "", hint, start))
+
+
+def _to_match(back: bool, console: Console) -> None:
+    view, keymap = _view(console), console.keymap
+    if not (text := view.searched_for):
+        raise Refused(f"Search first, with {keymap.label('search')}.")
+    other = keymap.label("previous_match" if back else "next_match")
+    missed = f"No '{text}' further {'back' if back else 'on'}. {other} searches the other way."
+    view.reader.find(scanning.literal(text), view.search_start(back), back, missed)
+
+
+next_match, previous_match = partial(_to_match, True), partial(_to_match, False)
+
+
+def first_error(console: Console) -> None:
+    _view(console).reader.find(scanning.ERROR, 0, False, "This log shows no error.")
+
+
+def follow(console: Console) -> None:
+    view = console.desk.inspector.log
+    if view.window.following:
+        view.window.stop_following()
+        view.redraw()
+    else:
+        view.go_to_edge(end=True)
+
+
+def wrap(console: Console) -> None:
+    view = console.desk.inspector.log
+    view.wrapping = not view.wrapping
+    view.redraw()
+
+
+def select(console: Console) -> None:
+    view = _view(console)
+    if view.selection:
+        view.selection = None
+        view.refresh()
+    else:
+        view.start_selecting()
+        keys = console.keymap.label
+        console.hint(f"{keys('down')} and {keys('up')} extend it, {keys('copy')} copies it.")
+
+
+def _sideways(distance: int, console: Console) -> None:
+    view = _view(console)
+    if view.wrapping:
+        raise Refused(f"Lines are wrapped. {console.keymap.label('wrap')} cuts them instead.")
+    view.scroll_sideways(distance)
+
+
+scroll_left, scroll_right = partial(_sideways, -_SIDEWAYS), partial(_sideways, _SIDEWAYS)

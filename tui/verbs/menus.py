@@ -1,0 +1,133 @@
+"""Help, the palette, the filter, themes and the like."""
+
+from collections.abc import Iterable
+from time import localtime, strftime
+
+from jobterm.core.errors import BadInput
+from jobterm.themes.load import Theme, load_theme, theme_files
+from jobterm.tui.action_table import ACTIONS, SCOPES, Action
+from jobterm.tui.app import Console
+from jobterm.tui.dialogs.ask import LinePrompt
+from jobterm.tui.dialogs.picker import Choice, Picker
+from jobterm.tui.draw import fit
+from jobterm.tui.shell import Refused
+
+
+def _action_choices(console: Console, actions: Iterable[Action]) -> list[Choice[str]]:
+    choices = []
+    for action in actions:
+        keys = " ".join(console.keymap.keys(action.name, console.desk.active.scopes))
+        why = console.obstacle(action)
+        label = [
+            *fit([(keys, "muted" if why else "accent bold")], 12),
+            (action.help, "muted" * bool(why)),
+        ]
+        choices.append(Choice(action.name, label, "not now" * bool(why), SCOPES[action.scope], why))
+    return choices
+
+
+def help(console: Console) -> object:
+    scopes = [scope for scope in SCOPES if scope in console.desk.active.scopes]
+    scopes.sort(key=lambda scope: scope == "move")
+    actions = [action for scope in scopes for action in ACTIONS if action.scope == scope]
+    choices = _action_choices(console, actions)
+    return console.push_screen(
+        Picker("Keys", choices, console.perform, verb="run", searchable=True)
+    )
+
+
+def palette(console: Console) -> object:
+    actions = sorted(
+        ACTIONS, key=lambda a: (bool(console.obstacle(a)), a.scope != "console", a.scope == "move")
+    )
+    choices = [choice._replace(section="") for choice in _action_choices(console, actions)]
+    return console.push_screen(
+        Picker("Actions", choices, console.perform, verb="run", searchable=True)
+    )
+
+
+def filter(console: Console) -> object:
+    def apply(text: str) -> None:
+        try:
+            console.feed.set_filter(text)
+        except BadInput as error:
+            console.desk.set_notice(str(error), "warn")
+        else:
+            console.desk.set_notice("")
+
+    hint = "text, state:failed, lr=0.001, loss<0.5, !word"
+    return console.push_screen(LinePrompt("Filter", console.feed.filter, hint, apply, live=True))
+
+
+def undo(console: Console) -> None:
+    # In the lane of the changes, so that it undoes one that is still on its way.
+    console.after_changes(lambda: _undo_last(console))
+
+
+def _undo_last(console: Console) -> None:
+    if not console.undo_stack:
+        raise Refused(
+            "There is nothing to undo. Moves, holds, pauses, edits and sends can be undone."
+        )
+    console.change(console.undo_stack.pop())
+
+
+def refresh(console: Console) -> None:
+    console.feed.refresh()
+    console.hint("Refreshing.")
+
+
+def command_log(console: Console) -> object:
+    from jobterm.tui.verbs.copy import put_on_clipboard
+
+    choices = [
+        Choice(
+            entry.detail or entry.text,
+            [(strftime("%H:%M:%S ", localtime(entry.at)), "muted"), (entry.text[:300], entry.role)],
+            detail=(entry.detail or entry.text)[-2000:].strip(),
+        )
+        for entry in reversed(list(console.journal))
+    ]
+    picker = Picker(
+        "Commands and messages",
+        choices,
+        lambda text: put_on_clipboard(console, text, "it"),
+        verb="copy",
+        searchable=True,
+        wide=True,
+    )
+    return console.push_screen(picker)
+
+
+def theme(console: Console) -> object:
+    if console.no_color:
+        raise Refused("NO_COLOR is set, so themes have no effect.")
+    before, themes = console.paint.theme, []
+    for name in theme_files(console.themes_folder):
+        try:
+            themes.append(load_theme(name, console.themes_folder))
+        except BadInput as error:
+            console.complain(error)
+
+    def keep(chosen: Theme) -> None:
+        console.use_theme(chosen)
+        console.background(
+            "memory",
+            lambda: console.memory.pick_theme(chosen.name, console.context.config.theme),
+            lambda _: console.say(f"The theme is now {chosen.name}."),
+        )
+
+    picker = Picker(
+        "Theme",
+        [Choice(each, [(each.name, "bold")], each.description) for each in themes],
+        keep,
+        verb="keep",
+        first=next((at for at, each in enumerate(themes) if each.name == before.name), 0),
+        preview=console.use_theme,
+        otherwise=lambda: console.use_theme(before),
+    )
+    return console.push_screen(picker)
+
+
+def quit(console: Console) -> None:
+    console.leave()

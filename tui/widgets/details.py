@@ -1,0 +1,88 @@
+"""The Details tab."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from jobterm.core.rows import Row
+from jobterm.tui.listing import Group, Item
+from jobterm.tui.shell import shell_of
+from jobterm.tui.sources import Details, Sources
+from jobterm.tui.widgets.lines import Button
+from jobterm.tui.widgets.pane import Pane, TextPane
+
+
+class DetailsPane(TextPane):
+    scopes = Pane.scopes | {"job"}
+
+    def __init__(self, sources: Sources, tabs: Callable[[], Sequence[Button]]) -> None:
+        super().__init__()
+        self.whole_traceback = False
+        self._sources, self._tabs = sources, tabs
+        self._item: Item | None = None
+        self._details = Details()
+        self._asked: object = None
+
+    def heading(self) -> Sequence[Button]:
+        return self._tabs()
+
+    def point_at(self, item: Item | None) -> None:
+        if item is self._item and (self._asked or not isinstance(item, Row)):
+            return
+        moved = not (item and self._item and item.key == self._item.key)
+        self._item = item
+        if moved:
+            self._details, self._asked = Details(), None
+        if item and not isinstance(item, Group):
+            asking = (
+                item.key,
+                item.state,
+                item.attempt,
+                item.command,
+                item.label,
+                item.scheduler_id,
+            )
+            if asking != self._asked:
+                self._asked = asking
+                self._load(asking, partial(self._sources.details, item), item.remote)
+        self._lay_out(from_top=moved)
+
+    def forget(self) -> None:
+        """The job may have changed in a way that its row does not show."""
+        self._asked = None
+
+    def switch_traceback(self) -> None:
+        self.whole_traceback = not self.whole_traceback
+        self._lay_out()
+
+    def on_resize(self) -> None:
+        self._lay_out()
+
+    def _load(self, asking: object, work: Callable[[], Details], remote: str) -> None:
+        def done(details: Details | Exception) -> None:
+            if asking == self._asked:
+                if isinstance(details, Exception):
+                    details = Details(facts=[("problem", str(details))])
+                self._details = details
+                self._lay_out()
+
+        shell_of(self).lanes.submit(f"details {remote}", work, done, done, latest_only=True)
+
+    def _lay_out(self, from_top: bool = False) -> None:
+        from jobterm.tui import details_text
+
+        item, width = self._item, max(self.inner_width - 2, 20)
+        if item is None:
+            lines = [[("The details of the job under the cursor show here.", "muted")]]
+        elif isinstance(item, Group):
+            lines = details_text.group_lines(item, width)
+        else:
+            job, facts, traceback = self._details
+            lines = details_text.job_lines(item, job, facts, width)
+            if traceback:
+                key = shell_of(self).keymap.label("whole_traceback")
+                other = "your own frames" if self.whole_traceback else "all of it"
+                title = f"{key} shows {other}" if traceback.own != traceback.whole else ""
+                text = traceback.whole if self.whole_traceback else traceback.own
+                at = lines.index([]) + 1
+                lines[at:at] = details_text.traceback_lines(text, title, width)
+        self.show(lines, from_top=from_top)

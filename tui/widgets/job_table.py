@@ -1,0 +1,189 @@
+"""A list of jobs on the Line API. Drawing and moving cost the same for ten rows as for 10,000."""
+
+from collections.abc import Callable, Sequence
+from time import time
+
+from textual import events
+from textual.strip import Strip
+
+from jobterm.core.rows import Row
+from jobterm.core.units import short_duration
+from jobterm.tui import row_text
+from jobterm.tui.draw import Line, fit
+from jobterm.tui.listing import RUNNING, Group, Item, Listing, Shelf, first_row, shown_id
+from jobterm.tui.widgets.lines import Button
+from jobterm.tui.widgets.pane import Pane
+
+_OPEN_UP_TO = 8
+"""Running points are shown one by one while they are few."""
+
+
+class JobTable(Pane):
+    scopes = Pane.scopes | {"list", "job"}
+
+    def __init__(
+        self, shelf: Shelf, marks: set[str], heading: Callable[["JobTable"], Line]
+    ) -> None:
+        super().__init__()
+        self.shelf = shelf
+        self.listing = Listing()
+        self.items: list[Item] = []
+        self.at = 0
+        self.selected = False
+        """Its cursor is the job that keys act on, though the log may be the active pane."""
+        self._marks, self._heading = marks, heading
+        self._keys: list[str] = []
+        self._first = 0
+        self._drawn: object = None
+        self._unfolded: dict[str, bool] = {}
+        self._group_marks: dict[str, str] = {}
+
+    @property
+    def current(self) -> Item | None:
+        return self.items[self.at] if self.items else None
+
+    def show(self, listing: Listing) -> None:
+        """The cursor keeps its key and, where it can, its line on the screen."""
+        key, line = self._keys[self.at] if self._keys else "", self.at - self._first
+        before = self._visible()
+        self.listing = listing
+        self.items, self._keys = list(listing.items), list(listing.keys)
+        for place, group in reversed(listing.groups):
+            if self.is_unfolded(group):
+                self.items[place + 1 : place + 1] = group.points
+                self._keys[place + 1 : place + 1] = group.point_keys
+        self.at = self._keys.index(key) if key in self._keys else self.at
+        self.at = max(0, min(self.at, len(self.items) - 1))
+        self._first = self.at - line if self._first else 0
+        self._scroll_to_cursor()
+        self._group_marks.clear()
+        if before != self._visible():
+            self.refresh()
+
+    def tick(self) -> None:
+        """Repaints when the title or a running job's clock reads differently."""
+        shown = self.items[self._first : self._first + self.inner_height]
+        clocks = [
+            short_duration(time() - row.started)
+            for row in shown
+            if isinstance(row, Row) and row.started and not row.ended and row.remaining is None
+        ]
+        if (drawn := (self._heading(self), clocks)) != self._drawn:
+            self._drawn = drawn
+            self.refresh()
+
+    def _visible(self) -> object:
+        shown = self.items[self._first : self._first + self.inner_height]
+        brief = [(i.key, i.counts, i.points[0]) if isinstance(i, Group) else i for i in shown]
+        return brief, self.at, len(self.items), self.listing[3:]
+
+    def go_to(self, key: str) -> bool:
+        if found := key in self._keys:
+            self.step(self._keys.index(key) - self.at)
+        return found
+
+    def step(self, distance: int) -> None:
+        before, first = self.at, self._first
+        self.at = max(0, min(self.at + distance, len(self.items) - 1))
+        self._scroll_to_cursor()
+        if first != self._first:
+            self.refresh()
+        elif before != self.at:
+            for y in (before - first, self.at - first, self.inner_height):
+                self.refresh_body_line(y)
+
+    def wheel(self, distance: int) -> None:
+        self.step(distance)
+        self.post_message(self.Touched(self))
+
+    def click_line(self, y: int, event: events.Click) -> None:
+        if self._first + y < len(self.items):
+            self.step(self._first + y - self.at)
+
+    def on_resize(self) -> None:
+        self._scroll_to_cursor()
+
+    def _scroll_to_cursor(self) -> None:
+        height = max(self.inner_height, 1)
+        margin = min(2, (height - 1) // 2)
+        first = max(min(self._first, self.at - margin), self.at + margin - height + 1)
+        self._first = max(0, min(first, len(self.items) - height))
+
+    def is_unfolded(self, group: Group) -> bool:
+        few_running = self.shelf == RUNNING and len(group.points) <= _OPEN_UP_TO
+        return self._unfolded.get(group.key, few_running)
+
+    def set_unfolded(self, key: str, unfolded: bool) -> None:
+        self._unfolded[key] = unfolded
+        self.show(self.listing)
+        self.refresh()
+
+    def group_over(self, index: int) -> Group | None:
+        """The unfolded group that the item at `index` is a point of."""
+        shift = 0
+        for place, group in self.listing.groups:
+            if place + shift >= index:
+                break
+            if self.is_unfolded(group):
+                shift += len(group.points)
+                if index <= place + shift:
+                    return group
+        return None
+
+    def marks_changed(self) -> None:
+        self._group_marks.clear()
+        self.refresh()
+
+    def heading(self) -> Sequence[Button]:
+        return [(self._heading(self), None)]
+
+    def status(self) -> Line:
+        overflows = len(self.items) > self.inner_height
+        return [(f"{self.at + 1:,} of {len(self.items):,}", "muted")] if overflows else []
+
+    def extent(self) -> tuple[float, float]:
+        total = max(len(self.items), 1)
+        return self._first / total, (self._first + self.inner_height) / total
+
+    def body_line(self, y: int) -> Strip:
+        index = self._first + y
+        if index >= len(self.items):
+            return Strip([])
+        chosen = index == self.at and self.selected
+        line = [("▌" if chosen else " ", "accent" if self.active else "muted"), *self._line(index)]
+        return self.paint.strip(line, self.inner_width, "on-cursor" if chosen else "")
+
+    def _line(self, index: int) -> Line:
+        item, listing = self.items[index], self.listing
+        room = self.inner_width - 7 - listing.id_width
+        label_width = max(8, min(listing.label_width + 2, room * 45 // 100))
+        room -= label_width + 1
+        row = first_row(item)
+        if isinstance(item, Group):
+            symbol, role = "▾" if self.is_unfolded(item) else "▸", "accent"
+            name = [(row.name, "bold"), (f" ×{len(item.points):,}", "muted")]
+            number = "" if row.id else row.scheduler_id.replace(".", "_").partition("_")[0]
+            rest, mark = row_text.group_status(item, room), self._group_mark(item)
+        else:
+            symbol, role = row_text.LOOKS[row.state]
+            name = row_text.label(row, self.group_over(index) is not None)
+            number, mark = shown_id(row), "*" if row.key in self._marks else " "
+            rest = row_text.status(row, room, time(), isinstance(self.shelf, str))
+        if mark != " ":
+            name = [(text, f"{roles} mark") for text, roles in name]
+        return [
+            (mark, "mark bold"),
+            (f"{symbol} ", role),
+            *fit([(number, "muted")], listing.id_width, right=True),
+            (" ", ""),
+            *fit(name, label_width),
+            ("  ", ""),
+            *rest,
+        ]
+
+    def _group_mark(self, group: Group) -> str:
+        if group.key not in self._group_marks:
+            marked = len(self._marks.intersection(group.point_keys)) if self._marks else 0
+            whole = marked == len(group.points)
+            self._group_marks[group.key] = "*" if whole else "+" if marked else " "
+        return self._group_marks[group.key]

@@ -1,0 +1,124 @@
+"""The Plots tab: one metric of the chosen jobs, over their reports of it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from time import monotonic
+
+from jobterm.core.rows import Row
+from jobterm.tui.draw import Line, joined, wrap
+from jobterm.tui.listing import shown_id
+from jobterm.tui.shell import shell_of
+from jobterm.tui.sources import Curves, Sources
+from jobterm.tui.widgets.lines import Button
+from jobterm.tui.widgets.pane import Pane, TextPane
+
+MOST_CURVES = 6
+_STACK_HEIGHT = 14
+"""A taller pane draws further metrics below the chosen one, each at least this high."""
+
+
+class PlotsPane(TextPane):
+    scopes = Pane.scopes | {"plots", "job"}
+
+    def __init__(self, sources: Sources, tabs: Callable[[], Sequence[Button]]) -> None:
+        super().__init__()
+        self._sources, self._tabs = sources, tabs
+        self._rows: Sequence[Row] = ()
+        self._curves: Mapping[str, Curves] = {}
+        self._metric, self._log_scale, self._problem = "", False, ""
+        self._next_read: float | None = None
+
+    def heading(self) -> Sequence[Button]:
+        return self._tabs()
+
+    def point_at(self, rows: Sequence[Row]) -> None:
+        before, self._rows = self._rows, rows
+        if _versions(before) != _versions(rows):
+            self._read()
+            self._draw()
+
+    def tick(self) -> None:
+        if self._next_read and monotonic() > self._next_read:
+            self._read()
+
+    def next_metric(self, distance: int) -> None:
+        if names := self._names():
+            self._metric = names[(self._chosen(names) + distance) % len(names)]
+            self._draw()
+
+    def switch_scale(self) -> None:
+        self._log_scale = not self._log_scale
+        self._draw()
+
+    def on_resize(self) -> None:
+        self._draw()
+
+    def status(self) -> Line:
+        names = self._names()
+        partial_ = any(curves.partial for curves in self._curves.values())
+        notes = ["from the end of a long log"] * partial_ + ["log scale"] * self._log_scale
+        notes += [f"metric {self._chosen(names) + 1} of {len(names)}"] if len(names) > 1 else []
+        return joined(([(note, "muted")] for note in notes), " · ")
+
+    def _names(self) -> list[str]:
+        shown = (self._curves[row.key] for row in self._rows if row.key in self._curves)
+        return list(dict.fromkeys(name for curves in shown for name in curves.series))
+
+    def _chosen(self, names: list[str]) -> int:
+        return names.index(self._metric) if self._metric in names else 0
+
+    def _read(self) -> None:
+        rows, self._next_read = self._rows, None
+
+        def done(curves: Mapping[str, Curves] | Exception) -> None:
+            if _versions(rows) != _versions(self._rows):
+                return
+            if isinstance(curves, Exception) or any(not row.ended for row in rows):
+                self._next_read = monotonic() + (5 if any(row.remote for row in rows) else 1)
+            if isinstance(curves, Exception):
+                self._problem = str(curves)
+            elif curves == self._curves and not self._problem:
+                return
+            else:
+                self._curves, self._problem = curves, ""
+            self._draw()
+
+        lane = f"plots {max((row.remote for row in rows), default='')}"
+        work = partial(self._sources.curves, rows)
+        shell_of(self).lanes.submit(lane, work, done, done, latest_only=True)
+
+    def _draw(self) -> None:
+        names, width, height = self._names(), self.inner_width - 2, self.inner_height
+        if not names:
+            waiting = any(row.key not in self._curves for row in self._rows)
+            note = "No metrics yet. Log lines such as 'loss=0.31' or 'acc: 91%' are plotted here."
+            self.show(wrap(self._problem or ("…" if waiting else note), width, "muted"))
+            return
+        from jobterm.tui.plot import Curve, plot
+
+        first = self._chosen(names)
+        stacked = (names[first:] + names[:first])[: max(1, min(3, height // _STACK_HEIGHT))]
+        lines: list[Line] = []
+        for name in stacked:
+            curves = [
+                Curve(
+                    f"{shown_id(row)} {_short_label(row)}",
+                    self._curves[row.key].series.get(name, ()),
+                )
+                for row in self._rows
+                if row.key in self._curves
+            ]
+            lines += [
+                [(name, "bold")],
+                *plot(curves, width, height // len(stacked) - 1, self._log_scale),
+            ]
+        self.show(lines)
+        self.refresh()
+
+
+def _short_label(row: Row) -> str:
+    return row.label.removeprefix(row.name).strip() or row.name
+
+
+def _versions(rows: Sequence[Row]) -> list[tuple[str, int, str]]:
+    return [(row.key, row.attempt, row.state) for row in rows]
