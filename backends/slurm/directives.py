@@ -11,15 +11,13 @@ from jobterm.core.errors import BadInput
 Directives = Mapping[str, str]
 LONGEST_SCRIPT = 4 * 1024**2  # Slurm's own default limit
 
-SHORT = {
-    **{"A": "account", "a": "array", "b": "begin", "C": "constraint", "c": "cpus-per-task"},
-    **{"D": "chdir", "d": "dependency", "e": "error", "F": "nodefile", "G": "gpus", "i": "input"},
-    **{"J": "job-name", "L": "licenses", "M": "clusters", "m": "distribution", "N": "nodes"},
-    **{"n": "ntasks", "o": "output", "p": "partition", "q": "qos", "S": "core-spec", "t": "time"},
-    **{"w": "nodelist", "x": "exclude", "B": "extra-node-info"},
-    **{"H": "hold", "h": "help", "k": "no-kill", "O": "overcommit", "Q": "quiet"},
-    **{"s": "oversubscribe", "V": "version", "v": "verbose", "W": "wait"},
-}
+_LETTERS = """
+    A=account a=array B=extra-node-info b=begin C=constraint c=cpus-per-task D=chdir d=dependency
+    e=error F=nodefile G=gpus H=hold h=help i=input J=job-name k=no-kill L=licenses M=clusters
+    m=distribution N=nodes n=ntasks O=overcommit o=output p=partition Q=quiet q=qos S=core-spec
+    s=oversubscribe t=time V=version v=verbose W=wait w=nodelist x=exclude
+"""
+SHORT = {pair[0]: pair[2:] for pair in _LETTERS.split()}
 # These never take the next word as their value.
 _FLAGS = {
     *("hold", "help", "no-kill", "overcommit", "quiet", "oversubscribe", "version", "verbose"),

@@ -13,10 +13,20 @@ from jobterm.core.job import Job
 
 # sbatch options that scontrol can change, by its name for them.
 _UPDATABLE = {
-    **{"partition": "Partition", "qos": "QOS", "account": "Account", "constraint": "Features"},
-    **{"nodelist": "ReqNodeList", "exclude": "ExcNodeList", "reservation": "ReservationName"},
-    **{"nice": "Nice", "begin": "StartTime", "deadline": "Deadline", "licenses": "Licenses"},
-    **{"mail-type": "MailType", "mail-user": "MailUser", "time-min": "TimeMin"},
+    "partition": "Partition",
+    "qos": "QOS",
+    "account": "Account",
+    "constraint": "Features",
+    "nodelist": "ReqNodeList",
+    "exclude": "ExcNodeList",
+    "reservation": "ReservationName",
+    "nice": "Nice",
+    "begin": "StartTime",
+    "deadline": "Deadline",
+    "licenses": "Licenses",
+    "mail-type": "MailType",
+    "mail-user": "MailUser",
+    "time-min": "TimeMin",
 }
 _IN_SLURM = {"name", "gpus", "gpu_type", "cpus", "memory", "time", "nodes", "max_parallel", "slurm"}
 _IN_JOBTERM = {"watch", "progress", "metrics", "notify"}

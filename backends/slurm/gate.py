@@ -30,7 +30,13 @@ def begin_time(job: Job) -> float:
     )
 
 
-def gate_test(job: Job, conditions: Sequence[Condition]) -> str:
+def tests(job: Job) -> tuple[str, str]:
+    """The batch's and the job's own. The batch's paths start from the queue file's folder."""
+    from_the_top = job._replace(spec=job.spec._replace(cwd="")) if job.batch_wait_for else job
+    return _any_of(from_the_top, job.batch_wait_for), _any_of(job, job.spec.wait_for)
+
+
+def _any_of(job: Job, conditions: Sequence[Condition]) -> str:
     """A shell test that succeeds when any condition holds."""
     return " || ".join(_test(job, each) for each in conditions) if needs_gate(conditions) else ""
 
@@ -52,12 +58,7 @@ def gate_script(test: str) -> str:
 
 def gate_options(options: Options) -> Options:
     inherited = {name: options[name] for name in _INHERITED if name in options}
-    return {"job-name": "jobterm-wait", "time": "30", "mem": "100M", "requeue": True} | inherited
-
-
-def batch_view(job: Job) -> Job:
-    """The batch's conditions name paths from the queue file's folder, whatever a step's `cwd`."""
-    return job._replace(spec=job.spec._replace(cwd=""))
+    return {"job-name": "jobterm-wait", "time": "30", "mem": "100M", "requeue": True, **inherited}
 
 
 def describe(job: Job) -> str:

@@ -19,7 +19,8 @@ _THE_NODES_OWN = (
 )
 # The run script reads this inside the attempt, where `note` adds to its status. Its login shell
 # is bash, which knows nothing of the PATH that another shell's profile made.
-_PRELUDE = """note "restart=${SLURM_RESTART_COUNT:-0}" "gpus=$SLURM_JOB_GPUS" "node=$SLURMD_NODENAME"
+_PRELUDE = """note "restart=${SLURM_RESTART_COUNT:-0}" "gpus=$SLURM_JOB_GPUS"
+note "node=$SLURMD_NODENAME"
 [ "${SHELL##*/}" = bash ] || PATH=${jobterm_path:-$PATH}
 unset jobterm_path
 """

@@ -29,7 +29,7 @@ def judge(jobs: Sequence[Job], snapshot: Snapshot) -> dict[int, Observation]:
         if one is None:
             continue
         if one.state in UNSUCCESSFUL or one.holder == "dependency":
-            broken.add(fields.base_of(job.attempt.scheduler_id))
+            broken |= {job.attempt.scheduler_id, fields.base_of(job.attempt.scheduler_id)}
         elif doomed and one.state == "queued":
             one = one._replace(handle={"doomed": "yes"})
         seen[job.id] = one

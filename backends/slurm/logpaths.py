@@ -22,11 +22,20 @@ def log_paths(record: Record, scheduler_id: str, user: str) -> tuple[str, str]:
     if not stdout or (task and stdout == f"{record.work_dir}/slurm-{record.raw_id}.out"):
         stderr = "" if stderr == stdout else stderr
         stdout = default_pattern(bool(task))
-    own_id = record.raw_id if record.id.tasks == task else ""
+    own_id = record.raw_id if record.nodes or not task else ""  # a task gets one as it starts
     values = {
-        **{"%": "%", "n": "0", "t": "0", "s": "batch", "u": user, "x": record.name},
-        **{"A": record.id.base, "a": task or _NO_TASK, "b": (task or _NO_TASK)[-1]},
-        **{"j": own_id, "J": own_id, "N": fields.first_host(record.nodes)},
+        "%": "%",
+        "n": "0",
+        "t": "0",
+        "s": "batch",
+        "u": user,
+        "x": record.name,
+        "A": record.id.base,
+        "a": task or _NO_TASK,
+        "b": (task or _NO_TASK)[-1],
+        "j": own_id,
+        "J": own_id,
+        "N": fields.first_host(record.nodes),
     }
     log, errors = (_expand(each, values, record.work_dir) for each in (stdout, stderr))
     return log, "" if errors == log else errors

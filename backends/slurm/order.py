@@ -57,32 +57,23 @@ class Order:
         succeeded = self._members((job.batch_id, step) for step in job.after_steps)
         succeeded += self._named(job.after_ids)
         ended = self._named(job.behind_ids)
-        if not job.in_sequence and not job.stop_on_failure:
+        if not job.in_sequence:
             return Wants(succeeded, ended, [])
         earlier, later = self.neighbours(job)
-        if not job.in_sequence:  # side by side, only what has already failed can stop it
-            return Wants(
-                succeeded + [each for each in earlier if each.state == "failed"], ended, []
-            )
-        (succeeded if job.stop_on_failure else ended).extend(earlier)
-        return Wants(succeeded, *self._around(job, ended, [j for j in later if with_slurm(j)]))
+        if job.stop_on_failure:  # only a failure stops the batch
+            succeeded += [j for j in earlier if j.state != "cancelled" and j.holder != "dependency"]
+        else:
+            ended += earlier
+        later = [each for each in later if with_slurm(each)]
+        ahead = self._staying_ahead(job, later) if later else set()
+        ended += [each for each in later if step_of(each) in ahead]
+        return Wants(succeeded, ended, [each for each in later if step_of(each) not in ahead])
 
-    def _around(self, job: Job, ended: list[Job], later: list[Job]) -> tuple[list[Job], list[Job]]:
-        """A resumed step waits for a later one that has begun. Those that have not wait for it."""
-        # Slurm grants a lock in order of submission, so it cannot go ahead of one that it shares.
-        locks = (
-            {
-                each.spec.lock
-                for each in self._members(self._batches[job.batch_id])
-                if not with_slurm(each) and each.state in WAITING
-            }
-            if later
-            else set()
-        )
-        if any(each.spec.lock and each.spec.lock in locks for each in later):
-            return ended + later, []
-        begun = {step_of(each) for each in later if each.state in ACTIVE}
-        return (
-            ended + [each for each in later if step_of(each) in begun],
-            [each for each in later if step_of(each) not in begun],
-        )
+    def _staying_ahead(self, job: Job, later: list[Job]) -> set[Step]:
+        """The later steps that a resumed one must wait for. The others will wait for it."""
+        batch = self._members(self._batches[job.batch_id])
+        locks = {each.spec.lock for each in batch if each.state in WAITING and not with_slurm(each)}
+        # Slurm grants a lock in order of submission, so nothing goes ahead of one that it shares.
+        if any(each.spec.lock in locks for each in later if each.spec.lock):
+            return {step_of(each) for each in later}
+        return {step_of(each) for each in later if each.state in ACTIVE}

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from jobterm.backends.slurm import gate, jobfiles
 from jobterm.backends.slurm.directives import Directives
-from jobterm.backends.slurm.options import Options, command_options, passed_through
+from jobterm.backends.slurm.options import Options, command_options
 from jobterm.backends.slurm.overrides import script_options
 from jobterm.backends.slurm.scripts import remote_path
 from jobterm.core.job import Job
@@ -57,7 +57,7 @@ def _traits(job: Job) -> Hashable:
         (job.batch_id, job.created, job.place.root, job.step, job.state),
         (job.after_steps, job.after_ids, job.behind_ids, job.in_sequence, job.stop_on_failure),
         (filled(job, spec.lock), spec.max_parallel, spec.pass_env),
-        (gate.begin_time(job), gate.gate_test(job, spec.wait_for), job.batch_wait_for),
+        (gate.begin_time(job), gate.tests(job)),
         _script_traits(job) if spec.script else (),
     )
 
@@ -68,11 +68,3 @@ def _script_traits(job: Job) -> Hashable:
         return job.id
     variables = tuple(jobfiles.script_variables(job).items())
     return remote_path(job), variables, tuple(jobfiles.script_arguments(job))
-
-
-def array_limit(part: Part) -> int:
-    """How many of the part's jobs may run at once; 0 for any number."""
-    spec = part.lead.spec
-    stated = str(passed_through(part.lead).get("array", part.directives.get("array", "")))
-    own = stated.partition("%")[2]
-    return 1 if spec.lock else spec.max_parallel or (int(own) if own.isdigit() else 0)

@@ -1,12 +1,15 @@
 """What a submission would send, for a dry run."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping
+from shlex import join
 
 from jobterm.backends.base import Submission
-from jobterm.backends.slurm.calls import Calls
+from jobterm.backends.slurm import gate
+from jobterm.backends.slurm.arguments import own_dependencies, sbatch_arguments, throttle
 from jobterm.backends.slurm.jobfiles import job_script
-from jobterm.backends.slurm.parts import Part, array_limit, divide
+from jobterm.backends.slurm.options import one_line
+from jobterm.backends.slurm.parts import Part, divide
 from jobterm.backends.slurm.plan import Call, make_plan
 from jobterm.backends.slurm.scripts import local_directives, remote_path
 from jobterm.backends.transport.base import Transport
@@ -39,45 +42,19 @@ def _title(part: Part) -> str:
     return re.sub(r"[^\w.-]+", "-", part.lead.step_name or part.lead.name)
 
 
-def _section(call: Call, labels: dict[str, str]) -> str:
-    part, job = call.part, call.part.lead
-    calls = Calls("", {})
-    calls.add(
-        call._replace(part=part._replace(jobs=part.jobs if job.spec.script else part.jobs[:2]))
-    )
-    count = len(part.jobs)
-    lines = [f"# {_title(part)}: {count} job{'s' * (count > 1)}"]
-    gates = [
-        text
-        for path, text in calls.files.items()
-        if "/parts/gate-" in path and path.endswith(".sh")
-    ]
-    if gates:
-        lines.append("# First, a one-CPU job that ends when this holds:")
-        lines += [
-            f"#   {line}"
-            for text in gates
-            for line in text.splitlines()
-            if line.startswith("holds()")
-        ]
-    limit = array_limit(part)
-    array = f"--array=0-{count - 1}{f'%{limit}' if limit else ''} " * (
-        count > 1 and not job.spec.script
-    )
-    lines.append(f"sbatch {array}{_dependency(call, labels, bool(gates))}{calls.last_arguments}")
+def _section(call: Call, labels: Mapping[str, str]) -> str:
+    part, job, count = call.part, call.part.lead, len(call.part.jobs)
+    lines = [f"# {_title(part)}: {count} {'job' if count == 1 else 'jobs'}"]
+    tests = list(filter(None, gate.tests(job)))
+    lines += [f"# First, a one-CPU job that ends when this holds: {one_line(t)}" for t in tests]
+    array = [f"--array=0-{count - 1}{throttle(part)}"] if count > 1 and not job.spec.script else []
+    waits = [f"afterok:{labels.get(each, each)}" for each in call.afterok]
+    waits += ["afterok:<wait_for>" for _ in tests]
+    waits += [f"afterany:{labels.get(each, each)}" for each in call.afterany]
+    waits += own_dependencies(part)
+    after = [f"--dependency={','.join(waits)}", "--kill-on-invalid-dep=yes"] if waits else []
+    lines.append(join(["sbatch", *array, *after, *sbatch_arguments(part)]))
     if not job.spec.script:
-        lines += [f"\n# The run script{' of the first' * (count > 1)}:", job_script(job, part.name)]
+        heading = "The run script" if count == 1 else "The run script of the first"
+        lines += [f"\n# {heading}:", job_script(job, part.name)]
     return "\n".join(lines) + "\n"
-
-
-def _dependency(call: Call, labels: dict[str, str], gated: bool) -> str:
-    def named(kind: str, ids: Sequence[str]) -> list[str]:
-        return [f"{kind}:{labels.get(each, each)}" for each in ids]
-
-    waits = named("afterok", [*call.afterok, *["<wait_for>"] * gated]) + named(
-        "afterany", call.afterany
-    )
-    waits += filter(
-        None, (call.part.stated("dependency"), "singleton" * bool(call.part.lead.spec.lock))
-    )
-    return f"'--dependency={','.join(waits)}' --kill-on-invalid-dep=yes " if waits else ""

@@ -9,8 +9,8 @@ from jobterm.backends.slurm.fields import JobId, given, moment, whole
 FIELD, END = "\x1f", "\x1e"
 # Free text comes last, so that a separator inside it cannot shift what decides a job's state.
 QUEUE_FIELDS = (
-    "JobArrayID JobID State Reason exit_code RestartCnt SubmitTime StartTime EndTime TimeUsed "
-    "TimeLimit NodeList Partition tres-alloc tres-per-node tres-per-job Dependency Nice "
+    "JobArrayID JobID State exit_code SubmitTime StartTime EndTime TimeUsed TimeLimit NodeList "
+    "Partition Reason RestartCnt tres-alloc tres-per-node tres-per-job Dependency Nice "
     "Comment WorkDir StdOut StdErr Command Name"
 )
 ACCOUNT_FIELDS = (
@@ -23,7 +23,7 @@ _MARK = re.compile(r"jobterm:([a-z]*-?[0-9a-f]{12})")
 
 
 class Record(NamedTuple):
-    """One job, or all the tasks of an array that have not been told apart yet."""
+    """One job, or all the waiting tasks of an array that are alike."""
 
     id: JobId
     raw_id: str
@@ -59,25 +59,24 @@ def mark_in(text: str) -> str:
     return match[1] if match else ""
 
 
-def parse_queue(text: str) -> list[Record]:
-    records = []
+def parse_queue(text: str) -> dict[str, Record]:
+    """By the id of each job and task. A row that is an id alone repeats the one before it."""
+    records: dict[str, Record] = {}
+    record = None
     for row in text.split(END + "\n"):
         cells = row.split(FIELD, _QUEUE_COUNT - 1)
         # With several clusters, a heading comes before the first id.
-        if len(cells) == _QUEUE_COUNT and (found := fields.job_id(cells[0].rpartition("\n")[2])):
-            records.append(_queued(found, cells))
+        found = fields.job_id(cells[0].rpartition("\n")[2])
+        if found and len(cells) == _QUEUE_COUNT:
+            record = _queued(found, cells)
+        if found and record and len(cells) in (1, _QUEUE_COUNT):
+            records.update(dict.fromkeys(found.each(), record))
     return records
 
 
 def _queued(found: JobId, cells: list[str]) -> Record:
-    _, raw, state, reason, code, restarts, submitted, started, ended, used, limit = cells[:11]
-    nodes, partition, tres, per_node, per_job, dependency, nice = cells[11:18]
-    comment, folder, stdout, stderr, command, name = cells[18:]
-    return Record(
-        *(found, raw, state, fields.exit_code(code)),
-        *(moment(submitted), moment(started), moment(ended)),
-        *(fields.duration(used), fields.duration(limit), given(nodes), partition, tres),
-        *(folder, given(stdout), given(stderr), given(command), name, mark_in(comment)),
+    reason, restarts, tres, per_node, per_job, dependency, nice, comment = cells[11:-5]
+    return _record(found, cells, tres, mark_in(comment))._replace(
         in_queue=True,
         reason=given(reason),
         restarts=whole(restarts),
@@ -105,13 +104,33 @@ def parse_accounts(text: str) -> list[Record]:
 
 
 def _accounted(found: JobId, cells: list[str]) -> Record:
+    requested, allocated, _ = cells[11:-5]
+    record = _record(found, cells, allocated or requested, mark_in(cells[-2]))
+    state, _, canceller = record.state.partition(" by ")
+    return record._replace(state=state, cancelled_by=canceller)
+
+
+def _record(found: JobId, cells: list[str], tres: str, mark: str) -> Record:
+    """The two commands' rows begin and end with the same fields."""
     _, raw, state, code, submitted, started, ended, used, limit, nodes, partition = cells[:11]
-    requested, allocated, _, folder, stdout, stderr, line, name = cells[11:]
-    state, _, canceller = state.partition(" by ")
+    folder, stdout, stderr, command, name = cells[-5:]
     return Record(
-        *(found, raw, state, fields.exit_code(code)),
-        *(moment(submitted), moment(started), moment(ended)),
-        *(fields.duration(used), fields.duration(limit), given(nodes), partition),
-        *(allocated or requested, folder, stdout, stderr, line, name, mark_in(line)),
-        cancelled_by=canceller,
+        id=found,
+        raw_id=raw,
+        state=state,
+        exit_code=fields.exit_code(code),
+        submitted=moment(submitted),
+        started=moment(started),
+        ended=moment(ended),
+        elapsed=fields.duration(used),
+        limit=fields.duration(limit),
+        nodes=given(nodes),
+        partition=partition,
+        tres=tres,
+        work_dir=folder,
+        stdout=given(stdout),
+        stderr=given(stderr),
+        command=given(command),
+        name=name,
+        mark=mark,
     )

@@ -54,6 +54,11 @@ def refusals(job: Job) -> list[str]:
         ]
     if spec.warn and spec.warn.before > LONGEST_WARNING:
         found.append("Slurm warns at most 18 hours ahead: shorten `before` in `warn`.")
+    if job.stop_on_failure and job.step and not job.in_sequence:
+        found.append(
+            'Slurm cannot stop steps that run side by side, so `on_failure = "stop"` needs '
+            '`order = "sequence"`. With "any", name what each step needs in `after`.'
+        )
     for condition in (*job.batch_wait_for, *spec.wait_for):
         found += _condition(condition)
     return found + _options(job) if spec.slurm else found

@@ -1,6 +1,6 @@
 """Changing the order of waiting jobs: exactly within a sequence, and as a hint elsewhere."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from jobterm.backends.slurm import fields, states
 from jobterm.backends.slurm.commands import Command, scontrol
@@ -81,18 +81,27 @@ def _unrelated(job: Job, dependency: str, step_by_base: Mapping[str, Step]) -> l
 
 
 def _renice(pending: Sequence[Job], records: Mapping[str, Record]) -> list[Command]:
-    """Slurm takes equals in order of submission, so `nice` rises only where that order is left."""
     changes: dict[int, list[Job]] = {}
-    level, last = 0, (0, 0)
-    for job in pending:
-        base, _, task = job.attempt.scheduler_id.partition("_")
-        place = fields.whole(fields.base_of(base)), fields.whole(task)
-        level += _NICE_STEP * (place < last)
-        last = place
-        own = passed_through(job).get("nice", "") if job.id else records[job.ref].nice % _NICE_STEP
-        nice = level + fields.whole(str(own))
-        if nice != records[job.ref].nice:
+    for job, level in zip(pending, nice_levels(pending), strict=True):
+        had = records[job.ref].nice
+        own = fields.whole(str(passed_through(job).get("nice"))) if job.id else had % _NICE_STEP
+        if (nice := level * _NICE_STEP + own) != had:
             changes.setdefault(nice, []).append(job)
     return [
         each for nice, jobs in changes.items() for each in scontrol("update", jobs, f"Nice={nice}")
     ]
+
+
+def nice_levels(pending: Sequence[Job]) -> Iterator[int]:
+    """Slurm takes equals in order of submission, so the level rises only where that is left."""
+    level, last, latest, previous = 0, (0, 0), (0, 0), Job()
+    for job in pending:
+        key = job.attempt.scheduler_id
+        place = fields.whole(fields.base_of(key)), fields.whole(key.partition("_")[2])
+        if job.in_sequence and job.batch_id == previous.batch_id:  # its steps never compete
+            overtaken = job.step == previous.step and place < last
+        else:
+            overtaken = place < latest
+        level += overtaken
+        last, latest, previous = place, place if overtaken else max(place, latest), job
+        yield level

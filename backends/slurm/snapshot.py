@@ -54,8 +54,7 @@ def _take(transport: Transport, which: str, accounts: Sequence[str], statuses: s
     script = f"""{shell_code("common", "poll")}
 exec 3>&1
 field={quote(FIELD)}
-said=$(ask squeue --noheader --all --states=all {which} --Format={quote(_FORMAT)} 2>&1 >&3) ||
-  case $said in *"Invalid job id"*) ;; *) echo "${{said:-squeue does not answer}}" >&2; exit 1;; esac
+queue {which} --Format={quote(_FORMAT)}
 printf {mark}
 choose_columns {records.ACCOUNT_FIELDS}
 {calls}printf {mark}
@@ -63,7 +62,7 @@ choose_columns {records.ACCOUNT_FIELDS}
 settings
 echo "user=$(id -un)"; echo "now=$(date +%s)"; echo "accounting=$accounting"
 """
-    answer = checked(transport, script, "ask Slurm", timeout=120).decode(errors="surrogateescape")
+    answer = checked(transport, script, "ask Slurm", timeout=240).decode(errors="surrogateescape")
     queue, accounted, noted, settings = answer.split(mark)
     facts = parse_settings(settings)
     return Snapshot(
@@ -71,7 +70,7 @@ echo "user=$(id -un)"; echo "now=$(date +%s)"; echo "accounting=$accounting"
         user=facts["user"],
         now=float(facts["now"]),
         accounting=facts["accounting"],
-        queue={each: row for row in records.parse_queue(queue) for each in row.id.each()},
+        queue=records.parse_queue(queue),
         history=by_job(records.parse_accounts(accounted)),
         statuses=_parse_statuses(noted),
     )

@@ -41,10 +41,12 @@ _HOLDS = {
     "JobHeldUser": "held by you",
     "JobHeldAdmin": "held by an administrator",
     "JobHoldMaxRequeue": "held after being requeued too often",
+    "ReservationDeleted": "its reservation was deleted",
     "DependencyNeverSatisfied": "a job that it depends on did not succeed",
 }
 _REASONS = {
     "": "waiting for the scheduler",
+    "SchedDefer": "waiting for the scheduler",
     "Priority": "jobs of higher priority are ahead",
     "Resources": "next in line, waiting for free resources",
     "BeginTime": "its start time has not come",
@@ -55,8 +57,12 @@ _REASONS = {
     "PartitionNodeLimit": "it asks for more nodes than its partition allows",
     "PartitionConfig": "it asks for more than its partition has",
     "BadConstraints": "no node meets its constraints",
+    "Constraints": "the nodes that meet its constraints are busy",
+    "MaxMemPerLimit": "it asks for more memory than its partition allows: lower --memory",
+    "MaxPoweredUpNodes": "the cluster may not power up more nodes",
     "NodeDown": "a node that it needs is down",
     "Reservation": "its reservation is not available yet",
+    "ReservationInvalid": "its reservation cannot be used",
     "Licenses": "waiting for a licence",
     "Cleaning": "its last run is still being cleaned up",
     "Prolog": "its node is being prepared",
@@ -67,13 +73,14 @@ _REASONS = {
 }
 _LIMITED = (
     ("Minutes", "compute time"),
+    ("RunMins", "compute time"),
     ("GRES", "GPUs"),
     ("Cpu", "CPUs"),
     ("Mem", "memory"),
     ("Node", "nodes"),
     ("Wall", "time"),
     ("Billing", "billing"),
-    ("Job", "jobs"),
+    ("Jobs", "jobs"),
 )
 
 
@@ -133,12 +140,10 @@ def usage(record: Record) -> dict[str, str]:
         used["time"] = short_duration(record.elapsed) + limit
     if record.peak_memory:
         tres = fields.tres(record.tres)
-        asked = (fields.memory(tres.get("mem", "")) or 0) / (
-            fields.whole(tres.get("node", "")) or 1
-        )
-        used["memory"] = short_size(record.peak_memory) + (
-            asked and f" of {short_size(asked)}" or ""
-        )
+        nodes = fields.whole(tres.get("node", "")) or 1
+        asked = fields.memory(tres.get("mem", ""))
+        limit = f" of {short_size(asked / nodes)}" if asked else ""
+        used["memory"] = short_size(record.peak_memory) + limit
     return used
 
 
@@ -165,7 +170,7 @@ def plain_reason(reason: str) -> str:
         if "maintenance" in reason:
             return "it would not end before the next maintenance: a shorter --time may start it"
         return "the nodes that it needs are down, drained or reserved"
-    if re.match(r"(QOS|Assoc)\w*(Max|Grp|Min|Limit)|Max\w+PerA", reason):
+    if re.match(r"(QOS|Assoc)\w*(Max|Grp|Min|Limit)|Max\w+Per[AU]", reason):
         what = next((words for key, words in _LIMITED if key.lower() in reason.lower()), "usage")
         if "QOSMin" in reason:
             return f"it asks for less than its QOS's minimum of {what} ({reason})"

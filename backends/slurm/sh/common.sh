@@ -5,7 +5,7 @@ done
 command -v squeue >/dev/null || { echo "Slurm's commands are not on the PATH" >&2; exit 127; }
 me=$(id -u)
 patience=
-! command -v timeout >/dev/null || patience="timeout 25"
+! command -v timeout >/dev/null || patience="timeout 50"
 ask() { SLURM_TIME_FORMAT=%s SLURM_BITSTR_LEN=0 $patience "$@" </dev/null; }
 settings() {
   config=$(ask scontrol show config) || { echo "its controller does not answer" >&2; exit 1; }

@@ -1,3 +1,17 @@
+# Without --array, squeue merges a held or edited task into its array's row. So it prints each
+# task, and of a row that repeats the last only the id travels.
+queue() {
+  said=$({ { ask squeue --noheader --all --array --states=all "$@" || echo "squeue failed" >&2; } |
+    LC_ALL=C awk -v field="$field" '
+      { at = index($0, field); rest = substr($0, at); whole = at && /\036$/ && !inside }
+      whole && rest == last { print substr($0, 1, at - 1) "\036"; next }
+      { print; last = whole ? rest : ""; inside = !/\036$/ }' >&3 || echo "squeue failed"; } 2>&1)
+  case $said in
+    *"Invalid job id"*) ;;
+    *"squeue failed"*) echo "$said" >&2; exit 1 ;;
+  esac
+}
+
 # Leaves in $accounting whether it answered: `yes`, `none` (the site has none) or `down`.
 accounts() {
   said=$(ask sacct --noheader --parsable --duplicates --delimiter="$field" --format="$columns" "$@" 2>&1 >&3) &&

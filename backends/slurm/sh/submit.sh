@@ -21,7 +21,7 @@ after() {
       afterokrefused-*) dropped=refused
         { echo "the job that checks its wait_for"; cat "$folder/parts/${id#refused-}.said"; } >"$part.said" ;;
       *none | *met | *refused-*) ;;
-      afterok*) needs="$needs ${id%_*}" waits=$waits,$kind:$id ;;
+      afterok*) needs="$needs $id" waits=$waits,$kind:$id ;;
       *) waits=$waits,$kind:$id ;;
     esac
   done
