@@ -25,8 +25,7 @@ def of_command(
     last = max(noted)
     status = noted[last]
     earlier = [_interrupted(job, n, noted[n], runs) for n in sorted(noted) if n < last]
-    own = statuses.outcome(job, status)
-    succeeded = own is not None and own.state == "done"
+    succeeded = _succeeded(status)
     if not succeeded and _requeued_since(status, record):
         earlier.append(_interrupted(job, last, status, runs))
         seen = states.sighting(record, now) if record else Observation("lost")
@@ -61,6 +60,11 @@ def of_script(job: Job, record: Record, runs: Sequence[Record], now: float) -> O
     )
     number = max(first + record.restarts, job.attempt.number)
     return states.sighting(record, now)._replace(attempt=number, earlier=earlier)
+
+
+def _succeeded(status: Status) -> bool:
+    """An exit code of 0 is not enough: `sh/task.sh` first rules out that Slurm ended the job."""
+    return status.get("verdict") == "0"
 
 
 def _requeued(run: Record) -> Observation:
@@ -98,12 +102,12 @@ def _interrupted(job: Job, number: int, status: Status, runs: Sequence[Record]) 
 def _ending(job: Job, status: Status, record: Record | None) -> Observation | None:
     own = statuses.outcome(job, status)
     word = record.state if record and states.is_over(record) else status.get("slurm", "")
-    if own and (word in ("", *_OWN_ENDINGS) or (own.state == "done" and word != "OUT_OF_MEMORY")):
+    if own and (word in ("", *_OWN_ENDINGS) or (_succeeded(status) and word != "OUT_OF_MEMORY")):
         said = own
     elif status.get("stop") == "timeout":
         said = states.verdict("TIMEOUT")
     elif word == "REQUEUED":
-        said = own if own and "next" in status else _REQUEUED
+        said = own if own and own.state != "done" and "next" in status else _REQUEUED
     elif word:
         said = states.verdict(word)
     else:

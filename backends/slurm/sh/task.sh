@@ -57,11 +57,10 @@ requeue() {
 }
 
 # Only Slurm knows why it sends TERM, and without accounting it soon forgets.
-on_term() {
-  interrupted=1
+is_being_ended() {
   local state restarts preempted reason word=CANCELLED
   IFS='|' read -r state restarts preempted reason < <(about 'State:|,RestartCnt:|,PreemptTime:|,Reason:')
-  case $state in "" | RUNNING) pass TERM; return ;; esac
+  case $state in "" | RUNNING) return 1 ;; esac
   ended=1
   [ "$restarts" = "$restart" ] || word=REQUEUED
   case $reason in TimeLimit) word=TIMEOUT ;; NodeDown) word=NODE_FAIL ;; esac
@@ -71,6 +70,7 @@ on_term() {
   case $word in TIMEOUT | PREEMPTED)
     [ "$resumes" -le 0 ] || [ "$restarts" != "$restart" ] || requeue resume ;;
   esac
+  return 0
 }
 
 pass() {
@@ -94,9 +94,10 @@ requeue_before_the_limit() {
   done
 }
 
-child= ended= grace= timer=
+child= ended= grace= timer= woken=
 for name in INT HUP QUIT USR1 USR2 $warning; do trap "pass $name" "$name"; done
-trap on_term TERM
+trap 'interrupted=1; [ -n "$ended" ] || is_being_ended || pass TERM' TERM
+trap 'interrupted=1 woken=1' CONT
 ln -s "$run_dir" "$folder/started/$token" 2>/dev/null
 (trap - INT QUIT; jobterm_path=$PATH exec bash "$script" "$attempt") &
 child=$!
@@ -106,8 +107,12 @@ if [ "$resumes" -gt 0 ]; then requeue_before_the_limit & timer=$!; fi
 while interrupted=; wait $child; code=$?; [ -n "$interrupted" ] && [ $code -gt 128 ]; do
   kill -0 $child 2>/dev/null || { wait $child; code=$?; break; }
 done
+[ $code -ge 0 ] || code=143 # bash can lose the status of a child that dies as a signal arrives
 child=
 kill $timer $grace 2>/dev/null
+# A command that traps TERM can exit 0 before the signal reaches this script. CONT goes out first.
+[ -z "$woken" ] || [ -n "$ended" ] || is_being_ended
+[ -z "$ended" ] || [ $code != 0 ] || code=143
 note "verdict=$code"
 [ $code != 0 ] && [ -z "$ended" ] || exit $code
 [ ! -e "$cancelled" ] || cancel_self

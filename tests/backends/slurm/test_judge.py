@@ -41,11 +41,12 @@ def test_another_clusters_answer_says_nothing():
 @pytest.mark.parametrize(
     ("word", "noted", "state", "reason"),
     [
-        ("OUT_OF_MEMORY", {"exit": "0"}, "failed", "out of memory"),
+        ("OUT_OF_MEMORY", {"exit": "0", "verdict": "0"}, "failed", "out of memory"),
         ("PREEMPTED", {"signal": "TERM", "exit": "0"}, "failed", "preempted"),
         ("TIMEOUT", {"signal": "TERM", "exit": "0"}, "failed", "timeout"),
         ("NODE_FAIL", {}, "failed", "its node failed"),
-        ("CANCELLED", {"exit": "0"}, "done", ""),
+        ("TIMEOUT", {"exit": "0", "verdict": "143"}, "failed", "timeout"),
+        ("NODE_FAIL", {"exit": "0", "verdict": "0"}, "done", ""),
     ],
 )
 def test_slurms_word_against_the_jobs_own(word, noted, state, reason):
