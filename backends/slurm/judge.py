@@ -136,7 +136,8 @@ def _vanished(job: Job, snapshot: Snapshot, bases: set[str], doomed: bool) -> Ob
         return None
     # Slurm keeps no record of a task that is cancelled before it is split off its array.
     base, _, task = job.attempt.scheduler_id.partition("_")
-    if task and base in bases and not (ran or job.spec.script) and not _runs(job, snapshot):
+    unsplit = task and base in bases and not ran and not _runs(job, snapshot)
+    if unsplit and not job.spec.script:
         return Observation("cancelled")
     if snapshot.accounting == "yes":
         since = job.attempt.handle.get("missing")
@@ -144,5 +145,7 @@ def _vanished(job: Job, snapshot: Snapshot, bases: set[str], doomed: bool) -> Ob
             return Observation(job.state, job.reason, handle={"missing": f"{snapshot.now:.0f}"})
         if snapshot.now - float(since) < _LAG:
             return None
+        if unsplit:
+            return Observation("cancelled")
     known = attempts.unfinished(job, noted) if noted else Observation("lost")
     return known._replace(reason="Slurm has forgotten it, and nothing says how it ended")
