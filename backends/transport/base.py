@@ -20,7 +20,10 @@ class Result(NamedTuple):
 
 
 class Prompter(Protocol):
-    """How a front asks the user. It may be called from any thread, and blocks."""
+    """How a front asks the user. It may be called from any thread, and blocks.
+
+    One whose `attentive` attribute is false, when a connection is opened, counts as no prompter.
+    """
 
     def ask(self, prompt: str, *, secret: bool) -> str | None:
         """The answer, or None if the user gave up."""

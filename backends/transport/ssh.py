@@ -19,7 +19,7 @@ class SshTransport:
         self._link: routes.Link | None = None
         self._connecting = threading.Lock()
         self._sessions = threading.BoundedSemaphore(_SESSIONS)
-        self._failure: tuple[Unreachable, float] | None = None
+        self._failure: tuple[Unreachable, float, bool] | None = None
         self._login_env: tuple[bytes, float] | None = None
 
     @property
@@ -79,13 +79,15 @@ class SshTransport:
             return self._link
 
     def _open(self, asked_at: float) -> routes.Link:
-        if self._failure and asked_at < self._failure[1]:
+        prompter = self._prompter if getattr(self._prompter, "attentive", True) else None
+        if self._failure and asked_at < self._failure[1] and (self._failure[2] or not prompter):
             # Threads that waited for a login share its failure, instead of each asking again.
             error = self._failure[0]
             raise type(error)(*error.args)
         try:
-            return routes.open_link(self._target, self._kind, self._prompter)
+            return routes.open_link(self._target, self._kind, prompter)
         except Unreachable as error:
-            hopeless = isinstance(error, failures.Refused) and self._prompter is None
-            self._failure = (error, time.monotonic() + (_PAUSE_AFTER_REFUSAL if hopeless else 0))
+            hopeless = isinstance(error, failures.Refused) and prompter is None
+            until = time.monotonic() + (_PAUSE_AFTER_REFUSAL if hopeless else 0)
+            self._failure = (error, until, prompter is not None)
             raise
