@@ -1,0 +1,1 @@
+"""What the Slurm and HTCondor backends share."""

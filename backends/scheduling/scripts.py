@@ -1,0 +1,39 @@
+"""A user's own sbatch script or submit file: where it is, and what it is given."""
+
+import os
+
+from jobterm.backends.shell import RESUME_ARGS
+from jobterm.core.job import Job
+from jobterm.core.placeholders import variable
+from jobterm.core.resolve import expand_home, filled, known_values, work_dir
+
+
+def remote_path(job: Job) -> str:
+    return os.path.join(work_dir(job), expand_home(filled(job, job.spec.script), job.place.home))
+
+
+def local_folder(job: Job) -> str:
+    """The job's folder on the launching machine."""
+    return os.path.join(job.place.base, os.path.expanduser(filled(job, job.spec.cwd)))
+
+
+def is_resumed(job: Job) -> bool:
+    return job.attempt.number > 1 and not job.attempt.fresh
+
+
+def script_variables(job: Job) -> dict[str, str]:
+    """A script's tasks share these, so they get no job id."""
+    values = dict(job.params) if job.task else known_values(job)
+    env = {**job.spec.env, **(job.spec.resume_env if is_resumed(job) else {})}
+    if not job.task:
+        values["attempt"] = str(job.attempt.number)
+    variables = {variable(name): value for name, value in values.items()}
+    return variables | {name: filled(job, value) for name, value in env.items()}
+
+
+def script_arguments(job: Job) -> list[str]:
+    command = job.spec.command
+    words = [command] if isinstance(command, str) else list(command)
+    resumed = list(job.spec.resume_args) if is_resumed(job) else []
+    at = words.index(RESUME_ARGS) if RESUME_ARGS in words else len(words)
+    return [filled(job, word) for word in words[:at] + resumed + words[at + 1 :]]
