@@ -4,12 +4,15 @@ import math
 import time
 from collections.abc import Iterable
 
-from jobterm.backends.slurm import fields, gate, jobfiles
+from jobterm.backends.scheduling.scripts import (
+    remote_path,
+    script_arguments,
+)
+from jobterm.backends.slurm import fields, gate
 from jobterm.backends.slurm.layout import batch_folder
 from jobterm.backends.slurm.options import Options, as_arguments, lock_name, one_line
 from jobterm.backends.slurm.overrides import export_option
 from jobterm.backends.slurm.parts import Part
-from jobterm.backends.slurm.scripts import remote_path
 
 
 def sbatch_arguments(part: Part, exported: Iterable[str] = ()) -> list[str]:
@@ -27,7 +30,7 @@ def sbatch_arguments(part: Part, exported: Iterable[str] = ()) -> list[str]:
     if job.spec.env or job.spec.pass_env or job.params or job.spec.resume_env:
         names = [name for name in exported if name.isidentifier()]
         options["export"] = export_option(part.stated("export"), names)
-    return [*as_arguments(options), remote_path(job), *jobfiles.script_arguments(job)]
+    return [*as_arguments(options), remote_path(job), *script_arguments(job)]
 
 
 def throttle(part: Part) -> str:

@@ -5,12 +5,11 @@ from shlex import quote
 
 from jobterm.backends import shell
 from jobterm.backends.environment import forwarded_environment
+from jobterm.backends.scheduling.scripts import script_variables
 from jobterm.backends.script.build import ScriptOptions, run_script
 from jobterm.backends.slurm import options
 from jobterm.backends.slurm.layout import batch_folder
 from jobterm.core.job import Job
-from jobterm.core.placeholders import variable
-from jobterm.core.resolve import filled, known_values
 
 # Slurm sets these for each job, so the launching shell's must not replace them.
 _THE_NODES_OWN = (
@@ -64,27 +63,5 @@ def command_environment(job: Job, launching: Mapping[str, str]) -> str:
     return _PRELUDE + shell.exports(_forwarded(job, launching))
 
 
-def is_resumed(job: Job) -> bool:
-    return job.attempt.number > 1 and not job.attempt.fresh
-
-
-def script_variables(job: Job) -> dict[str, str]:
-    """What a user's own script is given. An array's tasks share it, so they get no job id."""
-    values = dict(job.params) if job.task else known_values(job)
-    env = {**job.spec.env, **(job.spec.resume_env if is_resumed(job) else {})}
-    if not job.task:
-        values["attempt"] = str(job.attempt.number)
-    variables = {variable(name): value for name, value in values.items()}
-    return variables | {name: filled(job, value) for name, value in env.items()}
-
-
 def script_environment(job: Job, launching: Mapping[str, str]) -> dict[str, str]:
     return _forwarded(job, launching) | script_variables(job)
-
-
-def script_arguments(job: Job) -> list[str]:
-    command = job.spec.command
-    words = [command] if isinstance(command, str) else list(command)
-    resumed = list(job.spec.resume_args) if is_resumed(job) else []
-    at = words.index(shell.RESUME_ARGS) if shell.RESUME_ARGS in words else len(words)
-    return [filled(job, word) for word in words[:at] + resumed + words[at + 1 :]]

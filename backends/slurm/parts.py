@@ -4,11 +4,15 @@ import os
 from collections.abc import Hashable, Mapping, Sequence
 from typing import NamedTuple
 
-from jobterm.backends.slurm import gate, jobfiles
+from jobterm.backends.scheduling.scripts import (
+    remote_path,
+    script_arguments,
+    script_variables,
+)
+from jobterm.backends.slurm import gate
 from jobterm.backends.slurm.directives import Directives
 from jobterm.backends.slurm.options import Options, command_options
 from jobterm.backends.slurm.overrides import script_options
-from jobterm.backends.slurm.scripts import remote_path
 from jobterm.core.job import Job
 from jobterm.core.resolve import filled
 
@@ -66,5 +70,5 @@ def _script_traits(job: Job) -> Hashable:
     """Only the tasks of a script's own array go in one call."""
     if not job.task:
         return job.id
-    variables = tuple(jobfiles.script_variables(job).items())
-    return remote_path(job), variables, tuple(jobfiles.script_arguments(job))
+    variables = tuple(script_variables(job).items())
+    return remote_path(job), variables, tuple(script_arguments(job))

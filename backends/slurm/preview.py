@@ -5,22 +5,25 @@ from collections.abc import Mapping
 from shlex import join
 
 from jobterm.backends.base import Submission
+from jobterm.backends.scheduling.masking import masked_job
+from jobterm.backends.scheduling.scripts import (
+    remote_path,
+)
 from jobterm.backends.slurm import gate
 from jobterm.backends.slurm.arguments import own_dependencies, sbatch_arguments, throttle
 from jobterm.backends.slurm.jobfiles import job_script
 from jobterm.backends.slurm.options import one_line
 from jobterm.backends.slurm.parts import Part, divide
 from jobterm.backends.slurm.plan import Call, make_plan
-from jobterm.backends.slurm.scripts import local_directives, remote_path
+from jobterm.backends.slurm.scripts import local_directives
 from jobterm.backends.transport.base import Transport
-from jobterm.core.job import Job
-from jobterm.core.secrets import masked_env, masked_text
+from jobterm.core.secrets import masked_text
 
 _USUAL_ARRAY_SIZE = 1001
 
 
 def preview(transport: Transport, submission: Submission) -> str:
-    jobs = [_masked(job) for job in submission.jobs]
+    jobs = [masked_job(job) for job in submission.jobs]
     by_path = {remote_path(job): job for job in jobs if job.spec.script}
     scripts = {path: local_directives(job, transport) for path, job in by_path.items()}
     plan = make_plan(divide(jobs, scripts, _USUAL_ARRAY_SIZE), submission.peers)
@@ -29,13 +32,6 @@ def preview(transport: Transport, submission: Submission) -> str:
     for reason in dict.fromkeys(seen.reason for seen in plan.kept.values()):
         sections.append(f"# Some jobs would not be submitted now: {reason}\n")
     return masked_text("\n".join(sections))
-
-
-def _masked(job: Job) -> Job:
-    spec = job.spec._replace(
-        env=masked_env(job.spec.env), resume_env=masked_env(job.spec.resume_env)
-    )
-    return job._replace(spec=spec, params=masked_env(job.params))
 
 
 def _title(part: Part) -> str:

@@ -2,9 +2,9 @@
 
 import re
 
+from jobterm.backends.scheduling.conditions import refused_conditions
 from jobterm.backends.slurm.options import LONGEST_WARNING, passed_through
 from jobterm.core.job import Job
-from jobterm.core.spec import Condition
 
 _KEYS = {
     "gpu_ids": "Slurm chooses the GPUs: use `gpus` for how many, and `gpu_type` for which kind",
@@ -59,27 +59,12 @@ def refusals(job: Job) -> list[str]:
             'Slurm cannot stop steps that run side by side, so `on_failure = "stop"` needs '
             '`order = "sequence"`. With "any", name what each step needs in `after`.'
         )
-    for condition in (*job.batch_wait_for, *spec.wait_for):
-        found += _condition(condition)
+    found += refused_conditions(job, "Slurm")
     return found + _options(job) if spec.slurm else found
 
 
 def _sentence(text: str) -> str:
     return f"{text[0].upper()}{text[1:]}."
-
-
-def _condition(condition: Condition) -> list[str]:
-    if condition.gpu_free:
-        problem = (
-            "`gpu_free` is for direct jobs, and Slurm waits for free GPUs by itself: remove it"
-        )
-    elif condition.pid_exit:
-        problem = "`pid_exit` cannot be seen from a Slurm node: use `after` or `file`"
-    elif condition.finished:
-        problem = "`finished` needs jobterm to read the log, and Slurm waits alone: use `matches`"
-    else:
-        return []
-    return [f"In `wait_for`, {problem}, or launch with --skip-wait."]
 
 
 def _options(job: Job) -> list[str]:

@@ -5,6 +5,10 @@ import re
 from collections.abc import Sequence
 
 from jobterm.backends.base import ScriptFacts
+from jobterm.backends.scheduling.scripts import (
+    local_folder,
+    remote_path,
+)
 from jobterm.backends.slurm import fields
 from jobterm.backends.slurm.directives import LONGEST_SCRIPT, Directives, read_directives
 from jobterm.backends.slurm.options import passed_through
@@ -13,7 +17,7 @@ from jobterm.backends.transport.base import Transport
 from jobterm.backends.transport.files import read_spans
 from jobterm.core.errors import BadInput
 from jobterm.core.job import Job
-from jobterm.core.resolve import expand_home, filled, work_dir
+from jobterm.core.resolve import filled
 from jobterm.core.spans import Chunk, Span, read_span
 
 MOST_TASKS = 100_000
@@ -25,15 +29,10 @@ _UNTRACKABLE = {
 }
 
 
-def remote_path(job: Job) -> str:
-    return os.path.join(work_dir(job), expand_home(filled(job, job.spec.script), job.place.home))
-
-
 def local_directives(job: Job, transport: Transport) -> Directives:
     """From this machine's copy; with `remote_dir`, the only copy may be the cluster's."""
     name = filled(job, job.spec.script)
-    folder = os.path.join(job.place.base, os.path.expanduser(filled(job, job.spec.cwd)))
-    path = os.path.join(folder, os.path.expanduser(name))
+    path = os.path.join(local_folder(job), os.path.expanduser(name))
     chunk = None
     if job.spec.remote_dir:
         there = os.path.join(job.spec.remote_dir, filled(job, job.spec.cwd), name)

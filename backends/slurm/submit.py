@@ -5,6 +5,9 @@ from collections.abc import Mapping, Sequence
 from shlex import quote
 
 from jobterm.backends.base import Submission
+from jobterm.backends.scheduling.scripts import (
+    remote_path,
+)
 from jobterm.backends.slurm import ledger
 from jobterm.backends.slurm.calls import Calls
 from jobterm.backends.slurm.directives import Directives
@@ -13,7 +16,7 @@ from jobterm.backends.slurm.layout import shell_code
 from jobterm.backends.slurm.order import with_slurm
 from jobterm.backends.slurm.parts import divide
 from jobterm.backends.slurm.plan import Plan, make_plan
-from jobterm.backends.slurm.scripts import remote_directives, remote_path, script_facts
+from jobterm.backends.slurm.scripts import remote_directives, script_facts
 from jobterm.backends.slurm.snapshot import look
 from jobterm.backends.transport.base import Transport
 from jobterm.backends.transport.files import checked, pack

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
+from jobterm.backends.scheduling.conditions import describe
 from jobterm.backends.slurm import fields, states
-from jobterm.backends.slurm.gate import describe, is_gate
+from jobterm.backends.slurm.gate import is_gate
 from jobterm.backends.slurm.records import Record
 from jobterm.backends.slurm.snapshot import Snapshot
 from jobterm.core.job import Job
@@ -43,5 +44,5 @@ class Waits:
             return "after " + ", ".join(names[-3:])
         queue = self._snapshot.queue
         if any(is_gate(queue[each]) for each in bases if each in queue):
-            return describe(job)
+            return describe(job, (*job.batch_wait_for, *job.spec.wait_for))
         return f"waiting for the lock {job.spec.lock}" if job.spec.lock and not bases else ""

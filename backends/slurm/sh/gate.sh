@@ -1,8 +1,3 @@
-matches() {
-  flavour=-P
-  echo x | grep -qP x 2>/dev/null || flavour=-E
-  [ -f "$2" ] && tr '\r' '\n' <"$2" | grep -aq $flavour -e "$1"
-}
 if [ "${1-}" = once ]; then holds; exit; fi
 
 for name in $(env | sed -nE 's/^(SQUEUE_[A-Za-z0-9_]*)=.*/\1/p'); do unset "$name"; done
