@@ -26,6 +26,7 @@ class RemoteSettings(NamedTuple):
     transport: str = "auto"
     poll: float | None = None
     root: str = "~/.jobterm"
+    address: str = ""
     defaults: Mapping[str, Any] = EMPTY
 
 

@@ -79,6 +79,8 @@ class Place(NamedTuple):
     fingerprint: str = ""
     root: str = ""  # jobterm's folder on the job's machine
     home: str = ""  # the user's home there
+    roots: tuple[str, ...] = ()  # with `hosts`: `root` and `home` on each of them
+    homes: tuple[str, ...] = ()
 
 
 class Job(NamedTuple):

@@ -60,17 +60,36 @@ def attempt_dir(job: Job, number: int = 0) -> str:
     return f"{job.run_dir}/attempt-{number or job.attempt.number}"
 
 
-def log_path(job: Job, number: int = 0) -> str:
+def names_its_rank(log: str) -> bool:
+    """Whether a `log` differs between ranks as it is written."""
+    return "{node_rank" in log or "{host_addr" in log
+
+
+def log_path(job: Job, number: int = 0, rank: int = 0) -> str:
     """An attempt's log, by default the last one's. Empty if nothing says where it is."""
     number = number or job.attempt.number
     attempt = next((each for each in job.attempts if each.number == number), job.attempt)
     if attempt.log or not job.run_dir:
         return attempt.log
-    if not job.spec.log:
-        return f"{attempt_dir(job, number)}/log"
-    path = lasting_path(job, job.spec.log, number)
+    # `rank-N` is a link to the rank's folder, whose `log` is a link where `log` is set.
+    folder = f"/rank-{rank}" if job.spec.node_count > 1 and not job.spec.script else ""
+    if not job.spec.log or (folder and "{host_addr" in job.spec.log):
+        return f"{attempt_dir(job, number)}{folder}/log"
+    path = lasting_path(job, job.spec.log, number, rank)
+    path += f".rank{rank}" if rank and not names_its_rank(job.spec.log) else ""
     replaced = any(later.number > number and later.started for later in job.attempts)
     return f"{path}.{number}" if replaced and "{attempt" not in job.spec.log else path
+
+
+def watched_logs(job: Job) -> list[str]:
+    """Each is where the job writes it, which may be inside the frozen copy."""
+    paths = (expand_home(filled(job, each), job.place.home) for each in job.spec.watch)
+    return [os.path.normpath(os.path.join(work_dir(job), path)) for path in paths]
+
+
+def other_logs(job: Job) -> tuple[str, ...]:
+    stderr = job.attempt.stderr
+    return (*([stderr] if stderr and stderr != job.attempt.log else []), *watched_logs(job))
 
 
 def run_dir_name(job: Job) -> str:

@@ -5,70 +5,101 @@ It claims its attempt, runs the command, and records the outcome in the attempt'
 each one adds to the gap between jobs.
 """
 
-from collections.abc import Sequence
 from shlex import join, quote
-from typing import NamedTuple
 
 from jobterm.backends import shell
+from jobterm.backends.script import ranks, supervision
 from jobterm.backends.script.command import command_lines
 from jobterm.backends.script.description import describe
+from jobterm.backends.script.library import shell_file
+from jobterm.backends.script.options import ScriptOptions
+from jobterm.backends.script.paths import lasting_word
 from jobterm.core.job import Job
-from jobterm.core.resolve import expand_home, filled, known_values, work_dir
+from jobterm.core.resolve import known_values, names_its_rank, work_dir
+
+__all__ = ["ALREADY_CLAIMED", "ScriptOptions", "lasting_word", "run_script"]
 
 ALREADY_CLAIMED = 97
-_PASSED_ON = ("TERM", "INT", "HUP", "QUIT", "USR1", "USR2")
-
-
-class ScriptOptions(NamedTuple):
-    login: bool = False  # start from the login environment
-    env_file: str = ""  # `shell.exports` lines to source
-    devices: str | None = None  # CUDA_VISIBLE_DEVICES; None leaves it to the scheduler
-    timestamps: bool = True  # False where a runner is watching, and knows the times
-    pass_term: bool = True  # False where the scheduler sends TERM to every process itself
-    watchdog: bool = False  # enforce `time` and `warn` here, where nothing else will
-    revive: Sequence[str] = ()  # run at the end if the script's parent has died
 
 
 def run_script(job: Job, options: ScriptOptions) -> str:
+    conducts = job.spec.node_count > 1 and options.rank is None
     sections = [
         _preamble(job, options),
         _claim(job, options),
-        _signals(job, options),
-        _log(job),
-        f"(\ntrap - INT QUIT\n{command_lines(job, options.env_file, options.devices)}) &\nchild=$!",
-        _watchdog(job) if options.watchdog and job.spec.time else "",
-        _WAIT,
-        _verdict(job),
+        supervision.traps(job, options, to_ranks=conducts),
+        *(_all_ranks(job, options) if conducts else _one_command(job, options)),
+        '[ -z "$helpers" ] || kill $helpers 2>/dev/null',
+        _verdict(job, options),
         _ending(options),
     ]
     return "\n".join(section for section in sections if section) + "\n"
+
+
+def _all_ranks(job: Job, options: ScriptOptions) -> list[str]:
+    rank_script = run_script(job, ranks.rank_options(options))
+    return [
+        _OWN_LOG,
+        ranks.launch_lines(job, options, rank_script),
+        supervision.WAIT,
+        f"judge_ranks {job.spec.node_count}",
+    ]
+
+
+def _one_command(job: Job, options: ScriptOptions) -> list[str]:
+    rank, timed = options.rank, bool(options.watchdog and job.spec.time)
+    supervised = timed or options.sweep_up or rank is not None
+    return [
+        shell_file("processes") if supervised else "",
+        _log(job, options),
+        _port(job, options),
+        f"(\ntrap - INT QUIT\n{command_lines(job, options)}) &\nchild=$!",
+        'note "child=$child"' if supervised else "",
+        'echo $child >"$jobterm_here/pid"' if rank else "",
+        supervision.watchdog(job, options) if timed else "",
+        ranks.obedience(options) if rank and rank.conducted else "",
+        supervision.WAIT,
+        ranks.EPITAPH if rank else "",
+        _await_container(job),
+        supervision.sweep_up(job, options) if options.sweep_up else "",
+        '[ -z "$jobterm_port" ] || rmdir "$jobterm_port"',
+    ]
 
 
 def _preamble(job: Job, options: ScriptOptions) -> str:
     # Dash drops exported functions such as `module`, and starts `cmd &` deaf to SIGINT.
     wanted = '[ -z "$jobterm_login" ]' if options.login else '[ -z "$BASH_VERSION" ]'
     again = 'jobterm_login=1 exec bash -l "$0" "$@"' if options.login else 'exec bash "$0" "$@"'
+    alone = f"""jobterm_token={job.attempt.token}
+JOBTERM_NODE_RANK=0 JOBTERM_HOST_ADDR=127.0.0.1 JOBTERM_MASTER_ADDR=127.0.0.1
+JOBTERM_MASTER_PORT={20000 + job.id % 10000}"""
     return f"""#!/bin/sh
 # jobterm job {job.id}
 if {wanted} && command -v bash >/dev/null; then {again}; fi
 unset jobterm_login
 JOBTERM_ATTEMPT=${{1:-{job.attempt.number}}}
 jobterm_run={quote(job.run_dir)}
-jobterm_here=$jobterm_run/attempt-$JOBTERM_ATTEMPT"""
+jobterm_here=$jobterm_run/attempt-$JOBTERM_ATTEMPT
+{ranks.rank_settings(job, options.rank) if options.rank else alone}"""
 
 
 def _claim(job: Job, options: ScriptOptions) -> str:
-    lines = f"""[ -d "$jobterm_run" ] || (umask 077; mkdir -p "$jobterm_run") || exit 1
+    parent = '"$jobterm_attempt"' if options.rank else '"$jobterm_run"'
+    lines = f"""[ -d {parent} ] || (umask 077; mkdir -p {parent}) || exit 1
 mkdir "$jobterm_here" 2>/dev/null || {{
   [ ! -d "$jobterm_here" ] || exit {ALREADY_CLAIMED}
   echo "jobterm: cannot create $jobterm_here" >&2; exit 1
 }}
 note() {{ printf '%s\\n' "$@" 2>/dev/null >>"$jobterm_here/status"; }}
 {{ read -r jobterm_boot </proc/sys/kernel/random/boot_id; }} 2>/dev/null
-note "pid=$$" "host=${{HOSTNAME:-$(uname -n)}}" "boot=$jobterm_boot" token={job.attempt.token}
-printf '%s' {quote(describe(job))} >"$jobterm_run/job.toml\""""
+note "pid=$$" "host=${{HOSTNAME:-$(uname -n)}}" "boot=$jobterm_boot" "token=$jobterm_token\""""
     if options.timestamps:
         lines += '\nnote "started=$(date +%s)"'
+    if options.rank:
+        lines += "\n" + ranks.JOIN
+        if options.rank.conducted:
+            return lines
+    lines += f"\nprintf '%s' {quote(describe(job))} >\"$jobterm_run/job.toml\""
     if job.place.frozen:
         source = quote(job.place.frozen)
         for kind in ("commit", "diff"):
@@ -76,104 +107,89 @@ printf '%s' {quote(describe(job))} >"$jobterm_run/job.toml\""""
     return lines
 
 
-def _signals(job: Job, options: ScriptOptions) -> str:
-    warning = job.spec.warn.signal if job.spec.warn else ""
-    lines = [
-        "child= timer= stopped= warned=",
-        'pass() { interrupted=1; [ -z "$child" ] || kill -s "$1" "$child" 2>/dev/null; }',
-    ]
-    for name in dict.fromkeys(filter(None, (*_PASSED_ON, warning))):
-        action = f"pass {name}" if name != "TERM" or options.pass_term else "interrupted=1"
-        if name == warning:
-            action = f"warned=1; note warned=1; pass {name}"
-        elif name == "TERM":
-            action = f"stopped=1; note signal=TERM; {action}"
-        lines.append(f"trap '{action}' {name}")
-    return "\n".join(lines)
+_OWN_LOG = 'exec </dev/null >>"$jobterm_here/log" 2>&1'
 
 
-def lasting_word(job: Job, template: str) -> str:
-    """A shell word for a path from a job key, outside any frozen copy."""
-    path = expand_home(template, job.place.home)
-    absolute = filled(job, path).startswith("/")
-    folder = "" if absolute else quote(work_dir(job, lasting=True) + "/")
-    return folder + shell.word(path, known_values(job))
-
-
-def _log(job: Job) -> str:
+def _log(job: Job, options: ScriptOptions) -> str:
     if not job.spec.log:
-        return 'exec </dev/null >>"$jobterm_here/log" 2>&1'
-    return f"""jobterm_log={lasting_word(job, job.spec.log)}
+        return _OWN_LOG
+    lines = [f"jobterm_log={lasting_word(job, job.spec.log)}"]
+    if options.rank and not names_its_rank(job.spec.log):
+        lines.append(
+            "[ $JOBTERM_NODE_RANK = 0 ] || jobterm_log=$jobterm_log.rank$JOBTERM_NODE_RANK"
+        )
+    if options.rank:
+        lines.append('ln -s "$jobterm_log" "$jobterm_here/log"')
+    return f"""{chr(10).join(lines)}
 mkdir -p "${{jobterm_log%/*}}/" 2>/dev/null
 [ ! -f "$jobterm_log" ] || mv -f "$jobterm_log" "$jobterm_log.$((JOBTERM_ATTEMPT - 1))"
 true 2>/dev/null >>"$jobterm_log" || {{ note problem=log exit=1; exit 1; }}
 exec </dev/null >>"$jobterm_log" 2>&1"""
 
 
-def _watchdog(job: Job) -> str:
-    limit, warn = job.spec.time or 0, job.spec.warn
-    notice = min(warn.before, limit) if warn else 0
-    warning = f"nap {limit - notice:.0f}; kill -s {warn.signal} $$; " if warn else ""
-    mark = f"JOBTERM__TOKEN={job.attempt.token}"
-    return f"""everyone() {{ echo $child; grep -lzxF {mark} /proc/[0-9]*/environ | cut -d/ -f3; }}
-(
-  trap '' INT HUP USR1 USR2; trap 'kill $!; exit' TERM
-  nap() {{ sleep "$1" & wait $!; }}
-  {warning}nap {max(1, notice if warn else limit):.0f}
-  trap '' TERM
-  note stop=timeout
-  kill -s TERM $(everyone | sort -u)
-  for _ in 1 2 3 4 5 6 7 8 9 10; do sleep 1; [ "$(everyone)" != $child ] || break; done
-  kill -s KILL $(everyone | sed 1d) $(kill -0 $$ && echo $child)
-) >/dev/null 2>&1 &
-timer=$!"""
+def _port(job: Job, options: ScriptOptions) -> str:
+    """Reserving a port starts programs, so it is done only for a job that names its port."""
+    spec = job.spec
+    texts = (spec.command, spec.setup, spec.env, spec.resume_args, spec.resume_env, spec.container)
+    if not (options.rank or "master_port" in repr(texts).lower()):
+        return ""
+    reserve = f"reserve_port ${{SLURM_JOB_ID:-{job.id}}} || {{ note problem=port exit=1; exit 1; }}"
+    if options.rank:
+        reserve = f"""if [ $JOBTERM_NODE_RANK = 0 ]; then
+  {reserve}
+  echo "$JOBTERM_HOST_ADDR $JOBTERM_MASTER_PORT" >"$jobterm_attempt/master"
+  note "master=$JOBTERM_HOST_ADDR $JOBTERM_MASTER_PORT"
+fi"""
+    return shell_file("port") + reserve
 
 
-# A trapped signal makes `wait` return early, so it is asked again.
-_WAIT = """[ -z "$stopped" ] || pass TERM
-while :; do
-  interrupted=
-  wait $child 2>/dev/null; code=$?
-  [ -n "$interrupted" ] && [ $code -gt 128 ] || break
-  kill -0 $child 2>/dev/null || { wait $child 2>/dev/null; last=$?; [ $last = 127 ] || code=$last; break; }
-done
-child=
-[ -z "$timer" ] || kill $timer 2>/dev/null
-verdict=$code"""  # noqa: E501
+def _await_container(job: Job) -> str:
+    if not job.spec.container:
+        return ""
+    from jobterm.backends.script.container import AWAIT_REMOVAL
+
+    return AWAIT_REMOVAL
 
 
-def _verdict(job: Job) -> str:
-    lines = []
+def _verdict(job: Job, options: ScriptOptions) -> str:
+    lines = ["verdict=$code", '[ $code != 0 ] || [ -z "$failed_rank" ] || verdict=1']
     if job.spec.creates:
-        lasting = lasting_word(job, job.spec.creates)
-        if job.place.frozen:  # a result saved by rename replaces the link to the project
-            own = shell.word(job.spec.creates, known_values(job))
-            lines.append(
-                f"[ $code != 0 ] || [ -e {lasting} ] || "
-                f"(cd {quote(work_dir(job))} && cp -pR -- {own} {lasting}) 2>/dev/null"
-            )
-        lines.append(
-            f"[ $code != 0 ] || [ -e {lasting} ] || {{ note problem=creates; verdict=1; }}"
-        )
-    if job.spec.warn:
+        lines += _creation(job, options)
+    if job.spec.warn and not options.rank:
         # Saving a checkpoint and leaving, as the warning asks, is not finishing.
         unproven = job.spec.auto_resume and not job.spec.creates
         unfinished = "" if unproven else " || [ $verdict = 0 ]"
         lines.append(f'[ -z "$warned" ]{unfinished} || note stop=timeout')
     lines.append(
-        "[ $verdict != 0 ] || { while read -r line; do case $line in stop=*|signal=*) verdict=143;; "
-        'esac; done <"$jobterm_here/status"; } 2>/dev/null'
+        "[ $verdict != 0 ] || { while read -r line; do case $line in stop=*|signal=*) "
+        'verdict=143;; esac; done <"$jobterm_here/status"; } 2>/dev/null'
     )
     return "\n".join(lines)
 
 
+def _creation(job: Job, options: ScriptOptions) -> list[str]:
+    """Any one rank may be the one that makes the file, so a rank only says whether it is there."""
+    lines, lasting = [], lasting_word(job, job.spec.creates)
+    if job.place.frozen:  # a result saved by rename replaces the link to the project
+        own = shell.word(job.spec.creates, known_values(job))
+        lines.append(
+            f"[ $code != 0 ] || [ -e {lasting} ] || "
+            f"(cd {quote(work_dir(job))} && cp -pR -- {own} {lasting}) 2>/dev/null"
+        )
+    if options.rank:
+        return [*lines, f"[ ! -e {lasting} ] || note created=1"]
+    return [*lines, f"[ $code != 0 ] || [ -e {lasting} ] || {{ note problem=creates; verdict=1; }}"]
+
+
 def _ending(options: ScriptOptions) -> str:
     ended = '"ended=$(date +%s)" ' if options.timestamps else ""
-    lines = [f'note {ended}"exit=$code"']
+    lines = [options.last_words, f'note {ended}"exit=$code"']
+    if options.rank and options.rank.conducted:
+        lines.append(ranks.REPORT)
     if options.revive:
         lines += [
             "{ read -r _ _ _ parent _ </proc/$$/stat; } 2>/dev/null || parent=$(ps -o ppid= -p $$)",
             "if [ $parent != $PPID ] || [ $PPID = 1 ]; then",
             f"  {join(options.revive)} >/dev/null 2>&1 &\nfi",
         ]
-    return "\n".join([*lines, "exit $verdict"])
+    return "\n".join([*filter(None, lines), "exit $verdict"])

@@ -6,27 +6,31 @@ from shlex import quote
 
 from jobterm.backends import shell
 from jobterm.backends.environment import TOKEN_VARIABLE
+from jobterm.backends.script.options import ScriptOptions
+from jobterm.backends.script.ranks import AWAIT_GO, AWAIT_MASTER
 from jobterm.core.job import Job
 from jobterm.core.placeholders import Field, formatted, split, variable
 from jobterm.core.resolve import expand_home, known_values, work_dir
 
-_SINGLE_NODE = """export JOBTERM_ATTEMPT JOBTERM_CHECKPOINT=
-export JOBTERM_NODE_RANK=0 JOBTERM_HOST_ADDR=127.0.0.1 JOBTERM_MASTER_ADDR=127.0.0.1
-"""
+_EXEC = 'exec "$@"'
+_AT_RUN_TIME = """export JOBTERM_ATTEMPT JOBTERM_CHECKPOINT= PYTHONUNBUFFERED="${PYTHONUNBUFFERED-1}"
+export JOBTERM_NODE_RANK JOBTERM_HOST_ADDR JOBTERM_MASTER_ADDR JOBTERM_MASTER_PORT
+"""  # noqa: E501
 
 
-def command_lines(job: Job, env_file: str, devices: str | None) -> str:
+def command_lines(job: Job, options: ScriptOptions) -> str:
     """Shell lines that end in `exec`. They run in a subshell, with the log as their output."""
     values = known_values(job)
     extra: dict[str, str] = {}
-    start = _start(job, values, extra)
+    start = _start(job, values, extra, gate=AWAIT_GO if options.rank else "")
     return (
-        (f". {quote(env_file)} || exit 1\n" if env_file else "")
+        (f". {quote(options.env_file)} || exit 1\n" if options.env_file else "")
         + shell.exports({variable(name): value for name, value in values.items()} | extra)
-        + f"export {TOKEN_VARIABLE}={job.attempt.token} PYTHONUNBUFFERED=${{PYTHONUNBUFFERED-1}}\n"
-        + _SINGLE_NODE
-        + f"export JOBTERM_MASTER_PORT={20000 + job.id % 10000}\n"
-        + _gpus(devices)
+        + f"export {TOKEN_VARIABLE}=$jobterm_token\n"
+        + ('export JOBTERM__HERE="$jobterm_here"\n' if options.rank or job.spec.container else "")
+        + (AWAIT_MASTER if options.rank else "")
+        + _AT_RUN_TIME
+        + _gpus(options.devices)
         + _enter(work_dir(job))
         + _assignments(job.spec.env, values)
         + _resume(job, values)
@@ -82,15 +86,26 @@ def _glob(template: str, values: Mapping[str, str]) -> str:
     return "".join(pieces)
 
 
-def _start(job: Job, values: Mapping[str, str], extra: dict[str, str]) -> str:
+def _start(job: Job, values: Mapping[str, str], extra: dict[str, str], gate: str) -> str:
+    """`setup` runs on the machine, and a container's own inside it. `gate` comes after both."""
     command = job.spec.command
-    setup = _setup(shell.code(job.spec.setup, values, extra))
     if isinstance(command, str):
-        return _in_shell(setup + shell.code(command, values, extra), '"$@"')
-    argv = " ".join('"$@"' if w == shell.RESUME_ARGS else shell.word(w, values) for w in command)
-    if shell.RESUME_ARGS not in command:
-        argv += ' "$@"'
-    return _in_shell(f'{setup}exec "$@"', argv) if setup else f"exec {argv}\n"
+        code, arguments = shell.code(command, values, extra), '"$@"'
+    else:
+        words = ['"$@"' if w == shell.RESUME_ARGS else shell.word(w, values) for w in command]
+        code, arguments = _EXEC, " ".join(words) + ("" if shell.RESUME_ARGS in command else ' "$@"')
+
+    def prepared(setup: str, then: str) -> str:
+        return _setup(shell.code(setup, values, extra)) + then
+
+    last = gate + code
+    if job.spec.container:
+        from jobterm.backends.script.container import in_container
+
+        whole = prepared(job.spec.setup, in_container(job, lambda one: prepared(one.setup, last)))
+    else:
+        whole = prepared(job.spec.setup, last)
+    return f"exec {arguments}\n" if whole == _EXEC else _in_shell(whole, arguments)
 
 
 def _setup(code: str) -> str:

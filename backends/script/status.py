@@ -45,17 +45,53 @@ def outcome(job: Job, status: Status) -> Observation | None:
     if status.get("stop") == "timeout":
         return ended._replace(state="failed", cause="timeout")
     if "problem" in status:
-        return ended._replace(state="failed", reason=_problem(job, status["problem"]))
+        return ended._replace(state="failed", reason=_problem(job, status))
     if "signal" in status:
         return ended._replace(state="failed", reason="it was stopped from outside, by SIGTERM")
     return ended._replace(state="failed" if code else "done")
 
 
-def _problem(job: Job, problem: str) -> str:
+def rank_failure(job: Job, status: Status) -> str:
+    """Why a job failed, from the status of the rank that failed first."""
+    rank = number(status, "rank") or 0
+    own = outcome(job, status)
+    if own is None:
+        what = "was killed"
+    else:
+        what = f"failed: {own.reason or _from_its_log(status)}"
+    where = f"rank {rank} on {status.get('node', 'its host')}"
+    return f"{where} {what}; see `jobterm logs {job.id} --rank {rank}`"
+
+
+def _from_its_log(status: Status) -> str:
+    from base64 import b64decode
+
+    from jobterm.core.logs.failure import explain_failure
+
+    try:
+        tail = b64decode(status.get("tail", ""))
+    except ValueError:
+        tail = b""
+    return explain_failure(tail, number(status, "exit"))
+
+
+def _problem(job: Job, status: Status) -> str:
+    problem = status["problem"]
+    if problem == "rank":
+        its = {key[5:]: value for key, value in status.items() if key.startswith("rank.")}
+        return rank_failure(job, its)
+    if problem == "container":
+        images = ", ".join(filled(job, each.image) for each in job.spec.container)
+        return (
+            f'no container could be started ({images}); its log says why. Add "none" to do without'
+        )
+    if problem == "port":
+        return "no port could be reserved for it; check that /tmp is writable there"
     if problem == "creates":
         return f"it exited 0 but did not create {filled(job, job.spec.creates)}"
     if problem == "cwd":
         return f"its folder {work_dir(job)} is gone; restore it, or resume with --cwd"
     if problem == "log":
-        return f"its log {log_path(job)} cannot be written; resume with another --log"
+        path = log_path(job, rank=number(status, "rank") or 0)
+        return f"its log {path} cannot be written; resume with another --log"
     return problem

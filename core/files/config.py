@@ -44,6 +44,7 @@ REMOTE_KEYS: Mapping[str, Key] = {
         _SECONDS, "", "The least time between polls. Default: 30s, or 5s for a plain host."
     ),
     "root": Key(kinds.WORD, "", "jobterm's folder there. Default: ~/.jobterm."),
+    "address": Key(kinds.WORD, "", "Where other ranks reach it. Default: where SSH reached it."),
 }
 
 

@@ -8,6 +8,7 @@ from typing import Any
 from jobterm.core.errors import BadInput
 from jobterm.core.files import values
 from jobterm.core.files.document import check_known
+from jobterm.core.mounts import parse_mount
 from jobterm.core.spec import Condition, Container, Warn
 from jobterm.core.units import parse_moment
 
@@ -89,6 +90,9 @@ def containers(value: Any) -> tuple[Container, ...]:
     parsed = tuple(Container(**_fields(each, '{ image = "..." }', checks)) for each in tables)
     if not all(each.image and not each.image.startswith("-") for each in parsed):
         raise BadInput("each container needs an image, and its name cannot start with -")
+    for each in parsed:
+        for mount in each.mounts:
+            parse_mount(mount)
     if any(each.image == "none" for each in parsed[:-1]):
         raise BadInput('"none" always works, so it must come last')
     return parsed

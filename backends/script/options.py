@@ -1,0 +1,27 @@
+"""What differs in the run script between backends."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+
+class Rank(NamedTuple):
+    """One copy of a job that has several. The first three are shell words."""
+
+    number: str
+    host: str
+    address: str
+    conducted: bool = False  # by a batch script, through a folder that all ranks share
+
+
+class ScriptOptions(NamedTuple):
+    login: bool = False  # start from the login environment
+    env_file: str = ""  # `shell.exports` lines to source
+    devices: str | None = None  # CUDA_VISIBLE_DEVICES; None leaves it to the scheduler
+    timestamps: bool = True  # False where a runner is watching, and knows the times
+    pass_term: bool = True  # False where the scheduler sends TERM to every process itself
+    watchdog: bool = False  # enforce `time` and `warn` here, where nothing else will
+    revive: Sequence[str] = ()  # run at the end if the script's parent has died
+    rank: Rank | None = None  # without one, a job with `nodes` starts its ranks with srun
+    sweep_up: bool = False  # outlast what the command leaves running; after a failure, end it
+    grace: int = 10  # seconds between TERM and KILL
+    last_words: str = ""  # shell lines to run before the outcome is written

@@ -1,0 +1,81 @@
+"""The parts of the run script for a job with several ranks.
+
+Each rank runs the usual script in a folder of its own. It prepares, notes `ready`, and waits for
+the file `go`, so that all commands start or none does. On Slurm the batch script writes that file;
+on plain hosts, the runner.
+"""
+
+from shlex import quote
+
+from jobterm.backends.script.library import shell_file
+from jobterm.backends.script.options import Rank, ScriptOptions
+from jobterm.core.job import Job
+
+UNDER_SRUN = Rank('"$SLURM_PROCID"', '"$SLURMD_NODENAME"', '"$(node_address)"', conducted=True)
+
+_NAP = "sleep 0.2 2>/dev/null || sleep 1"
+AWAIT_MASTER = f"""until read -r JOBTERM_MASTER_ADDR JOBTERM_MASTER_PORT <"$jobterm_attempt/master"
+do {_NAP}; done
+"""
+AWAIT_GO = f"""echo ready=1 >>"$JOBTERM__HERE/status"
+until read -r _ <"${{JOBTERM__HERE%/*}}/go"; do {_NAP}; done
+"""
+# Which rank failed first, and why, is worked out from their statuses alone.
+EPITAPH = """note "at=$(date +%s.%N)"
+[ $code = 0 ] || note "tail=$(tail -c 8000 "$jobterm_here/log" | base64 | tr -d '\\n')\""""
+# A rank's failure is told through `failed`. srun would answer a bad exit with KILL for the others.
+REPORT = """note "verdict=$verdict"
+[ $verdict = 0 ] || echo $JOBTERM_NODE_RANK >>"$jobterm_attempt/failed"
+verdict=0"""
+
+
+def rank_token(token: str, rank: int | str) -> str:
+    return f"{token}r{rank}"
+
+
+def rank_settings(job: Job, rank: Rank) -> str:
+    return f"""{shell_file("obey") if rank.conducted else ""}JOBTERM_NODE_RANK={rank.number}
+JOBTERM_HOST_ADDR={rank.address}
+jobterm_host={rank.host}
+jobterm_token={rank_token(job.attempt.token, "$JOBTERM_NODE_RANK")}
+jobterm_attempt=$jobterm_here
+jobterm_here=$jobterm_attempt/$jobterm_host-rank$JOBTERM_NODE_RANK"""
+
+
+JOIN = """note "rank=$JOBTERM_NODE_RANK" "node=$jobterm_host"
+ln -s "${jobterm_here##*/}" "$jobterm_attempt/rank-$JOBTERM_NODE_RANK"
+: >>"$jobterm_attempt/master" >>"$jobterm_attempt/go\""""
+
+
+def rank_options(options: ScriptOptions) -> ScriptOptions:
+    """srun hands the ranks the environment that the batch script has prepared."""
+    return options._replace(rank=UNDER_SRUN, login=False, env_file="", revive=(), last_words="")
+
+
+def launch_lines(job: Job, options: ScriptOptions, rank_script: str) -> str:
+    """In place of the command, in a batch script."""
+    count = job.spec.node_count
+    environment = f". {quote(options.env_file)} || exit 1\n" if options.env_file else ""
+    return f"""{shell_file("conduct")}for file in master go failed orders; do : >"$jobterm_here/$file"; done
+printf '%s' {quote(rank_script)} >"$jobterm_here/rank.sh"
+(trap '' INT HUP QUIT USR1 USR2; conduct {count}) >/dev/null 2>&1 &
+helpers=$!
+(
+trap - INT QUIT
+{environment}unset SLURM_NTASKS SLURM_NPROCS SLURM_NTASKS_PER_NODE
+exec srun --nodes={count} --ntasks={count} --ntasks-per-node=1 --export=ALL --input=none \\
+  ${{SLURM_CPUS_PER_TASK:+--cpus-per-task=$SLURM_CPUS_PER_TASK}} --cpu-bind=none \\
+  --kill-on-bad-exit=1 --wait=0 sh "$jobterm_here/rank.sh" $JOBTERM_ATTEMPT
+) &
+child=$!"""  # noqa: E501
+
+
+def obedience(options: ScriptOptions) -> str:
+    return f"""(
+  trap '' INT HUP USR1 USR2; trap 'kill $!; exit' TERM
+  obey
+  trap '' TERM
+  note stop=peer
+  end_processes TERM {options.grace} $jobterm_token $$ $child
+) >/dev/null 2>&1 &
+helpers="$helpers $!\""""

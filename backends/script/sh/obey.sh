@@ -1,0 +1,20 @@
+# A rank under srun follows its batch script's orders: see conduct.sh.
+obey() {
+  obeyed=0
+  while kill -0 $$; do
+    count=0
+    while read -r order; do
+      count=$((count + 1))
+      [ $count -gt $obeyed ] || continue
+      obeyed=$count
+      [ "$order" != stop ] || return 0
+      kill -s "$order" $$
+    done <"$jobterm_attempt/orders"
+    sleep 1 & wait $!
+  done
+}
+
+node_address() {
+  scontrol --oneliner show node "$SLURMD_NODENAME" 2>/dev/null |
+    sed -n 's/.* NodeAddr=\([^ ]*\).*/\1/p' | grep . || echo "$SLURMD_NODENAME"
+}

@@ -1,0 +1,75 @@
+"""The parts of the run script that pass signals on, keep the time limit and wait for the end."""
+
+from jobterm.backends.script.options import ScriptOptions
+from jobterm.core.job import Job
+
+_PASSED_ON = ("TERM", "INT", "HUP", "QUIT", "USR1", "USR2")
+_TO_COMMAND = '[ -z "$child" ] || kill -s "$1" "$child" 2>/dev/null'
+_TO_RANKS = 'echo "$1" >>"$jobterm_here/orders"'
+
+
+def traps(job: Job, options: ScriptOptions, *, to_ranks: bool) -> str:
+    warning = job.spec.warn.signal if job.spec.warn else ""
+    lines = [
+        "child= helpers= stopped= warned= failed_rank= jobterm_port=",
+        f"pass() {{ interrupted=1; {_TO_RANKS if to_ranks else _TO_COMMAND}; }}",
+    ]
+    for name in dict.fromkeys(filter(None, (*_PASSED_ON, warning))):
+        action = f"pass {name}" if name != "TERM" or options.pass_term else "interrupted=1"
+        if name == warning:
+            action = f"warned=1; note warned=1; pass {name}"
+        elif name == "TERM":
+            action = f"stopped=1; note signal=TERM; {action}"
+        lines.append(f"trap '{action}' {name}")
+    return "\n".join(lines)
+
+
+def watchdog(job: Job, options: ScriptOptions) -> str:
+    """It sleeps in slices, so that time spent stopped along with the job hardly counts."""
+    limit, warn = job.spec.time or 0, job.spec.warn
+    notice = min(warn.before, limit) if warn else 0
+    warning = f"nap {limit - notice:.0f}; kill -s {warn.signal} $$; " if warn else ""
+    return f"""(
+  trap '' INT HUP USR1 USR2; trap 'kill $!; exit' TERM
+  nap() {{
+    left=$1
+    while [ $left -gt 0 ]; do
+      slice=$((left > 10 ? 10 : left)); left=$((left - slice))
+      sleep $slice & wait $!
+      kill -0 $$ || [ -n "$(job_processes $jobterm_token)" ] || exit
+    done
+  }}
+  {warning}nap {max(1, notice if warn else limit):.0f}
+  trap '' TERM
+  note stop=timeout
+  end_processes TERM {options.grace} $jobterm_token $$ $child
+) >/dev/null 2>&1 &
+helpers="$helpers $!"; note timer=$!"""
+
+
+# A trapped signal makes `wait` return early, so it is asked again. Bash answers -1 when the signal
+# and the child's end come together.
+WAIT = """[ -z "$stopped" ] || pass TERM
+while :; do
+  interrupted=
+  wait $child 2>/dev/null; code=$?
+  [ $code -ge 0 ] || code=143
+  [ -n "$interrupted" ] && [ $code -gt 128 ] || break
+  kill -0 $child 2>/dev/null || { wait $child 2>/dev/null; last=$?; [ $last = 127 -o $last -lt 0 ] || code=$last; break; }
+done
+child="""  # noqa: E501
+
+
+def sweep_up(job: Job, options: ScriptOptions) -> str:
+    """A CPU job that succeeded may leave a daemon behind; nothing else may leave anything."""
+    token = "$jobterm_token" if job.spec.gpu_count else "daemons-stay"
+    return f"""told=
+while [ $code = 0 ] && ! grep -Eqs '^(stop|signal)=' "$jobterm_here/status"; do
+  set -- $(job_processes {token} $$)
+  [ $# != 0 ] || break
+  [ -n "$told" ] || note "lingering=$1"; told=1
+  sleep 2 & wait $!
+done
+if grep -qs '^stop=' "$jobterm_here/status"; then end_processes CONT {options.grace} $jobterm_token $$
+elif [ $code != 0 ] || [ -n "$stopped" ]; then end_processes TERM {options.grace} $jobterm_token $$
+fi"""  # noqa: E501

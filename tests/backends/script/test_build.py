@@ -1,0 +1,106 @@
+import os
+import socket
+import tomllib
+from pathlib import Path
+
+from jobterm.backends.script.build import ALREADY_CLAIMED
+from jobterm.core.resolve import log_path
+
+NASTY = "a b'\"$(touch hacked)`touch hacked`;*\\\n\udcff"
+
+
+def again(job, **changes):
+    following = job.attempt._replace(number=job.attempt.number + 1, **changes)
+    return job._replace(attempts=(*job.attempts[:-1], job.attempt._replace(started=1), following))
+
+
+def test_a_success_and_a_failure_are_recorded(bench):
+    good, bad = bench.run("echo out; echo err >&2"), bench.run("exit 3")
+    assert (good.code, good.outcome.state, good.log) == (0, "done", "out\nerr\n")
+    assert good.outcome.started <= good.outcome.ended
+    assert (bad.code, bad.outcome.state, bad.outcome.exit_code) == (3, "failed", 3)
+    assert tomllib.loads(Path(bad.job.run_dir, "job.toml").read_text())["command"] == "exit 3"
+
+
+def test_a_missing_program_and_a_crash_fail(bench):
+    assert bench.run(["no-such-program"]).outcome.exit_code == 127
+    assert bench.run("kill -KILL $$").outcome.exit_code == 137
+
+
+def test_arguments_and_values_arrive_exactly(bench):
+    command = ["printf", "[%s]", NASTY, "", "{x}", "{attempt:02d}", "{{x}}"]
+    assert bench.run(command, {"x": NASTY}).log == f"[{NASTY}][][{NASTY}][01][{{x}}]"
+    text = 'printf \'[%s]\' {x} \'{x}\' "{x}" "$V" "$JOBTERM_X"'
+    assert bench.run(text, {"x": NASTY}, env={"V": "{x}"}).log == f"[{NASTY}]" * 5
+    assert os.listdir(bench.work) == []
+
+
+def test_spawning_twice_runs_once(bench):
+    job = bench.job("echo ran >>count")
+    runs = [bench.start(job) for _ in range(4)]
+    assert sorted(run.finish().code for run in runs) == [0, *[ALREADY_CLAIMED] * 3]
+    assert (bench.work / "count").read_text() == "ran\n"
+
+
+def test_the_usual_path_needs_no_program_but_mkdir(bench):
+    for tool in bench.tools.iterdir():
+        if tool.name not in ("sh", "bash", "mkdir", "true"):
+            tool.unlink()
+    run = bench.start(bench.job(["true"]), timestamps=False, devices="").finish()
+    assert (run.code, run.log, run.outcome.state) == (0, "", "done")
+
+
+def test_the_job_sees_its_gpus_and_no_input(bench):
+    job = bench.job('echo "$CUDA_VISIBLE_DEVICES $CUDA_DEVICE_ORDER {gpus}"; cat', gpus=2)
+    assert bench.start(job, devices="1,3").finish().log == "1,3 PCI_BUS_ID 2\n"
+
+
+def test_setup_runs_first_and_its_failure_stops_the_job(bench):
+    assert bench.run(["printenv", "A"], setup="export A=$#").log == "0\n"
+    failed = bench.run("echo ran", setup="false\necho went on")
+    assert (failed.outcome.state, failed.log) == ("failed", "")
+
+
+def test_a_result_that_is_missing_fails_the_job(bench):
+    missing = bench.run("true", creates="out {node_rank}.json")
+    assert (missing.code, missing.outcome.state) == (1, "failed")
+    assert "did not create out 0.json" in missing.outcome.reason
+    assert bench.run(["touch", "out 0.json"], creates="out {node_rank}.json").code == 0
+
+
+def test_a_folder_or_a_log_that_cannot_be_used_is_named(bench):
+    assert "gone" in bench.run("true", cwd="nowhere").outcome.reason
+    (bench.work / "file").touch()
+    assert "cannot be written" in bench.run("true", log="file/log").outcome.reason
+
+
+def test_an_earlier_log_is_kept(bench):
+    first = bench.run("echo attempt {attempt}", log="logs/{name}.log")
+    second = bench.start(again(first.job)).finish()
+    assert second.log == "attempt 2\n"
+    assert Path(log_path(second.job.with_attempt(started=2), 1)).read_text() == "attempt 1\n"
+
+
+def test_a_later_attempt_resumes_from_the_newest_checkpoint(bench):
+    keys = {"checkpoint": "*.pt", "resume_args": ("--from", "{checkpoint}")}
+    first = bench.run(["printf", "[%s]", "go"], **keys)
+    second = bench.start(again(first.job)).finish()
+    for age, name in enumerate(["a new.pt", "z old.pt"]):
+        (bench.work / name).touch()
+        os.utime(bench.work / name, (1000 - age, 1000 - age))
+    third = bench.start(again(second.job)).finish()
+    fresh = bench.start(again(third.job, fresh=True)).finish()
+    logs = [run.log for run in (first, second, third, fresh)]
+    assert logs == ["[go]", "[go]", "[go][--from][a new.pt]", "[go]"]
+
+
+def test_jobs_never_share_a_port(bench):
+    command = "echo port {master_port}; until [ -e leave ]; do sleep 0.1; done"
+    first_choice = 20000 + os.getpid() % 10000
+    with socket.create_server(("127.0.0.1", first_choice)):
+        runs = [bench.start(bench.job(command)._replace(id=first_choice)) for _ in range(4)]
+        ports = {int(run.saying("\n").log.split()[1]) for run in runs}
+    assert len(ports - {first_choice}) == 4
+    (bench.work / "leave").touch()
+    assert [run.finish().code for run in runs] == [0] * 4
+    assert not any(os.path.exists(f"/tmp/.jobterm-port-{port}") for port in ports)
