@@ -12,23 +12,37 @@ from jobterm.core.units import short_duration, short_size
 
 Ad = Mapping[str, Any]
 IDLE, RUNNING, REMOVED, COMPLETED, HELD, TRANSFERRING, SUSPENDED = range(1, 8)
+ATTRIBUTES = ",".join(
+    """ClusterId ProcId JobStatus EnteredCurrentStatus QDate JobPrio JobUniverse JobBatchName
+    JobDescription DAGManJobId DAGNodeName Cmd Args Arguments Iwd Out Err NumJobStarts
+    JobCurrentStartDate CompletionDate RemoteHost LastRemoteHost ExitCode ExitBySignal ExitSignal
+    SuccessExitCode JobSuccessExitCode HoldReason HoldReasonCode HoldReasonSubCode RemoveReason
+    RequestCpus RequestMemory RequestDisk RequestGPUs MemoryProvisioned ResidentSetSize DiskUsage
+    RemoteUserCpu RemoteSysCpu RemoteWallClockTime LastRejMatchReason JobMaterializeDigestFile
+    JobtermBatch JobtermPart JobtermOpen JobtermGate JobtermTime""".split()  # noqa: SIM905
+)
 
 
-def parse_ads(text: bytes) -> list[Ad]:
+def parse_ads(output: str) -> list[Ad]:
     """The output of `-json`, which is empty when nothing matched. Names come in lower case."""
-    if not text.strip():
+    if not output.strip():
         return []
     try:
-        ads = json.loads(text.decode(errors="replace"), strict=False)
+        ads = json.loads(output, strict=False)
         return [{name.lower(): value for name, value in ad.items()} for ad in ads]
     except (ValueError, AttributeError, TypeError):
-        raise ActionFailed(f"HTCondor's answer is cut short or not JSON: {text[:80]!r}") from None
+        raise ActionFailed(f"HTCondor's answer is cut short or not JSON: {output[:80]!r}") from None
 
 
-def number(ad: Ad, name: str) -> int | None:
-    """None where the attribute is missing, or is an expression."""
+def by_id(output: str) -> dict[str, Ad]:
+    """Where an id is there twice, the first stands: history comes newest first."""
+    return {f"{ad.get('clusterid')}.{ad.get('procid')}": ad for ad in reversed(parse_ads(output))}
+
+
+def number(ad: Ad, name: str) -> int:
+    """0 where the attribute is missing, or is an expression."""
     value = ad.get(name)
-    return int(value) if isinstance(value, int | float) else None
+    return int(value) if isinstance(value, int | float) else 0
 
 
 def text(ad: Ad, name: str) -> str:
@@ -36,42 +50,45 @@ def text(ad: Ad, name: str) -> str:
     return value if isinstance(value, str) and not value.startswith("/Expr(") else ""
 
 
-def job_id(ad: Ad) -> str:
-    return f"{ad.get('clusterid')}.{ad.get('procid')}"
+def status(ad: Ad) -> int:
+    return number(ad, "jobstatus")
 
 
 def host(ad: Ad) -> str:
     return (text(ad, "remotehost") or text(ad, "lastremotehost")).rpartition("@")[2]
 
 
-def output_path(ad: Ad, name: str) -> str:
-    path = text(ad, name)
-    return "" if path in ("", "/dev/null") else os.path.join(text(ad, "iwd"), path)
+def log_paths(ad: Ad) -> tuple[str, str]:
+    """Its log, and its stderr where that is another file."""
+    out, err = (
+        "" if path in ("", "/dev/null") else os.path.join(text(ad, "iwd"), path)
+        for path in (text(ad, "out"), text(ad, "err"))
+    )
+    return out or err, err if out and err != out else ""
 
 
 def usage(ad: Ad) -> dict[str, str]:
     """What the job used, against what it asked for."""
     used = {}
     if resident := number(ad, "residentsetsize"):
-        used["memory"] = against(resident / 1024, number(ad, "requestmemory"))
-    if disk := number(ad, "diskusage") if used else None:
-        asked = number(ad, "requestdisk")
-        used["disk"] = against(disk / 1024, asked and asked / 1024)
+        asked = number(ad, "requestmemory") or number(ad, "memoryprovisioned")
+        used["memory"] = _against(resident / 1024, asked)
+    if (disk := number(ad, "diskusage")) and (asked := number(ad, "requestdisk")):
+        used["disk"] = _against(disk / 1024, asked / 1024)
     if wall := number(ad, "remotewallclocktime"):
-        busy = (number(ad, "remoteusercpu") or 0) + (number(ad, "remotesyscpu") or 0)
+        busy = number(ad, "remoteusercpu") + number(ad, "remotesyscpu")
         used["time"] = short_duration(wall)
         used["cpus"] = f"{busy / wall:.1f} of {number(ad, 'requestcpus') or 1}"
     return used
 
 
-def against(used_mib: float, asked_mib: float | None) -> str:
+def _against(used_mib: float, asked_mib: float) -> str:
     return short_size(used_mib) + (f" of {short_size(asked_mib)}" if asked_mib else "")
 
 
-def complaint(output: bytes) -> str:
+def complaint(output: str) -> str:
     """A tool's error as one line, without its warnings and general advice."""
-    said = output.decode(errors="replace").partition("Extra Info:")[0]
-    lines = [line.strip() for line in said.splitlines()]
-    start = next((n for n, line in enumerate(lines) if re.search("(?i)error|failed", line)), 0)
+    lines = [line.strip() for line in output.partition("Extra Info:")[0].splitlines()]
+    start = next((n for n, line in enumerate(lines) if re.search("ERROR|Error|Failed", line)), 0)
     kept = [line for line in lines[start:] if line and not line.startswith("WARNING")]
     return printable(" ".join(kept))[:500] or "it gave no reason"

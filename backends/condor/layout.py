@@ -1,20 +1,29 @@
-"""Where a batch's files are on the submit machine, and how its jobs are marked in the queue."""
+"""A batch's folder on the submit machine, and how its jobs are marked in the queue.
+
+TOKEN.sh        a job's run script            events     HTCondor's log of all the batch's jobs
+NAME.part       one condor_submit's tokens    plan       what the gate is to enforce
+NAME.refused    why that call was refused     reasons    why the gate keeps each job back
+TOKEN.stop      the signal that cancels it    unwanted   ids that the gate must remove
+out/            what is printed outside a log turn       who may submit
+"""
 
 import hashlib
 import os
 from collections.abc import Iterable
+from functools import cache
 
 from jobterm.core.job import Job
 
-TOKEN = "JobtermToken"
 BATCH = "JobtermBatch"
+PART = "JobtermPart"
 OPEN = "JobtermOpen"  # a job matches no machine until this is true
 GATE = "JobtermGate"
+TIME = "JobtermTime"  # the limit of a user's own submit file, in seconds
 
 
 def batch_key(job: Job) -> str:
     """Ids alone would clash when two machines launch into one account."""
-    return f"condor-{job.batch_id or job.id}-{digest(job.machine, str(int(job.created)))}"
+    return f"condor-{job.batch_id or job.id}-{int(job.created * 1000):x}"
 
 
 def batch_folder(job: Job) -> str:
@@ -28,19 +37,24 @@ def by_folder(jobs: Iterable[Job]) -> dict[str, list[Job]]:
     return folders
 
 
-def env_name(job: Job) -> str:
-    return f"env-{digest(*job.spec.pass_env)}"
-
-
 def first_attempt(job: Job) -> int:
     """The number of the first attempt that this entry in the queue served."""
     return next(each.number for each in job.attempts if each.token == job.attempt.token)
+
+
+def schedd_of(job: Job) -> str:
+    return job.attempt.handle.get("schedd", "")
 
 
 def digest(*parts: str) -> str:
     return hashlib.sha256(os.fsencode("\0".join(parts))).hexdigest()[:10]
 
 
-def packaged(name: str) -> bytes:
-    with open(os.path.join(os.path.dirname(__file__), name), "rb") as file:
+def new_name() -> str:
+    return f"p{os.urandom(6).hex()}"
+
+
+@cache
+def packaged(name: str) -> str:
+    with open(os.path.join(os.path.dirname(__file__), "sh", name)) as file:
         return file.read()

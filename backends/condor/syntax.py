@@ -1,12 +1,14 @@
 """Writing values into submit descriptions and ClassAds so that they stay values."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
+
+_RANGES_PER_EXPRESSION = 200
 
 
 def literal(text: str) -> str:
-    """For a submit description, where `$(` expands and a line break starts a command."""
-    return printable(text).replace("$", "$(DOLLAR)")
+    """condor_submit expands `$(...)`, and the schedd expands `$$(...)` when the job is matched."""
+    return re.sub(r"\$\$?", lambda m: "$(DOLLAR)" if m[0] == "$" else "$$(DOLLARDOLLAR)", text)
 
 
 def printable(text: str) -> str:
@@ -14,16 +16,46 @@ def printable(text: str) -> str:
 
 
 def label(text: str) -> str:
-    """A ClassAd string for display. `$$(` would expand when the job is matched."""
+    """A ClassAd string that is only for display."""
     return '"' + re.sub(r"[\"\\$]", "_", printable(text))[:200] + '"'
 
 
-def environment_entry(name: str, value: str) -> str:
-    """One variable, for the inside of `environment = "..."`."""
-    quoted = value.replace("$", "$(DOLLAR)").replace("'", "''").replace('"', '""')
-    return f"{name}='{quoted}'"
+def can_carry(text: str) -> bool:
+    """Whether `arguments` and `environment` have a way to write it."""
+    return not re.search(r"[\n\r\0]", text)
 
 
-def among(attribute: str, words: Iterable[str]) -> str:
-    """An expression that is true if the attribute is one of these plain words."""
-    return f'stringListMember({attribute} ?: "", "{",".join(words)}")'
+def _word(text: str) -> str:
+    return "'" + literal(text).replace("'", "''").replace('"', '""') + "'"
+
+
+def arguments(words: Sequence[str]) -> str:
+    return '"' + " ".join(map(_word, words)) + '"'
+
+
+def environment(stated: str, added: Mapping[str, str]) -> str:
+    """A submit file's own `environment`, in either of its two syntaxes, and more variables."""
+    if stated.startswith('"'):
+        kept = [stated[1:].removesuffix('"')]
+    else:
+        entries = filter(None, (each.lstrip() for each in stated.split(";")))
+        kept = ["'" + each.replace("'", "''").replace('"', '""') + "'" for each in entries]
+    return '"' + " ".join([*kept, *(f"{name}={_word(v)}" for name, v in added.items())]) + '"'
+
+
+def id_parts(scheduler_id: str) -> tuple[int, int]:
+    cluster, _, process = scheduler_id.partition(".")
+    return int(cluster), int(process)
+
+
+def selections(ids: Iterable[str]) -> list[str]:
+    """Constraints that together select these jobs, each short enough for a command line."""
+    spans: list[list[int]] = []
+    for cluster, process in sorted(map(id_parts, ids)):
+        if spans and spans[-1][0] == cluster and spans[-1][2] + 1 == process:
+            spans[-1][2] = process
+        else:
+            spans.append([cluster, process, process])
+    terms = [f"ClusterId=={c}&&ProcId>={low}&&ProcId<={high}" for c, low, high in spans]
+    step = _RANGES_PER_EXPRESSION
+    return ["(" + "||".join(terms[at : at + step]) + ")" for at in range(0, len(terms), step)]

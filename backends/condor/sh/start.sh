@@ -1,20 +1,21 @@
-#!/bin/sh
-# What HTCondor runs: it picks the attempt's number, runs the job's script, and exits with
-# $AGAIN if the job should go back to the queue. Call it as `sh start.sh TOKEN`.
+# What HTCondor runs, as `sh jobterm-start.sh TOKEN`. It picks the attempt's number, runs the job's
+# script, and exits with $AGAIN if the job should go back to the queue.
+export PATH="${PATH:-/usr/local/bin:/usr/bin:/bin}"
 if [ -z "$BASH_VERSION" ] && command -v bash >/dev/null; then exec bash "$0" "$@"; fi
 AGAIN=85
 token=$1
-. "./$token.vars" || exit 1
-export HOME="$home" USER="${USER:-$(id -un 2>/dev/null)}"
-export PATH="${PATH:-/usr/local/bin:/usr/bin:/bin}"
 script=$PWD/$token.sh
 stop_file=$PWD/$token.stop
-[ -z "$transfer" ] || { . ./transfer.sh && unpack; } || exit 1
+settings_only=1; . "$script" || exit 1; unset settings_only
+export HOME="${home:-$PWD}" USER="${USER:-$(id -un 2>/dev/null)}"
+[ -z "$transfer" ] || { . ./jobterm-transfer.sh && unpack; } || exit 1
 
 says() { grep -Eqs "$2" "$run/attempt-$1/status"; }
-succeeded() { says "$1" '^exit=0$' && ! sed '/^exit=/q' "$run/attempt-$1/status" | grep -Eq '^(stop|signal|problem)='; }
-timed_out() { says "$1" '^stop=timeout$'; }
-failed() { says "$1" '^exit=' && ! says "$1" '^(stop|signal)='; }
+ours() { says "$1" "^token=$token\$"; }
+undisturbed() { ! sed '/^exit=/q' "$run/attempt-$1/status" | grep -Eq "^(stop|signal$2)="; }
+succeeded() { ours "$1" && says "$1" '^exit=0$' && undisturbed "$1" '|problem'; }
+timed_out() { ours "$1" && says "$1" '^stop=timeout$'; }
+failed() { ours "$1" && says "$1" '^exit=' && undisturbed "$1"; }
 so_far() { # test
   total=0 n=$first
   while [ $n -le $attempt ]; do if "$1" $n; then total=$((total + 1)); fi; n=$((n + 1)); done
@@ -25,29 +26,31 @@ starts=$(sed -n 's/^NumJobStarts = \([0-9]*\)$/\1/p' "${_CONDOR_JOB_AD:-/dev/nul
 attempt=$((first + ${starts:-0}))
 while [ -d "$run/attempt-$attempt" ]; do attempt=$((attempt + 1)); done
 # A schedd that crashed before it recorded the end starts a finished job again.
-if [ $attempt -gt $first ] && succeeded $((attempt - 1)); then
-  [ -z "$transfer" ] || repack
-  exit 0
-fi
+[ -n "$transfer" ] || [ $attempt = $first ] || [ "$(so_far succeeded)" = 0 ] || exit 0
 
+# HTCondor signals this process alone, and kills all the others as soon as it ends.
+everyone() { grep -lzxF "JOBTERM__TOKEN=$token" /proc/[0-9]*/environ 2>/dev/null | cut -d/ -f3; }
 stop() {
   interrupted=1 stopped=1 signal=TERM
   if [ -s "$stop_file" ]; then
     read -r signal <"$stop_file"
     echo stop=cancel >>"$run/attempt-$attempt/status"
   fi
-  kill -s "$signal" $child
+  [ "$signal" != TERM ] || kill -s TERM $child
+  kill -s "$signal" $(everyone)
 } 2>/dev/null
 child= stopped=
 trap stop TERM
 (trap - INT QUIT; exec sh "$script" $attempt) &
 child=$!
 [ -z "$stopped" ] || stop
+[ -z "$transfer" ] || stream_log
 while :; do
   interrupted=
   wait $child; code=$?
   [ -n "$interrupted" ] && kill -0 $child 2>/dev/null || break
 done
+while [ -n "$stopped" ] && [ -n "$(everyone)" ]; do sleep 1; done
 
 [ $code != $AGAIN ] || code=1
 if [ $code != 0 ] && [ -z "$stopped" ]; then
@@ -57,5 +60,5 @@ if [ $code != 0 ] && [ -z "$stopped" ]; then
     [ "$(so_far failed)" -gt $retries ] || code=$AGAIN
   fi
 fi
-[ -z "$transfer" ] || repack
+[ -z "$transfer" ] || repack || { echo "jobterm: cannot gather its results" >&2; code=1; }
 exit $code

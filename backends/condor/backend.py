@@ -1,0 +1,64 @@
+"""The HTCondor backend. Each call imports what it needs, so that a poll loads no code to submit."""
+
+from collections.abc import Mapping, Sequence
+
+from jobterm.backends.base import Control, Offer, Poll, ScriptFacts, Submission, Venue
+from jobterm.backends.condor.refusals import refusals
+from jobterm.backends.condor.tail import Logs
+from jobterm.core.job import Job
+from jobterm.core.observation import Observation
+from jobterm.core.spans import Chunk, Span
+
+
+class CondorBackend:
+    def __init__(self, venue: Venue) -> None:
+        self._site, self._transport = venue.site, venue.transport
+        self._logs = Logs(venue.transport)
+
+    def refusals(self, job: Job) -> list[str]:
+        return refusals(job)
+
+    def inspect_script(self, job: Job) -> ScriptFacts:
+        from jobterm.backends.condor import overrides, submitfile
+
+        facts, text = submitfile.inspect(self._transport, job)
+        overrides.overrides(job, text, {}, "1")  # refuses what the file rules out
+        return facts
+
+    def preview(self, submission: Submission) -> str:
+        from jobterm.backends.condor import preview
+
+        return preview.preview(self._transport, submission)
+
+    def submit(self, submission: Submission) -> Mapping[int, Observation]:
+        from jobterm.backends.condor import submit
+
+        return submit.submit(self._transport, submission)
+
+    def observe(self, jobs: Sequence[Job]) -> Poll:
+        from jobterm.backends.condor import observe
+
+        return observe.observe(self._transport, self._site, jobs)
+
+    def control(self, jobs: Sequence[Job], control: Control) -> Mapping[str, str]:
+        from jobterm.backends.condor.control import control as carry_out
+
+        return carry_out(self._transport, jobs, control)
+
+    def read_log(self, spans: Sequence[Span]) -> list[Chunk | None]:
+        return self._logs.read(spans)
+
+    def capacity(self) -> Sequence[Offer]:
+        from jobterm.backends.condor import capacity
+
+        return capacity.capacity(self._transport)
+
+    def find(self, scheduler_id: str) -> Sequence[Job]:
+        from jobterm.backends.condor import lookup
+
+        return lookup.find(self._transport, self._site, scheduler_id)
+
+    def details(self, job: Job) -> Mapping[str, str]:
+        from jobterm.backends.condor import lookup
+
+        return lookup.details(self._transport, job)

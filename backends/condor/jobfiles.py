@@ -1,0 +1,62 @@
+"""The files that a job reads when it starts: its run script and its environment."""
+
+from collections.abc import Mapping
+from shlex import quote
+
+from jobterm.backends import shell
+from jobterm.backends.condor import transfer
+from jobterm.backends.condor.commands import passed_through
+from jobterm.backends.condor.layout import batch_folder, first_attempt
+from jobterm.backends.environment import forwarded_environment
+from jobterm.backends.script.build import ScriptOptions, run_script
+from jobterm.core.job import Job
+
+# HTCondor sets these for each job, so the launching shell's must not replace them.
+_THE_SLOTS_OWN = (
+    *("_CONDOR_", "BATCH_SYSTEM", "CUDA_VISIBLE_DEVICES", "NVIDIA_VISIBLE_DEVICES"),
+    *("GPU_DEVICE_ORDINAL", "HOSTNAME", "TMPDIR", "TMP", "TEMP"),
+)
+
+
+def job_script(job: Job, part: str, *, away: bool) -> str:
+    """The run script, under the settings that `sh/start.sh` reads from it."""
+    spec = job.spec
+    settings = {
+        "run": job.run_dir,
+        "home": "" if away else job.place.home,
+        "first": first_attempt(job),
+        "retries": spec.retries,
+        "auto_resume": spec.auto_resume,
+        "transfer": "yes" if away else "",
+    }
+    assigned = " ".join(f"{name}={quote(str(value))}" for name, value in settings.items())
+    if away:
+        assigned += "\n" + transfer.settings(job, part)
+    uses_gpus = spec.gpu_count or (spec.condor and "request_gpus" in passed_through(job))
+    how = ScriptOptions(
+        login=bool(job.remote),
+        env_file=f"{transfer.stand_in(job)}/env" if away else f"{batch_folder(job)}/{part}.env",
+        devices=None if uses_gpus else "",
+        pass_term=False,
+        watchdog=True,
+    )
+    shebang, _, body = run_script(transfer.in_scratch(job) if away else job, how).partition("\n")
+    return f'{shebang}\nif [ -n "$settings_only" ]; then\n{assigned}\nreturn 0\nfi\n{body}'
+
+
+def forwarded(job: Job, launching: Mapping[str, str]) -> dict[str, str]:
+    return {
+        name: value
+        for name, value in forwarded_environment(job, launching).items()
+        if name not in _THE_SLOTS_OWN and not name.startswith(_THE_SLOTS_OWN[0])
+    }
+
+
+def environment_file(job: Job, launching: Mapping[str, str], path: str, *, away: bool) -> str:
+    """`path` is the login PATH of a shell other than bash, whose profile the job does not read."""
+    variables = forwarded(job, launching)
+    if away:
+        variables.pop("HOME", None)
+    elif job.remote and path:
+        variables.setdefault("PATH", path)
+    return shell.exports(variables) + ":\n"

@@ -1,0 +1,92 @@
+"""Jobs that jobterm did not launch, as Jobs with no id."""
+
+import os
+from collections.abc import Container
+
+from jobterm.backends.condor import ads, states
+from jobterm.backends.condor.ads import Ad, number, text
+from jobterm.backends.condor.snapshot import Snapshot
+from jobterm.backends.condor.syntax import id_parts, printable
+from jobterm.core.job import ACTIVE, ENDED, Attempt, Job, Site
+from jobterm.core.spec import Spec
+
+
+def other_jobs(site: Site, snapshot: Snapshot, own: Container[str]) -> list[Job]:
+    known = {**snapshot.history, **snapshot.queues[snapshot.schedd]}
+    shown = {key: ad for key, ad in known.items() if key not in own and not _is_ours_alone(ad)}
+    return as_jobs(site, shown)
+
+
+def _is_ours_alone(ad: Ad) -> bool:
+    """Gates, and entries that were withdrawn before they ran, are not the user's business."""
+    withdrawn = ads.status(ad) == ads.REMOVED and not number(ad, "numjobstarts")
+    return "jobtermgate" in ad or ("jobtermbatch" in ad and withdrawn)
+
+
+def as_jobs(site: Site, found: dict[str, Ad]) -> list[Job]:
+    """They fold by DAG, else by batch name, else by cluster."""
+    groups: dict[str, int] = {}
+    jobs = []
+    for key in sorted(found, key=id_parts):
+        ad, cluster = found[key], id_parts(key)[0]
+        name = "" if _is_dagman(ad) else text(ad, "jobbatchname")
+        group = number(ad, "dagmanjobid") or (groups.setdefault(name, cluster) if name else cluster)
+        jobs.append(_job(site, key, ad, group))
+    return jobs
+
+
+def _is_dagman(ad: Ad) -> bool:
+    return text(ad, "cmd").endswith("condor_dagman")
+
+
+def _job(site: Site, key: str, ad: Ad, group: int) -> Job:
+    seen = states.sighting(ad, f"{site.backend}:{key}")
+    if seen.holder == "dependency":
+        seen = seen._replace(state="cancelled", holder="")
+    reason = seen.reason or (f"exit code {seen.exit_code}" if seen.state == "failed" else "")
+    over, ran = seen.state in ENDED, seen.state in ACTIVE or number(ad, "numjobstarts")
+    log, stderr = ads.log_paths(ad)
+    attempt = Attempt(
+        number=max(1, number(ad, "numjobstarts")),
+        offered=True,
+        scheduler_id=key,
+        host=seen.host,
+        started=seen.started,
+        ended=seen.ended,
+        outcome=seen.state if over else None,
+        cause=seen.cause,
+        reason=reason if over else "",
+        exit_code=seen.exit_code,
+        log=log,
+        stderr=stderr,
+        usage=ads.usage(ad) if ran else {},
+    )
+    cluster, process = id_parts(key)
+    batch = printable(text(ad, "jobbatchname"))
+    own_name = text(ad, "dagnodename") or text(ad, "jobdescription")
+    program = os.path.basename(text(ad, "cmd"))
+    return Job(
+        name=printable(own_name or batch or program),
+        state=seen.state,
+        reason=reason,
+        holder=seen.holder,
+        remote=site.remote,
+        backend=site.backend,
+        created=number(ad, "qdate"),
+        rank=cluster + process / 1e7 - number(ad, "jobprio") * 1e7,
+        batch=batch or printable(program),
+        batch_id=group,
+        task=str(process),
+        spec=_spec(ad),
+        attempts=(attempt,),
+    )
+
+
+def _spec(ad: Ad) -> Spec:
+    return Spec(
+        command=f"{text(ad, 'cmd')} {text(ad, 'arguments') or text(ad, 'args')}".strip(),
+        cwd=text(ad, "iwd"),
+        gpus=number(ad, "requestgpus"),
+        cpus=number(ad, "requestcpus") or None,
+        memory=number(ad, "requestmemory") or None,
+    )

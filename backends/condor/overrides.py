@@ -1,0 +1,74 @@
+"""What is appended to a user's own submit file. Only keys that were set override it."""
+
+import os
+from collections.abc import Mapping
+
+from jobterm.backends.condor import commands, syntax
+from jobterm.backends.condor.commands import Commands
+from jobterm.backends.condor.jobfiles import forwarded
+from jobterm.backends.condor.layout import TIME
+from jobterm.backends.condor.submitfile import stated
+from jobterm.backends.scheduling.scripts import script_arguments, script_variables
+from jobterm.core.errors import BadInput
+from jobterm.core.job import Job
+from jobterm.core.resolve import lasting_path
+
+_OVERTIME = f"JobStatus == 2 && time() - JobCurrentStartDate > {TIME}"
+
+
+def overrides(job: Job, text: str, launching: Mapping[str, str], lock_weight: str) -> Commands:
+    """`$(name)` on the right of `name` is what the file has set it to."""
+    spec, given = job.spec, commands.passed_through(job)
+
+    def own(name: str, default: str) -> str:
+        return given.get(name) or f"$({name}:{default})"
+
+    found = given | commands.resources(job)
+    found["requirements"] = commands.guarded(own("requirements", "true"))
+    if spec.lock:
+        limits = f"{own('concurrency_limits', '')} {commands.lock(job, lock_weight)}"
+        found["concurrency_limits"] = limits
+    if spec.time:
+        found[f"My.{TIME}"] = f"{spec.time:.0f}"
+        found["periodic_remove"] = f"({own('periodic_remove', 'false')}) || ({_OVERTIME})"
+    if spec.retries:
+        found["max_retries"] = str(spec.retries)
+    if spec.log:
+        log = syntax.literal(lasting_path(job, spec.log))
+        stem, extension = os.path.splitext(log)
+        found["output"] = found["error"] = f"{stem}.$(Process){extension}" if job.task else log
+    if words := script_arguments(job):
+        found["arguments"] = syntax.arguments(_carried(words))
+    if variables := _variables(job, launching):
+        found["environment"] = syntax.environment(_own_environment(job, text, given), variables)
+    return found
+
+
+def _variables(job: Job, launching: Mapping[str, str]) -> dict[str, str]:
+    """Whoever can read the queue can read these, so the launching shell's go only by name."""
+    spec = job.spec
+    if not (spec.env or spec.pass_env or spec.resume_env or job.params):
+        return {}
+    named = forwarded(job._replace(remote=job.remote or "named"), launching)
+    variables = {n: v for n, v in named.items() if n.isidentifier()} | script_variables(job)
+    _carried(list(variables.values()))
+    return variables
+
+
+def _carried(values: list[str]) -> list[str]:
+    if not all(map(syntax.can_carry, values)):
+        raise BadInput(
+            "A submit file's arguments and environment cannot hold a line break: "
+            "remove it, or run the program as a `command`."
+        )
+    return values
+
+
+def _own_environment(job: Job, text: str, given: Commands) -> str:
+    values = set(stated(text, "environment|env"))
+    if len(values) > 1 and "environment" not in given:
+        raise BadInput(
+            f"{job.spec.script} sets `environment` more than once, so jobterm cannot add "
+            "variables to it: set them in the file."
+        )
+    return given.get("environment") or (values.pop() if values else "")

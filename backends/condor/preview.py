@@ -1,0 +1,34 @@
+"""What a submission would send, for a dry run."""
+
+from collections.abc import Sequence
+
+from jobterm.backends.base import Submission
+from jobterm.backends.condor import parts, submitfile
+from jobterm.backends.condor.gate import is_gated
+from jobterm.backends.scheduling.masking import masked_job
+from jobterm.backends.transport.base import Transport
+from jobterm.core.job import Job
+from jobterm.core.secrets import masked_text
+
+_GATE = (
+    "# Jobs with JobtermOpen = false wait for the batch's gate: a scheduler-universe job that\n"
+    "# opens each one when its order, `after`, `max_parallel` and `wait_for` allow.\n"
+)
+
+
+def preview(transport: Transport, submission: Submission) -> str:
+    jobs = [masked_job(job) for job in submission.jobs]
+    sections = [_section(transport, group, jobs) for group in parts.divide(jobs)]
+    return masked_text("\n".join([_GATE] * any(map(is_gated, jobs)) + sections))
+
+
+def _section(transport: Transport, jobs: Sequence[Job], batch: Sequence[Job]) -> str:
+    lead = jobs[0]
+    if lead.spec.script:
+        facts, text = submitfile.inspect(transport, lead)
+        call = parts.script_call(jobs, text, len(facts.tasks), {}, parts.Pool())
+    else:
+        call = parts.command_call(jobs[:3], batch, {}, parts.Pool())
+    shown = ", of which 3 are shown" * (len(jobs) > 3 and not lead.spec.script)
+    title = f"# {lead.step_name or lead.name}: {len(jobs)} job{'s' * (len(jobs) > 1)}{shown}"
+    return f"{title}\n{call.shown}"

@@ -1,0 +1,59 @@
+command -v condor_q >/dev/null || { echo "HTCondor's commands are not on the PATH" >&2; exit 127; }
+me=$(id -un) schedd= patience=
+! command -v timeout >/dev/null || patience="timeout 60"
+section() { printf '\n\036jobterm %s\n' "$*"; }
+
+own_schedd() {
+  condor_config_val SCHEDD_HOST && return
+  name=$(condor_config_val SCHEDD_NAME) || name=
+  case $name in
+    *@*) echo "$name" ;;
+    *) echo "${name:+$name@}$(condor_config_val FULL_HOSTNAME)" ;;
+  esac
+}
+default_schedd=$(own_schedd 2>/dev/null </dev/null)
+
+# Login nodes can default to different schedds. Naming the default one would need the collector.
+ask() { # tool arguments...
+  tool=$1; shift
+  [ -z "$schedd" ] || [ "$schedd" = "$default_schedd" ] || set -- -name "$schedd" "$@"
+  $patience "$tool" "$@" </dev/null
+}
+
+queue() { # condor_q's arguments...
+  { said=$(ask condor_q "$@" 2>&1 >&8) && return; } 8>&1
+  echo "Failed to reach its schedd: it is stopped or too busy." $said >&2
+  return 1
+}
+
+# Call it in a subshell, which leaves the lock when it ends.
+enter() { # folder
+  trap unlock EXIT
+  (umask 077; mkdir -p "$1") && cd "$1" || exit 1
+  lock || { echo "another jobterm command is still at work in $1" >&2; exit 1; }
+  [ -s schedd ] || echo "$default_schedd" >schedd
+  read -r schedd <schedd
+  batch=${1##*/}
+}
+
+receive() { # a folder on the filesystem that the files are for
+  (umask 077; mkdir -p "$1") && received=$(mktemp -d "$1/.new-XXXXXX") || exit 1
+  trap 'rm -rf "$received"' EXIT
+  tar -xzf - -C "$received" || exit 1
+  trap '' HUP PIPE
+}
+
+# Renaming means that no running job reads half a file.
+install() {
+  [ ! -d "$new" ] || find "$new" -type f -exec sh -c 'mv -f "$@" .' sh {} + || exit 1
+}
+
+# The newest gate takes over, and an older one leaves when it sees that.
+start_gate() {
+  generation=$(date +%s)-$$
+  printf '%s\n' "$PATH" >gate.path
+  ask condor_submit -terse "generation=$generation" gate.sub 2>&1 || return 1
+  echo "$generation" >gate.owner
+  ask condor_rm -constraint "JobtermGate =?= \"$batch\" && JobStatus == 5" >/dev/null 2>&1
+  return 0
+}

@@ -1,0 +1,124 @@
+"""HTCondor's states and reasons, in plain words."""
+
+import re
+import signal
+
+from jobterm.backends.condor import ads
+from jobterm.backends.condor.ads import Ad, number, text
+from jobterm.backends.condor.layout import TIME
+from jobterm.backends.condor.syntax import printable
+from jobterm.core.job import State
+from jobterm.core.observation import Observation
+from jobterm.core.units import short_size
+
+DROPPED = Observation("held", "a job that it needs did not succeed", holder="dependency")
+_STATES: dict[int, State] = {
+    ads.IDLE: "queued",
+    ads.RUNNING: "running",
+    ads.HELD: "held",
+    ads.TRANSFERRING: "running",
+    ads.SUSPENDED: "paused",
+}
+_BY_THE_USER = (1, 15)
+_POLICIES = (3, 21, 26, 34)
+_HOLDS = {
+    3: "its own hold condition came true",
+    4: "its credentials are not valid",
+    5: "one of its policy expressions is undefined",
+    6: "its program cannot be started",
+    **dict.fromkeys((7, 9), "its output file cannot be written"),
+    **dict.fromkeys((8, 10), "its input file cannot be read"),
+    12: "its results could not be brought back",
+    13: "its input files could not be sent",
+    14: "its folder cannot be entered",
+    16: "its input files are still being spooled",
+    20: "it missed its start time",
+    21: "its machine stopped it",
+    22: "its event log cannot be written",
+    26: "the pool's policy stopped it",
+    32: "its input files are too large",
+    33: "its results are too large",
+    34: "over its resource request",
+    **dict.fromkeys((35, 45), "its container cannot be started"),
+    **dict.fromkeys((46, 47), "over its time limit"),
+}
+
+
+def sighting(ad: Ad, ref: str) -> Observation:
+    """`ref` is what the user calls the job."""
+    status = ads.status(ad)
+    started = number(ad, "jobcurrentstartdate") or None
+    if status == ads.HELD:
+        return hold(ad, ref)
+    if status == ads.IDLE:
+        return Observation("queued", _idle(ad))
+    if status not in (ads.COMPLETED, ads.REMOVED):
+        unknown = "" if status in _STATES else f"HTCondor's state {status} is new to jobterm"
+        state = _STATES.get(status, "running")
+        reason = "suspended" if state == "paused" else unknown
+        return Observation(state, reason, started=started, host=ads.host(ad))
+    seen = exit_of(ad) if status == ads.COMPLETED else removal(text(ad, "removereason"))
+    ended = number(ad, "completiondate") or number(ad, "enteredcurrentstatus") or None
+    return seen._replace(started=started, ended=ended, host=ads.host(ad), usage=ads.usage(ad))
+
+
+def _idle(ad: Ad) -> str:
+    rejection = text(ad, "lastrejmatchreason").strip()
+    if "concurrency limit" in rejection:
+        return "waiting for a lock or another concurrency limit"
+    if rejection.startswith("no match"):
+        return "no free machine matches it; its details say why"
+    return (
+        f"waiting for a machine: {printable(rejection)}" if rejection else "waiting for a machine"
+    )
+
+
+def exit_of(ad: Ad) -> Observation:
+    """Exited is not succeeded."""
+    if ad.get("exitbysignal"):
+        killer = number(ad, "exitsignal")
+        name = next((each.name for each in signal.Signals if each == killer), f"signal {killer}")
+        return Observation("failed", f"killed by {name}", exit_code=128 + killer)
+    if not isinstance(code := ad.get("exitcode"), int):
+        return Observation("lost", "HTCondor says that it ended, but not how")
+    return Observation("failed" if code else "done", exit_code=code)
+
+
+def removal(reason: str) -> Observation:
+    if DROPPED.reason in reason:
+        return DROPPED
+    if TIME in reason:
+        return Observation("failed", "timeout: it reached its time limit", cause="timeout")
+    if not reason or "via condor_rm" in reason:
+        return Observation("cancelled", "removed with condor_rm")
+    by_policy = "expression" in reason and "DAGManJobId" not in reason
+    return Observation("failed" if by_policy else "cancelled", f"removed: {printable(reason)}")
+
+
+def hold(ad: Ad, ref: str) -> Observation:
+    if number(ad, "holdreasoncode") in _BY_THE_USER:
+        by_hand = re.match(r"via condor_hold|submitted on hold|$", text(ad, "holdreason"))
+        said = "" if by_hand else f": {printable(text(ad, 'holdreason'))}"
+        return Observation("held", f"held by you{said}", holder="user")
+    fix = f"; raise it with `jobterm edit {ref} --memory SIZE`, then release it"
+    return Observation("held", hold_words(ad) + fix * is_over_memory(ad), holder="scheduler")
+
+
+def is_over_memory(ad: Ad) -> bool:
+    """Each site words its own policy, so the code alone does not tell."""
+    code, said = number(ad, "holdreasoncode"), text(ad, "holdreason").lower()
+    if code not in _POLICIES:
+        return False
+    by_code = number(ad, "holdreasonsubcode") == 102 or (code == 34 and "disk" not in said)
+    return by_code or bool(re.search("memory|residentsetsize", said))
+
+
+def hold_words(ad: Ad) -> str:
+    code, said = number(ad, "holdreasoncode"), printable(text(ad, "holdreason"))
+    if is_over_memory(ad):
+        asked = number(ad, "requestmemory") or number(ad, "memoryprovisioned")
+        return "over its memory request" + (f" of {short_size(asked)}" if asked else "")
+    if code in _POLICIES and re.search(r"(?i)disk.*(exceed|more than|over)|exceed.*disk", said):
+        return "over its disk request; raise `request_disk` in `condor`, then release it"
+    detail = re.sub(r"^.*Details: |^Error from \S+: ", "", said)
+    return ": ".join(filter(None, (_HOLDS.get(code), detail))) or "held by HTCondor"

@@ -1,0 +1,156 @@
+"""Handing jobs to HTCondor in at most three round trips, however many they are."""
+
+import re
+from collections.abc import Mapping, Sequence
+from shlex import quote
+
+from jobterm.backends.base import Control, Submission
+from jobterm.backends.condor import ads, gate, ledger, parts, submitfile, transfer
+from jobterm.backends.condor.control import control
+from jobterm.backends.condor.layout import batch_key, by_folder, packaged
+from jobterm.backends.condor.ledger import Ledger
+from jobterm.backends.condor.parts import Call, Pool
+from jobterm.backends.condor.remote import Sections, deliver
+from jobterm.backends.scheduling.scripts import remote_path
+from jobterm.backends.transport.base import Transport
+from jobterm.core.errors import BadInput
+from jobterm.core.job import Job
+from jobterm.core.observation import Observation
+from jobterm.core.resolve import work_dir
+
+Fates = dict[int, Observation]
+_UNANSWERED = re.compile("Failed to connect|find address|timed out|CEDAR:")
+_NO_GATE = "HTCondor refused the scheduler-universe job that keeps a batch in order"
+
+
+def submit(transport: Transport, submission: Submission) -> Fates:
+    offered = {job.id for job in submission.jobs}
+    peers = [job for job in submission.peers if job.id not in offered]
+    jobs = _ready(submission.jobs, peers)
+    if not jobs:
+        return {}
+    groups = parts.divide(jobs)
+    book = ledger.open_ledger(transport, jobs, _questions(groups))
+    fates = dict(book.fates)
+    calls = _calls(groups, submission, book, fates)
+    if calls:
+        book = ledger.read_ledger(_send(transport, jobs, calls, book.turn), jobs)
+        fates |= book.fates
+    known = [
+        ledger.with_fate(job, fates[job.id]) if job.id in fates else job.with_attempt(offered=True)
+        for job in jobs
+    ]
+    return fates | _start_gates(transport, known, peers, book.unwanted)
+
+
+def _ready(jobs: Sequence[Job], peers: Sequence[Job]) -> list[Job]:
+    """One that follows a job which jobterm is keeping back is kept back too."""
+    kept = {(job.batch_id, job.step): job for job in peers if gate.is_kept_back(job)}
+    kept_ids = {job.id for job in peers if gate.is_kept_back(job)}
+    ready = []
+    for job in jobs:
+        named = not kept_ids.isdisjoint((*job.after_ids, *job.behind_ids))
+        if named or any(gate.follows(job, other) for other in kept.values()):
+            kept[job.batch_id, job.step] = job
+            kept_ids.add(job.id)
+        else:
+            ready.append(job)
+    return ready
+
+
+def _questions(groups: Sequence[Sequence[Job]]) -> str:
+    leads = [group[0] for group in groups]
+    locks = any(job.spec.lock for job in leads)
+    undecided = any(not job.spec.script and transfer.asked_for(job) is None for job in leads)
+    surveys = (
+        submitfile.survey_lines(job, str(number), quote(work_dir(job)), quote(remote_path(job)))
+        for number, job in enumerate(leads)
+        if job.spec.script
+    )
+    site = f"wants_lock={'1' * locks} wants_files={'1' * undecided}\n{packaged('site.sh')}"
+    return site + "".join(surveys)
+
+
+def _pool(answers: Sections) -> Pool:
+    weight = answers["lock"].strip().rpartition("\n")[2]
+    pool = Pool(shares_files="apart" not in answers["files"], path=answers["path"].strip())
+    return pool._replace(lock_weight=weight) if weight.replace(".", "").isdigit() else pool
+
+
+def _calls(
+    groups: Sequence[Sequence[Job]], submission: Submission, book: Ledger, fates: Fates
+) -> dict[str, list[Call]]:
+    """By folder. Jobs whose submit file cannot be used fail, in `fates`."""
+    pool, calls = _pool(book.answers), dict[str, list[Call]]()
+    batches = by_folder({job.id: job for job in (*submission.peers, *submission.jobs)}.values())
+    for number, group in enumerate(groups):
+        for folder, jobs in by_folder(job for job in group if job.id not in fates).items():
+            launching = submission.environments.get(jobs[0].batch_id, {})
+            try:
+                if jobs[0].spec.script:
+                    text, count = _surveyed(book.answers, str(number), jobs[0], batches[folder])
+                    call = parts.script_call(jobs, text, count, launching, pool)
+                else:
+                    call = parts.command_call(jobs, batches[folder], launching, pool)
+                calls.setdefault(folder, []).append(call)
+            except BadInput as problem:
+                fates |= {job.id: Observation("failed", str(problem)) for job in jobs}
+    return calls
+
+
+def _surveyed(answers: Sections, name: str, job: Job, batch: Sequence[Job]) -> tuple[str, int]:
+    count = len(submitfile.read_survey(answers, name, job).tasks)
+    launched = 1 + max(int(other.task or 0) for other in batch if other.step == job.step)
+    if count < launched:
+        raise BadInput(
+            f"{job.spec.script} queues {count} jobs there, and {launched} were launched: "
+            "check that git does not ignore the files that it lists, and launch it again"
+        )
+    return answers[f"text {name}"], count
+
+
+def _send(
+    transport: Transport, jobs: Sequence[Job], calls: Mapping[str, Sequence[Call]], turn: str
+) -> Sections:
+    """The calls travel in the archive, since a script's text may be shown in the command log."""
+    files, lines = {}, {}
+    for number, folder in enumerate(by_folder(jobs)):
+        own = calls.get(folder, ())
+        steps = "".join("\n".join(call.lines) + " || return\n" for call in own)
+        files[folder] = {name: text for call in own for name, text in call.files.items()}
+        files[folder][f"{turn}.calls"] = f"calls() {{\n{steps}:\n}}\n"
+        lines[folder] = f"""{packaged("ledger.sh")}if [ "$(cat turn)" = {turn} ]; then
+  install; . ./{turn}.calls; rm -f {turn}.calls
+  calls >/dev/null 2>&1 </dev/null
+fi
+{ledger.report_line(number)}"""
+    return deliver(transport, files, lines)
+
+
+def _start_gates(
+    transport: Transport,
+    jobs: Sequence[Job],
+    peers: Sequence[Job],
+    unwanted: Mapping[str, list[str]],
+) -> Fates:
+    """Jobs that would wait for ever behind a gate that the pool does not allow are withdrawn."""
+    gated = {
+        folder: members
+        for folder, members in by_folder(jobs).items()
+        if any(map(gate.is_gated, members))
+    }
+    if not gated:
+        return {}
+    files = {folder: gate.gate_files(folder, [*jobs, *peers]) for folder in gated}
+    lines = {folder: f"{gate.unwanting(unwanted.get(folder, ()))}{gate.START}" for folder in gated}
+    answers = deliver(transport, files, lines)
+    fates: Fates = {}
+    for members in gated.values():
+        said = answers[f"gate {batch_key(members[0])}"]
+        if gate.NOT_STARTED in said and "ERROR" in said and not _UNANSWERED.search(said):
+            why = ads.complaint(said.replace(gate.NOT_STARTED, ""))
+            refusal = Observation("failed", f"{_NO_GATE}: {why}")
+            stuck = [job for job in members if gate.is_gated(job) and job.attempt.scheduler_id]
+            kept = control(transport, stuck, Control("cancel"))
+            fates |= {job.id: refusal for job in stuck if job.ref not in kept}
+    return fates

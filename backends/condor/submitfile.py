@@ -1,0 +1,118 @@
+"""A user's own submit file. condor_submit itself is asked what it would queue."""
+
+import glob
+import os
+import re
+from collections.abc import Iterator
+from shlex import join, quote
+
+from jobterm.backends.base import ScriptFacts
+from jobterm.backends.condor import ads
+from jobterm.backends.condor.commands import passed_through
+from jobterm.backends.condor.remote import Sections, ask
+from jobterm.backends.scheduling.scripts import local_folder
+from jobterm.backends.transport.base import Transport
+from jobterm.backends.transport.files import pack, quote_path
+from jobterm.core.errors import BadInput
+from jobterm.core.job import Job
+from jobterm.core.resolve import filled
+
+# A factory's processes are listed only when it is turned off.
+NO_FACTORY = (
+    "-append",
+    "max_materialize=",
+    "-append",
+    "max_idle=",
+    "-append",
+    "materialize_max_idle=",
+)
+# The files that a job needs are not there until the project has been copied.
+_NO_FILES = ("executable=/bin/true", "initialdir=.", "input=/dev/null", "transfer_input_files=")
+_LARGEST_LIST = 8 << 20
+
+
+def stated(text: str, command: str) -> list[str]:
+    """Each value that the file gives a command, with its macros as written."""
+    joined = re.sub(r"\\[ \t]*\r?\n[ \t]*", "", text)
+    return [each.strip() for each in re.findall(rf"(?im)^[ \t]*(?:{command})[ \t]*=(.*)$", joined)]
+
+
+def is_factory(job: Job, text: str) -> bool:
+    names = "max_materialize|max_idle|materialize_max_idle"
+    return any(stated(text, names)) or any(re.fullmatch(names, n) for n in passed_through(job))
+
+
+def survey_lines(job: Job, name: str, folder: str, path: str, *, whole: bool = True) -> str:
+    """Shell lines for `read_survey`. `folder` and `path` are shell words."""
+    appended = [f"{command}={value}" for command, value in passed_through(job).items()]
+    appended += () if whole else _NO_FILES
+    flags = join([*(word for each in appended for word in ("-append", each)), *NO_FACTORY])
+    return f"""section "text {name}"; (cd {folder} && cat {path}) 2>/dev/null
+section "survey {name}"
+(cd {folder} && $patience condor_submit -disable -dry-run:maxjobs=0 - {flags} -file {path} && \\
+  echo JOBTERM-READ) 2>&1 </dev/null | grep -aE '^(ProcId|JobBatchName)=|^[^=]*( |$)|ERROR'
+"""
+
+
+def read_survey(sections: Sections, name: str, job: Job) -> ScriptFacts:
+    text, said = sections[f"text {name}"], sections[f"survey {name}"]
+    script = filled(job, job.spec.script)
+    if not text.strip():
+        raise BadInput(
+            f"Cannot read the submit file {script}: check its name, and that git does not "
+            "ignore it."
+        )
+    if stated(text, r"(?:\+|my\.)requirements|dagman_log|submit_event_notes"):
+        raise BadInput(
+            f"{script} sets +Requirements, dagman_log or submit_event_notes, which jobterm needs "
+            "to follow its jobs. Use `requirements` and `log` in their place."
+        )
+    count = len(re.findall(r"(?m)^ProcId=", said))
+    if "JOBTERM-READ" not in said:
+        raise BadInput(f"HTCondor cannot use {script}: {ads.complaint(said)}")
+    if not count:
+        raise BadInput(f"{script} queues no job: check its `queue` line.")
+    batch = re.search(r'(?m)^JobBatchName="(.*)"$', said)
+    tasks = [str(each) for each in range(count)] if count > 1 else [""]
+    return ScriptFacts(batch[1] if batch else "", tasks)
+
+
+def inspect(transport: Transport, job: Job) -> tuple[ScriptFacts, str]:
+    """What it queues, and its text. On a remote, it is read among copies of the files it names."""
+    script, files = filled(job, job.spec.script), {}
+    if job.spec.remote_dir:
+        folder = quote_path(filled(job, os.path.join(job.spec.remote_dir, job.spec.cwd)))
+        lines = survey_lines(job, "0", folder, quote_path(script))
+    elif not transport.remote:
+        path = quote(os.path.expanduser(script))
+        lines = survey_lines(job, "0", quote(local_folder(job)), path)
+    else:
+        folder = os.path.abspath(local_folder(job))
+        path = os.path.abspath(os.path.join(folder, os.path.expanduser(script)))
+        files = {f".{name}": content for name, content in _named_files(folder, path, set())}
+        lines = f'receive "${{TMPDIR:-/tmp}}"; mkdir -p "$received"{quote(folder)}\n'
+        there = (f'"$received"{quote(each)}' for each in (folder, path))
+        lines += survey_lines(job, "0", *there, whole=False)
+    sections = ask(transport, lines, "read the submit file", data=pack(files))
+    return read_survey(sections, "0", job), sections["text 0"]
+
+
+def _named_files(folder: str, path: str, read: set[str]) -> Iterator[tuple[str, bytes]]:
+    """The file, the lists and files that it includes, and empty stand-ins for what it matches."""
+    if path in read or not os.path.isfile(path):
+        return
+    read.add(path)
+    with open(path, "rb") as file:
+        content = file.read(_LARGEST_LIST)
+    yield path, content
+    text = os.fsdecode(content)
+    for line in re.findall(r"(?im)^[ \t]*(?:queue\b.*?\bfrom\b|include\b[^:\n]*:)(.*)", text):
+        for word in {line.strip(), *line.rstrip("| ").split()}:
+            if not os.path.isabs(word):
+                yield from _named_files(folder, os.path.normpath(f"{folder}/{word}"), read)
+    for patterns in re.findall(r"(?im)^[ \t]*queue\b.*?\bmatching\b([^(\n]*\([^)]*|.*)", text):
+        for pattern in re.findall(r"[^\s,(]+", patterns):
+            for match in [] if os.path.isabs(pattern) else glob.glob(pattern, root_dir=folder):
+                found = os.path.normpath(f"{folder}/{match}")
+                if found not in read:
+                    yield f"{found}/.keep" if os.path.isdir(found) else found, b""
