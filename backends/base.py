@@ -4,7 +4,7 @@ A call that gets no trustworthy answer raises ActionFailed (Unreachable for a cu
 A failed poll is never an empty queue.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Literal, NamedTuple, Protocol
 
 from jobterm.backends.transport.base import Transport
@@ -22,6 +22,7 @@ class Venue(NamedTuple):
     transport: Transport
     config: Config
     state_dir: str  # on this machine
+    reach: Callable[[str], Transport] | None = None  # other remotes, for a job on several hosts
 
 
 class Submission(NamedTuple):

@@ -55,10 +55,7 @@ def rank_failure(job: Job, status: Status) -> str:
     """Why a job failed, from the status of the rank that failed first."""
     rank = number(status, "rank") or 0
     own = outcome(job, status)
-    if own is None:
-        what = "was killed"
-    else:
-        what = f"failed: {own.reason or _from_its_log(status)}"
+    what = f"failed: {own.reason or _from_its_log(status)}" if own else "was killed"
     where = f"rank {rank} on {status.get('node', 'its host')}"
     return f"{where} {what}; see `jobterm logs {job.id} --rank {rank}`"
 

@@ -1,0 +1,1 @@
+"""Direct jobs on plain SSH hosts, where nothing is installed. This machine's runner serves them."""

@@ -1,0 +1,145 @@
+"""The backend for a plain SSH host. The runner decides what starts; this starts, watches and stops
+it. A job with `hosts` belongs to the backend of its first one."""
+
+import os
+import time
+import zlib
+from collections.abc import Iterable, Mapping, Sequence
+from shlex import quote
+
+from jobterm.backends.base import Control, Poll, ScriptFacts, Submission, Venue
+from jobterm.backends.direct.backend import direct_refusals
+from jobterm.backends.direct.host import machine_id
+from jobterm.backends.hosts.calls import Part, Report, by_host, parts_of
+from jobterm.backends.hosts.judge import judge
+from jobterm.backends.hosts.links import Answers, Links
+from jobterm.backends.transport.files import read_spans
+from jobterm.core.errors import BadInput
+from jobterm.core.job import ENDED, Job
+from jobterm.core.machine import Machine
+from jobterm.core.observation import Observation
+from jobterm.core.resolve import attempt_dir
+from jobterm.core.spans import Chunk, Span
+
+_LOOKS_AT_A_START = 6  # ranks that are quick to get ready need not wait for the next poll
+
+
+class HostBackend:
+    def __init__(self, venue: Venue) -> None:
+        self._transport, self._config = venue.transport, venue.config
+        self._links = Links(venue.transport, venue.reach)
+        self._owner = f"{machine_id()}{zlib.crc32(os.fsencode(venue.state_dir)):08x}"
+
+    def refusals(self, job: Job) -> list[str]:
+        refusals, hosts = direct_refusals(job), job.spec.hosts
+        if len(set(hosts)) < len(hosts):
+            refusals.append("hosts names a host twice: for two copies there, use gpus = 2")
+        return refusals
+
+    def inspect_script(self, job: Job) -> ScriptFacts:
+        raise BadInput(direct_refusals(job)[0])
+
+    def preview(self, submission: Submission) -> str:
+        return ""
+
+    def submit(self, submission: Submission) -> dict[int, Observation]:
+        """`queued` means that the job was turned away untouched, and must wait its turn again."""
+        from jobterm.backends.hosts.starting import Starter
+
+        starter = Starter(self._links, self._config, self._owner, submission)
+        starter.claim()
+        starter.start()
+        seen = dict(starter.seen)
+        for job in starter.jobs:
+            if started := starter.started(job):
+                seen[job.id] = started
+            elif failure := self._unstarted(job, starter.reports):
+                seen[job.id] = failure
+        gangs = [job for job in starter.jobs if job.spec.node_count > 1 and job.id in seen]
+        for _ in range(_LOOKS_AT_A_START):
+            now = self.observe(gangs).seen
+            gangs = [job for job in gangs if now[job.id].reason and now[job.id].state == "running"]
+            if gangs:
+                time.sleep(0.2)
+        return seen
+
+    def _unstarted(self, job: Job, reports: Mapping[str, Report]) -> Observation | None:
+        """The host's complaint is made only once, so the job ends on it at once."""
+        parts = parts_of(job)
+        for part in parts:
+            if (report := reports.get(part.token)) and "unstarted" in report.status:
+                self._ask((each, self._stop(each, "peer")) for each in parts if each != part)
+                self._ask([(part, part.call("release"))])
+                why = report.status["unstarted"] or "its login scripts ended the shell"
+                return Observation(
+                    "failed", f"it could not be started on {part.job.remote} ({why})"
+                )
+        return None
+
+    def observe(self, jobs: Sequence[Job]) -> Poll:
+        """It also keeps the ranks of each job in step."""
+        answers = self._ask((part, part.call("report")) for job in jobs for part in parts_of(job))
+        verdicts = {job.id: judge(job, answers.reports) for job in jobs}
+        orders = [(part, _go(part)) for each in verdicts.values() for part in each.go]
+        orders += [(p, self._stop(p, "peer")) for each in verdicts.values() for p in each.stop]
+        self._ask(orders)
+        self._links.raise_own(answers)
+        return Poll({job_id: verdict.seen for job_id, verdict in verdicts.items()})
+
+    def control(self, jobs: Sequence[Job], control: Control) -> dict[str, str]:
+        if control.verb not in ("cancel", "signal", "pause", "unpause"):
+            return {}
+        parts = [part for job in jobs for part in parts_of(job)]
+        calls = [(part, self._order(part, control)) for part in parts]
+        answers = self._links.ask(by_host(calls), patient=control.verb != "cancel")
+        self._links.raise_own(answers)
+        failures = {}
+        for job in jobs:
+            own = parts_of(job)
+            if error := next(filter(None, (answers.errors.get(p.job.remote) for p in own)), None):
+                failures[job.ref] = str(error)
+            elif all(part.token in answers.text[part.job.remote].split() for part in own):
+                failures[job.ref] = "none of its processes is running"
+        return failures
+
+    def _order(self, part: Part, control: Control) -> str:
+        """A call that prints the token if there was nothing to signal."""
+        if control.verb == "cancel":
+            return self._stop(part, "cancel", part.job.attempt.stop_signal or control.signal)
+        name = {"pause": "STOP", "unpause": "CONT"}.get(control.verb, control.signal)
+        warning = part.job.spec.warn.signal if part.job.spec.warn else ""
+        # A signal that the script passes on goes to the command alone, and spares its workers.
+        function = "signal_script" if name in ("USR1", "USR2", warning) else "signal_all"
+        call = part.call(function, name)
+        again = f"{call}; " if name == "STOP" else ""  # for a child that was forked meanwhile
+        return f"{again}{call} || echo {part.token}"
+
+    def _stop(self, part: Part, why: str, signal: str = "") -> str:
+        return part.call("stop", why, signal or "TERM", round(self._config.local.grace))
+
+    def _ask(self, calls: Iterable[tuple[Part, str]]) -> Answers:
+        return self._links.ask(by_host(calls))
+
+    def discard(self, jobs: Sequence[Job]) -> None:
+        """Remove the run folders of ended jobs."""
+        parts = [part for job in jobs if job.state in ENDED for part in parts_of(job)]
+        self._ask((part, f"rm -rf {quote(part.job.run_dir)}") for part in parts)
+
+    def read_log(self, spans: Sequence[Span]) -> list[Chunk | None]:
+        return read_spans(self._transport, spans)
+
+    def capacity(self) -> Machine:
+        from jobterm.backends.hosts.probe import probe
+
+        return probe(self._transport, self._owner)
+
+    def find(self, scheduler_id: str) -> Sequence[Job]:
+        return []
+
+    def details(self, job: Job) -> dict[str, str]:
+        return {"pid": job.attempt.handle["pid"]} if "pid" in job.attempt.handle else {}
+
+
+def _go(part: Part) -> str:
+    go, status = f"{attempt_dir(part.job)}/go", f"{part.folder}/status"
+    return f"echo go >>{quote(go)} && echo go=1 >>{quote(status)}"
