@@ -22,9 +22,11 @@ judge_ranks() {
   [ -z "$used" ] || note "container=$used"
   [ $code != 0 ] || [ $(ranks_that_noted verdict=0) != "$1" ] || return 0
   [ $code != 0 ] || code=1
-  if ! read -r culprit <"$jobterm_here/failed"; then
-    # Slurm has ended them all, and srun names the one that it saw go first.
-    culprit=$(sed -n 's/^srun: error: .*: tasks\{0,1\} \([0-9]*\).*/\1/p' "$jobterm_here/log" | sed 1q)
+  read -r culprit <"$jobterm_here/failed"
+  if [ -z "$culprit" ] || grep -qs ^signal= "$jobterm_here/rank-$culprit/status"; then
+    # When a rank's script dies, Slurm ends the rest, and srun names the one that went first.
+    named=$(sed -n 's/^srun: error: .*: tasks* \([0-9]*\).*/\1/p' "$jobterm_here/log" | sed 1q)
+    culprit=${named:-$culprit}
   fi
   its=$jobterm_here/rank-$culprit/status
   if [ -n "$stopped" ]; then :
