@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from jobterm.core.job import Holder, Job, Site, State
-from jobterm.core.resolve import log_path, shown_command
+from jobterm.core.resolve import log_path, other_logs, shown_command
 from jobterm.core.secrets import masked_text
 from jobterm.core.spec import Condition
 
@@ -36,6 +36,8 @@ class Row(NamedTuple):
     params: Mapping[str, str]
     gpu_ids: Sequence[int]  # the ones it was given
     log: str
+    other_logs: Sequence[str]  # its stderr and its `watch` files
+    patterns: Sequence[str]  # the `progress` key and then `metrics`, if either is set
     run_dir: str
     created: float
     started: float | None
@@ -128,6 +130,8 @@ def row_of(job: Job) -> Row:
         params=job.params or {},
         gpu_ids=attempt.gpu_ids,
         log=log_path(job),
+        other_logs=other_logs(job),
+        patterns=(spec.progress, *spec.metrics) if spec.progress or spec.metrics else (),
         run_dir=job.run_dir,
         created=job.created,
         started=attempt.started,

@@ -1,7 +1,7 @@
 """Keeping credentials out of what jobterm prints."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 MASK = "***"
 _WORD = r"(?:token|secret|passw(?:or)?d|passphrase|credentials?|api[_-]?key|access[_-]?key)"
@@ -25,6 +25,15 @@ def masked_text(text: str) -> str:
     if any(word in lower for word in ("token", "secret", "pass", "credential", "key")):
         text = re.sub(_SECRET_IN_TEXT, rf"\1{MASK}", text)
     return re.sub(_URL_PASSWORD, rf"\1{MASK}", text) if "://" in text else text
+
+
+def masked_words(words: Sequence[str]) -> list[str]:
+    """An argv, where `--api-key` and its value are two words."""
+    pairs = zip(["", *words], words, strict=False)
+    return [
+        MASK if before[:2] == "--" and masked_text(f"{before} x")[-1] != "x" else masked_text(word)
+        for before, word in pairs
+    ]
 
 
 def masked_hook(hook: str) -> str:

@@ -90,6 +90,12 @@ class DirectBackend:
     def observe(self, jobs: Sequence[Job]) -> Poll:
         return Poll({job.id: self._execution(job).observe() for job in jobs})
 
+    @property
+    def has_strays(self) -> bool:
+        """Whether some attempt's end will bring no SIGCHLD, and has to be looked for."""
+        children = (execution.child for execution in self._executions.values())
+        return any(child is None or child.returncode is not None for child in children)
+
     def forget(self, job: Job) -> None:
         """Close the run folder's record of an attempt whose end is in the store."""
         execution = self._executions.pop(job.attempt.token, None)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from jobterm.backends.direct import processes
 from jobterm.backends.direct.host import boot_id
+from jobterm.backends.script.build import ALREADY_CLAIMED
 from jobterm.backends.script.status import number, outcome, parse_status, sighting
 from jobterm.core.job import Job
 from jobterm.core.observation import Observation
@@ -56,6 +57,10 @@ class Execution:
 
     def _script(self) -> int | None:
         """The script's pid while it lives."""
+        if self.child and self.child.poll() == ALREADY_CLAIMED:
+            self._read_status()
+            if number(self._status, "pid") != self.child.pid:
+                self.child = None  # an earlier runner's copy of the script got there first
         if self.child:
             return self.child.pid if self.child.poll() is None else None
         pid = self._pid()
@@ -72,8 +77,10 @@ class Execution:
         self._read_status()
         script = self._script()
         targets = [] if command_only else self._descendants(script)
-        processes.send(targets or filter(None, [script]), name)
-        return bool(targets or script)
+        if script and (name == "CONT" or not targets):
+            targets.append(script)
+        processes.send(targets, name)
+        return bool(targets)
 
     def stop(self) -> None:
         """Carry out the saved intent. Call it until the attempt has ended."""
@@ -94,6 +101,8 @@ class Execution:
 
     def observe(self) -> Observation:
         """`queued` means that it never began, and is safe to submit again."""
+        if not self.child:
+            self._read_status()
         script = self._script()  # first: a script that ends now has written its status
         self._read_status()
         running = sighting(self._status)._replace(started=None)

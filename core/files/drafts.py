@@ -88,11 +88,11 @@ def _check_formats(step: Step, jobs: list[Job]) -> None:
 def default_name(spec: Spec) -> str:
     """`python -u train.py --lr 1` is called train."""
     words = (spec.script,) if spec.script else spec.command
-    if isinstance(words, str):
+    if isinstance(code := words, str):
         try:
-            words = tuple(shlex.split(words[:500], comments=True))
+            words = tuple(shlex.split(code[:500], comments=True))
         except ValueError:
-            words = tuple(words.split())
+            words = tuple(code.split())
     names = [os.path.basename(word) for word in words if "=" not in word]
     for name in names:
         if name == "-c":

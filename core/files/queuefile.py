@@ -9,6 +9,7 @@ from jobterm.core.files import kinds
 from jobterm.core.files.document import Document, KeyPath, read_text
 from jobterm.core.files.keys import JOB_KEYS, Key, Keys, check_key
 from jobterm.core.files.sweep import parse_params
+from jobterm.core.spec import EMPTY
 
 FILE_KEYS: Mapping[str, Key] = {
     "name": Key(kinds.WORD, "", "The batch's name. Default: the file's."),
@@ -36,7 +37,7 @@ class QueueFile(NamedTuple):
     on_failure: str = "continue"
     wait_for: Any = ()  # as written
     params: Mapping[str, str] = {}
-    defaults: Keys = {}
+    defaults: Keys = EMPTY
     document: Document | None = None
 
     @property

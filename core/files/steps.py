@@ -10,13 +10,14 @@ from jobterm.core.files.keys import Keys, merged, parse_key, placeholders_in
 from jobterm.core.files.queuefile import QueueFile
 from jobterm.core.files.sweep import MAX_JOBS, Sweep, check_names
 from jobterm.core.placeholders import RESERVED, variable
+from jobterm.core.spec import EMPTY
 
 # A user's own script has its directives, which only what was set for it should override.
 _DEFAULTS_FOR_SCRIPTS = ("remote", "backend", "remote_dir", "pass_env", "slurm", "condor", "notify")
 
 
 class Overrides(NamedTuple):
-    keys: Keys = {}  # job flags
+    keys: Keys = EMPTY  # job flags
     params: Mapping[str, str] = {}  # --set
     arguments: Sequence[str] = ()  # after --
 

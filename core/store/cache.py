@@ -28,6 +28,14 @@ class Cache:
         except (OSError, ValueError):
             return None
 
+    def every(self, kind: str) -> list[Any]:
+        found = []
+        for name in sorted(disk.names_in(f"{self._folder}/{kind}")):
+            with suppress(OSError, ValueError):
+                if name.endswith(".json"):
+                    found.append(json.loads(disk.read(f"{self._folder}/{kind}/{name}")))
+        return found
+
     def put(self, kind: str, name: str, value: Any) -> None:
         with suppress(OSError):
             data = json.dumps(value, default=dict).encode()

@@ -28,6 +28,13 @@ class Table:
     def is_stale(self) -> bool:
         return self._position != self.store.journal.position()
 
+    def changes_since_refresh(self) -> set[int] | None:
+        """None if that cannot be told. Only under the store's lock is the answer final."""
+        journal = self.store.journal
+        if not self.is_stale():
+            return set()
+        return journal.between(self._position, journal.position()) if self._position else None
+
     def refresh(self) -> set[int]:
         """Catch up with the store. Returns the ids that may have changed."""
         if not self.is_stale():
@@ -136,12 +143,10 @@ class Table:
     def retire(self, batches: list[Batch]) -> None:
         """Take finished batches out of the live index, and out of memory."""
         with self.store.locked():
-            changed = self._position and self.store.journal.between(
-                self._position, self.store.journal.position()
-            )
+            changed = self.changes_since_refresh()
             if changed is None:
                 return
-            batches = [batch for batch in batches if not any(each in batch for each in changed)]
+            batches = [batch for batch in batches if changed.isdisjoint(batch)]
             disk.discard(map(self.store.layout.live_marker, batches))
         self._batches.difference_update(batches)
         for job_id in (job_id for batch in batches for job_id in batch):

@@ -1,0 +1,113 @@
+"""What every action works with: the store, the config, and one backend for each site."""
+
+import os
+import time
+from _thread import RLock
+from collections.abc import Callable, Iterable
+from functools import cached_property
+
+from jobterm.backends.base import Backend, Venue
+from jobterm.backends.direct.host import machine_id
+from jobterm.backends.registry import open_backend
+from jobterm.backends.transport.base import Prompter, Result, Transport
+from jobterm.backends.transport.connect import open_transport
+from jobterm.core.config import Config, load_config, state_dir
+from jobterm.core.job import Job, Site
+from jobterm.core.store.cache import Cache
+from jobterm.core.store.rowcache import signature
+from jobterm.core.store.store import Store
+
+__all__ = ["Context", "Prompter"]
+
+CommandHook = Callable[[str, str, float, int | None], None]  # remote, script, seconds, exit code
+Progress = Callable[[int, int], None]  # bytes done, bytes in all
+_JOBS_REMEMBERED = 20_000
+
+
+class Context:
+    """Safe to share between threads. With no prompter, nothing asks the user anything."""
+
+    def __init__(self, prompter: Prompter | None = None, on_command: CommandHook | None = None):
+        self.prompter = prompter
+        self.on_command = on_command
+        self.store = Store(state_dir())
+        self.cache = Cache(self.store.layout.cache)
+        self.machine_id = machine_id()
+        self.machine_dir = self.store.layout.machine_dir(self.machine_id)
+        self._transports: dict[str, Transport] = {}
+        self._backends: dict[Site, Backend] = {}
+        self._parsed: dict[int, tuple[str, Job]] = {}
+        self._lock = RLock()
+
+    @cached_property
+    def config(self) -> Config:
+        return load_config()
+
+    def transport(self, remote: str) -> Transport:
+        with self._lock:
+            if remote not in self._transports:
+                settings = self.config.remote(remote)
+                opened = open_transport(
+                    remote, settings.host, kind=settings.transport, prompter=self.prompter
+                )
+                hook = self.on_command
+                self._transports[remote] = _Reported(opened, hook) if hook else opened
+            return self._transports[remote]
+
+    def backend(self, site: Site) -> Backend:
+        with self._lock:
+            if site not in self._backends:
+                venue = Venue(site, self.transport(site.remote), self.config, self.store.home)
+                self._backends[site] = open_backend(venue)
+            return self._backends[site]
+
+    def jobs(self, ids: Iterable[int]) -> list[Job]:
+        """Like `store.get`, but a file that has not changed is parsed only once."""
+        if len(self._parsed) > _JOBS_REMEMBERED:
+            self._parsed = {}
+        return [self._job(job_id) for job_id in ids]
+
+    def _job(self, job_id: int) -> Job:
+        try:
+            stamp = signature(self.store.layout.job_file(self.store.batch_of(job_id), job_id))
+        except OSError:
+            return self.store.get(job_id)
+        known = self._parsed.get(job_id)
+        if known is None or known[0] != stamp:
+            known = self._parsed[job_id] = (stamp, self.store.get(job_id))
+        return known[1]
+
+    @property
+    def drain_marker(self) -> str:
+        return f"{self.machine_dir}/draining"
+
+    @property
+    def draining(self) -> bool:
+        return os.path.exists(self.drain_marker)
+
+    def close(self) -> None:
+        for part in (*self._backends.values(), *self._transports.values()):
+            getattr(part, "close", lambda: None)()
+
+
+class _Reported:
+    """A transport that tells a hook of each script. Secrets travel as data, which is not told."""
+
+    def __init__(self, transport: Transport, hook: CommandHook) -> None:
+        self._transport, self._hook = transport, hook
+
+    @property
+    def remote(self) -> str:
+        return self._transport.remote
+
+    def run(self, script: str, *, data: bytes = b"", timeout: float = 60) -> Result:
+        began, code = time.monotonic(), None
+        try:
+            result = self._transport.run(script, data=data, timeout=timeout)
+            code = result.code
+            return result
+        finally:
+            self._hook(self.remote, script, time.monotonic() - began, code)
+
+    def close(self) -> None:
+        self._transport.close()

@@ -1,0 +1,101 @@
+"""Changing a waiting job's keys."""
+
+from collections.abc import Sequence
+
+from jobterm.actions.board import Board
+from jobterm.actions.context import Context
+from jobterm.actions.done import Done, sorted_out
+from jobterm.actions.launch.checks import check_jobs
+from jobterm.actions.lookup import jobs_of, select
+from jobterm.actions.telling import look_again, tell
+from jobterm.backends.base import Control
+from jobterm.core.errors import ActionFailed, BadInput
+from jobterm.core.files import values
+from jobterm.core.files.changes import (
+    as_changed,
+    differing_keys,
+    with_flags,
+    with_keys,
+    written_keys,
+)
+from jobterm.core.files.document import Document
+from jobterm.core.files.keys import Keys
+from jobterm.core.files.queuefile import checked_keys
+from jobterm.core.job import LIVE, WAITING, Job
+from jobterm.core.rows import Row
+
+NOT_WAITING = "only a waiting job can be edited; `resume` takes the same flags for an ended one"
+
+
+def ids_for_after(context: Context, words: object) -> list[str]:
+    rows = select(Board(context), values.texts(words))
+    if foreign := next((row for row in rows if not row.id), None):
+        raise BadInput(
+            f"after: {foreign.ref} was not launched by jobterm, which cannot wait for it"
+        )
+    return [str(row.id) for row in rows]
+
+
+def with_ids(context: Context, keys: Keys) -> Keys:
+    return {**keys, "after": ids_for_after(context, keys["after"])} if "after" in keys else keys
+
+
+def edit(context: Context, rows: Sequence[Row], flags: Keys) -> Done:
+    rows, refused = sorted_out(rows, WAITING, NOT_WAITING)
+    flags = with_ids(context, flags)
+    done = replace(context, rows, [with_flags(job, flags) for job in jobs_of(context, rows)])
+    return done._replace(refused=refused | done.refused)
+
+
+def replace(context: Context, rows: Sequence[Row], wanted: Sequence[Job]) -> Done:
+    """Give each job the keys of its `wanted`. Passing the jobs as they were undoes an edit."""
+    stored = jobs_of(context, rows)
+    pairs = [(old, as_changed(old, new)) for old, new in zip(stored, wanted, strict=True)]
+    changed = sorted({key for old, new in pairs for key in differing_keys(old, new)})
+    jobs = [new for old, new in pairs if new != old]
+    own = {job.id: job for job in jobs if job.id}
+    notes = check_jobs(context, list(own.values()))
+    if "after" in changed:
+        refuse_cycles(context, list(own.values()))
+
+    def edited(job: Job) -> Job:
+        if job.state not in WAITING:
+            raise ActionFailed(f"job {job.id} is {job.state} by now, so nothing was changed")
+        return as_changed(job, own[job.id])
+
+    refused = tell(context, jobs, Control("edit", changed=changed), edited)
+    look_again(context, [job for job in jobs if not job.id and job.ref not in refused])
+    return Done.of(rows, refused, notes if {"cwd", "gpus"} & set(changed) else ())
+
+
+def refuse_cycles(context: Context, jobs: Sequence[Job]) -> None:
+    board = Board(context)
+    board.refresh()
+    rows = board.table.rows
+    for job in jobs:
+        reached, todo = set(), [each for each in job.after_ids if each in rows]
+        while todo:
+            row = rows[todo.pop()]
+            if row.id == job.id:
+                raise BadInput(f"after: job {job.id} would wait for itself: name other jobs")
+            if row.id not in reached and row.state in LIVE:
+                reached.add(row.id)
+                steps = {(row.batch_id, step) for step in row.after_steps}
+                todo += [each.id for each in rows.values() if (each.batch_id, each.step) in steps]
+                todo += [each for each in (*row.after_ids, *row.behind_ids) if each in rows]
+
+
+def editable_text(job: Job) -> str:
+    from jobterm.core.store.codec import dump_toml
+
+    keys = written_keys(job) | ({"after": list(job.after_ids)} if job.after_ids else {})
+    heading = f"# Job {job.ref}: any job key of a queue file. Save and quit to apply.\n"
+    return heading + dump_toml(keys).decode()
+
+
+def from_text(context: Context, job: Job, text: str, name: str) -> Job:
+    """The job as that text has it, for `replace`. `name` is what errors call the text."""
+    document = Document(name, text)
+    keys = dict(checked_keys(document, document.table))
+    after = ids_for_after(context, keys.pop("after", []))
+    return with_keys(job, keys)._replace(after_ids=tuple(map(int, after)))

@@ -1,0 +1,84 @@
+"""What must be true of jobs before they are queued or changed. Each check raises BadInput."""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+
+from jobterm.actions import gpus
+from jobterm.actions.context import Context
+from jobterm.core.errors import BadInput
+from jobterm.core.job import HERE, Job
+from jobterm.core.machine import Machine
+from jobterm.core.policy.pool import shortage
+from jobterm.core.resolve import filled, is_inside, lasting_path, work_dir
+from jobterm.core.rows import Row, row_of
+
+Where = Callable[[Job, str], str]  # a prefix that points at a job's key in its file
+_GPU_LIST_LASTS = 3600.0
+
+
+def nowhere(job: Job, key: str) -> str:
+    return ""
+
+
+def check_jobs(context: Context, jobs: Sequence[Job], where: Where = nowhere) -> list[str]:
+    """Returns what the user should know about jobs that can be queued all the same."""
+    notes: list[str] = []
+    for job in _one_of_each_kind(jobs):
+        if refusals := context.backend(job.site).refusals(job):
+            raise BadInput(where(job, refusals[0].split()[0].strip("`:")) + "; ".join(refusals))
+        if job.site == HERE:
+            notes += _check_fit(context, job, where)
+    for job in {work_dir(job, lasting=True): job for job in jobs if not job.remote}.values():
+        notes += _check_folder(job, job.step > jobs[0].step or bool(job.after_ids), where)
+    return list(dict.fromkeys(notes))
+
+
+def _one_of_each_kind(jobs: Iterable[Job]) -> list[Job]:
+    """The points of a sweep mostly share one spec."""
+    return list({(id(job.spec), job.remote, job.backend): job for job in jobs}.values())
+
+
+def _check_fit(context: Context, job: Job, where: Where) -> list[str]:
+    row, machine = row_of(job), gpus.this_machine(context, _GPU_LIST_LASTS)
+    if _unfit(job, row, machine):
+        machine = gpus.look_here(context)
+    if machine.has_driver and machine.gpu_problem and row.gpus:
+        return [f"the GPUs cannot be seen, so GPU jobs wait: {machine.gpu_problem}"]
+    if problem := _unfit(job, row, machine):
+        key = "gpus" if "GPU" in problem else "cpus" if "CPU" in problem else "memory"
+        raise BadInput(f"{where(job, key)}{job.name} can never start: {problem}")
+    if machine.gpus and not row.gpus and job.spec.gpus is None:
+        return ["a job that asks for no GPU sees none: --gpus 1 gives it one (--gpus 0 hides this)"]
+    return []
+
+
+def _unfit(job: Job, row: Row, machine: Machine) -> str:
+    there = {gpu.number for gpu in machine.gpus}
+    for conditions in (job.batch_wait_for, job.spec.wait_for):
+        if conditions and not any(there.issuperset(each.gpu_free) for each in conditions):
+            absent = min(set(conditions[0].gpu_free) - there)
+            return f"wait_for names GPU {absent}, which {machine.name} does not have"
+    return shortage(row, machine)
+
+
+def _check_folder(job: Job, may_come_later: bool, where: Where) -> list[str]:
+    folder = work_dir(job, lasting=True)
+    if os.path.isdir(folder) or is_inside(folder, job.run_dir):
+        return []
+    if may_come_later:
+        return [f"{where(job, 'cwd')}{folder} is not there yet; {job.name} needs it when it starts"]
+    raise BadInput(f"{where(job, 'cwd')}the folder {folder} does not exist: make it, or mend cwd")
+
+
+def refuse_shared_paths(jobs: Sequence[Job], where: Where) -> None:
+    for key in ("creates", "log"):
+        owners: dict[tuple[str, str], Job] = {}
+        for job in jobs:
+            if template := getattr(job.spec, key):
+                other = owners.setdefault((job.remote, lasting_path(job, template)), job)
+                if other is not job:
+                    axis = next(iter(job.axes), "name" if other.name != job.name else "id")
+                    raise BadInput(
+                        f"{where(job, key)}'{other.label}' and '{job.label}' share the {key} path "
+                        f"{filled(job, template)}: put a placeholder such as {{{axis}}} in it"
+                    )

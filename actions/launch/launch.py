@@ -1,0 +1,102 @@
+"""Carrying out a launch: the batch is in the store before any backend hears of it."""
+
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import ExitStack
+from typing import NamedTuple
+
+from jobterm.actions.context import Context, Progress
+from jobterm.actions.launch.placing import run_dir_of
+from jobterm.actions.launch.prepare import Prepared, prepare
+from jobterm.actions.launch.request import Request
+from jobterm.actions.runner.handle import wake
+from jobterm.core.job import ACTIVE, HERE, WAITING, Job
+from jobterm.core.store import disk
+from jobterm.core.store.cache import file_name
+
+__all__ = ["Launched", "Prepared", "Request", "launch", "prepare", "summary"]
+
+
+class Launched(NamedTuple):
+    ids: list[int]  # of the new batch, skipped jobs included
+    twin_ids: list[int]  # live jobs that were not queued again
+    summary: str
+    notes: list[str]
+    refusals: list[str]  # a scheduler's own words; those jobs are `failed`
+
+
+def launch(context: Context, request: Request, on_progress: Progress | None = None) -> Launched:
+    store = context.store
+    store.check_format()
+    with ExitStack() as held:
+        if request.queue.path:  # two launches of one file must see each other's jobs
+            with store.writing():
+                held.enter_context(
+                    disk.locked(f"{store.home}/locks/{file_name(request.queue.path)}")
+                )
+        prepared = prepare(context, request)
+        has_work = any(job.state in WAITING for job in prepared.jobs)
+        # An all-skipped batch would only take the name from the one that is live.
+        jobs = _commit(context, prepared, on_progress) if has_work or not prepared.twins else []
+    notes, refusals = [*prepared.notes, *_twin_notes(prepared)], list[str]()
+    if has_work:
+        wake(context)
+    if any(job.site != HERE for job in jobs):
+        from jobterm.actions.sites.submit import notify_notes, submit_now
+
+        trouble, refusals = submit_now(context, jobs)
+        notes += trouble + notify_notes(jobs)
+    twin_ids = [row.id for _, row in prepared.twins]
+    return Launched([job.id for job in jobs], twin_ids, summary(prepared), notes, refusals)
+
+
+def _commit(context: Context, prepared: Prepared, on_progress: Progress | None) -> list[Job]:
+    jobs = _on_ids(prepared.jobs, context.store.reserve(len(prepared.jobs)).start)
+    if any(job.place.frozen for job in jobs):
+        from jobterm.actions.launch.freezing import make_copies
+
+        jobs = make_copies(context, jobs, on_progress)
+    self_contained = not any(job.after_ids or job.behind_ids for job in jobs)
+    if jobs[0].site.scheduled and self_contained and len({job.site for job in jobs}) == 1:
+        # All of it goes to the scheduler at once, so this saves rewriting each file.
+        jobs = [job.with_attempt(offered=True) if job.state in WAITING else job for job in jobs]
+    context.store.add(jobs, prepared.environment)
+    return jobs
+
+
+def _on_ids(jobs: list[Job], first: int) -> list[Job]:
+    if jobs[0].id == first:
+        return jobs
+    moved = (
+        job._replace(id=job_id, rank=float(job_id), batch_id=first)
+        for job_id, job in enumerate(jobs, first)
+    )
+    return [job._replace(run_dir=run_dir_of(job)) for job in moved]
+
+
+def summary(prepared: Prepared) -> str:
+    """Such as "12 queued, 15 already done, 3 already running"."""
+    states = Counter(job.state for job in prepared.jobs)
+    running = sum(row.state in ACTIVE for _, row in prepared.twins)
+    counts = {
+        "held": states["held"],
+        "skipped": states["skipped"] - prepared.already_done,
+        "already done": prepared.already_done,
+        "already running": running,
+        "already queued": len(prepared.twins) - running,
+    }
+    queued = [] if states["held"] else [f"{states['queued']} queued"]
+    return ", ".join(queued + [f"{count} {what}" for what, count in counts.items() if count])
+
+
+def _twin_notes(prepared: Prepared) -> Sequence[str]:
+    if not prepared.twins:
+        return []
+    from jobterm.actions.lookup import spelled_ids
+
+    ids = spelled_ids(row.id for _, row in prepared.twins)
+    held = [row for _, row in prepared.twins if row.state == "held"][:3]
+    return [
+        f"still live, so not queued again: {ids} (--allow-duplicate overrides this)",
+        *(f"{row.id} {row.label} is held: {row.reason}" for row in held),
+    ]

@@ -1,0 +1,120 @@
+"""Giving jobs their site, their folders and their ids."""
+
+import os
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
+
+from jobterm.actions.context import Context
+from jobterm.actions.sites.detect import configured_backend, folders_of, known_survey, site_for
+from jobterm.backends.direct.host import host_name
+from jobterm.backends.project.root import find_project
+from jobterm.core.job import DIRECT, Attempt, Job, Place, Site
+from jobterm.core.placeholders import fill
+from jobterm.core.resolve import expand_home, lasting_path, run_dir_name
+from jobterm.core.transitions import new_token
+
+
+class Placer:
+    """With `offline`, it uses only what is already known of a remote."""
+
+    def __init__(self, context: Context, token: str, *, offline: bool = False) -> None:
+        self._context, self._token, self._offline = context, token, offline
+        self._site = cache(self._find_site)
+        self._place = cache(self._find_place)
+        self._copies: dict[tuple[str, str], str] = {}
+
+    def placed(self, job: Job) -> Job:
+        """`job.backend` may be empty, for the machine's default."""
+        spec = job.spec
+        remote = spec.hosts[0] if spec.hosts else job.remote
+        site = self._site(remote, job.backend or (DIRECT if spec.hosts else ""))
+        frozen = (spec.snapshot or bool(remote)) and not spec.remote_dir
+        cwd, remote_dir = fill(spec.cwd, job.params), fill(spec.remote_dir, job.params)
+        place = self._place(remote, job.place.base, cwd, remote_dir, frozen)
+        return job._replace(remote=site.remote, backend=site.backend, place=place)
+
+    def _find_site(self, remote: str, backend: str) -> Site:
+        if not (self._offline and remote):
+            return site_for(self._context, remote, backend)
+        known = known_survey(self._context, remote)
+        usual = configured_backend(self._context, remote)
+        return Site(
+            remote, backend or usual or next(iter(known.schedulers if known else ()), DIRECT)
+        )
+
+    def _find_place(self, remote: str, base: str, cwd: str, remote_dir: str, frozen: bool) -> Place:
+        home, root = folders_of(self._context, remote, offline=self._offline)
+        folder = os.path.normpath(os.path.join(base, expand_home(cwd, home)))
+        project = find_project(folder if os.path.isdir(folder) and not remote_dir else base)
+        place = Place(base=base, project=project, source_dir=project, root=root, home=home)
+        if remote_dir:
+            there = os.path.normpath(os.path.join(home, expand_home(remote_dir, home)))
+            return place._replace(source_dir=there)
+        if not frozen:
+            return place
+        from jobterm.backends.project.request import FreezeRequest, locate
+
+        token = self._copies.setdefault((remote, project), f"{self._token}-{len(self._copies)}")
+        copy = locate(FreezeRequest(project, root, token), remote)
+        return place._replace(frozen=copy.folder, source_dir=copy.source_dir)
+
+
+def copy_token() -> str:
+    return f"{time.strftime('%Y%m%d_%H%M%S')}_{os.urandom(3).hex()}"
+
+
+def with_tasks(context: Context, jobs: Iterable[Job]) -> list[Job]:
+    """A user's own script is one job for each task or process that it queues."""
+    found = []
+    for job in jobs:
+        if not job.spec.script:
+            found.append(job)
+            continue
+        from jobterm.core.files.drafts import default_name
+
+        facts = context.backend(job.site).inspect_script(job)
+        if facts.name and job.name == default_name(job.spec):
+            job = job._replace(name=facts.name)
+        found += [job._replace(task=task) for task in facts.tasks]
+    return found
+
+
+def numbered(context: Context, jobs: Sequence[Job], first: int, now: float) -> list[Job]:
+    machine, name, stem = context.machine_id, host_name(), new_token()[:11]
+    found = []
+    for offset, draft in enumerate(jobs):
+        job = draft._replace(
+            id=first + offset,
+            rank=float(first + offset),
+            batch_id=first,
+            created=now,
+            machine=machine,
+            machine_name=name,
+            attempts=(Attempt(token=f"{stem}{offset:05x}"),),
+        )
+        found.append(job._replace(run_dir=run_dir_of(job)))
+    return found
+
+
+def run_dir_of(job: Job) -> str:
+    runs = lasting_path(job, job.spec.runs_dir) if job.spec.runs_dir else f"{job.place.root}/runs"
+    return f"{runs}/{run_dir_name(job)}"
+
+
+def visible_gpus(context: Context, environment: Mapping[str, str]) -> tuple[int, ...] | None:
+    """The GPUs that the launching shell was limited to, if it was."""
+    if "CUDA_VISIBLE_DEVICES" not in environment:
+        return None
+    from jobterm.actions.gpus import this_machine
+
+    found = []
+    for word in filter(None, map(str.strip, environment["CUDA_VISIBLE_DEVICES"].split(","))):
+        if word.isdecimal():
+            found.append(int(word))
+        elif word.startswith(("GPU-", "MIG-")):
+            gpus = this_machine(context, 60).gpus
+            found += [gpu.number for gpu in gpus if gpu.uuid.startswith(word)]
+        else:
+            break  # CUDA reads no further than an entry that it does not know
+    return tuple(found)

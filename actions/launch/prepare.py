@@ -1,0 +1,131 @@
+"""Everything that a launch would do, worked out with nothing changed."""
+
+import os
+import time
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from jobterm.actions.context import Context
+from jobterm.actions.launch.checks import check_jobs, refuse_shared_paths
+from jobterm.actions.launch.placing import Placer, copy_token, numbered, visible_gpus, with_tasks
+from jobterm.actions.launch.request import Request
+from jobterm.backends.environment import without_job_marks
+from jobterm.core import transitions
+from jobterm.core.errors import BadInput
+from jobterm.core.files.drafts import draft_jobs
+from jobterm.core.files.queuefile import find_step
+from jobterm.core.files.steps import Overrides
+from jobterm.core.job import HERE, Job
+from jobterm.core.resolve import filled, lasting_path
+from jobterm.core.rows import Row
+
+
+class Prepared(NamedTuple):
+    jobs: list[Job]  # queued, held or skipped; numbered as if nobody else launched first
+    twins: list[tuple[Job, Row]]  # left out, each with the live job that it would repeat
+    already_done: int  # how many are skipped because their `creates` is there
+    notes: list[str]
+    environment: dict[str, str]
+
+
+def prepare(context: Context, request: Request, *, offline: bool = False) -> Prepared:
+    """With `offline`, no remote is asked anything: for a preview while the user types."""
+    queue, now = request.queue, time.time()
+    drafts = draft_jobs(queue, _with_job_ids(context, request), context.config)
+    environment = without_job_marks(os.environ)
+    placer = Placer(context, copy_token(), offline=offline)
+    jobs = [placer.placed(job) for job in drafts.jobs]
+    jobs = _as_asked(context, request, jobs if offline else with_tasks(context, jobs), environment)
+    unchosen = _unchosen_steps(request, jobs)
+    jobs, twins = _without_twins(context, request, jobs, unchosen)
+    jobs = numbered(context, jobs, context.store.next_id(), now)
+    due = [job for job in jobs if job.step not in unchosen]
+
+    def where(job: Job, key: str) -> str:
+        return queue.where(job.step, key)
+
+    _check_after(context, due, request)
+    notes = drafts.warnings + check_jobs(context, due, where)
+    refuse_shared_paths(due, where)
+    done = {} if request.rerun else _already_made(context, due, offline)
+    reasons = [unchosen.get(job.step) or done.get(job.id) for job in jobs]
+    jobs = [_with_state(job, why, request, now) for job, why in zip(jobs, reasons, strict=True)]
+    return Prepared(jobs, twins, len(done), notes, environment)
+
+
+def _with_job_ids(context: Context, request: Request) -> Overrides:
+    """`--after` takes JOBS, as other commands do."""
+    keys = request.overrides.keys
+    if "after" not in keys:
+        return request.overrides
+    from jobterm.actions.editing import ids_for_after
+
+    return request.overrides._replace(keys={**keys, "after": ids_for_after(context, keys["after"])})
+
+
+def _as_asked(
+    context: Context, request: Request, jobs: list[Job], environment: dict[str, str]
+) -> list[Job]:
+    if request.skip_wait:
+        specs = {id(job.spec): job.spec._replace(wait_for=()) for job in jobs}
+        jobs = [job._replace(batch_wait_for=(), spec=specs[id(job.spec)]) for job in jobs]
+    if (visible := visible_gpus(context, environment)) is not None:
+        jobs = [job._replace(visible_gpus=visible) if job.site == HERE else job for job in jobs]
+    return jobs
+
+
+def _unchosen_steps(request: Request, jobs: Sequence[Job]) -> dict[int, str]:
+    """Why each step that is not to run is skipped."""
+    names = {job.step: job.step_name or job.name for job in jobs}
+    first = find_step(names, request.start_from) if request.start_from else 0
+    only = {find_step(names, word) for word in request.only}
+    skipped = {step: "not chosen by --only" for step in names if only and step not in only}
+    skipped |= {step: f"before --start-from {request.start_from}" for step in names if step < first}
+    if len(skipped) == len(names):
+        raise BadInput("--only and --start-from leave no step to run: drop one of them")
+    return skipped
+
+
+def _without_twins(
+    context: Context, request: Request, jobs: list[Job], unchosen: dict[int, str]
+) -> tuple[list[Job], list[tuple[Job, Row]]]:
+    if not request.queue.path:
+        return jobs, []
+    from jobterm.actions.launch.duplicates import behind_twins, identity_of, live_twins
+
+    jobs = [job._replace(identity=identity_of(job)) for job in jobs]
+    chosen = [job for job in jobs if job.step not in unchosen]
+    live = {} if request.allow_duplicate else live_twins(context, chosen)
+    if not live:
+        return jobs, []
+    twins = [(job, live[job.identity]) for job in chosen if job.identity in live]
+    return behind_twins([job for job in jobs if job.identity not in live], twins), twins
+
+
+def _check_after(context: Context, jobs: Sequence[Job], request: Request) -> None:
+    for job in {job.step: job for job in jobs if job.after_ids}.values():
+        for other in job.after_ids:
+            if context.store.layout.batch_of(other) is None:
+                raise BadInput(
+                    f"{request.queue.where(job.step, 'after')}after: there is no job {other}. "
+                    "Give a step's name, or an id from `jobterm ls --all`."
+                )
+
+
+def _already_made(context: Context, jobs: Sequence[Job], offline: bool) -> dict[int, str]:
+    """By id, why a job need not run. One call for each machine."""
+    makers = [job for job in jobs if job.spec.creates and not (offline and job.remote)]
+    found: dict[int, str] = {}
+    for remote in {job.remote for job in makers}:
+        from jobterm.backends.transport.files import existing
+
+        paths = [(j, lasting_path(j, j.spec.creates)) for j in makers if j.remote == remote]
+        there = existing(context.transport(remote), (path for _, path in paths))
+        found |= {j.id: f"{filled(j, j.spec.creates)} exists" for j, path in paths if path in there}
+    return found
+
+
+def _with_state(job: Job, skipped: str | None, request: Request, now: float) -> Job:
+    if skipped:
+        return transitions.end_unstarted(job, "skipped", skipped, now)
+    return transitions.hold(job) if request.hold else job

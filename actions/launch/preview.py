@@ -1,0 +1,78 @@
+"""A dry run: each command, what would become of it, and what a scheduler would be sent."""
+
+from collections.abc import Iterator
+
+from jobterm.actions import gpus
+from jobterm.actions.context import Context
+from jobterm.actions.launch.prepare import Prepared
+from jobterm.actions.sites.handover import live_table
+from jobterm.actions.waits import Waits
+from jobterm.backends.base import Submission
+from jobterm.backends.registry import site_title
+from jobterm.core.conditions import waiting_for
+from jobterm.core.job import HERE, WAITING, Job
+from jobterm.core.policy.order import Order
+from jobterm.core.policy.plan import plan
+from jobterm.core.resolve import shown_command, work_dir
+from jobterm.core.rows import Row, gates_of, row_of
+from jobterm.core.secrets import masked_text
+
+
+def planned_rows(context: Context, prepared: Prepared) -> list[Row]:
+    """Each job's `reason` says what the plan would do with it now."""
+    new = {job.id: row_of(job) for job in prepared.jobs}
+    jobs, table = {job.id: job for job in prepared.jobs}, live_table(context)
+    table.load(other for job in prepared.jobs for other in job.after_ids)
+    wants_gpus = any(row.gpus and row.site == HERE for row in new.values())
+    machine = gpus.this_machine(context, 0) if wants_gpus else gpus.last_seen(context)
+    facts = Waits(context).facts({"": machine}, ())
+
+    def closed(row: Row, gate: str) -> str:
+        if row.id not in jobs:
+            return facts.closed_gate(row, gate)
+        return waiting_for(gates_of(jobs[row.id])[gate], row.created)
+
+    decided = plan(Order({**table.rows, **new}), facts._replace(closed_gate=closed))
+    reasons = dict(decided.reasons)
+    for start in decided.starts:
+        on = f" on GPU {','.join(map(str, start.gpu_ids))}" if start.gpu_ids else ""
+        reasons[start.id] = f"would start now{on}"
+    return [
+        row._replace(reason=row.reason or _reason(row, reasons.get(row.id, "")))
+        for row in new.values()
+    ]
+
+
+def _reason(row: Row, planned: str) -> str:
+    if row.site == HERE or planned.startswith("after "):
+        return planned
+    return f"would be queued with {site_title(row.site)}"
+
+
+def dry_run_lines(context: Context, prepared: Prepared) -> Iterator[str]:
+    rows = planned_rows(context, prepared)
+    told = [(job, _fate(row)) for job, row in zip(prepared.jobs, rows, strict=True)]
+    told += [
+        (job, f"not queued: already {row.state} as job {row.id}") for job, row in prepared.twins
+    ]
+    folder = ""
+    for job, fate in sorted(told, key=lambda pair: pair[0].step):
+        if folder != (folder := _folder_line(job)):
+            yield folder
+        yield f"step {job.step}  {job.label}  ({fate})"
+        yield f"    {masked_text(shown_command(job))}"
+    waiting = [job for job in prepared.jobs if job.state in WAITING]
+    for site in dict.fromkeys(job.site for job in waiting):
+        jobs = [job for job in waiting if job.site == site]
+        if scripts := context.backend(site).preview(Submission(jobs)):
+            yield f"\n{scripts.rstrip()}"
+
+
+def _fate(row: Row) -> str:
+    return f"skipped: {row.reason}" if row.state == "skipped" else row.reason
+
+
+def _folder_line(job: Job) -> str:
+    there = f" on {job.remote}" if job.remote else ""
+    copy = "a frozen copy of " if job.place.frozen else ""
+    return f"In {copy}{work_dir(job, lasting=True)}{there}:"

@@ -1,0 +1,70 @@
+"""What a launch is asked to do."""
+
+import os
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from jobterm.core.errors import BadInput
+from jobterm.core.files.queuefile import QueueFile, read_queue_file
+from jobterm.core.files.steps import Overrides
+
+
+class Request(NamedTuple):
+    queue: QueueFile
+    overrides: Overrides = Overrides()
+    start_from: str = ""
+    only: Sequence[str] = ()
+    skip_wait: bool = False
+    rerun: bool = False
+    allow_duplicate: bool = False
+    hold: bool = False
+
+
+def current_folder() -> str:
+    try:
+        return os.getcwd()
+    except OSError:
+        raise BadInput("the current folder has been deleted: cd to one that exists") from None
+
+
+def from_command(command: str | Sequence[str]) -> QueueFile:
+    """A string is shell code, and anything else argv."""
+    step = {"command": command if isinstance(command, str) else list(command)}
+    return QueueFile([step], current_folder())
+
+
+def from_file(path: str) -> QueueFile:
+    """A queue file, an sbatch script or an HTCondor submit file."""
+    if path.lower().endswith(".toml"):
+        return read_queue_file(path)
+    from jobterm.backends.project.root import find_project
+    from jobterm.backends.registry import backend_for_script
+    from jobterm.core.files.document import read_text
+    from jobterm.core.resolve import is_inside
+
+    try:
+        text = read_text(path)
+    except BadInput:
+        text = _text_in_any_encoding(path)
+        if not text:
+            raise
+    if "[[job" in text and not text.startswith("#!"):
+        return read_queue_file(path)
+    backend = backend_for_script(text)
+    if not backend:
+        raise BadInput(
+            f"{path} is not a queue file (.toml), an sbatch script (#! first) or an HTCondor "
+            f"submit file (with `queue`). To run a program, use `jobterm run -- {path}`"
+        )
+    folder, whole = current_folder(), os.path.abspath(path)
+    script = os.path.relpath(whole) if is_inside(whole, find_project(folder)) else whole
+    return QueueFile([{"script": script, "backend": backend}], folder, whole)
+
+
+def _text_in_any_encoding(path: str) -> str:
+    """A script goes to its scheduler as it is, so it need not be UTF-8."""
+    try:
+        with open(path, "rb") as file:
+            return file.read(1 << 16).decode(errors="replace")
+    except OSError:
+        return ""

@@ -1,0 +1,137 @@
+"""From what a user types for JOBS to the jobs that it means."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from jobterm.actions.board import Board
+from jobterm.actions.context import Context
+from jobterm.core.errors import ActionFailed, BadInput, did_you_mean
+from jobterm.core.job import BACKENDS, LIVE, Job, Site
+from jobterm.core.rows import Row
+from jobterm.core.store.store import NoSuchJob
+
+_BATCHES_AT_ONCE = 200
+_ID_OR_RANGE = r"([0-9]{1,12})(?:-([0-9]{1,12}))?"
+
+
+def select(board: Board, words: Iterable[str], remote: str | None = None) -> list[Row]:
+    """`remote` says which cluster a scheduler's own id is on."""
+    board.load(())
+    keys = [key for word in words for key in _keys(board, word, remote)]
+    board.refresh()
+    return [board.rows[key] for key in dict.fromkeys(keys) if key in board.rows]
+
+
+def select_one(board: Board, word: str, remote: str | None = None) -> Row:
+    rows = select(board, [word], remote)
+    if len(rows) != 1:
+        refs = ", ".join(row.ref for row in rows[:8]) + (", ..." if len(rows) > 8 else "")
+        raise BadInput(f"'{word}' means {len(rows)} jobs ({refs}): name one by its id")
+    return rows[0]
+
+
+def _keys(board: Board, word: str, remote: str | None) -> list[str]:
+    if re.fullmatch(f"{_ID_OR_RANGE}(?:,{_ID_OR_RANGE})*", word):
+        return [str(each) for part in word.split(",") for each in _ids(board, part)]
+    if word.partition(":")[0] in BACKENDS and ":" in word:
+        from jobterm.actions.foreign import find_in_scheduler
+
+        return [row.key for row in find_in_scheduler(board, word, remote)]
+    return [str(each) for each in (_last(board) if word == "last" else _named(board, word))]
+
+
+def _ids(board: Board, word: str) -> list[int]:
+    first, _, last = word.partition("-")
+    low, high, store = int(first), int(last or first), board.context.store
+    if high < low:
+        raise BadInput(f"the range {word} is empty: write {high}-{low}")
+    wanted = range(low, min(high + 1, store.next_id()))
+    board.load(wanted)
+    if found := [job_id for job_id in wanted if job_id in board.table.rows]:
+        return found
+    if damage := next((board.table.damaged[i] for i in wanted if i in board.table.damaged), ""):
+        raise ActionFailed(damage)
+    newest = store.next_id() - 1
+    hint = f"The newest is {newest}; `jobterm ls --all` lists them" if newest else "None is stored"
+    raise NoSuchJob(f"there is no job {'in ' if last else ''}{word}. {hint}.")
+
+
+def _newest_first(board: Board) -> Iterable[list[Row]]:
+    """The history, some batches at a time, loaded only as far as it is read."""
+    layout, table = board.context.store.layout, board.table
+    for shard in reversed(layout.shards()):
+        batches = layout.batches_in(shard)
+        for end in range(len(batches), 0, -_BATCHES_AT_ONCE):
+            some = batches[max(0, end - _BATCHES_AT_ONCE) : end]
+            table.load_batches(some)
+            yield [table.rows[i] for batch in some for i in batch if i in table.rows]
+
+
+def _last(board: Board) -> list[int]:
+    for rows in _newest_first(board):
+        if rows:
+            return [row.id for row in rows if row.batch_id == rows[-1].batch_id]
+    raise NoSuchJob("there is no job yet; `jobterm run -- COMMAND` queues one")
+
+
+def _named(board: Board, name: str) -> list[int]:
+    _refuse_rivals(name, [r for r in board.table.rows.values() if _answers_to(r, name)])
+    for rows in _newest_first(board):
+        if matches := [row for row in rows if _answers_to(row, name)]:
+            return [row.id for row in matches if row.batch_id == matches[-1].batch_id]
+    known = {each for row in board.table.rows.values() for each in (row.name, row.batch)}
+    hint = did_you_mean(name, [*known, "last"]) or " `jobterm ls --all` lists them."
+    raise NoSuchJob(f"no job or batch is named '{name}'.{hint}")
+
+
+def _answers_to(row: Row, name: str) -> bool:
+    return name in (row.batch, row.name) or (bool(name) and name == row.step_name)
+
+
+def _refuse_rivals(name: str, rows: Sequence[Row]) -> None:
+    projects: dict[str, list[int]] = {}
+    for row in rows:
+        if row.state in LIVE:
+            projects.setdefault(row.project, []).append(row.id)
+    if len(projects) > 1:
+        listing = "; ".join(f"{spelled_ids(ids)} in {place}" for place, ids in projects.items())
+        raise BadInput(f"'{name}' is live in {len(projects)} projects ({listing}): use the ids")
+
+
+def spelled_ids(ids: Iterable[int]) -> str:
+    """As a user would type them: 4-9,12."""
+    runs: list[list[int]] = []
+    for job_id in sorted(ids):
+        if runs and runs[-1][1] == job_id - 1:
+            runs[-1][1] = job_id
+        else:
+            runs.append([job_id, job_id])
+    return ",".join(str(low) if low == high else f"{low}-{high}" for low, high in runs)
+
+
+def jobs_of(context: Context, rows: Sequence[Row]) -> list[Job]:
+    """One that was launched by other means may take a call to its scheduler."""
+    jobs = {str(job.id): job for job in context.jobs(row.id for row in rows if row.id)}
+    for site in {row.site for row in rows if not row.id}:
+        jobs.update(_foreign_jobs(context, site, [r for r in rows if not r.id and r.site == site]))
+    return [jobs[row.key] for row in rows]
+
+
+def _foreign_jobs(context: Context, site: Site, rows: Sequence[Row]) -> dict[str, Job]:
+    from jobterm.actions.sites.sightings import other_jobs
+
+    known = other_jobs(context, site, (row.ref for row in rows))
+    for row in rows:
+        if row.ref not in known or known[row.ref].state != row.state:
+            # Its whole array, so that a thousand tasks are still one call.
+            wanted = str(row.batch_id) if row.batch_id and len(rows) > 1 else row.scheduler_id
+            known.update((job.ref, job) for job in context.backend(site).find(wanted))
+        if row.ref not in known:
+            known.update((job.ref, job) for job in context.backend(site).find(row.scheduler_id))
+        if row.ref not in known:
+            raise NoSuchJob(f"its scheduler no longer knows {row.ref}")
+    return {row.key: known[row.ref] for row in rows}
+
+
+def job_of(context: Context, row: Row) -> Job:
+    return jobs_of(context, [row])[0]

@@ -1,0 +1,105 @@
+"""Saving what a backend saw, along with what each ended job's log has to add."""
+
+import time
+from collections.abc import Mapping, Sequence
+
+from jobterm.actions.context import Context
+from jobterm.actions.readings import Readings, span_limit
+from jobterm.core.job import ACTIVE, ENDED, Job
+from jobterm.core.logs.digest import Digest
+from jobterm.core.observation import Observation
+from jobterm.core.reconcile import reconcile
+from jobterm.core.rows import Row, row_of
+from jobterm.core.spans import Span
+from jobterm.core.store.store import DamagedJob, NoSuchJob
+
+
+def record(
+    context: Context,
+    jobs: Sequence[Job],
+    seen: Mapping[int, Observation],
+    readings: Readings | None = None,
+    bystanders: Sequence[Row] = (),
+) -> list[Job]:
+    """For jobs of one site. Returns the ones that changed, as they now are.
+
+    With `readings`, one call reads on in their logs and in those of the running `bystanders`.
+    """
+    seen = {job.id: seen[job.id] for job in jobs if job.id in seen and _is_news(job, seen[job.id])}
+    digests = _read_logs(context, jobs, seen, readings, bystanders) if readings else {}
+    tokens, now = {job.id: job.attempt.token for job in jobs}, time.time()
+
+    def folded(job: Job) -> Job:
+        # The job may have ended and been resumed since it was looked at.
+        if job.attempt.token != tokens[job.id]:
+            return job
+        after = reconcile(job, _as_stored(job, seen[job.id]), now)
+        if after.state in ENDED and job.state not in ENDED and (digest := digests.get(job.id)):
+            return after._replace(progress=digest.progress, metrics=digest.metrics)
+        return after
+
+    changing = [job.id for job in jobs if job.id in seen and folded(job) != job]
+    try:
+        return context.store.update(changing, folded) if changing else []
+    except (DamagedJob, NoSuchJob):
+        readable = [job_id for job_id in changing if _is_readable(context, job_id)]
+        return context.store.update(readable, folded)
+
+
+def _is_readable(context: Context, job_id: int) -> bool:
+    try:
+        return bool(context.store.get(job_id))
+    except (DamagedJob, NoSuchJob):
+        return False
+
+
+def _is_news(job: Job, seen: Observation) -> bool:
+    """For a direct job, `queued` means only that its script has yet to be started."""
+    return job.site.scheduled or seen.state != "queued"
+
+
+def _as_stored(job: Job, seen: Observation) -> Observation:
+    """A paused direct job's processes are there, which is all that its backend sees."""
+    if job.state == "paused" and seen.state == "running" and not job.site.scheduled:
+        return seen._replace(state="paused", reason=job.reason)
+    return seen
+
+
+def _read_logs(
+    context: Context,
+    jobs: Sequence[Job],
+    seen: dict[int, Observation],
+    readings: Readings,
+    bystanders: Sequence[Row],
+) -> dict[int, Digest]:
+    """Adds to `seen` why each job failed, and returns the last reading of those that ended."""
+    own = [_as_running(job, seen.get(job.id)) for job in jobs if _has_run(job, seen.get(job.id))]
+    rows = [*own, *bystanders]
+    unexplained = [row for row in own if row.id in seen and _is_unexplained(seen[row.id])]
+    spans, limit = readings.spans(rows), span_limit(len(unexplained))
+    paths = {job.id: job.attempt.stderr or seen[job.id].stderr for job in jobs if job.id in seen}
+    tails = [Span(paths[row.id] or row.log, 0, limit, tail=True) for row in unexplained]
+    chunks = context.backend(rows[0].site).read_log(spans + tails) if spans or tails else []
+    readings.take(rows, chunks[: len(spans)])
+    for row, tail in zip(unexplained, chunks[len(spans) :], strict=True):
+        from jobterm.core.logs.failure import explain_failure
+
+        reason = explain_failure(tail.data if tail else b"", seen[row.id].exit_code)
+        seen[row.id] = seen[row.id]._replace(reason=reason)
+    return {r.id: readings.of(r) for r in own if r.id in seen and seen[r.id].state in ENDED}
+
+
+def _has_run(job: Job, seen: Observation | None) -> bool:
+    if seen is None:
+        return job.state in ACTIVE
+    began = seen.started or job.attempt.started or seen.exit_code is not None
+    return seen.state in ACTIVE or (seen.state in ENDED and bool(began))
+
+
+def _as_running(job: Job, seen: Observation | None) -> Row:
+    """Its row at the attempt that was seen, which names the logs."""
+    return row_of(reconcile(job, seen._replace(state="running"), 0) if seen else job)
+
+
+def _is_unexplained(seen: Observation) -> bool:
+    return seen.state == "failed" and not (seen.reason or seen.cause)

@@ -1,0 +1,129 @@
+"""What the logs of a site's running jobs say, read on from wherever any process last stopped."""
+
+import time
+from collections.abc import Iterable, Sequence
+
+from jobterm.actions.context import Context
+from jobterm.actions.sites.status import site_key
+from jobterm.core.job import Site
+from jobterm.core.logs.digest import TAIL_BYTES, Digest, Patterns, feed, from_json, to_json
+from jobterm.core.rows import Row
+from jobterm.core.spans import Chunk, Span
+
+_BYTES_A_ROUND = 8 << 20
+_LEAST_SPAN = 2048
+
+
+def logs_of(row: Row) -> list[str]:
+    return [path for path in (row.log, *row.other_logs) if path]
+
+
+def patterns_of(row: Row) -> Patterns:
+    return (
+        Patterns(row.patterns[0] or None, tuple(row.patterns[1:])) if row.patterns else Patterns()
+    )
+
+
+def span_limit(count: int) -> int:
+    """Thousands of jobs that end at once must not make a poll of hundreds of megabytes."""
+    return max(_LEAST_SPAN, min(TAIL_BYTES, _BYTES_A_ROUND // max(count, 1)))
+
+
+class Readings:
+    def __init__(self, context: Context, site: Site) -> None:
+        self._cache, self._key = context.cache, site_key(context, site)
+        self._digests: dict[str, Digest] = {}
+        self._read: set[str] = set()
+        self._changed = False
+        try:
+            saved = self._cache.get("digests", self._key) or {}
+            self._digests = {name: from_json(data) for name, data in saved.items()}
+        except (TypeError, ValueError, LookupError, AttributeError):
+            self._cache.drop("digests", self._key)
+
+    def spans(self, rows: Sequence[Row]) -> list[Span]:
+        limit = span_limit(len(rows))
+        return [
+            Span(path, self._digest(row, path).offset, limit, tail=True)
+            for row in rows
+            for path in logs_of(row)
+        ]
+
+    def take(self, rows: Sequence[Row], chunks: Iterable[Chunk | None]) -> bool:
+        """Fold in the answers to `spans`. Returns whether anything was new."""
+        now, news = time.time(), False
+        for (row, path), chunk in zip(_each_log(rows), chunks, strict=False):
+            before = self._digest(row, path)
+            self._read.add(_name(row, path))
+            if chunk is None or not (chunk.data or chunk.start < before.offset):
+                continue
+            # A remote's clock may differ from this one; a local file's time is exact.
+            written = now if row.remote else min(now, chunk.modified)
+            self._digests[_name(row, path)] = feed(
+                before,
+                chunk.data,
+                chunk.start,
+                now=written,
+                started=row.started,
+                patterns=patterns_of(row),
+            )
+            news = self._changed = True
+        return news
+
+    def of(self, row: Row) -> Digest:
+        """Progress comes from the first of its logs that shows any, and metrics from them all."""
+        digests = [self._digest(row, path) for path in logs_of(row)] or [Digest()]
+        if len(digests) == 1:
+            return digests[0]
+        lead = next((each for each in digests if each.progress is not None), digests[0])
+        newest = max(digests, key=lambda each: each.changed_at or 0)
+        metrics = {name: value for each in digests[::-1] for name, value in each.metrics.items()}
+        return lead._replace(
+            metrics=metrics, last_line=newest.last_line, changed_at=newest.changed_at
+        )
+
+    def prune(self) -> None:
+        """Drop the logs that have not been read since the last pruning."""
+        for name in self._digests.keys() - self._read:
+            del self._digests[name]
+            self._changed = True
+        self._read = set()
+
+    def save(self) -> None:
+        self.prune()
+        if self._changed:
+            self._changed = False
+            saved = {name: to_json(digest) for name, digest in self._digests.items()}
+            self._cache.put("digests", self._key, saved)
+
+    def _digest(self, row: Row, path: str) -> Digest:
+        return self._digests.get(_name(row, path)) or Digest()
+
+
+def _each_log(rows: Sequence[Row]) -> Iterable[tuple[Row, str]]:
+    return ((row, path) for row in rows for path in logs_of(row))
+
+
+def _name(row: Row, path: str) -> str:
+    return f"{row.key} {row.attempt} {path}"
+
+
+def overlaid(row: Row, readings: Readings, now: float, gpu_idle_for: float = 0) -> Row:
+    """A running job's row, with what its logs say."""
+    from jobterm.core.logs.warnings import warnings
+
+    digest = readings.of(row)
+    running, remaining = row.state == "running", digest.remaining
+    if remaining is not None and running and digest.changed_at:
+        remaining = max(0.0, remaining - (now - digest.changed_at))
+    found = warnings(
+        digest, now=now, started=row.started, time_limit=row.time, gpu_idle_for=gpu_idle_for
+    )
+    return row._replace(
+        progress=digest.progress,
+        metrics=digest.metrics,
+        position=digest.position,
+        remaining=remaining if running else None,
+        last_line=digest.last_line,
+        warnings=found if running else (),
+    )

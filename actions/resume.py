@@ -1,0 +1,140 @@
+"""Running ended jobs again, under the same ids and in the same run folders."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from jobterm.actions import control, editing
+from jobterm.actions.context import Context, Progress
+from jobterm.actions.done import Done
+from jobterm.actions.launch.checks import check_jobs
+from jobterm.actions.launch.refreezing import Code, CodeChanged, with_code
+from jobterm.actions.runner.handle import wake
+from jobterm.backends.direct.host import host_name
+from jobterm.core import transitions
+from jobterm.core.errors import ActionFailed, BadInput
+from jobterm.core.files.changes import as_changed, with_flags
+from jobterm.core.files.keys import Keys
+from jobterm.core.files.queuefile import find_step
+from jobterm.core.job import ACTIVE, ENDED, SUCCEEDED, UNSUCCESSFUL, WAITING, Job
+from jobterm.core.rows import Row
+from jobterm.core.spec import EMPTY
+from jobterm.core.store.table import Table
+
+__all__ = ["CodeChanged", "Resumption", "resume"]
+
+
+class Resumption(NamedTuple):
+    start_from: str = ""
+    fresh: bool = False
+    code: Code = ""
+    flags: Keys = EMPTY
+
+
+def resume(
+    context: Context, rows: Sequence[Row], how: Resumption, on_progress: Progress | None = None
+) -> Done:
+    if stalled := [row for row in rows if row.holder == "scheduler" and not how.start_from]:
+        released = _raise_and_release(context, stalled, how.flags)
+        if not any(row.id and row.state in UNSUCCESSFUL for row in rows):
+            return released
+    if foreign := [row for row in rows if not row.id]:
+        why = "jobterm did not launch it, so cannot repeat it: `jobterm launch` its script"
+        return Done.of([], {row.ref: why for row in foreign})
+    table = Table(context.store)
+    table.load_batches({context.store.batch_of(row.id) for row in rows})
+    batches = list(table.rows.values())
+    due = (
+        _from_step(rows, batches, how.start_from) if how.start_from else _unfinished(rows, batches)
+    )
+    if not due:
+        return Done.of([], {row.ref: _nothing_to_do(row) for row in rows})
+    asked, flags = {row.id for row in rows}, editing.with_ids(context, how.flags)
+    jobs = [
+        with_flags(job, flags) if flags and (job.id in asked or how.start_from) else job
+        for job in context.jobs(row.id for row in due)
+    ]
+    notes = [note for note in check_jobs(context, jobs) if flags]
+    if "after" in flags:
+        editing.refuse_cycles(context, jobs)
+    if any(job.place.frozen for job in jobs):
+        jobs, remarks = with_code(context, jobs, batches, how.code, on_progress)
+        notes += remarks
+    jobs = _requeue(context, jobs, how, batches)
+    added = [row for row in due if row.id not in asked and not how.start_from]
+    notes += [f"{row.id} {row.label} is resumed too, as it must come first" for row in added[:5]]
+    return _submitted(context, due, jobs, notes)
+
+
+def _raise_and_release(context: Context, rows: Sequence[Row], flags: Keys) -> Done:
+    """For jobs that their scheduler holds, as HTCondor does one that is over its memory."""
+    edited = editing.edit(context, rows, flags) if flags else Done.of(rows, {})
+    released = control.release(context, edited.rows)
+    return released._replace(refused=edited.refused | released.refused)
+
+
+def _unfinished(rows: Sequence[Row], batches: Sequence[Row]) -> list[Row]:
+    """Those that did not succeed, and the same of the steps that they come `after`."""
+    wanting = [row for row in rows if row.state in UNSUCCESSFUL or row.holder == "dependency"]
+    steps: set[tuple[int, int]] = set()
+    reached = wanting
+    while new := {(r.batch_id, step) for r in reached for step in r.after_steps} - steps:
+        steps |= new
+        reached = [r for r in batches if (r.batch_id, r.step) in new and r.state not in SUCCEEDED]
+    ids = {row.id for row in wanting}
+    chosen = (row for row in batches if row.id in ids or (row.batch_id, row.step) in steps)
+    return sorted((row for row in chosen if row.state in UNSUCCESSFUL), key=lambda row: row.id)
+
+
+def _from_step(rows: Sequence[Row], batches: Sequence[Row], step: str) -> list[Row]:
+    if len({row.batch_id for row in rows}) > 1:
+        raise BadInput("--start-from is for one batch, and these jobs are of several")
+    first = find_step({row.step: row.step_name or row.name for row in batches}, step)
+    later = sorted((row for row in batches if row.step >= first), key=lambda row: row.id)
+    ended = [row for row in later if row.state in ENDED]
+    for row in later if ended else ():
+        submitted = row.state in WAITING and row.offered and row.holder != "dependency"
+        if row.state in ACTIVE or (submitted and row.step > ended[0].step):
+            raise ActionFailed(
+                f"{row.id} {row.label} is still {row.state}, and would not come after step "
+                f"{first}: cancel it or wait for it, then resume"
+            )
+    return ended
+
+
+def _nothing_to_do(row: Row) -> str:
+    if row.state in SUCCEEDED:
+        return f"it is {row.state}: `--start-from {row.step}` runs it and the later steps again"
+    return f"it is still {row.state}" + (f": {row.reason}" if row.reason else "")
+
+
+def _requeue(context: Context, jobs: list[Job], how: Resumption, batches: list[Row]) -> list[Job]:
+    wanted, first = {job.id: job for job in jobs}, min(job.step for job in jobs)
+    # The user has chosen to go on past an earlier failure.
+    passed = how.start_from and any(r.step < first and r.state in UNSUCCESSFUL for r in batches)
+    freed = [r.id for r in batches if passed and r.step >= first and r.state in WAITING]
+
+    def again(job: Job) -> Job:
+        job = job._replace(stop_on_failure=False) if passed else job
+        new = wanted.get(job.id)
+        if new is None:
+            return job
+        if job.attempt.token != new.attempt.token:
+            raise ActionFailed(f"job {job.id} has just been resumed by another command")
+        job = as_changed(job, new)._replace(
+            place=new.place, machine=context.machine_id, machine_name=host_name()
+        )
+        return transitions.requeue(job, fresh=how.fresh or job.state in SUCCEEDED)
+
+    saved = context.store.update([*wanted, *freed], again)
+    wake(context)
+    return saved
+
+
+def _submitted(context: Context, rows: list[Row], jobs: list[Job], notes: list[str]) -> Done:
+    if not any(job.site.scheduled for job in jobs):
+        return Done.of(rows, {}, notes)
+    from jobterm.actions.sites.submit import submit_now
+
+    trouble, refusals = submit_now(context, jobs)
+    failed = (job for job in context.jobs(row.id for row in rows) if job.reason in refusals)
+    return Done.of(rows, {job.ref: job.reason for job in failed}, notes + trouble)

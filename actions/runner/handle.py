@@ -1,0 +1,134 @@
+"""Starting the runner, or poking the one that is there.
+
+Whoever takes its lock starts it and hands the lock on, so two never start.
+"""
+
+import fcntl
+import os
+import sys
+from contextlib import suppress
+
+from jobterm.actions.context import Context
+from jobterm.core.config import config_path
+from jobterm.core.store import disk
+
+LOCK_DESCRIPTOR = 9
+RESTART = 75
+POKE = "URG"  # ignored by a runner that is still starting
+# Restarts a runner that was killed or upgraded; gives up on one that keeps crashing.
+_SUPERVISOR = f"""cd /; crashes=0
+while :; do
+  "$@"
+  case $? in 0|129|143) exit;; {RESTART}|137) continue;; esac
+  crashes=$((crashes + 1)); [ $crashes -lt 5 ] || exit; sleep $crashes
+done &"""
+_LOG_KEPT = 1 << 20
+
+
+def lock_path(context: Context) -> str:
+    return f"{context.machine_dir}/runner.lock"
+
+
+def pid_path(context: Context) -> str:
+    return f"{context.machine_dir}/runner.pid"
+
+
+def log_path(context: Context) -> str:
+    return f"{context.machine_dir}/runner.log"
+
+
+def idle_path(context: Context) -> str:
+    return f"{context.machine_dir}/runner.idle"
+
+
+def journal_mark(context: Context) -> bytes:
+    return b"%b %d" % context.store.journal.position()
+
+
+def runner_pid(context: Context) -> int | None:
+    from jobterm.backends.direct.processes import is_script
+
+    with suppress(OSError, ValueError):
+        pid = int(disk.read(pid_path(context)))
+        return pid if is_script(pid, context.machine_dir) else None
+    return None
+
+
+def wake(context: Context, *, poke: bool = True) -> None:
+    """Call it after each change to the store."""
+    with context.store.writing():
+        lock = disk.open_private(lock_path(context), os.O_RDWR)
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        if poke and (pid := runner_pid(context)):
+            from jobterm.backends.direct.processes import send
+
+            send([pid], POKE)
+    else:
+        with context.store.writing():
+            _spawn(context, lock)
+    finally:
+        os.close(lock)
+
+
+def revive(context: Context) -> None:
+    """For a command that changes nothing: start a runner if one died with work to do."""
+    from jobterm.core.errors import JobtermError
+
+    with suppress(OSError):
+        if disk.read(idle_path(context)) == journal_mark(context):
+            return
+    with suppress(JobtermError):
+        if context.store.check_format() and context.store.live_batches():
+            wake(context, poke=False)
+
+
+def runner_command(*arguments: str) -> list[str]:
+    return [sys.executable, "-P", "-m", "jobterm.actions.runner", *arguments]
+
+
+def settings(context: Context) -> dict[str, str]:
+    """The runner works in another folder, so these are made absolute."""
+    found = {"JOBTERM_HOME": context.store.home, "JOBTERM_CONFIG": config_path()}
+    if ssh_config := os.environ.get("JOBTERM_SSH_CONFIG"):
+        found["JOBTERM_SSH_CONFIG"] = os.path.abspath(os.path.expanduser(ssh_config))
+    return found
+
+
+def _spawn(context: Context, lock: int) -> None:
+    from jobterm.backends.environment import without_job_marks
+
+    log = log_path(context)
+    disk.discard([idle_path(context)])
+    with suppress(OSError):
+        if os.path.getsize(log) > _LOG_KEPT:
+            os.unlink(log)
+    handed = fcntl.fcntl(lock, fcntl.F_DUPFD_CLOEXEC, LOCK_DESCRIPTOR + 1)
+    actions: list[tuple[int | str, ...]] = [
+        *((os.POSIX_SPAWN_CLOSE, each) for each in _inherited_descriptors()),
+        (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
+        (os.POSIX_SPAWN_OPEN, 1, log, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600),
+        (os.POSIX_SPAWN_DUP2, 1, 2),
+        (os.POSIX_SPAWN_DUP2, handed, LOCK_DESCRIPTOR),
+    ]
+    argv = ["sh", "-c", _SUPERVISOR, "jobterm-runner", *runner_command(context.machine_dir)]
+    environment = without_job_marks(os.environ) | settings(context)
+    try:
+        starter = os.posix_spawn(
+            "/bin/sh", argv, environment, file_actions=actions, setsid=True, setsigmask=()
+        )
+    finally:
+        os.close(handed)
+    with suppress(ChildProcessError):
+        os.waitpid(starter, 0)
+
+
+def _inherited_descriptors() -> list[int]:
+    """A pipe that the runner kept open would make the caller's shell wait for it."""
+    found = []
+    for name in disk.names_in("/dev/fd"):
+        with suppress(OSError):
+            if int(name) > 2 and os.get_inheritable(int(name)):
+                found.append(int(name))
+    return found

@@ -1,0 +1,112 @@
+"""When the runner goes on, starts over, or leaves."""
+
+import fcntl
+import os
+import sys
+import time
+from contextlib import suppress
+
+import jobterm
+from jobterm.actions import problems
+from jobterm.actions.context import Context
+from jobterm.actions.runner import handle
+from jobterm.actions.runner.alarm import Alarm
+from jobterm.actions.runner.runner import Runner
+from jobterm.core.config import Config, LocalSettings, config_path, load_config
+from jobterm.core.errors import BadInput, JobtermError
+from jobterm.core.store import disk
+from jobterm.core.store.codec import NewerFormat
+from jobterm.core.store.rowcache import signature
+
+_LINGER = 0.3  # commands in a loop then share one runner
+_RETRY_AFTER = 1.0
+_BAD_CONFIG = "the runner keeps its last settings: "
+
+
+def live(context: Context) -> int:
+    alarm = Alarm()
+    alarm.listen_to_signals()
+    os.set_inheritable(handle.LOCK_DESCRIPTOR, False)
+    with suppress(OSError):
+        disk.replace(handle.pid_path(context), b"%d\n" % os.getpid(), durable=False)
+    born, trouble = _surroundings(), ""
+    context.config = _config(context)
+    runner = Runner(context, alarm)
+    try:
+        while _holds_the_lock(context):
+            try:
+                pause = runner.cycle()
+                if trouble:
+                    problems.withdraw(context, trouble)
+                    trouble = ""
+                if pause is None and _leaves(context, runner, alarm):
+                    return 0
+            except NewerFormat:
+                return 0
+            except JobtermError as error:
+                pause = _RETRY_AFTER
+                if str(error) != trouble:
+                    _complain(context, trouble := str(error))
+            alarm.sleep(pause or 0)
+            if _surroundings() != born and os.path.exists(jobterm.__file__) and runner.is_quiet:
+                return handle.RESTART
+        return 0
+    finally:
+        context.close()
+
+
+def _surroundings() -> list[str]:
+    """Differs after an upgrade, or a change to the config."""
+    found = []
+    for path in (jobterm.__file__, config_path()):
+        with suppress(OSError):
+            found.append(signature(path))
+    return found
+
+
+def _config(context: Context) -> Config:
+    """A config that is being edited must not lift its own limits, so the last good one stands."""
+    cache, name = context.cache, context.machine_id
+    try:
+        config = load_config()
+    except BadInput as error:
+        _complain(context, f"{_BAD_CONFIG}{error}")
+        with suppress(TypeError):
+            return Config(local=LocalSettings(*cache.get("settings", name)))
+        return Config()
+    cache.put("settings", name, config.local)
+    problems.withdraw(context, _BAD_CONFIG)
+    return config
+
+
+def _complain(context: Context, text: str) -> None:
+    problems.report(context, text)
+    with suppress(OSError):
+        print(time.strftime("%Y-%m-%d %H:%M:%S"), text, file=sys.stderr, flush=True)
+
+
+def _holds_the_lock(context: Context) -> bool:
+    """False once the state folder has been deleted: another runner may then be started."""
+    try:
+        return os.path.samestat(
+            os.fstat(handle.LOCK_DESCRIPTOR), os.stat(handle.lock_path(context))
+        )
+    except (FileNotFoundError, NotADirectoryError):
+        return False
+    except OSError:
+        return True
+
+
+def _leaves(context: Context, runner: Runner, alarm: Alarm) -> bool:
+    """The last check is under the store's lock: a later change finds the runner's lock free."""
+    alarm.sleep(_LINGER)
+    if not _holds_the_lock(context):
+        return True
+    with context.store.locked():
+        if runner.has_news():
+            return False
+        disk.discard([handle.pid_path(context)])
+        with suppress(OSError):
+            disk.write(handle.idle_path(context), handle.journal_mark(context))
+        fcntl.flock(handle.LOCK_DESCRIPTOR, fcntl.LOCK_UN)
+    return True

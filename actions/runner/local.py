@@ -1,0 +1,164 @@
+"""The jobs that are running on this machine: starting them, stopping them, and seeing them end."""
+
+import os
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+
+from jobterm.actions import gpus
+from jobterm.actions.context import Context
+from jobterm.actions.outcomes import record
+from jobterm.actions.readings import Readings
+from jobterm.actions.runner.handle import runner_command, settings
+from jobterm.actions.sites.handover import with_environments
+from jobterm.actions.waits import occupancy
+from jobterm.backends.base import Control, Submission
+from jobterm.backends.direct.backend import DirectBackend
+from jobterm.backends.direct.host import bare_machine
+from jobterm.core import transitions
+from jobterm.core.job import ACTIVE, ENDED, HERE, Job
+from jobterm.core.machine import Machine
+from jobterm.core.observation import Observation
+from jobterm.core.resolve import attempt_dir
+from jobterm.core.rows import Row, row_of
+from jobterm.core.store.store import DamagedJob, NoSuchJob
+
+_DRIVER_PATIENCE = 5.0
+_LOOK_EVERY = 0.9
+_SAMPLE_EVERY = 30.0  # while jobs only hold GPUs, to notice one that sits idle
+_READ_EVERY = 10.0
+_WHILE_STOPPING = 0.05
+
+
+class LocalJobs:
+    def __init__(self, context: Context, on_start: Callable[[Job], None]) -> None:
+        backend = context.backend(HERE)
+        assert isinstance(backend, DirectBackend)
+        assignments = [f"{name}={value}" for name, value in settings(context).items()]
+        backend.revive = ["env", *assignments, *runner_command("--wake")]
+        self.jobs: dict[int, Job] = {}
+        self.occupancy: object = None
+        self._context, self._backend, self._on_start = context, backend, on_start
+        self._readings = Readings(context, HERE)
+        self._machine = bare_machine(context.config.local)
+        self._looked = self._remembered = float("-inf")
+        self._read = time.monotonic()
+
+    def follow(self, rows: Mapping[int, Row], changed: Iterable[int]) -> None:
+        for job_id in changed:
+            row = rows.get(job_id)
+            self.jobs.pop(job_id, None)
+            if row and row.state in ACTIVE and (row.site, row.machine) == self._mine:
+                with suppress(DamagedJob, NoSuchJob):
+                    self.jobs[job_id] = self._context.store.get(job_id)
+
+    @property
+    def _mine(self) -> tuple[object, str]:
+        return HERE, self._context.machine_id
+
+    def machine(self, *, look: bool, changed: bool) -> Machine:
+        """With `look`, the GPUs are as they are now, and never as a job that ended left them."""
+        now, holding = time.monotonic(), any(job.attempt.gpu_ids for job in self.jobs.values())
+        age = now - self._looked
+        if (look and (changed or age > _LOOK_EVERY)) or (holding and age > _SAMPLE_EVERY):
+            self._machine, self._looked = self._backend.capacity(_DRIVER_PATIENCE), now
+            before, self.occupancy = self.occupancy, occupancy(self._machine)
+            if before != self.occupancy or now - self._remembered > 3:
+                gpus.remember(self._context, self._machine)
+                self._remembered = now
+        return self._machine
+
+    def start(self, jobs: Sequence[Job]) -> None:
+        jobs, environments = with_environments(self._context, jobs)
+        seen = self._backend.submit(Submission(jobs, environments=environments))
+        self._record(jobs, seen)
+        for job in jobs:
+            self._on_start(job)
+
+    def tend(self) -> bool:
+        """Returns whether any job changed."""
+        jobs = list(self.jobs.values())
+        seen = dict(self._backend.observe(jobs).seen)
+        # An earlier runner saved these as running, and died before it could start them.
+        unstarted = [job for job in jobs if seen[job.id].state == "queued"]
+        for job in unstarted:
+            if job.attempt.stop and _claim(job):
+                seen[job.id] = Observation("cancelled")
+        self.start([job for job in unstarted if not job.attempt.stop])
+        running = [job for job in jobs if seen[job.id].state == "running"]
+        self._backend.control([job for job in running if job.attempt.stop], Control("cancel"))
+        changed = self._record(jobs, seen)
+        limited = [job for job in running if self._enforce_limit(job)]
+        return changed or bool(limited or unstarted)
+
+    def _record(self, jobs: Sequence[Job], seen: Mapping[int, Observation]) -> bool:
+        ended = {job.id: job for job in jobs if seen[job.id].state in ENDED}
+        changed = record(self._context, list(ended.values()), seen, self._readings)
+        for job in changed:
+            number = ended[job.id].attempt.number
+            attempts = tuple(each for each in job.attempts if each.number <= number)
+            self._backend.forget(job._replace(attempts=attempts))
+            _discard_if_short(job)
+        rest = [job for job in jobs if job.id not in ended]
+        return bool(record(self._context, rest, seen) or changed)
+
+    def _enforce_limit(self, job: Job) -> bool:
+        due, token = _next_limit(job), job.attempt.token
+        if due is None or due > time.monotonic():
+            return False
+        warn = job.spec.warn if not job.attempt.warned else None
+
+        def limited(now: Job) -> Job:
+            if now.attempt.token != token or now.state != "running":
+                return now
+            return now.with_attempt(warned=True) if warn else transitions.time_out(now)
+
+        with suppress(DamagedJob, NoSuchJob):
+            [saved] = self._context.store.update([job.id], limited)
+            if warn and saved.attempt.warned:
+                self._backend.control([saved], Control("signal", warn.signal))
+        return True
+
+    def next_check(self) -> float:
+        """Seconds until some job needs looking at, whether or not it ends."""
+        if any(job.attempt.stop for job in self.jobs.values()):
+            return _WHILE_STOPPING
+        limits = filter(None, map(_next_limit, self.jobs.values()))
+        soonest = min(limits, default=float("inf")) - time.monotonic()
+        return min(soonest, _WHILE_STOPPING * 4) if self._backend.has_strays else soonest
+
+    def read_logs(self) -> None:
+        """Keeps the pace of each job known, and little unread for when it ends."""
+        if time.monotonic() - self._read > _READ_EVERY:
+            self._read = time.monotonic()
+            rows = [row_of(job) for job in self.jobs.values()]
+            self._readings.take(rows, self._backend.read_log(self._readings.spans(rows)))
+            self._readings.save()
+
+
+def _next_limit(job: Job) -> float | None:
+    attempt, spec = job.attempt, job.spec
+    if not spec.time or attempt.clock is None or attempt.stop or job.state != "running":
+        return None
+    notice = spec.warn.before if spec.warn and not attempt.warned else 0
+    return attempt.clock + spec.time - notice
+
+
+def _claim(job: Job) -> bool:
+    """Take the attempt's folder, so that a script that is still on its way does not run."""
+    try:
+        os.makedirs(attempt_dir(job))
+    except FileExistsError:
+        return False
+    except OSError:
+        pass
+    return True
+
+
+def _discard_if_short(job: Job) -> None:
+    attempt, limit = job.attempt, job.spec.discard_under
+    if limit and job.state in ENDED and attempt.number == 1 and attempt.started and attempt.ended:
+        from shutil import rmtree
+
+        if attempt.ended - attempt.started < limit:
+            rmtree(job.run_dir, ignore_errors=True)

@@ -1,0 +1,133 @@
+"""One cycle of the runner: record what ended, start what may, then see to the rest."""
+
+import time
+from collections.abc import Sequence
+
+from jobterm.actions.context import Context
+from jobterm.actions.runner.alarm import Alarm
+from jobterm.actions.runner.chores import Chores
+from jobterm.actions.runner.gates import Gates
+from jobterm.actions.runner.local import LocalJobs
+from jobterm.actions.runner.watchers import Watchers
+from jobterm.backends.direct.host import boot_id
+from jobterm.core import transitions
+from jobterm.core.job import HERE, Job
+from jobterm.core.policy.order import Order
+from jobterm.core.policy.plan import Facts, Start, plan
+from jobterm.core.store.store import DamagedJob, NoSuchJob
+from jobterm.core.store.table import Table
+
+_TICK = 1.0  # also how soon a change made on another machine is noticed
+
+
+class _Overtaken(Exception):
+    """The queue changed between a plan and its carrying out."""
+
+
+class Runner:
+    def __init__(self, context: Context, alarm: Alarm) -> None:
+        self._context = context
+        self._table = Table(context.store)
+        self._order = Order({})
+        self._chores = Chores(context, self._table, alarm)
+        self._local = LocalJobs(context, self._chores.record_code)
+        self._gates = Gates(context)
+        self._watchers = Watchers(context, self._gates, alarm)
+        self._planned_on: object = None  # the outside world, as the last plan saw it
+        self._changed = True
+        self._draining = False
+        self._waits_outside = self._wants_gpus = False
+
+    @property
+    def is_quiet(self) -> bool:
+        """Whether it can start over without cutting anything short."""
+        return self._chores.is_quiet
+
+    def has_news(self) -> bool:
+        return self._table.is_stale() or self._context.draining != self._draining
+
+    def cycle(self) -> float | None:
+        """Returns how long it may sleep, or None if nothing is left for it to do."""
+        self._catch_up()
+        if self._local.tend():
+            self._catch_up()
+        if self._dispatch():
+            return 0.0
+        self._local.read_logs()
+        self._watchers.follow(self._order)
+        busy = self._local.jobs or self._waits_outside or self._watchers.busy
+        self._chores.do(self._order, urgent=not busy)
+        if self._table.is_stale():
+            return 0.0
+        return min(_TICK, self._local.next_check()) if busy or not self._chores.is_quiet else None
+
+    def _catch_up(self) -> None:
+        changed = self._table.refresh() | self._chores.recheck_damaged()
+        if changed:
+            self._local.follow(self._table.rows, changed)
+            self._changed = True
+
+    def _dispatch(self) -> bool:
+        """Returns whether to go round again at once."""
+        context = self._context
+        if self._changed or context.draining != self._draining:
+            self._draining = context.draining
+            self._order = Order(self._table.rows, self._table.damaged)
+            self._survey_queue()
+        machine = self._local.machine(look=self._wants_gpus, changed=self._changed)
+        opened = self._gates.check("", machine, self._order.active)
+        outside = (self._local.occupancy, self._watchers.version(), self._draining)
+        if not (self._changed or opened or outside != self._planned_on):
+            return False
+        self._changed, self._planned_on = False, outside
+        machines = {"": machine, **self._watchers.machines()}
+        with self._gates.collecting():
+            facts = Facts(context.machine_id, machines, self._gates.closed, self._draining)
+            starts = plan(self._order, facts).starts
+        if starts:
+            self._start(starts)
+        return bool(starts) or self._gates.has_unchecked("")
+
+    def _survey_queue(self) -> None:
+        """Jobs that wait only for the user, or for this machine's own jobs, need no polling."""
+        order, own = self._order, self._context.machine_id
+        self._waits_outside = self._wants_gpus = False
+        before: object = None
+        for row in order.waiting:
+            kin = (row.batch_id, row.step, row.gpus, row.after_ids)
+            if (
+                row.state != "queued"
+                or row.machine != own
+                or row.id in order.stuck
+                or kin == before
+            ):
+                continue
+            before, ahead = kin, order.predecessors(row)
+            if not ahead and not row.site.scheduled:
+                self._wants_gpus |= row.site == HERE and bool(row.gpus or row.gates)
+                self._waits_outside |= not self._draining
+            self._waits_outside |= any(other.machine != own for other in ahead)
+
+    def _start(self, starts: Sequence[Start]) -> None:
+        gpu_ids, table, self._changed = dict(starts), self._table, True
+
+        def begin(job: Job) -> Job:
+            if job.state != "queued" or not self._plan_stands():
+                raise _Overtaken
+            started = transitions.start(job, gpu_ids[job.id], time.time(), time.monotonic())
+            return started.with_attempt(handle={"boot": boot_id()}) if job.site == HERE else started
+
+        try:
+            jobs = self._context.store.update(gpu_ids, begin)
+        except (_Overtaken, DamagedJob, NoSuchJob):
+            table.load(gpu_ids)  # a file that was changed by hand is in no journal
+            self._local.follow(table.rows, gpu_ids)
+            return
+        self._local.start([job for job in jobs if job.site == HERE])
+        self._watchers.start([job for job in jobs if job.site != HERE])
+
+    def _plan_stands(self) -> bool:
+        """Asked under the store's lock. New jobs join the back of the queue, and change no plan."""
+        news = self._table.changes_since_refresh()
+        untouched = news is not None and not any(job_id in self._table.rows for job_id in news)
+        return untouched and not self._context.draining

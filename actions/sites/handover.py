@@ -1,0 +1,87 @@
+"""Giving a scheduler the jobs that it does not have yet. Call these under the site's lock."""
+
+import time
+from collections.abc import Mapping, Sequence
+
+from jobterm.actions.context import Context
+from jobterm.actions.outcomes import record
+from jobterm.actions.sites.sightings import own_ids
+from jobterm.backends.base import Submission
+from jobterm.core import transitions
+from jobterm.core.job import WAITING, Job, Site
+from jobterm.core.policy.handover import freed, ready_to_submit
+from jobterm.core.policy.order import Order
+from jobterm.core.rows import Row
+from jobterm.core.store.store import DamagedJob
+from jobterm.core.store.table import Table
+
+
+def live_table(context: Context) -> Table:
+    table = Table(context.store)
+    table.refresh()
+    return table
+
+
+def peers_of(context: Context, rows: Mapping[int, Row], jobs: Sequence[Job]) -> list[Job]:
+    """The other jobs at their site that these share a batch with, or wait for."""
+    own = [job for job in jobs if job.id]
+    if not own:
+        return []
+    batches, ids = {job.batch_id for job in own}, {job.id for job in own}
+    needed = {other for job in own for other in (*job.after_ids, *job.behind_ids)}
+    return context.jobs(
+        row.id
+        for row in rows.values()
+        if (row.batch_id in batches or row.id in needed)
+        and row.id not in ids
+        and row.site == own[0].site
+    )
+
+
+def hand_over(context: Context, site: Site, table: Table) -> None:
+    table.refresh()
+    if dropped := freed(Order(table.rows, table.damaged), site):
+        context.store.update((row.id for row in dropped), _queued_again)
+        table.refresh()
+    rows = ready_to_submit(table.rows, Order(table.rows, table.damaged), site)
+    if not rows:
+        return
+    if new := [row.id for row in rows if not row.offered]:
+        context.store.update(new, _offered)
+    jobs = [job for job in context.jobs(row.id for row in rows) if _is_due(job)]
+    jobs, environments = with_environments(context, jobs)
+    if jobs:
+        submission = Submission(jobs, peers_of(context, table.rows, jobs), environments)
+        seen = context.backend(site).submit(submission)
+        own_ids(context, site, (each.scheduler_id for each in seen.values()))
+        record(context, jobs, seen)
+
+
+def with_environments(
+    context: Context, jobs: Sequence[Job]
+) -> tuple[list[Job], dict[int, dict[str, str]]]:
+    """The jobs whose launching environment can be read, and those environments. The rest fail."""
+    environments = {}
+    for batch_id in {job.batch_id for job in jobs}:
+        try:
+            environments[batch_id] = context.store.environment(batch_id)
+        except DamagedJob as error:
+            _fail(context, [job.id for job in jobs if job.batch_id == batch_id], str(error))
+    return [job for job in jobs if job.batch_id in environments], environments
+
+
+def _fail(context: Context, ids: list[int], reason: str) -> None:
+    now = time.time()
+    context.store.update(ids, lambda job: transitions.end_unstarted(job, "failed", reason, now))
+
+
+def _queued_again(job: Job) -> Job:
+    return transitions.requeue(job) if job.holder == "dependency" else job
+
+
+def _offered(job: Job) -> Job:
+    return job.with_attempt(offered=True) if job.state in WAITING else job
+
+
+def _is_due(job: Job) -> bool:
+    return job.state in WAITING and job.attempt.offered and not job.attempt.stop

@@ -1,0 +1,105 @@
+"""One round with a site: deliver what is owed, see what happened, and submit what is ready."""
+
+import time
+from collections.abc import Sequence
+
+from jobterm.actions.context import Context
+from jobterm.actions.outcomes import record
+from jobterm.actions.readings import Readings, overlaid
+from jobterm.actions.sites import sightings
+from jobterm.actions.sites.handover import hand_over, live_table, peers_of
+from jobterm.actions.sites.status import (
+    SiteStatus,
+    next_poll,
+    read_status,
+    save_status,
+    site_lock,
+    with_machine,
+)
+from jobterm.backends.base import Control
+from jobterm.backends.transport.base import LoginNeeded
+from jobterm.core import transitions
+from jobterm.core.errors import ActionFailed
+from jobterm.core.job import ACTIVE, LIVE, WAITING, Job, Site
+from jobterm.core.machine import Machine
+from jobterm.core.rows import Row, row_of
+from jobterm.core.store.table import Table
+
+_NEEDS_LOGIN = -1  # as `failures`: a process that may ask the user need not wait its turn
+
+
+def poll_site(context: Context, site: Site, *, force: bool = False) -> SiteStatus:
+    """Does nothing if any process asked too recently. A failure is the status's `problem`."""
+    if not (force or is_due(context, read_status(context, site))):
+        return read_status(context, site)
+    with site_lock(context, site):
+        status = read_status(context, site)
+        if not (force or is_due(context, status)):
+            return status
+        try:
+            status = _round(context, status)._replace(seen=time.time(), problem="", failures=0)
+        except ActionFailed as error:
+            failures = (
+                _NEEDS_LOGIN if isinstance(error, LoginNeeded) else max(status.failures, 0) + 1
+            )
+            status = status._replace(problem=str(error), failures=failures)
+        status = status._replace(tried=time.time())
+        save_status(context, status)
+    return status
+
+
+def is_due(context: Context, status: SiteStatus) -> bool:
+    may_log_in = status.failures == _NEEDS_LOGIN and context.prompter is not None
+    return may_log_in or next_poll(context, status, time.time()) == 0
+
+
+def is_followed(context: Context, row: Row) -> bool:
+    """Whether a poll of its site can bring news of this job."""
+    owned = row.site.scheduled or row.machine == context.machine_id
+    return owned and row.state in LIVE and row.offered and row.holder != "dependency"
+
+
+def _round(context: Context, status: SiteStatus) -> SiteStatus:
+    site, table = status.site, live_table(context)
+    rows = [row for row in table.rows.values() if row.site == site and is_followed(context, row)]
+    jobs = context.jobs(row.id for row in rows)
+    cancelled = _deliver_stops(context, table, jobs)
+    _observe(context, site, jobs)
+    if unknown := [job.id for job in cancelled if not job.attempt.scheduler_id]:
+        context.store.update(unknown, _never_arrived)
+    if site.scheduled:
+        hand_over(context, site, table)
+    elif isinstance(machine := context.backend(site).capacity(), Machine):
+        return with_machine(status, machine, time.time())
+    return status
+
+
+def _deliver_stops(context: Context, table: Table, jobs: Sequence[Job]) -> list[Job]:
+    stopping = [job for job in jobs if job.attempt.stop]
+    if not stopping:
+        return []
+    control = Control("cancel", peers=peers_of(context, table.rows, stopping))
+    failures = context.backend(stopping[0].site).control(stopping, control)
+    return [job for job in stopping if job.ref not in failures]
+
+
+def _never_arrived(job: Job) -> Job:
+    if job.state not in WAITING or job.attempt.scheduler_id or not job.attempt.stop:
+        return job
+    return transitions.cancel(job.with_attempt(offered=False), time.time())
+
+
+def _observe(context: Context, site: Site, jobs: Sequence[Job]) -> None:
+    poll = context.backend(site).observe(jobs)
+    ids = [job.attempt.scheduler_id for job in jobs]
+    own = sightings.own_ids(context, site, ids + [s.scheduler_id for s in poll.seen.values()])
+    others = [job for job in poll.others if job.attempt.scheduler_id not in own]
+    rows = [row_of(job) for job in others]
+    readings = Readings(context, site)
+    record(context, jobs, poll.seen, readings, [row for row in rows if row.state in ACTIVE])
+    readings.save()
+    reasons = {str(job_id): seen.reason for job_id, seen in poll.seen.items() if seen.reason}
+    sightings.save_reasons(context, site, reasons)
+    now = time.time()
+    read = [overlaid(row, readings, now) if row.state in ACTIVE else row for row in rows]
+    sightings.save_others(context, site, others, read)

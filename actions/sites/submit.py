@@ -1,0 +1,46 @@
+"""Submitting at the user's word, where a login can be asked for and a refusal shown."""
+
+from collections.abc import Sequence
+
+from jobterm.actions.context import Context
+from jobterm.actions.sites.handover import hand_over
+from jobterm.actions.sites.status import read_status, save_status, site_lock
+from jobterm.backends.registry import site_title
+from jobterm.core.errors import ActionFailed
+from jobterm.core.job import WAITING, Job
+from jobterm.core.store.table import Table
+
+
+def submit_now(context: Context, jobs: Sequence[Job]) -> tuple[list[str], list[str]]:
+    """Returns notes on what is left to the runner, and the schedulers' refusals."""
+    due = [job for job in jobs if job.site.scheduled and job.state in WAITING]
+    notes, table = [], Table(context.store)
+    for site in dict.fromkeys(job.site for job in due):
+        with site_lock(context, site):
+            try:
+                hand_over(context, site, table)
+            except ActionFailed as error:
+                save_status(context, read_status(context, site)._replace(problem=str(error)))
+                notes.append(
+                    f"{error} The jobs are saved, and each is submitted once, "
+                    f"when {site_title(site)} answers."
+                )
+    table.refresh()
+    table.load(job.id for job in due if job.id not in table.rows)
+    rows = [table.rows[job.id] for job in due if job.id in table.rows]
+    unsent = [row for row in rows if not row.scheduler_id]
+    if kept := sum(row.state in WAITING and not row.offered for row in unsent):
+        notes.append(
+            f"{kept} of them wait for jobs that their scheduler cannot see: "
+            "this machine submits them in turn, and must be on for that"
+        )
+    return notes, list(dict.fromkeys(row.reason for row in unsent if row.state == "failed"))
+
+
+def notify_notes(jobs: Sequence[Job]) -> list[str]:
+    remotes = {job.remote for job in jobs if job.spec.notify and job.remote}
+    return [
+        f"notify runs on this machine, at its first poll after the event: "
+        f"only while it is awake and can reach {remote} without a prompt"
+        for remote in sorted(remotes)
+    ]

@@ -1,0 +1,96 @@
+"""Staying with jobs until none can go further."""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from jobterm.actions.board import Board
+from jobterm.actions.runner.handle import revive
+from jobterm.core.errors import ActionFailed
+from jobterm.core.job import ENDED, HERE, LIVE, WAITING
+from jobterm.core.rows import Row
+
+_SHORTEST_NAP, _LONGEST_NAP = 0.02, 0.25
+_REVIVE_EVERY = 2.0
+
+
+class TimedOut(Exception):
+    pass
+
+
+def watch(board: Board, rows: Sequence[Row], timeout: float | None = None) -> Iterator[list[Row]]:
+    """The jobs as they are, several times a second, the last time when all have settled."""
+    began = revived = time.monotonic()
+    board.watched += {row.site for row in rows if not row.id} - set(board.watched)
+    while True:
+        started = time.monotonic()
+        board.refresh()
+        rows = [board.rows.get(row.key) or _missing(board, row) for row in rows]
+        yield rows
+        if _settled(board, rows):
+            return
+        now = time.monotonic()
+        if timeout is not None and now - began >= timeout:
+            raise TimedOut
+        if now - revived > _REVIVE_EVERY:
+            revive(board.context)
+            revived = now
+        # A long queue is costly to read, and the runner needs the time more.
+        time.sleep(min(_LONGEST_NAP, _SHORTEST_NAP + (now - began) / 20) + 3 * (now - started))
+        _poll(board, rows, None if timeout is None else began + timeout - time.monotonic())
+
+
+def _poll(board: Board, rows: Sequence[Row], patience: float | None) -> None:
+    """The runner polls too, but only this process may be able to log in."""
+    for site in {row.site for row in rows if row.state in LIVE} - {HERE}:
+        from jobterm.actions.sites.poll import is_due, poll_site
+        from jobterm.actions.sites.status import read_status
+
+        if is_due(board.context, read_status(board.context, site)):
+            import threading
+
+            thread = threading.Thread(target=poll_site, args=(board.context, site), daemon=True)
+            thread.start()
+            thread.join(None if patience is None else max(0.0, patience))
+            _look_up_absent(board, [row for row in rows if row.site == site and not row.id])
+
+
+def _look_up_absent(board: Board, rows: Sequence[Row]) -> None:
+    """A poll does not list every job that `find` can reach."""
+    from jobterm.actions.sites.sightings import found_rows, read_sightings
+
+    live = [row for row in rows if row.state in LIVE]
+    listed = read_sightings(board.context, rows[0].site, others=True).others if live else ()
+    keys = {row.key for row in listed}
+    for row in (row for row in live if row.key not in keys):
+        with suppress(ActionFailed):
+            gone = row._replace(state="lost", reason="its scheduler no longer knows it")
+            board.pin(found_rows(board.context, row.site, row.scheduler_id) or [gone])
+
+
+def _missing(board: Board, row: Row) -> Row:
+    if row.id and row.state in LIVE:
+        why = board.table.damaged.get(row.id, "it was removed from the history")
+        return row._replace(state="lost", reason=why)
+    return row
+
+
+def is_stuck(row: Row) -> bool:
+    """It will not run until the user mends something."""
+    return row.state == "held" and row.holder in ("dependency", "scheduler")
+
+
+def _settled(board: Board, rows: Sequence[Row]) -> bool:
+    verdicts: dict[int, bool] = {}
+
+    def blocked(row: Row) -> bool:
+        if row.state not in WAITING or not row.id:
+            return is_stuck(row)
+        if row.id not in verdicts:
+            verdicts[row.id] = False
+            ahead = (board.rows.get(each.key, each) for each in board.order.predecessors(row))
+            unreadable = "cannot be read; see" in row.reason
+            verdicts[row.id] = is_stuck(row) or unreadable or any(map(blocked, ahead))
+        return verdicts[row.id]
+
+    return all(row.state in ENDED or blocked(row) for row in rows)

@@ -1,0 +1,97 @@
+"""Why each waiting job waits, by the same plan that the runner follows."""
+
+import time
+from collections.abc import Mapping, Sequence
+
+from jobterm.actions.context import Context
+from jobterm.actions.sites.status import SiteStatus
+from jobterm.core.errors import JobtermError
+from jobterm.core.job import Site
+from jobterm.core.machine import Machine
+from jobterm.core.policy.order import Order
+from jobterm.core.policy.plan import Facts, plan
+from jobterm.core.rows import Row, gates_of
+
+
+def gate_key(row: Row, gate: str) -> str:
+    return f"{row.batch_id} {gate}"
+
+
+def occupancy(machine: Machine) -> object:
+    """What the plan reads of a machine's GPUs, without the figures that move all the time."""
+    return machine.gpu_problem, [
+        (gpu.error, gpu.claimed_by, [p.pid for p in gpu.processes], (gpu.memory_used or 0) // 50)
+        for gpu in machine.gpus
+    ]
+
+
+class Waits:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._gates: dict[str, str] = {}
+        self._shown: dict[int, tuple[Row, Row]] = {}  # a stored row, and how it is shown
+
+    def version(self, machines: Mapping[str, Machine]) -> object:
+        """Differs whenever a reason may, with the jobs themselves unchanged."""
+        gates = self._context.cache.version("gates", self._context.machine_id)
+        return gates, [(bool(each.seen), occupancy(each)) for each in machines.values()]
+
+    def facts(self, machines: Mapping[str, Machine], sites: Sequence[SiteStatus]) -> Facts:
+        context = self._context
+        self._gates = dict(context.cache.get("gates", context.machine_id) or {})
+        known: dict[str, Machine | str] = dict(machines)
+        for status in sites:
+            if status.problem and not status.site.scheduled:
+                known[status.site.remote] = f"waiting for its host: {status.problem}"
+        return Facts(context.machine_id, known, self._closed_gate, context.draining)
+
+    def explained(
+        self,
+        order: Order,
+        machines: Mapping[str, Machine],
+        sites: Sequence[SiteStatus],
+        told: Mapping[str, str],
+    ) -> dict[str, Row]:
+        """Waiting jobs' rows. `told` has the schedulers' own reasons."""
+        if not order.waiting:
+            return {}
+        planned = plan(order, self.facts(machines, sites)).reasons
+        problems = {status.site: status.problem for status in sites}
+        unseen = not machines[""].seen
+        rows, before, self._shown = {}, self._shown, {}
+        for row in order.waiting:
+            key, stuck = str(row.id), order.stuck.get(row.id)
+            if row.stopping or (row.state == "held" and (row.holder == "user" or not stuck)):
+                continue
+            reason = stuck.reason if stuck else planned.get(row.id) or told.get(key)
+            if unseen and row.gpus and reason and reason.startswith("it needs a GPU"):
+                reason = "the GPUs are being checked"
+            reason = reason or _plain_reason(row, problems)
+            known = before.get(row.id)
+            if not (known and known[0] is row and known[1].reason == reason):
+                held = row._replace(state="held", holder="dependency") if stuck else row
+                known = (row, held._replace(reason=reason))
+            self._shown[row.id], rows[key] = known, known[1]
+        return rows
+
+    def _closed_gate(self, row: Row, gate: str) -> str:
+        if self._context.store.is_marked(row.batch_id, gate):
+            return ""
+        key = gate_key(row, gate)
+        if key not in self._gates:
+            from jobterm.core.conditions import waiting_for
+
+            try:
+                conditions = gates_of(self._context.store.get(row.id))[gate]
+                self._gates[key] = waiting_for(conditions, time.time())
+            except (JobtermError, KeyError):
+                return "waiting for its wait_for"
+        return self._gates[key]
+
+
+def _plain_reason(row: Row, problems: Mapping[Site, str]) -> str:
+    if not row.site.scheduled:
+        return "about to start"
+    if row.scheduler_id:
+        return "waiting in the scheduler's queue"
+    return f"not submitted yet: {problems.get(row.site) or 'it is on its way'}"

@@ -1,0 +1,94 @@
+"""One run of a verb: its arguments, and what it opens on their behalf."""
+
+from argparse import Namespace
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from jobterm.actions.context import Context
+from jobterm.actions.runner.handle import revive
+from jobterm.cli.prompter import terminal_prompter
+from jobterm.core.errors import BadInput
+from jobterm.core.job import HERE, Site
+from jobterm.core.rows import Row
+
+if TYPE_CHECKING:
+    from jobterm.actions.board import Board
+
+
+class Call:
+    def __init__(self, args: Namespace, tail: Sequence[str]) -> None:
+        self.args = args
+        self.tail = list(tail)
+
+    @cached_property
+    def context(self) -> Context:
+        """Any command that opens the state revives a runner that died."""
+        context = Context(terminal_prompter())
+        revive(context)
+        return context
+
+    @cached_property
+    def board(self) -> "Board":
+        from jobterm.actions.board import Board
+
+        return Board(self.context)
+
+    @cached_property
+    def remotes(self) -> list[str]:
+        """This machine's name is empty, and `local` on the command line."""
+        if not self.args.remote:
+            return []
+        from jobterm.core.files.keys import keys_from_flags, parse_key
+
+        keys = (keys_from_flags({"remote": [name]}) for name in self.args.remote)
+        return list(dict.fromkeys(parse_key("remote", each["remote"]) for each in keys))
+
+    @property
+    def remote(self) -> str | None:
+        """None if the flag was not given."""
+        if len(self.remotes) > 1:
+            raise BadInput(
+                "this command takes one --remote; only the console, ls and gpus take more"
+            )
+        return self.remotes[0] if self.remotes else None
+
+    def sites(self) -> list[Site]:
+        """Those that `--remote` and `--backend` name. It may connect, to see what a remote has."""
+        if not (self.remotes or self.args.backend):
+            return [] if (usual := Site("", self.context.config.local.backend)) == HERE else [usual]
+        from jobterm.actions.sites.detect import sites_of
+
+        backend = self.args.backend or ""
+        return [
+            site for name in self.remotes or [""] for site in sites_of(self.context, name, backend)
+        ]
+
+    def selected(self) -> list[Row]:
+        from jobterm.actions.lookup import select
+
+        return select(self.board, self.args.jobs, self.remote)
+
+    def selected_one(self) -> Row:
+        from jobterm.actions.lookup import select_one
+
+        if len(self.args.jobs) > 1:
+            raise BadInput("this command takes one job")
+        return select_one(self.board, self.args.jobs[0], self.remote)
+
+    def rows(self, ids: Sequence[int]) -> list[Row]:
+        self.board.load(ids)
+        self.board.refresh()
+        return [row for job_id in ids if (row := self.board.rows.get(str(job_id)))]
+
+    def latest(self, rows: Sequence[Row]) -> list[Row]:
+        """The same jobs, as they are after an action."""
+        board = self.board
+        board.watched += {row.site for row in rows if not row.id} - set(board.watched)
+        board.load(row.id for row in rows if row.id)
+        board.refresh()
+        return [board.rows.get(row.key, row) for row in rows]
+
+    def close(self) -> None:
+        if "context" in vars(self):
+            self.context.close()

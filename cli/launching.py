@@ -1,0 +1,56 @@
+"""What `run` and `launch` share."""
+
+from jobterm.actions.launch.launch import Request, launch, prepare, summary
+from jobterm.cli.call import Call
+from jobterm.cli.output import complain, note, print_lines, say
+from jobterm.cli.parser import Parser
+from jobterm.cli.progress import CopyProgress
+
+
+def add_launch_flags(parser: Parser) -> None:
+    parser.switch("--hold", "queue it held, until `jobterm release`")
+    parser.switch("--dry-run", "print what would be queued, and change nothing")
+    parser.switch("--wait", "wait for the end, and exit as `jobterm wait` does")
+    parser.switch("--follow", "as --wait, and print the log; Ctrl-C leaves the jobs running")
+    parser.takes_json()
+
+
+def carry_out(call: Call, request: Request) -> int:
+    args = call.args
+    if args.dry_run:
+        return _dry_run(call, request)
+    with CopyProgress() as progress:
+        launched = launch(call.context, request._replace(hold=args.hold), progress)
+    if not args.json:
+        print("".join(f"{job_id}\n" for job_id in launched.ids), end="", flush=True)
+    if request.queue.path or len(launched.ids) > 1 or launched.summary != "1 queued":
+        say(launched.summary)
+    note(*launched.notes)
+    for refusal in launched.refusals:
+        complain(refusal)
+    code = 1 if launched.refusals else 0
+    if args.wait or args.follow:
+        from jobterm.cli.watching import stay_with
+
+        code = stay_with(call, call.rows([*launched.ids, *launched.twin_ids]), follow=args.follow)
+    if args.json:
+        from jobterm.cli.job_json import print_jobs
+
+        print_jobs(call.rows(launched.ids))
+    return code
+
+
+def _dry_run(call: Call, request: Request) -> int:
+    from jobterm.actions.launch.preview import dry_run_lines, planned_rows
+
+    prepared = prepare(call.context, request._replace(hold=call.args.hold))
+    if call.args.json:
+        from jobterm.cli.job_json import print_jobs
+
+        rows = planned_rows(call.context, prepared)
+        print_jobs(row._replace(log="", run_dir="") for row in rows)
+    else:
+        print_lines(dry_run_lines(call.context, prepared))
+    note(*prepared.notes)
+    say(f"dry run, nothing changed. It would be: {summary(prepared)}")
+    return 0

@@ -1,0 +1,94 @@
+"""A verb's parser. Only the verb that is run gets one, as building them all would slow each."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from types import ModuleType
+from typing import NoReturn
+
+from jobterm.cli.call import Call
+from jobterm.core.errors import BadInput, did_you_mean
+from jobterm.core.job import BACKENDS
+
+JOBS = "ids, ranges such as 40-45, a batch's or a job's name, last, slurm:123 or condor:12.0"
+
+
+class _Formatter(argparse.RawDescriptionHelpFormatter):
+    def __init__(self, prog: str) -> None:
+        super().__init__(prog, max_help_position=30, width=100)
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise BadInput(f"{message}. `{self.prog} --help` has an example.")
+
+    @property
+    def flags(self) -> list[str]:
+        return list(self._option_string_actions)
+
+    def takes_jobs(self, count: str = "+") -> None:
+        """With `--json`, as every command has that prints or changes jobs."""
+        self.add_argument("jobs", nargs=count, metavar="JOBS", help=JOBS)
+        self.takes_json()
+
+    def takes_one_job(self) -> None:
+        self.add_argument("jobs", nargs=1, metavar="JOB", help="an id, a name, last, or slurm:123")
+        self.takes_json()
+
+    def takes_json(self) -> None:
+        self.switch("--json", "print JSON")
+
+    def switch(self, flags: str, meaning: str) -> None:
+        self.add_argument(*flags.split(), action="store_true", help=meaning)
+
+
+def parser_for(verb: str, module: ModuleType) -> Parser:
+    parser = Parser(
+        prog=f"jobterm {verb}".strip(),
+        usage=getattr(module, "USAGE", None),
+        description=module.__doc__,
+        epilog="example:\n" + "\n".join(f"  {line}" for line in module.EXAMPLE.splitlines()),
+        formatter_class=_Formatter,
+        allow_abbrev=False,
+    )
+    module.configure(parser)
+    where = parser.add_argument_group("where")
+    where.add_argument(
+        "--remote", action="append", metavar="NAME", help="an SSH host, or a remote of the config"
+    )
+    where.add_argument("--backend", choices=BACKENDS, help="default: what that machine has")
+    return parser
+
+
+def parse(verb: str, module: ModuleType, words: Sequence[str]) -> Call:
+    """Whatever follows `--` is the call's `tail`, untouched."""
+    parser = parser_for(verb, module)
+    cut = words.index("--") if "--" in words else len(words)
+    head = _joined(words[:cut], parser.flags)
+    args, unknown = parser.parse_known_args(head)
+    if unknown and hasattr(args, "jobs") and not any(word.startswith("-") for word in unknown):
+        args.jobs, unknown = [*args.jobs, *unknown], []  # JOBS on both sides of a flag
+    if unknown:
+        word = unknown[0].partition("=")[0]
+        hint = did_you_mean(word.replace("_", "-"), parser.flags) if word[:1] == "-" else ""
+        what = "unknown flag" if word.startswith("-") else "unexpected"
+        raise BadInput(f"{what} '{word}'.{hint} `{parser.prog} --help` has an example.")
+    tail = list(words[cut + 1 :])
+    if begun := getattr(args, "command", None):  # it began before any `--`, so all is its own
+        tail = list(words[len(words[:cut]) - len(begun) :])
+    elif tail and not getattr(module, "TAKES_TAIL", False):
+        parser.error(f"unexpected '{tail[0]}' after --")
+    for stream in (sys.stdout, sys.stderr):
+        getattr(stream, "reconfigure", lambda errors: None)(errors="replace")
+    return Call(args, tail)
+
+
+def _joined(words: Sequence[str], flags: Sequence[str]) -> list[str]:
+    """The value of `--resume-args` is often a flag itself, which argparse would not take."""
+    joined: list[str] = []
+    for word in words:
+        if joined[-1:] == ["--resume-args"] and "--resume-args" in flags:
+            joined[-1] += f"={word}"
+        else:
+            joined.append(word)
+    return joined

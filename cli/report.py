@@ -1,0 +1,39 @@
+"""Telling what came of an action on jobs."""
+
+from jobterm.actions.done import Done
+from jobterm.actions.lookup import spelled_ids
+from jobterm.cli.call import Call
+from jobterm.cli.output import complain, note, say
+from jobterm.core.rows import Row
+
+_REASONS_SHOWN = 8
+
+
+def named(rows: list[Row]) -> str:
+    if len(rows) == 1:
+        return f"{rows[0].ref} {rows[0].label}"
+    return f"{len(rows)} jobs ({_spelled([row.ref for row in rows])})"
+
+
+def _spelled(refs: list[str]) -> str:
+    own = spelled_ids(int(ref) for ref in refs if ref.isdecimal())
+    text = ",".join(filter(None, [own, *(ref for ref in refs if not ref.isdecimal())]))
+    return text if len(text) < 80 else text[:80].rpartition(",")[0] + ",..."
+
+
+def report(call: Call, done: Done, verb: str) -> int:
+    """`verb` is in the past tense. Returns the exit code."""
+    if done.rows:
+        say(f"{verb} {named(done.rows)}")
+    note(*done.notes)
+    by_reason: dict[str, list[str]] = {}
+    for ref, why in done.refused.items():
+        by_reason.setdefault(why, []).append(ref)
+    for why, refs in list(by_reason.items())[:_REASONS_SHOWN]:
+        complain(f"job {_spelled(refs)} was not {verb.lower()}: {why}")
+    if call.args.json:
+        from jobterm.actions.board import in_listing_order
+        from jobterm.cli.job_json import print_jobs
+
+        print_jobs(in_listing_order(call.latest(done.rows)))
+    return 1 if done.refused else 0

@@ -1,0 +1,1 @@
+"""One module for each verb, with its EXAMPLE, `configure(parser)` and `run(call)`."""

@@ -1,0 +1,20 @@
+"""Keep waiting jobs from starting."""
+
+from jobterm.cli.call import Call
+from jobterm.cli.holding import hold_or_release
+from jobterm.cli.parser import Parser
+
+EXAMPLE = """jobterm hold 42 43
+jobterm hold --all"""
+
+
+def configure(parser: Parser) -> None:
+    parser.takes_jobs("*")
+    parser.switch(
+        "--all",
+        "drain: nothing new starts; with --remote, each of jobterm's jobs there",
+    )
+
+
+def run(call: Call) -> int:
+    return hold_or_release(call, hold=True)

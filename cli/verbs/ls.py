@@ -1,0 +1,98 @@
+"""List live jobs and the latest ended ones. With --remote, ask that machine for all of yours."""
+
+import time
+from collections.abc import Sequence
+
+from jobterm.actions.board import in_listing_order
+from jobterm.cli.call import Call
+from jobterm.cli.output import complain, note, say
+from jobterm.cli.parser import Parser
+from jobterm.core.errors import BadInput, did_you_mean
+from jobterm.core.job import ENDED, HERE, STATES, Site
+from jobterm.core.rows import Row
+from jobterm.core.units import short_duration, short_moment
+
+EXAMPLE = """jobterm ls --state failed
+jobterm ls --remote cluster --json"""
+_ENDED_SHOWN = 20
+
+
+def configure(parser: Parser) -> None:
+    parser.takes_jobs("*")
+    parser.switch("--all -a", "the whole history")
+    parser.add_argument("--state", action="append", metavar="S", help=", ".join(STATES))
+
+
+def run(call: Call) -> int:
+    args, board = call.args, call.board
+    states = _states(args.state or ())
+    asked = bool(call.remotes or args.backend)
+    sites = call.sites()
+    board.watched += sites
+    failed = _poll(call, sites)
+    if args.all or states & set(ENDED):
+        board.load_history()
+    elif not args.jobs:
+        board.load_history(10 * _ENDED_SHOWN if asked else 3 * _ENDED_SHOWN)
+    board.look_if_needed()
+    board.refresh()
+    rows = call.selected() if args.jobs else list(board.rows.values())
+    if asked and not args.jobs:
+        rows = [row for row in rows if _is_at(row, sites, args.backend)]
+    if states:
+        rows = [row for row in rows if row.state in states]
+    elif not (args.all or args.jobs):
+        rows = _without_old(rows)
+    _print(call, in_listing_order(rows))
+    return 1 if failed and asked else 0
+
+
+def _states(words: Sequence[str]) -> set[str]:
+    states = {state for word in words for state in word.split(",")}
+    for state in states - set(STATES):
+        hint = did_you_mean(state, STATES) or f" The states are: {', '.join(STATES)}."
+        raise BadInput(f"--state: '{state}' is not a state.{hint}")
+    return states
+
+
+def _poll(call: Call, sites: Sequence[Site]) -> bool:
+    """Returns whether some site gave no answer."""
+    failed = False
+    for site in set(sites) - {HERE}:
+        from jobterm.actions.sites.poll import poll_site
+
+        failed |= bool(poll_site(call.context, site).problem)
+    return failed
+
+
+def _is_at(row: Row, sites: Sequence[Site], backend: str | None) -> bool:
+    return any(row.remote == site.remote for site in sites) and backend in (None, row.backend)
+
+
+def _without_old(rows: Sequence[Row]) -> list[Row]:
+    ended = [row for row in rows if row.state in ENDED]
+    ended.sort(key=lambda row: (row.ended or 0, row.id))
+    return ended[-_ENDED_SHOWN:] + [row for row in rows if row.state not in ENDED]
+
+
+def _print(call: Call, rows: Sequence[Row]) -> None:
+    board, now = call.board, time.time()
+    if call.args.json:
+        from jobterm.cli.job_json import print_jobs
+
+        print_jobs(rows)
+    elif rows:
+        from jobterm.cli.job_table import print_table
+
+        print_table(rows)
+        if any(row.remaining for row in rows) and (end := board.forecast().done_by):
+            say(f"This machine's queue should be done by {short_moment(end, now)}.")
+    else:
+        say("No jobs." if board.rows else "No jobs. `jobterm run -- COMMAND` queues one.")
+    for status in board.sites:
+        age = f"as of {short_duration(now - status.seen)} ago" if status.seen else "not polled yet"
+        say(f"{status.title}: {age}" + (f". {status.problem}" if status.problem else ""))
+    if board.draining:
+        note("the queue is held: `jobterm release --all` lets it go on")
+    for problem in board.problems:
+        complain(problem)

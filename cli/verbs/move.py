@@ -1,0 +1,28 @@
+"""Move waiting jobs in the queue. Their ids stay."""
+
+from jobterm.actions.lookup import select
+from jobterm.actions.reorder import Where, move
+from jobterm.cli.call import Call
+from jobterm.cli.parser import Parser
+from jobterm.cli.report import report
+from jobterm.core.job import WAITING
+
+EXAMPLE = """jobterm move 45 --top
+jobterm move 44 45 --before 42"""
+
+
+def configure(parser: Parser) -> None:
+    parser.takes_jobs()
+    where = parser.add_mutually_exclusive_group(required=True)
+    where.add_argument("--top", action="store_true", help="to the front")
+    where.add_argument("--bottom", action="store_true", help="to the back")
+    where.add_argument("--before", metavar="JOB", help="just ahead of this waiting job")
+
+
+def run(call: Call) -> int:
+    args = call.args
+    rows = call.selected()
+    named = select(call.board, [args.before], call.remote) if args.before else []
+    anchor = min(named, key=lambda row: (row.state not in WAITING, row.rank), default=None)
+    where: Where = "top" if args.top else "bottom" if args.bottom else "before"
+    return report(call, move(call.context, rows, where, anchor).done, "Moved")

@@ -1,0 +1,17 @@
+"""Let held jobs start."""
+
+from jobterm.cli.call import Call
+from jobterm.cli.holding import hold_or_release
+from jobterm.cli.parser import Parser
+
+EXAMPLE = """jobterm release 42 43
+jobterm release --all"""
+
+
+def configure(parser: Parser) -> None:
+    parser.takes_jobs("*")
+    parser.switch("--all", "end a drain; with --remote, each of jobterm's jobs there")
+
+
+def run(call: Call) -> int:
+    return hold_or_release(call, hold=False)

@@ -1,0 +1,113 @@
+"""Print everything about one job, with its attempts."""
+
+from collections.abc import Iterator, Mapping
+
+from jobterm.actions.details import Details, details, shown_keys
+from jobterm.backends.registry import site_title
+from jobterm.cli.call import Call
+from jobterm.cli.job_json import attempt_object, job_object
+from jobterm.cli.job_table import metrics_of
+from jobterm.cli.output import aligned, note, one_line, print_json, print_lines
+from jobterm.cli.parser import Parser
+from jobterm.core.job import Job
+from jobterm.core.resolve import log_path, shown_command, work_dir
+from jobterm.core.rows import Row
+from jobterm.core.secrets import masked_env, masked_text
+from jobterm.core.units import iso_moment, short_duration
+
+EXAMPLE = "jobterm show 41"
+
+
+def configure(parser: Parser) -> None:
+    parser.takes_one_job()
+
+
+def run(call: Call) -> None:
+    call.board.look_if_needed()
+    row = call.selected_one()
+    found = details(call.context, row)
+    job = found.job
+    if call.args.json:
+        more = {
+            "command": masked_text(shown_command(job)) or None,
+            "cwd": _folder(job) or None,
+            "file": job.file or None,
+            "container": job.attempt.container or None,
+            "keys": shown_keys(job),
+            "details": found.facts,
+            "attempts": [attempt_object(job, attempt) for attempt in job.attempts],
+        }
+        print_json(job_object(row) | more)
+    else:
+        print_lines(_lines(row, found))
+    if found.problem:
+        note(found.problem)
+
+
+def _folder(job: Job) -> str:
+    return work_dir(job) if job.id else job.spec.cwd
+
+
+def _lines(row: Row, found: Details) -> Iterator[str]:
+    job = found.job
+    yield one_line(f"{row.ref} {row.label}")
+    facts = [
+        (name, _spelled(value)) for name, value in _facts(row, found) if value not in (None, "")
+    ]
+    yield from (f"  {line}" for line in aligned([("", ""), *facts])[1:])
+    yield ""
+    yield from aligned([_ATTEMPT_HEADINGS, *_attempts(job, row)])
+    if found.traceback:
+        yield ""
+        own = found.traceback.own
+        yield own if isinstance(own, str) else "\n".join(own)
+
+
+def _facts(row: Row, found: Details) -> Iterator[tuple[str, object]]:
+    job = found.job
+    yield "state", f"{row.state}: {row.reason}" if row.reason else row.state
+    yield from (("warning", each) for each in row.warnings)
+    yield "command", masked_text(shown_command(job))
+    yield "batch", f"{job.batch}, step {job.step}" if job.file else ""
+    yield "file", job.file
+    yield "where", site_title(job.site) if job.site.scheduled or job.remote else job.machine_name
+    yield "scheduler id", row.scheduler_id
+    yield "folder", _folder(job)
+    yield "run folder", job.run_dir
+    yield "log", row.log
+    yield "launched", iso_moment(job.created) if job.created else ""
+    if row.progress is not None:
+        left = "" if row.remaining is None else f", {short_duration(row.remaining)} left"
+        yield "progress", f"{row.progress:.0%} {row.position}".strip() + left
+    yield "metrics", metrics_of(row, len(row.metrics))
+    yield "params", masked_env(job.params) or ""
+    yield "after", [*map(str, job.after_ids), *(f"step {step}" for step in job.after_steps)] or ""
+    yield "container used", job.attempt.container
+    yield from ((key, value) for key, value in shown_keys(job).items() if key != "command")
+    yield from ((f"{name} used", value) for name, value in job.attempt.usage.items())
+    yield from found.facts.items()
+
+
+def _spelled(value: object) -> str:
+    if isinstance(value, Mapping):
+        return " ".join(f"{name}={_spelled(each)}" for name, each in value.items())
+    if isinstance(value, list):
+        return ", ".join(map(_spelled, value))
+    return str(value).lower() if isinstance(value, bool) else one_line(str(value))
+
+
+_ATTEMPT_HEADINGS = ("ATTEMPT", "STATE", "EXIT", "STARTED", "TIME", "HOST", "GPU", "LOG")
+
+
+def _attempts(job: Job, row: Row) -> Iterator[tuple[str, ...]]:
+    for each in job.attempts:
+        yield (
+            str(each.number),
+            each.outcome or row.state,
+            "" if each.exit_code is None else str(each.exit_code),
+            iso_moment(each.started)[:19].replace("T", " ") if each.started else "",
+            short_duration(each.ended - each.started) if each.started and each.ended else "",
+            one_line(each.host),
+            ",".join(map(str, each.gpu_ids)),
+            one_line(log_path(job, each.number)) if each.started else "",
+        )

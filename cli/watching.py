@@ -1,0 +1,84 @@
+"""`wait`, `--wait` and `--follow`: staying with jobs, and showing how they get on."""
+
+import sys
+from collections import Counter
+from collections.abc import Sequence
+
+from jobterm.actions.waiting import TimedOut, is_stuck, watch
+from jobterm.cli.call import Call
+from jobterm.cli.job_table import status_of
+from jobterm.cli.output import say
+from jobterm.cli.progress import LiveLines, bar
+from jobterm.core.job import ACTIVE, ENDED, SUCCEEDED, WAITING
+from jobterm.core.rows import Row
+
+TIMED_OUT = 124
+_LINES = 8
+
+
+def stay_with(
+    call: Call, rows: Sequence[Row], *, follow: bool = False, timeout: float | None = None
+) -> int:
+    """Returns the exit code. With `follow`, the logs are printed as they grow."""
+    from jobterm.cli.streaming import Streams
+
+    out = sys.stderr if call.args.json else sys.stdout
+    streams = Streams(call.context, out, labelled=len(rows) > 1) if follow else None
+    told: dict[str, object] = {}
+    try:
+        with LiveLines() as live:
+            for rows in watch(call.board, rows, timeout):  # noqa: B020 (each is the newer list)
+                if streams:
+                    streams.print_news(rows)
+                    _tell_waits(rows, told)
+                elif live.on:
+                    live.show(
+                        [*_picture(rows), *(s.problem for s in call.board.sites if s.problem)]
+                    )
+                else:
+                    _tell_changes(rows, told)
+    except KeyboardInterrupt:
+        say("\nThe jobs go on. `jobterm cancel` stops them.")
+        return 130
+    except TimedOut:
+        say(f"timed out: {_counts(rows)}")
+        return TIMED_OUT
+    bad = [row for row in rows if row.state not in SUCCEEDED]
+    causes = [row for row in bad if row.state in ENDED or is_stuck(row)]
+    say(*(f"{row.ref} {row.label} {row.state}: {row.reason}" for row in causes[: 2 * _LINES]))
+    if len(rows) != 1 or not bad:
+        say(_counts(rows))
+    return 1 if bad else 0
+
+
+def _counts(rows: Sequence[Row]) -> str:
+    return ", ".join(f"{n} {state}" for state, n in Counter(row.state for row in rows).items())
+
+
+def _total(rows: Sequence[Row]) -> str:
+    ended = sum(row.state in ENDED for row in rows)
+    share = (ended + sum(row.progress or 0 for row in rows if row.state in ACTIVE)) / len(rows)
+    return f"{bar(share)} {ended}/{len(rows)}  {_counts(rows)}"
+
+
+def _picture(rows: Sequence[Row]) -> list[str]:
+    active = [row for row in rows if row.state in ACTIVE]
+    shown = active or [row for row in rows if row.state in WAITING][:1]
+    lines = [f"{row.ref} {row.label}  {row.last_line or status_of(row)}" for row in shown[:_LINES]]
+    return [_total(rows), *lines] if rows else []
+
+
+def _tell_changes(rows: Sequence[Row], told: dict[str, object]) -> None:
+    """Off a terminal: a line for each twentieth of the way, with what a running job last said."""
+    total = _total(rows) if rows else ""
+    if told.get("bar") != total[:20] and any(row.state not in ENDED for row in rows):
+        told["bar"] = total[:20]
+        say("  ".join(_picture(rows)[:2]))
+
+
+def _tell_waits(rows: Sequence[Row], told: dict[str, object]) -> None:
+    first = next((row for row in rows if row.state in WAITING), None)
+    idle = first and not any(row.state in ACTIVE for row in rows)
+    if first and idle and first.reason != "about to start" and first.key not in told:
+        told[first.key] = True
+        say(f"{first.ref} {first.label} is {first.state}: {first.reason}")

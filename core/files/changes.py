@@ -1,0 +1,70 @@
+"""A stored job as job keys again, and the job that other keys make of it."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from jobterm.core.errors import BadInput
+from jobterm.core.files.keys import Keys, merged, parse_key
+from jobterm.core.files.specs import keys_of, parse_keys, spec_of, templated
+from jobterm.core.job import Job
+
+# These decided where the job's files are, or how many jobs there are.
+_FIXED = {
+    "remote": "`jobterm send` moves a waiting job",
+    "backend": "`jobterm send` moves a waiting job",
+    "hosts": "launch it again",
+    "sweep": "launch it again with --sweep",
+    "script": "launch it again",
+    **dict.fromkeys(("snapshot", "inputs", "outputs", "runs_dir", "remote_dir"), "launch it again"),
+}
+
+
+def written_keys(job: Job) -> dict[str, Any]:
+    """Its name and spec, as a user would write them."""
+    return {"name": job.name, **keys_of(job.spec)}
+
+
+def with_flags(job: Job, flags: Keys) -> Job:
+    return with_keys(job, merged(written_keys(job), flags) if flags else written_keys(job))
+
+
+def with_keys(job: Job, keys: Keys) -> Job:
+    """`keys` are all of the job's keys. `after` holds only ids, and replaces what it waited for."""
+    before = written_keys(job) | {"remote": job.remote, "backend": job.backend}
+    keys = {"remote": job.remote, "backend": job.backend, **keys}
+    changed = changed_keys(before, keys)
+    for key in changed & _FIXED.keys():
+        if key not in keys or key not in before or parse_key(key, keys[key]) != before[key]:
+            raise BadInput(f"{key} cannot be changed once a job is queued: {_FIXED[key]}")
+    new = parse_keys({key: keys[key] for key in changed & keys.keys()}, job.params)
+    kept = {key: value for key, value in job.spec.given().items() if key not in changed}
+    # A job that others launched may have no command that jobterm knows.
+    unknown = {} if job.id or kept.keys() & {"command", "script"} else {"command": "?"}
+    spec = spec_of(unknown | kept | new)
+    spec = spec._replace(command=()) if unknown and "command" not in new else spec
+    templates = {key: value for key, value in job.templates.items() if key not in changed}
+    templates |= templated({key: keys[key] for key in new}, set(job.params))
+    if "after" in new:
+        job = job._replace(after_ids=tuple(map(int, new["after"])), after_steps=())
+    return job._replace(name=new.get("name") or job.name, spec=spec, templates=templates)
+
+
+def changed_keys(before: Mapping[str, Any], after: Mapping[str, Any]) -> set[str]:
+    return {key for key in before.keys() | after.keys() if before.get(key) != after.get(key)}
+
+
+def differing_keys(before: Job, after: Job) -> list[str]:
+    keys = changed_keys(written_keys(before), written_keys(after))
+    waits = (before.after_ids, before.after_steps) != (after.after_ids, after.after_steps)
+    return sorted(keys | ({"after"} if waits else set()))
+
+
+def as_changed(stored: Job, wanted: Job) -> Job:
+    """The stored job, with only what an edit may change taken from `wanted`."""
+    return stored._replace(
+        name=wanted.name,
+        spec=wanted.spec,
+        templates=wanted.templates,
+        after_ids=wanted.after_ids,
+        after_steps=wanted.after_steps,
+    )

@@ -1,0 +1,49 @@
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.harness import Jobterm
+from tests.testbed.gpus import Gpus, build_driver
+
+pytest_plugins = ["tests.testbed.fixtures"]
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def jobterm(tmp_path):
+    jobterm = Jobterm(tmp_path)
+    yield jobterm
+    jobterm.close()
+
+
+@pytest.fixture(scope="session")
+def gpu_driver(tmp_path_factory):
+    return build_driver(tmp_path_factory.mktemp("driver"))
+
+
+@pytest.fixture
+def gpus(jobterm, gpu_driver, tmp_path):
+    gpus = Gpus(gpu_driver, tmp_path / "nvml")
+    jobterm.env |= gpus.env
+    yield gpus
+    gpus.close()
+
+
+@pytest.fixture
+def context(jobterm, monkeypatch):
+    """For calling actions in this process, on the same state as the `jobterm` fixture."""
+    from jobterm.actions.context import Context
+
+    for name, value in jobterm.env.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.chdir(jobterm.project)
+    context = Context()
+    yield context
+    context.close()

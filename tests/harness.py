@@ -1,0 +1,160 @@
+"""The `jobterm` command, run as a user runs it, on a state folder of one test's own."""
+
+import json
+import os
+import subprocess
+import sys
+import textwrap
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+PATIENCE = 60
+ENDED = ("done", "failed", "cancelled", "skipped", "lost")
+
+
+def until(condition, what="", patience=PATIENCE):
+    """The condition's first true value."""
+    deadline, nap = time.monotonic() + patience, 0.02
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"never came true: {what() if callable(what) else what}"
+        time.sleep(nap)
+        nap = min(nap * 1.3, 0.5)
+    return value
+
+
+def is_alive(pid):
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def blocked_on(name):
+    """Shell code that runs until a file of that name exists."""
+    return f"until [ -e {name} ]; do sleep 0.05; done"
+
+
+class Jobterm:
+    def __init__(self, folder):
+        self.home = folder / "state"
+        self.config = folder / "config.toml"
+        self.project = folder / "project"
+        self.project.mkdir()
+        unwanted = ("JOBTERM_", "CUDA_VISIBLE_DEVICES", "PYTHONDONTWRITEBYTECODE")
+        self.env = {k: value for k, value in os.environ.items() if not k.startswith(unwanted)}
+        self.env["PATH"] = os.pathsep.join([os.path.dirname(sys.executable), self.env["PATH"]])
+        self.env |= {"JOBTERM_HOME": str(self.home), "JOBTERM_CONFIG": str(self.config)}
+        self.configure()
+
+    def configure(self, text="", *, local="cpus = 4"):
+        """`text` may hold any table but [local]."""
+        self.config.write_text(f"{textwrap.dedent(text)}\n[local]\n{local}\n")
+
+    def use_cluster(self, ssh_config, *hosts, poll=1, more=""):
+        self.env["JOBTERM_SSH_CONFIG"] = str(ssh_config)
+        tables = (f"[remote.{host}]\npoll = {poll}\n{more}\n" for host in hosts or ["cluster"])
+        self.configure("".join(tables))
+
+    def write(self, name, text=""):
+        path = self.project / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(textwrap.dedent(text).lstrip("\n"))
+        return path
+
+    def read(self, name):
+        path = self.project / name
+        return path.read_text() if path.exists() else ""
+
+    def start(self, *args, env=None, cwd=None, **options):
+        streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE}
+        return subprocess.Popen(
+            [sys.executable, "-m", "jobterm", *map(str, args)],
+            env=self.env | (env or {}),
+            cwd=cwd or self.project,
+            errors="surrogateescape",
+            **streams | {"stderr": subprocess.PIPE} | options,
+        )
+
+    def __call__(self, *args, code=0, timeout=200, **options):
+        """With `code=None`, any exit code will do."""
+        with self.start(*args, **options) as process:
+            try:
+                out, err = process.communicate(timeout=timeout)
+            finally:
+                process.kill()
+        assert code in (None, process.returncode), f"{args}: exit {process.returncode}\n{out}{err}"
+        assert "Traceback (most recent" not in err, err
+        return subprocess.CompletedProcess(args, process.returncode, out, err)
+
+    def json(self, verb, *args, **options):
+        return json.loads(self(verb, "--json", *args, **options).stdout)
+
+    def ids(self, *args, **options):
+        return [int(word) for word in self(*args, **options).stdout.split()]
+
+    def sh(self, code, *flags, **options):
+        """Queue shell code, and return its id."""
+        [job_id] = self.ids("run", "--shell", *flags, "--", code, **options)
+        return job_id
+
+    def launch(self, text, *flags, name="queue.toml", **options):
+        self.write(name, text)
+        return self.ids("launch", name, *flags, **options)
+
+    def job(self, ref):
+        [job] = self.json("ls", ref)
+        return job
+
+    def jobs(self, *refs):
+        return sorted(self.json("ls", *(refs or ["--all"])), key=lambda job: job["id"] or 0)
+
+    def states(self, *refs):
+        return [job["state"] for job in self.jobs(*refs)]
+
+    def reaches(self, ref, *states, patience=PATIENCE):
+        """The job, once it is in one of the states; by default, once it has ended."""
+
+        def check():
+            job = self.job(ref)
+            reached = job["state"] in (states or ENDED)
+            assert reached or job["state"] not in ENDED, f"{job} never became {states}"
+            return reached and job
+
+        return until(check, lambda: self.job(ref), patience)
+
+    def log(self, ref, *flags):
+        return self("logs", ref, *flags).stdout
+
+    def runner(self):
+        """The runner's pid, or None."""
+        for path in self.home.glob("machines/*/runner.pid"):
+            with suppress(OSError, ValueError, psutil.Error):
+                pid = int(path.read_text())
+                if str(path.parent) in psutil.Process(pid).cmdline():
+                    return pid
+        return None
+
+    def processes(self):
+        """All that were started from this state folder: the runner, its supervisor and jobs."""
+        found = []
+        for process in psutil.process_iter():
+            with suppress(psutil.Error):
+                own = process.environ().get("JOBTERM_HOME") == str(self.home)
+                if own and process.pid != os.getpid() and is_alive(process.pid):
+                    found.append(process)
+        return found
+
+    def close(self):
+        crashes = "".join(map(Path.read_text, self.home.glob("machines/*/runner.log")))
+        with suppress(AssertionError, ValueError, subprocess.TimeoutExpired):
+            if any(self.home.glob("live/*")) and "JOBTERM_SSH_CONFIG" in self.env:
+                live = [job["id"] for job in self.json("ls") if job["state"] not in ENDED]
+                self("cancel", "--now", *live, code=None, timeout=30)
+        while left := self.processes():
+            for process in sorted(left, key=lambda each: each.pid):
+                with suppress(psutil.Error):
+                    process.kill()
+        assert "Traceback" not in crashes, crashes
