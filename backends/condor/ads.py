@@ -16,9 +16,9 @@ ATTRIBUTES = ",".join(
     """ClusterId ProcId JobStatus EnteredCurrentStatus QDate JobPrio JobUniverse JobBatchName
     JobDescription DAGManJobId DAGNodeName Cmd Args Arguments Iwd Out Err NumJobStarts
     JobCurrentStartDate CompletionDate RemoteHost LastRemoteHost ExitCode ExitBySignal ExitSignal
-    SuccessExitCode JobSuccessExitCode HoldReason HoldReasonCode HoldReasonSubCode RemoveReason
+    HoldReason HoldReasonCode HoldReasonSubCode RemoveReason
     RequestCpus RequestMemory RequestDisk RequestGPUs MemoryProvisioned ResidentSetSize DiskUsage
-    RemoteUserCpu RemoteSysCpu RemoteWallClockTime LastRejMatchReason JobMaterializeDigestFile
+    RemoteUserCpu RemoteSysCpu RemoteWallClockTime LastRejMatchReason ServerTime
     JobtermBatch JobtermPart JobtermOpen JobtermGate JobtermTime""".split()  # noqa: SIM905
 )
 
@@ -75,10 +75,13 @@ def usage(ad: Ad) -> dict[str, str]:
         used["memory"] = _against(resident / 1024, asked)
     if (disk := number(ad, "diskusage")) and (asked := number(ad, "requestdisk")):
         used["disk"] = _against(disk / 1024, asked / 1024)
-    if wall := number(ad, "remotewallclocktime"):
+    wall = number(ad, "remotewallclocktime")
+    if status(ad) in (RUNNING, SUSPENDED) and (since := number(ad, "jobcurrentstartdate")):
+        wall = max(0, (number(ad, "servertime") or since) - since)
+    if wall or used:
         busy = number(ad, "remoteusercpu") + number(ad, "remotesyscpu")
         used["time"] = short_duration(wall)
-        used["cpus"] = f"{busy / wall:.1f} of {number(ad, 'requestcpus') or 1}"
+        used["cpus"] = f"{busy / max(wall, 1):.1f} of {number(ad, 'requestcpus') or 1}"
     return used
 
 

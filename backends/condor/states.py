@@ -67,7 +67,7 @@ def _idle(ad: Ad) -> str:
     if "concurrency limit" in rejection:
         return "waiting for a lock or another concurrency limit"
     if rejection.startswith("no match"):
-        return "no free machine matches it; its details say why"
+        return "waiting for a free machine that matches it"
     return (
         f"waiting for a machine: {printable(rejection)}" if rejection else "waiting for a machine"
     )

@@ -49,7 +49,7 @@ def survey_lines(job: Job, name: str, folder: str, path: str, *, whole: bool = T
     flags = join([*(word for each in appended for word in ("-append", each)), *NO_FACTORY])
     return f"""section "text {name}"; (cd {folder} && cat {path}) 2>/dev/null
 section "survey {name}"
-(cd {folder} && $patience condor_submit -disable -dry-run:maxjobs=0 - {flags} -file {path} && \\
+(cd {folder} && $patience condor_submit -disable -dry-run - {flags} -file {path} && \\
   echo JOBTERM-READ) 2>&1 </dev/null | grep -aE '^(ProcId|JobBatchName)=|^[^=]*( |$)|ERROR'
 """
 

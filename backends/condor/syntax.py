@@ -26,7 +26,9 @@ def can_carry(text: str) -> bool:
 
 
 def _word(text: str) -> str:
-    return "'" + literal(text).replace("'", "''").replace('"', '""') + "'"
+    quoted = literal(text).replace("'", "''").replace('"', '""')
+    # condor_submit reads its own result again, and would find a second `$(DOLLAR)` in it.
+    return "'" + re.sub(r"(?i)(?<=\$\(DOLLAR\))\((?=DOLLAR)", "'('", quoted) + "'"
 
 
 def arguments(words: Sequence[str]) -> str:

@@ -156,7 +156,10 @@ def transfer_commands(job: Job, part: str, cargo: Cargo) -> Commands:
         "when_to_transfer_output": "ON_EXIT",
         "transfer_input_files": ", ".join(inputs),
         "transfer_output_files": "jobterm-back/",
-        "output": log, "error": log, "stream_output": "true", "stream_error": "true",
+        "output": log,
+        "error": log,
+        "stream_output": "true",
+        "stream_error": "true",
     }
 
 

@@ -35,6 +35,8 @@ stop() {
   if [ -s "$stop_file" ]; then
     read -r signal <"$stop_file"
     echo stop=cancel >>"$run/attempt-$attempt/status"
+    # `cancel --now` may follow, and HTCondor does not signal twice.
+    (until grep -qx KILL "$stop_file"; do sleep 1; done; kill -s KILL $(everyone)) &
   fi
   [ "$signal" != TERM ] || kill -s TERM $child
   kill -s "$signal" $(everyone)

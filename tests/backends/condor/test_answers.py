@@ -1,0 +1,91 @@
+"""Reading the tools' answers, in shapes that one small pool does not produce."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from jobterm.backends.base import Offer
+from jobterm.backends.condor import ads, tail
+from jobterm.backends.condor.capacity import offers
+from jobterm.backends.condor.editing import priorities
+from jobterm.backends.condor.lookup import analysis
+from jobterm.backends.condor.others import as_jobs
+from jobterm.backends.condor.syntax import id_parts
+from jobterm.backends.condor.transfer import cargo_for
+from jobterm.core.errors import ActionFailed
+from jobterm.core.job import Site
+from jobterm.core.spans import Chunk
+from tests.backends.condor.making import job
+
+
+def test_no_output_is_an_empty_queue_and_half_an_answer_is_an_error():
+    assert ads.parse_ads("") == ads.parse_ads("[\n]\n") == []
+    with pytest.raises(ActionFailed, match="cut short"):
+        ads.parse_ads('[\n{"ClusterId": 1},\n{"Clu')
+
+
+def test_jobs_fold_by_dag_then_batch_name_then_cluster():
+    queue = {
+        "1.0": {"cmd": "/usr/bin/condor_dagman", "jobbatchname": "a.dag+1"},
+        "2.0": {"dagmanjobid": 1, "dagnodename": "A", "jobbatchname": "a.dag+1"},
+        **{key: {"jobbatchname": "seeds"} for key in ("3.0", "4.0")},
+        **{key: {"cmd": "/x/train.sh"} for key in ("5.0", "5.1", "6.0")},
+    }
+    jobs = as_jobs(Site("c", "condor"), {k: ad | {"jobstatus": 1} for k, ad in queue.items()})
+    assert [each.batch_id for each in jobs] == [1, 1, 3, 3, 5, 5, 6]
+    assert [each.name for each in jobs[1:5]] == ["A", "seeds", "seeds", "train.sh"]
+
+
+def test_static_and_partitionable_slots_add_up():
+    def slot(machine, state, cpus, gpus, **more):
+        return {"machine": machine, "state": state, "cpus": cpus, "gpus": gpus, **more}
+
+    slots = [
+        slot("a", "Unclaimed", 6, 1, memory=2048, gpus_devicename="A40"),
+        slot("a", "Claimed", 2, 3),
+        slot("b", "Drained", 8, 0),
+    ]
+    assert offers(slots, "") == [
+        Offer("a", "A40", 1, 4, 6, 8, "2G memory free"),
+        Offer("b", "", 0, 0, 0, 8, "not taking jobs"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("report", "words"),
+    [
+        ("[0]  3  A\n[1]  2  B\n[2]  0  [0] && [1]\n", "no machine meets all of (A) && (B)"),
+        ("[0]  0  A\n  4 match but are serving other users", "the machines that match it are busy"),
+        ("  2 reject your job because of their own", "refuse it by their own policy"),
+        ("  3 slots match and are willing to run your job", "a machine can run it"),
+    ],
+)
+def test_an_analysis_becomes_one_sentence(report, words):
+    assert words in analysis(report)
+
+
+@given(st.permutations(range(8)), st.lists(st.integers(-3, 3), min_size=8, max_size=8))
+def test_priorities_give_any_order(order, before):
+    queue = {f"{n // 3}.{n % 3}": {"jobprio": before[n]} for n in range(8)}
+    wanted = [list(queue)[n] for n in order]
+    now = {key: ad["jobprio"] for key, ad in queue.items()} | priorities(wanted, queue)
+    assert sorted(queue, key=lambda key: (-now[key], id_parts(key))) == wanted
+
+
+def test_moving_one_job_to_the_top_changes_one_priority():
+    queue = {f"1.{n}": {} for n in range(100)}
+    assert priorities(["1.99", *list(queue)[:99]], queue) == {"1.99": 1}
+
+
+def test_a_full_tail_is_placed_after_the_last_one():
+    log = b"".join(b"line %d\n" % n for n in range(200_000))
+    size = 1 << 20
+    last = Chunk(log[5000 : 5000 + size], 5000, 5000 + size, 0)
+    assert tail.window_start(last, log[90_000 : 90_000 + size]) == 90_000
+
+
+def test_results_travel_only_to_jobs_that_may_need_them():
+    first = job(1, spec={"creates": "results/a.json", "inputs": ("x/data", "y/data")})
+    second = job(2, step=1, after_steps=(0,))
+    assert cargo_for([first], [first, second]).sent == ["x", "y"]
+    assert cargo_for([second], [first, second]).sent == ["results"]
