@@ -8,6 +8,8 @@ LIVE = WAITING | STARTED
 UNSUCCESSFUL = frozenset({"failed", "cancelled", "lost"})
 ENDED = UNSUCCESSFUL | {"done", "skipped"}
 ANY = LIVE | ENDED
+STALLED = "stalled"
+"""Held by its scheduler, or behind a failure."""
 
 SCOPES = {
     "log": "In the log",
@@ -73,16 +75,16 @@ ACTIONS = (
     *_group(
         "job", "control",
         Action("cancel", ("x",), "Cancel", "cancel", LIVE, "there is nothing left to cancel"),
-        Action("resume", ("r",), "Resume: run it again, from its checkpoint if it has one",
-               "resume", ENDED, "only ended jobs can be resumed"),
-        Action("start_from", ("s",), "Start the batch from this step", "start from", ANY),
         Action("hold", ("h",), "Hold or release", "hold", WAITING, "only waiting jobs can be held"),
         Action("pause", ("p",), "Pause or unpause; it keeps its GPU", "", STARTED,
                "only running jobs can be paused"),
         Action("signal", (), "Send a signal", "", STARTED, "only running jobs take signals"),
-        Action("send", ("m",), "Send to another machine", "", WAITING,
-               "only waiting jobs can be sent"),
-        Action("pull", (), "Fetch run folders and outputs from the remote", "", ANY),
+    ),
+    *_group(
+        "job", "again",
+        Action("resume", ("r",), "Resume, from its checkpoint if it has one", "resume",
+               ENDED | {STALLED}, "only ended jobs can be resumed"),
+        Action("start_from", ("s",), "Start the batch from this step", "start from", ANY),
     ),
     *_group(
         "job", "order",
@@ -92,12 +94,20 @@ ACTIONS = (
         Action("move_bottom", ("B",), "Move to the bottom of the queue", "", WAITING, _MOVED),
     ),
     *_group(
-        "job", "forms",
+        "job", "editing",
         Action("edit", ("e",), "Edit a waiting job", "edit", WAITING,
                "only waiting jobs can be edited"),
-        Action("resume_with", (), "Resume with other resources, or afresh", "", ENDED,
-               "only ended jobs can be resumed"),
+        Action("resume_with", (), "Resume with other resources, or afresh", "",
+               UNSUCCESSFUL | {STALLED}, "only unsuccessful jobs can be resumed"),
+    ),
+    *_group(
+        "job", "launching",
         Action("clone", ("c",), "Clone into the launch form", "", ANY),
+    ),
+    *_group(
+        "job", "remote",
+        Action("send", ("m",), "Send to another machine", "", WAITING,
+               "only waiting jobs can be sent"),
     ),
     *_group(
         "job", "log",
@@ -134,9 +144,13 @@ ACTIONS = (
         Action("back", ("escape",), "Back: drop the selection, zoom, marks or filter"),
     ),
     *_group(
-        "console", "forms",
+        "console", "launching",
         Action("new", ("n",), "New job", "new"),
         Action("open_file", ("o",), "Open a queue file, sbatch script or submit file", "open"),
+    ),
+    *_group(
+        "console", "control",
+        Action("drain", ("H",), "Hold this machine's whole queue, or let it go on"),
     ),
     *_group(
         "console", "menus",

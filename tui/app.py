@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from importlib import import_module
 from time import monotonic
+from typing import TYPE_CHECKING
 
 from textual import events
 from textual.screen import Screen
@@ -23,12 +24,16 @@ from jobterm.tui.keymap import Keymap
 from jobterm.tui.listing import Group, shown_id
 from jobterm.tui.memory import Memory
 from jobterm.tui.prompter import ConsolePrompter
+from jobterm.tui.scene import Scene
 from jobterm.tui.shell import Refused, Shell, lacks_colors
 from jobterm.tui.sources import Sources
 
+if TYPE_CHECKING:
+    from jobterm.tui.alerts import Alert
+
 _TICK = 0.25
 _NEWS_SECONDS = 5
-_CHANGING = ("control", "order")
+_CHANGING = ("control", "order", "again", "editing", "remote")
 
 
 class Console(Shell):
@@ -43,7 +48,8 @@ class Console(Shell):
         except BadInput as error:
             theme, self._theme_problem = load_theme("dark", ""), str(error)
         super().__init__(theme, Keymap(context.config.keys))
-        self.prompter = ConsolePrompter(self)
+        self.prompter = context.prompter = ConsolePrompter(self)
+        context.on_command = self.note_command
         self.undo_stack: deque[Change] = deque(maxlen=100)
         self.pending: list[Change] = []
         self.sources = Sources(context)
@@ -52,12 +58,13 @@ class Console(Shell):
         self._when_idle: list[Callable[[], object]] = []
         self._news_until: float | None = None
         self._leaving = False
+        self._moved_at = 0
 
     def get_default_screen(self) -> Screen[None]:
         return self.desk
 
     def on_mount(self) -> None:
-        self.feed.start()
+        self.desk.call_after_refresh(self.feed.start)
         self.set_interval(_TICK, self._tick)
         if self._theme_problem:
             self.say(self._theme_problem, "bad")
@@ -65,6 +72,30 @@ class Console(Shell):
     def on_unmount(self) -> None:
         self.prompter.close()
         self.feed.stop()
+
+    def show(self, scene: Scene, alerts: Sequence["Alert"] = ()) -> None:
+        before = self.desk.scene
+        if any(change.shown_ahead for change in self.pending) or scene.answers < self._moved_at:
+            scene = scene._replace(shelves=before.shelves)
+        self.desk.show(scene)
+        known = {*before.problems, *(news.problem for news in before.sites), ""}
+        for problem in dict.fromkeys([*scene.problems, *(news.problem for news in scene.sites)]):
+            if problem not in known:
+                self.say(problem, "bad" if problem in scene.problems else "warn")
+        for alert in alerts:
+            self._alert(alert)
+
+    def _alert(self, alert: "Alert") -> None:
+        from jobterm.tui.alerts import notification
+
+        if self.desk.notice[1] == "bad":  # An error of the user's own stays until their next key.
+            super().say(alert.text, alert.role)
+        else:
+            self.say(alert.text, alert.role)
+        if self._driver:
+            self._driver.write(notification(alert.text))
+        if alert.asked_for or not self.app_focus:
+            self.bell()
 
     def _tick(self) -> None:
         self.desk.tick()
@@ -101,7 +132,7 @@ class Console(Shell):
         if action.module in _CHANGING:
             self.require_settled()
         if action.scope in ("log", "plots"):
-            self.desk.inspector.choose(getattr(self.desk.inspector, action.scope))
+            self.desk.activate(getattr(self.desk.inspector, action.scope))
         elif action.scope == "list":
             self.desk.activate(self.desk.cursor.table)
         return getattr(import_module(f"jobterm.tui.verbs.{action.module}"), action.name)(self)
@@ -127,21 +158,24 @@ class Console(Shell):
         self.pending.append(change)
         self._clear_news()
         finish = partial(self._changed, change)
-        self.lanes.submit(f"change {change.machine}", change.work, finish, finish)
+        self.lanes.submit(
+            f"change {change.machine}", self.prompter.attended(change.work), finish, finish
+        )
 
     def _changed(self, change: Change, outcome: Outcome | Exception) -> None:
         self.pending.remove(change)
         if isinstance(outcome, Exception):
             self._leaving = False
-            self.complain(outcome)
-            if change.failed:
-                self.deliver(partial(change.failed, outcome))
+            self._clear_news()
+            self.deliver(partial(change.failed or self.complain, outcome))
         else:
             self.undo_stack.extend([outcome.undo] if outcome.undo else [])
             self.desk.cursor.wanted = outcome.go_to
             self.say(outcome.text, outcome.role)
         self.desk.inspector.details.forget()
         self.feed.update()
+        if change.shown_ahead:
+            self._moved_at = self.feed.asked
         while self._when_idle and not self.pending:
             self._when_idle.pop(0)()
 
@@ -156,7 +190,7 @@ class Console(Shell):
             self.exit(0)
             return
         self._leaving = True
-        self.after_changes(lambda: self._leaving and self.exit(0))
+        self.after_changes(lambda: self.exit(0) if self._leaving else None)
         waiting = count(len(self.pending), "action")
         self.say(f"Finishing {waiting} first. {self.keymap.label('quit')} again quits now.", "warn")
 

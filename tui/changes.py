@@ -19,3 +19,6 @@ class Change(NamedTuple):
     """Changes on one machine run in order, and a slow machine holds up no other."""
     work: Callable[[], Outcome]
     failed: Callable[[Exception], object] | None = None
+    """Called in place of showing the error."""
+    shown_ahead: bool = False
+    """The lists show it already, and stand still until the store agrees."""

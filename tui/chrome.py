@@ -53,7 +53,7 @@ def key_hint(key: str, word: str) -> Line:
 def footer(
     keymap: Keymap, scopes: Collection[str], states: Iterable[str], hidden: set[str], width: int
 ) -> list[tuple[Line, Action]]:
-    """The keys that apply here and now, as many as fit; help and quit always do."""
+    """The keys that apply here and now, as many as fit; new, help and quit always do."""
 
     def hint(action: Action, word: str) -> list[tuple[Line, Action]]:
         return [(key_hint(key, word), action) for key in keymap.keys(action.name, scopes)[:1]]
@@ -63,11 +63,11 @@ def footer(
         entry
         for action in sorted(ACTIONS, key=lambda action: action.scope == "list")
         if action.hint
-        and action.name not in hidden
+        and action.name not in {*hidden, "new"}
         and (not action.states or action.states & states)
         for entry in hint(action, action.hint)
     ]
-    always = hint(BY_NAME["help"], "help") + hint(BY_NAME["quit"], "quit")
+    always = [entry for name in ("new", "help", "quit") for entry in hint(BY_NAME[name], name)]
     while offered and sum(width_of(line) for line, _ in offered + always) > width:
         offered.pop()
     return offered + always

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from itertools import islice
+from itertools import islice, takewhile
 
 _MOST_ENTRIES = 5000
 
@@ -29,5 +29,12 @@ def complete(text: str, earlier: Sequence[str], base: str | None) -> str | None:
     word = text.rpartition(" ")[2]
     if base is None or not word:
         return None
-    shared = os.path.commonprefix(paths_starting(word, base))
+    columns = zip(*paths_starting(word, base), strict=False)
+    shared = "".join(column[0] for column in takewhile(lambda c: len(set(c)) == 1, columns))
     return text + shared[len(word) :] if len(shared) > len(word) and shared.isprintable() else None
+
+
+def complete_word(text: str, words: Sequence[str]) -> str | None:
+    start = text.rpartition(" ")[2]
+    found = next((word for word in words if len(start) > 2 and word.startswith(start)), None)
+    return found and text + found[len(start) :]

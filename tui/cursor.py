@@ -5,7 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from time import monotonic
 
 from jobterm.core.rows import Row
-from jobterm.tui.listing import HISTORY, Group, Item, Listing, Shelf, Shelves, first_row
+from jobterm.tui.action_table import STALLED
+from jobterm.tui.listing import HISTORY, Group, Item, Shelf, Shelves, first_row
 from jobterm.tui.widgets.job_table import JobTable
 
 _REACTION = 0.6
@@ -65,7 +66,8 @@ class Cursor:
             return self._marked_states
         if isinstance(item := self.item, Group):
             return item.counts
-        return [item.state] if item else []
+        stalled = item and item.holder in ("scheduler", "dependency")
+        return [item.state, *[STALLED] * bool(stalled)] if item else []
 
     def set_marks(self, keys: Iterable[str], marked: bool) -> None:
         changed = set(keys) - self.marks if marked else self.marks.intersection(keys)
@@ -83,8 +85,8 @@ class Cursor:
         # A marked job that the filter hides must not be acted on unseen.
         self.marks &= {key for key in self.marks if key in shelves.rows}
         self._marked_states = Counter(shelves.rows[key].state for key in self.marks)
-        for shelf, table in self.tables.items():
-            table.show(shelves.listings.get(shelf, Listing()))
+        for table in self.tables.values():
+            table.show(shelves)
         if self.wanted and self._go_to(self.wanted, unfold=False):
             self.moved()
         elif not self._holds(before) and not self._follow(before):

@@ -13,7 +13,7 @@ from jobterm.tui import chrome
 from jobterm.tui.cursor import Cursor
 from jobterm.tui.draw import Line, count, width_of, wrap
 from jobterm.tui.inspector import Inspector
-from jobterm.tui.layout import Wish, arrange
+from jobterm.tui.layout import Place, Wish, arrange, shows_all_tabs, spread_tabs
 from jobterm.tui.listing import HISTORY, QUEUE, RUNNING, Shelf
 from jobterm.tui.scene import Scene
 from jobterm.tui.widgets.gpus import GpuPane
@@ -51,11 +51,12 @@ class Desk(Screen[None], inherit_bindings=False):
         self.zoomed = False
         self._header, self._notice, self._footer = (Lines(base="on-surface") for _ in range(3))
         self.notice = ("", "")
+        self._titles: dict[Shelf, str] = {}
         self._places: dict[Widget, Region | None] = {}
 
     @property
     def panes(self) -> list[Pane]:
-        return [self.gpus, *self.tables.values(), self.inspector.pane]
+        return [self.gpus, *self.tables.values(), *self.inspector.shown]
 
     @property
     def clusters(self) -> list[JobTable]:
@@ -77,6 +78,7 @@ class Desk(Screen[None], inherit_bindings=False):
 
     def show(self, scene: Scene) -> None:
         before, self.scene = self.scene, scene
+        self._titles.update((news.site, news.title) for news in scene.sites)
         for news in scene.sites:
             if news.site.scheduled and news.site not in self.tables:
                 self.tables[news.site] = JobTable(news.site, self._marks, self._table_title)
@@ -90,6 +92,8 @@ class Desk(Screen[None], inherit_bindings=False):
     def activate(self, pane: Pane) -> None:
         if isinstance(pane, JobTable):
             self.cursor.select(pane)
+        elif pane in self.inspector.panes:
+            self.inspector.tab = self.inspector.panes.index(pane)
         if pane is not self.active:
             self.active.active, pane.active = False, True
             self.active.refresh()
@@ -107,18 +111,19 @@ class Desk(Screen[None], inherit_bindings=False):
             table.tick()
 
     def redraw(self) -> None:
-        """Brings everything in line with the cursor and the scene; what is unchanged is not drawn."""
+        """Brings everything in line with the cursor and the scene, and paints what changed."""
         width, height = self.app.size
+        area = Region(0, 1, width, max(height - 2, 0))
+        self.inspector.show_all(shows_all_tabs(area) and not self.zoomed)
         self.inspector.point_at(self.cursor, self.scene)
-        if self.active in self.inspector.panes and self.active is not self.inspector.pane:
-            self.activate(self.inspector.pane)
-            return
         self.tick()
         self._footer.show_buttons(self._footer_buttons(width))
         notice = self._notice_lines(width)
         self._notice.show(notice)
         places: dict[Widget, Region | None] = dict.fromkeys([*self.panes, *self.inspector.panes])
-        places |= self._pane_places(Region(0, 1, width, max(height - 2, 0)))
+        for pane, place in self._pane_places(area).items():
+            places[pane] = place.region
+            pane.join(place.joined_above, place.joined_below)
         places[self._header] = Region(0, 0, width, 1)
         places[self._footer] = Region(0, height - 1, width, 1)
         # News covers the panes' lower edge; pushing them up would move rows under the cursor.
@@ -128,12 +133,14 @@ class Desk(Screen[None], inherit_bindings=False):
                 _place(widget, region)
         self._places = places
 
-    def _pane_places(self, area: Region) -> dict[Widget, Region]:
+    def _pane_places(self, area: Region) -> dict[Pane, Place]:
         if self.zoomed:
-            return {self.active: area}
+            return {self.active: Place(area)}
         wishes = [Wish(len(table.items), table.selected) for table in self.tables.values()]
-        gpus, lists, inspector = arrange(area, Wish(len(self.gpus.lines), self.gpus.active), wishes)
-        return dict(zip(self.panes, [gpus, *lists, inspector], strict=True))
+        gpus = Wish(len(self.gpus.lines), self.gpus.active)
+        top, lists, side = arrange(area, gpus, wishes, self.active in self.inspector.panes)
+        tabs = map(Place, spread_tabs(side.region)) if len(self.inspector.shown) > 1 else [side]
+        return dict(zip(self.panes, [top, *lists, *tabs], strict=True))
 
     def _notice_lines(self, width: int) -> list[Line]:
         text, role = self.notice
@@ -183,13 +190,14 @@ class Desk(Screen[None], inherit_bindings=False):
         empty = "" if waiting else "no match" if self.console.feed.filter else "empty"
         failed = counts.get("failed", 0) + counts.get("lost", 0)
         order = self.console.feed.orders.get(shelf, "")
+        latest = "latest " * (shelf == HISTORY and self.scene.more_history)
         notes: list[Line] = [
             [(f"! {news.problem}" if news and news.problem else "", "bad")],
-            [(count(sum(counts.values()), "job") if counts else empty, "muted")],
+            [(latest + count(sum(counts.values()), "job") if counts else empty, "muted")],
             [(f"{failed:,} failed" if failed else "", "bad")],
             [(f"sorted: {order}" if order else "", "muted")],
         ]
-        name = news.title if news else str(shelf)
+        name = self._titles.get(shelf, str(shelf))
         return chrome.pane_title(self._key_of(action), name, table.active, notes)
 
 

@@ -17,7 +17,7 @@ _INVISIBLE = re.compile(
 )
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 _STAND_INS = {"\n": "↵", "\t": " ", "\r": " "}
-_SPARKS = "▁▂▃▄▅▆▇█"
+_SPARKS = "▁▂▃▄▅▆"  # Full blocks would merge with the line above.
 
 
 def safe(text: str) -> str:
@@ -95,7 +95,7 @@ def bar(fraction: float, width: int, role: str) -> Line:
 def sparkline(fractions: Sequence[float], width: int) -> str:
     """The newest values, at the right."""
     recent = fractions[-width:] if width else ()
-    return "".join(_SPARKS[min(max(int(value * 8), 0), 7)] for value in recent).rjust(width)
+    return "".join(_SPARKS[min(max(round(value * 5), 0), 5)] for value in recent).rjust(width)
 
 
 def plain(line: Iterable[Span]) -> str:

@@ -2,16 +2,18 @@
 
 import re
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
 from jobterm.core.errors import BadInput, did_you_mean
 from jobterm.core.files.keys import JOB_KEYS, Keys, flag_of, keys_from_flags, parse_key
 from jobterm.core.files.values import assignment, scalar
+from jobterm.core.secrets import masked_env, masked_hook
 from jobterm.tui.dialogs.form import FieldError, Values
 
 _SIMPLE = ("name", "cwd", "cpus", "memory", "time")
+_LAUNCH_SWITCHES = ("--hold", "--rerun", "--skip-wait", "--allow-duplicate")
 _GPU_KEYS = ("gpu_ids", "gpu_memory", "gpus")
 
 
@@ -21,10 +23,29 @@ def keys_from_values(values: Values, before: Keys) -> dict[str, Any]:
     for field, text in values.items():
         if field == "command" and text == shown.get(field):
             keys[field] = before[field]
-        elif text and field not in ("params", "steps"):
+        elif text and field != "params":
             with _blaming(field):
-                keys |= _field_keys(field, text, before)
+                keys = _laid_over(keys, _field_keys(field, text, before))
     return keys
+
+
+def _laid_over(keys: Keys, more: Keys) -> dict[str, Any]:
+    """A table that the form hides, for a secret in it, keeps its entries."""
+    tables = {k: {**keys[k], **v} for k, v in more.items() if isinstance(keys.get(k), Mapping)}
+    return {**keys, **more, **tables}
+
+
+def without_switches(values: Values, switches: Collection[str]) -> tuple[Values, set[str]]:
+    """Takes flags that are no job keys out of the Flags field."""
+    with _blaming("flags"):
+        words = _words(values["flags"])
+    rest = shlex.join(word for word in words if word not in switches)
+    return {**values, "flags": rest}, set(words).intersection(switches)
+
+
+def launch_switches(values: Values) -> tuple[Values, dict[str, Any]]:
+    values, found = without_switches(values, _LAUNCH_SWITCHES)
+    return values, {switch[2:].replace("-", "_"): True for switch in found}
 
 
 def params_from(text: str) -> dict[str, str]:
@@ -47,10 +68,16 @@ def values_from_keys(keys: Keys) -> tuple[dict[str, str], dict[str, Any]]:
         values["machine"] = "/".join(filter(None, place))
     flags = []
     for key in list(rest):
-        if words := _flag_words(key, rest[key]):
+        if not _is_secret(key, rest[key]) and (words := _flag_words(key, rest[key])):
             del rest[key]
             flags += [f"{flag_of(key)} {_quoted(word)}" for word in words]
     return values | {"flags": " ".join(flags)}, rest
+
+
+def _is_secret(key: str, value: Any) -> bool:
+    if key == "notify":
+        return masked_hook(str(value)) != str(value)
+    return key.endswith("env") and isinstance(value, Mapping) and masked_env(value) != value
 
 
 def _flag_words(key: str, value: Any) -> list[str]:

@@ -7,6 +7,9 @@ from textual.geometry import Region
 
 SIDE_BY_SIDE_FROM = 110
 """Narrower screens put the log under the lists, where both get whole lines."""
+_SEPARATE_FROM = 28
+"""On shorter screens, panes that stand over each other share an edge."""
+_ALL_TABS_FROM = (200, 48)
 
 
 class Wish(NamedTuple):
@@ -15,32 +18,55 @@ class Wish(NamedTuple):
     active: bool = False
 
 
+class Place(NamedTuple):
+    region: Region
+    joined_above: bool = False
+    joined_below: bool = False
+
+
 class Arrangement(NamedTuple):
-    gpus: Region
-    lists: list[Region]
-    inspector: Region
+    gpus: Place
+    lists: list[Place]
+    inspector: Place
 
 
-def arrange(area: Region, gpus: Wish, lists: Sequence[Wish]) -> Arrangement:
+def arrange(area: Region, gpus: Wish, lists: Sequence[Wish], reading: bool) -> Arrangement:
+    """With `reading`, the inspector is the active pane."""
+    wide, joined = area.width >= SIDE_BY_SIDE_FROM, area.height < _SEPARATE_FROM
+    edges = 1 if joined else 2
     most = max(4, area.height // (2 if gpus.active else 4))
-    top, rest = area.split_horizontal(min(_wanted(gpus), most, area.height))
-    if area.width >= SIDE_BY_SIDE_FROM:
-        left, inspector = rest.split_vertical(min(area.width * 52 // 100, 120))
-        heights = share(lists, left.height)
+    top, rest = area.split_horizontal(min(_wanted(gpus, 2 if wide else edges), most, area.height))
+    if wide:
+        left, inspector = rest.split_vertical(min(area.width * 55 // 100, 120))
+        heights = share(lists, left.height - joined, edges)
         # History's edge lines up with the log's; an empty one leaves the room to a fuller pane.
         filled = [index for index, wish in enumerate(lists) if wish.rows]
-        heights[filled[-1] if filled else -1] += max(0, left.height - sum(heights))
+        heights[filled[-1] if filled and not joined else -1] += max(0, left.height - sum(heights))
     else:
-        heights = share(lists, rest.height - max(min(5, rest.height // 3), rest.height // 3))
+        room = len(lists) + edges if reading else rest.height - max(rest.height // 3, 1)
+        heights = share(lists, max(room, rest.height // 4), edges)
         left, inspector = rest.split_horizontal(min(sum(heights), rest.height))
-    regions, y = [], left.y
-    for height in heights:
-        regions.append(Region(left.x, y, left.width, height))
+    stacked = joined and not wide
+    places, y = [], left.y
+    for index, height in enumerate(heights):
+        above = stacked or (joined and index > 0)
+        below = stacked or (joined and index < len(heights) - 1)
+        places.append(Place(Region(left.x, y, left.width, height), above, below))
         y += height
-    return Arrangement(top, regions, inspector)
+    return Arrangement(Place(top, False, stacked), places, Place(inspector, stacked))
 
 
-def share(wishes: Sequence[Wish], height: int) -> list[int]:
+def shows_all_tabs(area: Region) -> bool:
+    return area.width >= _ALL_TABS_FROM[0] and area.height >= _ALL_TABS_FROM[1]
+
+
+def spread_tabs(inspector: Region) -> list[Region]:
+    """Log, Details and Plots, all in view."""
+    top, log = inspector.split_horizontal(inspector.height // 2)
+    return [log, *top.split_vertical(top.width // 2)]
+
+
+def share(wishes: Sequence[Wish], height: int, edges: int) -> list[int]:
     """Each pane gets its title, then lines are dealt in turn, the active pane's twice as fast."""
     heights = [1] * len(wishes)
     spare = height - len(wishes)
@@ -49,13 +75,13 @@ def share(wishes: Sequence[Wish], height: int) -> list[int]:
     while True:
         before = spare
         for index in turns:
-            cost = 2 if heights[index] == 1 else 1  # The first line brings the lower edge.
-            if heights[index] < _wanted(wishes[index]) and cost <= spare:
+            cost = edges if heights[index] == 1 else 1  # The first line brings the lower edge.
+            if heights[index] < _wanted(wishes[index], edges) and cost <= spare:
                 heights[index] += cost
                 spare -= cost
         if spare == before:
             return heights
 
 
-def _wanted(wish: Wish) -> int:
-    return wish.rows + 2 if wish.rows else 1
+def _wanted(wish: Wish, edges: int) -> int:
+    return wish.rows + edges if wish.rows else 1

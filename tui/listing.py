@@ -46,16 +46,16 @@ class Listing(NamedTuple):
     groups: Sequence[tuple[int, Group]] = ()
     """Each with its place among the items."""
     counts: Mapping[str, int] = {}
-    id_width: int = 0
-    label_width: int = 0
-    metrics: Sequence[str] = ()
 
 
 class Shelves(NamedTuple):
     listings: Mapping[Shelf, Listing] = {}
     rows: Mapping[str, Row] = {}
+    """Newer than the listings' own rows in what is read from logs."""
     homes: Mapping[str, tuple[Shelf, str]] = {}
     """For each row's key: its pane, and the key of the group that folds it, if any."""
+    id_width: int = 0
+    label_width: int = 0
 
 
 def shelve(rows: Sequence[Row], orders: Mapping[Shelf, str]) -> Shelves:
@@ -73,7 +73,27 @@ def shelve(rows: Sequence[Row], orders: Mapping[Shelf, str]) -> Shelves:
         shelf: _listing(shelf, _sorted(shelf, own, orders.get(shelf, "")), sweeps, homes)
         for shelf, own in shelved.items()
     }
-    return Shelves(listings, {row.key: row for row in rows}, homes)
+    sample = [row for own in shelved.values() for row in (*own[:30], *own[-100:])]
+    return Shelves(
+        listings,
+        {row.key: row for row in rows},
+        homes,
+        max((len(shown_id(row)) for row in sample), default=0),
+        max((_label_width(row, len(sweeps[row.group])) for row in sample), default=0),
+    )
+
+
+def with_queue(shelves: Shelves, queue: list[Row]) -> Shelves:
+    """The same shelves, with the Queue's rows in this order."""
+    groups = (group for _, group in shelves.listings[QUEUE].groups)
+    sweeps = {g.points[0].group: g.members for g in groups if len(g.members) > len(g.points)}
+    homes = dict(shelves.homes)
+    listings = {**shelves.listings, QUEUE: _listing(QUEUE, queue, sweeps, homes)}
+    return shelves._replace(listings=listings, homes=homes)
+
+
+def _label_width(row: Row, siblings: int) -> int:
+    return max(cell_len(row.label[:80]), cell_len(f"{row.name[:80]} ×{siblings:,}"))
 
 
 def _shelf(row: Row, group_is_live: bool) -> Shelf:
@@ -110,7 +130,7 @@ def _runs(shelf: Shelf, rows: list[Row]) -> list[tuple[str, list[Row]]]:
 def _listing(
     shelf: Shelf,
     rows: list[Row],
-    sweeps: Mapping[str, list[Row]],
+    sweeps: Mapping[str, Sequence[Row]],
     homes: dict[str, tuple[Shelf, str]],
 ) -> Listing:
     runs = _runs(shelf, rows)
@@ -122,20 +142,17 @@ def _listing(
             homes[points[0].key] = (shelf, "")
             continue
         seen[name] += 1
-        members = sweeps[name] if pieces[name] == 1 else points
+        whole = pieces[name] == 1 and name in sweeps
+        members: Sequence[Row] = sweeps[name] if whole else points
         counts = Counter[str](row.state for row in members)
         group = Group(f"{name}#{seen[name]}", points, [row.key for row in points], members, counts)
         items.append(group)
         homes.update(dict.fromkeys(group.point_keys, (shelf, group.key)))
-    sample = rows[:200] + rows[-50:]
     return Listing(
         items,
         [item.key for item in items],
         [(place, item) for place, item in enumerate(items) if isinstance(item, Group)],
         Counter[str](row.state for row in rows),
-        max(len(shown_id(row)) for row in sample),
-        max(cell_len(row.label[:80]) for row in sample),
-        list(dict.fromkeys(name for row in sample for name in row.metrics)),
     )
 
 
@@ -146,3 +163,7 @@ def shown_id(row: Row) -> str:
 def first_row(item: Item) -> Row:
     """The job whose log and details stand for the item."""
     return item.points[0] if isinstance(item, Group) else item
+
+
+def rows_of(item: Item) -> Sequence[Row]:
+    return item.points if isinstance(item, Group) else [item]

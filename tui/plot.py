@@ -28,11 +28,10 @@ def plot(curves: Sequence[Curve], width: int, height: int, log_scale: bool = Fal
         return legend
     x_low, x_high = _range([x for points in scaled for x, _ in points])
     y_low, y_high = _range([y for points in scaled for _, y in points])
-    ticks = {
-        row: y_high - (y_high - y_low) * row / (rows - 1)
-        for row in {round(step * (rows - 1) / _steps(rows)) for step in range(_steps(rows) + 1)}
+    labels = {
+        round((y_high - y) / (y_high - y_low) * (4 * rows - 1)) // 4: _label(y, log_scale)
+        for y in _ticks(y_low, y_high, max(2, min(7, rows // 2)))
     }
-    labels = {row: f"{10**y if log_scale else y:.4g}" for row, y in ticks.items()}
     margin = max(map(len, labels.values()))
     columns = width - margin - 2
     grid = [[(" ", "")] * columns for _ in range(rows)]
@@ -49,8 +48,19 @@ def plot(curves: Sequence[Curve], width: int, height: int, log_scale: bool = Fal
     return [*body, [indent, ("└" + "─" * columns, "border")], [indent, *ends], *legend]
 
 
-def _steps(rows: int) -> int:
-    return max(1, min(6, rows // 3))
+def _ticks(low: float, high: float, most: int) -> list[float]:
+    """Round values within the range, or else its ends."""
+    least = (high - low) / most
+    if least < max(abs(low), abs(high), 1e-290) * 1e-9:
+        return [low, high]
+    unit = 10.0 ** math.floor(math.log10(least))
+    step = next(unit * factor for factor in (1, 2, 2.5, 5, 10, 20) if unit * factor >= least)
+    ticks = [step * n for n in range(math.ceil(low / step), math.floor(high / step) + 1)]
+    return ticks if len(ticks) > 1 else [low, high]
+
+
+def _label(y: float, log_scale: bool) -> str:
+    return f"{10**y:.3g}" if log_scale else f"{y:.5g}"
 
 
 def _drawable(points: Sequence[Point], log_scale: bool, most: int) -> list[Point]:

@@ -1,13 +1,16 @@
 """Lets a login, which runs in a background thread, ask the user through a dialog."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from queue import SimpleQueue
+from typing import TypeVar
 
 from textual.screen import Screen
 
 from jobterm.tui.shell import Shell
 
+T = TypeVar("T")
 Reply = Callable[[str | None], None]
 
 
@@ -17,6 +20,23 @@ class ConsolePrompter:
         self._one_at_a_time = threading.Lock()
         self._answers: SimpleQueue[str | None] = SimpleQueue()
         self._closed = False
+        self._thread = threading.local()
+
+    @property
+    def attentive(self) -> bool:
+        """Only work that the user set off may ask. A timer's question would steal their keys."""
+        return getattr(self._thread, "may_ask", False)
+
+    @contextmanager
+    def attending(self, may_ask: bool = True) -> Iterator[None]:
+        self._thread.may_ask = may_ask
+        try:
+            yield
+        finally:
+            self._thread.may_ask = False
+
+    def attended(self, work: Callable[[], T]) -> Callable[[], T]:
+        return self.attending()(work)
 
     def ask(self, prompt: str, *, secret: bool) -> str | None:
         from jobterm.tui.dialogs.ask import Question

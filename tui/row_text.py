@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from jobterm.core.job import ACTIVE, ENDED
+from jobterm.core.job import ACTIVE, ENDED, WAITING
 from jobterm.core.rows import Row
 from jobterm.core.units import short_duration, short_moment
 from jobterm.tui.draw import Line, bar, fit, joined, width_of
@@ -29,24 +29,32 @@ def job_name(row: Row) -> Line:
 def label(row: Row, in_group: bool) -> Line:
     differs = row.label.removeprefix(row.name)
     if in_group:
-        return [(f"  {differs.strip() or row.name}", "")]
+        return [(f" {differs.strip() or row.name}", "")]
     return [(row.name, "bold"), (differs, "")]
 
 
-def counts_text(counts: Mapping[str, int]) -> Line:
+def counts_text(counts: Mapping[str, int], separator: str = "  ") -> Line:
     parts = ([(f"{counts[s]:,} {s}", LOOKS[s][1])] for s in LOOKS if counts.get(s))
-    return joined(parts)
+    return joined(parts, separator)
+
+
+def array_id(row: Row) -> str:
+    """Its scheduler's id without the task's number."""
+    return row.scheduler_id.replace(".", "_").partition("_")[0]
 
 
 def group_status(group: Group, width: int) -> Line:
     first = group.points[0]
     line = counts_text(group.counts)
-    why = [(first.reason, "muted")] if first.state in ("queued", "held") else []
-    return _with_extras(joined([line, why], " · ") if first.reason else line, [], width)
+    if first.state in WAITING and first.reason:
+        line = joined([line, [(first.reason, "muted")]], " · ")
+    return _with_extras(line, [[(array_id(first) if first.id else "", "muted")]], width)
 
 
 def status(row: Row, width: int, now: float, with_place: bool) -> Line:
-    place = [(f"@{row.remote}" if row.remote else "", "mark")] if with_place else []
+    place = [(f"@{row.remote}" if row.remote else "", "mark")]
+    if not with_place:
+        place = [(row.scheduler_id if row.id else "", "muted")]
     if row.state in ENDED:
         took = short_duration(row.ended - row.started) if row.started and row.ended else ""
         when = short_moment(row.ended, now) if row.ended else ""

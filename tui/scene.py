@@ -20,7 +20,7 @@ class SiteNews(NamedTuple):
 class Scene(NamedTuple):
     shelves: Shelves = Shelves()
     """Only the jobs that pass the filter."""
-    rows: Sequence[Row] = ()
+    rows: Mapping[str, Row] = {}
     counts: Mapping[str, int] = {}
     name: str = ""
     machines: Mapping[str, Machine] = {}
@@ -31,3 +31,7 @@ class Scene(NamedTuple):
     draining: bool = False
     problems: Sequence[str] = ()
     loaded: bool = False
+    more_history: bool = False
+    """Older jobs are stored than were loaded."""
+    answers: int = 0
+    """It shows all that happened before this call of `Feed.update`."""

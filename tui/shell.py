@@ -1,6 +1,7 @@
 """What panes and dialogs need of the app: colours, keys, background work and a line for news."""
 
 import os
+import threading
 from collections import deque
 from collections.abc import Callable
 from functools import partial
@@ -42,6 +43,7 @@ class Shell(App[int], inherit_bindings=False):
         self.keymap = keymap
         self.lanes = Lanes(self.deliver)
         self.journal: deque[JournalEntry] = deque(maxlen=300)
+        self.commands: deque[JournalEntry] = deque(maxlen=200)
         self.use_theme(theme)
 
     def use_theme(self, theme: Theme) -> None:
@@ -96,6 +98,15 @@ class Shell(App[int], inherit_bindings=False):
 
     def say(self, text: str, role: str = "good", detail: str = "") -> None:
         self.journal.append(JournalEntry(time(), text, role, detail))
+
+    def note_command(self, remote: str, script: str, seconds: float, code: int | None) -> None:
+        """Called in the thread that ran it, whose name says what for."""
+        purpose = threading.current_thread().name.partition(" ")[0]
+        if code == 0 and purpose in ("log", "search", "plots"):
+            return  # Following a log would push out everything else.
+        outcome = {0: "", None: ", no answer"}.get(code, f", exit code {code}")
+        text = f"{remote or 'local'} $ {purpose} ({seconds:.2f} s{outcome})"
+        self.commands.append(JournalEntry(time(), text, "warn" if outcome else "", script))
 
 
 def shell_of(node: DOMNode) -> Shell:

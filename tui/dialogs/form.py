@@ -57,6 +57,7 @@ class Form(Dialog[Values]):
         preview: Callable[[Values], Sequence[Line | str]],
         then: Callable[[Values], object],
         problem: str = "",
+        first: str = "",
     ) -> None:
         """`preview` runs in a lane, and raises BadInput for values that must not be submitted."""
         super().__init__(then)
@@ -67,6 +68,7 @@ class Form(Dialog[Values]):
         self._refused = (self.values, problem)
         self._checked: Values | None = None
         self._wrong = ""
+        self._first = next((at for at, field in enumerate(fields) if field.name == first), 0)
 
     @property
     def values(self) -> Values:
@@ -89,7 +91,7 @@ class Form(Dialog[Values]):
         )
 
     def on_mount(self) -> None:
-        self.set_focus(self._inputs[0])
+        self.set_focus(self._inputs[self._first])
         self._check()
 
     def on_descendant_focus(self) -> None:

@@ -3,7 +3,7 @@
 from functools import partial
 
 from jobterm.tui.app import Console
-from jobterm.tui.listing import ORDERS, QUEUE, RUNNING, Group
+from jobterm.tui.listing import ORDERS, QUEUE, RUNNING, Group, rows_of
 from jobterm.tui.shell import Refused
 
 
@@ -13,7 +13,7 @@ def open_row(console: Console) -> None:
     if isinstance(item, Group):
         table.set_unfolded(item.key, not table.is_unfolded(item))
     elif item:
-        desk.inspector.choose(desk.inspector.details)
+        desk.activate(desk.inspector.details)
     else:
         raise Refused("There is no job here.")
 
@@ -59,7 +59,9 @@ def sort(console: Console) -> object:
         raise Refused(
             f"{table.shelf} shows the true order. History and cluster panes can be sorted."
         )
-    by_metric = (f"{end} {name}" for name in table.listing.metrics for end in ("lowest", "highest"))
+    rows = (row for item in table.listing.items[:200] for row in rows_of(item)[:20])
+    metrics = dict.fromkeys(name for row in rows for name in table.latest(row).metrics)
+    by_metric = (f"{end} {name}" for name in metrics for end in ("lowest", "highest"))
     orders = ["", *ORDERS, *by_metric]
     choices = [Choice(order, [(order or "the usual order", "")]) for order in orders]
     now = console.feed.orders.get(table.shelf, "")

@@ -24,7 +24,7 @@ def full_log(console: Console) -> None:
     if was_full:
         desk.activate(desk.cursor.table)
     else:
-        desk.inspector.choose(desk.inspector.log)
+        desk.activate(desk.inspector.log)
 
 
 def switch_log(console: Console) -> None:

@@ -86,7 +86,7 @@ def command_log(console: Console) -> object:
             [(strftime("%H:%M:%S ", localtime(entry.at)), "muted"), (entry.text[:300], entry.role)],
             detail=(entry.detail or entry.text)[-2000:].strip(),
         )
-        for entry in reversed(list(console.journal))
+        for entry in sorted([*console.journal, *console.commands], reverse=True)
     ]
     picker = Picker(
         "Commands and messages",

@@ -23,6 +23,10 @@ def _to_edge(end: bool, console: Console) -> None:
 def _moved(console: Console) -> None:
     if isinstance(console.desk.active, JobTable):
         console.desk.cursor.moved()
+        table = console.desk.cursor.table
+        at_end = table.shelf == HISTORY and table.at == len(table.items) - 1
+        if at_end and console.desk.scene.more_history:
+            console.feed.load_all_history()
 
 
 def _go(console: Console, pane: Pane) -> None:
@@ -40,8 +44,10 @@ def _cycle_panes(distance: int, console: Console) -> None:
 
 
 def _cycle_tabs(distance: int, console: Console) -> None:
-    inspector = console.desk.inspector
+    desk, inspector = console.desk, console.desk.inspector
     inspector.tab = (inspector.tab + distance) % len(inspector.panes)
+    if desk.active in inspector.panes or desk.zoomed or len(inspector.shown) > 1:
+        desk.activate(inspector.pane)
 
 
 def _cycle_metrics(distance: int, console: Console) -> None:
@@ -103,8 +109,8 @@ def log_scale(console: Console) -> None:
 
 def whole_traceback(console: Console) -> None:
     inspector = console.desk.inspector
-    if inspector.pane is inspector.details:
+    if inspector.details in inspector.shown:
         inspector.details.switch_traceback()
     else:
         inspector.details.whole_traceback = True
-        inspector.choose(inspector.details)
+        console.desk.activate(inspector.details)

@@ -2,13 +2,17 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import TYPE_CHECKING
 
 from jobterm.core.rows import Row
 from jobterm.tui.listing import Group, Item
 from jobterm.tui.shell import shell_of
-from jobterm.tui.sources import Details, Sources
+from jobterm.tui.sources import Sources
 from jobterm.tui.widgets.lines import Button
 from jobterm.tui.widgets.pane import Pane, TextPane
+
+if TYPE_CHECKING:
+    from jobterm.actions.details import Details
 
 
 class DetailsPane(TextPane):
@@ -19,7 +23,7 @@ class DetailsPane(TextPane):
         self.whole_traceback = False
         self._sources, self._tabs = sources, tabs
         self._item: Item | None = None
-        self._details = Details()
+        self._details: Details | Exception | None = None
         self._asked: object = None
 
     def heading(self) -> Sequence[Button]:
@@ -31,7 +35,7 @@ class DetailsPane(TextPane):
         moved = not (item and self._item and item.key == self._item.key)
         self._item = item
         if moved:
-            self._details, self._asked = Details(), None
+            self._details, self._asked = None, None
         if item and not isinstance(item, Group):
             asking = (
                 item.key,
@@ -57,11 +61,9 @@ class DetailsPane(TextPane):
     def on_resize(self) -> None:
         self._lay_out()
 
-    def _load(self, asking: object, work: Callable[[], Details], remote: str) -> None:
-        def done(details: Details | Exception) -> None:
+    def _load(self, asking: object, work: Callable[[], "Details"], remote: str) -> None:
+        def done(details: "Details | Exception") -> None:
             if asking == self._asked:
-                if isinstance(details, Exception):
-                    details = Details(facts=[("problem", str(details))])
                 self._details = details
                 self._lay_out()
 
@@ -76,7 +78,12 @@ class DetailsPane(TextPane):
         elif isinstance(item, Group):
             lines = details_text.group_lines(item, width)
         else:
-            job, facts, traceback = self._details
+            job, facts, traceback = None, [], None
+            if isinstance(self._details, Exception):
+                facts = [("problem", str(self._details))]
+            elif self._details:
+                job, told, traceback, problem = self._details
+                facts = [*told.items(), ("problem", problem)]
             lines = details_text.job_lines(item, job, facts, width)
             if traceback:
                 key = shell_of(self).keymap.label("whole_traceback")

@@ -10,7 +10,7 @@ from jobterm.core.rows import Row
 from jobterm.core.units import short_duration
 from jobterm.tui import row_text
 from jobterm.tui.draw import Line, fit
-from jobterm.tui.listing import RUNNING, Group, Item, Listing, Shelf, first_row, shown_id
+from jobterm.tui.listing import RUNNING, Group, Item, Listing, Shelf, Shelves, first_row, shown_id
 from jobterm.tui.widgets.lines import Button
 from jobterm.tui.widgets.pane import Pane
 
@@ -27,6 +27,7 @@ class JobTable(Pane):
         super().__init__()
         self.shelf = shelf
         self.listing = Listing()
+        self._shelves = Shelves()
         self.items: list[Item] = []
         self.at = 0
         self.selected = False
@@ -40,12 +41,23 @@ class JobTable(Pane):
 
     @property
     def current(self) -> Item | None:
-        return self.items[self.at] if self.items else None
+        item = self.items[self.at] if self.items else None
+        return self.latest(item) if isinstance(item, Row) else item
 
-    def show(self, listing: Listing) -> None:
+    def latest(self, row: Row) -> Row:
+        return self._shelves.rows.get(row.key, row)
+
+    def show(self, shelves: Shelves) -> None:
+        before, same_places = self._visible(), shelves.listings is self._shelves.listings
+        self._shelves = shelves
+        if not same_places:
+            self._list(shelves.listings.get(self.shelf, Listing()))
+        if before != self._visible():
+            self.refresh()
+
+    def _list(self, listing: Listing) -> None:
         """The cursor keeps its key and, where it can, its line on the screen."""
         key, line = self._keys[self.at] if self._keys else "", self.at - self._first
-        before = self._visible()
         self.listing = listing
         self.items, self._keys = list(listing.items), list(listing.keys)
         for place, group in reversed(listing.groups):
@@ -57,16 +69,14 @@ class JobTable(Pane):
         self._first = self.at - line if self._first else 0
         self._scroll_to_cursor()
         self._group_marks.clear()
-        if before != self._visible():
-            self.refresh()
 
     def tick(self) -> None:
         """Repaints when the title or a running job's clock reads differently."""
         shown = self.items[self._first : self._first + self.inner_height]
         clocks = [
             short_duration(time() - row.started)
-            for row in shown
-            if isinstance(row, Row) and row.started and not row.ended and row.remaining is None
+            for row in (self.latest(item) for item in shown if isinstance(item, Row))
+            if row.started and not row.ended and row.remaining is None
         ]
         if (drawn := (self._heading(self), clocks)) != self._drawn:
             self._drawn = drawn
@@ -74,8 +84,11 @@ class JobTable(Pane):
 
     def _visible(self) -> object:
         shown = self.items[self._first : self._first + self.inner_height]
-        brief = [(i.key, i.counts, i.points[0]) if isinstance(i, Group) else i for i in shown]
-        return brief, self.at, len(self.items), self.listing[3:]
+        brief = [
+            (i.key, i.counts, i.points[0]) if isinstance(i, Group) else self.latest(i)
+            for i in shown
+        ]
+        return brief, self.at, len(self.items), self.listing.counts, self._shelves[3:]
 
     def go_to(self, key: str) -> bool:
         if found := key in self._keys:
@@ -89,7 +102,11 @@ class JobTable(Pane):
         if first != self._first:
             self.refresh()
         elif before != self.at:
-            for y in (before - first, self.at - first, self.inner_height):
+            for y in (
+                before - first,
+                self.at - first,
+                -1 if self.joined_below else self.inner_height,
+            ):
                 self.refresh_body_line(y)
 
     def wheel(self, distance: int) -> None:
@@ -111,11 +128,12 @@ class JobTable(Pane):
 
     def is_unfolded(self, group: Group) -> bool:
         few_running = self.shelf == RUNNING and len(group.points) <= _OPEN_UP_TO
-        return self._unfolded.get(group.key, few_running)
+        return self._unfolded.get(group.key.rpartition("#")[0], few_running)
 
     def set_unfolded(self, key: str, unfolded: bool) -> None:
-        self._unfolded[key] = unfolded
-        self.show(self.listing)
+        """The pieces of a sweep that was split in the queue fold together."""
+        self._unfolded[key.rpartition("#")[0]] = unfolded
+        self._list(self.listing)
         self.refresh()
 
     def group_over(self, index: int) -> Group | None:
@@ -154,15 +172,15 @@ class JobTable(Pane):
         return self.paint.strip(line, self.inner_width, "on-cursor" if chosen else "")
 
     def _line(self, index: int) -> Line:
-        item, listing = self.items[index], self.listing
-        room = self.inner_width - 7 - listing.id_width
-        label_width = max(8, min(listing.label_width + 2, room * 45 // 100))
+        item, shelves = self.items[index], self._shelves
+        room = self.inner_width - 7 - shelves.id_width
+        label_width = max(8, min(shelves.label_width, room * 38 // 100))
         room -= label_width + 1
-        row = first_row(item)
+        row = self.latest(first_row(item))
         if isinstance(item, Group):
             symbol, role = "▾" if self.is_unfolded(item) else "▸", "accent"
-            name = [(row.name, "bold"), (f" ×{len(item.points):,}", "muted")]
-            number = "" if row.id else row.scheduler_id.replace(".", "_").partition("_")[0]
+            name = [(row.name, "bold"), (f" ×{len(item.members):,}", "muted")]
+            number = "" if row.id else row_text.array_id(row)
             rest, mark = row_text.group_status(item, room), self._group_mark(item)
         else:
             symbol, role = row_text.LOOKS[row.state]
@@ -174,7 +192,7 @@ class JobTable(Pane):
         return [
             (mark, "mark bold"),
             (f"{symbol} ", role),
-            *fit([(number, "muted")], listing.id_width, right=True),
+            *fit([(number, "muted")], shelves.id_width, right=True),
             (" ", ""),
             *fit(name, label_width),
             ("  ", ""),

@@ -18,12 +18,14 @@ from jobterm.tui.shell import shell_of
 from jobterm.tui.widgets.lines import Button, button_at
 
 _WHEEL = 3
-_FRAMES = {False: "╭─╮│╰╯", True: "┏━┓┃┗┛"}
+_FRAMES = {False: "╭─╮│╰╯├┤", True: "┏━┓┃┗┛┢┪"}
 
 
 class Pane(Widget):
     scopes: frozenset[str] = frozenset({"move", "console"})
     active = False
+    joined_above = joined_below = False
+    """On a short screen, one pane's title is the lower edge of the pane over it."""
 
     class Touched(Message):
         """The mouse chose this pane, or something in it."""
@@ -42,7 +44,7 @@ class Pane(Widget):
 
     @property
     def inner_height(self) -> int:
-        return max(self.size.height - 2, 0)
+        return max(self.size.height - 2 + self.joined_below, 0)
 
     def heading(self) -> Sequence[Button]:
         return ()
@@ -64,6 +66,15 @@ class Pane(Widget):
     def go_to_edge(self, end: bool) -> None:
         self.step(10**9 if end else -(10**9))
 
+    def join(self, above: bool, below: bool) -> None:
+        if (above, below) != (self.joined_above, self.joined_below):
+            self.joined_above, self.joined_below = above, below
+            self.on_resize()
+            self.refresh()
+
+    def on_resize(self) -> None:
+        """The body has another size."""
+
     def refresh_body_line(self, y: int) -> None:
         self.refresh(self.size.region.crop_size((self.size.width, 1)).translate((0, y + 1)))
 
@@ -73,11 +84,11 @@ class Pane(Widget):
         if y == 0:
             corners = frame[0] + frame[2] if self.size.height > 1 else frame[1] * 2
             heading = [span for line, _ in self.heading() for span in line]
-            return self._edge(corners, frame[1], role, heading, right=False)
-        if y == self.size.height - 1:
-            status = self.status()
-            padded = [(" ", ""), *status, (" ", "")] if status else []
-            return self._edge(frame[4:], frame[1], role, padded, right=True)
+            status = self.status() if self.joined_below and self.inner_height else []
+            corners = frame[6:] if self.joined_above else corners
+            return self._edge(corners, frame[1], role, heading, status)
+        if y > self.inner_height:
+            return self._edge(frame[4:6], frame[1], role, [], self.status())
         body = self.body_line(y - 1).adjust_cell_length(self.inner_width, self.paint.style(""))
         side = Segment(frame[3], self.paint.style(role))
         thumb = Segment("█", side.style) if self._has_thumb(y - 1) else side
@@ -92,11 +103,12 @@ class Pane(Widget):
         first = round(start / (1 - (end - start)) * (height - length))
         return first <= y < first + length
 
-    def _edge(self, corners: str, rule: str, role: str, text: Line, right: bool) -> Strip:
-        text = clip(text, self.size.width - 4)
-        long = rule * (self.size.width - 3 - width_of(text))
-        before, after = (long, rule) if right else (rule, long)
-        line = [(corners[0] + before, role), *text, (after + corners[1], role)]
+    def _edge(self, corners: str, rule: str, role: str, left: Line, right: Line) -> Strip:
+        room = self.size.width - 4
+        left = clip(left, room)
+        right = clip([(" ", ""), *right, (" ", "")] if right else [], room - width_of(left))
+        between = (rule * (room - width_of(left + right)), role)
+        line = [(corners[0] + rule, role), *left, between, *right, (rule + corners[1], role)]
         return self.paint.strip(line, self.size.width)
 
     def on_click(self, event: events.Click) -> None:
@@ -130,7 +142,8 @@ class TextPane(Pane):
         self._first = 0
 
     def show(self, lines: list[Line], *, from_top: bool = False) -> None:
-        if lines != self.lines or from_top:
+        too_far = self._first > max(0, len(lines) - self.inner_height)
+        if lines != self.lines or from_top or too_far:
             self.lines = lines
             self.step(-self._first if from_top else 0)
 

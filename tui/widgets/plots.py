@@ -110,9 +110,10 @@ class PlotsPane(TextPane):
             ]
             lines += [
                 [(name, "bold")],
-                *plot(curves, width, height // len(stacked) - 1, self._log_scale),
+                *plot(curves, width, (height + 1) // len(stacked) - 2, self._log_scale),
+                [],
             ]
-        self.show(lines)
+        self.show(lines[:-1])
         self.refresh()
 
 

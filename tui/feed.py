@@ -1,0 +1,172 @@
+"""Follows the store, the GPUs and the remotes in threads, and hands scenes to the console."""
+
+import threading
+from collections.abc import Callable, Sequence
+from functools import partial
+from time import monotonic
+from typing import TYPE_CHECKING
+
+from jobterm.core.job import Site
+from jobterm.tui.listing import Shelf
+from jobterm.tui.scene import Scene, SiteNews
+
+if TYPE_CHECKING:
+    from jobterm.actions.board import Board
+    from jobterm.tui.app import Console
+    from jobterm.tui.composer import Composer
+    from jobterm.tui.job_filter import Test
+    from jobterm.tui.watch import Watch
+
+_LOOK = 0.3
+_GPU_LOOK, _GPU_LOOK_WITHOUT_DRIVER = 2.0, 60.0
+_REVIVE_EVERY = 30.0
+_FIRST_HISTORY, _USUAL_HISTORY = 100, 5000
+
+
+class Feed:
+    def __init__(self, console: "Console", remotes: Sequence[str], backend: str | None) -> None:
+        self.filter = ""
+        self.orders: dict[Shelf, str] = {}
+        self.asked = 0
+        """Counts calls of `update`. A scene says which of them it answers."""
+        self.remotes = list(dict.fromkeys(remotes))
+        self._console, self._backend = console, backend or ""
+        self._test: Test | None = None
+        self._history: int | None = _USUAL_HISTORY
+        self._watches: list[Watch] = []
+        self._last_error = ""
+        self._sent: Scene | None = None
+        self._woken, self._stopped = threading.Event(), threading.Event()
+        self._thread = threading.Thread(target=self._run, name="feed", daemon=True)
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def stop(self) -> None:
+        self._stopped.set()
+        self._woken.set()
+        for watch in self._watches:
+            watch.stop()
+
+    def update(self) -> None:
+        self.asked += 1
+        self._woken.set()
+
+    def set_filter(self, text: str) -> None:
+        from jobterm.tui.job_filter import parse_filter
+
+        self._test, self.filter = parse_filter(text), text.strip()
+        self.load_all_history()
+
+    def set_order(self, shelf: Shelf, order: str) -> None:
+        self.orders = {key: each for key, each in (self.orders | {shelf: order}).items() if each}
+        self.load_all_history()
+
+    def load_all_history(self) -> None:
+        self._history = None
+        self.update()
+
+    def refresh(self) -> None:
+        """Asks every remote now, those included that only the runner was polling."""
+        from jobterm.actions.sites.poll import poll_site
+
+        console = self._console
+        for watch in self._watches:
+            watch.refresh()
+        watched = {watch.remote for watch in self._watches if watch.sites or watch.remote}
+        for site in (news.site for news in console.desk.scene.sites):
+            if site.remote not in watched:
+                poll = console.prompter.attended(
+                    partial(poll_site, console.context, site, force=True)
+                )
+                console.background(f"poll {site.remote}", poll, lambda _: self.update())
+        self.update()
+
+    def _run(self) -> None:
+        from jobterm.actions.board import Board
+        from jobterm.tui.composer import Composer
+
+        board = Board(self._console.context)
+        self._try(partial(board.load_history, _FIRST_HISTORY))
+        composer = Composer(board)
+        self._try(partial(self._look, board, composer))
+        self._try(self._start_watches)
+        threading.Thread(target=self._watch_gpus, args=(board,), name="gpus", daemon=True).start()
+        loaded: int | None = _FIRST_HISTORY
+        while not self._stopped.is_set():
+            began = monotonic()
+            if loaded != self._history:
+                self._try(partial(board.load_history, loaded := self._history))
+            self._try(partial(self._look, board, composer))
+            # Under churn, following a huge queue must leave most of the time to the keys.
+            self._woken.wait(min(max(_LOOK, 2 * (monotonic() - began)), 0.6))
+            self._woken.clear()
+
+    def _try(self, work: Callable[[], object]) -> None:
+        """Trouble that lasts is told once."""
+        try:
+            work()
+        except Exception as error:
+            if str(error) != self._last_error and not self._stopped.is_set():
+                self._console.deliver(partial(self._console.complain, error))
+            self._last_error = str(error)
+
+    def _look(self, board: "Board", composer: "Composer") -> None:
+        from jobterm.tui.composer import View
+
+        asked, view = self.asked, View(self._test, self.orders)
+        board.watched = [site for watch in self._watches for site in watch.sites]
+        if board.refresh() or not self._sent or asked != self._sent.answers:
+            composer.compose(view)
+        self._send(board, composer, asked)
+        composer.forecast_if_due()
+        self._send(board, composer, asked)
+
+    def _send(self, board: "Board", composer: "Composer", asked: int) -> None:
+        scene = composer.scene
+        scene = scene._replace(
+            sites=self._with_watches(scene.sites),
+            answers=asked,
+            more_history=self._history is not None and len(board.table.rows) >= self._history,
+        )
+        if not self._sent or scene.rows is not self._sent.rows or scene[2:] != self._sent[2:]:
+            self._sent, alerts, composer.alerts = scene, composer.alerts, []
+            self._console.deliver(partial(self._console.show, scene, alerts))
+
+    def _with_watches(self, sites: Sequence[SiteNews]) -> list[SiteNews]:
+        """With the trouble that a poll could not record, and remotes that have yet to answer."""
+        problems = {watch.remote: watch.problem for watch in self._watches}
+        news = [
+            each._replace(problem=problems.get(each.site.remote) or each.problem) for each in sites
+        ]
+        answered = {each.site.remote for each in sites}
+        return news + [
+            SiteNews(Site(remote), remote, problem=problem)
+            for remote, problem in problems.items()
+            if remote not in answered and (remote or problem)
+        ]
+
+    def _start_watches(self) -> None:
+        from jobterm.tui.watch import Watch
+
+        console = self._console
+        usual = str(console.context.config.defaults.get("remote", ""))
+        backends = dict.fromkeys(self.remotes or [usual], self._backend)
+        self._watches = [
+            Watch(console.context, console.prompter, remote, backend, self._woken.set)
+            for remote, backend in ({"": ""} | backends).items()
+        ]
+
+    def _watch_gpus(self, board: "Board") -> None:
+        from jobterm.actions.runner.handle import revive
+
+        revived, pause = -_REVIVE_EVERY, 0.0
+        while not self._stopped.wait(pause):
+            if monotonic() - revived >= _REVIVE_EVERY:
+                revived = monotonic()
+                self._try(partial(revive, board.context))
+            self._try(board.look_at_gpus)
+            self._woken.set()
+            here = board.machines.get("")
+            no_driver = here and here.seen and not here.has_driver
+            pause = _GPU_LOOK_WITHOUT_DRIVER if no_driver else _GPU_LOOK

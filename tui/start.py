@@ -1,0 +1,23 @@
+"""Opens the console."""
+
+import gc
+import sys
+from collections.abc import Sequence
+
+from jobterm.actions.context import Context
+
+
+def run_console(context: Context, remotes: Sequence[str], backend: str | None = None) -> int:
+    # Imports make no garbage, so collecting during them only delays the first frame.
+    gc.disable()
+    from jobterm.tui.app import Console
+
+    gc.freeze()
+    # Thousands of rows are long-lived, and each pass over them is a pause between keys.
+    gc.set_threshold(50_000, 20, 100)
+    gc.enable()
+    # A key waits this long, again and again, for a thread that is sorting a large queue.
+    sys.setswitchinterval(0.001)
+    console = Console(context, remotes, backend)
+    console.run()
+    return console.return_code or 0

@@ -1,0 +1,112 @@
+"""Running jobs again."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from jobterm.actions import control
+from jobterm.actions import resume as resuming
+from jobterm.actions.launch.refreezing import Code
+from jobterm.actions.resume import CodeChanged, Resumption
+from jobterm.actions.skipping import skip
+from jobterm.core.job import ENDED, UNSUCCESSFUL, WAITING
+from jobterm.core.rows import Row
+from jobterm.tui.app import Console
+from jobterm.tui.changes import Change, Outcome
+from jobterm.tui.dialogs.picker import Choice, Picker
+from jobterm.tui.shell import Refused
+from jobterm.tui.verbs.acting import (
+    confirm,
+    copy_progress,
+    lane_of,
+    named,
+    outcome,
+    simple_change,
+    unmark,
+)
+
+
+def resume(console: Console) -> None:
+    rows = console.desk.cursor.targets()
+    if any(row.holder == "scheduler" for row in rows):
+        from jobterm.tui.verbs.editing import resume_with
+
+        resume_with(console)
+    elif wanting := resumable(rows):
+        queue_again(console, wanting, Resumption())
+    else:
+        start_from(console)
+
+
+def resumable(rows: Sequence[Row]) -> list[Row]:
+    stalled = ("scheduler", "dependency")
+    return [row for row in rows if row.state in UNSUCCESSFUL or row.holder in stalled]
+
+
+def start_from(console: Console) -> None:
+    rows = console.desk.cursor.targets()
+    first = min(rows, key=lambda row: row.step)
+    if not all(row.id for row in rows):
+        raise Refused("jobterm did not launch this, so it cannot run it again.")
+    if any(row.batch_id != first.batch_id for row in rows):
+        raise Refused("The marked jobs are of several batches. Start one batch at a time.")
+    load = partial(console.sources.batch, first)
+    console.background("details ", load, partial(_start_batch, console, first))
+
+
+def _start_batch(console: Console, first: Row, batch: Sequence[Row]) -> object:
+    later = [row for row in batch if row.step >= first.step]
+    ended = [row for row in later if row.state in ENDED]
+    if not ended:
+        return _skip_to(console, first, batch)
+    go_on = partial(queue_again, console, [first], Resumption(start_from=str(first.step)))
+    if not any(row.state == "done" for row in ended):
+        return go_on()
+    title = f"Run {first.batch} again" + f" from step {first.step}" * bool(first.step) + "?"
+    warning = "Finished jobs start afresh, and may overwrite their results. Their logs stay."
+    return confirm(console, title, warning, ended, go_on)
+
+
+def _skip_to(console: Console, first: Row, batch: Sequence[Row]) -> object:
+    """Nothing from this step on has ended, so starting here means passing over what is before."""
+    waiting = [row for row in batch if row.step < first.step and row.state in WAITING]
+    stopped = [row for row in batch if row.step >= first.step and row.holder == "dependency"]
+    if stopped and not waiting:
+        release = partial(control.release, console.context, stopped)
+        console.change(simple_change("Releasing {}", "Released {}.", stopped, release))
+        return None
+    if first.state not in WAITING or not waiting:
+        raise Refused(
+            f"Step {first.step} is {first.state}, and no earlier step waits to be skipped."
+        )
+
+    def work() -> Outcome:
+        done = skip(console.context, waiting, f"passed over, to start from step {first.step}")
+        return outcome(f"Skipped {{}}. Step {first.step} is next.", done)
+
+    go_on = partial(console.change, Change(f"Skipping {named(waiting)}", lane_of(waiting), work))
+    title = f"Start {first.batch} from step {first.step}?"
+    return confirm(console, title, "These earlier jobs are skipped.", waiting, go_on)
+
+
+def queue_again(console: Console, rows: Sequence[Row], how: Resumption) -> None:
+    def work() -> Outcome:
+        done = resuming.resume(console.context, rows, how, copy_progress(console))
+        go_to = done.rows[0].key if done.rows else ""
+        return outcome("Resumed {}.", done)._replace(go_to=go_to)
+
+    def failed(error: Exception) -> object:
+        if not isinstance(error, CodeChanged):
+            raise error
+        choices = [
+            Choice[Code]("same", [("The code as it was at the launch", "")]),
+            Choice[Code]("new", [("The code as it is now", "")]),
+        ]
+
+        def with_code(code: Code) -> None:
+            queue_again(console, rows, how._replace(code=code))
+
+        title = f"The code has changed. Resume {named(rows)} with"
+        return console.push_screen(Picker(title, choices, with_code, verb="resume"))
+
+    unmark(console)
+    console.change(Change(f"Resuming {named(rows)}", lane_of(rows), work, failed))

@@ -1,0 +1,182 @@
+"""New jobs: from a command, a file, or another job."""
+
+import os
+import shlex
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+
+from jobterm.actions.launch.launch import Request, launch, prepare, summary
+from jobterm.actions.launch.preview import planned_rows
+from jobterm.actions.launch.request import current_folder, from_file
+from jobterm.actions.lookup import spelled_ids
+from jobterm.core.files.changes import written_keys
+from jobterm.core.files.keys import Keys, merged
+from jobterm.core.files.queuefile import QueueFile
+from jobterm.core.files.steps import Overrides
+from jobterm.core.job import HERE, Job, Site
+from jobterm.core.rows import Row
+from jobterm.core.secrets import masked_text
+from jobterm.tui.app import Console
+from jobterm.tui.changes import Change, Outcome
+from jobterm.tui.dialogs.file_picker import FilePicker
+from jobterm.tui.dialogs.form import Field, FieldError, Form, Values
+from jobterm.tui.dialogs.picker import Choice, Picker
+from jobterm.tui.draw import Line, fit
+from jobterm.tui.form_fields import keys_from_values, launch_switches, params_from, values_from_keys
+from jobterm.tui.listing import Group
+from jobterm.tui.shell import Refused
+from jobterm.tui.verbs.acting import copy_progress
+from jobterm.tui.verbs.forms import as_notes, command_line, fields, spelled
+
+_RESOURCES = "machine gpus cpus memory time sweep"
+_PREVIEWED = 6
+
+
+def new(console: Console) -> object:
+    return _command_form(console, "New job", {}, current_folder(), {"machine": _machine(console)})
+
+
+def clone(console: Console) -> None:
+    cursor = console.desk.cursor
+    if not (row := cursor.row) or not row.id:
+        raise Refused("jobterm did not launch this job, so it cannot copy it.")
+    points = cursor.item.members if isinstance(cursor.item, Group) else [row]
+
+    def show(job: Job) -> object:
+        keys = {**written_keys(job), **job.templates}
+        keys |= (
+            {"remote": job.remote or "local", "backend": job.backend} if job.site != HERE else {}
+        )
+        title = f"New job, like {row.id} {row.name}"
+        return _command_form(console, title, keys, job.place.base, _parameters(points))
+
+    console.background("details ", partial(console.sources.job, row), show)
+
+
+def _parameters(points: Sequence[Row]) -> dict[str, str]:
+    """Those that differ among the points become the sweep."""
+    values = {name: dict.fromkeys(p.params[name] for p in points) for name in points[0].params}
+    words = {name: shlex.quote(f"{name}={','.join(seen)}") for name, seen in values.items()}
+    return {
+        "sweep": " ".join(words[name] for name, seen in values.items() if len(seen) > 1),
+        "params": " ".join(words[name] for name, seen in values.items() if len(seen) == 1),
+    }
+
+
+def _machine(console: Console) -> str:
+    """The cluster whose pane has the cursor, or else the first that the console was opened on."""
+    shelf = console.desk.cursor.table.shelf
+    return spelled(shelf) if isinstance(shelf, Site) else next(iter(console.feed.remotes), "")
+
+
+def _command_form(console: Console, title: str, keys: Keys, folder: str, more: Values) -> object:
+    def request(values: Values) -> Request:
+        if not (values["command"] or "script" in keys):
+            raise FieldError("command", "Type a command. What will be queued shows here.")
+        values, switches = launch_switches(values)
+        step, params = keys_from_values(values, keys), params_from(values.get("params", ""))
+        flags = {"after": step.pop("after")} if "after" in step else {}
+        return Request(QueueFile([step], folder, params=params), Overrides(flags), **switches)
+
+    names = f"command name {_RESOURCES} {'params' * bool(more.get('params'))} cwd flags"
+    start = values_from_keys(keys)[0] | dict(more)
+    return _form(console, title, fields(console, names, folder), request, start)
+
+
+def open_file(console: Console) -> object:
+    def read(path: str) -> None:
+        load = partial(from_file, os.path.expanduser(path))
+        console.background("form", load, partial(_pick_step, console))
+
+    return console.push_screen(FilePicker(partial(console.memory.history, "file"), read))
+
+
+def _pick_step(console: Console, queue: QueueFile) -> object:
+    if len(queue.steps) == 1:
+        return _file_form(console, queue, 0)
+    width = min(max(map(len, queue.step_names)), 24)
+    choices = []
+    for number, (name, step) in enumerate(zip(queue.step_names, queue.steps, strict=True)):
+        keys = merged(queue.defaults, step)
+        command = values_from_keys(keys)[0].get("command") or str(keys.get("script", ""))
+        label = [(f"{number:2} ", "muted"), *fit([(name, "bold")], width + 2 * bool(width))]
+        aside = "sweep" * ("sweep" in keys)
+        choices.append(Choice(number, [*label, (masked_text(command), "")], aside))
+    then = partial(_file_form, console, queue)
+    title = f"Start {queue.name} from step"
+    return console.push_screen(Picker(title, choices, then, verb="start from here", wide=True))
+
+
+def _file_form(console: Console, queue: QueueFile, first: int) -> object:
+    def request(values: Values) -> Request:
+        values, switches = launch_switches(values)
+        overrides = Overrides(keys_from_values(values, {}), params_from(values["params"]))
+        return Request(queue, overrides, str(first or ""), **switches)
+
+    examples = {
+        "params": " ".join(f"{name}={value}" for name, value in queue.params.items()),
+        "flags": "--rerun --skip-wait --hold --retries 2",
+    }
+    shown = [
+        field._replace(example=examples.get(field.name) or "as in the file")
+        for field in fields(console, f"{_RESOURCES} params flags", queue.folder)
+    ]
+    placed = any("remote" in keys or "hosts" in keys for keys in (queue.defaults, *queue.steps))
+    machine = "" if placed else _machine(console)
+    if any("backend" in keys for keys in (queue.defaults, *queue.steps)):
+        machine = machine.partition("/")[0]
+    title = f"Launch {os.path.basename(queue.path)}" + f" from step {first}" * bool(first)
+    return _form(console, title, shown, request, {"machine": machine})
+
+
+def _form(
+    console: Console,
+    title: str,
+    shown: Sequence[Field],
+    request: Callable[[Values], Request],
+    values: Values,
+    problem: str = "",
+) -> object:
+    def queue(values: Values) -> None:
+        def reopen(error: Exception) -> object:
+            """Nothing that was typed is lost."""
+            console.complain(error)
+            return _form(console, title, shown, request, values, str(error))
+
+        machine = values["machine"].partition("/")[0].removeprefix("local")
+        work = partial(_launch, console, request, values)
+        console.change(Change("Queueing", machine, work, reopen))
+
+    def preview(values: Values) -> list[Line | str]:
+        return _preview(console, request(values))
+
+    return console.push_screen(Form(title, "queue", shown, values, preview, queue, problem))
+
+
+def _preview(console: Console, request: Request) -> list[Line | str]:
+    prepared = prepare(console.context, request, offline=True)
+    due = [job for job in prepared.jobs if job.state != "skipped"]
+    first = prepared._replace(jobs=due[:_PREVIEWED])
+    lines: list[Line | str] = [[("Will be: ", "muted"), (summary(prepared), "bold")]]
+    lines += as_notes(prepared.notes)
+    for job, row in zip(first.jobs, planned_rows(console.context, first), strict=True):
+        lines += [[(f"  {job.label}", "bold"), (f"  {row.reason}", "muted")], command_line(job)]
+    return lines
+
+
+def _launch(console: Console, build: Callable[[Values], Request], values: Values) -> Outcome:
+    request = build(values)
+    launched = launch(console.context, request, copy_progress(console))
+    _remember(console, {**values, "file": request.queue.path})
+    ids = f"Job{'s' * (len(launched.ids) > 1)} {spelled_ids(launched.ids)}: "
+    lines = [ids * bool(launched.ids) + f"{launched.summary}.", *launched.refusals, *launched.notes]
+    role = "bad" if launched.refusals else "warn" if launched.notes else "good"
+    jobs = console.context.jobs(launched.ids[:200])
+    due = [job.id for job in jobs if job.state != "skipped"] or launched.twin_ids or launched.ids
+    return Outcome("\n".join(lines), role, go_to=str(due[0]))
+
+
+def _remember(console: Console, values: Mapping[str, str]) -> None:
+    for field in ("command", "cwd", "sweep", "file"):
+        if (text := values.get(field)) and masked_text(text) == text:
+            console.memory.add(field, text)

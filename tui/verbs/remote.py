@@ -1,0 +1,62 @@
+"""Moving work between machines."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from jobterm.actions.context import Context
+from jobterm.actions.done import Done
+from jobterm.actions.send import send as send_jobs
+from jobterm.actions.sites.detect import site_for
+from jobterm.core.files.keys import parse_key
+from jobterm.core.job import WAITING
+from jobterm.core.rows import Row, row_of
+from jobterm.tui.app import Console
+from jobterm.tui.changes import Change, Outcome
+from jobterm.tui.dialogs.ask import LinePrompt
+from jobterm.tui.dialogs.picker import Choice, Picker
+from jobterm.tui.form_fields import keys_from_values
+from jobterm.tui.verbs.acting import chosen, named, outcome, simple_change, unmark
+from jobterm.tui.verbs.forms import machines, spelled
+
+
+def send(console: Console) -> None:
+    rows = chosen(console, WAITING)
+
+    def to(machine: str) -> object:
+        if not machine:
+            hint = "an SSH host, or HOST/BACKEND"
+            return console.push_screen(LinePrompt("Send to", "", hint, lambda t: t and to(t)))
+        unmark(console)
+        work = partial(_send, console.context, rows, machine)
+        console.change(Change(f"Sending {named(rows)}", machine.partition("/")[0], work))
+        return None
+
+    def offer(names: list[str]) -> object:
+        sites = {row.site for row in rows}
+        now = {spelled(site) for site in sites} | {
+            s.remote or "local" for s in sites if not s.scheduled
+        }
+        choices = [Choice(n, [(n, "bold")]) for n in names if len(sites) > 1 or n not in now]
+        choices.append(Choice("", [("Another host…", "")]))
+        return console.push_screen(Picker(f"Send {named(rows)} to", choices, to, verb="send"))
+
+    console.background("paths", partial(machines, console), offer)
+
+
+def _send(context: Context, rows: Sequence[Row], machine: str) -> Outcome:
+    keys = keys_from_values({"machine": machine.strip()}, {})
+    site = site_for(context, parse_key("remote", keys["remote"]), keys.get("backend", ""))
+    done = send_jobs(context, rows, site)
+    back = partial(_send_back, context, done.rows)
+    undo = simple_change("Sending {} back", "Sent {} back.", done.rows or rows, back)
+    sent = outcome("Sent {} to " + machine.replace("{", "{{").replace("}", "}}") + ".", done, undo)
+    return sent._replace(go_to=rows[0].key)
+
+
+def _send_back(context: Context, before: Sequence[Row]) -> Done:
+    total = Done([], {}, [])
+    for site in dict.fromkeys(row.site for row in before):
+        jobs = context.jobs(row.id for row in before if row.site == site)
+        done = send_jobs(context, [row_of(job) for job in jobs], site)
+        total = Done(total.rows + done.rows, total.refused | done.refused, total.notes + done.notes)
+    return total
