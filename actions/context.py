@@ -57,7 +57,8 @@ class Context:
     def backend(self, site: Site) -> Backend:
         with self._lock:
             if site not in self._backends:
-                venue = Venue(site, self.transport(site.remote), self.config, self.store.home)
+                own = self.transport(site.remote)
+                venue = Venue(site, own, self.config, self.store.home, self.transport)
                 self._backends[site] = open_backend(venue)
             return self._backends[site]
 

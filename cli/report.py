@@ -21,10 +21,10 @@ def _spelled(refs: list[str]) -> str:
     return text if len(text) < 80 else text[:80].rpartition(",")[0] + ",..."
 
 
-def report(call: Call, done: Done, verb: str) -> int:
+def report(call: Call, done: Done, verb: str, heading: str = "") -> int:
     """`verb` is in the past tense. Returns the exit code."""
     if done.rows:
-        say(f"{verb} {named(done.rows)}")
+        say(heading or f"{verb} {named(done.rows)}")
     note(*done.notes)
     by_reason: dict[str, list[str]] = {}
     for ref, why in done.refused.items():

@@ -83,6 +83,22 @@ class Place(NamedTuple):
     homes: tuple[str, ...] = ()
 
 
+class Destination(NamedTuple):
+    """What a job becomes once its scheduler has let go of it. See `core.sending`."""
+
+    remote: str = ""
+    backend: str = DIRECT
+    machine: str = ""
+    machine_name: str = ""
+    identity: str = ""
+    run_dir: str = ""
+    batch_wait_for: tuple[Condition, ...] = ()
+    spec: Spec = Spec()
+    place: Place = Place()
+    held: bool = False  # by the user, who finds it so there too
+    secured: bool = False  # its scheduler holds it, or has dropped it
+
+
 class Job(NamedTuple):
     id: int = 0  # 0: launched by other means, and known only from a poll
     name: str = ""
@@ -118,6 +134,7 @@ class Job(NamedTuple):
     spec: Spec = Spec()
     place: Place = Place()
     attempts: tuple[Attempt, ...] = (Attempt(),)
+    sending: Destination | None = None
 
     @property
     def attempt(self) -> Attempt:

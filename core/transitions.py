@@ -90,5 +90,6 @@ def requeue(
         holder="",
         progress=None,
         metrics={},
+        sending=None,
         attempts=(*(job.attempts if ran else job.attempts[:-1]), following),
     )

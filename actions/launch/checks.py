@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterable, Sequence
 
 from jobterm.actions import gpus
 from jobterm.actions.context import Context
+from jobterm.actions.sites.status import read_status
 from jobterm.core.errors import BadInput
-from jobterm.core.job import HERE, Job
+from jobterm.core.job import HERE, Job, Site
 from jobterm.core.machine import Machine
 from jobterm.core.policy.pool import shortage
 from jobterm.core.resolve import filled, is_inside, lasting_path, work_dir
@@ -20,7 +21,9 @@ def nowhere(job: Job, key: str) -> str:
     return ""
 
 
-def check_jobs(context: Context, jobs: Sequence[Job], where: Where = nowhere) -> list[str]:
+def check_jobs(
+    context: Context, jobs: Sequence[Job], where: Where = nowhere, *, offline: bool = False
+) -> list[str]:
     """Returns what the user should know about jobs that can be queued all the same."""
     notes: list[str] = []
     for job in _one_of_each_kind(jobs):
@@ -28,6 +31,9 @@ def check_jobs(context: Context, jobs: Sequence[Job], where: Where = nowhere) ->
             raise BadInput(where(job, refusals[0].split()[0].strip("`:")) + "; ".join(refusals))
         if job.site == HERE:
             notes += _check_fit(context, job, where)
+        elif not (job.site.scheduled or offline):
+            for host in job.spec.hosts or [job.remote]:
+                notes += _verdict(job, _host_as_seen(context, job, Site(host)), where)
     for job in {work_dir(job, lasting=True): job for job in jobs if not job.remote}.values():
         notes += _check_folder(job, job.step > jobs[0].step or bool(job.after_ids), where)
     return list(dict.fromkeys(notes))
@@ -42,6 +48,24 @@ def _check_fit(context: Context, job: Job, where: Where) -> list[str]:
     row, machine = row_of(job), gpus.this_machine(context, _GPU_LIST_LASTS)
     if _unfit(job, row, machine):
         machine = gpus.look_here(context)
+    return _verdict(job, machine, where)
+
+
+def _host_as_seen(context: Context, job: Job, site: Site) -> Machine | None:
+    """None if it does not answer, which is no reason to refuse a job."""
+    known = read_status(context, site).machine
+    if known and not _unfit(job, row_of(job), known):
+        return known
+    from jobterm.actions.sites.poll import poll_site
+
+    status = poll_site(context, site, force=True)
+    return None if status.problem else status.machine
+
+
+def _verdict(job: Job, machine: Machine | None, where: Where) -> list[str]:
+    row = row_of(job)
+    if machine is None:
+        return []
     if machine.has_driver and machine.gpu_problem and row.gpus:
         return [f"the GPUs cannot be seen, so GPU jobs wait: {machine.gpu_problem}"]
     if problem := _unfit(job, row, machine):

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from jobterm.actions.context import Context, Progress
 from jobterm.backends.project.freeze import FreezeRequest, fingerprint, freeze
 from jobterm.backends.project.provenance import describe_code
-from jobterm.backends.transport.files import checked, pack, quote_path
+from jobterm.backends.transport.files import checked, existing, pack, quote_path
 from jobterm.core.errors import BadInput
 from jobterm.core.job import Job
+from jobterm.core.ranks import on_rank
 from jobterm.core.resolve import filled, is_inside, lasting_path, work_dir
 
 
@@ -86,12 +87,25 @@ def make_copies(context: Context, jobs: Sequence[Job], on_progress: Progress | N
             request = freeze_request(context, sharers)
             prints[key] = freeze(context.transport(key[0]), request, on_progress).fingerprint
             _record_code(context, key[0], request)
+            _copy_for_ranks(context, request, sharers, on_progress)
     return [
         job._replace(place=job.place._replace(fingerprint=prints[job.remote, job.place.frozen]))
         if (job.remote, job.place.frozen) in prints
         else job
         for job in jobs
     ]
+
+
+def _copy_for_ranks(
+    context: Context, request: FreezeRequest, sharers: Sequence[Job], on_progress: Progress | None
+) -> None:
+    """A host that shares its folders with an earlier one has the copy already."""
+    ranks = (on_rank(job, rank) for job in sharers for rank in range(1, len(job.spec.hosts)))
+    for remote, place in {job.remote: job.place for job in ranks}.items():
+        if not existing(context.transport(remote), [place.frozen]):
+            there = request._replace(root=place.root)
+            freeze(context.transport(remote), there, on_progress)
+            _record_code(context, remote, there)
 
 
 def _record_code(context: Context, remote: str, request: FreezeRequest) -> None:

@@ -32,6 +32,12 @@ class Placer:
         frozen = (spec.snapshot or bool(remote)) and not spec.remote_dir
         cwd, remote_dir = fill(spec.cwd, job.params), fill(spec.remote_dir, job.params)
         place = self._place(remote, job.place.base, cwd, remote_dir, frozen)
+        if len(spec.hosts) > 1:
+            folders = [
+                folders_of(self._context, each, offline=self._offline) for each in spec.hosts
+            ]
+            homes, roots = zip(*folders, strict=True)
+            place = place._replace(homes=homes, roots=roots)
         return job._replace(remote=site.remote, backend=site.backend, place=place)
 
     def _find_site(self, remote: str, backend: str) -> Site:

@@ -1,7 +1,7 @@
 """One round with a site: deliver what is owed, see what happened, and submit what is ready."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from jobterm.actions.context import Context
 from jobterm.actions.outcomes import record
@@ -21,7 +21,7 @@ from jobterm.backends.transport.base import LoginNeeded
 from jobterm.core import transitions
 from jobterm.core.errors import ActionFailed
 from jobterm.core.job import ACTIVE, LIVE, WAITING, Job, Site
-from jobterm.core.machine import Machine
+from jobterm.core.observation import Observation
 from jobterm.core.rows import Row, row_of
 from jobterm.core.store.table import Table
 
@@ -43,6 +43,10 @@ def poll_site(context: Context, site: Site, *, force: bool = False) -> SiteStatu
                 _NEEDS_LOGIN if isinstance(error, LoginNeeded) else max(status.failures, 0) + 1
             )
             status = status._replace(problem=str(error), failures=failures)
+            if not site.scheduled:
+                from jobterm.actions.sites.hosts import take_back_unsent
+
+                take_back_unsent(context, site)
         status = status._replace(tried=time.time())
         save_status(context, status)
     return status
@@ -63,15 +67,22 @@ def _round(context: Context, status: SiteStatus) -> SiteStatus:
     site, table = status.site, live_table(context)
     rows = [row for row in table.rows.values() if row.site == site and is_followed(context, row)]
     jobs = context.jobs(row.id for row in rows)
+    if leaving := [job for job in jobs if job.sending]:
+        from jobterm.actions.sending.withdrawal import withdraw
+
+        withdraw(context, table.rows, leaving)
+        now = context.jobs(job.id for job in jobs)
+        jobs = [job for job in now if job.attempt.offered and job.site == site and not job.sending]
     cancelled = _deliver_stops(context, table, jobs)
-    _observe(context, site, jobs)
+    seen = _observe(context, site, jobs)
     if unknown := [job.id for job in cancelled if not job.attempt.scheduler_id]:
         context.store.update(unknown, _never_arrived)
     if site.scheduled:
         hand_over(context, site, table)
-    elif isinstance(machine := context.backend(site).capacity(), Machine):
-        return with_machine(status, machine, time.time())
-    return status
+        return status
+    from jobterm.actions.sites.hosts import tend_host
+
+    return with_machine(status, tend_host(context, site, jobs, seen), time.time())
 
 
 def _deliver_stops(context: Context, table: Table, jobs: Sequence[Job]) -> list[Job]:
@@ -89,7 +100,7 @@ def _never_arrived(job: Job) -> Job:
     return transitions.cancel(job.with_attempt(offered=False), time.time())
 
 
-def _observe(context: Context, site: Site, jobs: Sequence[Job]) -> None:
+def _observe(context: Context, site: Site, jobs: Sequence[Job]) -> Mapping[int, Observation]:
     poll = context.backend(site).observe(jobs)
     ids = [job.attempt.scheduler_id for job in jobs]
     own = sightings.own_ids(context, site, ids + [s.scheduler_id for s in poll.seen.values()])
@@ -103,3 +114,4 @@ def _observe(context: Context, site: Site, jobs: Sequence[Job]) -> None:
     now = time.time()
     read = [overlaid(row, readings, now) if row.state in ACTIVE else row for row in rows]
     sightings.save_others(context, site, others, read)
+    return poll.seen

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from jobterm.core.errors import ActionFailed
-from jobterm.core.job import BACKENDS, STATES, Attempt, Job, Place
+from jobterm.core.job import BACKENDS, STATES, Attempt, Destination, Job, Place
 from jobterm.core.spec import Condition, Container, Spec, Warn
 
 FORMAT = 1
-_RECORDS: dict[str, Any] = {"spec": Spec, "place": Place, "warn": Warn}
+_RECORDS: dict[str, Any] = {"spec": Spec, "place": Place, "warn": Warn, "sending": Destination}
 _RECORD_LISTS: dict[str, Any] = {
     "attempts": Attempt,
     "wait_for": Condition,

@@ -1,0 +1,154 @@
+"""Queueing waiting jobs on another machine instead. They keep their ids and their turn."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from jobterm.actions.context import Context, Progress
+from jobterm.actions.done import Done, sorted_out
+from jobterm.actions.launch.checks import check_jobs
+from jobterm.actions.launch.duplicates import identity_of
+from jobterm.actions.launch.freezing import make_copies
+from jobterm.actions.launch.placing import Placer, copy_token, run_dir_of
+from jobterm.actions.runner.handle import wake
+from jobterm.actions.sending.adapting import adapted
+from jobterm.actions.sending.surroundings import code_changes, surroundings
+from jobterm.actions.sending.withdrawal import withdraw
+from jobterm.actions.sites.handover import live_table
+from jobterm.actions.sites.status import site_lock
+from jobterm.actions.sites.submit import submit_now
+from jobterm.backends.direct.host import host_name
+from jobterm.backends.registry import site_title
+from jobterm.core import sending
+from jobterm.core.errors import ActionFailed, BadInput
+from jobterm.core.job import WAITING, Job, Site
+from jobterm.core.rows import Row
+
+__all__ = ["Sending", "plan_send", "send"]
+
+
+class Sending(NamedTuple):
+    jobs: list[Job]  # as they would be
+    changes: list[str]
+    refused: dict[str, str]  # by ref
+
+
+def plan_send(context: Context, rows: Sequence[Row], site: Site) -> Sending:
+    """Changes nothing, though it may ask the destination what it has."""
+    rows, refused = sorted_out(rows, WAITING, "only a waiting job can be sent")
+    refused |= {row.ref: why for row in rows if (why := _obstacle(context, row, site))}
+    stored = context.jobs(row.id for row in rows if row.ref not in refused)
+    placer, moves, changes = Placer(context, copy_token()), [], []
+    verdicts: dict[str, list[str] | BadInput] = {}  # the points of a sweep share one
+    for old in stored:
+        job, told = adapted(context, old, site)
+        new = _placed(context, placer, job, site)
+        if (kind := repr((new.spec, new.batch_wait_for, new.place))) not in verdicts:
+            verdicts[kind] = _checked(context, new)
+        if isinstance(verdict := verdicts[kind], BadInput):
+            refused[old.ref] = str(verdict)
+        else:
+            moves.append((old, new))
+            changes += [*told, *surroundings(old, new), *verdict]
+    changes += code_changes(context, [old for old, _ in moves])
+    if staying := _followers(context, [old for old, _ in moves]):
+        changes.append(f"{len(staying)} left behind must wait for it, and will be submitted again")
+    return Sending([new for _, new in moves], list(dict.fromkeys(changes)), refused)
+
+
+def _obstacle(context: Context, row: Row, site: Site) -> str:
+    if not row.id:
+        return "jobterm did not launch it: cancel it, and `jobterm launch` its script there"
+    if row.stopping:
+        return "it is being cancelled"
+    if row.site == site and (site.scheduled or row.machine == context.machine_id):
+        return f"it is queued with {site_title(site)} already"
+    if row.hosts and not site.scheduled:
+        return "it runs on several hosts: send it to Slurm, or launch it again with other hosts"
+    return ""
+
+
+def _placed(context: Context, placer: Placer, job: Job, site: Site) -> Job:
+    job = placer.placed(job._replace(remote=site.remote, backend=site.backend))
+    return job._replace(
+        run_dir=run_dir_of(job),
+        machine=context.machine_id,
+        machine_name=host_name(),
+        visible_gpus=None,
+        identity=job.identity and identity_of(job),
+    )
+
+
+def _checked(context: Context, job: Job) -> list[str] | BadInput:
+    try:
+        return check_jobs(context, [job])
+    except BadInput as refusal:
+        return refusal
+
+
+def _followers(context: Context, jobs: Sequence[Job]) -> list[Row]:
+    rows = live_table(context).rows
+    leaving = [rows[job.id] for job in jobs if job.id in rows and sending.is_with_scheduler(job)]
+    sites = {row.site for row in leaving}
+    return sending.followers(leaving, (row for row in rows.values() if row.site in sites))
+
+
+def send(
+    context: Context, rows: Sequence[Row], site: Site, on_progress: Progress | None = None
+) -> Done:
+    """The code goes first, so a job is never queued where it could not run."""
+    jobs, notes, refused = plan_send(context, rows, site)
+    wanted = {job.id: job for job in make_copies(context, jobs, on_progress)}
+    stored, pending = context.jobs(wanted), []
+    for source in dict.fromkeys(job.site for job in stored):
+        leaving = {job.id: wanted[job.id] for job in stored if job.site == source}
+        with site_lock(context, source):
+            refused |= _leave(context, source, leaving, pending)
+    wake(context)
+    moved = [job for job in context.jobs(wanted) if job.ref not in refused and not job.sending]
+    trouble, refusals = submit_now(context, moved)
+    after = context.jobs(wanted)
+    refused |= {
+        job.ref: f"it failed there: {job.reason}" for job in after if job.reason in refusals
+    }
+    if unfinished := [job for job in after if job.sending]:
+        why = (
+            f"{''.join(pending)}It stays where it is for now, and goes once that scheduler lets go"
+        )
+        refused |= {job.ref: f"{why}, unless it has started by then" for job in unfinished}
+    sent = [row for row in rows if row.id in wanted]
+    return Done.of(sent, refused, notes + trouble if moved else [])
+
+
+def _leave(
+    context: Context, source: Site, wanted: dict[int, Job], pending: list[str]
+) -> dict[str, str]:
+    """Returns why some stay, by ref. `pending` gets why the scheduler could not be asked."""
+    refused: dict[str, str] = {}
+    reason = f"being sent to {site_title(next(iter(wanted.values())).site)}"
+    staying = {row.id for row in _followers(context, context.jobs(wanted))}
+
+    def leaving(job: Job) -> Job:
+        if why := _changed_meanwhile(job, source):
+            refused[job.ref] = why
+            return job
+        if job.id in staying:
+            return sending.sent(job, job, "being taken back, to wait for a job that is leaving")
+        return sending.sent(job, wanted[job.id], reason)
+
+    jobs = context.store.update([*wanted, *staying], leaving)
+    wake(context)  # the runner goes on with it if this command does not
+    try:
+        refused |= withdraw(context, live_table(context).rows, [j for j in jobs if j.sending])
+    except ActionFailed as error:
+        pending.append(f"{error} ")
+    return {ref: why for ref, why in refused.items() if int(ref) in wanted}
+
+
+def _changed_meanwhile(job: Job, source: Site) -> str:
+    if job.state not in WAITING:
+        return f"it is {job.state} by now"
+    if job.site != source or job.attempt.stop:
+        return "another command has just changed it"
+    if sending.is_with_scheduler(job) and not job.attempt.scheduler_id:
+        return "its submission is not confirmed yet: try again after the next poll"
+    return ""

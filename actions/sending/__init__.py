@@ -1,0 +1,1 @@
+"""The parts of `actions.send`: what a move changes, and taking jobs back from a scheduler."""

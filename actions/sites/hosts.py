@@ -1,0 +1,64 @@
+"""A plain host's share of a poll: starting what the plan has given it, and tidying up."""
+
+from collections.abc import Mapping, Sequence
+
+from jobterm.actions.context import Context
+from jobterm.actions.outcomes import record
+from jobterm.actions.sites.handover import live_table, with_environments
+from jobterm.backends.base import Submission
+from jobterm.backends.hosts.backend import HostBackend
+from jobterm.core.job import ENDED, Attempt, Job, Site
+from jobterm.core.machine import Machine
+from jobterm.core.observation import Observation
+
+
+def tend_host(
+    context: Context, site: Site, jobs: Sequence[Job], seen: Mapping[int, Observation]
+) -> Machine:
+    """Call it under the site's lock, once `seen` is in the store. Returns the host as it is."""
+    backend = context.backend(site)
+    assert isinstance(backend, HostBackend)
+    tokens = {job.attempt.token for job in jobs if seen[job.id].state == "queued"}
+    now = context.jobs(job.id for job in jobs)
+    if ids := [job.id for job in now if job.attempt.token in tokens and _is_due(job)]:
+        marked = context.store.update(ids, _on_its_way)
+        due, environments = with_environments(context, list(filter(_is_due, marked)))
+        answers = backend.submit(Submission(due, environments=environments))
+        record(context, due, answers)
+        if turned_away := [key for key, answer in answers.items() if answer.state == "queued"]:
+            context.store.update(turned_away, _waiting_again)
+    backend.discard([job for job in now if _was_short(job)])
+    return backend.capacity()
+
+
+def take_back_unsent(context: Context, site: Site) -> None:
+    """The host went silent between the plan and the start. These never left this machine."""
+    mine = (site, context.machine_id, "running")
+    rows = live_table(context).rows.values()
+    jobs = context.jobs(row.id for row in rows if (row.site, row.machine, row.state) == mine)
+    if unsent := [job.id for job in jobs if not job.attempt.handle]:
+        context.store.update(unsent, _waiting_again)
+
+
+def _is_due(job: Job) -> bool:
+    return job.state == "running" and not job.attempt.stop
+
+
+def _on_its_way(job: Job) -> Job:
+    return job.with_attempt(handle={**job.attempt.handle, "sent": "yes"}) if _is_due(job) else job
+
+
+def _waiting_again(job: Job) -> Job:
+    """One that is being cancelled ends at the next poll instead."""
+    last = job.attempt
+    if not _is_due(job):
+        return job
+    untouched = Attempt(last.number, last.token, last.fresh, last.automatic)
+    return job._replace(state="queued", reason="", attempts=(*job.attempts[:-1], untouched))
+
+
+def _was_short(job: Job) -> bool:
+    attempt, limit = job.attempt, job.spec.discard_under
+    if not (limit and job.state in ENDED and attempt.number == 1):
+        return False
+    return bool(attempt.started and attempt.ended and attempt.ended - attempt.started < limit)
