@@ -1,23 +1,26 @@
 """A job as TOML. Fields at their default are left out."""
 
-from collections.abc import Mapping
-from typing import Any
+import re
+from collections.abc import Callable, Mapping
+from functools import cache, partial
+from types import NoneType
+from typing import Any, Literal, get_args, get_origin
 
 from jobterm.core.errors import ActionFailed
-from jobterm.core.job import BACKENDS, STATES, Attempt, Destination, Job, Place
-from jobterm.core.spec import Condition, Container, Spec, Warn
+from jobterm.core.job import BACKENDS, STATES, Job
 
 FORMAT = 1
-_RECORDS: dict[str, Any] = {"spec": Spec, "place": Place, "warn": Warn, "sending": Destination}
-_RECORD_LISTS: dict[str, Any] = {
-    "attempts": Attempt,
-    "wait_for": Condition,
-    "batch_wait_for": Condition,
-    "container": Container,
+Reader = Callable[[Any], Any]
+_PLAIN: dict[Any, tuple[type, ...]] = {
+    int: (int,),
+    float: (int, float),
+    bool: (bool,),
+    Any: (object,),
 }
 # TOML holds only UTF-8, and a command may not be: its stray bytes go in private-use characters.
 _HIDE = {0xDC00 + byte: 0x10FE00 + byte for byte in range(0x80, 0x100)}
 _REVEAL = {hidden: stray for stray, hidden in _HIDE.items()}
+_HIDDEN = "[\U0010fe80-\U0010feff]"
 
 
 class NewerFormat(ActionFailed):
@@ -44,38 +47,63 @@ def _plain(value: Any) -> Any:
 
 
 def from_table(kind: Any, table: Mapping[str, Any]) -> Any:
-    defaults = kind._field_defaults
-    fields = {}
+    """Files are mended by hand, so each value is checked against its field's annotation."""
+    readers, fields = _readers(kind), {}
     for name, value in table.items():
-        if isinstance(value, list):
-            item_kind = _RECORD_LISTS.get(name)
-            value = tuple(from_table(item_kind, item) if item_kind else item for item in value)
-        elif name in _RECORDS:
-            value = from_table(_RECORDS[name], value)
-        if name not in defaults or not _fits(name, value, defaults[name]):
-            raise ValueError(f"unexpected value for '{name}'")
-        fields[name] = value
+        try:
+            fields[name] = readers[name](value)
+        except (KeyError, TypeError, AttributeError):
+            raise ValueError(f"unexpected value for '{name}'") from None
     return kind(**fields)
 
 
-def _fits(name: str, value: Any, default: Any) -> bool:
-    if default is None:
-        return name == "outcome" or isinstance(value, int | float | tuple)
-    if isinstance(default, float):
-        return isinstance(value, int | float)
-    if type(value) is dict:
-        return isinstance(default, Mapping)
-    return isinstance(value, type(default)) or (name == "command" and isinstance(value, str))
+@cache
+def _readers(record: Any) -> dict[str, Reader]:
+    return {name: _reader(kind) for name, kind in record.__annotations__.items()}
+
+
+@cache
+def _reader(kind: Any) -> Reader:
+    """It raises TypeError for a value of another kind."""
+    origin, parts = get_origin(kind), [each for each in get_args(kind) if each is not NoneType]
+    if hasattr(kind, "_fields"):
+        return partial(from_table, kind)
+    if origin is tuple:
+        item = _reader(parts[0])
+        return lambda value: tuple(map(item, _checked((list,), value)))
+    if origin is Mapping:
+        item = _reader(parts[1])
+        return lambda value: {name: item(each) for name, each in value.items()}
+    if origin is Literal or not parts:
+        return partial(_checked, _PLAIN.get(kind, (str,)))
+    return _reader(parts[0]) if len(parts) == 1 else partial(_either, *map(_reader, parts))
+
+
+def _checked(kinds: tuple[type, ...], value: Any) -> Any:
+    if not isinstance(value, kinds):
+        raise TypeError
+    return value
+
+
+def _either(first: Reader, second: Reader, value: Any) -> Any:
+    try:
+        return first(value)
+    except TypeError:
+        return second(value)
 
 
 def dump_toml(table: Mapping[str, Any]) -> bytes:
     import tomli_w
 
     text = tomli_w.dumps(table)
-    try:
+    if text.isascii():
         return text.encode()
-    except UnicodeEncodeError:
-        return text.translate(_HIDE).encode(errors="replace")
+    return re.sub(_HIDDEN, _as_stray_bytes, text).translate(_HIDE).encode(errors="replace")
+
+
+def _as_stray_bytes(character: re.Match[str]) -> str:
+    """One of the private-use characters itself must still reach the command as the same bytes."""
+    return character[0].encode().decode("ascii", "surrogateescape")
 
 
 def encode(job: Job) -> bytes:
@@ -94,10 +122,9 @@ def decode(data: bytes, where: str) -> Job:
         raise NewerFormat(where, version)
     if version != FORMAT or not text.rstrip().endswith("# end"):
         raise ValueError("it is cut short")
-    try:
-        job: Job = from_table(Job, table)
-    except (TypeError, AttributeError) as error:
-        raise ValueError(str(error)) from None
+    job: Job = from_table(Job, table)
     if job.state not in STATES or job.backend not in BACKENDS or not (job.id and job.attempts):
         raise ValueError("its state, backend, id or attempts are wrong")
+    if not job.params.keys() >= set(job.axes):
+        raise ValueError("an axis is not among its params")
     return job

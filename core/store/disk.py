@@ -1,5 +1,6 @@
 """Private, durable writes, and locks."""
 
+import errno
 import fcntl
 import os
 from collections.abc import Iterable, Iterator, Sequence
@@ -51,6 +52,10 @@ def replace(path: str, data: bytes, *, durable: bool = True) -> None:
         raise
     if durable:
         sync([os.path.dirname(path)])
+
+
+def is_full(error: Exception) -> bool:
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
 
 
 def discard(paths: Iterable[str]) -> None:

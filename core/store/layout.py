@@ -12,6 +12,7 @@ from jobterm.core.store import disk
 
 SHARD = 1000
 Batch = range  # its ids
+OWN_NAMES = frozenset(("lock", "locks", "cache", "machines"))  # what may precede the first job
 
 
 def batch_name(batch: Batch) -> str:

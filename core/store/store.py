@@ -11,7 +11,7 @@ from jobterm.core.job import LIVE, Job
 from jobterm.core.rows import row_of
 from jobterm.core.store import codec, disk
 from jobterm.core.store.journal import Journal
-from jobterm.core.store.layout import Batch, Layout, batch_name, batches_named
+from jobterm.core.store.layout import OWN_NAMES, Batch, Layout, batch_name, batches_named
 from jobterm.core.store.rowcache import RowCache, signature
 
 _FIXES = {
@@ -67,7 +67,8 @@ class Store:
             exists = self.check_format()
             with disk.locked(self.layout.lock):
                 if not exists:
-                    os.chmod(self.home, 0o700)
+                    if OWN_NAMES.issuperset(os.listdir(self.home)):  # it could be /tmp
+                        os.chmod(self.home, 0o700)
                     disk.replace(self.layout.format, b"%d\n" % codec.FORMAT)
                 yield
 
@@ -123,11 +124,15 @@ class Store:
         return range(first, first + count)
 
     def next_id(self) -> int:
+        """Past every job, even if the counter was lost or came back from an older backup."""
         try:
-            return int(disk.read(self.layout.next_id))
+            counted = int(disk.read(self.layout.next_id))
         except (OSError, ValueError):
-            staged = batches_named(disk.names_in(self.layout.staging))
-            return max((batch.stop for batch in self.layout.batches() + staged), default=1)
+            counted = 0
+        if counted > 0 and self.layout.batch_of(counted) is None:
+            return counted
+        staged = batches_named(disk.names_in(self.layout.staging))
+        return max((batch.stop for batch in self.layout.batches() + staged), default=1)
 
     def add(self, jobs: Sequence[Job], environment: Mapping[str, str]) -> None:
         """Land a batch on reserved ids, whole or not at all."""

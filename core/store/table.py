@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
+from jobterm.core.errors import JobtermError
 from jobterm.core.job import LIVE
 from jobterm.core.rows import Row, row_of
 from jobterm.core.store import disk
-from jobterm.core.store.codec import NewerFormat
 from jobterm.core.store.journal import Position
 from jobterm.core.store.layout import SHARD, Batch
 from jobterm.core.store.rowcache import signature
-from jobterm.core.store.store import DamagedJob, NoSuchJob, Store
+from jobterm.core.store.store import NoSuchJob, Store
 
 _CHEAPER_TO_PARSE = 4
 
@@ -121,7 +121,7 @@ class Table:
                 self.damaged.pop(job_id, None)
             except (FileNotFoundError, NoSuchJob):
                 self._drop(job_id)
-            except (DamagedJob, NewerFormat, OSError) as error:
+            except (JobtermError, OSError) as error:
                 self._drop(job_id)
                 self.damaged[job_id] = str(error)
         if use_cache:
