@@ -93,7 +93,7 @@ def _closed(job: Job, attempt: Attempt, seen: Observation, now: float) -> Attemp
         outcome=state,
         cause=cause,
         reason=reason or _FALLBACK_REASONS.get(state, ""),
-        ended=seen.ended or now,
+        ended=max(seen.ended or now, attempt.started or 0),  # clocks jump, and differ
     )
 
 

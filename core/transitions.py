@@ -23,6 +23,14 @@ def start(job: Job, gpu_ids: tuple[int, ...], now: float, clock: float) -> Job:
     return started._replace(state="running", reason="")
 
 
+def unstart(job: Job, token: str) -> Job:
+    """For an attempt whose script was never written, and so cannot have run."""
+    if job.state != "running" or job.attempt.token != token or job.attempt.stop:
+        return job
+    back = job.with_attempt(offered=False, gpu_ids=(), started=None, clock=None, handle={})
+    return back._replace(state="queued")
+
+
 def end_unstarted(
     job: Job, state: Literal["cancelled", "skipped", "failed"], reason: str, now: float
 ) -> Job:

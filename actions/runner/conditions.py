@@ -32,6 +32,7 @@ class Gate:
         self._context = context
         self._conditions = gates_of(job)[name]
         self._logs = {each: _LogWatch(job, each) for each in self._conditions if each.log}
+        self._awaited: set[int] = set()
         self.text = waiting_for(self._conditions, time.time())
 
     def holds(self, machine: Machine, active: Sequence[Row]) -> bool:
@@ -62,8 +63,11 @@ class Gate:
             test = f"[ -d /proc/{pid:d} ] || ps -p {pid:d} >/dev/null 2>&1 || echo gone"
             return b"gone" in self._context.transport(self.job.remote).run(test).out
         began = started_at(pid)
-        # One that began after the launch only has the same number.
-        return began is None or began > self.job.created + _CLOCK_SLACK
+        # One that began after the launch only has the same number. That is asked only once,
+        # since a jump of the clock moves the time at which a process seems to have begun.
+        if began is not None and began <= self.job.created + _CLOCK_SLACK:
+            self._awaited.add(pid)
+        return began is None or pid not in self._awaited
 
 
 def _use_of(number: int, machine: Machine, active: Sequence[Row]) -> str:

@@ -27,6 +27,10 @@ def live(context: Context) -> int:
     alarm = Alarm()
     alarm.listen_to_signals()
     os.set_inheritable(handle.LOCK_DESCRIPTOR, False)
+    try:  # one that was killed as it left is restarted with the lock already given up
+        fcntl.flock(handle.LOCK_DESCRIPTOR, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return 0
     with suppress(OSError):
         disk.replace(handle.pid_path(context), b"%d\n" % os.getpid(), durable=False)
     born, trouble = _surroundings(), ""

@@ -16,12 +16,13 @@ from jobterm.backends.base import Control, Submission
 from jobterm.backends.direct.backend import DirectBackend
 from jobterm.backends.direct.host import bare_machine
 from jobterm.core import transitions
+from jobterm.core.errors import ActionFailed
 from jobterm.core.job import ACTIVE, ENDED, HERE, Job
 from jobterm.core.machine import Machine
 from jobterm.core.observation import Observation
 from jobterm.core.resolve import attempt_dir
 from jobterm.core.rows import Row, row_of
-from jobterm.core.store.store import DamagedJob, NoSuchJob
+from jobterm.core.store.store import DamagedJob, NoSuchJob, StoreUnwritable
 
 _DRIVER_PATIENCE = 5.0
 _LOOK_EVERY = 0.9
@@ -37,6 +38,7 @@ class LocalJobs:
         assignments = [f"{name}={value}" for name, value in settings(context).items()]
         backend.revive = ["env", *assignments, *runner_command("--wake")]
         self.jobs: dict[int, Job] = {}
+        self.unsaved: set[int] = set()  # ended, with a file that could not take the news
         self.occupancy: object = None
         self._context, self._backend, self._on_start = context, backend, on_start
         self._readings = Readings(context, HERE)
@@ -72,8 +74,13 @@ class LocalJobs:
         jobs, environments = with_environments(self._context, jobs)
         seen = self._backend.submit(Submission(jobs, environments=environments))
         self._record(jobs, seen)
+        roomless = {job.id: job.attempt.token for job in jobs if seen[job.id].state == "queued"}
         for job in jobs:
-            self._on_start(job)
+            if job.id not in roomless:
+                self._on_start(job)
+        if roomless:  # or else a full disk would fail the whole queue, one job after another
+            self._context.store.update(roomless, lambda j: transitions.unstart(j, roomless[j.id]))
+            raise ActionFailed(f"jobs wait, as {seen[min(roomless)].reason}: free some space")
 
     def tend(self) -> bool:
         """Returns whether any job changed."""
@@ -87,9 +94,8 @@ class LocalJobs:
         self.start([job for job in unstarted if not job.attempt.stop])
         running = [job for job in jobs if seen[job.id].state == "running"]
         self._backend.control([job for job in running if job.attempt.stop], Control("cancel"))
-        changed = self._record(jobs, seen)
         limited = [job for job in running if self._enforce_limit(job)]
-        return changed or bool(limited or unstarted)
+        return self._record(jobs, seen) or bool(limited or unstarted)
 
     def _record(self, jobs: Sequence[Job], seen: Mapping[int, Observation]) -> bool:
         ended = {job.id: job for job in jobs if seen[job.id].state in ENDED}
@@ -99,6 +105,7 @@ class LocalJobs:
             attempts = tuple(each for each in job.attempts if each.number <= number)
             self._backend.forget(job._replace(attempts=attempts))
             _discard_if_short(job)
+        self.unsaved |= ended.keys() - {job.id for job in changed}
         rest = [job for job in jobs if job.id not in ended]
         return bool(record(self._context, rest, seen) or changed)
 
@@ -113,10 +120,12 @@ class LocalJobs:
                 return now
             return now.with_attempt(warned=True) if warn else transitions.time_out(now)
 
-        with suppress(DamagedJob, NoSuchJob):
+        try:
             [saved] = self._context.store.update([job.id], limited)
-            if warn and saved.attempt.warned:
-                self._backend.control([saved], Control("signal", warn.signal))
+        except (DamagedJob, NoSuchJob, StoreUnwritable):  # the limit holds all the same
+            saved = self.jobs[job.id] = limited(job)
+        if warn and saved.attempt.warned:
+            self._backend.control([saved], Control("signal", warn.signal))
         return True
 
     def next_check(self) -> float:
@@ -160,5 +169,7 @@ def _discard_if_short(job: Job) -> None:
     if limit and job.state in ENDED and attempt.number == 1 and attempt.started and attempt.ended:
         from shutil import rmtree
 
-        if attempt.ended - attempt.started < limit:
+        # By both clocks, since the time of day may have been set back.
+        lengths = (attempt.ended - attempt.started, time.monotonic() - (attempt.clock or 0))
+        if all(0 <= length < limit for length in lengths):
             rmtree(job.run_dir, ignore_errors=True)

@@ -63,6 +63,9 @@ class Runner:
 
     def _catch_up(self) -> None:
         changed = self._table.refresh() | self._chores.recheck_damaged()
+        if unsaved := self._local.unsaved:  # a file that was changed by hand is in no journal
+            self._table.load(unsaved)
+            changed, self._local.unsaved = changed | unsaved, set()
         if changed:
             self._local.follow(self._table.rows, changed)
             self._changed = True

@@ -8,7 +8,7 @@ from jobterm.actions.outcomes import record
 from jobterm.actions.sites.sightings import own_ids
 from jobterm.backends.base import Submission
 from jobterm.core import transitions
-from jobterm.core.job import WAITING, Job, Site
+from jobterm.core.job import LIVE, WAITING, Job, Site
 from jobterm.core.policy.handover import freed, ready_to_submit
 from jobterm.core.policy.order import Order
 from jobterm.core.rows import Row
@@ -72,7 +72,11 @@ def with_environments(
 
 def _fail(context: Context, ids: list[int], reason: str) -> None:
     now = time.time()
-    context.store.update(ids, lambda job: transitions.end_unstarted(job, "failed", reason, now))
+
+    def failed(job: Job) -> Job:
+        return transitions.end_unstarted(job, "failed", reason, now) if job.state in LIVE else job
+
+    context.store.update(ids, failed)
 
 
 def _queued_again(job: Job) -> Job:

@@ -72,7 +72,8 @@ class DirectBackend:
         options = ScriptOptions(devices=devices, timestamps=False, revive=self.revive)
         shell = "/bin/bash" if os.path.exists("/bin/bash") else "/bin/sh"
         try:
-            disk.write(script_path(job), os.fsencode(run_script(job, options)))
+            # Never in place: a copy that an earlier runner started may be reading it.
+            disk.replace(script_path(job), os.fsencode(run_script(job, options)), durable=False)
             child = Popen(
                 [shell, script_path(job), str(job.attempt.number), job.attempt.token],
                 env=forwarded_environment(job, environment),
@@ -83,6 +84,8 @@ class DirectBackend:
                 start_new_session=True,
             )
         except (OSError, ValueError, BadInput) as error:
+            if disk.is_full(error) and not os.path.exists(script_path(job)):
+                return Observation("queued", f"there is no room in {os.path.dirname(job.run_dir)}")
             return Observation("failed", f"it could not be started ({error}); mend that and resume")
         self._execution(job).child = child
         return Observation("running", handle={"pid": str(child.pid)})

@@ -34,7 +34,8 @@ class Execution:
         self._first_seen = time.monotonic()
         self._stopping_since: float | None = None
         self._signalled = False
-        self._outlived_script = False
+        self._outlived_script = self._group_ended = False
+        self._missed_with: dict[str, str] | None = None  # its status, when last found gone
 
     def _read_status(self) -> None:
         with suppress(OSError):
@@ -68,8 +69,9 @@ class Execution:
 
     def _descendants(self, script: int | None) -> list[int]:
         # A pid is not reused while its process group has members.
-        if not script and self.child and not processes.group_is_empty(self.child.pid):
-            script = self.child.pid
+        if not script and self.child:
+            self._group_ended = self._group_ended or processes.group_is_empty(self.child.pid)
+            script = None if self._group_ended else self.child.pid
         return processes.descendants(self.job.attempt.token, script)
 
     def signal(self, name: str, *, command_only: bool = False) -> bool:
@@ -122,6 +124,8 @@ class Execution:
                 return None
             # The script could not write, or was killed along with its command.
             status = {**status, "exit": str(code if code >= 0 else 128 - code)}
+            if code == 1 and not self._status and os.path.exists(script_path(self.job)):
+                status["problem"] = f"it could not write to {self.job.run_dir}; is the disk full?"
         ended = outcome(self.job, status)
         if ended is None:
             return None
@@ -157,9 +161,12 @@ class Execution:
         boot = self._status.get("boot") or self.job.attempt.handle.get("boot", boot_id())
         if boot != boot_id():
             return Observation("lost", "the machine restarted while it ran", cause="node")
-        if self._pid() is None:
-            if not os.path.isdir(attempt_dir(self.job)):
-                return Observation("queued")
-            if time.monotonic() - self._first_seen < _TIME_TO_APPEAR:
-                return running
+        if self._pid() is None and not os.path.isdir(attempt_dir(self.job)):
+            return Observation("queued")
+        if "pid" not in self._status and time.monotonic() - self._first_seen < _TIME_TO_APPEAR:
+            return running
+        # A script that has only just named itself has not been looked for yet.
+        if self._missed_with != self._status:
+            self._missed_with = self._status
+            return running
         return Observation("lost", "its processes are gone, and nothing says how it ended")

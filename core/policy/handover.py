@@ -25,7 +25,7 @@ def ready_to_submit(rows: Mapping[int, Row], order: Order, site: Site) -> list[R
         for row in order.waiting
         if row.site == site
         and not (row.scheduler_id or row.stopping or row.holder == "dependency")
-        and (row.offered or row.id not in order.stuck)
+        and (row.offered or not (row.id in order.stuck or order.unreadable_before(row)))
     ]
     while ready:
         there = {row.id for row in ready}

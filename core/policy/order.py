@@ -106,7 +106,7 @@ class Order:
         """Why this waiting job's turn has not come."""
         if row.id in self.stuck:
             return self.stuck[row.id]
-        if self._damaged and (unreadable := self._unreadable_before(row)):
+        if unreadable := self.unreadable_before(row):
             return Obstacle(f"after {unreadable}, whose file cannot be read; see `jobterm doctor`")
         for other in self.predecessors(row):
             held = ", which is held" if other.state == "held" else ""
@@ -126,11 +126,16 @@ class Order:
             found.append(turn)
         return [other for other in found if other and other.state not in SUCCEEDED + UNSUCCESSFUL]
 
-    def _unreadable_before(self, row: Row) -> int:
+    def unreadable_before(self, row: Row) -> int:
+        """A job that this one may need to have succeeded, and of which nothing is known."""
         for job_id in self._damaged:
             if job_id in row.after_ids:
                 return job_id
-            if row.after_steps and row.batch_id <= job_id < row.id:
+            if (row.after_steps or row.stop_on_failure) and row.batch_id <= job_id < row.id:
+                return job_id
+            before = self._rows.get(job_id - 1)
+            needs_later = any(step > row.step for step in row.after_steps)
+            if needs_later and before and before.batch_id == row.batch_id:
                 return job_id
         return 0
 
