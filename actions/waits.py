@@ -64,7 +64,7 @@ class Waits:
             if row.stopping or (row.state == "held" and (row.holder == "user" or not stuck)):
                 continue
             reason = stuck.reason if stuck else planned.get(row.id) or told.get(key)
-            if unseen and row.gpus and reason and reason.startswith("it needs a GPU"):
+            if unseen and not row.remote and reason and reason.startswith("it needs a GPU"):
                 reason = "the GPUs are being checked"
             reason = reason or _plain_reason(row, problems)
             known = before.get(row.id)
