@@ -1,0 +1,73 @@
+"""The two chaos runs: on this machine, and on Slurm and HTCondor over SSH."""
+
+import time
+from collections import Counter
+from contextlib import closing
+from typing import NamedTuple
+
+from tests.chaos.audit import audit
+from tests.chaos.clients import Clients
+from tests.chaos.havoc import Killer, Outages, repeating
+from tests.harness import ENDED
+from tests.slurm.accounts import Account
+from tests.testbed.relay import Relay
+
+_STALLED_AFTER = 180
+
+
+class Report(NamedTuple):
+    tally: Counter
+    faults: list[str]
+
+
+def direct_run(jobterm, *, jobs, clients, seed):
+    jobterm.configure(local="cpus = 8")
+    diary, tally = jobterm.write("diary"), Counter()
+    users = Clients(jobterm, diary, tally)
+    killer = Killer(jobterm, users, tally)
+    with repeating({killer.runner: 0.8, killer.client: 0.6, killer.console: 4}, seed):
+        users.launch(jobs, clients, seed)
+        _drain(jobterm)
+    return _report(jobterm, users, tally, diary.read_text())
+
+
+def scheduled_run(jobterm, cluster, *, jobs, clients, seed, restart_every=None):
+    """Restarts reach all who use the test bed, so they come only if asked for."""
+    folder, tally = jobterm.home.parent, Counter()
+    with closing(Account(cluster)) as account, closing(Relay(cluster, folder)) as relay:
+        (folder / "account").mkdir()
+        jobterm.use_cluster(account.ssh_config(relay.ssh_config, folder / "account"))
+        places = [("--remote", "cluster", "--backend", name) for name in ("slurm", "condor")]
+        users = Clients(jobterm, f"{account.home}/diary", tally, places)
+        killer, outages = Killer(jobterm, users, tally), Outages(cluster, relay, tally)
+        troubles = {killer.runner: 6, killer.client: 4, outages.cut_ssh: 5}
+        if restart_every:
+            troubles[outages.restart_schedulers] = restart_every
+        with repeating(troubles, seed):
+            users.launch(jobs, clients, seed)
+            _drain(jobterm)
+        outages.await_schedulers()
+        tally.update(f"on {job['backend']}" for job in jobterm.jobs())
+        return _report(jobterm, users, tally, account.run("cat diary"))
+
+
+def _drain(jobterm):
+    """Until nothing is live, or nothing has ended for minutes: the audit then names the rest."""
+    fewest, since = float("inf"), time.monotonic()
+    while time.monotonic() - since < _STALLED_AFTER:
+        live = [job for job in jobterm.json("ls") if job["state"] not in ENDED]
+        if not live:
+            return
+        if len(live) < fewest:
+            fewest, since = len(live), time.monotonic()
+        # A client that was killed between `hold` and `release` leaves its job held.
+        if held := [job["id"] for job in live if job["state"] == "held"]:
+            jobterm("release", *held, code=None)
+        time.sleep(1)
+
+
+def _report(jobterm, users, tally, diary):
+    jobs = jobterm.jobs()
+    tally["jobs acknowledged"] = users.acknowledged
+    tally["jobs of killed clients that ran unacknowledged"] = len(jobs) - users.acknowledged
+    return Report(tally, users.crashes + audit(users.launches, jobs, diary))
