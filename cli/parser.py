@@ -52,12 +52,16 @@ def parser_for(verb: str, module: ModuleType) -> Parser:
         allow_abbrev=False,
     )
     module.configure(parser)
+    add_site_flags(parser)
+    return parser
+
+
+def add_site_flags(parser: argparse.ArgumentParser) -> None:
     where = parser.add_argument_group("where")
     where.add_argument(
         "--remote", action="append", metavar="NAME", help="an SSH host, or a remote of the config"
     )
     where.add_argument("--backend", choices=BACKENDS, help="default: what that machine has")
-    return parser
 
 
 def parse(verb: str, module: ModuleType, words: Sequence[str]) -> Call:

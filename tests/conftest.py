@@ -1,6 +1,7 @@
 import pytest
 from hypothesis import HealthCheck, settings
 
+from jobterm.backends.gpus.probe import has_driver
 from tests.harness import Jobterm
 from tests.testbed.gpus import Gpus, build_driver
 
@@ -14,6 +15,16 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not has_driver():
+        config.hook.pytest_deselected(items=[each for each in items if _needs_a_card(each)])
+        items[:] = [each for each in items if not _needs_a_card(each)]
+
+
+def _needs_a_card(item):
+    return item.get_closest_marker("gpu")
 
 
 @pytest.fixture

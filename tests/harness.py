@@ -95,9 +95,9 @@ class Jobterm:
     def ids(self, *args, **options):
         return [int(word) for word in self(*args, **options).stdout.split()]
 
-    def sh(self, code, *flags, **options):
+    def sh(self, script, *flags, **options):
         """Queue shell code, and return its id."""
-        [job_id] = self.ids("run", "--shell", *flags, "--", code, **options)
+        [job_id] = self.ids("run", "--shell", *flags, "--", script, **options)
         return job_id
 
     def launch(self, text, *flags, name="queue.toml", **options):
@@ -124,6 +124,9 @@ class Jobterm:
             return reached and job
 
         return until(check, lambda: self.job(ref), patience)
+
+    def waits_because(self, ref, words):
+        until(lambda: words in (self.job(ref)["reason"] or ""), lambda: self.job(ref))
 
     def log(self, ref, *flags):
         return self("logs", ref, *flags).stdout

@@ -1,0 +1,33 @@
+BIN := .venv/bin
+# Most tests wait for a scheduler or a job, so there are more workers than cores.
+WORKERS ?= 6
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: test check setup chaos bench screenshots docs
+
+test: check ## Everything: the checks, then the tests on real Slurm, HTCondor and sshd
+	-tests/testbed/apptainer >/dev/null
+	@trap 'tests/testbed/cluster down 2>/dev/null' EXIT; set -e; \
+	$(BIN)/pytest -q -n $(WORKERS) --dist loadfile -m "not disruptive"; \
+	$(BIN)/pytest -q -m disruptive || [ $$? = 5 ]
+
+check: setup ## ruff, strict mypy and the import contracts
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+setup:
+	@scripts/setup
+
+chaos: setup ## Thousands of real jobs, while runners, clients and connections are killed
+	$(BIN)/python -m tests.chaos
+
+bench: setup ## Speed and memory beside pueue, task-spooler, LazySlurm and turm
+	$(BIN)/python -m benchmarks
+
+screenshots: setup ## The pictures in screenshots/
+	$(BIN)/python screenshots/make.py
+
+docs: setup ## The reference tables in docs/, and the schemas
+	$(BIN)/python -m tests.docs.generated

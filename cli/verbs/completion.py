@@ -1,0 +1,64 @@
+"""Print the completion script for a shell. It completes commands, flags, job names and remotes."""
+
+import argparse
+import re
+from collections.abc import Iterable
+from importlib import import_module
+
+from jobterm.actions.board import Board
+from jobterm.actions.context import Context
+from jobterm.actions.sites.names import known_remotes
+from jobterm.cli.call import Call
+from jobterm.cli.output import print_lines
+from jobterm.cli.parser import Parser, add_site_flags, parser_for
+from jobterm.cli.table import VERBS
+from jobterm.core.errors import BadInput
+
+EXAMPLE = """eval "$(jobterm completion bash)"    # in ~/.bashrc
+eval "$(jobterm completion zsh)"     # in ~/.zshrc, after compinit
+jobterm completion fish > ~/.config/fish/completions/jobterm.fish"""
+_RECENT = 50
+
+
+def configure(parser: Parser) -> None:
+    parser.add_argument("shell", nargs="?", choices=("bash", "zsh", "fish"), help="your shell")
+    parser.add_argument("--list", choices=("jobs", "remotes"), help="what the script calls")
+
+
+def run(call: Call) -> None:
+    if call.args.list:
+        names = _jobs() if call.args.list == "jobs" else known_remotes(Context())
+        # A shell expands the words that it is offered, so only inert ones are.
+        print_lines(sorted({name for name in names if re.fullmatch(r"\w[\w.@+-]*", name)}))
+    elif call.args.shell:
+        print(_script(call.args.shell))
+    else:
+        raise BadInput("name the shell: bash, zsh or fish")
+
+
+def _jobs() -> Iterable[str]:
+    board = Board(Context())
+    board.load_history(_RECENT)
+    rows = board.table.rows.values()
+    ids = [str(job_id) for job_id in sorted(board.table.rows)[-_RECENT:]]
+    return ["last", *ids, *(name for row in rows for name in (row.batch, row.name))]
+
+
+def _script(shell: str) -> str:
+    import shtab
+
+    listed = {each: shtab.cmd(f"jobterm completion --list {each}") for each in ("jobs", "remotes")}
+    offers = {"JOB": listed["jobs"], "JOBS": listed["jobs"], "DIR": shtab.DIRECTORY}
+    offers |= dict.fromkeys(("FILE", "PATH", "COMMAND"), shtab.FILE)
+    offers |= dict.fromkeys(("REMOTE", "remote"), listed["remotes"])
+    whole = argparse.ArgumentParser("jobterm")
+    add_site_flags(whole)
+    verbs = whole.add_subparsers()
+    for verb, summary in VERBS.items():
+        parser = parser_for(verb, import_module(f"jobterm.cli.verbs.{verb}"))
+        verbs.add_parser(verb, help=summary, description=summary, parents=[parser], add_help=False)
+    for each in (whole, *verbs.choices.values()):
+        for action in each._actions:
+            if offer := offers.get(str(action.metavar)) or offers.get(action.dest):
+                vars(action)["complete"] = offer
+    return shtab.complete(whole, shell)

@@ -1,0 +1,88 @@
+import json
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+from tests.harness import until
+
+ECHO_ARGV = [sys.executable, "-c", "import json, sys; print(json.dumps(sys.argv[1:]))"]
+
+
+def test_argv_is_kept_exactly(jobterm):
+    words = ["", "a b", "'\"", "$(touch x)", "--", "--help", "{print $1}", "${id}", "é\n", "\udcff"]
+    jobterm("run", "--wait", "--", *ECHO_ARGV, *words)
+    assert json.loads(jobterm.log(1)) == words
+
+
+def test_each_launch_keeps_its_own_environment_and_prints_none_of_it(jobterm):
+    for word in ("first-hidden", "second-hidden"):
+        jobterm.sh('echo "$MINE $PYTHONUNBUFFERED"; cat', "--hold", env={"MINE": word})
+    jobterm("release", 1, 2)
+    jobterm("wait", 1, 2)
+    assert [jobterm.log(1), jobterm.log(2)] == ["first-hidden 1\n", "second-hidden 1\n"]
+    assert "hidden" not in jobterm("show", 1, "--json").stdout + jobterm("show", 1).stdout
+
+
+def test_a_queue_file_gives_cwd_setup_env_log_and_parameters(jobterm):
+    jobterm.configure("[defaults]\nenv = { A = 'config', C = 'config' }")
+    jobterm.write("exp/work/keep")
+    queue = """
+        [params]
+        lr = 1e-3
+        model.size = "big"
+        [defaults]
+        env = { A = "file", B = "file" }
+        [[job]]
+        cwd = "work"
+        setup = ["D=set-up", "export D"]
+        env = { B = "{lr}" }
+        log = "logs/{name}-{id:03d}.log"
+        name = "t"
+        command = 'echo $A $B $C $D ${PWD##*/} {model.size} $JOBTERM_MODEL_SIZE {{lr}}'
+    """
+    jobterm.launch(queue, "--wait", "--set", "model.size=small", "--", "x y", name="exp/q.toml")
+    jobterm("resume", 1, "--start-from", 0, "--env", "A=flag")
+    jobterm("wait", 1)
+    rest = "1e-3 config set-up work small small {lr} x y\n"
+    assert jobterm.read("exp/work/logs/t-001.log") == jobterm.log(1) == f"flag {rest}"
+    assert jobterm.read("exp/work/logs/t-001.log.1") == f"file {rest}"
+    assert jobterm.log(1, "--attempt", 1) == f"file {rest}"
+
+
+def test_a_failed_setup_or_a_missing_program_fails_the_job_and_says_why(jobterm):
+    jobterm.sh("touch ran", "--setup", "false", "--wait", code=1)
+    assert not (jobterm.project / "ran").exists()
+    assert "no-such-program" in jobterm("run", "--wait", "no-such-program", code=1).stderr
+    assert jobterm.job(2)["exit_code"] == 127
+
+
+def test_the_run_folder_holds_what_repeats_the_run(jobterm):
+    script = jobterm.write("train.sh", "echo old\n")
+    git = ["git", "-C", jobterm.project, "-c", "user.name=t", "-c", "user.email=t@example.com"]
+    for words in (["init", "-q"], ["add", "."], ["commit", "-qm", "Start"]):
+        subprocess.run([*git, *words], check=True)
+    commit = subprocess.check_output([*git, "rev-parse", "HEAD"], text=True)
+    script.write_text("echo new\n")
+    for flags in ((), ("--snapshot",)):
+        [job] = jobterm.json(
+            "run", "--wait", "--runs-dir", "runs", "--sweep", "s=7", *flags, "sh", "train.sh", "{s}"
+        )
+        folder = Path(job["run_dir"])
+        assert folder.parent == jobterm.project / "runs"
+        assert folder.name.endswith(f"_{job['id']}_train")
+        described = tomllib.loads((folder / "job.toml").read_text())
+        assert (described["command"], described["params"]) == ("sh train.sh 7", {"s": "7"})
+        until(lambda: "+echo new" in jobterm.read(folder / "git.diff"))  # noqa: B023
+        assert jobterm.read(folder / "git.commit") == commit
+        until(lambda: "state=done" in jobterm.read(folder / "attempt-1/status"))  # noqa: B023
+
+
+def test_discard_under_drops_only_a_short_first_attempt(jobterm):
+    folder = Path(jobterm.job(jobterm.sh("false", "--discard-under", "1h"))["run_dir"])
+    jobterm.reaches(1)
+    until(lambda: not folder.exists())
+    jobterm("resume", 1)
+    jobterm("wait", 1, code=1)
+    until(lambda: not jobterm.processes())
+    assert (folder / "attempt-2/log").exists()
