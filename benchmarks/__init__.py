@@ -1,0 +1,1 @@
+"""jobterm beside its peers, on the same work: `python -m benchmarks --help`."""

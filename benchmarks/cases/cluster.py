@@ -1,0 +1,40 @@
+"""An account of the benchmarks' own on the test bed."""
+
+import shutil
+
+from benchmarks.lab import Missing
+from benchmarks.queues import Jobterm
+
+HOST = "cluster"
+
+
+class Login:
+    def __init__(self, lab):
+        try:
+            from tests.slurm.accounts import Account
+            from tests.testbed.fixtures import Cluster
+
+            self._cluster = Cluster()
+        except (ImportError, AssertionError, OSError) as error:
+            last = str(error).strip().rpartition("\n")[2]
+            raise Missing(
+                f"the test bed needs root on Debian and the dev extras ({last})"
+            ) from None
+        self._lab = lab
+        self.account = Account(self._cluster)
+        lab.cleanup.callback(self.account.close)
+        self._config = self.account.ssh_config(self._cluster.ssh_config, lab.room().path)
+
+    def jobterm(self, config=""):
+        jobterm = Jobterm(self._lab, config=config)
+        jobterm.room.env["JOBTERM_SSH_CONFIG"] = self._config
+        return jobterm
+
+    def room(self):
+        """For a peer: in it, a plain `ssh cluster` reaches this account."""
+        room = self._lab.room()
+        room.command("ssh", f'exec {shutil.which("ssh")} -F {self._config} "$@"')
+        return room
+
+    def remove_condor_jobs(self):
+        self.account.run(f"condor_rm {self.account.name}", check=False)

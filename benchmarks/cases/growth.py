@@ -1,0 +1,41 @@
+"""What a long history costs."""
+
+from functools import partial
+
+from benchmarks.cases.console import FIRST_FRAME, SEEDED_JOB
+from benchmarks.cases.dispatch import median_gap
+from benchmarks.lab import medians, seconds
+from benchmarks.queues import Jobterm
+from benchmarks.report import Line
+from benchmarks.terminal import time_to_show
+
+_SIZES = (500, 5000, 50_000)
+_FLAT = 1.25  # what is left of "no growth" after the noise
+
+
+def growth(lab):
+    """adding, dispatching, the first frame and listing, at 500, 5,000 and 50,000 stored jobs"""
+    sizes = [lab.size(each) for each in _SIZES]
+    queues = [Jobterm(lab) for _ in sizes]
+    for queue, size in zip(queues, sizes, strict=True):
+        queue.seed(size, "done")
+
+    def compared(work, figures, linear=False):
+        for size, figure in zip(sizes[1:], figures[1:], strict=True):
+            beside = f"{sizes[0]:,} stored", figures[0], size / sizes[0] if linear else _FLAT
+            yield Line(f"{work}, {size:,} stored", "s", figure, *beside)
+
+    def timed(rounds, *args):
+        return medians(rounds, *(partial(seconds, queue, *args) for queue in queues))
+
+    def drawn(pattern):
+        return medians(5, *(partial(time_to_show, q.room, pattern, q.program) for q in queues))
+
+    yield from compared("`ls --all`", timed(3, "ls", "--all"), linear=True)
+    yield from compared("`ls`", timed(11, "ls"))
+    yield from compared("first frame", drawn(FIRST_FRAME))
+    yield from compared("jobs on screen", drawn(SEEDED_JOB))
+    yield from compared("gap between jobs", [median_gap(each, [0.02] * 21) for each in queues])
+    for queue in queues:
+        queue.block()
+    yield from compared("add one job", timed(15, "run", "--", "true"))
