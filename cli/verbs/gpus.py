@@ -107,5 +107,5 @@ def _offer_lines(offers: Sequence[Offer]) -> Iterator[Sequence[str]]:
     yield "WHERE", "GPU TYPE", "FREE GPUS", "FREE CPUS", "NOTE"
     for offer in offers:
         gpus = f"{offer.gpus_free} of {offer.gpus_total}" if offer.gpus_total else "-"
-        cpus = f"{offer.cpus_free} of {offer.cpus_total}"
+        cpus = f"{offer.cpus_free} of {offer.cpus_total}" if offer.cpus_total else "-"
         yield one_line(offer.name), one_line(offer.gpu_type), gpus, cpus, one_line(offer.note)
