@@ -136,6 +136,7 @@ ACTIONS = (
         Action("first_cluster_pane", ("4",), "Go to the first cluster pane"),
         Action("next_cluster_pane", ("5",), "Go to the second cluster pane; again for later ones"),
         Action("history_pane", ("6",), "Go to History"),
+        Action("side_pane", ("0",), "Go to Log, Details or Plots"),
         Action("next_pane", ("tab",), "Next pane"),
         Action("previous_pane", ("shift+tab",), "Previous pane"),
         Action("next_tab", ("]",), "Next of Log, Details and Plots"),

@@ -83,7 +83,7 @@ class Desk(Screen[None], inherit_bindings=False):
             if news.site.scheduled and news.site not in self.tables:
                 self.tables[news.site] = JobTable(news.site, self._marks, self._table_title)
                 self.tables[HISTORY] = self.tables.pop(HISTORY)
-                self.mount(self.tables[news.site])
+                self.mount(self.tables[news.site], before=self._header)  # under the news
         self.gpus.update(scene)
         if scene.shelves is not before.shelves:
             self.cursor.update(scene.shelves)

@@ -87,7 +87,7 @@ class Inspector:
         if not (row := self._row):
             raise Refused("There is no job under the cursor.")
 
-        def show(file: LogFile) -> None:
+        def show(file: "LogFile") -> None:
             if self._row and self._row.key == row.key:
                 self._other_file, self.log.selection = file, None
                 self._activate(self.log)

@@ -32,6 +32,9 @@ def plot(curves: Sequence[Curve], width: int, height: int, log_scale: bool = Fal
         round((y_high - y) / (y_high - y_low) * (4 * rows - 1)) // 4: _label(y, log_scale)
         for y in _ticks(y_low, y_high, max(2, min(7, rows // 2)))
     }
+    for row, beside, y in ((0, 1, y_high), (rows - 1, rows - 2, y_low)):
+        if row not in labels and beside not in labels:
+            labels[row] = f"{10**y if log_scale else y:.3g}"
     margin = max(map(len, labels.values()))
     columns = width - margin - 2
     grid = [[(" ", "")] * columns for _ in range(rows)]

@@ -38,7 +38,8 @@ class Shell(App[int], inherit_bindings=False):
     TITLE = "jobterm"
 
     def __init__(self, theme: Theme, keymap: Keymap) -> None:
-        super().__init__()
+        # Otherwise NO_COLOR turns the terminal's own colours into black on black.
+        super().__init__(ansi_color=True if "NO_COLOR" in os.environ else None)
         self.animation_level = "none"
         self.keymap = keymap
         self.lanes = Lanes(self.deliver)

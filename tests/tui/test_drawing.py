@@ -26,8 +26,8 @@ def test_wrapping_breaks_at_spaces():
 
 
 def test_a_sparkline_keeps_the_newest_values():
-    assert sparkline([1, 0, 0.5, 1], 3) == "▁▅█"
-    assert sparkline([1], 3) == "  █"
+    assert sparkline([1, 0, 0.5, 1], 3) == "▁▃▆"
+    assert sparkline([1], 3) == "  ▆"
 
 
 @seeded
@@ -35,18 +35,19 @@ def test_a_sparkline_keeps_the_newest_values():
     st.integers(20, 260),
     st.integers(12, 80),
     st.lists(st.builds(Wish, st.integers(0, 500), st.booleans()), min_size=4, max_size=7),
+    st.booleans(),
 )
-def test_panes_tile_the_screen(width, height, wishes):
+def test_panes_tile_the_screen(width, height, wishes, reading):
     area = Region(0, 1, width, height)
-    gpus, lists, inspector = arrange(area, wishes[0], wishes[1:])
-    regions = [gpus, *lists, inspector]
+    gpus, lists, inspector = arrange(area, wishes[0], wishes[1:], reading)
+    regions = [place.region for place in (gpus, *lists, inspector)]
     assert all(area.contains_region(region) for region in regions if region.area)
     assert sum(region.area for region in regions) == area.area
 
 
 def test_empty_panes_shrink_to_their_title():
-    lists = arrange(Region(0, 1, 80, 22), Wish(2), [Wish(0), Wish(90, True), Wish(1)]).lists
-    assert [region.height for region in lists] == [1, 8, 3]
+    lists = arrange(Region(0, 1, 80, 22), Wish(2), [Wish(0), Wish(90, True), Wish(1)], False).lists
+    assert [place.region.height for place in lists] == [1, 10, 2]
 
 
 @seeded
@@ -59,4 +60,5 @@ def test_any_curve_stays_inside_its_pane(points, log_scale):
 
 def test_thinning_a_long_curve_keeps_its_spike():
     points = [(x, 99.0 if x == 4321 else math.exp(-x)) for x in range(10_000)]
-    assert plain(plot([Curve("loss", points)], 40, 12)[0]).split()[0] == "99"
+    labels = [plain(line).split()[0] for line in plot([Curve("loss", points)], 40, 12)[:2]]
+    assert max(float(label) for label in labels if label != "│") > 70

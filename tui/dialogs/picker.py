@@ -14,7 +14,6 @@ from jobterm.tui.draw import Line, plain, spread, wrap
 from jobterm.tui.shell import shell_of
 
 T = TypeVar("T")
-_DETAIL_HEIGHT = 6
 
 
 class Choice(NamedTuple, Generic[T]):
@@ -25,6 +24,8 @@ class Choice(NamedTuple, Generic[T]):
     section: str = ""
     detail: str = ""
     """Shown below the list while this one is under the cursor."""
+    searched: str = ""
+    """Further text that a search looks in."""
 
 
 class Picker(Dialog[T]):
@@ -134,7 +135,7 @@ class Picker(Dialog[T]):
         longest = max(
             (choice.detail.count("\n") + 1 for choice in self._choices if choice.detail), default=0
         )
-        detail_height = min(longest + 1, _DETAIL_HEIGHT) if longest else 0
+        detail_height = min(longest + 1, self.app.size.height // 3) if longest else 0
         room = max(3, min(self.app.size.height - 7 - detail_height - bool(longest), 36))
         # The height is that of the whole list, so that the box stands still while typing.
         height = min(max(self.LEAST_HEIGHT, len(_with_sections(self._choices))), room)
@@ -145,9 +146,12 @@ class Picker(Dialog[T]):
         self._line_choices = [entry if isinstance(entry, int) else None for entry in visible]
         lines = [self._line(entry, width) for entry in visible] or [[("  Nothing here.", "muted")]]
         self._list.show(lines + [[]] * (height - len(lines)))
-        detail = wrap(self._shown[self._at].detail, width, "muted") if self._shown else []
+        text = _from_match(self._shown[self._at].detail, self._query) if self._shown else ""
+        detail = wrap(text[:4000], width, "muted")
         rule: Line = [("─" * width, "border")]
-        self._detail.show([rule, *detail, *[[]] * 9][: detail_height + 1] if longest else [])
+        self._detail.show(
+            [rule, *detail, *[[]] * detail_height][: detail_height + 1] if longest else []
+        )
         place = f"{self._at + 1} of {len(self._shown)}" if len(entries) > height else ""
         self._box.border_subtitle = Content(place)
 
@@ -158,6 +162,11 @@ class Picker(Dialog[T]):
         label = [("▶ " if chosen else "  ", "accent"), *choice.label]
         line = spread(label, [(f" {choice.aside} ", "muted")], width)
         return [(text, f"{roles} on-cursor") for text, roles in line] if chosen else line
+
+
+def _from_match(text: str, query: str) -> str:
+    found = text.lower().find(query.lower().strip())
+    return text[text.rfind("\n", 0, max(found, 0)) + 1 :]
 
 
 def _with_sections(choices: Sequence[Choice[T]]) -> list[int | str]:
@@ -174,6 +183,9 @@ def _matching(choices: Sequence[Choice[T]], query: str) -> Sequence[Choice[T]]:
     words = query.lower().split()
     if not words:
         return choices
-    texts = ((f"{plain(choice.label)} {choice.aside}".lower(), choice) for choice in choices)
+    texts = (
+        (f"{plain(choice.label)} {choice.aside} {choice.searched}".lower(), choice)
+        for choice in choices
+    )
     found = [(text.find(words[0]), one) for text, one in texts if all(w in text for w in words)]
     return [choice._replace(section="") for _, choice in sorted(found, key=lambda hit: hit[0])]

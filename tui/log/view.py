@@ -49,6 +49,8 @@ class LogView(Pane):
     def redraw(self) -> None:
         self.window.height = max(self.inner_height, 1)
         self.window.wrap_width = max(self.inner_width - 1, 2) if self.wrapping else 0
+        if not self.window.following:
+            self.window.stop_following()  # A taller pane has another top line.
         self._rows = self.window.rows()
         self.refresh()
 

@@ -84,7 +84,8 @@ def command_log(console: Console) -> object:
         Choice(
             entry.detail or entry.text,
             [(strftime("%H:%M:%S ", localtime(entry.at)), "muted"), (entry.text[:300], entry.role)],
-            detail=(entry.detail or entry.text)[-2000:].strip(),
+            detail=(entry.detail or entry.text).strip(),
+            searched=entry.detail,
         )
         for entry in sorted([*console.journal, *console.commands], reverse=True)
     ]

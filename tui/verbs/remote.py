@@ -15,7 +15,7 @@ from jobterm.tui.changes import Change, Outcome
 from jobterm.tui.dialogs.ask import LinePrompt
 from jobterm.tui.dialogs.picker import Choice, Picker
 from jobterm.tui.form_fields import keys_from_values
-from jobterm.tui.verbs.acting import chosen, named, outcome, simple_change, unmark
+from jobterm.tui.verbs.acting import chosen, copy_progress, named, outcome, simple_change, unmark
 from jobterm.tui.verbs.forms import machines, spelled
 
 
@@ -27,7 +27,7 @@ def send(console: Console) -> None:
             hint = "an SSH host, or HOST/BACKEND"
             return console.push_screen(LinePrompt("Send to", "", hint, lambda t: t and to(t)))
         unmark(console)
-        work = partial(_send, console.context, rows, machine)
+        work = partial(_send, console, rows, machine)
         console.change(Change(f"Sending {named(rows)}", machine.partition("/")[0], work))
         return None
 
@@ -43,10 +43,11 @@ def send(console: Console) -> None:
     console.background("paths", partial(machines, console), offer)
 
 
-def _send(context: Context, rows: Sequence[Row], machine: str) -> Outcome:
+def _send(console: Console, rows: Sequence[Row], machine: str) -> Outcome:
+    context = console.context
     keys = keys_from_values({"machine": machine.strip()}, {})
     site = site_for(context, parse_key("remote", keys["remote"]), keys.get("backend", ""))
-    done = send_jobs(context, rows, site)
+    done = send_jobs(context, rows, site, copy_progress(console))
     back = partial(_send_back, context, done.rows)
     undo = simple_change("Sending {} back", "Sent {} back.", done.rows or rows, back)
     sent = outcome("Sent {} to " + machine.replace("{", "{{").replace("}", "}}") + ".", done, undo)

@@ -39,7 +39,10 @@ def _to_table(shelf: str, console: Console) -> None:
 
 
 def _cycle_panes(distance: int, console: Console) -> None:
-    panes = console.desk.panes
+    desk = console.desk
+    empty = [table for table in desk.tables.values() if not table.items]
+    empty_panes: list[Pane] = [*empty, *([] if desk.gpus.lines else [desk.gpus])]
+    panes = [pane for pane in desk.panes if pane is desk.active or pane not in empty_panes]
     _go(console, panes[(panes.index(console.desk.active) + distance) % len(panes)])
 
 
@@ -67,6 +70,10 @@ next_metric, previous_metric = partial(_cycle_metrics, 1), partial(_cycle_metric
 
 def gpus_pane(console: Console) -> None:
     _go(console, console.desk.gpus)
+
+
+def side_pane(console: Console) -> None:
+    _go(console, console.desk.inspector.pane)
 
 
 def first_cluster_pane(console: Console) -> None:

@@ -1,0 +1,26 @@
+from functools import partial
+
+import pytest
+
+from tests.tui.seat import launched
+
+
+@pytest.fixture(autouse=True)
+def plain_terminal(monkeypatch):
+    """Ahead of the `jobterm` fixture, which copies the environment."""
+    for name in ("NO_COLOR", "TMUX", "VTE_VERSION", "SSH_TTY", "SSH_CONNECTION"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("TERM", "xterm-256color")
+    monkeypatch.setenv("COLORTERM", "truecolor")
+
+
+@pytest.fixture
+def queue(jobterm, context):
+    return partial(launched, jobterm, context)
+
+
+@pytest.fixture
+def cards(gpus, monkeypatch):
+    """List it before `queue`. The probe's child loads the stand-in; this process never does."""
+    monkeypatch.setattr("jobterm.backends.gpus.probe.has_driver", lambda: True)
+    return gpus
