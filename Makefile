@@ -29,5 +29,5 @@ bench: setup ## Speed and memory beside pueue, task-spooler, LazySlurm and turm
 screenshots: setup ## The pictures in screenshots/
 	$(BIN)/python screenshots/make.py
 
-docs: setup ## The reference tables in docs/, and the schemas
+docs: setup ## The reference tables in docs/
 	$(BIN)/python -m tests.docs.generated

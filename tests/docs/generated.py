@@ -1,0 +1,56 @@
+"""The manual's reference tables, from the code. Running this module writes them."""
+
+import re
+from pathlib import Path
+
+from jobterm.cli.table import VERBS
+from jobterm.core.files.config import LOCAL_KEYS, REMOTE_KEYS
+from jobterm.core.files.keys import JOB_KEYS, flag_of
+from jobterm.core.files.queuefile import FILE_KEYS
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def table(headings, lines):
+    rows = [headings, ["---"] * len(headings), *lines]
+    return "".join(f"| {' | '.join(row)} |\n" for row in rows)
+
+
+def keys(known):
+    return table(["key", "meaning"], [[f"`{name}`", key.meaning] for name, key in known.items()])
+
+
+def job_keys():
+    lines = [
+        [
+            f"`{name}`",
+            f"`{flag_of(name)} {key.flag}`".replace(" BOOL", "") * bool(key.flag),
+            key.meaning,
+        ]
+        for name, key in JOB_KEYS.items()
+    ]
+    return table(["key", "flag", "meaning"], lines)
+
+
+TABLES = {
+    "file-keys": keys(FILE_KEYS),
+    "job-keys": job_keys(),
+    "local-keys": keys(LOCAL_KEYS),
+    "remote-keys": keys(REMOTE_KEYS),
+    "verbs": table(["command", "does"], [[f"`{verb}`", does] for verb, does in VERBS.items()]),
+}
+
+
+def with_tables(text):
+    return re.sub(
+        r"(?s)(<!-- table: (\S+) -->\n).*?(<!-- end -->)",
+        lambda found: found[1] + TABLES[found[2]] + found[3],
+        text,
+    )
+
+
+if __name__ == "__main__":
+    for page in PAGES:
+        if (text := with_tables(page.read_text())) != page.read_text():
+            page.write_text(text)
