@@ -80,7 +80,7 @@ def _problem(job: Job, record: Record | None, snapshot: Snapshot, wanted: Contro
         return "it is not running yet"
     if verb == "unpause" and record.state == "SUSPENDED":
         return "Slurm suspended it, and only Slurm or an administrator can resume it"
-    return editing.obstacle(job, wanted.changed) if verb == "edit" else ""
+    return editing.obstacle(job, record, wanted.changed) if verb == "edit" else ""
 
 
 def _commands(

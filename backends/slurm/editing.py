@@ -1,12 +1,12 @@
 """Changing a job that waits in Slurm's queue."""
 
+import math
 import zlib
 from collections.abc import Sequence
 from shlex import join, quote
 
-from jobterm.backends.slurm import options
+from jobterm.backends.slurm import fields, options
 from jobterm.backends.slurm.commands import Command
-from jobterm.backends.slurm.fields import base_of
 from jobterm.backends.slurm.layout import script_path
 from jobterm.backends.slurm.records import Record
 from jobterm.core.job import Job
@@ -44,12 +44,14 @@ def fixed_options(job: Job) -> dict[str, str]:
     return {name: value for name, value in facts.items() if value}
 
 
-def obstacle(job: Job, changed: Sequence[str]) -> str:
+def obstacle(job: Job, record: Record, changed: Sequence[str]) -> str:
     unchangeable = {key for key in changed if key in _FIXED}
     if job.spec.script or not job.id:
         unchangeable = set(changed) - _IN_SLURM - (_IN_JOBTERM if job.id else set())
     elif job.spec.warn and "time" in changed and options.keeps_own_time(job.spec):
         unchangeable.add("time")  # Slurm's warning would come on top of the script's
+    if record.gres_per_job:  # scontrol sets only GPUs for each node, which would come on top
+        unchangeable |= {"gpus", "gpu_type"} & set(changed)
     if "slurm" in changed and _loses_options(job):
         unchangeable.add("slurm")
     if not unchangeable:
@@ -70,10 +72,12 @@ def edit_command(job: Job, record: Record, changed: Sequence[str], staged: str) 
     key = job.attempt.scheduler_id
     steps = []
     if settings := _settings(job, record, set(changed)):
-        steps.append(join(["scontrol", "update", f"JobId={key}", *settings]))
+        steps.append(join(["update", f"JobId={key}", *settings]))
     if "max_parallel" in changed and "_" in key and not job.spec.lock:
         throttle = f"ArrayTaskThrottle={job.spec.max_parallel or 0}"
-        steps.append(f"{{ scontrol update JobId={base_of(key)} {throttle} >/dev/null 2>&1 || :; }}")
+        steps.append(
+            f"{{ scontrol update JobId={fields.base_of(key)} {throttle} >/dev/null 2>&1 || :; }}"
+        )
     if staged:
         steps.append(f"mv -f {quote(staged)} {quote(script_path(job))}")
     return Command(" && ".join(steps) or ":", [job])
@@ -85,15 +89,8 @@ def _settings(job: Job, record: Record, changed: set[str]) -> list[str]:
         settings.append(f"JobName={options.one_line(job.name)}")
     if "time" in changed:
         settings.append(f"TimeLimit={options.minutes(spec) if spec.time else 'UNLIMITED'}")
-    if "nodes" in changed:
-        settings += [f"NumNodes={spec.node_count}-{spec.node_count}", f"NumTasks={spec.node_count}"]
-    if "cpus" in changed:
-        cpus = spec.cpus or 1
-        settings += [
-            f"CPUsPerTask={cpus}",
-            f"MinCPUsNode={cpus}",
-            f"NumCPUs={cpus * spec.node_count}",
-        ]
+    if changed & {"nodes", "cpus"}:
+        settings += _layout(job, record, changed)
     if "memory" in changed and spec.memory:
         settings.append(f"MinMemoryNode={spec.memory}")
     if changed & {"gpus", "gpu_type"}:
@@ -104,6 +101,24 @@ def _settings(job: Job, record: Record, changed: set[str]) -> list[str]:
         given = options.passed_through(job)
         settings += [f"{_UPDATABLE[name]}={given[name]}" for name in given if name in _UPDATABLE]
     return settings
+
+
+def _layout(job: Job, record: Record, changed: set[str]) -> list[str]:
+    """The tasks on each node stay as many as they were, and share its CPUs."""
+    had = fields.tres(record.tres)
+    old_nodes = fields.whole(had.get("node", "")) or 1
+    nodes = job.spec.node_count if "nodes" in changed else old_nodes
+    tasks = max(1, record.task_count // old_nodes)
+    cpus = job.spec.cpus if "cpus" in changed else fields.whole(had.get("cpu", "")) // old_nodes
+    each = math.ceil((cpus or 1) / tasks)
+    settings = [f"NumNodes={nodes}-{nodes}", f"NumTasks={tasks * nodes}"] * (nodes != old_nodes)
+    on_a_node = each * tasks
+    return [
+        *settings,
+        f"CPUsPerTask={each}",
+        f"MinCPUsNode={on_a_node}",
+        f"NumCPUs={on_a_node * nodes}",
+    ]
 
 
 def _gres(job: Job, record: Record) -> str:

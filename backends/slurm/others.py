@@ -113,9 +113,9 @@ def _spec(
     counted = fields.gpus(tres) or fields.gpus(per_job)
     gpus = counted or fields.gpus(per_node)
     return Spec(
-        command=command,
+        command=command or (),
         cwd=os.path.normpath(folder) if folder else "",
-        gpus=-(-sum(gpus.values()) // (nodes if counted else 1)),
+        gpus=-(-sum(gpus.values()) // (nodes if counted else 1)) or None,
         gpu_type=next(iter(gpus), "") if len(gpus) == 1 else "",
         cpus=fields.whole(totals.get("cpu", "")) // nodes or None,
         memory=int((fields.memory(totals.get("mem", "")) or 0) / nodes) or None,

@@ -11,7 +11,7 @@ FIELD, END = "\x1f", "\x1e"
 QUEUE_FIELDS = (
     "JobArrayID JobID State exit_code SubmitTime StartTime EndTime TimeUsed TimeLimit NodeList "
     "Partition Reason RestartCnt tres-alloc tres-per-node tres-per-job Dependency Nice "
-    "Comment WorkDir StdOut StdErr Command Name"
+    "NumTasks Comment WorkDir StdOut StdErr Command Name"
 )
 ACCOUNT_FIELDS = (
     "JobID JobIDRaw State ExitCode Submit Start End Elapsed Timelimit NodeList Partition "
@@ -50,6 +50,7 @@ class Record(NamedTuple):
     gres_per_job: str = ""
     dependency: str = ""
     nice: int = 0
+    task_count: int = 0  # as srun counts tasks
     cancelled_by: str = ""
     peak_memory: float | None = None
 
@@ -75,7 +76,7 @@ def parse_queue(text: str) -> dict[str, Record]:
 
 
 def _queued(found: JobId, cells: list[str]) -> Record:
-    reason, restarts, tres, per_node, per_job, dependency, nice, comment = cells[11:-5]
+    reason, restarts, tres, per_node, per_job, dependency, nice, tasks, comment = cells[11:-5]
     return _record(found, cells, tres, mark_in(comment))._replace(
         in_queue=True,
         reason=given(reason),
@@ -84,6 +85,7 @@ def _queued(found: JobId, cells: list[str]) -> Record:
         gres_per_job=given(per_job),
         dependency=given(dependency),
         nice=whole(nice),
+        task_count=whole(tasks),
     )
 
 

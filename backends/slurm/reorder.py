@@ -23,21 +23,15 @@ def reorder_commands(
     refs = set(moved)
     pending = [job for job in waiting if job.ref in records and records[job.ref].state == "PENDING"]
     listed = {job.id for job in waiting}
+    ranked = [
+        job._replace(rank=rank, state=states.state_of(records[job.ref]))
+        for rank, job in enumerate([*(job for job in peers if job.id not in listed), *waiting])
+        if job.id and job.ref in records
+    ]
     commands = []
     for batch in dict.fromkeys(j.batch_id for j in pending if j.ref in refs and j.in_sequence):
-        members = [
-            job
-            for job in (*waiting, *(p for p in peers if p.id not in listed))
-            if job.id and job.batch_id == batch
-        ]
-        commands += _rechain(
-            [_as_seen(job, records) for job in members if job.ref in records], records
-        )
+        commands += _rechain([job for job in ranked if job.batch_id == batch], records)
     return commands + _renice(pending, records)
-
-
-def _as_seen(job: Job, records: Mapping[str, Record]) -> Job:
-    return job._replace(state=states.state_of(records[job.ref]))
 
 
 def _rechain(members: Sequence[Job], records: Mapping[str, Record]) -> list[Command]:

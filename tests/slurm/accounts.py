@@ -9,7 +9,7 @@ from pathlib import Path
 
 from tests.testbed.fixtures import SCRIPT
 
-_PACKAGES = ("jobterm", "tomli_w", "psutil", "pathspec", "rich", "pygments", "pynvml")
+_PACKAGES = ("jobterm", "tomli", "tomli_w", "psutil", "pathspec", "rich", "pygments", "pynvml")
 
 
 class Account:
@@ -29,11 +29,15 @@ class Account:
 
     def write(self, path, text):
         encoded, path = base64.b64encode(text.encode()).decode(), shlex.quote(path)
-        self.run(f'mkdir -p "$(dirname {path})"; echo {encoded} | base64 -d >{path}; chmod 700 {path}')
+        self.run(
+            f'mkdir -p "$(dirname {path})"; echo {encoded} | base64 -d >{path}; chmod 700 {path}'
+        )
 
     def wrap(self, command, script):
         """Put a script in front of one of Slurm's commands. In it, `real` runs that command."""
-        self.write(f"bin/{command}", f'#!/bin/sh\nreal() {{ /usr/bin/{command} "$@"; }}\n{script}\n')
+        self.write(
+            f"bin/{command}", f'#!/bin/sh\nreal() {{ /usr/bin/{command} "$@"; }}\n{script}\n'
+        )
 
     def ssh_config(self, base, folder):
         """A config in which the host `cluster` is this account."""
@@ -47,7 +51,9 @@ class Account:
         sources = []
         for name in _PACKAGES:
             spec = find_spec(name)
-            path = Path(spec.origin).parent if spec.submodule_search_locations else Path(spec.origin)
+            path = (
+                Path(spec.origin).parent if spec.submodule_search_locations else Path(spec.origin)
+            )
             sources += ["-C", str(path.parent), path.name]
         archive = subprocess.run(["tar", "-ch", *sources], capture_output=True, check=True).stdout
         unpack = ["runuser", "-u", self.name, "--", "tar", "-xC", f"{self.home}/lib"]

@@ -7,6 +7,15 @@ me=$(id -u)
 patience=
 ! command -v timeout >/dev/null || patience="timeout 50"
 ask() { SLURM_TIME_FORMAT=%s SLURM_BITSTR_LEN=0 $patience "$@" </dev/null; }
+# For a user with no account, 24.11 answers half of all changes of partition with a stale error.
+update() {
+  for _ in $(seq 20); do
+    reply=$(scontrol update "$@" 2>&1) && return
+    case $reply in *"temporarily unavailable"*) sleep 0.1 ;; *) break ;; esac
+  done
+  echo "$reply" >&2
+  return 1
+}
 settings() {
   config=$(ask scontrol show config) || { echo "its controller does not answer" >&2; exit 1; }
   printf '%s\n' "$config" |

@@ -1,0 +1,65 @@
+"""Connections and answers that are lost."""
+
+import pytest
+
+from tests.harness import until
+from tests.slurm.helpers import REMOTE, blocked_on, lines_of, listed, squeue
+
+QUEUE = """
+    [[job]]
+    command = "echo {id} >> ~/ran"
+    sweep = { n = [1, 2] }
+    [[job]]
+    command = "echo {id} >> ~/ran"
+"""
+TIMED_OUT = "sbatch: error: Batch job submission failed: Socket timed out on send/recv operation"
+
+
+def assert_each_ran_once(laptop, account):
+    laptop("wait", "1-3")
+    assert sorted(lines_of(account, "ran")) == ["1", "2", "3"]
+    assert account.run("sacct -nX -S now-1hour -o JobID").count("\n") == 3
+
+
+@pytest.mark.parametrize("order", ['real "$@"; pause', 'pause; real "$@"'])
+def test_a_cut_during_submit(laptop, account, relay, order):
+    account.wrap("sbatch", f"pause() {{ ! mkdir ~/begun || {blocked_on('cut')}; }}\n{order}")
+    laptop.write("queue.toml", QUEUE)
+    with laptop.start("launch", "queue.toml") as launch:
+        until(lambda: "begun" in account.run("ls"))
+        relay.cut()
+        launch.communicate()
+    assert laptop.states() == ["queued"] * 3
+    relay.restore()
+    listed(laptop, bool)  # while the first submitter is still at work
+    account.run("touch cut")
+    assert_each_ran_once(laptop, account)
+
+
+def test_sbatch_times_out_and_submits_all_the_same(laptop, account):
+    account.wrap("sbatch", f'real "$@" >/dev/null; echo "{TIMED_OUT}" >&2; exit 1')
+    laptop.launch(QUEUE)
+    assert_each_ran_once(laptop, account)
+
+
+def test_a_failed_poll_changes_no_job(laptop, account, relay):
+    laptop.sh(blocked_on("go"))
+    laptop.reaches(1, "running")
+    account.wrap("squeue", "echo 'slurm_load_jobs error: Socket timed out' >&2; exit 1")
+    until(lambda: "Socket timed out" in laptop("ls", *REMOTE, code=None).stderr)
+    assert laptop.states() == ["running"]
+
+    relay.cut()
+    account.run("rm bin/squeue; touch go")
+    until(lambda: not squeue(account))
+    assert " ago" in laptop("ls").stderr
+    assert laptop.states() == ["running"]
+    relay.restore()
+    assert laptop.reaches(1)["state"] == "done"
+
+
+def test_a_refused_login_gets_one_line(laptop, account):
+    account.run("rm .ssh/authorized_keys")
+    [line] = laptop("run", "--", "true", code=1).stderr.splitlines()
+    assert "cluster" in line
+    assert laptop.jobs() == []

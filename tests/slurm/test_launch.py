@@ -1,0 +1,144 @@
+import json
+import os
+import shlex
+from contextlib import suppress
+
+import pytest
+
+from tests.harness import until
+from tests.slurm.helpers import NEVER, REMOTE, ROOT, lines_of, listed, squeue
+from tests.testbed.fixtures import HOSTS, TWO_FACTOR_CODE
+
+HOSTILE = "a|b\n[/data] $(touch x) 'q' %j"
+
+
+def type_the_code(jobterm, *args):
+    keyboard, terminal = os.openpty()
+    streams = dict.fromkeys(("stdin", "stdout", "stderr"), terminal)
+    with jobterm.start(*args, preexec_fn=lambda: os.login_tty(0), **streams) as process:
+        os.close(terminal)
+        shown = b""
+        while b"assword" not in shown:
+            shown += os.read(keyboard, 1000)
+        os.write(keyboard, f"{TWO_FACTOR_CODE}\n".encode())
+        with suppress(OSError):
+            while os.read(keyboard, 1000):
+                pass
+    os.close(keyboard)
+    assert process.returncode == 0
+
+
+@pytest.mark.parametrize("host", HOSTS)
+def test_every_host(jobterm, cluster, relay, host):
+    root = f"test {os.urandom(6).hex()}"
+    jobterm.use_cluster(relay.ssh_config, host, more=f'root = "{root}"')
+    jobterm.write("my dir/say it.sh", 'printf "%s|" "$SLURM_JOB_PARTITION" "$@"')
+    if host == "cluster-2fa":
+        type_the_code(jobterm, "ls", "--remote", host)
+    try:
+        command = ["--cwd", "my dir", "--", "sh", "say it.sh", HOSTILE]
+        [job] = jobterm.json("run", "--remote", host, "--wait", "--name", "a|b [/x]", *command)
+        assert (job["state"], job["backend"], job["name"]) == ("done", "slurm", "a|b [/x]")
+        assert jobterm.log(job["id"]).rstrip("\n") == f"cpu|{HOSTILE}|"
+    finally:
+        cluster.root("sh", "-c", f"rm -rf /home/*/{shlex.quote(root)}")
+
+
+def test_on_the_login_node_with_no_ssh(account):
+    account.install_jobterm()
+    account.write(".config/jobterm/config.toml", "[local]\npoll = 1\n")
+    command = "sh -c 'echo $MINE on $SLURMD_NODENAME'"
+    out = account.run(f"MINE=a,b bin/jobterm run --backend slurm --wait --json -- {command}")
+    [job] = json.loads(out)
+    assert (job["state"], job["remote"], job["backend"]) == ("done", None, "slurm")
+    assert account.run("bin/jobterm logs 1") == f"a,b on {job['host']}\n"
+
+
+def test_resources_become_options_and_a_sweep_an_array(laptop, account):
+    laptop.launch("""
+        [[job]]
+        command = ["echo", "{seed}"]
+        sweep = { seed = "1..3" }
+        max_parallel = 2
+        gpus = 2
+        gpu_type = "a100"
+        cpus = 6
+        memory = "10G"
+        time = "90m"
+        slurm = { partition = "closed", constraint = "nvd", comment = "a, 'b'" }
+    """)
+    [(base, _), *_] = ids = [job["scheduler_id"].split("_") for job in laptop.jobs()]
+    assert ids == [[base, "0"], [base, "1"], [base, "2"]]
+    shown = account.run(f"scontrol show job {base}")
+    for part in ("gpu:a100:2", "CPUs/Task=6", "MinMemoryNode=10G", "TimeLimit=01:30:00"):
+        assert part in shown
+    for part in ("Features=nvd", "ArrayTaskThrottle=2", "Comment=a, 'b' jobterm:"):
+        assert part in shown
+    listed(laptop, lambda jobs: jobs["1"]["reason"].startswith("its partition is down"))
+
+
+def test_a_dry_run_prints_the_scripts_and_touches_nothing(laptop, account):
+    laptop.write(
+        "q.toml",
+        """
+        [[job]]
+        name = "fit"
+        command = "python fit.py {seed}"
+        sweep = { seed = "1..4" }
+        gpus = 1
+        env = { API_TOKEN = "hunter2hunter2" }
+        [[job]]
+        command = "make report"
+        wait_for = [{ file = "go" }]
+        """,
+    )
+    out = laptop("launch", "q.toml", "--dry-run").stdout
+    for part in ("sbatch --array=0-3", "--gres=gpu:1", "afterany:<fit>", "#!/bin/sh", "/go"):
+        assert part in out
+    assert "hunter2" not in out
+    assert (laptop.jobs(), squeue(account)) == ([], {})
+    assert ROOT not in account.run("ls")
+
+
+def test_a_refusal_is_in_sbatchs_words(laptop):
+    refused = laptop("run", "--slurm", "partition=nowhere", "--", "true", code=1)
+    assert "invalid partition specified: nowhere" in refused.stderr
+    assert laptop.states() == ["failed"]
+    laptop("resume", 1, "--slurm", "partition=cpu")
+    assert laptop.reaches(1)["state"] == "done"
+
+
+def test_creates_is_checked_on_the_cluster_and_results_come_back(laptop):
+    queue = """
+        [[job]]
+        command = "[ {n} = 2 ] || echo {n} > results/{n}.txt"
+        sweep = { n = [1, 2] }
+        creates = "results/{n}.txt"
+    """
+    laptop.launch(queue, "--wait", code=1)
+    assert "did not create results/2.txt" in laptop.job(2)["reason"]
+    laptop.launch(queue, *NEVER)
+    assert laptop.states() == ["done", "failed", "skipped", "queued"]
+    laptop("pull", 1)
+    assert laptop.read("results/1.txt") == "1\n"
+
+
+def test_remote_dir_syncs_nothing(laptop, account):
+    account.write("my work/note", "already here")
+    laptop.write("note", "from the laptop")
+    laptop("run", "--remote-dir", "~/my work", "--wait", "--", "cp", "note", "seen")
+    assert lines_of(account, "'my work/seen'") == ["already here"]
+    assert "snapshots" not in account.run(f'ls "{ROOT}"')
+
+
+def test_what_is_free_in_each_partition(laptop):
+    laptop.sh("sleep 200", "--gpus", "1", "--gpu-type", "v100")
+    laptop.reaches(1, "running", patience=180)
+    offers = laptop.json("gpus", *REMOTE, "--backend", "slurm")
+    by_place = {(offer["name"], offer["gpu_type"]): offer for offer in offers}
+    assert by_place["gpu", "v100"]["gpus_total"] == 2 > by_place["gpu", "v100"]["gpus_free"]
+    assert (by_place["closed", "a100"]["gpus_free"], by_place["closed", "a100"]["note"]) == (
+        0,
+        "down",
+    )
+    assert until(lambda: laptop.job(1)["gpu_ids"]) in ([0], [1])

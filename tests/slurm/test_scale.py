@@ -1,0 +1,46 @@
+"""What the cluster is asked does not grow with the number of jobs."""
+
+from collections import Counter
+
+from jobterm.actions.sites.poll import poll_site
+from jobterm.core.job import Site
+from tests.harness import until
+from tests.slurm.helpers import NEVER, REMOTE, connect, lines_of, squeue
+
+
+def count_calls(account):
+    for command in ("sbatch", "squeue", "sacct", "scontrol", "scancel"):
+        account.wrap(command, f'[ "$1" = --helpformat ] || echo {command} >>~/calls; real "$@"')
+
+
+def calls(account):
+    return Counter(account.run("cat calls; rm -f calls", check=False).split())
+
+
+def test_a_thousand_points_are_one_sbatch_and_a_poll_keeps_its_floor(jobterm, account, relay):
+    connect(jobterm, account, relay, poll=3600)
+    count_calls(account)
+    jobterm("ls", *REMOTE, "--backend", "slurm")
+    calls(account)
+    assert len(jobterm.ids("run", "--sweep", "n=1..1000", *NEVER, "--", "echo", "{n}")) == 1000
+    assert calls(account) == {"sbatch": 1, "scontrol": 1}
+    jobterm("ls", *REMOTE, "--backend", "slurm")
+    assert calls(account) == {}
+    jobterm("cancel", "1-1000")
+    assert calls(account)["scancel"] == 1
+    assert squeue(account) == {}
+
+
+def test_a_poll_of_five_thousand_jobs_is_one_round_trip(laptop, account, relay, context):
+    connect(laptop, account, relay, poll=3600)
+    account.run("sbatch -p closed --array=1-4990 --wrap true")
+    laptop("run", "--sweep", "n=1..10", "--hold", "--", "echo", "{n}")
+    jobs = laptop.json("ls", *REMOTE, "--backend", "slurm")
+    assert Counter(job["state"] for job in jobs) == {"queued": 4990, "held": 10}
+    until(lambda: not laptop.runner())
+    count_calls(account)
+    trips = []
+    context.on_command = lambda remote, script, seconds, code: trips.append(code)
+    assert not poll_site(context, Site("cluster", "slurm"), force=True).problem
+    assert [code for code in trips if code is not None] == [0]
+    assert Counter(lines_of(account, "calls")) == {"squeue": 1, "sacct": 2, "scontrol": 1}
