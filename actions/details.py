@@ -37,17 +37,17 @@ def details(context: Context, row: Row) -> Details:
 
 def shown_keys(job: Job) -> dict[str, Any]:
     """The job keys that were set, safe to print."""
-    keys = {key: _masked(value) for key, value in keys_of(job.spec).items()}
+    keys = {key: masked_value(value) for key, value in keys_of(job.spec).items()}
     if job.spec.notify:
         keys["notify"] = masked_hook(job.spec.notify)
     return keys
 
 
-def _masked(value: Any) -> Any:
+def masked_value(value: Any) -> Any:
     if isinstance(value, Mapping):
         texts = {name: each for name, each in value.items() if isinstance(each, str)}
-        return {name: _masked(each) for name, each in (dict(value) | masked_env(texts)).items()}
+        return {name: masked_value(each) for name, each in (dict(value) | masked_env(texts)).items()}
     if isinstance(value, list):
         words = all(isinstance(each, str) for each in value)
-        return masked_words(value) if words else list(map(_masked, value))
+        return masked_words(value) if words else list(map(masked_value, value))
     return masked_text(value) if isinstance(value, str) else value

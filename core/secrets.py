@@ -6,7 +6,8 @@ from collections.abc import Mapping, Sequence
 MASK = "***"
 _WORD = r"(?:token|secret|passw(?:or)?d|passphrase|credentials?|api[_-]?key|access[_-]?key)"
 _SECRET_NAME = rf"(?i)(?:^|_)(?:{_WORD}|key|pass|pwd|auth)(?:_|$)|{_WORD}$"
-_SECRET_IN_TEXT = rf"(?i)({_WORD}=|--(?:[a-z]{{1,20}}[_-]){{0,3}}{_WORD} )[^\s'\"]+"
+_NO_VARIABLE = r"(?!(?-i:\$\{?[A-Z_]+\}?)(?![^\s'\"]))"  # `$HF_TOKEN` only names a secret
+_SECRET_IN_TEXT = rf"(?i)({_WORD}=|--(?:[a-z]{{1,20}}[_-]){{0,3}}{_WORD} ){_NO_VARIABLE}[^\s'\"]+"
 _URL_PASSWORD = r"(://[^/\s:@]{1,200}:)[^/\s@]+(?=@)"
 
 

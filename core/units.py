@@ -82,6 +82,10 @@ def short_size(mib: float) -> str:
     return f"{mib / 1024:.1f}".removesuffix(".0") + "G" if mib >= 1024 else f"{mib:.0f}M"
 
 
+def short_bytes(count: int) -> str:
+    return short_size(count / 2**20) if count >= 2**20 else f"{-(-count // 1024)}K"
+
+
 def parse_moment(text: str, now: float) -> float:
     """A date and time, or the next time that the clock shows "HH:MM"."""
     from datetime import datetime, timedelta

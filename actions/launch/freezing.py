@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 
+from jobterm.actions.clean import ledger
 from jobterm.actions.context import Context, Progress
 from jobterm.backends.project.freeze import FreezeRequest, fingerprint, freeze
 from jobterm.backends.project.provenance import describe_code
@@ -85,6 +86,7 @@ def make_copies(context: Context, jobs: Sequence[Job], on_progress: Progress | N
     for key, sharers in by_copy(jobs).items():
         if any(job.state != "skipped" for job in sharers):
             request = freeze_request(context, sharers)
+            ledger.enter(context, [ledger.Spot(*key)])
             prints[key] = freeze(context.transport(key[0]), request, on_progress).fingerprint
             _record_code(context, key[0], request)
             _copy_for_ranks(context, request, sharers, on_progress)
@@ -104,6 +106,7 @@ def _copy_for_ranks(
     for remote, place in {job.remote: job.place for job in ranks}.items():
         if not existing(context.transport(remote), [place.frozen]):
             there = request._replace(root=place.root)
+            ledger.enter(context, [ledger.Spot(remote, place.frozen)])
             freeze(context.transport(remote), there, on_progress)
             _record_code(context, remote, there)
 

@@ -1,0 +1,1 @@
+"""`jobterm clean`: what can be deleted, and deleting it."""

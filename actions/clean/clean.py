@@ -1,0 +1,154 @@
+"""Ended jobs go with their folders, and then whatever no job uses."""
+
+import os
+import time
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from jobterm.actions.clean import folders, ledger
+from jobterm.actions.clean.census import Census
+from jobterm.actions.clean.ledger import ABANDONED_AFTER, Spot
+from jobterm.actions.context import Context
+from jobterm.actions.lookup import spelled_ids
+from jobterm.actions.sites.detect import folders_of
+from jobterm.core.errors import ActionFailed
+from jobterm.core.job import LIVE, Job
+from jobterm.core.store import disk
+from jobterm.core.store.store import StoreUnwritable
+
+USUAL_AGE = 30 * 86400.0
+
+
+class Plan(NamedTuple):
+    ids: list[int]  # to be removed from the history
+    sizes: dict[Spot, int]  # what is to be deleted, in bytes
+    notes: list[str]
+
+
+class Cleaned(NamedTuple):
+    ids: list[int]
+    bytes: int
+    problems: list[str]
+
+
+def plan_cleaning(
+    context: Context, ids: Collection[int] | None, remote: str = "", age: float | None = None
+) -> Plan:
+    """For the jobs with these ids; or with None, for all on that remote and its leftovers."""
+    if age is None:
+        age = USUAL_AGE if ids is None else 0.0
+    # A launch leaves the ledger's care only once its jobs are stored, so that is read first.
+    owned = {each.spot: ledger.is_in_progress(context, each) for each in ledger.entries(context)}
+    census, notes = Census(context), list[str]()
+    going = _going(census, ids, remote, time.time() - age, notes)
+    made = {spot: root for job in going for spot, root in folders.spots_of(job).items()}
+    spots = [spot for spot, root in made.items() if folders.is_own(context, spot, root)]
+    outside = {os.path.dirname(spot.path) for spot in made.keys() - set(spots)}
+    notes += [f"{path} is not jobterm's own folder, so what is in it stays" for path in outside]
+    if census.damaged:
+        notes.append(f"job {census.damaged[0]} cannot be read, so every copy of the code stays")
+    elif ids is None:
+        spots += _leftovers(context, remote, age, owned, census.in_use())
+    spots = _unused(census, spots, {job.id for job in going})
+    if remote == "" and ids is None and (others := {job.remote for job in census.jobs} - {""}):
+        notes.append(f"jobs on {', '.join(sorted(others))} are cleaned with --remote NAME")
+    return Plan([job.id for job in going], _measured(context, spots), notes)
+
+
+def _going(
+    census: Census, ids: Collection[int] | None, remote: str, before: float, notes: list[str]
+) -> list[Job]:
+    recent = [job for job in census.jobs if (job.attempt.ended or job.created) > before]
+    if ids is None:  # a batch goes whole, so that what is left of it can be resumed
+        batches = {job.batch_id for job in recent}
+        asked = [job for job in census.jobs if job.remote == remote and job.batch_id not in batches]
+        asked = [job for job in asked if job.state not in LIVE]
+    else:
+        wanted = set(ids) - {job.id for job in recent if job.state not in LIVE}
+        asked = [job for job in census.jobs if job.id in wanted]
+    by_reason: dict[str, list[Job]] = {}
+    for job in asked:
+        by_reason.setdefault(census.why_kept(job), []).append(job)
+    going = by_reason.pop("", [])
+    notes += [f"kept {spelled_ids(j.id for j in jobs)}: {why}" for why, jobs in by_reason.items()]
+    return going
+
+
+def _leftovers(
+    context: Context, remote: str, age: float, owned: dict[Spot, bool], used: set[Spot]
+) -> list[Spot]:
+    unnamed = {spot: busy for spot, busy in owned.items() if spot not in used}
+    found = [spot for spot, busy in unnamed.items() if spot.remote == remote and not busy]
+    root = folders_of(context, remote)[1]
+    found = [spot for spot in found if folders.is_own(context, spot, root)]
+    patterns = [(f"{root}/sync", "*.tar", age)]
+    if not any(busy and spot.remote == remote for spot, busy in unnamed.items()):
+        patterns.append((f"{root}/snapshots", ".part-*" if remote else "*", ABANDONED_AFTER))
+    if not remote:
+        layout = context.store.layout
+        caches = (f"{layout.cache}/{name}" for name in disk.names_in(layout.cache))
+        patterns += [(folder, "*.tmp", ABANDONED_AFTER) for folder in caches]
+        patterns.append((layout.staging, "*", ABANDONED_AFTER))
+    found += folders.older_than(context, remote, patterns)
+    return [spot for spot in found if not spot.path.endswith(folders.SIDE_FILES)]
+
+
+def _unused(census: Census, spots: Sequence[Spot], going: Collection[int] = ()) -> list[Spot]:
+    used, copies = census.in_use(going), folders.KINDS["snapshots"]
+    free = [spot for spot in dict.fromkeys(spots) if spot not in used]
+    free = [spot for spot in free if not census.is_named(spot.path)]
+    return [spot for spot in free if not (census.damaged and folders.kind_of(spot.path) == copies)]
+
+
+def _by_remote(spots: Collection[Spot]) -> dict[str, list[str]]:
+    remotes = dict.fromkeys(spot.remote for spot in spots)
+    return {remote: [spot.path for spot in spots if spot.remote == remote] for remote in remotes}
+
+
+def _measured(context: Context, spots: Sequence[Spot]) -> dict[Spot, int]:
+    return {
+        Spot(remote, path): size
+        for remote, paths in _by_remote(spots).items()
+        for path, size in folders.sizes(context, remote, paths).items()
+    }
+
+
+def clean(context: Context, plan: Plan) -> Cleaned:
+    """Never more than the plan, and less if something has come into use since it was made."""
+    try:
+        removed = _remove_jobs(context, plan)
+    except StoreUnwritable:
+        _make_room(context, plan)
+        removed = _remove_jobs(context, plan)
+    freed, problems = 0, []
+    for remote, paths in _by_remote(_unused(Census(context), list(plan.sizes))).items():
+        try:
+            left = folders.delete(context, remote, paths)
+        except ActionFailed as error:
+            problems.append(f"{error} `jobterm clean --remote {remote or 'local'}` goes on later.")
+            continue
+        gone = [Spot(remote, path) for path in paths if path not in left]
+        ledger.strike(context, gone)
+        freed += sum(plan.sizes[spot] for spot in gone)
+        problems += [f"cannot delete {path}: check its permissions" for path in sorted(left)]
+    return Cleaned(removed, freed, problems)
+
+
+def _still_going(census: Census, plan: Plan) -> list[int]:
+    planned = set(plan.ids)
+    return [job.id for job in census.jobs if job.id in planned and not census.why_kept(job)]
+
+
+def _remove_jobs(context: Context, plan: Plan) -> list[int]:
+    """The jobs go before their folders, so that none can be resumed while they are deleted."""
+    ledger.enter(context, plan.sizes)
+    ids = _still_going(Census(context), plan)
+    return context.store.remove(ids) if ids else []
+
+
+def _make_room(context: Context, plan: Plan) -> None:
+    """On a full disk the folders must go first. Nothing can be resumed on one either."""
+    census = Census(context)
+    here = [spot for spot in plan.sizes if not spot.remote]
+    unused = _unused(census, here, set(_still_going(census, plan)))
+    folders.delete(context, "", [spot.path for spot in unused])

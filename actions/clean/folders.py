@@ -1,0 +1,88 @@
+"""Finding, measuring and deleting things in jobterm's own folders, here or on a remote."""
+
+import os
+from collections.abc import Sequence
+from importlib import import_module
+from shlex import join, quote
+
+from jobterm.actions.clean.ledger import Spot
+from jobterm.actions.context import Context
+from jobterm.backends.transport.files import checked, existing
+from jobterm.core.job import Job
+from jobterm.core.ranks import on_rank, rank_count
+
+KINDS = {
+    "runs": "run folder",
+    "snapshots": "copy of the code",
+    "batches": "scheduler files",
+    "sync": "upload cache",
+    "staging": "unfinished launch",
+}
+SIDE_FILES = (".commit", ".diff")
+_WORDS_A_COMMAND = 200
+_TIMEOUT = 3600
+
+
+def kind_of(path: str) -> str:
+    return KINDS.get(os.path.basename(os.path.dirname(path)), "leftover")
+
+
+def spots_of(job: Job) -> dict[Spot, str]:
+    """Each folder that was made for the job, with the root that it should be in."""
+    found = {}
+    for there in (on_rank(job, rank) for rank in range(rank_count(job) if job.spec.hosts else 1)):
+        paths = [there.run_dir, there.place.frozen]
+        if job.site.scheduled:
+            paths.append(import_module(f"jobterm.backends.{job.backend}.layout").batch_folder(job))
+        found |= {Spot(there.remote, path): there.place.root for path in paths if path}
+    return found
+
+
+def is_own(context: Context, spot: Spot, root: str) -> bool:
+    """A state folder that was copied still names the original's folders, which are not its own."""
+    root = root if spot.remote else context.store.home
+    plain = os.path.isabs(spot.path) and os.path.normpath(spot.path) == spot.path
+    return plain and os.path.dirname(spot.path) in [f"{root}/{name}" for name in KINDS]
+
+
+def with_side_files(path: str) -> list[str]:
+    """A copy's commit and diff lie beside it."""
+    beside = SIDE_FILES if kind_of(path) == KINDS["snapshots"] else ()
+    return [path, *(path + ending for ending in beside)]
+
+
+def older_than(
+    context: Context, remote: str, patterns: Sequence[tuple[str, str, float]]
+) -> list[Spot]:
+    """Each pattern is a folder, a glob for names in it, and the least age in seconds."""
+    script = "".join(
+        f"[ ! -d {quote(folder)} ] || find {quote(folder + '/')} -mindepth 1 -maxdepth 1"
+        f" -name {quote(glob)} {f'-mmin +{age // 60:.0f}' if age >= 60 else ''} -print0\n"
+        for folder, glob, age in patterns
+    )
+    found = checked(context.transport(remote), script, "look for leftovers").split(b"\0")[:-1]
+    return [Spot(remote, os.path.normpath(os.fsdecode(path))) for path in sorted(found)]
+
+
+def sizes(context: Context, remote: str, paths: Sequence[str]) -> dict[str, int]:
+    """In bytes, for those that are there."""
+    script = _for_all("du -sk", paths) + ":"
+    answer = checked(context.transport(remote), script, "measure folders", timeout=_TIMEOUT)
+    lines = (line.partition("\t") for line in os.fsdecode(answer).split("\n"))
+    wanted = set(paths)
+    return {path: int(size) * 1024 for size, _, path in lines if path in wanted}
+
+
+def delete(context: Context, remote: str, paths: Sequence[str]) -> set[str]:
+    """Returns those that are still there. No symlink is followed."""
+    transport = context.transport(remote)
+    everything = [each for path in paths for each in with_side_files(path)]
+    transport.run(_for_all("rm -rf", everything), timeout=_TIMEOUT)
+    return existing(transport, paths)
+
+
+def _for_all(command: str, paths: Sequence[str]) -> str:
+    return "".join(
+        f"{command} -- {join(paths[at : at + _WORDS_A_COMMAND])} </dev/null\n"
+        for at in range(0, len(paths), _WORDS_A_COMMAND)
+    )

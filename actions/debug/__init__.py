@@ -1,0 +1,1 @@
+"""`jobterm debug`: a job again, in the foreground."""

@@ -1,0 +1,1 @@
+"""`jobterm demo`: small real trainings on a throw-away state."""

@@ -1,0 +1,1 @@
+"""`jobterm export`: stored jobs as a queue file again."""

@@ -1,0 +1,119 @@
+"""The queue file whose launch gives these jobs again."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from jobterm.actions.context import Context
+from jobterm.actions.export.folding import shared_params, sweep_of
+from jobterm.actions.export.keys import batch_conditions, masked, portable_keys, without_secrets
+from jobterm.actions.export.toml import queue_text
+from jobterm.core.errors import BadInput
+from jobterm.core.files.drafts import default_name
+from jobterm.core.job import Job
+from jobterm.core.rows import Row
+from jobterm.core.store.table import Table
+
+
+class Exported(NamedTuple):
+    text: str
+    notes: list[str]  # where it differs from the jobs
+
+
+class _Step(NamedTuple):
+    keys: dict[str, Any]
+    jobs: list[Job]
+
+    @property
+    def points(self) -> list[dict[str, str]]:
+        """A script queues its own tasks, so they are one point."""
+        once = {tuple(job.params.items()) if job.task else job.id: job for job in self.jobs}
+        return [dict(job.params) for job in once.values()]
+
+
+def export(context: Context, rows: Sequence[Row]) -> Exported:
+    if foreign := next((row for row in rows if not row.id), None):
+        raise BadInput(f"jobterm did not launch {foreign.ref}: `jobterm launch` takes its script")
+    jobs, notes = context.jobs(sorted(row.id for row in rows)), list[str]()
+    steps = _steps(context, jobs, notes)
+    head = _head(steps, notes)
+    _name_apart(steps, notes)
+    _link(context, steps, notes)
+    params = shared_params([step.points for step in steps])
+    for step in steps:
+        if sweep := sweep_of(step.points, params):
+            step.keys["sweep"] = sweep
+    if any(job.task for job in jobs):
+        notes.append("a script queues all of its tasks, whichever of them were exported")
+    tables = [without_secrets(step.keys, notes) for step in steps]
+    text = queue_text(masked("wait_for", head, notes), masked("[params]", params, notes), tables)
+    return Exported(text, list(dict.fromkeys(notes)))
+
+
+def _steps(context: Context, jobs: Sequence[Job], notes: list[str]) -> list[_Step]:
+    steps: dict[object, _Step] = {}
+    for job in jobs:
+        keys = portable_keys(job, context.config)
+        kind = (job.batch_id, job.step, repr(keys), job.after_steps, job.after_ids)
+        steps.setdefault(kind, _Step(keys, [])).jobs.append(job)
+    if len(steps) > len({(job.batch_id, job.step) for job in jobs}):
+        notes.append("points of a sweep that no longer have the same keys are steps of their own")
+    return list(steps.values())
+
+
+def _head(steps: Sequence[_Step], notes: list[str]) -> dict[str, Any]:
+    """What holds for a whole file. Jobs of several launches may not agree on it."""
+    leads = [step.jobs[0] for step in steps]
+    head: dict[str, Any] = {"name": leads[0].batch} if len({j.batch for j in leads}) == 1 else {}
+    if len(steps) > 1 and not any(job.in_sequence for job in leads):
+        head["order"] = "any"
+    if any(job.stop_on_failure for job in leads):
+        head["on_failure"] = "stop"
+    if len({job.batch_id for job in leads}) > 1 and (
+        "on_failure" in head or any(job.in_sequence for job in leads)
+    ):
+        notes.append("these are several launches, and one order and on_failure now hold for all")
+    conditions = [batch_conditions(job) for job in leads]
+    if all(each == conditions[0] for each in conditions):
+        return head | ({"wait_for": conditions[0]} if conditions[0] else {})
+    for step, each in zip(steps, conditions, strict=True):
+        if each and step.keys.setdefault("wait_for", each) != each:
+            notes.append(f"{step.keys['name']} keeps its own wait_for, and loses its batch's")
+    return head
+
+
+def _name_apart(steps: Sequence[_Step], notes: list[str]) -> None:
+    """Steps that have no name may share the one that their command gives them."""
+    wanted = [step.keys["name"] for step in steps]
+    needed = {other for step in steps for other in step.jobs[0].after_ids}
+    taken: set[str] = set()
+    for step, name in zip(steps, wanted, strict=True):
+        lead = step.jobs[0]
+        optional = not lead.step_name and needed.isdisjoint(job.id for job in step.jobs)
+        if wanted.count(name) > 1 and optional and name == default_name(lead.spec):
+            del step.keys["name"]
+            continue
+        if name in taken or name.isdecimal():  # in `after`, a number is a job's id
+            step.keys["name"] = f"{name}-{lead.id}"
+            notes.append(f"job {lead.id} is now named {step.keys['name']}, to tell it apart")
+        taken.add(name)
+
+
+def _link(context: Context, steps: Sequence[_Step], notes: list[str]) -> None:
+    """`after` names exported steps, and by id the other jobs that were named so."""
+    names = {job.id: step.keys.get("name") for step in steps for job in step.jobs}
+    stored = Table(context.store)
+    stored.load({other for step in steps for other in step.jobs[0].after_ids} - names.keys())
+    for step in steps:
+        lead = step.jobs[0]
+        earlier = [
+            each
+            for each in steps
+            if each.jobs[0].batch_id == lead.batch_id and each.jobs[0].step in lead.after_steps
+        ]
+        known = [other for other in lead.after_ids if other in names or other in stored.rows]
+        after = [*(each.keys["name"] for each in earlier), *(names.get(i, i) for i in known)]
+        if after:
+            step.keys["after"] = list(dict.fromkeys(after))
+        kept = len(known) + len({each.jobs[0].step for each in earlier})
+        if kept < len(lead.after_ids) + len(lead.after_steps):
+            notes.append(f"{lead.name} no longer comes after the jobs that are not exported")

@@ -1,0 +1,31 @@
+"""Parameters against metrics, with no secret among the parameters."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from jobterm.core import results as tables
+from jobterm.core.rows import Row
+from jobterm.core.secrets import masked_env
+
+
+class Results(NamedTuple):
+    table: tables.Table
+    groups: list[tables.Group]
+    notes: list[str]
+
+
+def results(rows: Sequence[Row], by: Sequence[str] = (), *, split: bool = False) -> Results:
+    """With `split`, a group's means and deviations are numbers in columns of their own."""
+    rows = [row._replace(params=masked_env(row.params)) for row in rows]
+    notes = []
+    if not any(row.metrics for row in rows):
+        notes.append("their logs show no metric: print lines such as loss=0.3, or set `metrics`")
+    if not by:
+        return Results(tables.job_table(rows), [], notes)
+    groups = tables.grouped(rows, by)
+    if over := tables.averaged_over(groups):
+        notes.append(f"mean and sample deviation over {', '.join(over)}")
+    having = [row for row in rows if all(name in row.params for name in by)]
+    if left_out := sum(row.state != "done" for row in having):
+        notes.append(f"only done jobs count, which leaves out {left_out} of {len(having)}")
+    return Results(tables.group_table(groups, split=split), groups, notes)

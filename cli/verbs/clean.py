@@ -1,0 +1,86 @@
+"""Delete old jobs with their run folders, copies of the code that no job uses, and leftovers.
+
+It lists them first and asks. Live jobs, what they need, and your own folders are never touched.
+"""
+
+from jobterm.actions.clean.clean import Plan, clean, plan_cleaning
+from jobterm.actions.clean.folders import kind_of
+from jobterm.actions.lookup import spelled_ids
+from jobterm.cli.call import Call
+from jobterm.cli.job_json import print_jobs
+from jobterm.cli.output import aligned, complain, note, one_line, print_lines, say
+from jobterm.cli.parser import Parser
+from jobterm.core.errors import BadInput
+from jobterm.core.units import parse_duration, short_bytes
+
+EXAMPLE = """jobterm clean --older-than 7d
+jobterm clean 40-45 --yes
+jobterm clean --remote cluster"""
+
+
+def configure(parser: Parser) -> None:
+    parser.takes_jobs("*")
+    parser.add_argument(
+        "--older-than", metavar="TIME", help="ended this long ago; default: 30d, or any for JOBS"
+    )
+    parser.switch("--yes -y", "do not ask")
+    parser.switch("--dry-run", "only list them")
+
+
+def run(call: Call) -> int:
+    args = call.args
+    plan = _plan(call)
+    rows = call.rows(plan.ids) if args.json else []
+    (say if args.json else _print)(*_listing(plan))
+    note(*plan.notes)
+    problems: list[str] = []
+    if not (plan.ids or plan.sizes):
+        usual = "" if args.jobs or args.older_than else " Jobs stay for 30 days: see --older-than."
+        say(f"Nothing to delete.{usual}")
+    elif args.dry_run:
+        say(f"dry run, nothing deleted. It would free {short_bytes(sum(plan.sizes.values()))}.")
+    elif args.yes or _is_confirmed(call, plan):
+        ids, freed, problems = clean(call.context, plan)
+        rows = [row for row in rows if row.id in ids]
+        say(f"Removed {len(ids)} job{'s' * (len(ids) != 1)} and freed {short_bytes(freed)}.")
+    else:
+        say("Nothing was deleted.")
+        return 1
+    for problem in problems:
+        complain(problem)
+    if args.json:
+        print_jobs(rows)
+    return 1 if problems else 0
+
+
+def _plan(call: Call) -> Plan:
+    args = call.args
+    if args.backend:
+        raise BadInput("clean goes by machine: drop --backend, or name the JOBS")
+    try:
+        age = None if args.older_than is None else parse_duration(args.older_than)
+    except BadInput as error:
+        raise BadInput(f"--older-than: {error}") from None
+    ids = [row.id for row in call.selected() if row.id] if args.jobs else None
+    return plan_cleaning(call.context, ids, call.remote or "", age)
+
+
+def _print(*lines: str) -> None:
+    print_lines(lines)
+    print(end="", flush=True)
+
+
+def _listing(plan: Plan) -> list[str]:
+    lines = [
+        (short_bytes(size), kind_of(path), one_line(f"{remote}:{path}" if remote else path))
+        for (remote, path), size in plan.sizes.items()
+    ]
+    lines += [("", "history", f"jobs {spelled_ids(plan.ids)}")] if plan.ids else []
+    return aligned([("SIZE", "WHAT", "WHICH"), *lines]) if lines else []
+
+
+def _is_confirmed(call: Call, plan: Plan) -> bool:
+    if call.context.prompter is None:
+        raise BadInput("nothing was deleted: off a terminal, add --yes")
+    total = short_bytes(sum(plan.sizes.values()))
+    return call.context.prompter.confirm(f"Delete these for good ({total}, checkpoints included)?")

@@ -1,0 +1,50 @@
+"""Run a job again in the foreground: the same command, environment and code, in a new run folder.
+
+It takes its GPU from the queue. A Python crash opens a post-mortem debugger.
+"""
+
+import signal
+import sys
+
+from jobterm.actions.debug.debug import Debugged, debug
+from jobterm.cli.call import Call
+from jobterm.cli.output import aligned, note, one_line, print_lines, say
+from jobterm.cli.parser import Parser
+
+EXAMPLE = """jobterm debug 41
+jobterm debug 41 --profile"""
+_NO_PYTHON = "it started no Python that reads PYTHONPATH (-E and -I turn that off)"
+
+
+def configure(parser: Parser) -> None:
+    parser.add_argument("jobs", nargs=1, metavar="JOB", help="an id, a name, or last")
+    parser.switch("--profile", "print the top functions and draw the call graph; Ctrl-C ends it")
+    parser.switch("--local", "on this machine, with no container, in the project as it is now")
+
+
+def run(call: Call) -> int:
+    args, row = call.args, call.selected_one()
+    for ending in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(ending, lambda number, _: sys.exit(128 + number))
+    debugged = debug(call.context, row, say, profile=args.profile, local=args.local)
+    say(f"It ended with exit code {debugged.code}.")
+    if args.profile:
+        return _print_profile(debugged)
+    if debugged.code and not debugged.hooked:
+        note(f"no debugger opened: {_NO_PYTHON}")
+    return debugged.code
+
+
+def _print_profile(debugged: Debugged) -> int:
+    from jobterm.actions.debug.profiling import read_profile
+
+    profile = read_profile(debugged.folder, debugged.run_dir)
+    if profile is None:
+        note(f"there is no profile: {'Python was killed' if debugged.hooked else _NO_PYTHON}")
+        return debugged.code or 1
+    lines = [
+        (f"{f.own:.3f}s", f"{f.total:.3f}s", str(f.calls), one_line(f.name)) for f in profile.top
+    ]
+    print_lines(aligned([("OWN", "TOTAL", "CALLS", "FUNCTION"), *lines]))
+    print_lines([f"Call graph: {profile.picture}", f"For pstats: {profile.data}"])
+    return debugged.code

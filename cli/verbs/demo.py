@@ -1,0 +1,33 @@
+"""Try the console on a throw-away state, with small trainings that really learn.
+
+One of them diverges: read why, and press r to resume it from its checkpoint. Quitting stops them
+all and deletes their files.
+"""
+
+import signal
+import sys
+
+from jobterm.actions.demo.stage import staged
+from jobterm.cli.call import Call
+from jobterm.cli.parser import Parser
+from jobterm.cli.verbs import console
+from jobterm.core.errors import BadInput
+
+EXAMPLE = "jobterm demo"
+
+
+def configure(parser: Parser) -> None:
+    """It has no flags of its own."""
+
+
+def run(call: Call) -> int:
+    if call.args.remote or call.args.backend:
+        raise BadInput("the demo runs on this machine alone: drop --remote and --backend")
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        raise BadInput("the demo opens the console, which needs a terminal")
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    with staged():
+        try:
+            return console.run(call)
+        finally:
+            call.close()

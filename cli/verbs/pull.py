@@ -1,0 +1,42 @@
+"""Fetch run folders, outputs and logs. It never deletes, and never overwrites a newer file."""
+
+import os
+from collections.abc import Sequence
+
+from jobterm.actions.pull import pull
+from jobterm.cli.call import Call
+from jobterm.cli.job_json import print_jobs
+from jobterm.cli.output import complain, note, say
+from jobterm.cli.parser import Parser
+from jobterm.cli.progress import CopyProgress
+from jobterm.core.units import short_bytes
+
+EXAMPLE = """jobterm pull speech
+jobterm pull 41 --to ~/results"""
+_SHOWN = 10
+
+
+def configure(parser: Parser) -> None:
+    parser.takes_jobs()
+    parser.add_argument("--to", default="", metavar="DIR", help="default: the job's project")
+
+
+def run(call: Call) -> int:
+    rows = call.selected()
+    with CopyProgress() as progress:
+        pulled = pull(call.context, rows, os.path.expanduser(call.args.to), progress)
+    if pulled.files:
+        files = f"{pulled.files} file{'s' * (pulled.files > 1)} ({short_bytes(pulled.bytes)})"
+        say(f"Pulled {files} into {', '.join(pulled.targets)}")
+    elif not pulled.problems:
+        say("Nothing new to pull.")
+    note(*_first(pulled.notes))
+    for problem in _first(pulled.problems):
+        complain(f"not pulled: {problem}")
+    if call.args.json:
+        print_jobs(rows)
+    return 1 if pulled.problems else 0
+
+
+def _first(lines: Sequence[str]) -> list[str]:
+    return [*lines[:_SHOWN], *([f"and {len(lines) - _SHOWN} more"] if lines[_SHOWN:] else [])]

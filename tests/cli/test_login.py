@@ -1,0 +1,41 @@
+import tempfile
+
+import pytest
+
+from tests.cli.terminal import Terminal
+from tests.testbed.fixtures import TWO_FACTOR_CODE
+
+
+@pytest.fixture
+def hosts(jobterm, cluster):
+    """Sockets go in a folder of this test's own, with a path that is short enough for them."""
+    jobterm.use_cluster(cluster.ssh_config, "cluster", "cluster-2fa")
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+        jobterm.env["XDG_RUNTIME_DIR"] = folder
+        yield
+        for host in ("cluster", "cluster-2fa"):
+            jobterm("logout", host)
+
+
+def test_one_code_serves_later_commands_until_logout(jobterm, hosts):
+    assert "password or a code" in jobterm("login", "cluster-2fa", code=1).stderr
+    with Terminal(jobterm, "login", "cluster-2fa") as terminal:
+        terminal.answer("Password:", TWO_FACTOR_CODE)
+        assert terminal.exit_code() == 0, terminal.text
+        assert "Logged in to cluster-2fa" in terminal.text
+        assert TWO_FACTOR_CODE not in terminal.text
+    jobterm("gpus", "--remote", "cluster-2fa", "--backend", "slurm")
+    assert "Logged out" in jobterm("logout", "--remote", "cluster-2fa").stderr
+    assert "password or a code" in jobterm("gpus", "--remote", "cluster-2fa", code=1).stderr
+    assert "no connection open" in jobterm("logout", "cluster-2fa").stderr
+
+
+def test_a_host_that_asks_nothing_needs_no_terminal(jobterm, hosts):
+    assert "Logged in" in jobterm("login", "cluster").stderr
+    assert "Logged out" in jobterm("logout", "cluster").stderr
+
+
+def test_it_needs_one_remote(jobterm):
+    assert "name a remote" in jobterm("login", code=2).stderr
+    assert "name a remote" in jobterm("logout", "local", code=2).stderr
+    assert "is not a host" in jobterm("login", "two words", code=2).stderr
