@@ -14,14 +14,21 @@ def hold_or_release(call: Call, *, hold: bool) -> int:
         raise BadInput("name the jobs, or use --all for the whole queue, but not both")
     if call.args.jobs:
         return report(call, act(call.context, call.selected()), verb)
-    if call.remotes or call.args.backend:
-        sites = call.sites()
-        call.board.refresh()
-        rows = [r for r in call.board.order.waiting if r.site in sites]
-        return report(call, act(call.context, [r for r in rows if r.holder != "dependency"]), verb)
-    control.drain(call.context, hold)
-    if hold:
+    sites = call.sites() if call.remotes or call.args.backend else None
+    if sites is None and (hold or call.context.draining):
+        return _drain(call, hold)
+    call.board.refresh()
+    rows = [row for row in call.board.order.waiting if sites is None or row.site in sites]
+    rows = [row for row in rows if (row.state == "queued" if hold else row.holder == "user")]
+    if not rows:
+        say("No job is queued there." if hold else "No job is held by you.")
+    return report(call, act(call.context, rows), verb)
+
+
+def _drain(call: Call, on: bool) -> int:
+    control.drain(call.context, on)
+    if on:
         say("The queue is held: no direct job starts until `jobterm release --all`.")
     else:
         say("The queue goes on. Jobs that were held one by one stay held.")
-    return report(call, Done.of([], {}), verb)
+    return report(call, Done.of([], {}), "")

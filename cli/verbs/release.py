@@ -10,7 +10,7 @@ jobterm release --all"""
 
 def configure(parser: Parser) -> None:
     parser.takes_jobs("*")
-    parser.switch("--all", "end a drain; with --remote, each of jobterm's jobs there")
+    parser.switch("--all", "end a `hold --all`; if there is none, release each job that you held")
 
 
 def run(call: Call) -> int:

@@ -86,7 +86,7 @@ def test_a_held_job_waits_for_release_and_can_be_edited(jobterm):
     jobterm("edit", first, env={"EDITOR": "sed -i s/new/newer/", "VISUAL": ""})
     broken = jobterm("edit", first, code=2, env={"EDITOR": "sed -i '1a gpu = 1'", "VISUAL": ""})
     assert ":2: unknown key 'gpu'" in broken.stderr
-    jobterm("release", first)
+    jobterm("release", "--all")
     jobterm("wait", second)
     assert jobterm.log(first) == "newer\n"
 

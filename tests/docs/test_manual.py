@@ -21,8 +21,9 @@ from tests.docs.generated import PAGES, ROOT, with_tables
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
-def blocks(page, language):
-    return re.findall(rf"(?ms)^```(?:{language})\n(.*?)^```", page.read_text())
+def blocks(page, *languages):
+    found = re.findall(r"(?ms)^```(\w*)\n(.*?)^```", page.read_text())
+    return [text for kind, text in found if kind in languages]
 
 
 @each_page
@@ -35,7 +36,7 @@ def test_tables_are_current_and_links_lead_somewhere(page):
 
 
 def test_every_command_that_is_shown_parses():
-    texts = [block for page in PAGES for block in blocks(page, "sh|")]
+    texts = [block for page in PAGES for block in blocks(page, "sh", "")]
     texts += [import_module(f"jobterm.cli.verbs.{verb}").EXAMPLE for verb in VERBS]
     texts += [path.read_text() for path in ROOT.glob("examples/**/*.toml")]
     lines = re.findall(r"(?m)^(?:#  +)?jobterm ([a-z].*)", "\n".join(texts).replace("\\\n", ""))
