@@ -28,6 +28,8 @@ def control(transport: Transport, jobs: Sequence[Job], wanted: Control) -> dict[
     if wanted.verb == "signal":
         return {job.ref: "HTCondor cannot send a running job a signal" for job in jobs}
     jobs = _located(transport, jobs)
+    if wanted.verb == "reorder":
+        jobs = [job._replace(rank=place) for place, job in enumerate(jobs)]
     sent = [job for job in jobs if job.attempt.scheduler_id and job.holder != "dependency"]
     snapshot = look(transport, sent)
     failures = {job.ref: why for job in sent if (why := _problem(job, snapshot, wanted))}
@@ -61,7 +63,7 @@ def _problem(job: Job, snapshot: Snapshot, wanted: Control) -> str:
         return "it has already started"
     if verb in ("pause", "unpause") and state not in ACTIVE:
         return "it is not running yet"
-    return editing.obstacle(job, ad, wanted.changed) if verb == "edit" else ""
+    return editing.obstacle(job, ad, wanted) if verb == "edit" else ""
 
 
 def _prepare_cancel(

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from jobterm.backends.base import Control
 from jobterm.backends.condor import ads, commands
 from jobterm.backends.condor.ads import Ad
 from jobterm.backends.condor.attempts import is_transferred
@@ -23,8 +24,8 @@ def changes_order(changed: Sequence[str]) -> bool:
     return not _IN_THE_GATE.isdisjoint(changed)
 
 
-def obstacle(job: Job, ad: Ad, changed: Sequence[str]) -> str:
-    keys = set(changed)
+def obstacle(job: Job, ad: Ad, wanted: Control) -> str:
+    keys = set(wanted.changed)
     if job.id and not job.spec.script:
         unchangeable = keys & (_FIXED | (_IN_THE_TRANSFER if is_transferred(job) else set()))
     else:
@@ -33,6 +34,9 @@ def obstacle(job: Job, ad: Ad, changed: Sequence[str]) -> str:
     fixed = job.attempt.handle.get("fixed", commands.fixed_part({}))
     if "condor" in keys and fixed != commands.fixed_part(commands.passed_through(job)):
         unchangeable.add("condor")
+    here = {peer.id for peer in wanted.peers if peer.attempt.scheduler_id} if "after" in keys else None
+    if here is not None and not here.issuperset(job.after_ids):
+        unchangeable.add("after")  # the gate can wait only for jobs that HTCondor has
     if not unchangeable:
         return ""
     names = ", ".join(f"`{key}`" for key in sorted(unchangeable))

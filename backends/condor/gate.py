@@ -26,22 +26,14 @@ def is_gated(job: Job) -> bool:
     return bool(order or waits) or "gated" in job.attempt.handle
 
 
-def is_kept_back(job: Job) -> bool:
+def _is_kept_back(job: Job) -> bool:
     """Whether it is still to be handed over, so that HTCondor cannot wait for it."""
     return job.state in LIVE and not job.attempt.offered and job.holder != "dependency"
 
 
-def follows(job: Job, other: Job) -> bool:
-    if other.id in job.after_ids or other.id in job.behind_ids:
-        return True
-    if other.batch_id != job.batch_id or other.step == job.step:
-        return False
-    return other.step in job.after_steps or (job.in_sequence and other.rank < job.rank)
-
-
 def gate_files(folder: str, known: Iterable[Job]) -> dict[str, str]:
     """`known` holds the batch's jobs, and the others that they wait for."""
-    jobs = sorted((job for job in known if not is_kept_back(job)), key=lambda j: (j.rank, j.id))
+    jobs = sorted((job for job in known if not _is_kept_back(job)), key=lambda j: (j.rank, j.id))
     batch = [job for job in jobs if batch_folder(job) == folder]
     awaited = {each for job in batch for each in (*job.after_ids, *job.behind_ids)}
     outside = [job for job in jobs if job.id in awaited and batch_folder(job) != folder]

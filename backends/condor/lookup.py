@@ -54,7 +54,7 @@ esac"""
     if ad is None or (job.id and ad.get("jobtermpart") != job.attempt.handle.get("part")):
         return {}
     status = ads.status(ad)
-    used = ads.usage(ad) if number(ad, "numjobstarts") else {}
+    used = ads.usage(ad) if number(ad, "numjobstarts") and not job.attempt.usage else {}
     found = {
         "HTCondor state": _STATUSES[status] if status < len(_STATUSES) else str(status),
         "why it waits": analysis(sections["analysis"]),

@@ -32,7 +32,7 @@ def as_jobs(site: Site, found: dict[str, Ad]) -> list[Job]:
         name = "" if _is_dagman(ad) else text(ad, "jobbatchname")
         group = number(ad, "dagmanjobid") or (groups.setdefault(name, cluster) if name else cluster)
         jobs.append(_job(site, key, ad, group))
-    return jobs
+    return sorted(jobs, key=lambda job: job.rank)
 
 
 def _is_dagman(ad: Ad) -> bool:

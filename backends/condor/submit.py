@@ -26,7 +26,7 @@ _NO_GATE = "HTCondor refused the scheduler-universe job that keeps a batch in or
 def submit(transport: Transport, submission: Submission) -> Fates:
     offered = {job.id for job in submission.jobs}
     peers = [job for job in submission.peers if job.id not in offered]
-    jobs = _ready(submission.jobs, peers)
+    jobs = submission.jobs
     if not jobs:
         return {}
     groups = parts.divide(jobs)
@@ -41,21 +41,6 @@ def submit(transport: Transport, submission: Submission) -> Fates:
         for job in jobs
     ]
     return fates | _start_gates(transport, known, peers, book.unwanted)
-
-
-def _ready(jobs: Sequence[Job], peers: Sequence[Job]) -> list[Job]:
-    """One that follows a job which jobterm is keeping back is kept back too."""
-    kept = {(job.batch_id, job.step): job for job in peers if gate.is_kept_back(job)}
-    kept_ids = {job.id for job in peers if gate.is_kept_back(job)}
-    ready = []
-    for job in jobs:
-        named = not kept_ids.isdisjoint((*job.after_ids, *job.behind_ids))
-        if named or any(gate.follows(job, other) for other in kept.values()):
-            kept[job.batch_id, job.step] = job
-            kept_ids.add(job.id)
-        else:
-            ready.append(job)
-    return ready
 
 
 def _questions(groups: Sequence[Sequence[Job]]) -> str:

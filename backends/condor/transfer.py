@@ -12,7 +12,7 @@ from typing import NamedTuple
 from jobterm.backends.condor.commands import Commands, passed_through
 from jobterm.backends.condor.layout import digest, first_attempt
 from jobterm.backends.condor.syntax import literal
-from jobterm.backends.script.build import lasting_word
+from jobterm.backends.script.paths import lasting_word
 from jobterm.core.job import Job
 from jobterm.core.resolve import filled, is_inside, lasting_path, work_dir
 

@@ -3,12 +3,16 @@
 from tests.slurm.accounts import Account
 
 
-def condor_account(cluster):
-    account = Account(cluster)
-    yield account
+def end_jobs(account):
     account.run(
         "condor_rm -all; for _ in $(seq 50); do"
         ' [ -n "$(condor_q -af ClusterId)" ] || break; sleep 0.2; done',
         check=False,
     )
+
+
+def condor_account(cluster):
+    account = Account(cluster)
+    yield account
+    end_jobs(account)
     account.close()

@@ -34,7 +34,7 @@ function read_events(path,    line, code, part, key) {
       if (code ~ /^(000|001|012)$/) logged[key] = "live"
       if (code == "009" || code == "036") logged[key] = "gone"
     }
-    else if (code == "009" && line ~ /JobtermTime/) logged[key] = "failed"
+    else if (code == "009" && line ~ /expression/) logged[key] = "failed"
     else if (code == "005" && line ~ /ormal termination/) {
       logged[key] = line ~ /return value 0\)/ ? "ok" : "failed"
     }

@@ -1,7 +1,12 @@
 # What HTCondor runs, as `sh jobterm-start.sh TOKEN`. It picks the attempt's number, runs the job's
 # script, and exits with $AGAIN if the job should go back to the queue.
 export PATH="${PATH:-/usr/local/bin:/usr/bin:/bin}"
-if [ -z "$BASH_VERSION" ] && command -v bash >/dev/null; then exec bash "$0" "$@"; fi
+if [ $# = 1 ]; then
+  # A signal that HTCondor's daemons were started deaf to stays ignored, and no shell can trap it.
+  hearing="env --default-signal=INT,QUIT,HUP"
+  $hearing true 2>/dev/null || hearing=
+  exec $hearing "$(command -v bash || echo sh)" "$0" "$1" again
+fi
 AGAIN=85
 token=$1
 script=$PWD/$token.sh
@@ -43,6 +48,7 @@ stop() {
 } 2>/dev/null
 child= stopped=
 trap stop TERM
+trap : INT QUIT # or bash leaves them ignored in what it starts with &
 (trap - INT QUIT; exec sh "$script" $attempt) &
 child=$!
 [ -z "$stopped" ] || stop

@@ -1,0 +1,45 @@
+"""A test file names its target in `TARGET`."""
+
+import pytest
+
+from tests.condor.account import end_jobs
+from tests.hosts.lab import Lab
+from tests.slurm.helpers import skip_requeue_pause
+from tests.testbed.gpus import Gpus
+
+pytest.register_assert_rewrite("tests.conformance")
+
+
+def _bench(*args):
+    from tests.conformance.suite import Bench  # once its assertions are set to be explained
+
+    return Bench(*args)
+
+
+@pytest.fixture(scope="module")
+def here(request, tmp_path_factory, gpu_driver):
+    folder = tmp_path_factory.mktemp("conformance")
+    bench = _bench(folder, request.module.TARGET)
+    bench.jobterm.env |= Gpus(gpu_driver, folder / "nvml").env
+    try:
+        bench.launch_selected(request)
+        yield bench
+    finally:
+        bench.jobterm.close()
+
+
+@pytest.fixture(scope="module")
+def there(request, tmp_path_factory, cluster):
+    folder, target = tmp_path_factory.mktemp("conformance"), request.module.TARGET
+    lab = Lab(cluster, folder, ("cluster", "second"))
+    bench = _bench(folder, target, lab["cluster"])
+    bench.jobterm.env["JOBTERM_SSH_CONFIG"] = str(lab.ssh_config)
+    if target.backend == "slurm":
+        bench.nudge = lambda: skip_requeue_pause(lab["cluster"])
+    try:
+        bench.launch_selected(request)
+        yield bench
+    finally:
+        bench.jobterm.close()
+        end_jobs(lab["cluster"])
+        lab.close()

@@ -1,0 +1,14 @@
+from tests.conformance.suite import refusals_of, scenarios_of
+from tests.conformance.targets import TARGETS
+
+TARGET = TARGETS["condor"]
+
+
+@scenarios_of(TARGET)
+def test_scenario(there, scenario):
+    scenario.check(there.runs[scenario.name])
+
+
+@refusals_of(TARGET)
+def test_refusal(there, name, lines):
+    there.assert_refused(name, lines)

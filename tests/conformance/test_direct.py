@@ -1,0 +1,14 @@
+from tests.conformance.suite import refusals_of, scenarios_of
+from tests.conformance.targets import TARGETS
+
+TARGET = TARGETS["direct"]
+
+
+@scenarios_of(TARGET)
+def test_scenario(here, scenario):
+    scenario.check(here.runs[scenario.name])
+
+
+@refusals_of(TARGET)
+def test_refusal(here, name, lines):
+    here.assert_refused(name, lines)

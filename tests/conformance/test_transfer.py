@@ -1,0 +1,9 @@
+from tests.conformance.suite import scenarios_of
+from tests.conformance.targets import TARGETS
+
+TARGET = TARGETS["transfer"]
+
+
+@scenarios_of(TARGET)
+def test_scenario(there, scenario):
+    scenario.check(there.runs[scenario.name])
