@@ -27,6 +27,9 @@ def main(argv: Sequence[str]) -> int:
     except BrokenPipeError:  # as in `jobterm ls | head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
+    except OSError as error:  # a disk that is full, gone or forbidden, wherever that showed
+        complain(f"{error}. Mend that and try again; `jobterm doctor` may tell more.")
+        return 1
     return code
 
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import tomli
 
 from jobterm.core.errors import BadInput, did_you_mean
+from jobterm.core.files.document import read_text
 
 BUILT_IN = os.path.dirname(__file__)
 STYLESHEET = os.path.join(BUILT_IN, "dialogs.tcss")
@@ -79,9 +80,8 @@ def _base(table: dict[str, Any], path: str, files: dict[str, str], seen: tuple[s
 
 def _read(path: str) -> dict[str, Any]:
     try:
-        with open(path, "rb") as file:
-            table = tomli.load(file)
-    except (OSError, ValueError) as error:
+        table = tomli.loads(read_text(path))
+    except (ValueError, RecursionError) as error:
         raise BadInput(f"{path}: {error}") from None
     for key, value in table.items():
         if key not in _KEYS:

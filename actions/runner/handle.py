@@ -10,6 +10,7 @@ from contextlib import suppress
 
 from jobterm.actions.context import Context
 from jobterm.core.config import config_path
+from jobterm.core.errors import JobtermError
 from jobterm.core.store import disk
 
 LOCK_DESCRIPTOR = 9
@@ -74,14 +75,19 @@ def wake(context: Context, *, poke: bool = True) -> None:
 
 def revive(context: Context) -> None:
     """For a command that changes nothing: start a runner if one died with work to do."""
-    from jobterm.core.errors import JobtermError
+    with suppress(JobtermError):
+        if is_wanted(context):
+            wake(context, poke=False)
 
+
+def is_wanted(context: Context) -> bool:
+    """Whether there may be work that no runner has yet found to be done."""
     with suppress(OSError):
         if disk.read(idle_path(context)) == journal_mark(context):
-            return
-    with suppress(JobtermError):
-        if context.store.check_format() and context.store.live_batches():
-            wake(context, poke=False)
+            return False
+    with suppress(JobtermError, OSError):
+        return context.store.check_format() and bool(context.store.live_batches())
+    return False
 
 
 def runner_command(*arguments: str) -> list[str]:

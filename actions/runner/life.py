@@ -47,7 +47,7 @@ def live(context: Context) -> int:
                     return 0
             except NewerFormat:
                 return 0
-            except JobtermError as error:
+            except (JobtermError, OSError) as error:
                 pause = _RETRY_AFTER
                 if str(error) != trouble:
                     _complain(context, trouble := str(error))

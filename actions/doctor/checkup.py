@@ -1,0 +1,58 @@
+"""Every check in turn. One that cannot be made does not stop the others."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+
+from jobterm.actions.context import Context
+from jobterm.actions.doctor import machine
+from jobterm.actions.doctor.finding import Finding, problem
+from jobterm.actions.doctor.logout import check_logout
+from jobterm.actions.doctor.remotes import check_remote, check_site
+from jobterm.actions.doctor.state import check_state
+from jobterm.actions.sites.detect import site_for
+from jobterm.actions.sites.handover import live_table
+from jobterm.core.errors import JobtermError
+from jobterm.core.job import DIRECT, LIVE, Site
+
+Check = Callable[[Context], Iterator[Finding]]
+_HERE: dict[str, Check] = {
+    "config": machine.check_config,
+    "state": check_state,
+    "runner": machine.check_runner,
+    "driver": machine.check_driver,
+    "logout": check_logout,
+    "clipboard": machine.check_clipboard,
+}
+
+
+def checkup(
+    context: Context, remotes: Sequence[str] = (), backend: str = ""
+) -> Iterator[tuple[str, Finding]]:
+    """With no `remotes`: those of the config, and those that have live jobs."""
+    for topic, check in _HERE.items():
+        yield from _made(context, topic, check)
+    used = _sites_in_use(context) | {Site("", backend or context.config.local.backend)}
+    for name in sorted({site.backend for site in used if not site.remote} - {DIRECT}):
+        yield from _made(context, "scheduler", partial(_check_own_scheduler, backend=name))
+    known = [*context.config.remotes, *sorted(site.remote for site in used)]
+    for remote in filter(None, dict.fromkeys(remotes or known)):
+        yield from _made(context, f"remote {remote}", partial(check_remote, remote=remote))
+
+
+def _made(context: Context, topic: str, check: Check) -> Iterator[tuple[str, Finding]]:
+    try:
+        for finding in check(context):
+            yield topic, finding
+    except (JobtermError, OSError) as error:
+        yield topic, problem(str(error), "mend that, and run `jobterm doctor` again")
+
+
+def _check_own_scheduler(context: Context, backend: str) -> Iterator[Finding]:
+    return check_site(context, site_for(context, "", backend))
+
+
+def _sites_in_use(context: Context) -> set[Site]:
+    with suppress(JobtermError, OSError):
+        return {row.site for row in live_table(context).rows.values() if row.state in LIVE}
+    return set()

@@ -1,0 +1,116 @@
+"""This machine: the config, the runner, the GPU driver and the clipboard."""
+
+import os
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from shlex import quote
+
+from jobterm.actions import gpus
+from jobterm.actions.context import Context
+from jobterm.actions.doctor.finding import Finding, ok, problem, warning
+from jobterm.actions.problems import recent_problems
+from jobterm.actions.runner import handle
+from jobterm.core.config import Config, config_path, load_config
+from jobterm.core.errors import BadInput
+from jobterm.core.secrets import is_secret
+from jobterm.core.store import disk
+from jobterm.themes.load import load_theme
+
+_TIME_TO_START = 10.0
+_RECENT = 86400
+
+
+def check_config(context: Context) -> Iterator[Finding]:
+    path = config_path()
+    if not os.path.exists(path):
+        yield ok(f"there is no {path}, and none is needed")
+        return
+    try:
+        context.config = Config()  # the other checks go on, even if it cannot be read
+        config = context.config = load_config()
+        if config.theme:
+            load_theme(config.theme, f"{os.path.dirname(path)}/themes")
+    except BadInput as error:
+        yield problem(str(error), f"mend that in {path}")
+        return
+    yield ok(path)
+    tables = [config.defaults, *(remote.defaults for remote in config.remotes.values())]
+    has_secret = any(
+        "://" in str(keys.get("notify")) or any(map(is_secret, keys.get("env", ())))
+        for keys in tables
+    )
+    if has_secret and os.stat(path).st_mode & 0o044:
+        yield warning("it holds a secret that others may read", f"run `chmod 600 {quote(path)}`")
+
+
+def check_runner(context: Context) -> Iterator[Finding]:
+    log = handle.log_path(context)
+    yield _runner_now(context, log)
+    with suppress(OSError):
+        lines = disk.read(log).decode(errors="replace").splitlines()
+        crashed = any(line.startswith("Traceback") for line in lines[-100:])
+        if crashed and time.time() - os.path.getmtime(log) < _RECENT:
+            yield warning(f"it has crashed lately: {lines[-1]}", f"report that, with {log}")
+    for text in recent_problems(context):
+        yield warning(text, f"this is shown for 12 hours, or until it is mended; see {log}")
+    if context.draining:
+        yield warning("the queue is held, so nothing starts", "run `jobterm release --all`")
+
+
+def _runner_now(context: Context, log: str) -> Finding:
+    import psutil
+
+    deadline = time.monotonic() + _TIME_TO_START
+    while time.monotonic() < deadline:
+        with suppress(psutil.Error):
+            if pid := handle.runner_pid(context):
+                if psutil.Process(pid).status() == psutil.STATUS_STOPPED:
+                    return problem(f"it is frozen, as pid {pid}", f"run `kill -CONT {pid}`")
+                return ok(f"running, as pid {pid}")
+        if not handle.is_wanted(context):
+            return ok("not running, and not needed: it starts with the next job")
+        time.sleep(0.1)
+    return problem("jobs need it, and it does not start", f"mend the state folder, or see {log}")
+
+
+def check_driver(context: Context) -> Iterator[Finding]:
+    machine = gpus.look_here(context)
+    if not machine.has_driver and shutil.which("nvidia-smi"):
+        fix = "add its folder to LD_LIBRARY_PATH; on WSL that is /usr/lib/wsl/lib"
+        yield problem("nvidia-smi is here, but libnvidia-ml.so.1 cannot be loaded", fix)
+    elif not machine.has_driver:
+        yield ok("no NVIDIA driver, so jobs on this machine get CPUs only")
+    elif machine.gpu_problem:
+        yield problem(machine.gpu_problem, "GPU jobs wait until `nvidia-smi` works: try a reboot")
+    else:
+        yield ok(", ".join(f"{gpu.number} {gpu.name}" for gpu in machine.gpus) or "it has no GPU")
+        absent = set(machine.allowed_gpus or ()) - {gpu.number for gpu in machine.gpus}
+        for number in sorted(absent):
+            yield warning(f"[local] gpu_ids names GPU {number}, which is not here", "take it out")
+    for gpu in machine.gpus:
+        if gpu.error:
+            yield problem(
+                f"GPU {gpu.number} gets no jobs: {gpu.error}", "a reboot may bring it back"
+            )
+    if machine.gpus and (visible := os.environ.get("CUDA_VISIBLE_DEVICES")) is not None:
+        text = f"jobs from this shell may use only CUDA_VISIBLE_DEVICES={visible}"
+        yield warning(text, "unset it to let them have any GPU")
+
+
+def check_clipboard(context: Context) -> Iterator[Finding]:
+    """Nothing is copied, since that would overwrite what the user has there."""
+    import pyperclip
+
+    over_ssh = "SSH_CONNECTION" in os.environ or "SSH_TTY" in os.environ
+    if not over_ssh and pyperclip.determine_clipboard()[0]:
+        yield ok("the desktop's")
+    elif "TMUX" in os.environ:
+        yield ok("tmux's buffer, which it offers to the terminal")
+    else:
+        fix = "allow clipboard access in the terminal's settings"
+        yield warning(
+            "copying works only if the terminal accepts OSC 52",
+            fix if over_ssh else f"{fix}, or install wl-clipboard or xclip",
+        )

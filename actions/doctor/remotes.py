@@ -1,0 +1,88 @@
+"""A remote: the login, jobterm's folder there, its clock, and each of its schedulers."""
+
+import os
+import time
+from collections.abc import Iterator
+from shlex import quote
+
+from jobterm.actions import gpus
+from jobterm.actions.context import Context
+from jobterm.actions.doctor.finding import (
+    Finding,
+    little_room,
+    ok,
+    open_to_others,
+    problem,
+    warning,
+)
+from jobterm.actions.doctor.logout import logout_finding
+from jobterm.actions.sites.detect import folders_of, sites_of, survey
+from jobterm.backends.registry import backend_title
+from jobterm.backends.transport.base import LoginNeeded, Unreachable
+from jobterm.core.errors import ActionFailed, BadInput
+from jobterm.core.job import Site
+from jobterm.core.machine import Machine
+from jobterm.core.units import short_duration
+
+_CLOCK_SLACK = 60
+_QUESTIONS = """echo "now=$(date +%s)"
+for tool in tar gzip; do command -v $tool >/dev/null || echo "missing=$tool"; done
+[ ! -d "$root" ] || echo "mode=$(ls -ldL "$root")"
+while [ ! -e "$root" ]; do root=$(dirname "$root"); done
+[ -d "$root" ] && [ -w "$root" ] || echo unwritable=
+echo "free=$(df -Pk "$root" | awk 'END { print $(NF - 2) }')\""""
+
+
+def check_remote(context: Context, remote: str) -> Iterator[Finding]:
+    try:
+        survey(context, remote, fresh=True)
+        yield ok("it accepts the login")
+        yield from _folder(context, remote)
+        sites = sites_of(context, remote)
+    except LoginNeeded as error:
+        yield warning(str(error), "its jobs go on, but nothing is heard of them until you log in")
+    except Unreachable as error:
+        yield problem(str(error), f"get `ssh {quote(context.config.remote(remote).host)}` to work")
+    except BadInput as error:
+        yield problem(str(error), "mend its name, or its [remote] table in the config")
+    else:
+        for site in sites:
+            yield from check_site(context, site)
+
+
+def _folder(context: Context, remote: str) -> Iterator[Finding]:
+    root, asked = folders_of(context, remote)[1], time.time()
+    answer = context.transport(remote).run(f"root={quote(root)}\n{_QUESTIONS}")
+    facts = dict(line.partition("=")[::2] for line in os.fsdecode(answer.out).splitlines())
+    if "unwritable" in facts:
+        yield problem(f"{root} cannot be written", f"set another `root` in [remote.{remote}]")
+    elif facts.get("free", "").isdecimal():
+        yield from little_room(root, int(facts["free"]) / 1024)
+    if facts.get("mode", "")[4:10].strip("-S"):
+        yield open_to_others(root)
+    if tool := facts.get("missing"):
+        yield problem(f"it has no {tool}, which uploads need", "put it on the login PATH there")
+    theirs = float(facts.get("now") or asked)
+    if (skew := max(asked - theirs, theirs - time.time())) > _CLOCK_SLACK:
+        text = f"its clock is {short_duration(skew)} off this one, and so are the times shown"
+        yield warning(text, "turn on time synchronisation where it is wrong")
+
+
+def check_site(context: Context, site: Site) -> Iterator[Finding]:
+    title = backend_title(site.backend)
+    try:
+        found = gpus.capacity(context, site)
+        if site.scheduled:
+            context.backend(site).observe([])
+    except ActionFailed as error:
+        yield problem(str(error), f"if {title} stays silent, tell its admins; no job is lost")
+        return
+    if not isinstance(found, Machine):
+        cpus = max((offer.cpus_total for offer in found), default=0)
+        idle = warning(f"{title} answers, but offers no CPU", "ask its admins where you may run")
+        yield ok(f"{title} answers") if cpus else idle
+        return
+    yield ok(f"a plain host: CPUs {found.cpus}, GPUs {len(found.gpus)}")
+    if found.has_driver and found.gpu_problem:
+        yield problem(found.gpu_problem, "GPU jobs wait until `nvidia-smi` works there")
+    yield logout_finding(context.transport(site.remote))

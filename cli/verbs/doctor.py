@@ -1,0 +1,27 @@
+"""Check the config, the state, the runner, the GPU driver, logout, the clipboard and each remote.
+
+It exits 1 if it finds a problem, and 0 if it has only warnings.
+"""
+
+from jobterm.actions.doctor.checkup import checkup
+from jobterm.cli.call import Call
+from jobterm.cli.output import one_line, print_json, print_lines
+from jobterm.cli.parser import Parser
+
+EXAMPLE = "jobterm doctor --remote cluster"
+
+
+def configure(parser: Parser) -> None:
+    parser.takes_json()
+
+
+def run(call: Call) -> int:
+    objects = []
+    for topic, finding in checkup(call.context, call.remotes, call.args.backend or ""):
+        objects.append({"check": topic, **finding._asdict(), "fix": finding.fix or None})
+        if not call.args.json:  # as each comes, since a remote can take a while
+            fix = [f"{'':9}fix: {one_line(finding.fix)}"] if finding.fix else []
+            print_lines([f"{finding.level:9}{topic}: {one_line(finding.text)}", *fix])
+    if call.args.json:
+        print_json(objects)
+    return int(any(each["level"] == "problem" for each in objects))
