@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from jobterm.actions import gpus
 from jobterm.actions.context import Context
 from jobterm.actions.launch.prepare import Prepared
-from jobterm.actions.sites.handover import live_table
+from jobterm.actions.sites.handover import live_table, peers_of
 from jobterm.actions.waits import Waits
 from jobterm.backends.base import Submission
 from jobterm.backends.registry import site_title
@@ -64,7 +64,8 @@ def dry_run_lines(context: Context, prepared: Prepared) -> Iterator[str]:
     waiting = [job for job in prepared.jobs if job.state in WAITING]
     for site in dict.fromkeys(job.site for job in waiting):
         jobs = [job for job in waiting if job.site == site]
-        if scripts := context.backend(site).preview(Submission(jobs)):
+        peers = peers_of(context, live_table(context).rows, jobs)
+        if scripts := context.backend(site).preview(Submission(jobs, peers)):
             yield f"\n{scripts.rstrip()}"
 
 
