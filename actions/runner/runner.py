@@ -95,17 +95,10 @@ class Runner:
         """Jobs that wait only for the user, or for this machine's own jobs, need no polling."""
         order, own = self._order, self._context.machine_id
         self._waits_outside = self._wants_gpus = False
-        before: object = None
-        for row in order.waiting:
-            kin = (row.batch_id, row.step, row.gpus, row.after_ids)
-            if (
-                row.state != "queued"
-                or row.machine != own
-                or row.id in order.stuck
-                or kin == before
-            ):
+        for row in (twins[0] for twins in order.twins):
+            if row.state != "queued" or row.machine != own or row.id in order.stuck:
                 continue
-            before, ahead = kin, order.predecessors(row)
+            ahead = order.predecessors(row)
             if not ahead and not row.site.scheduled:
                 self._wants_gpus |= row.site == HERE and bool(row.gpus or row.gates)
                 self._waits_outside |= not self._draining

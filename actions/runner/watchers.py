@@ -46,7 +46,8 @@ class Watchers:
 
     def _sites_with_work(self, order: Order) -> set[Site]:
         own = self._context.machine_id
-        rows = [r for r in (*order.active, *order.waiting) if r.remote or r.hosts or r.site != HERE]
+        alike = (*([row] for row in order.active), *order.twins)
+        rows = [row for each in alike if each[0].hosts or each[0].site != HERE for row in each]
         return {
             Site(remote, row.backend)
             for row in rows

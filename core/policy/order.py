@@ -1,6 +1,8 @@
 """Whose turn it is: dependencies, sequences and `on_failure`."""
 
 from collections.abc import Iterable, Mapping
+from itertools import groupby
+from operator import attrgetter, itemgetter
 from typing import NamedTuple
 
 from jobterm.core.job import ACTIVE, LIVE, SUCCEEDED, UNSUCCESSFUL, WAITING
@@ -8,6 +10,9 @@ from jobterm.core.rows import Row
 
 StepKey = tuple[int, int]  # batch id, step number
 _ENDINGS = {"failed": "failed", "cancelled": "was cancelled", "lost": "was lost"}
+# Queues run to thousands, so these pick fields by position and without calling Python.
+_NEEDS = Row._fields[Row._fields.index("in_sequence") : Row._fields.index("time")]
+_ASKED = itemgetter(*map(Row._fields.index, ("state", "remote", "backend", "machine", *_NEEDS)))
 
 
 class Obstacle(NamedTuple):
@@ -16,7 +21,24 @@ class Obstacle(NamedTuple):
 
 
 def in_queue_order(rows: Iterable[Row]) -> list[Row]:
-    return sorted(rows, key=lambda row: (row.rank, row.id))
+    return sorted(rows, key=attrgetter("rank", "id"))
+
+
+def _twins_in(waiting: Iterable[Row]) -> list[list[Row]]:
+    """Neighbours in the queue that ask for the same and wait for the same."""
+    found = []
+    for _, group in groupby(waiting, _ASKED):
+        rows = list(group)
+        if _minds_its_batch(rows[0]):
+            found += [list(step) for _, step in groupby(rows, attrgetter("batch_id", "step"))]
+        else:
+            found.append(rows)
+    return found
+
+
+def _minds_its_batch(row: Row) -> bool:
+    ordered = row.in_sequence or row.stop_on_failure or row.after_steps
+    return bool(ordered or row.after_ids or row.behind_ids or row.gates or row.max_parallel)
 
 
 def _named(row: Row) -> str:
@@ -45,6 +67,7 @@ class Order:
             elif row.state in UNSUCCESSFUL:
                 self._note_failure(row)
         self.waiting = in_queue_order(waiting)
+        self.twins = _twins_in(self.waiting)
         self._find_stuck()
         self._find_turns()
 
@@ -86,9 +109,11 @@ class Order:
         return None
 
     def _find_turns(self) -> None:
-        for row in (*self.active, *self.waiting):
-            self._unfinished.setdefault((row.batch_id, row.step), row)
-        for row in (*self.active, *self.waiting):
+        firsts = [twins[0] for twins in self.twins]
+        if any(row.after_steps for row in firsts):
+            live = reversed(self.active + self.waiting)
+            self._unfinished = {(row.batch_id, row.step): row for row in live}
+        for row in (*self.active, *firsts):
             if row.in_sequence and row.batch_id not in self._turn and self._may_take_turn(row):
                 self._turn[row.batch_id] = row
 
