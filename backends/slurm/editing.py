@@ -28,7 +28,7 @@ _UPDATABLE = {
     "mail-user": "MailUser",
     "time-min": "TimeMin",
 }
-_IN_SLURM = {"name", "gpus", "gpu_type", "cpus", "memory", "time", "nodes", "max_parallel", "slurm"}
+_IN_SLURM = {"name", "gpus", "gpu_type", "cpus", "memory", "time", "max_parallel", "slurm"}
 _IN_JOBTERM = {"watch", "progress", "metrics", "notify"}
 _FIXED = {"lock", "wait_for", "warn", "after", "pass_env", "script"}
 
@@ -104,7 +104,7 @@ def _settings(job: Job, record: Record, changed: set[str]) -> list[str]:
 
 
 def _layout(job: Job, record: Record, changed: set[str]) -> list[str]:
-    """The tasks on each node stay as many as they were, and share its CPUs."""
+    """Only our own script can take more nodes: a user's has its task count in its environment."""
     had = fields.tres(record.tres)
     old_nodes = fields.whole(had.get("node", "")) or 1
     nodes = job.spec.node_count if "nodes" in changed else old_nodes

@@ -14,7 +14,7 @@ from jobterm.backends.slurm.snapshot import look_up
 from jobterm.backends.transport.base import Transport
 from jobterm.backends.transport.files import read_spans
 from jobterm.core.errors import BadInput
-from jobterm.core.job import WAITING, Job, Site
+from jobterm.core.job import ACTIVE, WAITING, Job, Site
 from jobterm.core.spans import Span
 from jobterm.core.units import short_moment
 
@@ -62,13 +62,13 @@ def details(transport: Transport, job: Job) -> dict[str, str]:
     record = dict(latest_records(snapshot)).get(key) if on_cluster(job, snapshot) else None
     if record is None or (job.id and record.mark not in ("", job.attempt.handle.get("part"))):
         return {}
-    waits = states.state_of(record) in WAITING
+    state = states.state_of(record)
+    start = record.started if state in WAITING else None
+    so_far = states.usage(record) if state in ACTIVE else {}
     found = {
         "Slurm state": record.state,
         "Slurm reason": record.reason,
-        "expected start": short_moment(record.started, time.time())
-        if waits and record.started
-        else "",
+        "expected start": short_moment(start, time.time()) if start else "",
         "dependency": record.dependency,
         "partition": record.partition,
         "nodes": record.nodes,
@@ -76,9 +76,8 @@ def details(transport: Transport, job: Job) -> dict[str, str]:
         "restarts": str(record.restarts or ""),
         "nice": str(record.nice or ""),
         "cancelled by uid": record.cancelled_by,
-        **({} if waits else {f"{name} used": used for name, used in states.usage(record).items()}),
-        "Slurm's messages": f"{batch_folder(job)}/out/{key}"
-        if job.id and not job.spec.script
-        else "",
+        "time so far": so_far.get("time", ""),
     }
+    if job.id and not job.spec.script:
+        found["Slurm's messages"] = f"{batch_folder(job)}/out/{key}"
     return {name: value for name, value in found.items() if value}

@@ -1,5 +1,7 @@
 """Connections and answers that are lost."""
 
+from pathlib import Path
+
 import pytest
 
 from tests.harness import until
@@ -42,6 +44,16 @@ def test_sbatch_times_out_and_submits_all_the_same(laptop, account):
     assert_each_ran_once(laptop, account)
 
 
+def test_a_submission_that_arrives_after_it_was_given_up_on_does_not_run(laptop, account):
+    late = f"""({blocked_on("given-up")}; real "$@" >~/late) </dev/null >/dev/null 2>&1 &"""
+    account.wrap("sbatch", f'rm ~/bin/sbatch; {late}\necho "{TIMED_OUT}" >&2; exit 1')
+    laptop.launch(QUEUE)
+    laptop("wait", "1-3")
+    account.run("touch given-up")
+    until(lambda: lines_of(account, "late") and not squeue(account))
+    assert sorted(lines_of(account, "ran")) == ["1", "2", "3"]
+
+
 def test_a_failed_poll_changes_no_job(laptop, account, relay):
     laptop.sh(blocked_on("go"))
     laptop.reaches(1, "running")
@@ -58,8 +70,20 @@ def test_a_failed_poll_changes_no_job(laptop, account, relay):
     assert laptop.reaches(1)["state"] == "done"
 
 
-def test_a_refused_login_gets_one_line(laptop, account):
+def test_a_refused_login_a_changed_key_and_a_wrong_host_get_one_line(
+    laptop, account, relay, cluster
+):
+    def complaint():
+        [line] = laptop("run", "--", "true", code=1).stderr.splitlines()
+        return line
+
     account.run("rm .ssh/authorized_keys")
-    [line] = laptop("run", "--", "true", code=1).stderr.splitlines()
-    assert "cluster" in line
+    assert "refused" in complaint()
+    other_key = " ".join(Path(f"{cluster.key}.pub").read_text().split()[:2])
+    Path(relay.ssh_config).with_name("known_hosts").write_text(
+        f"[127.0.0.1]:{relay.port} {other_key}\n"
+    )
+    assert "ssh-keygen" in complaint()
+    relay.close()
+    assert "cluster" in complaint()
     assert laptop.jobs() == []

@@ -1,31 +1,15 @@
 import json
 import os
 import shlex
-from contextlib import suppress
 
 import pytest
 
+from tests.cli.terminal import Terminal
 from tests.harness import until
 from tests.slurm.helpers import NEVER, REMOTE, ROOT, lines_of, listed, squeue
 from tests.testbed.fixtures import HOSTS, TWO_FACTOR_CODE
 
 HOSTILE = "a|b\n[/data] $(touch x) 'q' %j"
-
-
-def type_the_code(jobterm, *args):
-    keyboard, terminal = os.openpty()
-    streams = dict.fromkeys(("stdin", "stdout", "stderr"), terminal)
-    with jobterm.start(*args, preexec_fn=lambda: os.login_tty(0), **streams) as process:
-        os.close(terminal)
-        shown = b""
-        while b"assword" not in shown:
-            shown += os.read(keyboard, 1000)
-        os.write(keyboard, f"{TWO_FACTOR_CODE}\n".encode())
-        with suppress(OSError):
-            while os.read(keyboard, 1000):
-                pass
-    os.close(keyboard)
-    assert process.returncode == 0
 
 
 @pytest.mark.parametrize("host", HOSTS)
@@ -34,7 +18,9 @@ def test_every_host(jobterm, cluster, relay, host):
     jobterm.use_cluster(relay.ssh_config, host, more=f'root = "{root}"')
     jobterm.write("my dir/say it.sh", 'printf "%s|" "$SLURM_JOB_PARTITION" "$@"')
     if host == "cluster-2fa":
-        type_the_code(jobterm, "ls", "--remote", host)
+        with Terminal(jobterm, "login", host) as terminal:
+            terminal.answer("assword", TWO_FACTOR_CODE)
+            assert terminal.exit_code() == 0
     try:
         command = ["--cwd", "my dir", "--", "sh", "say it.sh", HOSTILE]
         [job] = jobterm.json("run", "--remote", host, "--wait", "--name", "a|b [/x]", *command)
@@ -98,6 +84,8 @@ def test_a_dry_run_prints_the_scripts_and_touches_nothing(laptop, account):
     assert "hunter2" not in out
     assert (laptop.jobs(), squeue(account)) == ([], {})
     assert ROOT not in account.run("ls")
+    key = laptop.job(laptop.sh("true", *NEVER))["scheduler_id"]
+    assert f"afterok:{key} " in laptop("run", "--dry-run", "--after", 1, "--", "true").stdout
 
 
 def test_a_refusal_is_in_sbatchs_words(laptop):

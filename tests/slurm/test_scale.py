@@ -5,7 +5,17 @@ from collections import Counter
 from jobterm.actions.sites.poll import poll_site
 from jobterm.core.job import Site
 from tests.harness import until
-from tests.slurm.helpers import NEVER, REMOTE, connect, lines_of, squeue
+from tests.slurm.helpers import NEVER, REMOTE, blocked_on, connect, lines_of, squeue
+
+# A real cap needs the whole cluster restarted with limits enforced. This one of two jobs answers
+# in the same words.
+CAPPED = """
+case $2 in --array=0-*) last=${2#--array=0-} ;; *) last=0 ;; esac
+[ $(($(squeue --me --array -h | wc -l) + last)) -lt 2 ] && { real "$@"; exit; }
+echo "sbatch: error: AssocMaxSubmitJobLimit" >&2
+echo "sbatch: error: Batch job submission failed: Job violates accounting/QOS policy" >&2
+exit 1
+"""
 
 
 def count_calls(account):
@@ -44,3 +54,22 @@ def test_a_poll_of_five_thousand_jobs_is_one_round_trip(laptop, account, relay, 
     assert not poll_site(context, Site("cluster", "slurm"), force=True).problem
     assert [code for code in trips if code is not None] == [0]
     assert Counter(lines_of(account, "calls")) == {"squeue": 1, "sacct": 2, "scontrol": 1}
+
+
+def test_what_is_over_the_sites_cap_is_submitted_later(laptop, account):
+    account.wrap("sbatch", CAPPED)
+    laptop.launch(f"""
+        [[job]]
+        command = "{blocked_on("go")}; echo {{n}} >> ~/ran"
+        sweep = {{ n = "1..4" }}
+        [[job]]
+        command = "echo $WORD >> ~/ran"
+    """)
+    assert [bool(job["scheduler_id"]) for job in laptop.jobs()] == [True, True, False, False, False]
+    until(lambda: "not yet with Slurm" in (laptop.job(3)["reason"] or ""))
+    laptop("cancel", 4)
+    laptop("edit", 5, "--env", "WORD=last")
+    account.run("touch go")
+    laptop("wait", 5)
+    *points, last = lines_of(account, "ran")
+    assert (sorted(points), last) == (["1", "2", "3"], "last")
