@@ -23,7 +23,7 @@ def masked_text(text: str) -> str:
     """Text with `token=...`, `--api-key ...` and a URL's password hidden."""
     lower = text.lower()
     # Most commands hold none of these, and are spared compiling the patterns.
-    if any(word in lower for word in ("token", "secret", "pass", "credential", "key")):
+    if any(map(lower.__contains__, ("token", "secret", "pass", "credential", "key"))):
         text = re.sub(_SECRET_IN_TEXT, rf"\1{MASK}", text)
     return re.sub(_URL_PASSWORD, rf"\1{MASK}", text) if "://" in text else text
 

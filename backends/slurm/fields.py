@@ -67,10 +67,12 @@ def given(text: str) -> str:
     return "" if text in _NOTHING else text
 
 
+@lru_cache(maxsize=1024)
 def whole(text: str) -> int:
     return int(text) if text.isascii() and text.removeprefix("-").isdigit() else 0
 
 
+@lru_cache(maxsize=1024)
 def moment(text: str) -> float | None:
     if "T" not in text:
         return float(whole(text)) or None
@@ -96,6 +98,7 @@ def memory(text: str, unit: str = "M") -> float | None:
     return float(match[1]) * _MIB[match[2] or unit] if match else None
 
 
+@lru_cache(maxsize=1024)
 def exit_code(text: str) -> int:
     """As a shell has it, from `code:signal` or from the wait status that older squeues print."""
     code, colon, signal = text.partition(":")
@@ -121,6 +124,7 @@ def gpus(text: str) -> dict[str, int]:
     return {kind: count for kind, count in counts.items() if count > 0}
 
 
+@lru_cache(maxsize=1024)
 def first_host(node_list: str) -> str:
     return re.sub(r"\[([0-9]+)[^\]]*\]", r"\1", given(node_list)).partition(",")[0]
 

@@ -37,7 +37,8 @@ def log_paths(record: Record, scheduler_id: str, user: str) -> tuple[str, str]:
         "J": own_id,
         "N": fields.first_host(record.nodes),
     }
-    log, errors = (_expand(each, values, record.work_dir) for each in (stdout, stderr))
+    log = _expand(stdout, values, record.work_dir)
+    errors = stderr and _expand(stderr, values, record.work_dir)
     return log, "" if errors == log else errors
 
 

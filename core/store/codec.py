@@ -3,6 +3,8 @@
 import re
 from collections.abc import Callable, Mapping
 from functools import cache, partial
+from itertools import compress
+from operator import is_not
 from types import NoneType
 from typing import Any, Literal, get_args, get_origin
 
@@ -32,18 +34,24 @@ class NewerFormat(ActionFailed):
 
 
 def to_table(record: Any) -> dict[str, Any]:
-    defaults = record._field_defaults
+    names, defaults = record._fields, record._field_defaults
+    touched = compress(names, map(is_not, record, _defaults(type(record))))  # the quick test first
     return {
-        name: _plain(value)
-        for name, value in zip(record._fields, record, strict=True)
-        if value != defaults[name]
+        name: _plain(value) if isinstance(value, tuple) else value
+        for name in touched
+        if (value := getattr(record, name)) != defaults[name]
     }
 
 
-def _plain(value: Any) -> Any:
-    if isinstance(value, tuple):
-        return to_table(value) if hasattr(value, "_fields") else [_plain(item) for item in value]
-    return value
+@cache
+def _defaults(kind: Any) -> tuple[Any, ...]:
+    return tuple(kind())
+
+
+def _plain(value: tuple[Any, ...]) -> Any:
+    if hasattr(value, "_fields"):
+        return to_table(value)
+    return [_plain(item) if isinstance(item, tuple) else item for item in value]
 
 
 def from_table(kind: Any, table: Mapping[str, Any]) -> Any:
