@@ -46,7 +46,9 @@ def shown_keys(job: Job) -> dict[str, Any]:
 def masked_value(value: Any) -> Any:
     if isinstance(value, Mapping):
         texts = {name: each for name, each in value.items() if isinstance(each, str)}
-        return {name: masked_value(each) for name, each in (dict(value) | masked_env(texts)).items()}
+        return {
+            name: masked_value(each) for name, each in (dict(value) | masked_env(texts)).items()
+        }
     if isinstance(value, list):
         words = all(isinstance(each, str) for each in value)
         return masked_words(value) if words else list(map(masked_value, value))

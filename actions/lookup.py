@@ -90,9 +90,10 @@ def _answers_to(row: Row, name: str) -> bool:
 
 def _refuse_rivals(name: str, rows: Sequence[Row]) -> None:
     projects: dict[str, list[int]] = {}
+    homes = {row.batch_id: row.project for row in rows}  # a batch's steps may differ in `cwd`
     for row in rows:
         if row.state in LIVE:
-            projects.setdefault(row.project, []).append(row.id)
+            projects.setdefault(homes[row.batch_id], []).append(row.id)
     if len(projects) > 1:
         listing = "; ".join(f"{spelled_ids(ids)} in {place}" for place, ids in projects.items())
         raise BadInput(f"'{name}' is live in {len(projects)} projects ({listing}): use the ids")

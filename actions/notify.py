@@ -17,7 +17,7 @@ from jobterm.core.placeholders import variable
 from jobterm.core.policy.order import Order
 from jobterm.core.resolve import filled, known_values
 from jobterm.core.rows import Row
-from jobterm.core.secrets import masked_hook
+from jobterm.core.secrets import masked_hook, masked_text
 
 _PATIENCE = 30
 
@@ -84,7 +84,7 @@ def send(context: Context, notice: Notice) -> None:
 
 def _payload(job: Job, notice: Notice) -> dict[str, object]:
     """`text` is what Slack and its kin show, and `content` what Discord does."""
-    message, failure = plain(notice.message), notice.event == "failure"
+    message, failure = masked_text(plain(notice.message)), notice.event == "failure"
     return {
         "event": notice.event,
         "text": message,
@@ -93,7 +93,7 @@ def _payload(job: Job, notice: Notice) -> dict[str, object]:
         "succeeded": notice.succeeded,
         "id": job.id if failure else None,
         "name": job.name if failure else None,
-        "reason": plain(job.reason) if failure else None,
+        "reason": masked_text(plain(job.reason)) if failure else None,
     }
 
 

@@ -4,13 +4,12 @@ import time
 from collections.abc import Mapping, Sequence
 
 from jobterm.actions.context import Context
-from jobterm.actions.readings import Readings, span_limit
+from jobterm.actions.readings import Failure, Readings, failures_among
 from jobterm.core.job import ACTIVE, ENDED, Job
 from jobterm.core.logs.digest import Digest
 from jobterm.core.observation import Observation
 from jobterm.core.reconcile import reconcile
 from jobterm.core.rows import Row, row_of
-from jobterm.core.spans import Span
 from jobterm.core.store.store import DamagedJob, NoSuchJob
 
 
@@ -23,7 +22,7 @@ def record(
 ) -> list[Job]:
     """For jobs of one site. Returns the ones that changed, as they now are.
 
-    With `readings`, one call reads on in their logs and in those of the running `bystanders`.
+    With `readings`, one call reads on in their logs and in those of the `bystanders`.
     """
     seen = {job.id: seen[job.id] for job in jobs if job.id in seen and _is_news(job, seen[job.id])}
     digests = _read_logs(context, jobs, seen, readings, bystanders) if readings else {}
@@ -74,18 +73,12 @@ def _read_logs(
 ) -> dict[int, Digest]:
     """Adds to `seen` why each job failed, and returns the last reading of those that ended."""
     own = [_as_running(job, seen.get(job.id)) for job in jobs if _has_run(job, seen.get(job.id))]
-    rows = [*own, *bystanders]
-    unexplained = [row for row in own if row.id in seen and _is_unexplained(seen[row.id])]
-    spans, limit = readings.spans(rows), span_limit(len(unexplained))
     paths = {job.id: job.attempt.stderr or seen[job.id].stderr for job in jobs if job.id in seen}
-    tails = [Span(paths[row.id] or row.log, 0, limit, tail=True) for row in unexplained]
-    chunks = context.backend(rows[0].site).read_log(spans + tails) if spans or tails else []
-    readings.take(rows, chunks[: len(spans)])
-    for row, tail in zip(unexplained, chunks[len(spans) :], strict=True):
-        from jobterm.core.logs.failure import explain_failure
-
-        reason = explain_failure(tail.data if tail else b"", seen[row.id].exit_code)
-        seen[row.id] = seen[row.id]._replace(reason=reason)
+    unexplained = [row for row in own if row.id in seen and _is_unexplained(seen[row.id])]
+    failures = [Failure(r.key, paths[r.id] or r.log, seen[r.id].exit_code) for r in unexplained]
+    readings.read([*own, *bystanders], [*failures, *failures_among(bystanders)])
+    for row in unexplained:
+        seen[row.id] = seen[row.id]._replace(reason=readings.reasons[row.key])
     return {r.id: readings.of(r) for r in own if r.id in seen and seen[r.id].state in ENDED}
 
 

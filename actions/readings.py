@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from jobterm.actions.context import Context
 from jobterm.actions.sites.status import site_key
@@ -12,6 +13,24 @@ from jobterm.core.spans import Chunk, Span
 
 _BYTES_A_ROUND = 8 << 20
 _LEAST_SPAN = 2048
+_CLOCK_SLACK = 2.0
+
+
+class Failure(NamedTuple):
+    """A failed job whose log is to say why."""
+
+    key: str
+    log: str
+    exit_code: int | None
+
+
+def failures_among(others: Sequence[Row]) -> list[Failure]:
+    """Of jobs launched by other means, those of which their scheduler knows only the exit code."""
+    return [
+        Failure(row.key, next(iter(row.other_logs), row.log), row.exit_code)
+        for row in others
+        if row.state == "failed" and row.reason == f"exit code {row.exit_code}"
+    ]
 
 
 def logs_of(row: Row) -> list[str]:
@@ -31,6 +50,8 @@ def span_limit(count: int) -> int:
 
 class Readings:
     def __init__(self, context: Context, site: Site) -> None:
+        self.reasons: dict[str, str] = {}  # by row key, for the failures of the last `read`
+        self._context, self._site = context, site
         self._cache, self._key = context.cache, site_key(context, site)
         self._digests: dict[str, Digest] = {}
         self._read: set[str] = set()
@@ -40,6 +61,19 @@ class Readings:
             self._digests = {name: from_json(data) for name, data in saved.items()}
         except (TypeError, ValueError, LookupError, AttributeError):
             self._cache.drop("digests", self._key)
+
+    def read(self, rows: Sequence[Row], failures: Sequence[Failure] = ()) -> None:
+        """One call to the site, however many logs there are."""
+        spans, limit = self.spans(rows), span_limit(len(failures))
+        tails = [Span(each.log, 0, limit, tail=True) for each in failures]
+        chunks = self._context.backend(self._site).read_log(spans + tails) if spans or tails else []
+        self.take(rows, chunks[: len(spans)])
+        self.reasons = {}
+        for failure, tail in zip(failures, chunks[len(spans) :], strict=True):
+            from jobterm.core.logs.failure import explain_failure
+
+            said = tail.data if tail else b""
+            self.reasons[failure.key] = explain_failure(said, failure.exit_code)
 
     def spans(self, rows: Sequence[Row]) -> list[Span]:
         limit = span_limit(len(rows))
@@ -57,6 +91,8 @@ class Readings:
             self._read.add(_name(row, path))
             if chunk is None or not (chunk.data or chunk.start < before.offset):
                 continue
+            if path != row.log and chunk.modified < (row.started or 0) - _CLOCK_SLACK:
+                continue  # a `watch` file that an earlier run left
             # A remote's clock may differ from this one; a local file's time is exact.
             written = now if row.remote else min(now, chunk.modified)
             self._digests[_name(row, path)] = feed(

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from jobterm.actions.context import Context
+from jobterm.actions.sites.other_logs import with_logs
 from jobterm.core import results as tables
 from jobterm.core.rows import Row
 from jobterm.core.secrets import masked_env
@@ -12,6 +14,15 @@ class Results(NamedTuple):
     table: tables.Table
     groups: list[tables.Group]
     notes: list[str]
+
+
+def with_metrics(context: Context, rows: Sequence[Row]) -> list[Row]:
+    """The logs of a large array that was launched by other means have not been read yet."""
+    read: dict[str, Row] = {}
+    for site in {row.site for row in rows if not row.id}:
+        unread = [row for row in rows if row.site == site and not (row.id or row.metrics)]
+        read |= {row.key: row for row in with_logs(context, site, unread)}
+    return [read.get(row.key, row) for row in rows]
 
 
 def results(rows: Sequence[Row], by: Sequence[str] = (), *, split: bool = False) -> Results:

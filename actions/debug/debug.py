@@ -14,7 +14,7 @@ from jobterm.backends.environment import forwarded_environment
 from jobterm.backends.script.command import command_lines
 from jobterm.backends.script.options import ScriptOptions
 from jobterm.core.errors import BadInput
-from jobterm.core.job import DIRECT, HERE, LIVE, Job, Place
+from jobterm.core.job import ACTIVE, DIRECT, HERE, Job, Place
 from jobterm.core.resolve import is_inside, work_dir
 from jobterm.core.rows import Row
 from jobterm.core.store import disk
@@ -38,7 +38,7 @@ def debug(
     """With `local`, it runs in the project as it is now, wherever and in whatever the job ran."""
     job = _chosen(context, row, local)
     environment = forwarded_environment(job, context.store.environment(job.batch_id))
-    if job.state in LIVE:
+    if job.state in ACTIVE:
         tell(f"note: job {job.id} is {job.state}, and both write the same files in the project")
     with reserved(context, job, lambda why: tell(f"Waiting: {why}")) as (placeholder, devices):
         folder = folder_of(placeholder)

@@ -86,6 +86,7 @@ class _LogWatch:
         self._condition, self._path = condition, condition_path(job, condition)
         self._digest = Digest()
         self._searched = 0
+        self._unfinished = b""  # the start of the line that the log's end is in
 
     def verdict(self, read: Callable[[Sequence[Span]], list[Chunk | None]]) -> Verdict:
         pattern, now = self._condition.matches, time.time()
@@ -95,7 +96,7 @@ class _LogWatch:
         tail, *strides = read(spans)
         if tail is None:
             return self._condition.if_missing == "start", "it is not there yet"
-        first = self._digest.offset == 0
+        first, unbroken = self._digest.offset == 0, tail.start == self._digest.offset
         written = min(now, tail.modified) if first else now
         digest = self._digest = feed(self._digest, tail.data, tail.start, now=written)
         if not pattern:
@@ -104,8 +105,10 @@ class _LogWatch:
         if stride:
             whole = max(stride.data.rfind(b"\n"), stride.data.rfind(b"\r")) + 1
             self._searched = stride.start + max(whole, len(stride.data) - _LONGEST_LINE)
-        # The tail may begin in the middle of a line.
-        texts = [stride.data if stride else b"", tail.data.partition(b"\n")[2]]
+        # After a gap, the tail begins in the middle of a line.
+        news = self._unfinished + tail.data if unbroken else tail.data.partition(b"\n")[2]
+        self._unfinished = news.rpartition(b"\n")[2][-_LONGEST_LINE:]
+        texts = [stride.data if stride else b"", news]
         return any(_matches(pattern, text) for text in texts), _progress(digest)
 
 

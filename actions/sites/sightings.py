@@ -10,6 +10,7 @@ from jobterm.core.rows import Row, row_of
 from jobterm.core.store.codec import from_table, to_table
 
 _OWN_IDS_KEPT = 100_000
+_LOGS_READ_AT_LOOKUP = 50  # cancelling a large array must not wait for its logs
 
 
 class Sightings(NamedTuple):
@@ -58,4 +59,7 @@ def own_ids(context: Context, site: Site, more: Iterable[str]) -> set[str]:
 
 def found_rows(context: Context, site: Site, scheduler_id: str) -> list[Row]:
     """Ask the scheduler about one job or array, whoever launched it."""
-    return [row_of(job) for job in context.backend(site).find(scheduler_id)]
+    from jobterm.actions.sites.other_logs import with_logs
+
+    rows = [row_of(job) for job in context.backend(site).find(scheduler_id)]
+    return with_logs(context, site, rows) if len(rows) <= _LOGS_READ_AT_LOOKUP else rows

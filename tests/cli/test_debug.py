@@ -15,12 +15,14 @@ CRASH = """
     def step(batch):
         answer = batch * 2
         raise ValueError("bad batch")
-    print("sees", *map(os.environ.get, ("SHELL_ONLY", "MODE", "CUDA_VISIBLE_DEVICES")), sys.argv[1:])
+    names = ("SHELL_ONLY", "MODE", "CUDA_VISIBLE_DEVICES")
+    print("sees", *map(os.environ.get, names), sys.argv[1:])
     step(21)
 """
 BUSY = """
     def crunch():
-        return sum(n * n for n in range(200_000))
+        for n in range(1_000_000):
+            n * n
     crunch()
 """
 
@@ -94,7 +96,7 @@ def test_ctrl_c_while_it_waits_gives_up_its_place(jobterm, gpus):
 def test_the_profile_names_the_top_functions_and_draws_them(jobterm, tmp_path, graphviz):
     jobterm.write("profile.py", BUSY)
     jobterm.sh("python -c 'import profile'", "--hold")
-    (tmp_path / "sh").symlink_to(shutil.which("sh"))
+    (tmp_path / "mkdir").symlink_to(shutil.which("mkdir"))
     env = {"PATH": str(tmp_path)} if graphviz == "missing" else {}
     lines = jobterm("debug", 1, "--profile", env=env).stdout.splitlines()
     assert any("crunch (profile.py:1)" in line for line in lines)

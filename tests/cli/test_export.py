@@ -74,7 +74,7 @@ def test_launching_an_export_gives_the_same_jobs(jobterm, context, tmp_path):
 def test_single_jobs_keep_what_they_wait_for(jobterm, context, tmp_path):
     for flags in ([], [], ["--after", 1, "--after", 2]):
         jobterm("run", "--hold", *flags, "--", "echo", "a b")
-    exported, again = relaunched(jobterm, tmp_path, "2-3")
+    _, again = relaunched(jobterm, tmp_path, "2-3")
     first, second = context.jobs(again)
     assert (second.after_ids, second.after_steps, second.in_sequence) == ((1,), (0,), False)
     assert (first.name, second.name, second.spec.command) == ("echo", "echo", ("echo", "a b"))
