@@ -44,6 +44,7 @@ class Board:
         self._sightings: dict[Site, Sightings] = {}
         self._versions: dict[object, object] = {}
         self._pinned: dict[str, Row] = {}
+        self._pinned_at: dict[Site, object] = {}  # the version of the site's status by then
         self._unread: dict[str, Row] = {}  # `rows`, before the logs are laid over them
         self._running: RunningLogs | None = None
         self._live_sites: set[Site] = set()
@@ -66,7 +67,10 @@ class Board:
 
     def pin(self, rows: Iterable[Row]) -> None:
         """Show jobs that were looked up in a scheduler, until a poll has newer word of them."""
-        self._pinned.update((row.key, row) for row in rows)
+        pinned = {row.key: row for row in rows}
+        self._pinned |= pinned
+        for site in {row.site for row in pinned.values()}:
+            self._pinned_at[site] = status_version(self.context, site)
         self._stale = True
 
     def look_at_gpus(self) -> None:
@@ -134,7 +138,8 @@ class Board:
         from jobterm.actions.sites.sightings import read_sightings
 
         seen = read_sightings(self.context, site, others=site in self.watched)
-        for row in seen.others if site in self._sightings else ():
+        is_newer = self._pinned_at.get(site) != status_version(self.context, site)
+        for row in seen.others if is_newer else ():
             self._pinned.pop(row.key, None)
         self._sightings[site] = seen
 

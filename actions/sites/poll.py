@@ -109,7 +109,7 @@ def _observe(context: Context, site: Site, jobs: Sequence[Job]) -> Mapping[int, 
     readings = Readings(context, site)
     record(context, jobs, poll.seen, readings, [row for row in rows if row.state in ACTIVE])
     readings.save()
-    reasons = {str(job_id): seen.reason for job_id, seen in poll.seen.items() if seen.reason}
+    reasons = {str(i): seen.reason for i, seen in poll.seen.items() if seen.state == "queued"}
     sightings.save_reasons(context, site, reasons)
     now = time.time()
     read = [overlaid(row, readings, now) if row.state in ACTIVE else row for row in rows]
