@@ -34,8 +34,8 @@ class NewerFormat(ActionFailed):
 
 
 def to_table(record: Any) -> dict[str, Any]:
-    names, defaults = record._fields, record._field_defaults
-    touched = compress(names, map(is_not, record, _defaults(type(record))))  # the quick test first
+    defaults = record._field_defaults
+    touched = compress(record._fields, map(is_not, record, _blank(record.__class__)))  # is quick
     return {
         name: _plain(value) if isinstance(value, tuple) else value
         for name in touched
@@ -44,8 +44,8 @@ def to_table(record: Any) -> dict[str, Any]:
 
 
 @cache
-def _defaults(kind: Any) -> tuple[Any, ...]:
-    return tuple(kind())
+def _blank(kind: Any) -> Any:
+    return kind()
 
 
 def _plain(value: tuple[Any, ...]) -> Any:
