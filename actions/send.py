@@ -1,6 +1,7 @@
 """Queueing waiting jobs on another machine instead. They keep their ids and their turn."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from typing import NamedTuple
 
 from jobterm.actions.context import Context, Progress
@@ -101,7 +102,7 @@ def send(
     stored, pending = context.jobs(wanted), []
     for source in dict.fromkeys(job.site for job in stored):
         leaving = {job.id: wanted[job.id] for job in stored if job.site == source}
-        with site_lock(context, source):
+        with site_lock(context, source) if source.scheduled else nullcontext():
             refused |= _leave(context, source, leaving, pending)
     wake(context)
     moved = [job for job in context.jobs(wanted) if job.ref not in refused and not job.sending]

@@ -21,7 +21,9 @@ def tell(
     failures: dict[str, str] = {}
     for site in dict.fromkeys(job.site for job in jobs):
         there = [job for job in jobs if job.site == site]
-        with nullcontext() if site == HERE else site_lock(context, site):
+        # A silent host keeps its lock for long, and knows nothing of its waiting jobs.
+        is_told = site.scheduled or (site != HERE and any(map(_backend_has, there)))
+        with site_lock(context, site) if is_told else nullcontext():
             failures |= _send(context, site, there, control)
             if transition and (ids := [j.id for j in there if j.id and j.ref not in failures]):
                 context.store.update(ids, transition)

@@ -58,10 +58,13 @@ def _sighting(part: Part, report: Report) -> Observation:
     if status.get("token", part.token) != part.token:
         return Observation("failed", f"{part.folder} belongs to another job; resume this one")
     running = sighting(status)._replace(started=None, host=job.remote)
-    if ended := outcome(job, status):
-        return ended._replace(started=None, ended=_end_time(job, ended), host=job.remote)
     boots = job.attempt.handle.get("boot", "").split()
     boot = status.get("boot") or (boots[part.rank] if boots else report.boot)
+    ended = outcome(job, status)
+    # An orderly shutdown sends TERM first, and the script has time to note that.
+    shut_down = boot != report.boot and "signal" in status and "stop" not in status
+    if ended and not shut_down:
+        return ended._replace(started=None, ended=_end_time(job, ended), host=job.remote)
     if boot != report.boot:
         return Observation("lost", f"{job.remote} restarted while it ran", cause="node")
     if pid := report.stray or number(status, "lingering"):

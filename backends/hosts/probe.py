@@ -39,7 +39,7 @@ def parse_machine(answer: str, owner: str) -> Machine:
     cpus, memory = map(_number, [*basics.split(), "", ""][:2])
     machine = Machine(cpus=cpus or 1, memory=memory and memory >> 10)
     if not sections:
-        return machine._replace(gpu_problem="its host has no nvidia-smi")
+        return machine._replace(gpu_problem="nvidia-smi is not on the host's PATH")
     cards, users, details, claimed = (section.splitlines() for section in sections)
     gpus = [_gpu(cells) for line in cards if (cells := _cells(line))]
     if not gpus:

@@ -66,10 +66,13 @@ def _image_word(job: Job, image: str) -> str:
     is_file = name.startswith(("/", "./", "../", "~")) or name.endswith((".sif", ".simg"))
     if not is_file or "://" in name:
         return shell.word(image, known_values(job))
-    copied, lasting = working_word(job, image), lasting_word(job, image)
-    if copied == lasting:
-        return lasting
-    return f'"$(file={copied}; [ -e "$file" ] || file={lasting}; printf %s "$file")"'
+    return _first_there(working_word(job, image), lasting_word(job, image))
+
+
+def _first_there(first: str, second: str) -> str:
+    if first == second:
+        return first
+    return f'"$(file={first}; [ -e "$file" ] || file={second}; printf %s "$file")"'
 
 
 def _mounts(job: Job, container: Container) -> str:
@@ -82,7 +85,7 @@ def _mounts(job: Job, container: Container) -> str:
         if not any(is_inside(folder, other) for other in folders - {folder}):
             calls[folder] = f"mount_own {quote(folder)}"
     for mount in asked:
-        source = lasting_word(job, mount.source)
+        source = _first_there(lasting_word(job, mount.source), working_word(job, mount.source))
         target = shell.word(mount.target, values) if mount.target else source
         calls[lasting_path(job, mount.target or mount.source)] = (
             f"mount_at {source} {target}{' ro' if mount.read_only else ''}"

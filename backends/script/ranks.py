@@ -22,6 +22,8 @@ until read -r _ <"${{JOBTERM__HERE%/*}}/go"; do {_NAP}; done
 """
 # Which rank failed first, and why, is worked out from their statuses alone.
 EPITAPH = """note "at=$(date +%s.%N)"
+[ $code != 0 ] || grep -qs ^ready= "$jobterm_here/status" ||
+  { note "problem=its setup left before the command"; failed_rank=1; }
 [ $code = 0 ] || note "tail=$(tail -c 8000 "$jobterm_here/log" | base64 | tr -d '\\n')\""""
 # A rank's failure is told through `failed`. srun would answer a bad exit with KILL for the others.
 REPORT = """note "verdict=$verdict"

@@ -56,6 +56,7 @@ def _step(
     flags = {key: value for key, value in overrides.keys.items() if key not in ("sweep", "after")}
     written = merged(queue.defaults, own, flags)
     remote = str(written.get("remote", config.defaults.get("remote", "")))
+    remote = next(iter(parse_key("hosts", written.get("hosts", []))), remote)
     defaults = merged(config.defaults, config.remote(remote).defaults)
     if "script" in written:
         defaults = {key: defaults[key] for key in _DEFAULTS_FOR_SCRIPTS if key in defaults}

@@ -16,8 +16,12 @@ def suitable_gpus(row: Row, machine: Machine) -> list[Gpu]:
         and (machine.allowed_gpus is None or gpu.number in machine.allowed_gpus)
         and (row.visible_gpus is None or gpu.number in row.visible_gpus)
         and (gpu.error or _squeezed(row.gpu_type) in _squeezed(gpu.name))
-        and (row.gpu_memory or 0) <= (gpu.memory_total or row.gpu_memory or 0)
+        and (row.gpu_memory or 0) <= (_usable(gpu) or row.gpu_memory or 0)
     ]
+
+
+def _usable(gpu: Gpu) -> int:
+    return (gpu.memory_total or 0) - gpu.memory_reserved
 
 
 def _squeezed(name: str) -> str:
@@ -77,6 +81,10 @@ class GpuPool:
         gpu = next((gpu for gpu in self._machine.gpus if gpu.number == number), None)
         return gpu is not None and not self._holders[number] and not outside_use(gpu, self._machine)
 
+    def available(self, row: Row) -> set[int]:
+        suitable = suitable_gpus(row, self._machine)
+        return {gpu.number for gpu in suitable if not self._why_not(gpu, row)}
+
     def choose(self, row: Row) -> tuple[int, ...] | str:
         """The GPUs for this job, or why it must wait."""
         if shortage := gpu_shortage(row, self._machine):
@@ -120,4 +128,4 @@ class GpuPool:
         for holder in self._holders[gpu.number]:
             allocated = sum(each.memory or 0 for each in gpu.processes if each.job == holder.id)
             still_to_allocate += max(0, (holder.gpu_memory or 0) - allocated)
-        return max(0, (gpu.memory_total or 0) - (gpu.memory_used or 0) - still_to_allocate)
+        return max(0, _usable(gpu) - (gpu.memory_used or 0) - still_to_allocate)

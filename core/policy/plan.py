@@ -104,8 +104,13 @@ class _Planner:
             self._hold(row, chosen)
         return chosen
 
+    def _free_on_every_host(self, row: Row) -> tuple[int, ...]:
+        free = [self._pools[host].gpus.available(row) for host in row.hosts if host in self._pools]
+        common = sorted(set.intersection(*free)) if free else []
+        return tuple(common[: row.gpus]) if len(common) >= row.gpus else ()
+
     def _choose(self, row: Row) -> tuple[int, ...] | str:
-        chosen: tuple[int, ...] = ()
+        chosen = self._free_on_every_host(row) if row.hosts and not row.wanted_gpus else ()
         for host in hosts_of(row):
             if host not in self._pools:
                 return str(

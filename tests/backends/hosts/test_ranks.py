@@ -27,6 +27,8 @@ def test_each_rank_knows_its_place_and_has_its_own_files(rig):
 def test_no_rank_starts_if_one_cannot(rig):
     [job] = rig.start(rig.job("touch started", hosts=BOTH, setup="[ {node_rank} = 0 ]"))
     assert rig.ending(job).reason.startswith("rank 1 on b failed")
+    [job] = rig.start(rig.job("touch started", hosts=BOTH, setup="[ {node_rank} = 0 ] || exit 0"))
+    assert "its setup left" in rig.ending(job).reason
     assert "started" not in rig.lab["a"].run("ls")
 
 
