@@ -25,6 +25,7 @@ class Gpu(NamedTuple):
     processes: tuple[GpuProcess, ...] = ()
     error: str = ""  # why it could not be read; such a GPU is never free
     claimed_by: str = ""  # another jobterm has reserved it
+    memory_reserved: int = 0  # by the driver: neither used nor to be had
 
     @property
     def device(self) -> str:

@@ -1,4 +1,4 @@
-"""The process that talks to NVML, which can hang or crash. It answers each line with one of JSON."""
+"""The process that talks to NVML, which can hang or crash. It answers each line in JSON."""
 
 import json
 import os
@@ -60,8 +60,24 @@ def _process(found: Any) -> GpuProcess:
     return process
 
 
+def _memory(handle: Any) -> Any:
+    """The older call counts the driver's own share as used: near 1 GiB on a large idle card."""
+    newer = _optional(pynvml.nvmlDeviceGetMemoryInfo, handle, pynvml.nvmlMemory_v2)
+    return newer or _needed(pynvml.nvmlDeviceGetMemoryInfo, handle)
+
+
+def _temperature(handle: Any) -> int | None:
+    """Old drivers lack the first call, and the second is due for removal."""
+    names = ("nvmlDeviceGetTemperatureV", "nvmlDeviceGetTemperature")
+    found = (_optional(getattr(pynvml, name), handle, 0) for name in names if hasattr(pynvml, name))
+    return next(filter(None, found), None)
+
+
 def _gpu(number: int, handle: Any) -> Gpu:
-    memory = _needed(pynvml.nvmlDeviceGetMemoryInfo, handle)
+    if _optional(pynvml.nvmlDeviceGetComputeMode, handle) == pynvml.NVML_COMPUTEMODE_PROHIBITED:
+        return Gpu(number, "GPU", error="its compute mode is set to prohibited")
+    memory = _memory(handle)
+    reserved = getattr(memory, "reserved", 0)
     processes = _needed(pynvml.nvmlDeviceGetComputeRunningProcesses, handle)
     use = _optional(pynvml.nvmlDeviceGetUtilizationRates, handle)
     power = _optional(pynvml.nvmlDeviceGetPowerUsage, handle)
@@ -71,9 +87,10 @@ def _gpu(number: int, handle: Any) -> Gpu:
         name=name.removeprefix("NVIDIA ").removeprefix("GeForce "),
         uuid=_optional(pynvml.nvmlDeviceGetUUID, handle) or "",
         memory_total=memory and memory.total // _MIB,
-        memory_used=memory and memory.used // _MIB,
+        memory_used=memory and max(0, memory.total - memory.free - reserved) // _MIB,
+        memory_reserved=reserved // _MIB,
         utilization=use and use.gpu,
-        temperature=_optional(pynvml.nvmlDeviceGetTemperature, handle, 0),
+        temperature=_temperature(handle),
         power=power and power // 1000,
         processes=tuple(map(_process, processes or ())),
         error="" if memory or processes is not None else "the driver does not say who uses it",

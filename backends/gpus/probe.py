@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 _PATIENCE = 10.0
 _RETRY_AFTER = 2.0
+_GIVE_UP_AFTER = 60.0
 
 
 class Sight(NamedTuple):
@@ -58,7 +59,7 @@ class GpuProbe:
         assert child.stdin and child.stdout
         if self._asked is not None:
             if not select.select([child.stdout], [], [], 0)[0]:
-                return Sight(problem="the NVIDIA driver is not answering")
+                return self._still_unanswered(child, time.monotonic() - self._asked)
             child.stdout.readline()  # too old to act on
         self._asked = time.monotonic()
         os.write(child.stdin.fileno(), b"\n")
@@ -69,6 +70,13 @@ class GpuProbe:
         if "problem" in answer:
             return self._fail(answer["problem"])
         return Sight(tuple(map(gpu_from_json, answer["gpus"])))
+
+    def _still_unanswered(self, child: "Popen[bytes]", waited: float) -> Sight:
+        """One call can hang for good while the driver recovers. A child that is stuck in the
+        kernel outlives the kill and keeps its place, so that such children never pile up."""
+        if waited > _GIVE_UP_AFTER:
+            child.kill()
+        return Sight(problem="the NVIDIA driver is not answering")
 
     def _fail(self, problem: str) -> Sight:
         self.close()
