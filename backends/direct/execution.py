@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING
 
 from jobterm.backends.direct import processes
 from jobterm.backends.direct.host import boot_id
-from jobterm.backends.script.build import ALREADY_CLAIMED
-from jobterm.backends.script.status import number, outcome, parse_status, sighting
+from jobterm.backends.script.status import ALREADY_CLAIMED, number, outcome, parse_status, sighting
 from jobterm.core.job import Job
 from jobterm.core.observation import Observation
 from jobterm.core.resolve import attempt_dir

@@ -14,12 +14,11 @@ from jobterm.backends.script.description import describe
 from jobterm.backends.script.library import shell_file
 from jobterm.backends.script.options import ScriptOptions
 from jobterm.backends.script.paths import lasting_word
+from jobterm.backends.script.status import ALREADY_CLAIMED
 from jobterm.core.job import Job
 from jobterm.core.resolve import known_values, names_its_rank, work_dir
 
 __all__ = ["ALREADY_CLAIMED", "ScriptOptions", "lasting_word", "run_script"]
-
-ALREADY_CLAIMED = 97
 
 
 def run_script(job: Job, options: ScriptOptions) -> str:

@@ -6,6 +6,7 @@ from jobterm.core.job import Job
 from jobterm.core.observation import Observation
 from jobterm.core.resolve import filled, log_path, work_dir
 
+ALREADY_CLAIMED = 97  # how a script exits whose attempt another copy of it has
 Status = Mapping[str, str]
 
 
