@@ -5,9 +5,10 @@ from collections.abc import Mapping, Sequence
 
 from jobterm.actions.context import Context
 from jobterm.actions.outcomes import record
-from jobterm.actions.readings import Readings, overlaid
+from jobterm.actions.readings import Readings
 from jobterm.actions.sites import sightings
 from jobterm.actions.sites.handover import hand_over, live_table, peers_of
+from jobterm.actions.sites.other_logs import OtherLogs
 from jobterm.actions.sites.status import (
     SiteStatus,
     next_poll,
@@ -20,7 +21,7 @@ from jobterm.backends.base import Control
 from jobterm.backends.transport.base import LoginNeeded
 from jobterm.core import transitions
 from jobterm.core.errors import ActionFailed
-from jobterm.core.job import ACTIVE, LIVE, WAITING, Job, Site
+from jobterm.core.job import LIVE, WAITING, Job, Site
 from jobterm.core.observation import Observation
 from jobterm.core.rows import Row, row_of
 from jobterm.core.store.table import Table
@@ -106,12 +107,11 @@ def _observe(context: Context, site: Site, jobs: Sequence[Job]) -> Mapping[int, 
     own = sightings.own_ids(context, site, ids + [s.scheduler_id for s in poll.seen.values()])
     others = [job for job in poll.others if job.attempt.scheduler_id not in own]
     rows = [row_of(job) for job in others]
-    readings = Readings(context, site)
-    record(context, jobs, poll.seen, readings, [row for row in rows if row.state in ACTIVE])
+    readings, logs = Readings(context, site), OtherLogs(context, site, rows)
+    record(context, jobs, poll.seen, readings, logs.due)
     readings.save()
     reasons = {str(i): seen.reason for i, seen in poll.seen.items() if seen.state == "queued"}
     sightings.save_reasons(context, site, reasons)
-    now = time.time()
-    read = [overlaid(row, readings, now) if row.state in ACTIVE else row for row in rows]
-    sightings.save_others(context, site, others, read)
+    sightings.save_others(context, site, others, logs.rows(readings))
+    logs.save()
     return poll.seen

@@ -56,6 +56,7 @@ def find_metrics(shape: str) -> tuple[Metric, ...]:
         name = shape[span[0] : span[1]]
         known = _KNOWN.search(name) is not None
         whole = not value[1].strip("+-0.") and ".0" not in value[1]
+        whole = whole and not (known and shape.startswith("%", value.end()))
         if (not assigned and (whole or not known)) or _is_other(name, known):
             continue
         own_phase = any(word in name for word in ("val", "test", "train", "dev", "lr"))

@@ -48,7 +48,9 @@ def relaunched(jobterm, tmp_path, *refs):
     """Their export, and the ids that it makes when it is launched from another folder."""
     exported = jobterm("export", *refs)
     (tmp_path / "again.toml").write_text(exported.stdout)
-    return exported, jobterm.ids("launch", "again.toml", "--hold", cwd=tmp_path)
+    return exported, jobterm.ids(
+        "launch", "again.toml", "--hold", "--allow-duplicate", cwd=tmp_path
+    )
 
 
 def test_launching_an_export_gives_the_same_jobs(jobterm, context, tmp_path):

@@ -94,12 +94,16 @@ def test_a_silent_log_and_an_idle_gpu_are_warned_of(jobterm, gpus, context, monk
     clock, skipped = time.time, []
     monkeypatch.setattr(time, "time", lambda: clock() + sum(skipped))
 
-    def warned_after_a_minute():
-        skipped.append(60)
-        board.look_at_gpus()
+    # The stand-in driver is loaded only by a new process, whose clock must be as far ahead.
+    ahead = "import os, time\nnow = time.time\ntime.time = lambda: now() + int(os.environ['AHEAD'])"
+    folder = jobterm.write("clock/sitecustomize.py", ahead).parent
+
+    def warned_a_while_later():
+        skipped.append(90)
+        jobterm("gpus", env={"PYTHONPATH": str(folder), "AHEAD": str(sum(skipped))})
         return len(rows()[0].warnings) == 2
 
-    until(warned_after_a_minute)
+    until(warned_a_while_later, lambda: [row.warnings for row in rows()])
     idle, busy = rows()
     assert sum(skipped) >= 540 and busy.warnings == ()
     assert "log silent" in idle.warnings[0] and "GPU has been idle" in idle.warnings[1]
