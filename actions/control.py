@@ -15,13 +15,17 @@ from jobterm.core import transitions
 from jobterm.core.job import ACTIVE, HERE, LIVE, WAITING, Job
 from jobterm.core.rows import Row
 from jobterm.core.store import disk
+from jobterm.core.store.store import StoreUnwritable
 
 
 def cancel(context: Context, rows: Sequence[Row], signal: str = "TERM") -> Done:
     """The intent is saved first, so it is carried out even if a remote cannot be reached now."""
     rows, refused = sorted_out(rows, LIVE, "there is nothing to cancel")
     now = time.time()
-    own = _update(context, rows, lambda job: transitions.cancel(job, now, signal))
+    try:
+        own = _update(context, rows, lambda job: transitions.cancel(job, now, signal))
+    except StoreUnwritable as error:  # the job may be what fills the disk
+        raise StoreUnwritable(f"{error} `jobterm signal TERM JOB` needs no room.") from None
     others = jobs_of(context, [row for row in rows if not row.id])
     others = [job.with_attempt(stop="cancel", stop_signal=signal) for job in others]
     refused |= tell(context, others, Control("cancel"))

@@ -21,8 +21,9 @@ from jobterm.core.files.changes import (
 from jobterm.core.files.document import Document
 from jobterm.core.files.keys import Keys
 from jobterm.core.files.queuefile import checked_keys
-from jobterm.core.job import LIVE, WAITING, Job
+from jobterm.core.job import SUCCEEDED, WAITING, Job
 from jobterm.core.rows import Row
+from jobterm.core.store.table import Table
 
 NOT_WAITING = "only a waiting job can be edited; `resume` takes the same flags for an ended one"
 
@@ -69,20 +70,31 @@ def replace(context: Context, rows: Sequence[Row], wanted: Sequence[Job]) -> Don
 
 
 def refuse_cycles(context: Context, jobs: Sequence[Job]) -> None:
-    board = Board(context)
-    board.refresh()
-    rows = board.table.rows
+    """One that failed counts too, since it may be resumed."""
+    table = Table(context.store)
     for job in jobs:
-        reached, todo = set(), [each for each in job.after_ids if each in rows]
+        reached, todo = set[int](), set(job.after_ids)
         while todo:
-            row = rows[todo.pop()]
-            if row.id == job.id:
+            reached.add(job_id := todo.pop())
+            if job_id == job.id:
                 raise BadInput(f"after: job {job.id} would wait for itself: name other jobs")
-            if row.id not in reached and row.state in LIVE:
-                reached.add(row.id)
-                steps = {(row.batch_id, step) for step in row.after_steps}
-                todo += [each.id for each in rows.values() if (each.batch_id, each.step) in steps]
-                todo += [each for each in (*row.after_ids, *row.behind_ids) if each in rows]
+            todo |= _needed_by(table, job_id, job.batch_id) - reached
+
+
+def _needed_by(table: Table, job_id: int, yielding_batch: int) -> set[int]:
+    """In the yielding batch, a step that waits for a later one gives up its turn."""
+    batch = table.store.layout.batch_of(job_id) or range(0)
+    table.load_batches([batch])
+    row = table.rows.get(job_id)
+    if row is None or row.state in SUCCEEDED:
+        return set()
+    in_turn = row.in_sequence and row.batch_id != yielding_batch
+    peers = filter(None, map(table.rows.get, batch if in_turn or row.after_steps else ()))
+    return {*row.after_ids, *row.behind_ids} | {
+        peer.id
+        for peer in peers
+        if peer.step in row.after_steps or (in_turn and peer.step < row.step)
+    }
 
 
 def editable_text(job: Job) -> str:

@@ -81,16 +81,24 @@ def is_stuck(row: Row) -> bool:
 
 
 def _settled(board: Board, rows: Sequence[Row]) -> bool:
-    verdicts: dict[int, bool] = {}
+    blocked: set[str] = set()
+    return all(row.state in ENDED or _is_blocked(board, row, blocked) for row in rows)
 
-    def blocked(row: Row) -> bool:
-        if row.state not in WAITING or not row.id:
-            return is_stuck(row)
-        if row.id not in verdicts:
-            verdicts[row.id] = False
-            ahead = (board.rows.get(each.key, each) for each in board.order.predecessors(row))
-            unreadable = "cannot be read; see" in row.reason
-            verdicts[row.id] = is_stuck(row) or unreadable or any(map(blocked, ahead))
-        return verdicts[row.id]
 
-    return all(row.state in ENDED or blocked(row) for row in rows)
+def _is_blocked(board: Board, row: Row, blocked: set[str]) -> bool:
+    """Whether it, or any job before it, is stuck. `blocked` remembers those that are."""
+    reached, todo = {row.key}, [row]
+    while todo:
+        last = todo.pop()
+        waits = last.state in WAITING and bool(last.id)
+        if (
+            last.key in blocked
+            or is_stuck(last)
+            or (waits and "cannot be read; see" in last.reason)
+        ):
+            blocked.add(row.key)
+            return True
+        ahead = [e for e in board.order.predecessors(last) if e.key not in reached] if waits else []
+        reached.update(each.key for each in ahead)
+        todo += [board.rows.get(each.key, each) for each in ahead]
+    return False

@@ -3,6 +3,7 @@
 import os
 import shutil
 from collections.abc import Iterator
+from contextlib import suppress
 from shlex import quote
 from tempfile import TemporaryFile
 
@@ -46,7 +47,19 @@ def check_state(context: Context) -> Iterator[Finding]:
         return
     if os.stat(home).st_mode & 0o077:
         yield open_to_others(home)
+    yield from _frozen_holders(os.path.realpath(context.store.layout.lock))
     yield from _jobs(context)
+
+
+def _frozen_holders(lock: str) -> Iterator[Finding]:
+    import psutil
+
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            stopped = process.status() == psutil.STATUS_STOPPED
+            if stopped and any(file.path == lock for file in process.open_files()):
+                text = f"pid {process.pid} is frozen with the store's lock, so no job can change"
+                yield problem(text, f"run `kill -CONT {process.pid}`")
 
 
 def _room(home: str, nearest: str) -> Iterator[Finding]:

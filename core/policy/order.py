@@ -89,6 +89,7 @@ class Order:
                     self._stuck_steps.setdefault((row.batch_id, row.step), failure)
             if len(self.stuck) == known:
                 return
+            open_rows.reverse()  # a chain may run either way through the queue
 
     def _failure_before(self, row: Row) -> Obstacle | None:
         for job_id in row.after_ids:
@@ -121,11 +122,20 @@ class Order:
         """One that was moved before a job that it needs must not block that job."""
         if row.state in ACTIVE:
             return True
-        needed = [self._unfinished.get((row.batch_id, step)) for step in row.after_steps]
-        needed += [self._rows.get(job_id) for job_id in row.after_ids]
-        return row.id not in self.stuck and not any(
-            other and other.batch_id == row.batch_id and other.state in LIVE for other in needed
-        )
+        if row.id in self.stuck:
+            return False
+        reached, todo = {row.id}, [row]
+        while todo:
+            last = todo.pop()
+            needed = [self._unfinished.get((last.batch_id, step)) for step in last.after_steps]
+            needed += [self._rows.get(job_id) for job_id in last.after_ids]
+            for other in needed:
+                if other and other.state in LIVE and other.id not in reached:
+                    if other.batch_id == row.batch_id:
+                        return False
+                    reached.add(other.id)
+                    todo.append(other)
+        return True
 
     def obstacle(self, row: Row) -> Obstacle | None:
         """Why this waiting job's turn has not come."""

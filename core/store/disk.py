@@ -3,6 +3,7 @@
 import errno
 import fcntl
 import os
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
@@ -88,18 +89,43 @@ def _sync_filesystem(path: str) -> bool:
 
 
 @contextmanager
-def locked(path: str, *, wait: bool = True) -> Iterator[None]:
+def locked(path: str, *, patience: float | None = None) -> Iterator[None]:
     """Exclusive among threads and processes, and freed when its holder dies. Not reentrant.
 
-    Without `wait`, raises BlockingIOError if it is taken.
+    Raises BlockingIOError if it is still taken after `patience` seconds.
     """
     descriptor = open_private(path, os.O_RDWR)
     try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+        _take(descriptor, patience)
         yield
     finally:
         fcntl.flock(descriptor, fcntl.LOCK_UN)  # a child between fork and exec shares it
         os.close(descriptor)
+
+
+def _take(descriptor: int, patience: float | None) -> None:
+    deadline = time.monotonic() + (patience or 0)
+    while True:
+        try:
+            return fcntl.flock(
+                descriptor, fcntl.LOCK_EX | (0 if patience is None else fcntl.LOCK_NB)
+            )
+        except BlockingIOError:
+            if time.monotonic() >= deadline:
+                raise
+            time.sleep(0.002)
+
+
+@contextmanager
+def unsuspended() -> Iterator[None]:
+    """Ctrl-Z takes effect afterwards, so that it freezes nobody who waits for a lock."""
+    import signal
+
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTSTP])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def names_in(folder: str) -> list[str]:

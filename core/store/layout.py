@@ -59,6 +59,13 @@ class Layout:
     def batches(self) -> list[Batch]:
         return [batch for shard in self.shards() for batch in self.batches_in(shard)]
 
+    def last_id(self) -> int:
+        for shard in reversed(self.shards()):
+            ends = (name.partition("-")[2] for name in disk.names_in(f"{self.home}/jobs/{shard}"))
+            if last := max(map(int, filter(str.isdecimal, ends)), default=0):
+                return last
+        return 0
+
     def batch_of(self, job_id: int) -> Batch | None:
         own = job_id // SHARD
         for shard in sorted(self._listed, reverse=True):

@@ -65,7 +65,7 @@ class Store:
         """Never hold this across SSH, NVML or an editor."""
         with self.writing():
             exists = self.check_format()
-            with disk.locked(self.layout.lock):
+            with disk.unsuspended(), disk.locked(self.layout.lock):
                 if not exists:
                     if OWN_NAMES.issuperset(os.listdir(self.home)):  # it could be /tmp
                         os.chmod(self.home, 0o700)
@@ -129,10 +129,8 @@ class Store:
             counted = int(disk.read(self.layout.next_id))
         except (OSError, ValueError):
             counted = 0
-        if counted > 0 and self.layout.batch_of(counted) is None:
-            return counted
-        staged = batches_named(disk.names_in(self.layout.staging))
-        return max((batch.stop for batch in self.layout.batches() + staged), default=1)
+        staged = [] if counted > 0 else batches_named(disk.names_in(self.layout.staging))
+        return max(1, counted, self.layout.last_id() + 1, *(batch.stop for batch in staged))
 
     def add(self, jobs: Sequence[Job], environment: Mapping[str, str]) -> None:
         """Land a batch on reserved ids, whole or not at all."""

@@ -1,7 +1,6 @@
 """Rows in memory that follow the store. The cost is that of what is loaded, not of the history."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 
 from jobterm.core.errors import JobtermError
 from jobterm.core.job import LIVE
@@ -13,6 +12,7 @@ from jobterm.core.store.rowcache import signature
 from jobterm.core.store.store import NoSuchJob, Store
 
 _CHEAPER_TO_PARSE = 4
+_WRITER_PATIENCE = 1.0
 
 
 class Table:
@@ -39,9 +39,9 @@ class Table:
         """Catch up with the store. Returns the ids that may have changed."""
         if not self.is_stale():
             return set()
-        self.store.check_format()
-        start, self._position = self._position, self._settled_position()
-        changed = None if start is None else self.store.journal.between(start, self._position)
+        start, settled = self._position, self._settled_position()
+        end = settled or self.store.journal.position()
+        changed = None if start is None else self.store.journal.between(start, end)
         if changed is None:
             changed = set(self.rows) | set(self.damaged)
             self._batches.clear()
@@ -54,13 +54,23 @@ class Table:
             self.load(changed)
             self.load_batches(self._unloaded_batches(changed))
         self._load_dependencies(changed)
+        self._position = settled or start
         return changed
 
-    def _settled_position(self) -> Position:
-        if self.store.journal.position() != Position():
-            with suppress(OSError), disk.locked(self.store.layout.lock):  # it may be read-only
-                return self.store.journal.position()
-        return self.store.journal.position()
+    def _settled_position(self) -> Position | None:
+        """None while a writer is slow or frozen: what is read then is read again next time."""
+        journal = self.store.journal
+        if not self.store.check_format():
+            return journal.position()
+        try:
+            with disk.locked(self.store.layout.lock, patience=_WRITER_PATIENCE):
+                if journal.position() == Position():  # or its next deletion would go unnoticed
+                    journal.append(())
+                return journal.position()
+        except BlockingIOError:
+            return None
+        except OSError:  # it may be read-only
+            return journal.position()
 
     def _unloaded_batches(self, ids: Iterable[int]) -> set[Batch]:
         firsts = {self.rows[job_id].batch_id for job_id in ids if job_id in self.rows}

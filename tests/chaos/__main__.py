@@ -16,7 +16,7 @@ from tests.testbed.fixtures import Cluster
 
 # Loaded into every Python that the run starts.
 NO_LOCKS = """import contextlib, jobterm.core.store.disk as disk
-disk.locked = lambda path, wait=True: contextlib.nullcontext(disk.write(path, b""))
+disk.locked = lambda path, **_: contextlib.nullcontext(disk.write(path, b""))
 """
 
 
