@@ -108,6 +108,7 @@ ACTIONS = (
         "job", "remote",
         Action("send", ("m",), "Send to another machine", "", WAITING,
                "only waiting jobs can be sent"),
+        Action("pull", ("P",), "Pull run folders and outputs from the remote", "", ANY),
     ),
     *_group(
         "job", "log",

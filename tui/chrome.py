@@ -11,6 +11,9 @@ from jobterm.tui.keymap import Keymap
 from jobterm.tui.row_text import LOOKS
 from jobterm.tui.scene import Scene, SiteNews
 
+_LATER = ("start_from", "open_file", "filter")
+"""The first to go from a narrow footer."""
+
 
 def header(scene: Scene, width: int) -> Line:
     now = time()
@@ -21,14 +24,17 @@ def header(scene: Scene, width: int) -> Line:
     ]
     if scene.done_by:
         parts.append([(f"done by {short_moment(scene.done_by, now)}", "bold")])
+    elif scene.busy_until:
+        parts.append([(f"done after {short_moment(scene.busy_until, now)}", "bold")])
     if scene.draining:
         parts.append([("draining: nothing new starts", "warn")])
     summary = joined(parts, ", ") or [("idle" if scene.loaded else "", "muted")]
-    name = f"  {scene.name}: " if scene.name else ""
+    name = f" {scene.name}: " if scene.name else ""
     left = [(" jobterm ", "accent bold reverse"), (name, "bold"), *summary]
     remotes = {news.site.remote: news for news in scene.sites if news.site.remote}
     remotes |= {news.site.remote: news for news in scene.sites if news.site.remote and news.problem}
-    return spread(left, [*joined(_age(news, now) for news in remotes.values()), (" ", "")], width)
+    ages = joined(_age(news, now) for news in remotes.values())
+    return spread(left, [(" ", ""), *ages, (" ", "")], width)
 
 
 def _age(news: SiteNews, now: float) -> Line:
@@ -61,7 +67,7 @@ def footer(
     states = set(states)
     offered = [
         entry
-        for action in sorted(ACTIONS, key=lambda action: action.scope == "list")
+        for action in sorted(ACTIONS, key=lambda each: (each.scope == "list", each.name in _LATER))
         if action.hint
         and action.name not in {*hidden, "new"}
         and (not action.states or action.states & states)

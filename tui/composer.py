@@ -37,9 +37,11 @@ class Composer:
         if board.rows is not scene.rows or view != self._view or not scene.loaded:
             scene = self._with_rows(scene, board.rows, view)
         self._view = view
+        machines = {remote: each for remote, each in board.machines.items() if each.seen}
+        self._plan_forecast(soon=machines.keys() != scene.machines.keys())
         self.scene = scene._replace(
             name=board.machines[""].name,
-            machines={remote: each for remote, each in board.machines.items() if each.seen},
+            machines=machines,
             sites=[SiteNews(s.site, s.title, s.seen, s.problem) for s in board.sites],
             draining=board.draining,
             problems=board.problems,
@@ -51,10 +53,12 @@ class Composer:
         if self._forecast_due is None or began < self._forecast_due:
             return
         live = self._board.order.active or self._board.order.waiting
-        done_by = self._board.forecast().done_by if live else None
+        ends, done_by = self._board.forecast() if live else ({}, None)
         self._forecast_at, self._forecast_due = time.monotonic(), None
         self._forecast_cost = self._forecast_at - began
-        self.scene = self.scene._replace(done_by=done_by)
+        self.scene = self.scene._replace(
+            done_by=done_by, busy_until=max(ends.values(), default=None)
+        )
 
     def _with_rows(self, scene: Scene, rows: Mapping[str, Row], view: View) -> Scene:
         before = scene.rows
@@ -66,7 +70,7 @@ class Composer:
             and len(pairs) == len(changed)
             and all(old == new or _same_but_for_logs(old, new) for old, new in pairs)
         )
-        self._plan_forecast(soon=not only_progress or scene.done_by is None)
+        self._plan_forecast(soon=not only_progress or scene.busy_until is None)
         if only_progress and view == self._view == View():
             shelves = scene.shelves._replace(rows={**scene.shelves.rows, **changed})
             return scene._replace(rows=rows, shelves=shelves)

@@ -30,6 +30,7 @@ _PANE_ACTIONS: dict[Shelf, str] = {
     HISTORY: "history_pane",
 }
 _NOTICE_HEIGHT = 6
+_FOR_WAITING = {"hold", "move_down", "move_up", "edit"}
 
 
 class Desk(Screen[None], inherit_bindings=False):
@@ -168,7 +169,9 @@ class Desk(Screen[None], inherit_bindings=False):
         hidden = set() if console.undo_stack else {"undo"}
         hidden |= set() if self.cursor.item else {"mark", "filter"}
         hidden |= {"full_log"} if self.zoomed and self.active is self.inspector.log else set()
-        hidden |= set() if (row := self.cursor.row) and row.id else {"start_from"}
+        row = self.cursor.row
+        hidden |= set() if row and row.id and (row.step or row.ended) else {"start_from"}
+        hidden |= _FOR_WAITING if self.cursor.table.shelf == RUNNING and not marks else set()
         hints = chrome.footer(
             console.keymap, self.active.scopes, self.cursor.states(), hidden, width
         )

@@ -83,13 +83,34 @@ def shelve(rows: Sequence[Row], orders: Mapping[Shelf, str]) -> Shelves:
     )
 
 
-def with_queue(shelves: Shelves, queue: list[Row]) -> Shelves:
-    """The same shelves, with the Queue's rows in this order."""
-    groups = (group for _, group in shelves.listings[QUEUE].groups)
-    sweeps = {g.points[0].group: g.members for g in groups if len(g.members) > len(g.points)}
-    homes = dict(shelves.homes)
-    listings = {**shelves.listings, QUEUE: _listing(QUEUE, queue, sweeps, homes)}
-    return shelves._replace(listings=listings, homes=homes)
+def with_moved(shelves: Shelves, keys: set[str], anchor: Row, after: bool) -> Shelves:
+    """The same shelves, with these rows of the Queue beside the anchor."""
+    queue, homes = shelves.listings[QUEUE], shelves.homes
+    if len(keys) == 1 and not any(homes[key][1] for key in (*keys, anchor.key)):
+        queue = _with_line_moved(queue, next(iter(keys)), anchor.key, after)
+    else:
+        rows = [row for item in queue.items for row in rows_of(item)]
+        ids = set(map(int, keys))
+        moved, rest = [r for r in rows if r.id in ids], [r for r in rows if r.id not in ids]
+        at = [row.id for row in rest].index(anchor.id) + after
+        whole = (group for _, group in queue.groups if len(group.members) > len(group.points))
+        sweeps, homes = {group.points[0].group: group.members for group in whole}, dict(homes)
+        queue = _listing(QUEUE, [*rest[:at], *moved, *rest[at:]], sweeps, homes)
+    return shelves._replace(listings={**shelves.listings, QUEUE: queue}, homes=homes)
+
+
+def _with_line_moved(listing: Listing, key: str, anchor: str, after: bool) -> Listing:
+    """The usual move, at a cost that hardly grows with the queue."""
+    items, keys = list(listing.items), list(listing.keys)
+    source = keys.index(key)
+    item = items.pop(source)
+    del keys[source]
+    target = keys.index(anchor) + after
+    items.insert(target, item)
+    keys.insert(target, key)
+    without = ((place - (place > source), group) for place, group in listing.groups)
+    groups = [(place + (place >= target), group) for place, group in without]
+    return listing._replace(items=items, keys=keys, groups=groups)
 
 
 def _label_width(row: Row, siblings: int) -> int:

@@ -47,6 +47,8 @@ def group_status(group: Group, width: int) -> Line:
     first = group.points[0]
     line = counts_text(group.counts)
     if first.state in WAITING and first.reason:
+        if width_of(line) + 3 + len(first.reason) > width and not first.site.scheduled:
+            line = counts_text({s: n for s, n in group.counts.items() if s in WAITING})
         line = joined([line, [(first.reason, "muted")]], " · ")
     return _with_extras(line, [[(array_id(first) if first.id else "", "muted")]], width)
 

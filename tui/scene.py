@@ -28,6 +28,8 @@ class Scene(NamedTuple):
     on_gpus: Mapping[tuple[str, int], Sequence[Row]] = {}
     sites: Sequence[SiteNews] = ()
     done_by: float | None = None
+    busy_until: float | None = None
+    """The last end that can be told, even if `done_by` cannot."""
     draining: bool = False
     problems: Sequence[str] = ()
     loaded: bool = False

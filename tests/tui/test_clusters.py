@@ -59,7 +59,7 @@ async def test_a_cut_keeps_the_last_state_with_its_age_and_heals_by_itself(
     queue(steps(here="true"), hold=True)
     async with seated("cluster", backend="slurm") as seat:
         await seat.sees("Slurm on cluster · empty")
-        await seat.press("n", *"echo far away; until [ -e ~/go ]; do sleep 0.2; done", "enter")
+        await seat.press("4", "n", *"echo far away; until [ -e ~/go ]; do sleep 0.2; done", "enter")
         await seat.sees("│ far away")
         assert seat.row(2).site == ("cluster", "slurm")
 
@@ -94,6 +94,10 @@ async def test_m_sends_a_job_to_the_cluster_and_u_brings_it_back(laptop, account
         await seat.go_to(1)
         await seat.press("h")
         await seat.shows({1: "done", 2: "held"})
+        await seat.press("P")
+        await seat.sees("Pulled ")
+        [where] = laptop.project.glob("**/where")
+        assert where.read_text() == f"{account.home}\n"
 
 
 async def test_a_job_held_for_its_memory_is_one_form_from_running_again(laptop, queue):

@@ -59,6 +59,7 @@ class Picker(Dialog[T]):
         self._query = ""
         self._list, self._detail = text_lines(), text_lines()
         self._line_choices: list[int | None] = []
+        self.set_class(preview is not None, "clear")
 
     def compose(self) -> ComposeResult:
         prompt = text_lines([[("› ", "accent bold")]])

@@ -1,5 +1,6 @@
 """What the launch, edit and resume forms share."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
 
@@ -14,17 +15,17 @@ from jobterm.tui.dialogs.form import Field
 from jobterm.tui.draw import Line
 
 _FIELDS = {
-    "command": ("Command", "python train.py --lr {lr}"),
+    "command": ("Command", "such as python train.py --lr {lr}"),
     "name": ("Name", "default: from the command"),
     "machine": ("Machine", "local, an SSH host, or HOST/BACKEND"),
-    "gpus": ("GPUs", "2 for any two, #0,1 for those two, 8G for a share of one"),
+    "gpus": ("GPUs", "how many (2), which (#0,1), or a share of one (8G)"),
     "cpus": ("CPUs", ""),
     "memory": ("Memory", "such as 32G"),
     "time": ("Time limit", "such as 90m, 12h or 2d"),
-    "sweep": ("Sweep", "lr=1e-3,3e-4 seed=1..5"),
-    "params": ("Parameters", "epochs=5"),
+    "sweep": ("Sweep", "such as lr=1e-3,3e-4 seed=1..5"),
+    "params": ("Parameters", "such as epochs=5"),
     "cwd": ("Folder", "default: the current one"),
-    "flags": ("Flags", "--retries 2 --env DEBUG=1 --after 41"),
+    "flags": ("Flags", "such as --retries 2 --env DEBUG=1 --after 41"),
 }
 
 
@@ -48,7 +49,10 @@ def machines(console: Console) -> list[str]:
     sites = [*(news.site for news in console.desk.scene.sites), *known_sites(context)]
     names = ["local", *console.feed.remotes, *context.config.remotes]
     names += [site.remote for site in sites]
-    return list(dict.fromkeys(filter(None, [*names, *(spelled(s) for s in sites if s.scheduled)])))
+    schedulers = [site for site in dict.fromkeys(sites) if site.scheduled]
+    choices = Counter(["", *(site.remote for site in schedulers)])
+    names += [spelled(site) for site in schedulers if choices[site.remote] > 1]
+    return list(dict.fromkeys(filter(None, names)))
 
 
 def spelled(site: Site) -> str:

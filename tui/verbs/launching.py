@@ -64,9 +64,12 @@ def _parameters(points: Sequence[Row]) -> dict[str, str]:
 
 
 def _machine(console: Console) -> str:
-    """The cluster whose pane has the cursor, or else the first that the console was opened on."""
-    shelf = console.desk.cursor.table.shelf
-    return spelled(shelf) if isinstance(shelf, Site) else next(iter(console.feed.remotes), "")
+    """Where the cursor is; or else the first remote that the console was opened on."""
+    cursor = console.desk.cursor
+    site = cursor.row.site if cursor.row else cursor.table.shelf
+    if not isinstance(site, Site):
+        return next(iter(console.feed.remotes), "")
+    return spelled(site) if site.scheduled else site.remote or "local"
 
 
 def _command_form(console: Console, title: str, keys: Keys, folder: str, more: Values) -> object:
@@ -115,16 +118,15 @@ def _file_form(console: Console, queue: QueueFile, first: int) -> object:
 
     examples = {
         "params": " ".join(f"{name}={value}" for name, value in queue.params.items()),
-        "flags": "--rerun --skip-wait --hold --retries 2",
+        "flags": "such as --rerun --skip-wait --hold --retries 2",
     }
     shown = [
         field._replace(example=examples.get(field.name) or "as in the file")
         for field in fields(console, f"{_RESOURCES} params flags", queue.folder)
     ]
-    placed = any("remote" in keys or "hosts" in keys for keys in (queue.defaults, *queue.steps))
-    machine = "" if placed else _machine(console)
-    if any("backend" in keys for keys in (queue.defaults, *queue.steps)):
-        machine = machine.partition("/")[0]
+    given = {key for keys in (queue.defaults, *queue.steps) for key in keys}
+    machine = "" if given & {"remote", "hosts"} else _machine(console)
+    machine = machine.partition("/")[0] if "backend" in given else machine
     title = f"Launch {os.path.basename(queue.path)}" + f" from step {first}" * bool(first)
     return _form(console, title, shown, request, {"machine": machine})
 

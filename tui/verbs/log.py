@@ -59,7 +59,9 @@ next_match, previous_match = partial(_to_match, True), partial(_to_match, False)
 
 
 def first_error(console: Console) -> None:
-    _view(console).reader.find(scanning.ERROR, 0, False, "This log shows no error.")
+    if not (reader := console.desk.inspector.log.reader).log:
+        raise Refused("There is no job under the cursor.")
+    reader.find(scanning.ERROR, 0, False, "This log shows no error.")
 
 
 def follow(console: Console) -> None:

@@ -28,9 +28,9 @@ def _action_choices(console: Console, actions: Iterable[Action]) -> list[Choice[
 
 def help(console: Console) -> object:
     scopes = [scope for scope in SCOPES if scope in console.desk.active.scopes]
-    scopes.sort(key=lambda scope: scope == "move")
+    scopes.sort(key=lambda scope: {"list": 1, "console": 2, "move": 3}.get(scope, 0))
     actions = [action for scope in scopes for action in ACTIONS if action.scope == scope]
-    choices = _action_choices(console, actions)
+    choices = [choice._replace(detail="") for choice in _action_choices(console, actions)]
     return console.push_screen(
         Picker("Keys", choices, console.perform, verb="run", searchable=True)
     )

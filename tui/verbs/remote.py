@@ -5,16 +5,20 @@ from functools import partial
 
 from jobterm.actions.context import Context
 from jobterm.actions.done import Done
+from jobterm.actions.pull import pull as pull_jobs
 from jobterm.actions.send import send as send_jobs
 from jobterm.actions.sites.detect import site_for
 from jobterm.core.files.keys import parse_key
 from jobterm.core.job import WAITING
 from jobterm.core.rows import Row, row_of
+from jobterm.core.units import short_bytes
 from jobterm.tui.app import Console
 from jobterm.tui.changes import Change, Outcome
 from jobterm.tui.dialogs.ask import LinePrompt
 from jobterm.tui.dialogs.picker import Choice, Picker
+from jobterm.tui.draw import count
 from jobterm.tui.form_fields import keys_from_values
+from jobterm.tui.shell import Refused
 from jobterm.tui.verbs.acting import chosen, copy_progress, named, outcome, simple_change, unmark
 from jobterm.tui.verbs.forms import machines, spelled
 
@@ -61,3 +65,22 @@ def _send_back(context: Context, before: Sequence[Row]) -> Done:
         done = send_jobs(context, [row_of(job) for job in jobs], site)
         total = Done(total.rows + done.rows, total.refused | done.refused, total.notes + done.notes)
     return total
+
+
+def pull(console: Console) -> None:
+    if not (rows := [row for row in console.desk.cursor.targets() if row.remote]):
+        raise Refused("Jobs of this machine have their files here already.")
+
+    def work() -> Outcome:
+        pulled = pull_jobs(console.context, rows, "", copy_progress(console))
+        files = f"{count(pulled.files, 'file')} ({short_bytes(pulled.bytes)})"
+        told = f"Pulled {files} into {', '.join(pulled.targets)}."
+        lines = [
+            told if pulled.files else "Nothing new was pulled.",
+            *pulled.problems,
+            *pulled.notes,
+        ]
+        return Outcome("\n".join(lines), "bad" if pulled.problems else "good")
+
+    # In a lane of its own, so that a long copy does not hold up a cancel.
+    console.change(Change(f"Pulling {named(rows)}", "pull", work))

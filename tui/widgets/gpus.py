@@ -63,8 +63,10 @@ class GpuPane(TextPane):
         if gpu.error:
             return joined([head, [(f"! {gpu.error}", "bad")]])
         history = list(self._use[remote, gpu.number])
+        spark = sparkline(history, 6 if width < 110 else min(width // 8, 40))
         use = [
-            (sparkline(history, 6 if width < 110 else min(width // 8, 40)), "accent"),
+            ("·" * spark.count(" "), "border"),
+            (spark.lstrip(), "accent"),
             ("    –" if gpu.utilization is None else f"{gpu.utilization:4}%", "bold"),
         ]
         rows = self._scene.on_gpus.get((remote, gpu.number), ())
