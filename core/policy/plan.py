@@ -39,31 +39,14 @@ def hosts_of(row: Row) -> list[str]:
 def plan(order: Order, facts: Facts) -> Plan:
     planner = _Planner(order, facts)
     result = Plan([], {})
-    before: Row | None = None
-    verdict: tuple[int, ...] | str = ""
-    for row in order.waiting:
-        if row.state != "queued":
-            continue
-        # Nothing has changed since its twin was turned away, and a sweep is thousands of twins.
-        if not (before and isinstance(verdict, str) and _asks_the_same(row, before)):
-            before, verdict = row, planner.decide(row)
-        if not isinstance(verdict, str):
+    for twins in (twins for twins in order.twins if twins[0].state == "queued"):
+        for at, row in enumerate(twins):
+            verdict = planner.decide(row)
+            if isinstance(verdict, str):  # what turns one away turns away the twins behind it
+                result.reasons.update({each.id: verdict for each in twins[at:]} if verdict else {})
+                break
             result.starts.append(Start(row.id, verdict))
-        elif verdict:
-            result.reasons[row.id] = verdict
     return result
-
-
-_NEEDS = slice(Row._fields.index("in_sequence"), Row._fields.index("time"))
-
-
-def _asks_the_same(row: Row, other: Row) -> bool:
-    return (
-        row.step == other.step
-        and row.batch_id == other.batch_id
-        and row[_NEEDS] == other[_NEEDS]
-        and (row.remote, row.backend, row.machine) == (other.remote, other.backend, other.machine)
-    )
 
 
 class _Planner:
