@@ -41,8 +41,8 @@ COMMANDS = {
 }
 # No command on this machine's own jobs needs these.
 ELSEWHERE = re.compile(
-    r"jobterm\.(tui|themes|actions\.(demo|debug|clean|sites\.poll)|backends\.(slurm|condor|hosts"
-    r"|transport\.(ssh|routes|async\w+)|project\.(freeze|upload)))\b"
+    r"jobterm\.(tui|themes|actions\.(demo|debug|sites\.poll)|backends\.(slurm|condor|hosts"
+    r"|transport\.(ssh|routes|async\w+)|project\.upload))\b"
 )
 RUNNERS_OWN = re.compile(r"jobterm\.(actions\.runner\.(runner|life)|backends\.script\.build)\b")
 

@@ -7,8 +7,10 @@ from jobterm.actions.context import Context
 from jobterm.actions.sites.status import site_key
 from jobterm.core.job import Job, Site
 from jobterm.core.rows import Row, row_of
-from jobterm.core.store.codec import from_table, to_table
+from jobterm.core.store.codec import from_table, plain
+from jobterm.core.store.columns import columns_of, records_in
 
+_UNREADABLE = (TypeError, ValueError, AttributeError)
 _OWN_IDS_KEPT = 100_000
 _LOGS_READ_AT_LOOKUP = 50  # cancelling a large array must not wait for its logs
 
@@ -22,10 +24,10 @@ def read_sightings(context: Context, site: Site, *, others: bool) -> Sightings:
     key = site_key(context, site)
     reasons = context.cache.get("reasons", key) or {}
     try:
-        rows = list(map(Row._make, context.cache.get("other-rows", key) or ())) if others else []
-    except TypeError:
-        rows = []
-    return Sightings(reasons, rows)
+        count, columns = context.cache.get("other-rows", key) if others else (0, {})
+        return Sightings(reasons, list(map(Row._make, records_in(columns, count))))
+    except _UNREADABLE:
+        return Sightings(reasons)
 
 
 def save_reasons(context: Context, site: Site, reasons: Mapping[str, str]) -> None:
@@ -34,17 +36,25 @@ def save_reasons(context: Context, site: Site, reasons: Mapping[str, str]) -> No
 
 def save_others(context: Context, site: Site, jobs: Sequence[Job], rows: Sequence[Row]) -> None:
     key = site_key(context, site)
-    context.cache.put("other-rows", key, rows)
-    context.cache.put("other-jobs", key, {job.ref: to_table(job) for job in jobs})
+    context.cache.put("other-rows", key, (len(rows), columns_of(rows)))
+    columns = {name: list(map(plain, column)) for name, column in columns_of(jobs).items()}
+    context.cache.put("other-jobs", key, ([job.ref for job in jobs], columns))
 
 
 def other_jobs(context: Context, site: Site, refs: Iterable[str]) -> dict[str, Job]:
     """By ref, those that the last poll saw."""
-    tables = context.cache.get("other-jobs", site_key(context, site)) or {}
     try:
-        return {ref: from_table(Job, tables[ref]) for ref in refs if ref in tables}
-    except (TypeError, ValueError):
+        saved, columns = context.cache.get("other-jobs", site_key(context, site))
+        records = dict(zip(saved, records_in(columns, len(saved)), strict=True))
+        return {ref: _job(columns, records[ref]) for ref in refs if ref in records}
+    except _UNREADABLE:
         return {}
+
+
+def _job(names: Iterable[str], values: Iterable[object]) -> Job:
+    given = {name: value for name, value in zip(names, values, strict=True) if value is not None}
+    job: Job = from_table(Job, given)
+    return job
 
 
 def own_ids(context: Context, site: Site, more: Iterable[str]) -> set[str]:

@@ -37,9 +37,7 @@ def to_table(record: Any) -> dict[str, Any]:
     defaults = record._field_defaults
     touched = compress(record._fields, map(is_not, record, _blank(record.__class__)))  # is quick
     return {
-        name: _plain(value) if isinstance(value, tuple) else value
-        for name in touched
-        if (value := getattr(record, name)) != defaults[name]
+        name: plain(value) for name in touched if (value := getattr(record, name)) != defaults[name]
     }
 
 
@@ -48,10 +46,10 @@ def _blank(kind: Any) -> Any:
     return kind()
 
 
-def _plain(value: tuple[Any, ...]) -> Any:
-    if hasattr(value, "_fields"):
-        return to_table(value)
-    return [_plain(item) if isinstance(item, tuple) else item for item in value]
+def plain(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return to_table(value) if hasattr(value, "_fields") else [plain(item) for item in value]
+    return value
 
 
 def from_table(kind: Any, table: Mapping[str, Any]) -> Any:

@@ -1,0 +1,43 @@
+import pytest
+
+from jobterm.actions.sites import sightings
+from jobterm.actions.sites.status import site_key
+from jobterm.core.job import Attempt, Job, Site
+from jobterm.core.rows import row_of
+from jobterm.core.spec import Spec
+
+SITE = Site("cluster", "slurm")
+
+
+def other(number):
+    attempt = Attempt(scheduler_id=str(number), started=5.0 if number % 2 else None)
+    return Job(
+        name="train",
+        remote=SITE.remote,
+        backend=SITE.backend,
+        progress=0.5 if number == 2 else None,
+        spec=Spec(command=("python", "train.py"), gpus=number // 2, slurm={"partition": "gpu"}),
+        attempts=(Attempt(outcome="failed"),) * (number == 3) + (attempt,),
+    )
+
+
+@pytest.mark.parametrize("count", [0, 1, 4])
+def test_other_jobs_come_back_as_they_were_seen(context, count):
+    jobs = [other(number) for number in range(count)]
+    rows = [row_of(job) for job in jobs]
+    sightings.save_others(context, SITE, jobs, rows)
+
+    read = sightings.read_sightings(context, SITE, others=True).others
+    assert [(row.ref, row.name, row.gpus, row.started) for row in read] == [
+        (row.ref, row.name, row.gpus, row.started) for row in rows
+    ]
+    refs = [job.ref for job in jobs]
+    assert list(sightings.other_jobs(context, SITE, [*refs, "slurm:99"]).values()) == jobs
+
+
+@pytest.mark.parametrize("saved", [None, [], [[1], [2]], [3, {"id": [1, 2]}], {"a": 1, "b": 2}])
+def test_a_cache_of_another_shape_is_no_news(context, saved):
+    for kind in ("other-rows", "other-jobs"):
+        context.cache.put(kind, site_key(context, SITE), saved)
+    assert not sightings.read_sightings(context, SITE, others=True).others
+    assert sightings.other_jobs(context, SITE, ["slurm:1"]) == {}
