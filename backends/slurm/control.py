@@ -92,9 +92,9 @@ def _commands(
         case "signal":
             return _signal(jobs, wanted.signal)
         case "pause" | "unpause":
-            return scancel(
-                jobs, "--full", f"--signal={'STOP' if wanted.verb == 'pause' else 'CONT'}"
-            )
+            # `--full` reaches the batch script and its children, but not srun's tasks.
+            signal = f"--signal={'STOP' if wanted.verb == 'pause' else 'CONT'}"
+            return scancel(jobs, signal) + scancel(jobs, "--full", signal)
         case "hold" | "release":
             return scontrol("uhold" if wanted.verb == "hold" else "release", jobs)
         case _:
@@ -110,8 +110,11 @@ def _signal(jobs: Sequence[Job], signal: str) -> list[Command]:
     flags: dict[str, list[Job]] = {}
     for job in jobs:
         flag = "--batch" if _is_wrapped(job) and signal in _PASSED_ON else "--full"
+        if flag == "--full" and _is_wrapped(job) and job.spec.node_count > 1:
+            flag = ""  # its commands are srun's tasks
         flags.setdefault(flag, []).append(job)
-    return [c for flag, some in flags.items() for c in scancel(some, flag, f"--signal={signal}")]
+    option = f"--signal={signal}"
+    return [c for flag, some in flags.items() for c in scancel(some, *flag.split(), option)]
 
 
 def _cancel(jobs: Sequence[Job], records: Mapping[str, Record], fallback: str) -> list[Command]:

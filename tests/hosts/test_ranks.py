@@ -1,5 +1,6 @@
 """Jobs with two ranks, on two plain hosts and on two Slurm nodes."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -37,6 +38,11 @@ command = "trap 'echo poked' USR1; echo up; while :; do sleep 0.2; done"
 """
 
 
+def stopped_commands(lab):
+    listings = (host.run(f"ps -ww -u {host.name} -o stat=,args=") for host in lab.hosts.values())
+    return len(re.findall(r"(?m)^T\S* +\S+ -c .*echo poked", "".join(listings)))
+
+
 @pytest.mark.parametrize("place", PLACES)
 def test_ranks_start_fail_and_stop_together(lab, jobterm, place):
     jobterm.write("code", "synced")
@@ -63,6 +69,9 @@ def test_ranks_start_fail_and_stop_together(lab, jobterm, place):
         return all(text in log for log in logs)
 
     until(lambda: all_say("up"))
+    jobterm("pause", endless)
+    until(lambda: stopped_commands(lab) == 2)
+    jobterm("unpause", endless)
     jobterm("signal", "USR1", endless)
     until(lambda: all_say("poked"))
     jobterm("cancel", endless)
