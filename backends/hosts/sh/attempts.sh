@@ -47,6 +47,7 @@ await() {
   done
   report "$1" "$2"
   [ $begun$script != 00 ] || { echo "unstarted=$(tail -n 1 "$1.err")"; rm -f "$1.env"; }
+  [ -z "$(noted exit)" ] || rm -f "$1.env"
   rm -f "$1.sh" "$1.err"
 }
 
