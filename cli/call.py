@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from jobterm.actions.context import Context
-from jobterm.actions.runner.handle import revive
+from jobterm.actions.runner.handle import let_it_catch_up, revive
 from jobterm.cli.prompter import terminal_prompter
 from jobterm.core.errors import BadInput
 from jobterm.core.job import HERE, Site
@@ -32,6 +32,7 @@ class Call:
     def board(self) -> "Board":
         from jobterm.actions.board import Board
 
+        let_it_catch_up(self.context)
         return Board(self.context)
 
     @cached_property

@@ -6,6 +6,7 @@ Whoever takes its lock starts it and hands the lock on, so two never start.
 import fcntl
 import os
 import sys
+import time
 from contextlib import suppress
 
 from jobterm.actions.context import Context
@@ -24,6 +25,7 @@ while :; do
   crashes=$((crashes + 1)); [ $crashes -lt 5 ] || exit; sleep $crashes
 done &"""
 _LOG_KEPT = 1 << 20
+_CATCHING_UP = 3.0
 
 
 def lock_path(context: Context) -> str:
@@ -40,6 +42,10 @@ def log_path(context: Context) -> str:
 
 def idle_path(context: Context) -> str:
     return f"{context.machine_dir}/runner.idle"
+
+
+def starting_path(context: Context) -> str:
+    return f"{context.machine_dir}/runner.starting"
 
 
 def journal_mark(context: Context) -> bytes:
@@ -80,6 +86,13 @@ def revive(context: Context) -> None:
             wake(context, poke=False)
 
 
+def let_it_catch_up(context: Context) -> None:
+    """After a reboot, the first listing must not show as running what is long gone."""
+    with suppress(OSError):
+        while 0 <= time.time() - os.stat(starting_path(context)).st_mtime < _CATCHING_UP:
+            time.sleep(0.01)
+
+
 def is_wanted(context: Context) -> bool:
     """Whether there may be work that no runner has yet found to be done."""
     with suppress(OSError):
@@ -108,6 +121,7 @@ def _spawn(context: Context, lock: int) -> None:
     log = log_path(context)
     disk.discard([idle_path(context)])
     with suppress(OSError):
+        disk.write(starting_path(context), b"")
         if os.path.getsize(log) > _LOG_KEPT:
             os.unlink(log)
     handed = fcntl.fcntl(lock, fcntl.F_DUPFD_CLOEXEC, LOCK_DESCRIPTOR + 1)

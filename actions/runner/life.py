@@ -33,13 +33,16 @@ def live(context: Context) -> int:
         return 0
     with suppress(OSError):
         disk.replace(handle.pid_path(context), b"%d\n" % os.getpid(), durable=False)
-    born, trouble = _surroundings(), ""
+    born, trouble, starting = _surroundings(), "", True
     context.config = _config(context)
     runner = Runner(context, alarm)
     try:
         while _holds_the_lock(context):
             try:
                 pause = runner.cycle()
+                if starting:
+                    starting = False
+                    disk.discard([handle.starting_path(context)])
                 if trouble:
                     problems.withdraw(context, trouble)
                     trouble = ""
