@@ -41,7 +41,8 @@ def _send(context: Context, site: Site, jobs: list[Job], control: Control) -> di
     unsure = {
         job.ref: "its submission is not confirmed yet: try again after the next poll"
         for job in known
-        if site.scheduled and not job.attempt.scheduler_id
+        # With a handle and no id, the backend has answered that it is keeping the job back.
+        if site.scheduled and not (job.attempt.scheduler_id or job.attempt.handle)
     }
     known = [job for job in known if job.ref not in unsure]
     if not known:
