@@ -3,6 +3,7 @@
 import os
 import time
 from _thread import RLock
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import cached_property
 
@@ -13,6 +14,7 @@ from jobterm.backends.transport.base import Prompter, Result, Transport
 from jobterm.backends.transport.connect import open_transport
 from jobterm.core.config import Config, load_config, state_dir
 from jobterm.core.job import Job, Site
+from jobterm.core.recall import Recall
 from jobterm.core.store.cache import Cache
 from jobterm.core.store.rowcache import signature
 from jobterm.core.store.store import Store
@@ -34,6 +36,7 @@ class Context:
         self.cache = Cache(self.store.layout.cache)
         self.machine_id = machine_id()
         self.machine_dir = self.store.layout.machine_dir(self.machine_id)
+        self.polled_rows: defaultdict[Site, Recall] = defaultdict(Recall)
         self._transports: dict[str, Transport] = {}
         self._backends: dict[Site, Backend] = {}
         self._parsed: dict[int, tuple[str, Job]] = {}

@@ -106,7 +106,8 @@ def _observe(context: Context, site: Site, jobs: Sequence[Job]) -> Mapping[int, 
     ids = [job.attempt.scheduler_id for job in jobs]
     own = sightings.own_ids(context, site, ids + [s.scheduler_id for s in poll.seen.values()])
     others = [job for job in poll.others if job.attempt.scheduler_id not in own]
-    rows = [row_of(job) for job in others]
+    (recall := context.polled_rows[site]).begin_round()
+    rows = [recall.get(job.attempt.scheduler_id, row_of, job) for job in others]
     readings, logs = Readings(context, site), OtherLogs(context, site, rows)
     record(context, jobs, poll.seen, readings, logs.due)
     readings.save()

@@ -7,6 +7,7 @@ from jobterm.backends.slurm.refusals import refusals
 from jobterm.backends.transport.files import read_spans
 from jobterm.core.job import Job
 from jobterm.core.observation import Observation
+from jobterm.core.recall import Recall
 from jobterm.core.spans import Chunk, Span
 
 
@@ -14,6 +15,7 @@ class SlurmBackend:
     def __init__(self, venue: Venue) -> None:
         self._site = venue.site
         self._transport = venue.transport
+        self._recall = Recall()
 
     def refusals(self, job: Job) -> list[str]:
         return refusals(job)
@@ -36,7 +38,7 @@ class SlurmBackend:
     def observe(self, jobs: Sequence[Job]) -> Poll:
         from jobterm.backends.slurm.observe import observe
 
-        return observe(self._transport, self._site, jobs)
+        return observe(self._transport, self._site, jobs, self._recall)
 
     def control(self, jobs: Sequence[Job], control: Control) -> Mapping[str, str]:
         from jobterm.backends.slurm.control import control as act

@@ -10,10 +10,12 @@ from jobterm.backends.slurm.snapshot import look
 from jobterm.backends.transport.base import Transport
 from jobterm.core.job import Job, Site
 from jobterm.core.observation import Observation
+from jobterm.core.recall import Recall
 
 
-def observe(transport: Transport, site: Site, jobs: Sequence[Job]) -> Poll:
-    snapshot = look(transport, jobs, recent=True)
+def observe(transport: Transport, site: Site, jobs: Sequence[Job], recall: Recall) -> Poll:
+    recall.begin_round()
+    snapshot = look(transport, jobs, recent=True, recall=recall)
     seen = judge(jobs, snapshot)
     unsent = [job for job in jobs if not job.attempt.scheduler_id]
     for job in unsent:
@@ -29,7 +31,7 @@ def observe(transport: Transport, site: Site, jobs: Sequence[Job]) -> Poll:
         for job in jobs
         if job.attempt.scheduler_id not in snapshot.queue or queued_record(job, snapshot)
     }
-    return Poll(seen, other_jobs(site, snapshot, own))
+    return Poll(seen, other_jobs(site, snapshot, own, recall))
 
 
 def _after_cancel(transport: Transport, jobs: Sequence[Job]) -> dict[int, Observation]:

@@ -12,6 +12,7 @@ from jobterm.backends.slurm.records import Record
 from jobterm.backends.slurm.snapshot import Snapshot
 from jobterm.core.job import ACTIVE, ENDED, Attempt, Job, Site
 from jobterm.core.observation import Observation
+from jobterm.core.recall import Recall
 from jobterm.core.spec import Spec
 
 
@@ -34,7 +35,7 @@ def with_submit_line(record: Record) -> Record:
     return record._replace(stdout=options.get("output", ""), stderr=options.get("error", ""))
 
 
-def other_jobs(site: Site, snapshot: Snapshot, own: Container[str]) -> list[Job]:
+def other_jobs(site: Site, snapshot: Snapshot, own: Container[str], recall: Recall) -> list[Job]:
     jobs = []
     last: tuple[Record, Observation] | None = None
     for key, record in latest_records(snapshot):
@@ -42,12 +43,12 @@ def other_jobs(site: Site, snapshot: Snapshot, own: Container[str]) -> list[Job]
             continue
         if last is None or last[0] is not record:
             last = record, _sighting(record, snapshot.now)
-        jobs.append(_job(site, key, record, last[1], snapshot))
+        jobs.append(recall.get(f"job {key}", _job, site, key, record, last[1], snapshot.user))
     return jobs
 
 
 def as_job(site: Site, key: str, record: Record, snapshot: Snapshot) -> Job:
-    return _job(site, key, record, _sighting(record, snapshot.now), snapshot)
+    return _job(site, key, record, _sighting(record, snapshot.now), snapshot.user)
 
 
 def _sighting(record: Record, now: float) -> Observation:
@@ -61,8 +62,8 @@ def _sighting(record: Record, now: float) -> Observation:
     return seen._replace(reason="cancelled" if seen.state == "cancelled" else failed)
 
 
-def _job(site: Site, key: str, record: Record, seen: Observation, snapshot: Snapshot) -> Job:
-    log, stderr = log_paths(record, key, snapshot.user)
+def _job(site: Site, key: str, record: Record, seen: Observation, user: str) -> Job:
+    log, stderr = log_paths(record, key, user)
     over = seen.state in ENDED
     task = key.partition("_")[2] or record.id.component
     attempt = Attempt(

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from jobterm.backends.slurm import fields
 from jobterm.backends.slurm.fields import JobId, given, moment, whole
+from jobterm.core.recall import Recall
 
 FIELD, END = "\x1f", "\x1e"
 # Free text comes last, so that a separator inside it cannot shift what decides a job's state.
@@ -60,19 +61,25 @@ def mark_in(text: str) -> str:
     return match[1] if match else ""
 
 
-def parse_queue(text: str) -> dict[str, Record]:
+def parse_queue(text: str, recall: Recall | None = None) -> dict[str, Record]:
     """By the id of each job and task. A row that is an id alone repeats the one before it."""
     records: dict[str, Record] = {}
     record = None
     for row in text.split(END + "\n"):
-        cells = row.split(FIELD, _QUEUE_COUNT - 1)
-        # With several clusters, a heading comes before the first id.
-        found = fields.job_id(cells[0].rpartition("\n")[2])
-        if found and len(cells) == _QUEUE_COUNT:
-            record = _queued(found, cells)
-        if found and record and len(cells) in (1, _QUEUE_COUNT):
-            records.update(dict.fromkeys(found.each(), record))
+        ids, own = recall.get(row, _queue_row, row) if recall else _queue_row(row)
+        if record := own or record:
+            for each in ids:
+                records[each] = record
     return records
+
+
+def _queue_row(row: str) -> tuple[list[str], Record | None]:
+    cells = row.split(FIELD, _QUEUE_COUNT - 1)
+    # With several clusters, a heading comes before the first id.
+    found = fields.job_id(cells[0].rpartition("\n")[2])
+    if not found or len(cells) not in (1, _QUEUE_COUNT):
+        return [], None
+    return found.each(), _queued(found, cells) if len(cells) > 1 else None
 
 
 def _queued(found: JobId, cells: list[str]) -> Record:

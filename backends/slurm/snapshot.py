@@ -13,6 +13,7 @@ from jobterm.backends.slurm.records import END, FIELD, Record
 from jobterm.backends.transport.base import Transport
 from jobterm.backends.transport.files import checked
 from jobterm.core.job import Job
+from jobterm.core.recall import Recall
 
 _RECENT = "--starttime=now-24hours --endtime=now --state=BF,CA,CD,DL,F,NF,OOM,PR,TO"
 _FORMAT = f":{FIELD},".join(records.QUEUE_FIELDS.split()) + f":{END}"
@@ -30,7 +31,12 @@ class Snapshot(NamedTuple):
 
 
 def look(
-    transport: Transport, jobs: Sequence[Job], *, recent: bool = False, history: bool = True
+    transport: Transport,
+    jobs: Sequence[Job],
+    *,
+    recent: bool = False,
+    history: bool = True,
+    recall: Recall | None = None,
 ) -> Snapshot:
     """The user's whole queue; with `history`, what accounting and the run folders say of `jobs`."""
     known = [job for job in jobs if job.attempt.scheduler_id] if history else []
@@ -38,7 +44,7 @@ def look(
     accounts = [f'--user="$me" {_RECENT}'] if recent else []
     for first in range(0, len(bases), _IDS_PER_ARGUMENT):
         accounts.append(quote("--jobs=" + ",".join(bases[first : first + _IDS_PER_ARGUMENT])))
-    return _take(transport, '--user="$me"', accounts, _status_lines(known))
+    return _take(transport, '--user="$me"', accounts, _status_lines(known), recall)
 
 
 def look_up(transport: Transport, base: str) -> Snapshot:
@@ -47,7 +53,13 @@ def look_up(transport: Transport, base: str) -> Snapshot:
     return _take(transport, which, [f"--allusers {which}"], "")
 
 
-def _take(transport: Transport, which: str, accounts: Sequence[str], statuses: str) -> Snapshot:
+def _take(
+    transport: Transport,
+    which: str,
+    accounts: Sequence[str],
+    statuses: str,
+    recall: Recall | None = None,
+) -> Snapshot:
     """The queue is read first: a job that has left it has by then written all that it will."""
     mark = os.urandom(12).hex()
     calls = "".join(f'[ "$accounting" != yes ] || accounts {each}\n' for each in accounts)
@@ -70,7 +82,7 @@ echo "user=$(id -un)"; echo "now=$(date +%s)"; echo "accounting=$accounting"
         user=facts["user"],
         now=float(facts["now"]),
         accounting=facts["accounting"],
-        queue=records.parse_queue(queue),
+        queue=records.parse_queue(queue, recall),
         history=by_job(records.parse_accounts(accounted)),
         statuses=_parse_statuses(noted),
     )
