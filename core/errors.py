@@ -21,5 +21,5 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
     """A sentence to append to an error, or nothing if no known word is near."""
     from difflib import get_close_matches
 
-    nearest = get_close_matches(word.lower(), list(known), n=1, cutoff=0.55)
+    nearest = get_close_matches(word[:100].lower(), list(known), n=1, cutoff=0.55)
     return f" Did you mean '{nearest[0]}'?" if nearest else ""

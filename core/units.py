@@ -34,7 +34,9 @@ def parse_duration(text: str) -> float:
     parts = re.findall(part, spelled)
     whole = re.fullmatch(f"(?:{part},? ?)+", spelled)
     if not whole or any(unit not in _SECONDS for _, unit in parts):
-        raise BadInput(f'"{text}" is not a duration: write "90m", "1h 30m", "2d" or "24:00:00"')
+        raise BadInput(
+            f'"{text[:80]}" is not a duration: write "90m", "1h 30m", "2d" or "24:00:00"'
+        )
     return sum(float(number) * _SECONDS[unit] for number, unit in parts)
 
 
@@ -69,7 +71,7 @@ def parse_size(text: str) -> int:
         raise BadInput(f'{spelled} is ambiguous: add a unit, as in "{spelled}G" or "{spelled}M"')
     match = re.fullmatch(_NUMBER + r" ?([kmgt])(?:i?b|i)?", spelled)
     if not match:
-        raise BadInput(f'"{text}" is not a size: write "500M", "8G" or "1.5T"')
+        raise BadInput(f'"{text[:80]}" is not a size: write "500M", "8G" or "1.5T"')
     return int(-(-float(match[1]) * _MIB[match[2]] // 1))
 
 

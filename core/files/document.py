@@ -21,6 +21,7 @@ _BOMS = (
 _SYNTAX_HINTS = (
     ("[“”‘’„]", 'Replace the curly quotes with straight ones (").'),
     ("[\u00a0\u200b\u202f\ufeff]", "The line holds an invisible character: type its spaces anew."),
+    (r"^\s*```", "Remove the Markdown fence around the text."),
     (r"^\s*\[job\]", "Write [[job]], with two brackets, before each step."),
     (r"^\s*[\w.-]+\s*:", "Write key = value, with an equals sign."),
     (r"=\s*(True|False|yes|no)\b", "Write true or false, in lower case."),

@@ -15,6 +15,7 @@ from jobterm.core.files.steps import Overrides, Step, lay_out_steps, step_warnin
 from jobterm.core.job import Job, Place
 from jobterm.core.spec import Spec
 
+_WARNINGS_ENOUGH = 20
 _RUNNERS = r"python[\d.]*|(ba|z)?sh|torchrun|accelerate|launch|uv|run|env|nice|time|Rscript|julia"
 
 
@@ -33,15 +34,16 @@ def draft_jobs(queue: QueueFile, overrides: Overrides, config: Config) -> Drafts
         batch_wait_for=parse_keys({"wait_for": queue.wait_for}, params)["wait_for"],
         place=Place(base=queue.folder),
     )
-    drafts = Drafts([], [])
+    drafts, names = Drafts([], []), queue.step_names
     for step in lay_out_steps(queue, overrides, config):
         try:
-            drafts.jobs.extend(_points(shared, queue.step_names[step.number], step, params))
+            drafts.jobs.extend(_points(shared, names[step.number], step, params))
         except BadInput as error:
             raise BadInput(
                 queue.where(step.number, str(error).split(":")[0]) + str(error)
             ) from None
-        drafts.warnings.extend(step_warnings(queue, step, params))
+        if len(drafts.warnings) < _WARNINGS_ENOUGH:
+            drafts.warnings.extend(step_warnings(queue, step, params))
     return drafts
 
 

@@ -23,6 +23,7 @@ FILE_KEYS: Mapping[str, Key] = {
     ),
     "wait_for": Key(kinds.CONDITIONS, "", "The batch starts once any one of these holds."),
 }
+MAX_STEPS = 10_000
 _SECTIONS = ("params", "defaults", "job")
 
 
@@ -96,6 +97,8 @@ def _steps(document: Document) -> list[Keys]:
         raise BadInput(f"{document.where(('job',))}: write [[job]], with two brackets")
     if not steps:
         raise BadInput(f"{document.name}:1: it has no step: add a [[job]] with a command")
+    if len(steps) > MAX_STEPS:
+        raise BadInput(f"{document.name} is over the limit of {MAX_STEPS:,} steps: use a sweep")
     named: dict[str, int] = {}
     for number, step in enumerate(steps):
         checked_keys(document, step, "job", number)

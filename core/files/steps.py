@@ -1,5 +1,6 @@
 """Each step's keys once the config, the file and the flags are laid over each other."""
 
+import re
 import shlex
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -12,6 +13,9 @@ from jobterm.core.files.sweep import MAX_JOBS, Sweep, check_names
 from jobterm.core.placeholders import RESERVED, variable
 from jobterm.core.spec import EMPTY
 
+_NAMES_GUESSED = 20
+MAX_JOB_BYTES = 4 << 20
+MAX_LAUNCH_BYTES = 512 << 20
 # A user's own script has its directives, which only what was set for it should override.
 _DEFAULTS_FOR_SCRIPTS = ("remote", "backend", "remote_dir", "pass_env", "slurm", "condor", "notify")
 
@@ -43,8 +47,26 @@ def lay_out_steps(queue: QueueFile, overrides: Overrides, config: Config) -> lis
             f"{queue.where(largest, 'sweep')}this would make {min(total, 10**30):,} jobs, and the "
             f"limit for one launch is {MAX_JOBS:,}: launch it in parts with --sweep"
         )
+    _refuse_bulk(queue, steps, {**queue.params, **overrides.params})
     _refuse_cycle(queue, steps)
     return steps
+
+
+def _refuse_bulk(queue: QueueFile, steps: Sequence[Step], params: Mapping[str, str]) -> None:
+    """Each job is stored whole, so a long text times a large sweep could fill the disk."""
+    total = 0
+    for step in steps:
+        lengths = {name: len(value) for name, value in params.items()} | step.sweep.longest
+        text = repr(step.keys)
+        filled = sum(lengths.get(name, 0) for name in re.findall(r"\{([\w.-]+)", text))
+        each = len(text) + sum(lengths.values()) + filled
+        total += each * step.sweep.size
+        if each > MAX_JOB_BYTES or total > MAX_LAUNCH_BYTES:
+            raise BadInput(
+                f"{queue.where(step.number)}with its placeholders filled in, this is over the "
+                f"limit of {MAX_JOB_BYTES >> 20} MiB for a job or {MAX_LAUNCH_BYTES >> 20} MiB "
+                "for a launch: keep long text in a file, and pass its path"
+            )
 
 
 def _step(
@@ -147,7 +169,7 @@ def step_warnings(queue: QueueFile, step: Step, params: Mapping[str, str]) -> li
         for name in step.sweep.names
         if not uses(step, name)
     ]
-    for name in sorted(placeholders_in(step.keys) - known):
+    for name in sorted(placeholders_in(step.keys) - known)[:_NAMES_GUESSED]:
         if len(name) > 1 and (hint := did_you_mean(name, known)):
             found.append(f"{{{name}}} is no parameter, and is passed on as it is.{hint}")
     found += [

@@ -1,7 +1,7 @@
 """Sweeps and parameters. A sweep is counted before it is expanded."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import product
 from math import prod
 from typing import Any, NamedTuple
@@ -11,8 +11,25 @@ from jobterm.core.files import values
 from jobterm.core.placeholders import NAME, RESERVED, variable
 
 MAX_JOBS = 100_000
+MAX_PARAMETERS = 1000
 Point = dict[str, str]
-Axis = Sequence[Sequence[str | int]]  # runs of values; a range is not spelled out until needed
+
+
+class Padded:
+    """A range written with leading zeros."""
+
+    def __init__(self, numbers: range, width: int) -> None:
+        self._numbers, self._width = numbers, width
+
+    def __len__(self) -> int:
+        return len(self._numbers)
+
+    def __iter__(self) -> Iterator[str]:
+        return (str(number).zfill(self._width) for number in self._numbers)
+
+
+Run = list[str] | range | Padded  # a range is not spelled out until needed
+Axis = Sequence[Run]
 
 
 class Sweep(NamedTuple):
@@ -28,6 +45,14 @@ class Sweep(NamedTuple):
     @property
     def names(self) -> list[str]:
         return [*self.points[0], *self.axes]
+
+    @property
+    def longest(self) -> dict[str, int]:
+        """The length of each parameter's longest value. A range's are short."""
+        spelled = {name: [point[name] for point in self.points] for name in self.points[0]}
+        for name, axis in self.axes.items():
+            spelled[name] = [value for run in axis if isinstance(run, list) for value in run]
+        return {name: max(map(len, values), default=1) for name, values in spelled.items()}
 
     def with_axis(self, name: str, axis: Axis) -> "Sweep":
         points = self.points
@@ -70,18 +95,16 @@ def _axis(name: str, value: Any) -> Axis:
     return axis
 
 
-def _run(name: str, value: str) -> Sequence[str | int]:
+def _run(name: str, value: str) -> Run:
     ends = re.fullmatch(r"(-?[0-9]{1,15}) ?\.\. ?(-?[0-9]{1,15})", value)
     if not ends:
-        if re.fullmatch(r"[-+.\deE]*\d\.{2,3}[-+\d][-+.\deE]*", value):
+        if len(value) < 100 and re.fullmatch(r"[-+.\deE]*\d\.{2,3}[-+\d][-+.\deE]*", value):
             raise BadInput(f'the range "{value}" needs two whole numbers; or list the values')
         return [value]
     run = range(int(ends[1]), int(ends[2]) + 1)
     if not run:
         raise BadInput(f"the axis '{name}' is empty: write \"{ends[2]}..{ends[1]}\"")
-    if re.match("0[0-9]", ends[1]) and len(run) <= MAX_JOBS:
-        return [str(number).zfill(len(ends[1])) for number in run]
-    return run
+    return Padded(run, len(ends[1])) if re.match("0[0-9]", ends[1]) else run
 
 
 def parse_params(value: Any) -> Point:
@@ -90,7 +113,9 @@ def parse_params(value: Any) -> Point:
     return {name: values.scalar(each) for name, each in flat.items()}
 
 
-def check_names(names: Iterable[str]) -> None:
+def check_names(names: Collection[str]) -> None:
+    if len(names) > MAX_PARAMETERS:
+        raise BadInput(f"the limit is {MAX_PARAMETERS:,} parameters: keep the rest in a file")
     taken = {variable(name): name for name in RESERVED}
     for name in names:
         if not re.fullmatch(NAME, name):
