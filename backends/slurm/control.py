@@ -70,9 +70,11 @@ def _problem(job: Job, record: Record | None, snapshot: Snapshot, wanted: Contro
             f"it is on the cluster {job.attempt.handle['cluster']}, and this is {snapshot.cluster}"
         )
     if record is None:
-        if job.id:
-            return "" if verb == "cancel" else "it has left Slurm's queue"
-        return "it is not among your live Slurm jobs"
+        if not job.id:
+            return "it is not among your live Slurm jobs"
+        # One that Slurm has just dropped behind a failure is submitted again once it is released.
+        dropped = verb == "release" and "needs" in job.attempt.handle
+        return "" if verb == "cancel" or dropped else "it has left Slurm's queue"
     state = states.state_of(record)
     if verb in (*_WHILE_WAITING, "reorder") and state not in WAITING:
         return "it has already started"

@@ -48,7 +48,7 @@ class Account:
     def install_jobterm(self):
         """Copy this checkout and its libraries in, for use on the login node with no SSH."""
         self.run("mkdir lib")
-        sources = []
+        sources = ["--exclude=tomli/*.so"]  # built for this Python, and optional
         for name in _PACKAGES:
             spec = find_spec(name)
             path = (

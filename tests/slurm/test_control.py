@@ -88,15 +88,18 @@ def test_a_sequence_is_reordered_edited_and_thinned_while_it_waits(laptop, accou
 
 
 def test_pause_and_a_cancel_that_lets_the_job_save(laptop, account):
-    laptop.sh("trap 'sleep 1; echo saved; exit 0' INT; echo up; while :; do sleep 0.2; done")
+    laptop.sh(f"trap 'echo saving' INT; echo up; {blocked_on('saved')}")
     until(lambda: laptop("logs", 1, code=None).stdout)
     key = laptop.reaches(1, "running")["scheduler_id"]
     laptop("pause", 1)
     assert (laptop.job(1)["state"], squeue(account, "State")[key]) == ("paused", ["STOPPED"])
     laptop("unpause", 1)
     laptop("cancel", 1, "--signal", "INT")
+    laptop("cancel", 1, "--signal", "INT")
+    until(lambda: "saving" in laptop.log(1))
+    account.run("touch saved")
     assert laptop.reaches(1)["state"] == "cancelled"
-    assert laptop.log(1) == "up\nsaved\n"
+    assert laptop.log(1) == "up\nsaving\n"
 
 
 def test_a_held_launch_waits_for_its_release(laptop, account):

@@ -20,7 +20,8 @@ TIMED_OUT = "sbatch: error: Batch job submission failed: Socket timed out on sen
 def assert_each_ran_once(laptop, account):
     laptop("wait", "1-3")
     assert sorted(lines_of(account, "ran")) == ["1", "2", "3"]
-    assert account.run("sacct -nX -S now-1hour -o JobID").count("\n") == 3
+    accounted = "sacct -nX -S now-1hour -o JobID"
+    assert until(lambda: account.run(accounted).split()[2:]) == [laptop.job(3)["scheduler_id"]]
 
 
 @pytest.mark.parametrize("order", ['real "$@"; pause', 'pause; real "$@"'])

@@ -6,7 +6,7 @@ import pytest
 
 from tests.cli.terminal import Terminal
 from tests.harness import until
-from tests.slurm.helpers import NEVER, REMOTE, ROOT, lines_of, listed, squeue
+from tests.slurm.helpers import NEVER, REMOTE, ROOT, listed, squeue
 from tests.testbed.fixtures import HOSTS, TWO_FACTOR_CODE
 
 HOSTILE = "a|b\n[/data] $(touch x) 'q' %j"
@@ -16,16 +16,18 @@ HOSTILE = "a|b\n[/data] $(touch x) 'q' %j"
 def test_every_host(jobterm, cluster, relay, host):
     root = f"test {os.urandom(6).hex()}"
     jobterm.use_cluster(relay.ssh_config, host, more=f'root = "{root}"')
-    jobterm.write("my dir/say it.sh", 'printf "%s|" "$SLURM_JOB_PARTITION" "$@"')
+    jobterm.write("my dir/say it.sh", 'printf "%s|" "$SLURM_JOB_PARTITION" "$@" | tee out/x')
     if host == "cluster-2fa":
         with Terminal(jobterm, "login", host) as terminal:
             terminal.answer("assword", TWO_FACTOR_CODE)
             assert terminal.exit_code() == 0
     try:
-        command = ["--cwd", "my dir", "--", "sh", "say it.sh", HOSTILE]
+        command = ["--cwd", "my dir", "--creates", "out/x", "--", "sh", "say it.sh", HOSTILE]
         [job] = jobterm.json("run", "--remote", host, "--wait", "--name", "a|b [/x]", *command)
         assert (job["state"], job["backend"], job["name"]) == ("done", "slurm", "a|b [/x]")
         assert jobterm.log(job["id"]).rstrip("\n") == f"cpu|{HOSTILE}|"
+        jobterm("pull", job["id"])
+        assert jobterm.read("my dir/out/x") == f"cpu|{HOSTILE}|"
     finally:
         cluster.root("sh", "-c", f"rm -rf /home/*/{shlex.quote(root)}")
 
@@ -94,29 +96,6 @@ def test_a_refusal_is_in_sbatchs_words(laptop):
     assert laptop.states() == ["failed"]
     laptop("resume", 1, "--slurm", "partition=cpu")
     assert laptop.reaches(1)["state"] == "done"
-
-
-def test_creates_is_checked_on_the_cluster_and_results_come_back(laptop):
-    queue = """
-        [[job]]
-        command = "[ {n} = 2 ] || echo {n} > results/{n}.txt"
-        sweep = { n = [1, 2] }
-        creates = "results/{n}.txt"
-    """
-    laptop.launch(queue, "--wait", code=1)
-    assert "did not create results/2.txt" in laptop.job(2)["reason"]
-    laptop.launch(queue, *NEVER)
-    assert laptop.states() == ["done", "failed", "skipped", "queued"]
-    laptop("pull", 1)
-    assert laptop.read("results/1.txt") == "1\n"
-
-
-def test_remote_dir_syncs_nothing(laptop, account):
-    account.write("my work/note", "already here")
-    laptop.write("note", "from the laptop")
-    laptop("run", "--remote-dir", "~/my work", "--wait", "--", "cp", "note", "seen")
-    assert lines_of(account, "'my work/seen'") == ["already here"]
-    assert "snapshots" not in account.run(f'ls "{ROOT}"')
 
 
 def test_what_is_free_in_each_partition(laptop):

@@ -75,7 +75,8 @@ is_being_ended() {
 
 pass() {
   interrupted=1
-  if [ -e "$cancelled" ] && [ -z "$grace" ]; then
+  if [ -e "$cancelled" ]; then
+    [ -z "$grace" ] || return # a cancel is repeated at each poll, and must not interrupt a save
     note stop=cancel
     (sleep 30; slurm scancel "$me") &
     grace=$!
@@ -98,6 +99,7 @@ child= ended= grace= timer= woken=
 for name in INT HUP QUIT USR1 USR2 $warning; do trap "pass $name" "$name"; done
 trap 'interrupted=1; [ -n "$ended" ] || is_being_ended || pass TERM' TERM
 trap 'interrupted=1 woken=1' CONT
+echo "jobterm: this job's log and status are in ${status%/*}"
 ln -s "$run_dir" "$folder/started/$token" 2>/dev/null
 (trap - INT QUIT; jobterm_path=$PATH exec bash "$script" "$attempt") &
 child=$!
