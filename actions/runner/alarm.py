@@ -18,6 +18,7 @@ class Alarm:
         # Jobs inherit what is ignored here, as it is under nohup or after a shell's `&`.
         for name in ("INT", "QUIT", "HUP", "TERM", "USR1", "USR2", "ALRM", "TSTP", "TTIN", "TTOU"):
             signal.signal(signal.Signals[f"SIG{name}"], signal.SIG_DFL)
+        signal.pthread_sigmask(signal.SIG_SETMASK, ())
         signal.set_wakeup_fd(self._writer, warn_on_full_buffer=False)
         for name in (POKE, "CHLD"):
             signal.signal(signal.Signals[f"SIG{name}"], lambda *_: None)

@@ -18,7 +18,7 @@ LOCK_DESCRIPTOR = 9
 RESTART = 75
 POKE = "URG"  # ignored by a runner that is still starting
 # Restarts a runner that was killed or upgraded; gives up on one that keeps crashing.
-_SUPERVISOR = f"""cd /; crashes=0
+_SUPERVISOR = f"""exec {LOCK_DESCRIPTOR}<&0 </dev/null; crashes=0
 while :; do
   "$@"
   case $? in 0|129|143) exit;; {RESTART}|137) continue;; esac
@@ -116,6 +116,8 @@ def settings(context: Context) -> dict[str, str]:
 
 
 def _spawn(context: Context, lock: int) -> None:
+    from subprocess import call
+
     from jobterm.backends.environment import without_job_marks
 
     log = log_path(context)
@@ -124,31 +126,13 @@ def _spawn(context: Context, lock: int) -> None:
         disk.write(starting_path(context), b"")
         if os.path.getsize(log) > _LOG_KEPT:
             os.unlink(log)
-    handed = fcntl.fcntl(lock, fcntl.F_DUPFD_CLOEXEC, LOCK_DESCRIPTOR + 1)
-    actions: list[tuple[int | str, ...]] = [
-        *((os.POSIX_SPAWN_CLOSE, each) for each in _inherited_descriptors()),
-        (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
-        (os.POSIX_SPAWN_OPEN, 1, log, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600),
-        (os.POSIX_SPAWN_DUP2, 1, 2),
-        (os.POSIX_SPAWN_DUP2, handed, LOCK_DESCRIPTOR),
-    ]
-    argv = ["sh", "-c", _SUPERVISOR, "jobterm-runner", *runner_command(context.machine_dir)]
-    environment = without_job_marks(os.environ) | settings(context)
-    try:
-        starter = os.posix_spawn(
-            "/bin/sh", argv, environment, file_actions=actions, setsid=True, setsigmask=()
+    with open(disk.open_private(log, os.O_WRONLY | os.O_APPEND), "wb") as output:
+        call(
+            ["/bin/sh", "-c", _SUPERVISOR, "jobterm-runner", *runner_command(context.machine_dir)],
+            env=without_job_marks(os.environ) | settings(context),
+            cwd="/",
+            stdin=lock,
+            stdout=output,
+            stderr=output,
+            start_new_session=True,
         )
-    finally:
-        os.close(handed)
-    with suppress(ChildProcessError):
-        os.waitpid(starter, 0)
-
-
-def _inherited_descriptors() -> list[int]:
-    """A pipe that the runner kept open would make the caller's shell wait for it."""
-    found = []
-    for name in disk.names_in("/dev/fd"):
-        with suppress(OSError):
-            if int(name) > 2 and os.get_inheritable(int(name)):
-                found.append(int(name))
-    return found
