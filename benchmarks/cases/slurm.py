@@ -2,6 +2,7 @@
 
 import shutil
 import time
+from functools import partial
 
 from benchmarks.cases.cluster import HOST, Login
 from benchmarks.lab import medians
@@ -13,29 +14,29 @@ _IDLE = 60  # two of jobterm's polls
 
 
 class Viewer:
-    """A kind of viewer supplies its `room` and `argv`."""
+    """A kind of viewer supplies its `room`, its `argv`, and the folder that it `keeps` there."""
 
-    def open(self):
+    def open(self, *, cold=True):
+        if cold:
+            shutil.rmtree(self.room.path / self.keeps, ignore_errors=True)
         return Terminal(self.room, *self.argv)
 
-    def time_to_fill(self):
-        with self.open() as terminal:
+    def time_to_fill(self, *, cold=True):
+        with self.open(cold=cold) as terminal:
             return terminal.shows(_NAME)
 
 
 class Console(Viewer):
+    keeps = "state"  # with the last poll
+
     def __init__(self, lab, login):
         jobterm = login.jobterm()
         self.room, self.argv = jobterm.room, [jobterm.program, "--remote", HOST]
-        self._state = jobterm.state
-
-    def open(self):
-        shutil.rmtree(self._state, ignore_errors=True)  # or it would show the last poll
-        return super().open()
 
 
 class LazySlurm(Viewer):
     name = "LazySlurm"
+    keeps = ".ssh"  # with a socket that stops the next start, as each is ended by a kill
 
     def __init__(self, lab, login):
         self.argv = [lab.tools.lazyslurm, "--remote", HOST, "--user", login.account.name]
@@ -46,6 +47,7 @@ class Turm(Viewer):
     """It has no SSH of its own, so its `squeue` is one that calls ssh."""
 
     name = "turm"
+    keeps = ".cache"
 
     def __init__(self, lab, login):
         self.argv, self.room = [lab.tools.turm, "--me"], login.room()
@@ -66,10 +68,14 @@ def long_queue(lab):
     console, lazy, turm = Console(lab, login), lab.peer(LazySlurm, login), lab.peer(Turm, login)
     submit_pending(login, count)
     viewers = (console, lazy, turm)
-    ours, *theirs = medians(5, *(each and each.time_to_fill for each in viewers))
+    timers = [each and each.time_to_fill for each in viewers]
+    ours, *theirs, again = medians(5, *timers, partial(console.time_to_fill, cold=False))
     work = f"{count:,} Slurm jobs on screen, over SSH"
     yield Line(work, "s", ours, LazySlurm.name, theirs[0], 1 / 3)
     yield Line(work, "s", ours, Turm.name, theirs[1])
+    yield Line(
+        "those jobs at the next start, from the last poll", "s", again, LazySlurm.name, theirs[0]
+    )
 
     terminals = [each and lab.cleanup.enter_context(each.open()) for each in viewers]
     terminals[0].shows(f"{count:,} jobs")
