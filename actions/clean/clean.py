@@ -94,8 +94,9 @@ def _leftovers(
 
 
 def _unused(census: Census, spots: Sequence[Spot], going: Collection[int] = ()) -> list[Spot]:
-    used, copies = census.in_use(going), folders.KINDS["snapshots"]
-    free = [spot for spot in dict.fromkeys(spots) if spot not in used]
+    """By path alone, since two remotes may share their folders."""
+    used, copies = {spot.path for spot in census.in_use(going)}, folders.KINDS["snapshots"]
+    free = [spot for spot in dict.fromkeys(spots) if spot.path not in used]
     free = [spot for spot in free if not census.is_named(spot.path)]
     return [spot for spot in free if not (census.damaged and folders.kind_of(spot.path) == copies)]
 

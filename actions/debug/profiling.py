@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 import gprof2dot
 
 _FUNCTIONS_SHOWN = 15
-_LEAST_SHARE = 0.01  # of the time, to be in the picture
-_BOX_WIDTH, _BOX_HEIGHT, _GAP = 260, 44, 36
+_LEAST_SHARE, _MOST_DRAWN = 0.01, 60
+_BOX_WIDTH, _BOX_HEIGHT, _GAP, _COLUMNS = 260, 44, 36, 6
 
 
 class Function(NamedTuple):
@@ -39,11 +39,12 @@ def read_profile(folder: str, run_dir: str) -> Profile | None:
         return None
     data, graph, picture = (f"{run_dir}/profile.{ending}" for ending in ("prof", "dot", "svg"))
     stats.dump_stats(data)
-    gprof2dot.main(["-f", "pstats", "-n", str(100 * _LEAST_SHARE), "-o", graph, data])
+    least = _least_share(data)
+    gprof2dot.main(["-f", "pstats", "-n", str(100 * least), "-o", graph, data])
     try:
         subprocess.run(["dot", "-Tsvg", "-o", picture, graph], check=True, capture_output=True)
     except (OSError, subprocess.CalledProcessError):
-        _draw(data, picture)
+        _draw(data, picture, least)
     functions = [
         Function(own, total, calls, f"{name} ({os.path.basename(file)}:{line})" if line else name)
         for (file, line, name), (_, calls, own, total, _) in stats.stats.items()
@@ -51,10 +52,17 @@ def read_profile(folder: str, run_dir: str) -> Profile | None:
     return Profile(sorted(functions, reverse=True)[:_FUNCTIONS_SHOWN], data, picture)
 
 
-def _draw(data: str, picture: str) -> None:
+def _least_share(data: str) -> float:
+    """Of the time, for a function to be drawn. A whole framework would be unreadable."""
+    functions = gprof2dot.PstatsParser(data).parse().functions.values()
+    shares = sorted((each[gprof2dot.TOTAL_TIME_RATIO] for each in functions), reverse=True)
+    return float(max([_LEAST_SHARE, *shares[_MOST_DRAWN : _MOST_DRAWN + 1]]))
+
+
+def _draw(data: str, picture: str, least: float) -> None:
     """A plainer layout, for a machine without Graphviz: callers above what they call."""
     profile = gprof2dot.PstatsParser(data).parse()
-    profile.prune(_LEAST_SHARE, _LEAST_SHARE / 5, None, False)
+    profile.prune(least, _LEAST_SHARE / 10, None, False)
     functions = profile.functions
     places = {
         key: (_GAP + column * (_BOX_WIDTH + _GAP), _GAP + depth * (_BOX_HEIGHT + _GAP))
@@ -79,7 +87,8 @@ def _layers(functions: Mapping[int, Any]) -> list[list[int]]:
     layers: list[list[int]] = []
     layer = [key for key in left if key not in called]
     while left:
-        layers.append(layer := layer or left[:1])
+        layer = layer or left[:1]
+        layers += [layer[at : at + _COLUMNS] for at in range(0, len(layer), _COLUMNS)]
         left = [key for key in left if key not in layer]
         layer = [key for key in left if any(key in functions[above].calls for above in layer)]
     return layers

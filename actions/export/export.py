@@ -1,5 +1,6 @@
 """The queue file whose launch gives these jobs again."""
 
+import shlex
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -42,11 +43,23 @@ def export(context: Context, rows: Sequence[Row]) -> Exported:
     for step in steps:
         if sweep := sweep_of(step.points, params):
             step.keys["sweep"] = sweep
-    if any(job.task for job in jobs):
-        notes.append("a script queues all of its tasks, whichever of them were exported")
     tables = [without_secrets(step.keys, notes) for step in steps]
+    _mind_scripts(context, jobs, tables, notes)
     text = queue_text(masked("wait_for", head, notes), masked("[params]", params, notes), tables)
     return Exported(text, list(dict.fromkeys(notes)))
+
+
+def _mind_scripts(
+    context: Context, jobs: Sequence[Job], tables: Sequence[dict[str, Any]], notes: list[str]
+) -> None:
+    ids = {job.id for job in jobs}
+    batches = {context.store.batch_of(job.id) for job in jobs if job.task}
+    if not all(map(ids.issuperset, batches)):
+        notes.append("a script queues all of its tasks, whichever of them were exported")
+    for keys in tables:
+        if "script" in keys and (arguments := keys.pop("command", None)):
+            typed = shlex.join(arguments)
+            notes.append(f"a file cannot hold the arguments of {keys['script']}: add -- {typed}")
 
 
 def _steps(context: Context, jobs: Sequence[Job], notes: list[str]) -> list[_Step]:

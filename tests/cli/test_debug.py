@@ -62,6 +62,9 @@ def test_python_is_reached_however_it_is_started(jobterm):
     # `last` is now the placeholder, which stands for job 1.
     again = jobterm("debug", "last", stdin=subprocess.DEVNULL)
     assert "Running 1 " in again.stderr and "(Pdb)" in again.stdout
+    launcher = "import subprocess; subprocess.check_call(['python', '-c', '1/0'])"
+    jobterm.sh(f'python -c "{launcher}" 2>&1', "--hold")
+    assert jobterm("debug", "last", code=1).stdout.count("(Pdb)") == 1
     jobterm.sh("exit 3", "--hold")
     assert "no debugger opened" in jobterm("debug", "last", code=3).stderr
 

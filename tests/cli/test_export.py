@@ -93,3 +93,18 @@ def test_no_secret_is_printed(jobterm):
     assert (step["env"], step["pass_env"]) == ({"MODE": "fast"}, ["HF_TOKEN", "DB"])
     for said in ("HF_TOKEN looks secret", "--notify URL", "secret in command", "secret in sweep"):
         assert said in exported.stderr
+
+
+def test_remote_jobs_and_scripts_keep_their_place(
+    jobterm, context, cluster, remote_folder, tmp_path
+):
+    jobterm.use_cluster(cluster.ssh_config, more=f'root = "{remote_folder}"')
+    jobterm.write("array.sh", "#!/bin/sh\n#SBATCH --array=1-2\necho $1\n")
+    ids = jobterm.ids("launch", "array.sh", "--remote", "cluster", "--hold", "--", "a b")
+    exported = jobterm("export", *ids)
+    assert exported.stderr.endswith("add -- 'a b'\n") and "tasks" not in exported.stderr
+    (tmp_path / "again.toml").write_text(exported.stdout)
+    again = jobterm.ids("launch", "again.toml", "--hold", "--", "a b", cwd=tmp_path)
+    for old, new in zip(context.jobs(ids), context.jobs(again), strict=True):
+        assert (new.site, new.task, new.name) == (old.site, old.task, old.name)
+        assert new.spec._replace(cwd="") == old.spec and new.place.project == old.place.project

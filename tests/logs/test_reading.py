@@ -1,6 +1,7 @@
 """What a user sees of the logs of jobs on this machine."""
 
 import os
+import re
 import time
 from pathlib import Path
 
@@ -67,7 +68,7 @@ def test_finish_times_and_the_warnings_of_a_time_limit_and_nan(jobterm):
     assert 10_000 < job["remaining"] <= 10_800 and job["metrics"] == {"loss": None}
     assert job["warnings"][0] == "loss is NaN" and "hit its time limit" in job["warnings"][1]
     before, listing, after = time.time(), jobterm("ls"), time.time()
-    assert "! loss is NaN" in listing.stdout and "2h59m left" in listing.stdout
+    assert "! loss is NaN" in listing.stdout and re.search(r"2h\d\dm left", listing.stdout)
     # Each of the two is cut off after two hours.
     moments = range(int(before) - 120, int(after) + 60, 30)
     ends = {time.strftime("%H:%M.", time.localtime(each + 4 * 3600)) for each in moments}

@@ -12,6 +12,7 @@ from contextlib import suppress
 from types import TracebackType
 
 _FOLDER = os.environ.get("JOBTERM__DEBUG", "")
+_LAUNCHERS_ERRORS = ("ChildFailedError", "CalledProcessError")
 _handled = False
 
 
@@ -26,6 +27,8 @@ def _examine(error: BaseException | None) -> None:
 
     with open(f"{_FOLDER}/crash", "a") as crash:
         fcntl.flock(crash, fcntl.LOCK_EX)  # workers that crash together take turns
+        if type(error).__name__ in _LAUNCHERS_ERRORS and os.fstat(crash.fileno()).st_size:
+            return  # the worker's own crash has been looked at
         traceback.print_exception(type(error), error, error.__traceback__, file=crash)
         crash.flush()
         if os.environ.get("JOBTERM__TERMINAL") and not (os.isatty(0) and os.isatty(1)):
