@@ -35,4 +35,6 @@ def _inline(value: Any) -> str:
         return f"{{ {pairs} }}"
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(_inline, value))}]"
-    return tomli_w.dumps({"v": value}).removeprefix("v = ").removesuffix("\n")
+    text = tomli_w.dumps({"v": value}).removeprefix("v = ").removesuffix("\n")
+    # TOML allows these as they are, but a terminal acts on them.
+    return re.sub("[\x80-\x9f]", lambda found: f"\\u{ord(found[0]):04x}", text)

@@ -10,12 +10,13 @@ from jobterm.backends.base import ScriptFacts
 from jobterm.backends.condor import ads
 from jobterm.backends.condor.commands import passed_through
 from jobterm.backends.condor.remote import Sections, ask
-from jobterm.backends.scheduling.scripts import local_folder
+from jobterm.backends.scheduling.scripts import check_saved_form, local_folder
 from jobterm.backends.transport.base import Transport
 from jobterm.backends.transport.files import pack, quote_path
 from jobterm.core.errors import BadInput
 from jobterm.core.job import Job
 from jobterm.core.resolve import filled
+from jobterm.core.spans import Span, read_span
 
 # A factory's processes are listed only when it is turned off.
 NO_FACTORY = (
@@ -80,6 +81,9 @@ def read_survey(sections: Sections, name: str, job: Job) -> ScriptFacts:
 def inspect(transport: Transport, job: Job) -> tuple[ScriptFacts, str]:
     """What it queues, and its text. On a remote, it is read among copies of the files it names."""
     script, files = filled(job, job.spec.script), {}
+    own = read_span(Span(os.path.join(local_folder(job), os.path.expanduser(script)), 0, 1 << 16))
+    if own and not job.spec.remote_dir:
+        check_saved_form(own.data, script, "condor_submit", takes_crlf=True)
     if job.spec.remote_dir:
         folder = quote_path(filled(job, os.path.join(job.spec.remote_dir, job.spec.cwd)))
         lines = survey_lines(job, "0", folder, quote_path(script))

@@ -1,8 +1,11 @@
 """A user's own sbatch script or submit file: where it is, and what it is given."""
 
+import codecs
 import os
+from shlex import quote
 
 from jobterm.backends.shell import RESUME_ARGS
+from jobterm.core.errors import BadInput
 from jobterm.core.job import Job
 from jobterm.core.placeholders import variable
 from jobterm.core.resolve import expand_home, filled, known_values, work_dir
@@ -15,6 +18,25 @@ def remote_path(job: Job) -> str:
 def local_folder(job: Job) -> str:
     """The job's folder on the launching machine."""
     return os.path.join(job.place.base, os.path.expanduser(filled(job, job.spec.cwd)))
+
+
+def check_saved_form(data: bytes, path: str, reader: str, *, takes_crlf: bool) -> None:
+    """A script is submitted unchanged, so the way that an editor saved it matters."""
+    tool = "dos2unix"
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or b"\0" in data[:64]:
+        problem = "is saved as UTF-16"
+    elif data.startswith(codecs.BOM_UTF8):
+        problem = "begins with a byte order mark (BOM)"
+    elif b"\r\n" in data and not takes_crlf:
+        problem = "has Windows line ends (CRLF)"
+    elif b"\r" in data and b"\n" not in data:
+        problem, tool = "has classic Mac line ends (CR)", "mac2unix"
+    else:
+        return
+    raise BadInput(
+        f"{path} {problem}, which {reader} rejects. "
+        f"Save it as plain UTF-8 with LF line ends, or run: {tool} {quote(path)}"
+    )
 
 
 def is_resumed(job: Job) -> bool:

@@ -1,11 +1,11 @@
 """Reading a user's own sbatch script. It is submitted as it is; this only learns what it asks."""
 
-import codecs
 import re
 import shlex
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
+from jobterm.backends.scheduling.scripts import check_saved_form
 from jobterm.core.errors import BadInput
 
 Directives = Mapping[str, str]
@@ -76,18 +76,6 @@ def read_directives(data: bytes, path: str) -> Directives:
 
 
 def _check_form(data: bytes, path: str) -> None:
-    name = shlex.quote(path)
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or b"\0" in data[:64]:
-        problem = "is saved as UTF-16"
-    elif data.startswith(codecs.BOM_UTF8):
-        problem = "begins with a byte order mark (BOM)"
-    elif b"\r\n" in data:
-        problem = "has Windows line ends (CRLF)"
-    elif not data.startswith(b"#!"):
+    check_saved_form(data, path, "sbatch", takes_crlf=False)
+    if not data.startswith(b"#!"):
         raise BadInput(f"sbatch needs {path} to begin with a line such as #!/bin/bash: add one.")
-    else:
-        return
-    raise BadInput(
-        f"{path} {problem}, which sbatch rejects. "
-        f"Save it as plain UTF-8 with LF line ends, or run: dos2unix {name}"
-    )
