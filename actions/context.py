@@ -6,6 +6,7 @@ from _thread import RLock
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from jobterm.backends.base import Backend, Venue
 from jobterm.backends.direct.host import machine_id
@@ -18,6 +19,9 @@ from jobterm.core.recall import Recall
 from jobterm.core.store.cache import Cache
 from jobterm.core.store.rowcache import signature
 from jobterm.core.store.store import Store
+
+if TYPE_CHECKING:
+    from jobterm.core.store.table import Table
 
 __all__ = ["Context", "Prompter"]
 
@@ -37,6 +41,7 @@ class Context:
         self.machine_id = machine_id()
         self.machine_dir = self.store.layout.machine_dir(self.machine_id)
         self.polled_rows: defaultdict[Site, Recall] = defaultdict(Recall)
+        self.known_table: Table | None = None  # a front's own, to save each action a full read
         self._transports: dict[str, Transport] = {}
         self._backends: dict[Site, Backend] = {}
         self._parsed: dict[int, tuple[str, Job]] = {}

@@ -65,7 +65,8 @@ class Console(Shell):
 
     def on_mount(self) -> None:
         self.desk.call_after_refresh(self.feed.start)
-        self.set_interval(_TICK, self._tick)
+        self.set_interval(_TICK, self.desk.inspector.tick)
+        self.set_interval(1, self._tick)
         if self._theme_problem:
             self.say(self._theme_problem, "bad")
 
@@ -99,7 +100,6 @@ class Console(Shell):
 
     def _tick(self) -> None:
         self.desk.tick()
-        self.desk.inspector.tick()
         if self._news_until and monotonic() > self._news_until:
             self._clear_news()
 
@@ -121,6 +121,7 @@ class Console(Shell):
         self.deliver(partial(self.perform, name))
 
     async def perform(self, name: str) -> None:
+        self.feed.key_at = monotonic()
         self._clear_news(redraw=False)
         await self.guarded(partial(self._run_verb, BY_NAME[name]))
         self.desk.cursor.touched = True

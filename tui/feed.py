@@ -17,7 +17,8 @@ if TYPE_CHECKING:
     from jobterm.tui.job_filter import Test
     from jobterm.tui.watch import Watch
 
-_LOOK = 0.3
+_LOOK = 0.4
+_MANY, _TYPING, _LONGEST_YIELD = 2000, 0.2, 0.5
 _GPU_LOOK, _GPU_LOOK_WITHOUT_DRIVER = 2.0, 60.0
 _REVIVE_EVERY = 30.0
 _FIRST_HISTORY, _USUAL_HISTORY = 100, 5000
@@ -27,6 +28,7 @@ class Feed:
     def __init__(self, console: "Console", remotes: Sequence[str], backend: str | None) -> None:
         self.filter = ""
         self.orders: dict[Shelf, str] = {}
+        self.key_at = 0.0
         self.asked = 0
         """Counts calls of `update`. A scene says which of them it answers."""
         self.remotes = list(dict.fromkeys(remotes))
@@ -98,9 +100,16 @@ class Feed:
             if loaded != self._history:
                 self._try(partial(board.load_history, loaded := self._history))
             self._try(partial(self._look, board, composer))
-            # Under churn, following a huge queue must leave most of the time to the keys.
-            self._woken.wait(min(max(_LOOK, 2 * (monotonic() - began)), 0.6))
-            self._woken.clear()
+            self._rest(monotonic() - began, len(board.rows) > _MANY)
+
+    def _rest(self, cost: float, many_jobs: bool) -> None:
+        """Following a huge queue must leave most of the time, and first call on it, to the keys."""
+        self._woken.wait(min(max(_LOOK, 2 * cost), 0.6))
+        latest = monotonic() + _LONGEST_YIELD
+        while many_jobs and (left := min(self.key_at + _TYPING, latest) - monotonic()) > 0:
+            self._stopped.wait(left)
+            many_jobs = not self._stopped.is_set()
+        self._woken.clear()
 
     def _try(self, work: Callable[[], object]) -> None:
         """Trouble that lasts is told once."""
@@ -118,6 +127,7 @@ class Feed:
         board.watched = [site for watch in self._watches for site in watch.sites]
         if board.refresh() or not self._sent or asked != self._sent.answers:
             composer.compose(view)
+            board.context.known_table = board.table.copy()
         self._send(board, composer, asked)
         composer.forecast_if_due()
         self._send(board, composer, asked)

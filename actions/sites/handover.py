@@ -17,7 +17,8 @@ from jobterm.core.store.table import Table
 
 
 def live_table(context: Context) -> Table:
-    table = Table(context.store)
+    """It may hold ended batches too."""
+    table = context.known_table.copy() if context.known_table else Table(context.store)
     table.refresh()
     return table
 

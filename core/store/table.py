@@ -25,6 +25,12 @@ class Table:
         self._batches: set[Batch] = set()
         self._position: Position | None = None
 
+    def copy(self) -> "Table":
+        table = Table(self.store)
+        table.rows, table.damaged = dict(self.rows), dict(self.damaged)
+        table._batches, table._position = set(self._batches), self._position
+        return table
+
     def is_stale(self) -> bool:
         return self._position != self.store.journal.position()
 

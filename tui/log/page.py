@@ -46,7 +46,7 @@ MISSING = Page(exists=False)
 
 
 def tail(source: Source, wanted: int = 100) -> Page:
-    chunk = source.read(0, BLOCK, tail=True)
+    chunk = source.read(0, BLOCK // 4, tail=True)
     if chunk is None:
         return MISSING
     page = Page(_last_lines(chunk.start, chunk.data), chunk.size)

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
 
+from jobterm.actions.sites.names import known_remotes
 from jobterm.actions.sites.status import known_sites
 from jobterm.core.files.keys import JOB_KEYS, flag_of
 from jobterm.core.job import Job, Site
@@ -44,15 +45,14 @@ def fields(console: Console, names: str, folder: str = ".") -> list[Field]:
 
 
 def machines(console: Console) -> list[str]:
-    """Those that the user has named or used, as the Machine field takes them."""
+    """As the Machine field takes them: those in use first, and the SSH config's last."""
     context = console.context
     sites = [*(news.site for news in console.desk.scene.sites), *known_sites(context)]
-    names = ["local", *console.feed.remotes, *context.config.remotes]
-    names += [site.remote for site in sites]
+    names = ["local", *console.feed.remotes, *(site.remote for site in sites)]
     schedulers = [site for site in dict.fromkeys(sites) if site.scheduled]
     choices = Counter(["", *(site.remote for site in schedulers)])
     names += [spelled(site) for site in schedulers if choices[site.remote] > 1]
-    return list(dict.fromkeys(filter(None, names)))
+    return list(dict.fromkeys(filter(None, [*names, *known_remotes(context)])))
 
 
 def spelled(site: Site) -> str:

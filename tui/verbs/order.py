@@ -1,5 +1,6 @@
 """Moving jobs in the queue."""
 
+import time
 from functools import partial
 
 from jobterm.actions import reorder
@@ -13,11 +14,13 @@ from jobterm.tui.shell import Refused
 from jobterm.tui.verbs.acting import chosen, lane_of, named, outcome, simple_change
 from jobterm.tui.widgets.job_table import JobTable
 
+_PAINTING = 0.03
+"""Seconds that the screen has to itself, to show the move before the store is told."""
 _SAID = {"top": "to the top", "bottom": "to the bottom", "before": "up", "after": "down"}
 
 
 def _move(where: Where, console: Console) -> None:
-    desk, context = console.desk, console.context
+    desk, context, pressed = console.desk, console.context, time.monotonic()
     rows = chosen(console, WAITING, whole_sweep=desk.cursor.table.shelf != QUEUE)
     keys = {row.key for row in rows}
     shelves = {desk.cursor.shelves.homes[key][0] for key in keys}
@@ -32,6 +35,7 @@ def _move(where: Where, console: Console) -> None:
     anchor = _passed(table, keys, down, stepwise)
 
     def work() -> Outcome:
+        time.sleep(max(0, pressed + _PAINTING - time.monotonic()))
         done, old_ranks = reorder.move(context, rows, where, anchor if stepwise else None)
         restore = partial(reorder.restore_order, context, old_ranks)
         undo = simple_change("Moving {} back", "Moved {} back.", rows, restore)

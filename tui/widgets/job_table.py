@@ -118,6 +118,7 @@ class JobTable(Pane):
             self.step(self._first + y - self.at)
 
     def on_resize(self) -> None:
+        self._first = 0 if self.at < self.inner_height else self._first
         self._scroll_to_cursor()
 
     def _scroll_to_cursor(self) -> None:
