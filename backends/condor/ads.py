@@ -12,11 +12,12 @@ from jobterm.core.units import short_duration, short_size
 
 Ad = Mapping[str, Any]
 IDLE, RUNNING, REMOVED, COMPLETED, HELD, TRANSFERRING, SUSPENDED = range(1, 8)
+BLOCKED = 9  # matched, and waiting for files that it shares with other jobs
 ATTRIBUTES = ",".join(
     """ClusterId ProcId JobStatus EnteredCurrentStatus QDate JobPrio JobUniverse JobBatchName
     JobDescription DAGManJobId DAGNodeName Cmd Args Arguments Iwd Out Err NumJobStarts
     JobCurrentStartDate CompletionDate RemoteHost LastRemoteHost ExitCode ExitBySignal ExitSignal
-    HoldReason HoldReasonCode HoldReasonSubCode RemoveReason
+    JobSuccessExitCode HoldReason HoldReasonCode HoldReasonSubCode RemoveReason
     RequestCpus RequestMemory RequestDisk RequestGPUs MemoryProvisioned ResidentSetSize DiskUsage
     RemoteUserCpu RemoteSysCpu RemoteWallClockTime LastRejMatchReason ServerTime
     JobtermBatch JobtermPart JobtermOpen JobtermGate JobtermTime""".split()  # noqa: SIM905

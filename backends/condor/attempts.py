@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from jobterm.backends.condor import ads, events, states
-from jobterm.backends.condor.events import Run, Story
+from jobterm.backends.condor.events import Event, Run, Story
 from jobterm.backends.condor.layout import first_attempt
 from jobterm.backends.script import status as statuses
 from jobterm.backends.script.status import Status
@@ -46,7 +46,7 @@ def started(job: Job, trace: Trace) -> Observation:
 def ended(job: Job, trace: Trace) -> Observation | None:
     """How the attempt ended, or None if nothing says."""
     own = statuses.outcome(job, trace.status)
-    logged = _logged(trace.run) if trace.run else None
+    logged = _logged(job, trace.run) if trace.run else None
     if own and own.state == "done" and is_transferred(job):
         own = own if logged and logged.state == "done" else None  # its results must be home too
     from_outside = "signal" in trace.status and "stop" not in trace.status
@@ -71,13 +71,18 @@ def interrupted(job: Job, trace: Trace) -> Observation:
     )
 
 
-def _logged(run: Run) -> Observation | None:
+def exit_in(job: Job, run: Run, event: Event) -> Observation:
+    """A submit file can name another exit code than 0 as its success."""
+    success = {"jobsuccessexitcode": int(job.attempt.handle.get("success", 0))}
+    return states.exit_of({**events.as_ad(run, event), **success})
+
+
+def _logged(job: Job, run: Run) -> Observation | None:
     if not run.ends:
         return None
     first = run.ends[0]
-    exited = events.as_ad(run, first)
-    if "exitbysignal" in exited:
-        seen = states.exit_of(exited)
+    if "exitbysignal" in events.as_ad(run, first):
+        seen = exit_in(job, run, first)
     elif hold := run.ended_by(events.HELD):
         seen = Observation("failed", f"held: {states.hold_words(events.as_ad(run, hold))}")
     elif removed := run.ended_by(events.ABORTED):

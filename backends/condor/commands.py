@@ -54,7 +54,7 @@ def marks(job: Job, part: str, *, closed: bool) -> Commands:
     return {
         "dagman_log": literal(f"{batch_folder(job)}/events"),
         "My.DAGManNodesMask": f'"{events.MASK}"',
-        "submit_event_notes": part,
+        "submit_event_user_notes": part,  # newer schedds drop `submit_event_notes`
         f"My.{BATCH}": f'"{batch_key(job)}"',
         f"My.{PART}": f'"{part}"',
         f"My.{OPEN}": "false" if closed else "true",

@@ -34,7 +34,9 @@ def obstacle(job: Job, ad: Ad, wanted: Control) -> str:
     fixed = job.attempt.handle.get("fixed", commands.fixed_part({}))
     if "condor" in keys and fixed != commands.fixed_part(commands.passed_through(job)):
         unchangeable.add("condor")
-    here = {peer.id for peer in wanted.peers if peer.attempt.scheduler_id} if "after" in keys else None
+    here = (
+        {peer.id for peer in wanted.peers if peer.attempt.scheduler_id} if "after" in keys else None
+    )
     if here is not None and not here.issuperset(job.after_ids):
         unchangeable.add("after")  # the gate can wait only for jobs that HTCondor has
     if not unchangeable:

@@ -57,14 +57,18 @@ def _row(job: Job, files: dict[str, str]) -> Sequence[str]:
         ",".join(needs),
         ",".join(f"job {each}" for each in job.behind_ids),
         ",".join(_conditions(job, files) if job.state in LIVE else ()),
-        *(_known_state(job), printable(job.step_name or job.name), "events"),
+        *(_known_state(job), printable(job.step_name or job.name), "events", _success(job)),
     )
 
 
 def _outside_row(job: Job) -> Sequence[str]:
     name, log = printable(f"{job.id} {job.name}"), f"{batch_folder(job)}/events"
     key = job.attempt.scheduler_id or "-"
-    return key, str(job.id), "-", "", "", "", "", "", _known_state(job), name, log
+    return key, str(job.id), "-", "", "", "", "", "", _known_state(job), name, log, _success(job)
+
+
+def _success(job: Job) -> str:
+    return job.attempt.handle.get("success", "0")
 
 
 def _known_state(job: Job) -> str:

@@ -43,7 +43,7 @@ def _in_queue(job: Job, ad: Ad, traces: list[Trace], snapshot: Snapshot) -> Obse
     seen = states.sighting(ad, job.ref)
     following = last.number + 1 if last else 0
     if seen.state in ACTIVE:
-        if last and (not last.run or _goes_on(last)):
+        if last and _goes_on(last):
             return attempts.started(job, last)._replace(state=seen.state, reason=seen.reason)
         if not last and ads.number(ad, "numjobstarts"):
             return seen
@@ -59,9 +59,8 @@ def _in_queue(job: Job, ad: Ad, traces: list[Trace], snapshot: Snapshot) -> Obse
 
 
 def _goes_on(trace: Trace) -> bool:
-    return bool(trace.run) and all(
-        each.code == events.TERMINATED for each in (trace.run.ends if trace.run else ())
-    )
+    """A job is still listed as running for a moment after it has terminated."""
+    return all(each.code == events.TERMINATED for each in (trace.run.ends if trace.run else ()))
 
 
 def _is_newer(run: events.Run, starts: int, ad: Ad) -> bool:
@@ -93,7 +92,7 @@ def _gone(job: Job, traces: list[Trace], snapshot: Snapshot) -> Observation | No
         word = states.removal(events.message(story.last))
         return _over(job, traces, word._replace(ended=story.last.moment))
     if story and story.last.code == events.TERMINATED:
-        word = states.exit_of(events.as_ad(events.Run(story.last, []), story.last))
+        word = attempts.exit_in(job, events.Run(story.last, []), story.last)
         return _over(job, traces, word._replace(ended=story.last.moment))
     if ad := snapshot.past_ad_of(job):
         return _over(job, traces, states.sighting(ad, job.ref))

@@ -5,6 +5,7 @@ on its jobs in the queue and in the event log. Opening the ledger also takes the
 that an earlier, cut connection has not begun yet can then no longer begin.
 """
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -67,7 +68,8 @@ def read_ledger(sections: Sections, jobs: Sequence[Job], turn: str = "") -> Ledg
 def _parts(submitted: str, queue: Mapping[str, Ad]) -> dict[str, set[str]]:
     parts: dict[str, set[str]] = {}
     for event in events.parse_events(submitted, events.Clock()):
-        parts.setdefault(events.message(event), set()).add(event.job)
+        if note := re.search(r"(?m)^ +(p[0-9a-f]{12})$", event.body):
+            parts.setdefault(note[1], set()).add(event.job)
     for key, ad in queue.items():
         parts.setdefault(ads.text(ad, "jobtermpart"), set()).add(key)
     return parts

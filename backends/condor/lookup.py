@@ -17,7 +17,7 @@ _STATUSES = ("", "Idle", "Running", "Removed", "Completed", "Held", "Transferrin
 
 
 def _look_up(transport: Transport, key: str, schedd: str = "", more: str = "") -> Sections:
-    """The history is read backwards, and no further than to the cluster's submission."""
+    """`more` are shell lines that find the live ads in `$live`."""
     bound = "-match 1" if "." in key else ""
     script = f"""schedd={quote(schedd)} attributes={ads.ATTRIBUTES}
 section queue; live=$(queue -allusers {key} -json -attributes $attributes) || exit 1

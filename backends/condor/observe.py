@@ -2,14 +2,16 @@
 
 import contextlib
 from collections.abc import Sequence
+from shlex import quote
 
 from jobterm.backends.base import Poll
 from jobterm.backends.condor import ads
 from jobterm.backends.condor.judge import judge
-from jobterm.backends.condor.layout import batch_folder, batch_key, schedd_of
+from jobterm.backends.condor.layout import OPEN, batch_folder, batch_key, schedd_of
 from jobterm.backends.condor.others import other_jobs
 from jobterm.backends.condor.remote import ask, in_folder
 from jobterm.backends.condor.snapshot import Snapshot, look
+from jobterm.backends.condor.syntax import selections
 from jobterm.backends.transport.base import Transport
 from jobterm.core.errors import ActionFailed
 from jobterm.core.job import Job, Site
@@ -48,7 +50,7 @@ def _mind_gates(
         for key, ad in queue.items():
             if "jobtermgate" in ad:
                 gates.setdefault(ad["jobtermgate"], {})[ads.status(ad)] = key
-    explained, unguarded = {}, set()
+    explained, unguarded = {}, dict[str, list[str]]()
     for job in jobs:
         closed = (snapshot.ad_of(job) or {}).get("jobtermopen") is False
         gate = gates.get(batch_key(job), {}) if closed else {}
@@ -57,9 +59,15 @@ def _mind_gates(
         if ads.HELD in gate:
             explained[job.id] = seen[job.id]._replace(reason=_GATE_HELD.format(gate[ads.HELD]))
         else:
-            unguarded.add(batch_folder(job))
+            unguarded.setdefault(batch_folder(job), []).append(job.attempt.scheduler_id)
     if unguarded:
-        script = "".join(in_folder(each, "[ ! -f plan ] || start_gate") for each in unguarded)
+        script = "".join(in_folder(folder, _revival(ids)) for folder, ids in unguarded.items())
         with contextlib.suppress(ActionFailed):  # the next poll tries again
             ask(transport, script, "start the gate")
     return explained
+
+
+def _revival(ids: Sequence[str]) -> str:
+    """With no plan, the jobs were closed by an edit that was cut short, and wait for nothing."""
+    opening = (f"ask condor_qedit -constraint {quote(s)} {OPEN} true" for s in selections(ids))
+    return f"if [ -f plan ]; then start_gate; else {'; '.join(opening)}; fi"

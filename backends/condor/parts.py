@@ -130,6 +130,8 @@ def script_call(
     words += ["-disable", *submitfile.NO_FACTORY] if partial else []
     variables = ({} if lead.remote else jobfiles.forwarded(lead, launching)) | private
     facts = {"fixed": commands.fixed_part(commands.passed_through(lead))}
+    if success := submitfile.success_code(lead, text):
+        facts["success"] = success
     files = {
         f"{name}.part": _manifest(tokens, facts | ({"gated": "yes"} if closed else {})),
         f"{name}.env": shell.exports(variables),

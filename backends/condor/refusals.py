@@ -26,7 +26,7 @@ _COMMANDS = {
     "queue": "use `sweep`",
     "hold": "use --hold",
     "My.Requirements": "use `requirements`",
-    **dict.fromkeys(("dagman_log", "submit_event_notes"), "jobterm follows its jobs by it"),
+    **dict.fromkeys(("dagman_log", "submit_event_user_notes"), "jobterm follows its jobs by it"),
 }
 _FOR_SCRIPTS_ONLY = {
     **dict.fromkeys(("executable", "arguments", "transfer_executable", "shell"), "use `command`"),

@@ -13,9 +13,7 @@ from jobterm.core.units import short_size
 
 DROPPED = Observation("held", "a job that it needs did not succeed", holder="dependency")
 _STATES: dict[int, State] = {
-    ads.IDLE: "queued",
     ads.RUNNING: "running",
-    ads.HELD: "held",
     ads.TRANSFERRING: "running",
     ads.SUSPENDED: "paused",
 }
@@ -50,7 +48,7 @@ def sighting(ad: Ad, ref: str) -> Observation:
     started = number(ad, "jobcurrentstartdate") or None
     if status == ads.HELD:
         return hold(ad, ref)
-    if status == ads.IDLE:
+    if status in (ads.IDLE, ads.BLOCKED):
         return Observation("queued", _idle(ad))
     if status not in (ads.COMPLETED, ads.REMOVED):
         unknown = "" if status in _STATES else f"HTCondor's state {status} is new to jobterm"
@@ -81,7 +79,8 @@ def exit_of(ad: Ad) -> Observation:
         return Observation("failed", f"killed by {name}", exit_code=128 + killer)
     if not isinstance(code := ad.get("exitcode"), int):
         return Observation("lost", "HTCondor says that it ended, but not how")
-    return Observation("failed" if code else "done", exit_code=code)
+    succeeded = code == number(ad, "jobsuccessexitcode")
+    return Observation("done" if succeeded else "failed", exit_code=code)
 
 
 def removal(reason: str) -> Observation:

@@ -29,6 +29,7 @@ NO_FACTORY = (
 )
 # The files that a job needs are not there until the project has been copied.
 _NO_FILES = ("executable=/bin/true", "initialdir=.", "input=/dev/null", "transfer_input_files=")
+_OURS = ("+Requirements", "My.Requirements", "dagman_log", "submit_event_user_notes")
 _LARGEST_LIST = 8 << 20
 
 
@@ -41,6 +42,13 @@ def stated(text: str, command: str) -> list[str]:
 def is_factory(job: Job, text: str) -> bool:
     names = "max_materialize|max_idle|materialize_max_idle"
     return any(stated(text, names)) or any(re.fullmatch(names, n) for n in passed_through(job))
+
+
+def success_code(job: Job, text: str) -> str:
+    """Empty for the usual 0."""
+    given = passed_through(job).get("success_exit_code")
+    code = given or next(reversed(stated(text, "success_exit_code")), "")
+    return code.lstrip("0") if code.isdecimal() else ""
 
 
 def survey_lines(job: Job, name: str, folder: str, path: str, *, whole: bool = True) -> str:
@@ -63,16 +71,18 @@ def read_survey(sections: Sections, name: str, job: Job) -> ScriptFacts:
             f"Cannot read the submit file {script}: check its name, and that git does not "
             "ignore it."
         )
-    if stated(text, r"(?:\+|my\.)requirements|dagman_log|submit_event_notes"):
-        raise BadInput(
-            f"{script} sets +Requirements, dagman_log or submit_event_notes, which jobterm needs "
-            "to follow its jobs. Use `requirements` and `log` in their place."
-        )
+    if taken := next((name for name in _OURS if stated(text, re.escape(name))), None):
+        raise BadInput(f"{script} sets {taken}, which jobterm needs to follow its jobs: remove it.")
     count = len(re.findall(r"(?m)^ProcId=", said))
     if "JOBTERM-READ" not in said:
         raise BadInput(f"HTCondor cannot use {script}: {ads.complaint(said)}")
     if not count:
         raise BadInput(f"{script} queues no job: check its `queue` line.")
+    if count > 1 and "parallel" in map(str.lower, stated(text, "universe")):
+        raise BadInput(
+            f"{script} has several parts in the parallel universe, which HTCondor logs as one job: "
+            "submit it with condor_submit, and jobterm will show it."
+        )
     batch = re.search(r'(?m)^JobBatchName="(.*)"$', said)
     tasks = [str(each) for each in range(count)] if count > 1 else [""]
     return ScriptFacts(batch[1] if batch else "", tasks)

@@ -1,6 +1,7 @@
 """jobterm, aimed at one backend, with the scenarios' queue files launched side by side."""
 
 import json
+import time
 import tomllib
 from typing import NamedTuple
 
@@ -9,6 +10,11 @@ from tests.harness import ENDED, until
 
 PATIENCE = 120
 SCENARIOS = {}
+
+
+def patiently(condition, what):
+    """Each look starts jobterm, and many scenarios look at once."""
+    return until(lambda: condition() or time.sleep(1), what, PATIENCE)
 
 
 class Target(NamedTuple):
@@ -66,9 +72,10 @@ def scenario(text, *flags):
 class Run:
     """One scenario's batch."""
 
-    def __init__(self, bench, name, ids):
+    def __init__(self, bench, name, ids, soon):
         self.jobterm, self.target, self.shell = bench.jobterm, bench.target, bench.shell
-        self.name, self.ids, self._nudge = name, ids, bench.nudge
+        self.name, self.ids, self.soon = name, ids, soon
+        self._nudge = bench.nudge if {"retries", "auto_resume"} & SCENARIOS[name].keys else None
 
     def jobs(self):
         return self.jobterm.jobs(*self.ids)
@@ -77,7 +84,8 @@ class Run:
         """The jobs, once they are in these states. "ended" is any ending."""
 
         def check():
-            self._nudge()
+            if self._nudge:
+                self._nudge()
             jobs = self.jobs()
             pairs = list(zip((job["state"] for job in jobs), states, strict=True))
             wrong = [now for now, due in pairs if now != due and (now in ENDED) != (due == "ended")]
@@ -86,7 +94,7 @@ class Run:
                 all(now == due or (due == "ended" and now in ENDED) for now, due in pairs) and jobs
             )
 
-        return until(check, self.jobs, PATIENCE)
+        return patiently(check, self.jobs)
 
     def done(self):
         return self.reach(*["done"] * len(self.ids))
@@ -95,9 +103,7 @@ class Run:
         return self.jobterm.log(self.ids[index], *flags)
 
     def says(self, index, text):
-        until(
-            lambda: text in self.jobterm("logs", self.ids[index], code=None).stdout, text, PATIENCE
-        )
+        patiently(lambda: text in self.jobterm("logs", self.ids[index], code=None).stdout, text)
 
     def spans(self, *indices):
         """When each job began and ended, by the two times that it printed."""

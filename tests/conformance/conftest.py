@@ -7,7 +7,8 @@ from tests.hosts.lab import Lab
 from tests.slurm.helpers import skip_requeue_pause
 from tests.testbed.gpus import Gpus
 
-pytest.register_assert_rewrite("tests.conformance")
+_CHECKING = ("bench", "suite", "endings", "ordering", "surroundings")
+pytest.register_assert_rewrite(*(f"tests.conformance.{name}" for name in _CHECKING))
 
 
 def _bench(*args):
@@ -22,10 +23,10 @@ def here(request, tmp_path_factory, gpu_driver):
     bench = _bench(folder, request.module.TARGET)
     bench.jobterm.env |= Gpus(gpu_driver, folder / "nvml").env
     try:
-        bench.launch_selected(request)
+        bench.start_selected(request)
         yield bench
     finally:
-        bench.jobterm.close()
+        bench.close()
 
 
 @pytest.fixture(scope="module")
@@ -37,9 +38,9 @@ def there(request, tmp_path_factory, cluster):
     if target.backend == "slurm":
         bench.nudge = lambda: skip_requeue_pause(lab["cluster"])
     try:
-        bench.launch_selected(request)
+        bench.start_selected(request)
         yield bench
     finally:
-        bench.jobterm.close()
+        bench.close()
         end_jobs(lab["cluster"])
         lab.close()

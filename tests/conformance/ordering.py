@@ -101,7 +101,7 @@ def conditions_keep_jobs_waiting(run):
     run.shell("echo starting >other.log")
     jobs = run.reach("queued", "queued", "done")
     assert "go" in jobs[0]["reason"]
-    assert int(run.log(2)) >= datetime.fromisoformat(run.jobterm.soon).timestamp()
+    assert int(run.log(2)) >= datetime.fromisoformat(run.soon).timestamp()
     run.shell("touch go; echo step 7 done >>other.log")
     run.done()
 

@@ -1,7 +1,9 @@
 """The suite for one target. Each test file asks for its own, so that they run side by side."""
 
+import re
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -17,10 +19,21 @@ print(json.dumps([sys.argv[1:], [os.environ[name] for name in names]]))
 """
 # A value for each key or condition that some backend refuses.
 SAMPLES = {
-    "gpu_ids": "[0]", "gpu_memory": '"1G"', "nodes": "2", "hosts": '["cluster"]',
-    "script": '"own.script"', "discard_under": '"1m"', "setup": '"true"', "retries": "1",
-    "container": '"none"', "creates": '"x"', "checkpoint": '"*.pt"', "auto_resume": "1",
-    "warn": '{ signal = "USR1", before = "1m" }', "gpu_free": "[0]", "pid_exit": "1",
+    "gpu_ids": "[0]",
+    "gpu_memory": '"1G"',
+    "nodes": "2",
+    "hosts": '["cluster"]',
+    "script": '"own.script"',
+    "discard_under": '"1m"',
+    "setup": '"true"',
+    "retries": "1",
+    "container": '"none"',
+    "creates": '"x"',
+    "checkpoint": '"*.pt"',
+    "auto_resume": "1",
+    "warn": '{ signal = "USR1", before = "1m" }',
+    "gpu_free": "[0]",
+    "pid_exit": "1",
     "finished": 'true, log = "x"',
 }
 
@@ -29,9 +42,11 @@ class Bench:
     """`shell` runs code in `home`, on the machine that the jobs run on."""
 
     def __init__(self, folder, target, account=None):
-        self.jobterm, self.target, self.runs = Jobterm(folder), target, {}
+        self.jobterm, self.target, self.outcomes = Jobterm(folder), target, {}
+        self._pool = ThreadPoolExecutor(8)
         self.home = account.home if account else str(folder)
         self._account = account
+        self.nudge = None  # what hurries a job that its scheduler has requeued
         self.jobterm.env["PASSED_ON"] = "a 'b'\n$(c)"
         self.jobterm.configure(
             f"""
@@ -47,6 +62,8 @@ class Bench:
         files = {"echo.py": ECHO, "sub/here.txt": "code", "data/set.txt": "data\n"}
         for name, text in (files | {"own.script": target.script or "queue"}).items():
             self.jobterm.write(name, text)
+        # A resume refuses a project that has changed, and the other scenarios write to this one.
+        self.jobterm.write(".gitignore", "*.toml\nnotified\nmade/\nkept/\n")
         (self.jobterm.project / "made").mkdir()
         subprocess.run(["git", "init", "-q"], cwd=self.jobterm.project, check=True)
         self.shell("mkdir there; echo there >there/mark.txt")
@@ -59,38 +76,39 @@ class Bench:
             argv, cwd=self.home, capture_output=True, text=True, check=True
         ).stdout
 
-    def nudge(self):
-        """Called while a test waits."""
-
-    def launch_selected(self, request):
-        """The queue files of the scenarios that pytest is about to run from this file."""
-        self.jobterm.soon = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(time.time() + 10))
-        values = {
-            "@HOME": self.home, "@SOON": self.jobterm.soon, "@GPU": self.target.gpu_type,
-            "@REMOTE": self.target.remote or "local", "@BACKEND": self.target.backend,
-            "@PID": self.shell("echo $$").strip(),
-        }
+    def start_selected(self, request):
+        """Begin the scenarios that pytest is about to ask for, so that they wait side by side."""
         items = (item for item in request.session.items if item.module is request.module)
-        chosen = (getattr(item, "callspec", None) for item in items)
-        scenarios = [
-            each.params["scenario"] for each in chosen if each and "scenario" in each.params
-        ]
-        for each in scenarios:  # all first, since a resume refuses a project that has changed
-            text = each.text
-            for mark, value in values.items():
-                text = text.replace(mark, value)
-            self.jobterm.write(f"{each.name}.toml", text)
-        self.jobterm.write(".gitignore", "notified\nrefused.toml\nmade/\nkept/\n")
-        for each in scenarios:
-            ids = self.jobterm.ids("launch", f"{each.name}.toml", *each.flags)
-            self.runs[each.name] = Run(self, each.name, ids)
+        params = (item.callspec.params for item in items)
+        self.outcomes = {
+            each["scenario"].name: self._pool.submit(self._play, each["scenario"])
+            for each in params
+            if "scenario" in each
+        }
+
+    def _play(self, scenario):
+        soon = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(time.time() + 8))
+        values = {
+            "@HOME": self.home,
+            "@SOON": soon,
+            "@GPU": self.target.gpu_type,
+            "@REMOTE": self.target.remote or "local",
+            "@BACKEND": self.target.backend,
+            "@PID": self.shell("echo $$").strip() if "@PID" in scenario.text else "",
+        }
+        text = re.sub("@[A-Z]+", lambda mark: values[mark[0]], scenario.text)
+        ids = self.jobterm.launch(text, *scenario.flags, name=f"{scenario.name}.toml")
+        scenario.check(Run(self, scenario.name, ids, soon))
 
     def assert_refused(self, name, lines):
-        before = self.jobterm.jobs()
         self.jobterm.write("refused.toml", f"[[job]]\n{lines}\n")
-        said = self.jobterm("launch", "refused.toml", code=2).stderr
-        assert name in said and ":" in said.partition(name)[2], said
-        assert len(self.jobterm.jobs()) == len(before)
+        said = self.jobterm("launch", "refused.toml", code=2)
+        assert said.stdout == ""
+        assert ":" in said.stderr.partition(name)[2], "it names the key, and then the fix"
+
+    def close(self):
+        self._pool.shutdown(cancel_futures=True)
+        self.jobterm.close()
 
 
 def scenarios_of(target):

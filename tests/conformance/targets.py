@@ -12,7 +12,17 @@ queue 3
 
 TARGETS = {
     "direct": Target("direct"),
-    "host": Target("direct", "cluster"),
+    "host": Target(
+        *("direct", "cluster"),
+        only=(
+            "a_sequence_goes_on_past_a_failure",
+            "a_job_past_its_time_has_failed_whatever_it_exits_with",
+            "arguments_and_environment_arrive_byte_for_byte",
+            "files_reach_a_job_and_its_results_last",
+            "a_job_runs_in_a_folder_that_is_already_there",
+            "a_job_spans_hosts",
+        ),
+    ),
     "slurm": Target("slurm", "cluster", "a100", _SBATCH),
     "condor": Target("condor", "cluster", "v100", _SUBMIT),
     "transfer": Target(

@@ -6,7 +6,7 @@ TARGET = TARGETS["direct"]
 
 @scenarios_of(TARGET)
 def test_scenario(here, scenario):
-    scenario.check(here.runs[scenario.name])
+    here.outcomes[scenario.name].result()
 
 
 @refusals_of(TARGET)

@@ -6,7 +6,7 @@ TARGET = TARGETS["slurm"]
 
 @scenarios_of(TARGET)
 def test_scenario(there, scenario):
-    scenario.check(there.runs[scenario.name])
+    there.outcomes[scenario.name].result()
 
 
 @refusals_of(TARGET)

@@ -6,4 +6,4 @@ TARGET = TARGETS["transfer"]
 
 @scenarios_of(TARGET)
 def test_scenario(there, scenario):
-    scenario.check(there.runs[scenario.name])
+    there.outcomes[scenario.name].result()

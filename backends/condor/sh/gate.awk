@@ -3,6 +3,7 @@
 #   1 HTCondor's id, or -   2 jobterm's id   3 step, or - for another batch's job
 #   4 flags: s in sequence, f stops on failure   5 max_parallel   6 must succeed   7 must end
 #   8 conditions   9 ok, failed or gone, if known   10 name   11 its event log
+#   12 its exit code for success
 
 FILENAME == "queue" { status[$1] = $2; opened[$1] = ($3 == "true"); next }
 FILENAME == "unwanted" { unwanted[$1] = 1; next }
@@ -13,6 +14,7 @@ FILENAME == "unwanted" { unwanted[$1] = 1; next }
   id[n] = field[1]; step[n] = field[3]; flags[n] = field[4]; limit[n] = field[5] + 0
   needs[n] = field[6]; behind[n] = field[7]; conditions[n] = field[8]; name[n] = field[10]
   state[n] = field[9] != "" ? field[9] : state_of(field[1], field[11], field[3] != "-")
+  if (state[n] ~ /^exit /) state[n] = state[n] == "exit " field[12] ? "ok" : "failed"
   count("job " field[2], n)
   if (step[n] == "-") { id[n] = "-"; next }
   count("step " step[n], n)
@@ -36,7 +38,7 @@ function read_events(path,    line, code, part, key) {
     }
     else if (code == "009" && line ~ /expression/) logged[key] = "failed"
     else if (code == "005" && line ~ /ormal termination/) {
-      logged[key] = line ~ /return value 0\)/ ? "ok" : "failed"
+      logged[key] = sub(/.*return value /, "", line) ? "exit " (line + 0) : "failed"
     }
   }
   close(path)
@@ -93,7 +95,7 @@ function flush(verb) {
   terms[verb] = ""; size[verb] = 0
 }
 
-function runs(i) { return state[i] == "live" && status[id[i]] ~ /^[23467]$/ }
+function runs(i) { return state[i] == "live" && status[id[i]] ~ /^[234679]$/ }
 function waits(i) { return state[i] == "live" && step[i] != "-" && !runs(i) }
 
 function doomed(i) {

@@ -5,7 +5,7 @@ report() { # number attributes
   queue "$me" -constraint "JobtermBatch =?= \"$batch\"" -json -attributes "$2" || exit 1
   section "schedd $1"; echo "$schedd"
   section "submitted $1"
-  [ ! -f events ] || awk '/^(000|035) / { print; getline; print; print "..." }' events || exit 1
+  [ ! -f events ] || awk '/^(000|035) /, /^\.\.\.$/' events || exit 1
   for file in ./*.part ./*.refused; do
     [ ! -f "$file" ] || { section "${file#./}"; cat "$file" || exit 1; }
   done

@@ -15,7 +15,7 @@ function copy(path, name,    line, more) {
   return more >= 0
 }
 
-function events(    path, line, more, part, id, shown) {
+function events(    path, line, more, part, id, code, shown) {
   path = folder "/events"
   section("events " number)
   while ((more = (getline line < path)) > 0) {
@@ -23,10 +23,11 @@ function events(    path, line, more, part, id, shown) {
       split(substr(line, 6), part, ".")
       id = (part[1] + 0) "." (part[2] + 0)
       shown = (id in token) || (id in wanted)
-      if (line ~ /^001 /) starts[id]++
-      if (line ~ /^000 /) line = substr(line, 1, 60)
+      code = substr(line, 1, 3)
+      if (code == "001") starts[id]++
+      if (code == "000") line = substr(line, 1, 60)
     }
-    if (shown && line !~ /Bytes|Local Usage| = /) print line
+    if (shown && line !~ / Bytes .* By Job$| Local Usage$/ && !(code == "001" && line ~ / = /)) print line
   }
   close(path)
   return more == 0

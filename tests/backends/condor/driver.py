@@ -40,7 +40,10 @@ class Driver:
     def add(self, job=None, **spec):
         number = len(self.jobs) + 1
         self.jobs[number] = Job(
-            **{"id": number, "name": "test", "remote": "cluster", "backend": "condor"},
+            id=number,
+            name="test",
+            remote="cluster",
+            backend="condor",
             **{"batch_id": 1, "rank": number, "created": self._created, **(job or {})},
             run_dir=f"{self.folder}/runs/{number}",
             spec=Spec(**spec),

@@ -14,8 +14,14 @@ def job(number=1, *, spec=None, key="", **fields):
         handle={"part": "p1", "schedd": "login"},
     )
     defaults = {
-        **{"name": f"job{number}", "remote": "cluster", "backend": "condor", "batch_id": 1},
-        **{"rank": number, "run_dir": f"/h/runs/r{number}", "place": PLACE, "attempts": (attempt,)},
+        "name": f"job{number}",
+        "remote": "cluster",
+        "backend": "condor",
+        "batch_id": 1,
+        "rank": number,
+        "run_dir": f"/h/runs/r{number}",
+        "place": PLACE,
+        "attempts": (attempt,),
     }
     return Job(id=number, spec=Spec(**{"command": "true", **(spec or {})}), **defaults | fields)
 

@@ -8,6 +8,7 @@ from jobterm.backends.base import Offer
 from jobterm.backends.condor import ads, tail
 from jobterm.backends.condor.capacity import offers
 from jobterm.backends.condor.editing import priorities
+from jobterm.backends.condor.ledger import read_ledger
 from jobterm.backends.condor.lookup import analysis
 from jobterm.backends.condor.others import as_jobs
 from jobterm.backends.condor.syntax import id_parts
@@ -15,7 +16,7 @@ from jobterm.backends.condor.transfer import cargo_for
 from jobterm.core.errors import ActionFailed
 from jobterm.core.job import Site
 from jobterm.core.spans import Chunk
-from tests.backends.condor.making import job
+from tests.backends.condor.making import event, job
 
 
 def test_no_output_is_an_empty_queue_and_half_an_answer_is_an_error():
@@ -89,3 +90,14 @@ def test_results_travel_only_to_jobs_that_may_need_them():
     second = job(2, step=1, after_steps=(0,))
     assert cargo_for([first], [first, second]).sent == ["x", "y"]
     assert cargo_for([second], [first, second]).sent == ["results"]
+
+
+def test_a_submission_is_found_among_the_notes_of_a_newer_schedd():
+    notes = '    [ JobBatchName = "b" ]\n    p0123456789ab\n'
+    answers = {
+        "queue 0": "",
+        "schedd 0": "login\n",
+        "submitted 0": event(0, "7.0").replace("...", f"{notes}..."),
+        "p0123456789ab.part": "\nt1\n",
+    }
+    assert read_ledger(answers, [job()]).fates[1].scheduler_id == "7.0"

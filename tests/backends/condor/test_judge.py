@@ -93,8 +93,8 @@ def test_a_job_whose_results_did_not_come_home_is_not_done():
 
 
 def test_a_state_that_is_not_known_yet_is_live_and_says_so():
-    seen = look(job(), ad={"jobstatus": 9, "numjobstarts": 1})
-    assert (seen.state, "9" in seen.reason) == ("running", True)
+    seen = look(job(), ad={"jobstatus": 42, "numjobstarts": 1})
+    assert (seen.state, "42" in seen.reason) == ("running", True)
 
 
 @pytest.mark.parametrize(
