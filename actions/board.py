@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from jobterm.core.policy.forecast import Forecast
 
 _GPU_SIGHT_LASTS = 5.0
+_ROWS_BETWEEN_LIMITS = 100
 
 
 class Board:
@@ -49,6 +50,7 @@ class Board:
         self._running: RunningLogs | None = None
         self._live_sites: set[Site] = set()
         self._sight: Machine | None = None
+        self._limited_at = 0  # how many rows were left
         self._stale = True
 
     def load_history(self, count: int | None = None) -> None:
@@ -59,6 +61,13 @@ class Board:
         else:
             self.table.load_recent(count)
         self._stale = True
+
+    def limit_history(self, count: int) -> None:
+        """For a front that stays open for days. It is cheap until enough jobs have been added."""
+        if len(self.table.rows) > max(count, self._limited_at) + _ROWS_BETWEEN_LIMITS:
+            self.table.forget_old(count)
+            self._limited_at, self._stale = len(self.table.rows), True
+        self._limited_at = min(self._limited_at, len(self.table.rows))
 
     def load(self, ids: Iterable[int]) -> None:
         self._catch_up()

@@ -15,6 +15,10 @@ _CHEAPER_TO_PARSE = 4
 _WRITER_PATIENCE = 1.0
 
 
+def _last_end(rows: list[Row]) -> float:
+    return max(row.ended or row.created for row in rows)
+
+
 class Table:
     """Holds every live batch whole, the jobs that these wait for, and whatever else was loaded."""
 
@@ -146,6 +150,22 @@ class Table:
     def _drop(self, job_id: int) -> None:
         self.rows.pop(job_id, None)
         self.damaged.pop(job_id, None)
+
+    def forget_old(self, kept: int) -> None:
+        """Let go of whole ended batches, the oldest first, while `kept` ended jobs are left."""
+        live = {row.batch_id for row in self.rows.values() if row.state in LIVE}
+        batches: dict[int, list[Row]] = {}
+        for row in self.rows.values():
+            if row.batch_id not in live:
+                batches.setdefault(row.batch_id, []).append(row)
+        for rows in sorted(batches.values(), key=_last_end, reverse=True):
+            if kept > 0:
+                kept -= len(rows)
+                del batches[rows[0].batch_id]
+        self._batches = {batch for batch in self._batches if batch.start not in batches}
+        for row in (row for rows in batches.values() for row in rows):
+            self._drop(row.id)
+        self._load_dependencies(list(self.rows))
 
     def finished_batches(self) -> list[Batch]:
         """Loaded batches with nothing live and nothing unreadable."""
