@@ -1,24 +1,17 @@
 """Acting on jobs. The queue is read first, so that an id never reaches a job that is not meant."""
 
-import os
 from collections.abc import Mapping, Sequence
-from shlex import quote
 
 from jobterm.backends.base import Control
-from jobterm.backends.slurm import editing, fields, gate, ledger, states
-from jobterm.backends.slurm.commands import Command, run_commands, scancel, scontrol
-from jobterm.backends.slurm.jobfiles import job_script
+from jobterm.backends.slurm import editing, ledger, signals, states
+from jobterm.backends.slurm.commands import Command, run_commands, scontrol
 from jobterm.backends.slurm.judge import on_cluster, queued_record
-from jobterm.backends.slurm.layout import cancel_path, script_path
 from jobterm.backends.slurm.records import Record
 from jobterm.backends.slurm.reorder import reorder_commands
 from jobterm.backends.slurm.snapshot import Snapshot, look
 from jobterm.backends.transport.base import Transport
-from jobterm.backends.transport.files import pack
 from jobterm.core.job import ACTIVE, WAITING, Job
 
-# `sh/task.sh` hands these to the command alone; any other goes to all the job's processes.
-_PASSED_ON = ("INT", "HUP", "QUIT", "USR1", "USR2")
 _WHILE_WAITING = ("hold", "release", "edit")
 _WHILE_ACTIVE = ("signal", "pause", "unpause")
 
@@ -39,7 +32,7 @@ def control(transport: Transport, jobs: Sequence[Job], wanted: Control) -> dict[
             failures[job.ref] = problem
     targets = [job for job in known if job.ref in records and job.ref not in failures]
     if wanted.verb == "edit":
-        return failures | _edit(transport, targets, records, wanted.changed)
+        return failures | editing.edit(transport, targets, records, wanted.changed)
     return failures | run_commands(transport, _commands(targets, records, snapshot, wanted))
 
 
@@ -90,91 +83,13 @@ def _commands(
 ) -> list[Command]:
     match wanted.verb:
         case "cancel":
-            return _cancel(jobs, records, wanted.signal) + _idle_gates(jobs, snapshot)
+            gates = signals.idle_gate_commands(jobs, snapshot.queue)
+            return signals.cancel_commands(jobs, records) + gates
         case "signal":
-            return _signal(jobs, wanted.signal)
+            return signals.signal_commands((job, wanted.signal) for job in jobs)
         case "pause" | "unpause":
-            # `--full` reaches the batch script and its children, but not srun's tasks.
-            signal = f"--signal={'STOP' if wanted.verb == 'pause' else 'CONT'}"
-            return scancel(jobs, signal) + scancel(jobs, "--full", signal)
+            return signals.pause_commands(jobs, "STOP" if wanted.verb == "pause" else "CONT")
         case "hold" | "release":
             return scontrol("uhold" if wanted.verb == "hold" else "release", jobs)
         case _:
             return reorder_commands(jobs, wanted.changed, records, wanted.peers)
-
-
-def _is_wrapped(job: Job) -> bool:
-    return bool(job.id) and not job.spec.script
-
-
-def _signal(jobs: Sequence[Job], signal: str) -> list[Command]:
-    """Without a flag scancel signals only srun's steps, which most jobs do not have."""
-    flags: dict[str, list[Job]] = {}
-    for job in jobs:
-        flag = "--batch" if _is_wrapped(job) and signal in _PASSED_ON else "--full"
-        if flag == "--full" and _is_wrapped(job) and job.spec.node_count > 1:
-            flag = ""  # its commands are srun's tasks
-        flags.setdefault(flag, []).append(job)
-    option = f"--signal={signal}"
-    return [c for flag, some in flags.items() for c in scancel(some, *flag.split(), option)]
-
-
-def _cancel(jobs: Sequence[Job], records: Mapping[str, Record], fallback: str) -> list[Command]:
-    """Waiting jobs go first, the last of them first, so that none starts in the gap."""
-    marks, signalled, plain = [], dict[str, list[Job]](), []
-    for job in reversed(jobs):
-        signal, running = (
-            job.attempt.stop_signal or fallback or "TERM",
-            records[job.ref].state == "RUNNING",
-        )
-        if _is_wrapped(job) and records[job.ref].nodes:
-            marks.append(f"echo {quote(signal)} >{quote(cancel_path(job))}")
-        if running and signal not in ("TERM", "KILL"):
-            signalled.setdefault(signal, []).append(job)
-        # Our own script cancels itself once the command has had time to act on the signal.
-        if not (running and signal in _PASSED_ON and _is_wrapped(job)):
-            plain.append(job)
-    commands = [Command("\n".join(marks))] if marks else []
-    commands += scancel([job for job in plain if not records[job.ref].nodes])
-    commands += [each for signal, some in signalled.items() for each in _signal(some, signal)]
-    return commands + scancel([job for job in plain if records[job.ref].nodes])
-
-
-def _idle_gates(cancelled: Sequence[Job], snapshot: Snapshot) -> list[Command]:
-    going = {job.attempt.scheduler_id for job in cancelled}
-    awaited: dict[bool, set[str]] = {True: set(), False: set()}
-    for key, record in snapshot.queue.items():
-        if record.dependency and not states.is_over(record) and not gate.is_gate(record):
-            awaited[key in going].add(record.dependency)
-    freed, kept = (
-        {i for text in awaited[side] for _, i in fields.dependencies(text)}
-        for side in (True, False)
-    )
-    idle = [
-        each
-        for each in freed - kept
-        if each in snapshot.queue and gate.is_gate(snapshot.queue[each])
-    ]
-    return [Command(f"scancel {' '.join(idle)}")] if idle else []
-
-
-def _edit(
-    transport: Transport, jobs: Sequence[Job], records: Mapping[str, Record], changed: Sequence[str]
-) -> dict[str, str]:
-    staged = {job.ref: f"{script_path(job)}.new" for job in jobs if _is_wrapped(job)}
-    commands = [
-        editing.edit_command(job, records[job.ref], changed, staged.get(job.ref, ""))
-        for job in jobs
-    ]
-    if not staged:
-        return run_commands(transport, commands)
-    top = os.path.commonpath([os.path.dirname(path) for path in staged.values()])
-    files = {
-        os.path.relpath(staged[job.ref], top): os.fsencode(
-            job_script(job, job.attempt.handle["part"])
-        )
-        for job in jobs
-        if job.ref in staged
-    }
-    unpack = Command(f"tar -xzf - -C {quote(top)}", jobs, vital=True)
-    return run_commands(transport, [unpack, *commands], pack(files))

@@ -1,14 +1,18 @@
 """Changing a job that waits in Slurm's queue."""
 
 import math
+import os
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from shlex import join, quote
 
 from jobterm.backends.slurm import fields, options
-from jobterm.backends.slurm.commands import Command
-from jobterm.backends.slurm.layout import script_path
+from jobterm.backends.slurm.commands import Command, run_commands
+from jobterm.backends.slurm.jobfiles import job_script
+from jobterm.backends.slurm.layout import is_wrapped, script_path
 from jobterm.backends.slurm.records import Record
+from jobterm.backends.transport.base import Transport
+from jobterm.backends.transport.files import pack
 from jobterm.core.job import Job
 
 # sbatch options that scontrol can change, by its name for them.
@@ -46,7 +50,7 @@ def fixed_options(job: Job) -> dict[str, str]:
 
 def obstacle(job: Job, record: Record, changed: Sequence[str]) -> str:
     unchangeable = {key for key in changed if key in _FIXED}
-    if job.spec.script or not job.id:
+    if not is_wrapped(job):
         unchangeable = set(changed) - _IN_SLURM - (_IN_JOBTERM if job.id else set())
     elif job.spec.warn and "time" in changed and options.keeps_own_time(job.spec):
         unchangeable.add("time")  # Slurm's warning would come on top of the script's
@@ -67,8 +71,29 @@ def _loses_options(job: Job) -> bool:
     return not kept or had.get("fixed") != has.get("fixed")
 
 
-def edit_command(job: Job, record: Record, changed: Sequence[str], staged: str) -> Command:
-    """`staged` is the job's new run script, which replaces the old one if Slurm agrees."""
+def edit(
+    transport: Transport, jobs: Sequence[Job], records: Mapping[str, Record], changed: Sequence[str]
+) -> dict[str, str]:
+    """Each new run script is sent beside the old one, and replaces it if Slurm agrees."""
+    commands = [_edit_command(job, records[job.ref], changed) for job in jobs]
+    scripts = {
+        _staged(job): os.fsencode(job_script(job, job.attempt.handle["part"]))
+        for job in jobs
+        if is_wrapped(job)
+    }
+    if not scripts:
+        return run_commands(transport, commands)
+    top = os.path.commonpath([os.path.dirname(path) for path in scripts])
+    unpack = Command(f"tar -xzf - -C {quote(top)}", jobs, vital=True)
+    archive = pack({os.path.relpath(path, top): text for path, text in scripts.items()})
+    return run_commands(transport, [unpack, *commands], archive)
+
+
+def _staged(job: Job) -> str:
+    return f"{script_path(job)}.new"
+
+
+def _edit_command(job: Job, record: Record, changed: Sequence[str]) -> Command:
     key = job.attempt.scheduler_id
     steps = []
     if settings := _settings(job, record, set(changed)):
@@ -78,8 +103,8 @@ def edit_command(job: Job, record: Record, changed: Sequence[str], staged: str) 
         steps.append(
             f"{{ scontrol update JobId={fields.base_of(key)} {throttle} >/dev/null 2>&1 || :; }}"
         )
-    if staged:
-        steps.append(f"mv -f {quote(staged)} {quote(script_path(job))}")
+    if is_wrapped(job):
+        steps.append(f"mv -f {quote(_staged(job))} {quote(script_path(job))}")
     return Command(" && ".join(steps) or ":", [job])
 
 
@@ -123,7 +148,7 @@ def _layout(job: Job, record: Record, changed: set[str]) -> list[str]:
 
 def _gres(job: Job, record: Record) -> str:
     had = record.gres_per_node.replace("gres/", "").replace("gres:", "")
-    if job.id and not job.spec.script:  # its spec is the whole request, so the old type goes
+    if is_wrapped(job):  # its spec is the whole request, so the old type goes
         had = ",".join(item for item in had.split(",") if not item.startswith("gpu"))
         job = job._replace(spec=job.spec._replace(gpus=job.spec.gpu_count))
     gres = options.with_gpus(had, job)

@@ -17,6 +17,11 @@ def batch_folder(job: Job) -> str:
     return f"{job.place.root}/batches/slurm-{job.batch_id or job.id}-{int(job.created * 1000):x}"
 
 
+def is_wrapped(job: Job) -> bool:
+    """Whether Slurm runs it through `sh/task.sh`, and not from a script of the user's."""
+    return bool(job.id) and not job.spec.script
+
+
 def script_path(job: Job) -> str:
     return f"{batch_folder(job)}/jobs/{job.attempt.token}.sh"
 

@@ -7,7 +7,7 @@ import time
 from jobterm.backends.slurm import fields, states
 from jobterm.backends.slurm.directives import LONGEST_SCRIPT, read_directives, submitted_with
 from jobterm.backends.slurm.judge import on_cluster
-from jobterm.backends.slurm.layout import batch_folder
+from jobterm.backends.slurm.layout import batch_folder, is_wrapped
 from jobterm.backends.slurm.others import as_job, latest_records
 from jobterm.backends.slurm.records import Record
 from jobterm.backends.slurm.snapshot import look_up
@@ -78,6 +78,6 @@ def details(transport: Transport, job: Job) -> dict[str, str]:
         "cancelled by uid": record.cancelled_by,
         "time so far": so_far.get("time", ""),
     }
-    if job.id and not job.spec.script:
+    if is_wrapped(job):
         found["Slurm's messages"] = f"{batch_folder(job)}/out/{key}"
     return {name: value for name, value in found.items() if value}

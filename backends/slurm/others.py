@@ -39,7 +39,7 @@ def other_jobs(site: Site, snapshot: Snapshot, own: Container[str], recall: Reca
     jobs = []
     last: tuple[Record, Observation] | None = None
     for key, record in latest_records(snapshot):
-        if key in own or is_gate(record):
+        if key.partition("+")[0] in own or is_gate(record):
             continue
         if last is None or last[0] is not record:
             last = record, _sighting(record, snapshot.now)

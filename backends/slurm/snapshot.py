@@ -8,7 +8,7 @@ from typing import NamedTuple
 from jobterm.backends.script.status import Status, parse_status
 from jobterm.backends.slurm import records
 from jobterm.backends.slurm.fields import base_of
-from jobterm.backends.slurm.layout import batch_folder, shell_code
+from jobterm.backends.slurm.layout import batch_folder, is_wrapped, shell_code
 from jobterm.backends.slurm.records import END, FIELD, Record
 from jobterm.backends.transport.base import Transport
 from jobterm.backends.transport.files import checked
@@ -109,7 +109,7 @@ def by_job(accounted: Iterable[Record]) -> dict[str, list[Record]]:
 def _status_lines(jobs: Sequence[Job]) -> str:
     roots: dict[str, list[Job]] = {}
     for job in jobs:
-        if job.id and not job.spec.script:
+        if is_wrapped(job):
             roots.setdefault(job.place.root, []).append(job)
     lines = ""
     for root, members in roots.items():

@@ -80,7 +80,7 @@ def test_a_sequence_is_reordered_edited_and_thinned_while_it_waits(laptop, accou
     laptop("edit", 6, "--env", "WORD=up", "--cpus", "4")
     assert "cannot change `lock`" in laptop("edit", 6, "--lock", "x", code=1).stderr
     account.run("touch go")
-    laptop("wait", 2)
+    laptop("wait", 2, 6)
     assert laptop.states() == ["done", "done", "held", "cancelled", "cancelled", "done"]
     laptop("release", 3)
     laptop("wait", 3)
@@ -100,6 +100,15 @@ def test_pause_and_a_cancel_that_lets_the_job_save(laptop, account):
     account.run("touch saved")
     assert laptop.reaches(1)["state"] == "cancelled"
     assert laptop.log(1) == "up\nsaving\n"
+
+
+def test_a_cancelled_jobs_wait_for_ends_with_it(laptop, account):
+    laptop.launch("""job = [{ command = "true", wait_for = [{ file = "never" }] }]""")
+    assert ["jobterm-wait"] in squeue(account, "Name").values()
+    jobs = listed(laptop, lambda jobs: jobs["1"]["reason"] == "waiting for never")
+    assert list(jobs) == ["1"]
+    laptop("cancel", 1)
+    until(lambda: not squeue(account))
 
 
 def test_a_held_launch_waits_for_its_release(laptop, account):
