@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import psutil
 
+SAME = 1.1  # the highest ratio that counts as "no more", given the noise
 _HEADINGS = ("work", "jobterm", "beside", "ratio", "target", "result")
 
 

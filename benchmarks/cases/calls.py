@@ -34,7 +34,7 @@ class Counter:
 
 
 def _launch_and_poll(login, counter, points, backend, *flags):
-    # The runner polls once as it starts, and then not for an hour.
+    # After the first `ls` no poll is due, so the runner adds nothing to the counts.
     jobterm = login.jobterm(f"[remote.{HOST}]\npoll = 3600")
     project = jobterm.room.path / "project"
     project.mkdir()

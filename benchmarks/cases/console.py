@@ -6,7 +6,7 @@ from functools import partial
 
 from benchmarks.lab import PROGRAMS, medians
 from benchmarks.queues import Jobterm
-from benchmarks.report import Line
+from benchmarks.report import SAME, Line
 from benchmarks.terminal import Terminal, idle_shares, time_to_show
 
 FIRST_FRAME = "History"
@@ -96,4 +96,4 @@ def huge_log(lab):
     huge, small = medians(7, *(log.time_to_open for log in logs))
     yield Line("open a 10 GB log at its end", "s", huge, "a 10 kB log", small, 1.5)
     huge, small = (statistics.median(log.peaks) for log in logs)
-    yield Line("the console's memory with that log", "B", huge, "a 10 kB log", small, 1.05)
+    yield Line("the console's memory with that log", "B", huge, "a 10 kB log", small, SAME)

@@ -6,11 +6,10 @@ from benchmarks.cases.console import FIRST_FRAME, SEEDED_JOB
 from benchmarks.cases.dispatch import median_gap
 from benchmarks.lab import medians, seconds
 from benchmarks.queues import Jobterm
-from benchmarks.report import Line
+from benchmarks.report import SAME, Line
 from benchmarks.terminal import time_to_show
 
 _SIZES = (500, 5000, 50_000)
-_FLAT = 1.25  # what is left of "no growth" after the noise
 
 
 def growth(lab):
@@ -22,20 +21,21 @@ def growth(lab):
 
     def compared(work, figures, linear=False):
         for size, figure in zip(sizes[1:], figures[1:], strict=True):
-            beside = f"{sizes[0]:,} stored", figures[0], size / sizes[0] if linear else _FLAT
+            beside = f"{sizes[0]:,} stored", figures[0], size / sizes[0] if linear else SAME
             yield Line(f"{work}, {size:,} stored", "s", figure, *beside)
 
     def timed(rounds, *args):
         return medians(rounds, *(partial(seconds, queue, *args) for queue in queues))
 
     def drawn(pattern):
-        return medians(5, *(partial(time_to_show, q.room, pattern, q.program) for q in queues))
+        return medians(9, *(partial(time_to_show, q.room, pattern, q.program) for q in queues))
 
     yield from compared("`ls --all`", timed(3, "ls", "--all"), linear=True)
-    yield from compared("`ls`", timed(11, "ls"))
+    yield from compared("`ls`", timed(21, "ls"))
     yield from compared("first frame", drawn(FIRST_FRAME))
     yield from compared("jobs on screen", drawn(SEEDED_JOB))
-    yield from compared("gap between jobs", [median_gap(each, [0.02] * 21) for each in queues])
+    gaps = medians(3, *(partial(median_gap, queue, [0.02] * 9) for queue in queues))
+    yield from compared("gap between jobs", gaps)
     for queue in queues:
         queue.block()
-    yield from compared("add one job", timed(15, "run", "--", "true"))
+    yield from compared("add one job", timed(21, "run", "--", "true"))

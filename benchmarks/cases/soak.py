@@ -7,7 +7,7 @@ import time
 
 from benchmarks.cases.console import FIRST_FRAME
 from benchmarks.queues import Jobterm
-from benchmarks.report import Line
+from benchmarks.report import SAME, Line
 from benchmarks.terminal import Terminal
 
 _MINUTES = 20
@@ -19,7 +19,7 @@ done; [ "$0" != 3 ] || { echo "ValueError: point $0" >&2; exit 1; }"""
 # Through the lists, the three tabs, a fold, the zoom and the help.
 _KEYS = ("2", "j", "3", "6jj", "\r", "\r", "\t", "\t", "\t", "6z", "z", "?", "\x1b", "6G", "g")
 _GAUGES = {
-    "memory": ("B", lambda process: process.memory_info().rss, 1.1),
+    "memory": ("B", lambda process: process.memory_info().rss, SAME),
     "threads": ("threads", lambda process: process.num_threads(), 1),
     "open files": ("files", lambda process: process.num_fds(), 1),
 }

@@ -5,7 +5,7 @@ from functools import partial
 
 from benchmarks.lab import medians, seconds, until
 from benchmarks.queues import Jobterm, Pueue, TaskSpooler
-from benchmarks.report import Line
+from benchmarks.report import SAME, Line
 
 _ROUNDS = 15
 _TRAINING = """import sys, time
@@ -61,4 +61,4 @@ def listing_running_jobs(lab):
     calm.seed(count, "done")
     until(lambda: all((job["progress"] or 0) > 0.2 for job in busy.jobs()), "the logs are long")
     ours, before = medians(_ROUNDS, partial(seconds, busy, "ls"), partial(seconds, calm, "ls"))
-    yield Line(f"list {count} running jobs with 1 MB logs", "s", ours, "ended jobs", before, 1.25)
+    yield Line(f"list {count} running jobs with 1 MB logs", "s", ours, "ended jobs", before, SAME)
