@@ -3,6 +3,7 @@ import shlex
 import subprocess
 import tomllib
 from importlib import import_module
+from itertools import takewhile
 
 import jsonschema
 import pytest
@@ -42,7 +43,8 @@ def test_every_command_that_is_shown_parses():
     lines = re.findall(r"(?m)^(?:#  +)?jobterm ([a-z].*)", "\n".join(texts).replace("\\\n", ""))
     assert len(lines) > len(VERBS)
     for line in lines:
-        verb, *words = shlex.split(re.split(r" (?:\||>|&&|\|\|) ", line)[0], comments=True)
+        whole = shlex.split(line, comments=True)
+        verb, *words = takewhile(lambda word: word not in ("|", ">", "&&", "||"), whole)
         job_keys(parse(verb, import_module(f"jobterm.cli.verbs.{verb}"), words), with_site=False)
 
 
