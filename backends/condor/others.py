@@ -7,7 +7,8 @@ from jobterm.backends.condor import ads, states
 from jobterm.backends.condor.ads import Ad, number, text
 from jobterm.backends.condor.snapshot import Snapshot
 from jobterm.backends.condor.syntax import id_parts, printable
-from jobterm.core.job import ACTIVE, ENDED, Attempt, Job, Site
+from jobterm.backends.scheduling.others import attempt_of
+from jobterm.core.job import ACTIVE, Job, Site
 from jobterm.core.spec import Spec
 
 
@@ -44,23 +45,9 @@ def _job(site: Site, key: str, ad: Ad, group: int) -> Job:
     if seen.holder == "dependency":
         seen = seen._replace(state="cancelled", holder="")
     reason = seen.reason or (f"exit code {seen.exit_code}" if seen.state == "failed" else "")
-    over, ran = seen.state in ENDED, seen.state in ACTIVE or number(ad, "numjobstarts")
-    log, stderr = ads.log_paths(ad)
-    attempt = Attempt(
-        number=max(1, number(ad, "numjobstarts")),
-        offered=True,
-        scheduler_id=key,
-        host=seen.host,
-        started=seen.started,
-        ended=seen.ended,
-        outcome=seen.state if over else None,
-        cause=seen.cause,
-        reason=reason if over else "",
-        exit_code=seen.exit_code,
-        log=log,
-        stderr=stderr,
-        usage=ads.usage(ad) if ran else {},
-    )
+    ran = seen.state in ACTIVE or number(ad, "numjobstarts")
+    seen = seen._replace(reason=reason, usage=ads.usage(ad) if ran else {})
+    attempt = attempt_of(seen, max(1, number(ad, "numjobstarts")), key, ads.log_paths(ad))
     cluster, process = id_parts(key)
     batch = printable(text(ad, "jobbatchname"))
     own_name = text(ad, "dagnodename") or text(ad, "jobdescription")

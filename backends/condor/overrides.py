@@ -1,7 +1,6 @@
 """What is appended to a user's own submit file. Only keys that were set override it."""
 
-import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from jobterm.backends.condor import commands, syntax
 from jobterm.backends.condor.commands import Commands
@@ -33,15 +32,24 @@ def overrides(job: Job, text: str, launching: Mapping[str, str], lock_weight: st
         found["periodic_remove"] = f"({own('periodic_remove', 'false')}) || ({_OVERTIME})"
     if spec.retries:
         found["max_retries"] = str(spec.retries)
-    if spec.log:
-        log = syntax.literal(lasting_path(job, spec.log))
-        stem, extension = os.path.splitext(log)
-        found["output"] = found["error"] = f"{stem}.$(Process){extension}" if job.task else log
+    if spec.log and len(set(stated(text, "executable"))) > 1:
+        raise BadInput(f"`log` cannot apply to {spec.script}, which queues several clusters.")
     if words := script_arguments(job):
         found["arguments"] = syntax.arguments(_carried(words))
     if variables := _variables(job, launching):
         found["environment"] = syntax.environment(_own_environment(job, text, given), variables)
     return found
+
+
+def logs(jobs: Sequence[Job]) -> Commands:
+    """Each process has a `log` of its own, looked up by its number."""
+    if not jobs[0].spec.log:
+        return {}
+    paths = {
+        f"jobterm_log_{job.task or 0}": syntax.literal(lasting_path(job, job.spec.log))
+        for job in jobs
+    }
+    return paths | dict.fromkeys(("output", "error"), "$(jobterm_log_$(Process))")
 
 
 def _variables(job: Job, launching: Mapping[str, str]) -> dict[str, str]:

@@ -12,7 +12,7 @@ from jobterm.backends.condor.description import description, job_commands
 from jobterm.backends.condor.gate import is_gated
 from jobterm.backends.condor.layout import new_name, packaged
 from jobterm.backends.condor.ledger import UNWANTED
-from jobterm.backends.condor.overrides import overrides
+from jobterm.backends.condor.overrides import logs, overrides
 from jobterm.backends.scheduling.scripts import remote_path
 from jobterm.core.job import Job
 from jobterm.core.resolve import filled, work_dir
@@ -120,7 +120,7 @@ def script_call(
     tokens = [wanted.get(process, UNWANTED) for process in range(count)]
     partial, factory = len(wanted) < count, submitfile.is_factory(lead, text)
     closed = partial or factory or is_gated(lead)
-    appended = overrides(lead, text, launching, pool.lock_weight)
+    appended = overrides(lead, text, launching, pool.lock_weight) | logs(jobs)
     # Values go through the environment, since other users can read a command line.
     private = {
         f"JOBTERM__{n.upper()}": appended[n] for n in ("arguments", "environment") if n in appended
@@ -155,6 +155,7 @@ def _appending(appended: Commands) -> list[str]:
 def _output_folders(job: Job, text: str, appended: Commands) -> list[str]:
     """HTCondor does not make them, and a frozen copy lacks an empty or ignored one."""
     start = os.path.join(work_dir(job), *submitfile.stated(text, "initialdir")[-1:])
-    paths = [*submitfile.stated(text, "output|error|log"), appended.get("output", "")]
+    logs_and_outputs = (v for n, v in appended.items() if n.startswith(("jobterm_log", "output")))
+    paths = [*submitfile.stated(text, "output|error|log"), *logs_and_outputs]
     folders = {os.path.dirname(os.path.join(start, path)) for path in paths if path}
     return sorted(folder for folder in folders if "$" not in folder)

@@ -4,13 +4,14 @@ import os
 from collections.abc import Container, Iterator
 from functools import lru_cache
 
+from jobterm.backends.scheduling.others import attempt_of
 from jobterm.backends.slurm import fields, states
 from jobterm.backends.slurm.directives import submitted_with
 from jobterm.backends.slurm.gate import is_gate
 from jobterm.backends.slurm.logpaths import log_paths
 from jobterm.backends.slurm.records import Record
 from jobterm.backends.slurm.snapshot import Snapshot
-from jobterm.core.job import ACTIVE, ENDED, Attempt, Job, Site
+from jobterm.core.job import ACTIVE, Job, Site
 from jobterm.core.observation import Observation
 from jobterm.core.recall import Recall
 from jobterm.core.spec import Spec
@@ -63,24 +64,8 @@ def _sighting(record: Record, now: float) -> Observation:
 
 
 def _job(site: Site, key: str, record: Record, seen: Observation, user: str) -> Job:
-    log, stderr = log_paths(record, key, user)
-    over = seen.state in ENDED
     task = key.partition("_")[2] or record.id.component
-    attempt = Attempt(
-        number=record.restarts + 1,
-        offered=True,
-        scheduler_id=key,
-        host=seen.host,
-        started=seen.started,
-        ended=seen.ended,
-        outcome=seen.state if over else None,
-        cause=seen.cause,
-        reason=seen.reason if over else "",
-        exit_code=seen.exit_code,
-        log=log,
-        stderr=stderr,
-        usage=seen.usage,
-    )
+    attempt = attempt_of(seen, record.restarts + 1, key, log_paths(record, key, user))
     resources = (record.tres, record.gres_per_node, record.gres_per_job, record.limit)
     return Job(
         name=record.name,

@@ -69,6 +69,7 @@ def test_a_job_over_its_memory_runs_again_once_the_request_is_raised(laptop):
 
 
 def test_seeds_launched_again_are_only_those_with_no_result_and_no_place(laptop, account):
+    account.run("ln -s /usr/bin/mawk bin/awk")  # the other tests poll through gawk
     text = """
         name = "seeds"
         [[job]]

@@ -62,6 +62,7 @@ def test_files_of_every_shape_run_in_one_queue_file(laptop, account):
         [[job]]
         script = "match.sub"
         max_parallel = 1
+        log = "logs/{{id}}.log"
         [[job]]
         script = "two.sub"
         lock = "x"
@@ -88,6 +89,7 @@ def test_files_of_every_shape_run_in_one_queue_file(laptop, account):
     jobs = laptop.jobs()
     due = ["done"] * 5 + ["cancelled", "done", "failed", "failed", "done", "done"]
     assert [job["state"] for job in jobs] == due
+    assert jobs[1]["log"].endswith("/logs/2.log")
     logs = [laptop.log(each).strip() for each in (1, 2, 3, 4, 5, 7)]
     assert logs == ["data/x.dat", "data/y.dat", "one", "two", "late 0", "late 2"]
     assert ("timeout" in jobs[7]["reason"], jobs[8]["attempt"]) == (True, 2)

@@ -59,5 +59,5 @@ while [ -f plan ]; do
     [ -n "$seen" ] || sleep 5
   fi
   quiet=$((quiet + 1))
-  if [ $quiet -lt 60 ]; then sleep $((1 + $(wc -l <plan) / 200)); else sleep 5; fi
+  if [ $quiet -lt 60 ]; then sleep $((1 + $(wc -l <plan) / 500)); else sleep 5; fi
 done

@@ -145,3 +145,9 @@ def test_thousands_of_scattered_jobs_are_all_opened(gate):
     jobs = [job(n, key=f"7.{n * 2}") for n in range(1, 1001)]
     keys = [each.attempt.scheduler_id for each in jobs]
     assert gate(jobs, dict.fromkeys(keys, IDLE))[0] == {"open": keys}
+
+
+def test_a_failure_stops_later_steps_that_run_side_by_side(gate):
+    jobs = [job(n, step=n, stop_on_failure=True) for n in (1, 2, 3)]
+    assert gate(jobs, {"7.1": OPEN, "7.2": RUNNING, "7.3": OPEN})[0] == {"wait": []}
+    assert gate(jobs, {"7.1": OPEN, "7.3": OPEN}, ran("7.2", 1))[0]["drop"] == ["7.3"]
