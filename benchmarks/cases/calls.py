@@ -51,7 +51,6 @@ def _launch_and_poll(login, counter, points, backend, *flags):
 def calls(lab):
     """SSH round trips and scheduler calls, for 10 jobs and for 1,000"""
     many, login = lab.size(1000), Login(lab)
-    lab.cleanup.callback(login.remove_condor_jobs)
     counter = Counter(login.account)
     for title, flags in _SCHEDULERS.items():
         few, ours = (_launch_and_poll(login, counter, size, *flags) for size in (_FEW, many))

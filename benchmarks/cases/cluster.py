@@ -11,6 +11,7 @@ HOST = "cluster"
 class Login:
     def __init__(self, lab):
         try:
+            from tests.condor.account import end_jobs
             from tests.slurm.accounts import Account
             from tests.testbed.fixtures import Cluster
 
@@ -23,6 +24,7 @@ class Login:
         self._lab = lab
         self.account = Account(self._cluster)
         lab.cleanup.callback(self.account.close)
+        lab.cleanup.callback(end_jobs, self.account)
         self._config = self.account.ssh_config(self._cluster.ssh_config, lab.room().path)
 
     def jobterm(self, config=""):
@@ -35,6 +37,3 @@ class Login:
         room = self._lab.room()
         room.command("ssh", f'exec {shutil.which("ssh")} -F {self._config} "$@"')
         return room
-
-    def remove_condor_jobs(self):
-        self.account.run(f"condor_rm {self.account.name}", check=False)

@@ -5,6 +5,7 @@ import time
 
 from jobterm.actions.context import Context
 from jobterm.actions.launch.launch import Request, prepare
+from jobterm.actions.launch.placing import numbered
 from jobterm.actions.launch.request import from_command
 from jobterm.core.files.steps import Overrides
 from jobterm.core.observation import Observation
@@ -21,22 +22,23 @@ def finished(job):
     return reconcile(job, seen, now)._replace(progress=1.0, metrics={"loss": 0.21, "acc": 0.94})
 
 
-def store_batch(context, size, state):
-    keys = {"name": f"job{context.store.next_id()}x"}
-    keys |= {"sweep": {"seed": f"1..{size}"}} if size > 1 else {}
+def drafted(context, size):
+    keys = {"sweep": {"seed": f"1..{size}"}} if size > 1 else {}
     command = from_command(["python", "train.py", "--epochs", "200", "--seed", "{seed}"])
-    prepared = prepare(context, Request(command, Overrides(keys)))
-    context.store.reserve(size)
-    jobs = [finished(job) if state == "done" else job for job in prepared.jobs]
-    context.store.add(jobs, prepared.environment)
+    return prepare(context, Request(command, Overrides(keys)))
 
 
 def main(count, state):
     disk.sync = lambda paths: None  # this is only the setting for a measurement
     context = Context()
-    sweeps = count // (2 * SWEEP)
+    drafts = {size: drafted(context, size) for size in (1, SWEEP)}
+    sweeps, first = count // (2 * SWEEP), context.store.reserve(count).start
     for size in [SWEEP, *[1] * SWEEP] * sweeps + [1] * (count - 2 * SWEEP * sweeps):
-        store_batch(context, size, state)
+        named = [job._replace(name=f"job{first}x") for job in drafts[size].jobs]
+        jobs = numbered(context, named, first, time.time())
+        jobs = [finished(job) if state == "done" else job for job in jobs]
+        context.store.add(jobs, drafts[size].environment)
+        first += size
     table = Table(context.store)
     table.refresh()
     table.retire(table.finished_batches())  # as the runner would have
