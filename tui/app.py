@@ -79,10 +79,12 @@ class Console(Shell):
         if any(change.shown_ahead for change in self.pending) or scene.answers < self._moved_at:
             scene = scene._replace(shelves=before.shelves)
         self.desk.show(scene)
-        known = {*before.problems, *(news.problem for news in before.sites), ""}
-        for problem in dict.fromkeys([*scene.problems, *(news.problem for news in scene.sites)]):
-            if problem not in known:
-                self.say(problem, "bad" if problem in scene.problems else "warn")
+        for problem in scene.problems:
+            if problem not in before.problems:
+                self.say(problem, "bad")
+        known = {"", *(news.problem for news in before.sites)}
+        for problem in {news.problem for news in scene.sites} - known:
+            self.say(f"{problem} ({self.keymap.label('refresh')} tries again now.)", "warn")
         for alert in alerts:
             self._alert(alert)
 

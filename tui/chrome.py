@@ -1,6 +1,7 @@
 """The words around the panes: header, pane titles, footer and the newcomer's first screen."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
+from functools import lru_cache
 from time import time
 
 from jobterm.core.job import LIVE
@@ -56,15 +57,19 @@ def key_hint(key: str, word: str) -> Line:
     return [(f" {key}", "accent bold"), (f" {word} ", "muted")]
 
 
+@lru_cache(maxsize=64)
 def footer(
-    keymap: Keymap, scopes: Collection[str], states: Iterable[str], hidden: set[str], width: int
+    keymap: Keymap,
+    scopes: frozenset[str],
+    states: frozenset[str],
+    hidden: frozenset[str],
+    width: int,
 ) -> list[tuple[Line, Action]]:
     """The keys that apply here and now, as many as fit; new, help and quit always do."""
 
     def hint(action: Action, word: str) -> list[tuple[Line, Action]]:
         return [(key_hint(key, word), action) for key in keymap.keys(action.name, scopes)[:1]]
 
-    states = set(states)
     offered = [
         entry
         for action in sorted(ACTIONS, key=lambda each: (each.scope == "list", each.name in _LATER))

@@ -124,7 +124,7 @@ class Desk(Screen[None], inherit_bindings=False):
         places: dict[Widget, Region | None] = dict.fromkeys([*self.panes, *self.inspector.panes])
         for pane, place in self._pane_places(area).items():
             places[pane] = place.region
-            pane.join(place.joined_above, place.joined_below)
+            pane.fit_into(place)
         places[self._header] = Region(0, 0, width, 1)
         places[self._footer] = Region(0, height - 1, width, 1)
         # News covers the panes' lower edge; pushing them up would move rows under the cursor.
@@ -173,7 +173,11 @@ class Desk(Screen[None], inherit_bindings=False):
         hidden |= set() if row and row.id and (row.step or row.ended) else {"start_from"}
         hidden |= _FOR_WAITING if self.cursor.table.shelf == RUNNING and not marks else set()
         hints = chrome.footer(
-            console.keymap, self.active.scopes, self.cursor.states(), hidden, width
+            console.keymap,
+            self.active.scopes,
+            frozenset(self.cursor.states()),
+            frozenset(hidden),
+            width,
         )
         return lead + [(line, partial(console.press, action.name)) for line, action in hints]
 

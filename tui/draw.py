@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 from rich.cells import cell_len, set_cell_size
 
@@ -29,7 +30,14 @@ def safe(text: str) -> str:
 
 
 def width_of(line: Iterable[Span]) -> int:
-    return sum(cell_len(safe(text)) for text, _ in line)
+    return sum(
+        len(text) if text.isascii() and text.isprintable() else _cells(text) for text, _ in line
+    )
+
+
+@lru_cache(maxsize=1024)
+def _cells(text: str) -> int:
+    return cell_len(safe(text))
 
 
 def clip(line: Iterable[Span], width: int) -> Line:

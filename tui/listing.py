@@ -1,6 +1,7 @@
 """Sorts rows into panes and folds sweeps. Its cost grows with the rows, so it runs in a lane."""
 
 import math
+from bisect import insort
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from itertools import groupby
@@ -86,8 +87,12 @@ def shelve(rows: Sequence[Row], orders: Mapping[Shelf, str]) -> Shelves:
 def with_moved(shelves: Shelves, keys: set[str], anchor: Row, after: bool) -> Shelves:
     """The same shelves, with these rows of the Queue beside the anchor."""
     queue, homes = shelves.listings[QUEUE], shelves.homes
-    if len(keys) == 1 and not any(homes[key][1] for key in (*keys, anchor.key)):
-        queue = _with_line_moved(queue, next(iter(keys)), anchor.key, after)
+    line, past = (homes[key][1] or key for key in (next(iter(keys)), anchor.key))
+    groups = {group.key: group for _, group in queue.groups}
+    is_whole = keys == set(groups[line].point_keys if line in groups else [line])
+    at_its_end = past not in groups or groups[past].point_keys[-after] == anchor.key
+    if is_whole and at_its_end:
+        queue = _with_line_moved(queue, line, past, after)
     else:
         rows = [row for item in queue.items for row in rows_of(item)]
         ids = set(map(int, keys))
@@ -108,8 +113,10 @@ def _with_line_moved(listing: Listing, key: str, anchor: str, after: bool) -> Li
     target = keys.index(anchor) + after
     items.insert(target, item)
     keys.insert(target, key)
-    without = ((place - (place > source), group) for place, group in listing.groups)
-    groups = [(place + (place >= target), group) for place, group in without]
+    rest = ((at - (at > source), group) for at, group in listing.groups if at != source)
+    groups = [(at + (at >= target), group) for at, group in rest]
+    if isinstance(item, Group):
+        insort(groups, (target, item), key=lambda entry: entry[0])
     return listing._replace(items=items, keys=keys, groups=groups)
 
 
@@ -157,24 +164,23 @@ def _listing(
     runs = _runs(shelf, rows)
     pieces, seen = Counter(name for name, _ in runs), Counter[str]()
     items: list[Item] = []
+    keys, groups, alone = [], [], (shelf, "")
     for name, points in runs:
         if len(points) == 1:
             items.append(points[0])
-            homes[points[0].key] = (shelf, "")
+            keys.append(points[0].key)
+            homes[keys[-1]] = alone
             continue
         seen[name] += 1
         whole = pieces[name] == 1 and name in sweeps
         members: Sequence[Row] = sweeps[name] if whole else points
         counts = Counter[str](row.state for row in members)
         group = Group(f"{name}#{seen[name]}", points, [row.key for row in points], members, counts)
+        groups.append((len(items), group))
         items.append(group)
+        keys.append(group.key)
         homes.update(dict.fromkeys(group.point_keys, (shelf, group.key)))
-    return Listing(
-        items,
-        [item.key for item in items],
-        [(place, item) for place, item in enumerate(items) if isinstance(item, Group)],
-        Counter[str](row.state for row in rows),
-    )
+    return Listing(items, keys, groups, Counter[str]([row.state for row in rows]))
 
 
 def shown_id(row: Row) -> str:

@@ -6,10 +6,11 @@ from tests.tui.seat import launched
 
 
 @pytest.fixture(autouse=True)
-def plain_terminal(monkeypatch):
+def plain_terminal(monkeypatch, tmp_path):
     """Ahead of the `jobterm` fixture, which copies the environment."""
     for name in ("NO_COLOR", "TMUX", "VTE_VERSION", "SSH_TTY", "SSH_CONNECTION"):
         monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("HOME", str(tmp_path))  # no SSH config of the user's
     monkeypatch.setenv("TERM", "xterm-256color")
     monkeypatch.setenv("COLORTERM", "truecolor")
 

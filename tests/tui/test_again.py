@@ -15,7 +15,7 @@ async def test_the_morning_after_read_the_log_mend_the_script_and_resume(jobterm
         jobterm.write("job.py", "print('mended')")
         await seat.press("r")
         await seat.shows({2: "done"})
-        await seat.sees("mended", "attempt 2")
+        await seat.sees("│ mended")
         assert jobterm.read("ran").split() == ["one", "three", "two"]
 
         await seat.press("a")

@@ -89,7 +89,7 @@ async def test_m_sends_a_job_to_the_cluster_and_u_brings_it_back(laptop, account
         await seat.go_to(1)
         await seat.press("m")
         await seat.sees_dialog("Another host")
-        await seat.press(*"j" * 5, "enter", *"cluster/slurm", "enter")
+        await seat.press("pagedown", "pagedown", "enter", *"cluster/slurm", "enter")
         await seat.until(lambda: seat.row(1).scheduler_id and not seat.app.pending)
         await seat.go_to(1)
         await seat.press("h")

@@ -1,6 +1,7 @@
 """The real command in a real tmux."""
 
 import subprocess
+import sys
 import uuid
 
 import pytest
@@ -52,3 +53,17 @@ def test_queue_paste_copy_resize_and_quit_while_the_job_goes_on(jobterm, tmux):
     assert jobterm.job(1)["state"] == "running"
     jobterm.write("go")
     assert jobterm.reaches(1)["state"] == "done"
+
+
+def test_the_first_frame_waits_for_nothing_that_it_does_not_show():
+    code = "import sys, jobterm.tui.app; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    heavy = (
+        "asyncssh",
+        "psutil",
+        "plotille",
+        "pyperclip",
+        "jobterm.tui.dialogs",
+        "jobterm.tui.verbs",
+    )
+    assert not [name for name in loaded if name.startswith((*heavy, "jobterm.actions.board"))]

@@ -58,7 +58,7 @@ class Reader:
     def poll(self) -> None:
         if not self.log or self._reading:
             return
-        if monotonic() - self._read_at < (3 if self.problem else self.log.interval * 0.8):
+        if monotonic() - self._read_at < self.log.interval * (5 if self.problem else 0.8):
             return
         page = self.window.page
         if self.window.following:

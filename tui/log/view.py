@@ -43,7 +43,7 @@ class LogView(Pane):
     def heading(self) -> Sequence[Button]:
         return self._tabs()
 
-    def on_resize(self) -> None:
+    def resized(self) -> None:
         self.redraw()
 
     def redraw(self) -> None:

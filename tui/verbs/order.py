@@ -51,7 +51,7 @@ def _move(where: Where, console: Console) -> None:
 def _passed(table: JobTable, keys: set[str], down: bool, stepwise: bool) -> Row:
     """The last job that the move passes. A folded sweep is passed whole."""
     lines = table.items if down == stepwise else table.items[::-1]
-    if stepwise and table.current and table.current.key in keys and len(keys) == 1:
+    if stepwise and table.current and keys == {row.key for row in rows_of(table.current)}:
         lines = lines[table.at if down else len(lines) - 1 - table.at :]
     reached = not stepwise
     for item in lines:

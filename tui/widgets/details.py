@@ -1,7 +1,7 @@
 """The Details tab."""
 
+import time
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import TYPE_CHECKING
 
 from jobterm.core.rows import Row
@@ -13,6 +13,8 @@ from jobterm.tui.widgets.pane import Pane, TextPane
 
 if TYPE_CHECKING:
     from jobterm.actions.details import Details
+
+_LINGER = 0.4
 
 
 class DetailsPane(TextPane):
@@ -47,7 +49,7 @@ class DetailsPane(TextPane):
             )
             if asking != self._asked:
                 self._asked = asking
-                self._load(asking, partial(self._sources.details, item), item.remote)
+                self._load(asking, item)
         self._lay_out(from_top=moved)
 
     def forget(self) -> None:
@@ -58,16 +60,21 @@ class DetailsPane(TextPane):
         self.whole_traceback = not self.whole_traceback
         self._lay_out()
 
-    def on_resize(self) -> None:
+    def resized(self) -> None:
         self._lay_out()
 
-    def _load(self, asking: object, work: Callable[[], "Details"], remote: str) -> None:
-        def done(details: "Details | Exception") -> None:
+    def _load(self, asking: object, row: Row) -> None:
+        def work() -> "Details | None":
+            if row.site.scheduled:  # A cursor that only passes must not query the scheduler.
+                time.sleep(_LINGER)
+            return self._sources.details(row) if asking == self._asked else None
+
+        def done(details: "Details | Exception | None") -> None:
             if asking == self._asked:
                 self._details = details
                 self._lay_out()
 
-        shell_of(self).lanes.submit(f"details {remote}", work, done, done, latest_only=True)
+        shell_of(self).lanes.submit(f"inspect {row.remote}", work, done, done, latest_only=True)
 
     def _lay_out(self, from_top: bool = False) -> None:
         from jobterm.tui import details_text

@@ -33,9 +33,9 @@ class GpuPane(TextPane):
                 if gpu.utilization is not None:
                     self._use[remote, gpu.number].append(gpu.utilization / 100)
         self._scene = scene
-        self.on_resize()
+        self.resized()
 
-    def on_resize(self) -> None:
+    def resized(self) -> None:
         machines = self._scene.machines
         cards = [(remote, gpu) for remote, machine in machines.items() for gpu in machine.gpus]
         problems = [

@@ -117,7 +117,7 @@ class JobTable(Pane):
         if self._first + y < len(self.items):
             self.step(self._first + y - self.at)
 
-    def on_resize(self) -> None:
+    def resized(self) -> None:
         self._first = 0 if self.at < self.inner_height else self._first
         self._scroll_to_cursor()
 

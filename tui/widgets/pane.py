@@ -5,14 +5,17 @@ with the focus without a pass over the stylesheet.
 """
 
 from collections.abc import Sequence
+from typing import Self
 
 from rich.segment import Segment
 from textual import events
+from textual.geometry import Region, Size
 from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
 
 from jobterm.tui.draw import Line, clip, width_of
+from jobterm.tui.layout import Place
 from jobterm.tui.paint import Paint
 from jobterm.tui.shell import shell_of
 from jobterm.tui.widgets.lines import Button, button_at
@@ -27,6 +30,11 @@ class Pane(Widget):
     joined_above = joined_below = False
     """On a short screen, one pane's title is the lower edge of the pane over it."""
 
+    def __init__(self) -> None:
+        self._painted: dict[int, Strip] = {}
+        self._frame = Size()
+        super().__init__()
+
     class Touched(Message):
         """The mouse chose this pane, or something in it."""
 
@@ -40,11 +48,11 @@ class Pane(Widget):
 
     @property
     def inner_width(self) -> int:
-        return max(self.size.width - 2, 0)
+        return max(self._frame.width - 2, 0)
 
     @property
     def inner_height(self) -> int:
-        return max(self.size.height - 2 + self.joined_below, 0)
+        return max(self._frame.height - 2 + self.joined_below, 0)
 
     def heading(self) -> Sequence[Button]:
         return ()
@@ -66,23 +74,43 @@ class Pane(Widget):
     def go_to_edge(self, end: bool) -> None:
         self.step(10**9 if end else -(10**9))
 
-    def join(self, above: bool, below: bool) -> None:
-        if (above, below) != (self.joined_above, self.joined_below):
-            self.joined_above, self.joined_below = above, below
-            self.on_resize()
+    def fit_into(self, place: Place) -> None:
+        """The size counts at once, ahead of Textual's layout, so that typing ahead works."""
+        shape = (place.region.size, place.joined_above, place.joined_below)
+        if shape != (self._frame, self.joined_above, self.joined_below):
+            self._frame, self.joined_above, self.joined_below = shape
+            self.resized()
             self.refresh()
 
-    def on_resize(self) -> None:
+    def resized(self) -> None:
         """The body has another size."""
 
     def refresh_body_line(self, y: int) -> None:
-        self.refresh(self.size.region.crop_size((self.size.width, 1)).translate((0, y + 1)))
+        self.refresh(Region(0, y + 1, self._frame.width, 1))
+
+    def refresh(
+        self, *regions: Region, repaint: bool = True, layout: bool = False, recompose: bool = False
+    ) -> Self:
+        stale = [y for region in regions for y in region.line_range] or list(self._painted)
+        for y in stale:
+            self._painted.pop(y, None)
+        return super().refresh(*regions, repaint=repaint, layout=layout, recompose=recompose)
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        """A pane has no CSS to draw, and passing over that step halves the cost of a repaint."""
+        for y in crop.line_range:
+            if y not in self._painted:
+                strip = self.render_line(y)
+                for line_filter in self.get_line_filters():
+                    strip = strip.apply_filter(line_filter, self.background_colors[1])
+                self._painted[y] = strip
+        return [self._painted[y].crop(crop.x, crop.right) for y in crop.line_range]
 
     def render_line(self, y: int) -> Strip:
         frame = _FRAMES[self.active]
         role = "accent" if self.active else "border"
         if y == 0:
-            corners = frame[0] + frame[2] if self.size.height > 1 else frame[1] * 2
+            corners = frame[0] + frame[2] if self._frame.height > 1 else frame[1] * 2
             heading = [span for line, _ in self.heading() for span in line]
             status = self.status() if self.joined_below and self.inner_height else []
             corners = frame[6:] if self.joined_above else corners
@@ -92,7 +120,7 @@ class Pane(Widget):
         body = self.body_line(y - 1).adjust_cell_length(self.inner_width, self.paint.style(""))
         side = Segment(frame[3], self.paint.style(role))
         thumb = Segment("█", side.style) if self._has_thumb(y - 1) else side
-        return Strip([side, *body, thumb], self.size.width)
+        return Strip([side, *body, thumb], self._frame.width)
 
     def _has_thumb(self, y: int) -> bool:
         start, end = self.extent()
@@ -104,12 +132,12 @@ class Pane(Widget):
         return first <= y < first + length
 
     def _edge(self, corners: str, rule: str, role: str, left: Line, right: Line) -> Strip:
-        room = self.size.width - 4
+        room = self._frame.width - 4
         left = clip(left, room)
         right = clip([(" ", ""), *right, (" ", "")] if right else [], room - width_of(left))
         between = (rule * (room - width_of(left + right)), role)
         line = [(corners[0] + rule, role), *left, between, *right, (rule + corners[1], role)]
-        return self.paint.strip(line, self.size.width)
+        return self.paint.strip(line, self._frame.width)
 
     def on_click(self, event: events.Click) -> None:
         if event.y == 0 and (press := button_at(self.heading(), event.x - 2)):

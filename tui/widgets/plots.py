@@ -50,7 +50,7 @@ class PlotsPane(TextPane):
         self._log_scale = not self._log_scale
         self._draw()
 
-    def on_resize(self) -> None:
+    def resized(self) -> None:
         self._draw()
 
     def status(self) -> Line:

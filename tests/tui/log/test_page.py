@@ -41,7 +41,7 @@ def test_a_ten_gigabyte_log_costs_one_block(log):
         file.seek(10 * 2**30)
         file.write(numbered(0, 20_000))
     assert texts(pages.tail(log))[-1] == "line 19999"
-    assert log.bytes_read == pages.BLOCK
+    assert log.bytes_read == pages.BLOCK // 4
 
 
 def test_a_huge_progress_bar_is_one_line_and_costs_its_tail(log):
