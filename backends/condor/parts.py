@@ -155,7 +155,7 @@ def _appending(appended: Commands) -> list[str]:
 def _output_folders(job: Job, text: str, appended: Commands) -> list[str]:
     """HTCondor does not make them, and a frozen copy lacks an empty or ignored one."""
     start = os.path.join(work_dir(job), *submitfile.stated(text, "initialdir")[-1:])
-    logs_and_outputs = (v for n, v in appended.items() if n.startswith(("jobterm_log", "output")))
-    paths = [*submitfile.stated(text, "output|error|log"), *logs_and_outputs]
+    paths = submitfile.stated(text, "output|error|log")
+    paths += [path for name, path in appended.items() if name.startswith(("jobterm_log", "output"))]
     folders = {os.path.dirname(os.path.join(start, path)) for path in paths if path}
     return sorted(folder for folder in folders if "$" not in folder)

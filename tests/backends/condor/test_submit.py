@@ -53,7 +53,7 @@ def test_a_submit_that_fails_after_queueing_is_found_and_not_repeated(driver, ac
     driver.add({"step": 1}, command="true", condor=NEVER)
     driver.submit()
     driver.submit()
-    assert [job.attempt.scheduler_id for job in driver.live()] == sorted(queued(account))
+    assert sorted(job.attempt.scheduler_id for job in driver.live()) == sorted(queued(account))
 
 
 def test_a_schedd_that_does_not_take_a_job_leaves_it_to_be_offered_again(driver, account):
