@@ -94,4 +94,6 @@ def _plain_reason(row: Row, problems: Mapping[Site, str]) -> str:
         return "about to start"
     if row.scheduler_id:
         return "waiting in the scheduler's queue"
-    return f"not submitted yet: {problems.get(row.site) or 'it is on its way'}"
+    # With no answer to its submission, it may well be running.
+    stage = "its submission is not confirmed yet" if row.offered else "not submitted yet"
+    return f"{stage}: {problems.get(row.site) or 'it is on its way'}"

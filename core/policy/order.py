@@ -114,28 +114,40 @@ class Order:
         if any(row.after_steps for row in firsts):
             live = reversed(self.active + self.waiting)
             self._unfinished = {(row.batch_id, row.step): row for row in live}
-        for row in (*self.active, *firsts):
-            if row.in_sequence and row.batch_id not in self._turn and self._may_take_turn(row):
-                self._turn[row.batch_id] = row
+        hopefuls = [row for row in (*self.active, *firsts) if row.in_sequence]
+        # Only an edit makes a job wait for a newer one, and only that can close a circle.
+        tangled = any(other > row.id for row in firsts for other in row.after_ids)
+        while True:
+            self._turn = {}
+            for row in hopefuls:
+                if row.batch_id not in self._turn and self._may_take_turn(row):
+                    self._turn[row.batch_id] = row
+            circling = next(
+                filter(self._awaits_itself, self._turn.values() if tangled else ()), None
+            )
+            if circling is None:
+                return
+            hopefuls.remove(circling)
 
     def _may_take_turn(self, row: Row) -> bool:
         """One that was moved before a job that it needs must not block that job."""
         if row.state in ACTIVE:
             return True
-        if row.id in self.stuck:
-            return False
-        reached, todo = {row.id}, [row]
+        needed = [self._unfinished.get((row.batch_id, step)) for step in row.after_steps]
+        needed += [self._rows.get(job_id) for job_id in row.after_ids]
+        return row.id not in self.stuck and not any(
+            other and other.batch_id == row.batch_id and other.state in LIVE for other in needed
+        )
+
+    def _awaits_itself(self, row: Row) -> bool:
+        """Through other batches and their turns. Such a job gives up its own turn."""
+        reached, todo = set[int](), [row]
         while todo:
             last = todo.pop()
-            needed = [self._unfinished.get((last.batch_id, step)) for step in last.after_steps]
-            needed += [self._rows.get(job_id) for job_id in last.after_ids]
-            for other in needed:
-                if other and other.state in LIVE and other.id not in reached:
-                    if other.batch_id == row.batch_id:
-                        return False
-                    reached.add(other.id)
-                    todo.append(other)
-        return True
+            ahead = self.predecessors(last) if last.state in WAITING else []
+            todo += [other for other in ahead if other.id not in reached]
+            reached.update(other.id for other in ahead)
+        return row.id in reached
 
     def obstacle(self, row: Row) -> Obstacle | None:
         """Why this waiting job's turn has not come."""

@@ -11,6 +11,10 @@ from contextlib import contextmanager, suppress
 
 import psutil
 
+_RESTART_SCHEDD = """condor_off -fast -schedd
+while pgrep -x condor_schedd; do sleep 0.2; done
+until condor_q -totals; do condor_on -schedd; sleep 1; done"""
+
 
 @contextmanager
 def repeating(troubles, seed):
@@ -95,9 +99,6 @@ class Outages:
     def restart_schedulers(self, dice):
         stop = "pid=$(cat /run/slurmctld.pid); kill $pid; while kill -0 $pid; do sleep 0.1; done"
         self._cluster.root("sh", "-c", f"{stop}; sleep 1; slurmctld")
-        self._cluster.root("condor_restart", "-fast", "-schedd", check=False)
+        # After `condor_restart`, HTCondor's master would wait longer each time to start it again.
+        self._cluster.root("sh", "-c", _RESTART_SCHEDD)
         self._tally["restarts of both schedulers"] += 1
-
-    def await_schedulers(self):
-        ready = "squeue >/dev/null && condor_q >/dev/null"
-        self._cluster.root("sh", "-c", f"until {ready}; do sleep 0.5; done")

@@ -2,12 +2,13 @@
 
 import time
 from collections import Counter
-from contextlib import closing
+from contextlib import ExitStack, closing
 from typing import NamedTuple
 
 from tests.chaos.audit import audit
 from tests.chaos.clients import Clients
 from tests.chaos.havoc import Killer, Outages, repeating
+from tests.condor.account import end_jobs
 from tests.harness import ENDED
 from tests.slurm.accounts import Account
 from tests.testbed.relay import Relay
@@ -34,7 +35,10 @@ def direct_run(jobterm, *, jobs, clients, seed):
 def scheduled_run(jobterm, cluster, *, jobs, clients, seed, restart_every=None):
     """Restarts reach all who use the test bed, so they come only if asked for."""
     folder, tally = jobterm.home.parent, Counter()
-    with closing(Account(cluster)) as account, closing(Relay(cluster, folder)) as relay:
+    with ExitStack() as stack:
+        account = stack.enter_context(closing(Account(cluster)))
+        stack.callback(end_jobs, account)
+        relay = stack.enter_context(closing(Relay(cluster, folder)))
         (folder / "account").mkdir()
         jobterm.use_cluster(account.ssh_config(relay.ssh_config, folder / "account"))
         places = [("--remote", "cluster", "--backend", name) for name in ("slurm", "condor")]
@@ -46,7 +50,6 @@ def scheduled_run(jobterm, cluster, *, jobs, clients, seed, restart_every=None):
         with repeating(troubles, seed):
             users.launch(jobs, clients, seed)
             _drain(jobterm)
-        outages.await_schedulers()
         tally.update(f"on {job['backend']}" for job in jobterm.jobs())
         return _report(jobterm, users, tally, account.run("cat diary"))
 

@@ -31,3 +31,15 @@ def test_wait_sees_through_a_long_chain_behind_a_held_job(jobterm):
     last = '[[job]]\nname = "s1500"\n'
     ids = jobterm.launch(f'order = "any"\ndefaults.command = "x"\n{"".join(steps)}{last}', "--hold")
     jobterm("wait", "--timeout", "1s", ids[0], code=124)
+
+
+def test_two_sequences_that_a_move_has_crossed_both_go_on(jobterm):
+    a, b = jobterm.launch(TWO_STEPS, "--hold")
+    c, d = jobterm.launch(TWO_STEPS, "--hold", name="other.toml")
+    jobterm("edit", d, "--after", b)
+    jobterm("edit", a, "--after", c)
+    jobterm("move", d, "--top")
+    jobterm("release", a, b, c, d)
+    jobterm("wait", "--timeout", "60s", a, b, c, d)
+    order = list(map(int, jobterm.read("order").split()))
+    assert order.index(b) < order.index(d) and order.index(c) < order.index(a)

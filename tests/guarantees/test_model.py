@@ -6,7 +6,7 @@ import tempfile
 from contextlib import ExitStack, suppress
 from unittest.mock import patch
 
-from hypothesis import settings
+from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
@@ -214,5 +214,7 @@ class Queue(RuleBasedStateMachine):
 
 TestQueue = Queue.TestCase
 TestQueue.settings = settings(
-    max_examples=int(os.environ.get("MODEL_EXAMPLES", 40)), stateful_step_count=30
+    max_examples=int(os.environ.get("MODEL_EXAMPLES", 40)),
+    stateful_step_count=30,
+    phases=[Phase.generate],  # shrinking takes many minutes, and a run is short enough to read
 )

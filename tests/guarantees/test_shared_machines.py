@@ -13,6 +13,7 @@ from jobterm.actions.context import Context
 from jobterm.actions.launch.launch import Request, launch
 from jobterm.actions.launch.request import from_file
 from jobterm.core.store.codec import dump_toml
+from tests.condor.account import end_jobs
 from tests.harness import blocked_on, until
 from tests.slurm.accounts import Account
 
@@ -29,6 +30,7 @@ def account(jobterm, cluster, tmp_path):
         account.run("chmod 755 .")
         jobterm.use_cluster(account.ssh_config(cluster.ssh_config, tmp_path))
         yield account
+        end_jobs(account)
 
 
 def write_queue(jobterm, steps, **top):
