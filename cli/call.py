@@ -25,6 +25,7 @@ class Call:
     def context(self) -> Context:
         """Any command that opens the state revives a runner that died."""
         context = Context(terminal_prompter())
+        context.store.check_format()
         revive(context)
         return context
 

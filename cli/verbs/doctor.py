@@ -3,10 +3,13 @@
 It exits 1 if it finds a problem, and 0 if it has only warnings.
 """
 
+from jobterm.actions.context import Context
 from jobterm.actions.doctor.checkup import checkup
+from jobterm.actions.runner.handle import revive
 from jobterm.cli.call import Call
 from jobterm.cli.output import one_line, print_json, print_lines
 from jobterm.cli.parser import Parser
+from jobterm.cli.prompter import terminal_prompter
 
 EXAMPLE = "jobterm doctor --remote cluster"
 
@@ -16,8 +19,11 @@ def configure(parser: Parser) -> None:
 
 
 def run(call: Call) -> int:
+    # Not the call's own context, which refuses a newer state folder: that is a finding here.
+    context = call.context = Context(terminal_prompter())
+    revive(context)
     objects = []
-    for topic, finding in checkup(call.context, call.remotes, call.args.backend or ""):
+    for topic, finding in checkup(context, call.remotes, call.args.backend or ""):
         objects.append({"check": topic, **finding._asdict(), "fix": finding.fix or None})
         if not call.args.json:  # as each comes, since a remote can take a while
             fix = [f"{'':9}fix: {one_line(finding.fix)}"] if finding.fix else []

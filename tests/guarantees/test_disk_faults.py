@@ -52,6 +52,15 @@ def test_jobs_wait_for_room_for_their_run_folders(disk, jobterm):
     assert [job["attempt"] for job in jobterm.jobs()] == [1, 1, 1]
 
 
+@pytest.mark.cluster
+def test_clean_makes_room_on_a_full_disk(state_disk, jobterm):
+    jobterm("run", "--wait", "--", "head", "-c", 500_000, "/dev/zero")
+    await_idle(jobterm)
+    state_disk.fill()
+    jobterm("clean", "--yes", 1)
+    assert jobterm.ids("run", "--wait", "--", "true") == [2]
+
+
 def test_a_torn_file_is_reported_and_kept_and_holds_up_only_what_needs_it(jobterm):
     running = running_job(jobterm, "--cpus", 4)
     torn = jobterm.sh("true")
