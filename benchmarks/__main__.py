@@ -49,6 +49,7 @@ def measure(name, lab, lines):
     try:
         for line in CASES[name](lab):
             lines.append(line)
+            print(" ", *filter(None, report.cells(line)), sep="  ", file=sys.stderr, flush=True)
     except Missing as error:
         lab.notes.append(f"`{name}` was not measured: {error}")
     except Exception:

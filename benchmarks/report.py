@@ -46,7 +46,7 @@ def _factor(ratio):
     return f"1/{1 / ratio:.3g}" if 0 < ratio <= 0.5 else f"{ratio:.2f}"
 
 
-def _cells(line):
+def cells(line):
     theirs = "missing" if line.theirs is None else spelled(line.theirs, line.unit)
     target = f"≤ {_factor(line.ratio)}" if line.ratio else ""
     return (
@@ -60,7 +60,7 @@ def _cells(line):
 
 
 def table(lines):
-    rows = [_HEADINGS, ("---",) * len(_HEADINGS), *map(_cells, lines)]
+    rows = [_HEADINGS, ("---",) * len(_HEADINGS), *map(cells, lines)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows)
 
