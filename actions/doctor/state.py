@@ -112,5 +112,6 @@ def _jobs(context: Context) -> Iterator[Finding]:
         ids = spelled_ids(row.id for row in others if row.machine_name == name)
         yield warning(
             f"jobs {ids} belong to another machine, {name}, which alone runs them",
-            "if it is gone for good, cancel its waiting jobs and resume them here",
+            "if it is gone for good, cancel and resume its waiting jobs here, "
+            f"and delete the files of its running ones from {store.home}/jobs",
         )

@@ -87,6 +87,7 @@ def test_no_secret_shows_on_a_cluster_or_in_the_command_log(
     jobterm, cluster, account, context, monkeypatch
 ):
     monkeypatch.setenv("FROM_SHELL", SECRET)
+    account.run("mkdir -m 755 .jobterm")  # as a `root` on a scratch disk often is
     steps = [with_secrets(account.home, remote="cluster", backend=name) for name in BACKENDS]
     logged = []
     with closing(Context(on_command=lambda *told: logged.append(told))) as logging:
@@ -95,7 +96,7 @@ def test_no_secret_shows_on_a_cluster_or_in_the_command_log(
     listings = "scontrol show job; sacct -P -o SubmitLine; condor_q -allusers -long"
     public = cluster.run(listings, host="cluster-neighbour") + arguments_of_all_processes()
     assert logged and SECRET not in public + repr(logged) + all_that_is_shown(jobterm, ids)
-    assert account.run("stat -c %a .jobterm") == "700\n"
+    assert account.run("find .jobterm -mindepth 1 -maxdepth 1 -perm /077") == ""
     assert account.run(f"grep -rl {SECRET} .jobterm")
     assert not cluster.run(f"grep -rls {SECRET} {account.home}", "cluster-neighbour", check=False)
     account.run("touch go")
@@ -138,6 +139,7 @@ def test_nor_an_sbatch_line_or_a_submit_command(jobterm, account):
         account.write("path", job["log"])
         assert account.run('cat "$(cat path)"') == expected
     assert not account.run("find . -name pwned")
+    assert account.run("stat -c %a .jobterm") == "700\n"
     assert len(account.run("sacct -nX -o JobID").split()) == 2
 
 
