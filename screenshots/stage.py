@@ -11,8 +11,9 @@ from pathlib import Path
 from unittest.mock import patch
 
 from jobterm.actions.demo import project
-from tests.condor.account import condor_account
+from tests.condor.account import end_jobs
 from tests.harness import Jobterm
+from tests.slurm.accounts import Account
 from tests.testbed.fixtures import Cluster
 from tests.testbed.gpus import Gpus, build_driver
 
@@ -71,7 +72,9 @@ def staged():
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="")))
         cluster = Cluster()
-        account = stack.enter_context(contextmanager(condor_account)(cluster))
+        account = Account(cluster)
+        stack.callback(account.close)
+        stack.callback(end_jobs, account)
         jobterm, gpus = Jobterm(folder), Gpus(build_driver(folder), folder / "nvml")
         stack.callback(jobterm.close)
         jobterm.env |= gpus.env | {"TERM": "xterm-256color", "COLORTERM": "truecolor"}

@@ -79,7 +79,7 @@ class Composer:
         return scene._replace(
             rows=rows,
             shelves=shelve(in_listing_order(shown), view.orders),
-            counts=Counter(row.state for row in rows.values()),
+            counts=Counter([row.state for row in rows.values() if not row.remote]),
             on_gpus=self._on_gpus(),
         )
 

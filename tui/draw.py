@@ -97,6 +97,7 @@ def wrap(text: str, width: int, roles: str = "") -> list[Line]:
 def bar(fraction: float, width: int, role: str) -> Line:
     """Full and empty cells differ in shape, so the bar reads without colour."""
     full = round(min(max(fraction, 0.0), 1.0) * width)
+    full -= full == width and fraction < 1
     return [("━" * full, role), ("╌" * (width - full), "border")]
 
 

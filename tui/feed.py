@@ -58,7 +58,8 @@ class Feed:
         from jobterm.tui.job_filter import parse_filter
 
         self._test, self.filter = parse_filter(text), text.strip()
-        self.load_all_history()
+        self._history = None if self._test else self._history
+        self.update()
 
     def set_order(self, shelf: Shelf, order: str) -> None:
         self.orders = {key: each for key, each in (self.orders | {shelf: order}).items() if each}
@@ -99,6 +100,8 @@ class Feed:
             began = monotonic()
             if loaded != self._history:
                 self._try(partial(board.load_history, loaded := self._history))
+            elif loaded:
+                board.limit_history(loaded)
             self._try(partial(self._look, board, composer))
             self._rest(monotonic() - began, len(board.rows) > _MANY)
 

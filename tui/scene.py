@@ -22,6 +22,7 @@ class Scene(NamedTuple):
     """Only the jobs that pass the filter."""
     rows: Mapping[str, Row] = {}
     counts: Mapping[str, int] = {}
+    """Of this machine's jobs, filtered or not."""
     name: str = ""
     machines: Mapping[str, Machine] = {}
     """By remote; this machine's name is empty."""

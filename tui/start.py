@@ -14,7 +14,7 @@ def run_console(context: Context, remotes: Sequence[str], backend: str | None = 
 
     gc.freeze()
     # Thousands of rows are long-lived, and each pass over them is a pause between keys.
-    gc.set_threshold(50_000, 20, 100)
+    gc.set_threshold(50_000, 2, 5)
     gc.enable()
     # A key waits this long, again and again, for a thread that is sorting a large queue.
     sys.setswitchinterval(0.001)

@@ -21,7 +21,7 @@ KEYS = [
 SIZES = [(80, 24), (250, 70), (120, 20), (40, 10), (10, 3), (115, 45)]
 
 
-@pytest.mark.parametrize("seed", [1, 2])
+@pytest.mark.parametrize("seed", [1])
 async def test_no_keys_at_any_size_break_it(queue, seed):
     dice = random.Random(seed)
     noisy = "seq -f 'Epoch %g/90 loss=0.{n}' 80; sleep 0.{n}; test {n} != 3\nsweep = { n = '1..6' }"

@@ -12,10 +12,11 @@ from tests.harness import until
 class Tmux:
     def __init__(self, jobterm):
         self._argv = ["tmux", "-u", "-f", "/dev/null", "-L", f"jobterm-{uuid.uuid4().hex[:8]}"]
-        self._options = {"env": jobterm.env | {"LANG": "C.UTF-8"}, "cwd": jobterm.project}
+        self._jobterm = jobterm
 
     def __call__(self, *args, check=True):
-        done = subprocess.run([*self._argv, *args], capture_output=True, text=True, **self._options)
+        place = {"env": self._jobterm.env | {"LANG": "C.UTF-8"}, "cwd": self._jobterm.project}
+        done = subprocess.run([*self._argv, *args], capture_output=True, text=True, **place)
         assert not check or done.returncode == 0, done.stderr
         return done.stdout
 

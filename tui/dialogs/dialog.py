@@ -1,6 +1,7 @@
 """What dialogs share."""
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import partial
 from typing import ClassVar, Generic, TypeVar
 
@@ -57,6 +58,7 @@ class Dialog(ModalScreen[None], Generic[T], inherit_bindings=False):
         self._answered = True
         shell = shell_of(self)
         await shell.pop_screen()
+        _free_closed_widgets()
         if callback:
             await shell.guarded(callback)
 
@@ -69,6 +71,14 @@ class Dialog(ModalScreen[None], Generic[T], inherit_bindings=False):
 
     def box_width(self, most: int = 78) -> int:
         return min(self.app.size.width, most) - 4
+
+
+def _free_closed_widgets() -> None:
+    """Textual caches a method's results, and so keeps a thousand dead widgets' painted lines."""
+    with suppress(ImportError, AttributeError):
+        from textual._styles_cache import StylesCache
+
+        StylesCache.get_inner_outer.cache_clear()
 
 
 def box(title: str, *children: Widget, classes: str = "") -> Vertical:

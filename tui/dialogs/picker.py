@@ -137,7 +137,7 @@ class Picker(Dialog[T]):
             (choice.detail.count("\n") + 1 for choice in self._choices if choice.detail), default=0
         )
         detail_height = min(longest + 1, self.app.size.height // 3) if longest else 0
-        room = max(3, min(self.app.size.height - 7 - detail_height - bool(longest), 36))
+        room = max(3, min(self.app.size.height - 7 - detail_height - bool(longest), 60))
         # The height is that of the whole list, so that the box stands still while typing.
         height = min(max(self.LEAST_HEIGHT, len(_with_sections(self._choices))), room)
         entries = _with_sections(self._shown)

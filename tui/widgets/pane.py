@@ -110,7 +110,8 @@ class Pane(Widget):
         frame = _FRAMES[self.active]
         role = "accent" if self.active else "border"
         if y == 0:
-            corners = frame[0] + frame[2] if self._frame.height > 1 else frame[1] * 2
+            has_sides = self._frame.height > 1 or self.joined_below
+            corners = frame[0] + frame[2] if has_sides else frame[1] * 2
             heading = [span for line, _ in self.heading() for span in line]
             status = self.status() if self.joined_below and self.inner_height else []
             corners = frame[6:] if self.joined_above else corners

@@ -68,13 +68,15 @@ class PlotsPane(TextPane):
         return names.index(self._metric) if self._metric in names else 0
 
     def _read(self) -> None:
-        rows, self._next_read = self._rows, None
+        rows, self._next_read, began = self._rows, None, monotonic()
 
         def done(curves: Mapping[str, Curves] | Exception) -> None:
             if _versions(rows) != _versions(self._rows):
                 return
             if isinstance(curves, Exception) or any(not row.ended for row in rows):
-                self._next_read = monotonic() + (5 if any(row.remote for row in rows) else 1)
+                # A flood of metrics is read seldom, so that it takes little time from the keys.
+                usual = 5 if any(row.remote for row in rows) else 1
+                self._next_read = monotonic() + min(max(usual, 10 * (monotonic() - began)), 60)
             if isinstance(curves, Exception):
                 self._problem = str(curves)
             elif curves == self._curves and not self._problem:
