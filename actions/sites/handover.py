@@ -15,6 +15,8 @@ from jobterm.core.rows import Row
 from jobterm.core.store.store import DamagedJob
 from jobterm.core.store.table import Table
 
+_BATCHES_A_CALL = 4
+
 
 def live_table(context: Context) -> Table:
     """It may hold ended batches too."""
@@ -49,6 +51,27 @@ def hand_over(context: Context, site: Site, table: Table) -> None:
         return
     if new := [row.id for row in rows if not row.offered]:
         context.store.update(new, _offered)
+    for some in _instalments(rows):
+        _submit(context, site, table, some)
+
+
+def _instalments(rows: Sequence[Row]) -> list[list[Row]]:
+    """A backlog goes a few batches at a time, so that a connection which keeps breaking still
+    gets it through. Batches that wait for one another stay together."""
+    batch_of = {row.id: row.batch_id for row in rows}
+    tied: set[int] = set()
+    for row in rows:
+        needed = {batch_of[each] for each in (*row.after_ids, *row.behind_ids) if each in batch_of}
+        tied |= needed and needed | {row.batch_id}
+    turns: dict[int, int] = {}
+    groups: dict[int, list[Row]] = {}
+    for row in rows:
+        turn = turns.setdefault(0 if row.batch_id in tied else row.batch_id, len(turns))
+        groups.setdefault(turn // _BATCHES_A_CALL, []).append(row)
+    return list(groups.values())
+
+
+def _submit(context: Context, site: Site, table: Table, rows: Sequence[Row]) -> None:
     jobs = [job for job in context.jobs(row.id for row in rows) if _is_due(job)]
     jobs, environments = with_environments(context, jobs)
     if jobs:

@@ -27,7 +27,8 @@ from jobterm.core.store import disk
 from tests.guarantees.world import CPUS, GPUS, Killed, World
 
 DONE = Observation("done", exit_code=0)
-ENDS = [DONE, DONE, Observation("failed", "exit code 3", exit_code=3), Observation("lost")]
+FAILED = Observation("failed", "exit code 3", exit_code=3)
+ENDS = [DONE, DONE, FAILED, Observation("lost")]
 picks = st.integers(0, 59)
 fuses = st.none() | st.none() | st.integers(0, 9)  # how far a process gets before it is killed
 needs = st.fixed_dictionaries(
@@ -193,8 +194,12 @@ class Queue(RuleBasedStateMachine):
             assert shown.state == job.state if shown else job.attempt.outcome
 
     def teardown(self):
-        """With all released and resumed, and no more failures, every job gets done."""
+        """After one last round of failures, with all released and resumed, every job gets done."""
         with self.stack:
+            self.run(None)
+            for process in self.world.running:
+                process.end = FAILED
+            self.run(None)
             self.kept_back.clear()
             self.acknowledged = [job.id for job in self.jobs()]
             for _ in range(len(self.acknowledged) + 2):
@@ -214,7 +219,7 @@ class Queue(RuleBasedStateMachine):
 
 TestQueue = Queue.TestCase
 TestQueue.settings = settings(
-    max_examples=int(os.environ.get("MODEL_EXAMPLES", 40)),
+    max_examples=int(os.environ.get("MODEL_EXAMPLES", 60)),
     stateful_step_count=30,
     phases=[Phase.generate],  # shrinking takes many minutes, and a run is short enough to read
 )
