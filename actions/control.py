@@ -44,7 +44,7 @@ def hold(context: Context, rows: Sequence[Row]) -> Done:
 
 
 def release(context: Context, rows: Sequence[Row]) -> Done:
-    rows, refused = sorted_out(rows, WAITING, "only a held job can be released")
+    rows, refused = sorted_out(rows, ["held"], "only a held job can be released")
     stopped = {row.id for row in rows if row.holder == "dependency" and row.stop_on_failure}
     for row in rows:
         if row.holder == "dependency" and not row.reason.startswith("the batch stopped"):

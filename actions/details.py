@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from jobterm.actions.context import Context
+from jobterm.actions.logs import located, usual_log
 from jobterm.actions.lookup import job_of
 from jobterm.core.errors import ActionFailed
 from jobterm.core.files.specs import keys_of
@@ -28,7 +29,8 @@ def details(context: Context, row: Row) -> Details:
     backend = context.backend(job.site)
     try:
         facts = backend.details(job)
-        path = (job.attempt.stderr or row.log) if row.state == "failed" else ""
+        failed = row.state == "failed"
+        path = (job.attempt.stderr or located(context, usual_log(row)).path) if failed else ""
         tail = backend.read_log([Span(path, 0, TAIL_BYTES, tail=True)])[0] if path else None
     except ActionFailed as error:
         return Details(job, {}, None, str(error))

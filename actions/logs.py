@@ -7,7 +7,8 @@ from jobterm.actions.context import Context
 from jobterm.core.errors import BadInput
 from jobterm.core.job import Attempt, Job, Site
 from jobterm.core.ranks import rank_logs
-from jobterm.core.resolve import watched_logs
+from jobterm.core.resolve import is_inside, watched_logs
+from jobterm.core.rows import Row
 from jobterm.core.spans import Chunk, Span
 
 STRIDE = 4 << 20
@@ -18,6 +19,27 @@ class LogFile(NamedTuple):
     label: str
     path: str
     site: Site  # whose backend can read it
+    moved_to: tuple[str, ...] = ()  # where it is instead, if a later job has taken its path
+
+
+def _log_file(label: str, path: str, site: Site, job: Job | Row, attempt: int) -> LogFile:
+    if not (job.id and path) or is_inside(path, job.run_dir):
+        return LogFile(label, path, site)
+    stems = dict.fromkeys([path.removesuffix(f".{attempt}"), path])
+    return LogFile(label, path, site, tuple(f"{stem}.job{job.id}-{attempt}" for stem in stems))
+
+
+def usual_log(row: Row) -> LogFile:
+    return _log_file("", row.log, row.site, row, row.attempt)
+
+
+def located(context: Context, log: LogFile) -> LogFile:
+    """With the path that it has now."""
+    if not log.moved_to:
+        return log
+    found = context.backend(log.site).read_log([Span(path, 0, 0) for path in log.moved_to])
+    there = (path for path, chunk in zip(log.moved_to, found, strict=True) if chunk)
+    return LogFile(log.label, next(there, log.path), log.site)
 
 
 def log_files(job: Job) -> list[LogFile]:
@@ -27,10 +49,13 @@ def log_files(job: Job) -> list[LogFile]:
         name = f"attempt {attempt.number}"
         ranks = rank_logs(job, attempt.number)
         for rank, (site, path) in enumerate(ranks):
-            found.append(LogFile(f"{name}, rank {rank}" if len(ranks) > 1 else name, path, site))
+            label = f"{name}, rank {rank}" if len(ranks) > 1 else name
+            found.append(_log_file(label, path, site, job, attempt.number))
         found.append(LogFile(f"{name}, stderr", attempt.stderr, job.site))
     found += [LogFile(path.rpartition("/")[2], path, job.site) for path in watched_logs(job)]
-    return list({each[1:]: each for each in reversed(found) if each.path}.values())[::-1]
+    return list({(each.path, each.site): each for each in reversed(found) if each.path}.values())[
+        ::-1
+    ]
 
 
 def latest_run(job: Job) -> Attempt:
@@ -48,7 +73,8 @@ def chosen_log(job: Job, attempt: int = 0, rank: int = 0, stderr: bool = False) 
     if not 0 <= rank < len(ranks):
         raise BadInput(f"job {job.ref} has no rank {rank}: its last is {len(ranks) - 1}")
     site, path = ranks[rank]
-    return LogFile(f"attempt {chosen.number}", (chosen.stderr if stderr else "") or path, site)
+    path = (chosen.stderr if stderr else "") or path
+    return _log_file(f"attempt {chosen.number}", path, site, job, chosen.number)
 
 
 def read(context: Context, site: Site, span: Span) -> Chunk | None:
@@ -79,6 +105,7 @@ def chunks_of(context: Context, log: LogFile, last_lines: int | None) -> Iterato
     """To the end that the log had when this began. Nothing if there is no such file."""
     if not log.path:
         return
+    log = located(context, log)
     offset, end = start_of_last_lines(context, log, last_lines), 0
     while chunk := read(context, log.site, Span(log.path, offset, STRIDE)):
         yield chunk

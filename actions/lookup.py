@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 
 from jobterm.actions.board import Board
 from jobterm.actions.context import Context
-from jobterm.core.errors import ActionFailed, BadInput, did_you_mean
+from jobterm.core.errors import ActionFailed, BadInput, JobtermError, did_you_mean
 from jobterm.core.job import BACKENDS, LIVE, Job, Site
 from jobterm.core.rows import Row
 from jobterm.core.store.store import NoSuchJob
@@ -70,7 +71,7 @@ def _newest_first(board: Board) -> Iterable[list[Row]]:
 def _last(board: Board) -> list[int]:
     for rows in _newest_first(board):
         if rows:
-            return [row.id for row in rows if row.batch_id == rows[-1].batch_id]
+            return [row.id for row in _launch_of(board, rows[-1], rows)]
     raise NoSuchJob("there is no job yet; `jobterm run -- COMMAND` queues one")
 
 
@@ -78,10 +79,20 @@ def _named(board: Board, name: str) -> list[int]:
     _refuse_rivals(name, [r for r in board.table.rows.values() if _answers_to(r, name)])
     for rows in _newest_first(board):
         if matches := [row for row in rows if _answers_to(row, name)]:
-            return [row.id for row in matches if row.batch_id == matches[-1].batch_id]
+            return [r.id for r in _launch_of(board, matches[-1], matches) if _answers_to(r, name)]
     known = {each for row in board.table.rows.values() for each in (row.name, row.batch)}
     hint = did_you_mean(name, [*known, "last"]) or " `jobterm ls --all` lists them."
     raise NoSuchJob(f"no job or batch is named '{name}'.{hint}")
+
+
+def _launch_of(board: Board, member: Row, rows: Sequence[Row]) -> list[Row]:
+    """Its batch among `rows`, and the live jobs that the launch did not queue a second time."""
+    twins: Sequence[int] = ()
+    with suppress(JobtermError):
+        twins = board.context.store.get(member.batch_id).twin_ids if member.identity else ()
+    board.load(twins)
+    found = [row for job_id in sorted(twins) if (row := board.table.rows.get(job_id))]
+    return found + [row for row in rows if row.batch_id == member.batch_id]
 
 
 def _answers_to(row: Row, name: str) -> bool:

@@ -1,5 +1,7 @@
 """Saving what a backend saw, along with what each ended job's log has to add."""
 
+import os
+import re
 import time
 from collections.abc import Mapping, Sequence
 
@@ -9,6 +11,7 @@ from jobterm.core.job import ACTIVE, ENDED, Job
 from jobterm.core.logs.digest import Digest
 from jobterm.core.observation import Observation
 from jobterm.core.reconcile import reconcile
+from jobterm.core.resolve import work_dir
 from jobterm.core.rows import Row, row_of
 from jobterm.core.store.store import DamagedJob, NoSuchJob
 
@@ -77,9 +80,27 @@ def _read_logs(
     unexplained = [row for row in own if row.id in seen and _is_unexplained(seen[row.id])]
     failures = [Failure(r.key, paths[r.id] or r.log, seen[r.id].exit_code) for r in unexplained]
     readings.read([*own, *bystanders], [*failures, *failures_among(bystanders)])
+    places = {job.id: job for job in jobs}
     for row in unexplained:
-        seen[row.id] = seen[row.id]._replace(reason=readings.reasons[row.key])
+        reason = _with_frozen_hint(places[row.id], readings.reasons[row.key])
+        seen[row.id] = seen[row.id]._replace(reason=reason)
     return {r.id: readings.of(r) for r in own if r.id in seen and seen[r.id].state in ENDED}
+
+
+def _with_frozen_hint(job: Job, reason: str) -> str:
+    """A file that the project has and its frozen copy lacks is most often one that git ignores."""
+    missing = re.search(
+        r"No such file or directory: '([^']+)'|not found: (/\S+?)\.?(?: |$)", reason
+    )
+    if not (job.place.frozen and missing):
+        return reason
+    path = os.path.relpath(os.path.join(work_dir(job), missing[1] or missing[2]), job.place.frozen)
+    if path.startswith("..") or not os.path.exists(os.path.join(job.place.project, path)):
+        return reason
+    return (
+        f"{path} is in the project, but not in the job's copy, which leaves out what git ignores: "
+        "name it in inputs and launch again"
+    )
 
 
 def _has_run(job: Job, seen: Observation | None) -> bool:

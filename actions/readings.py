@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from jobterm.actions.context import Context
 from jobterm.actions.sites.status import site_key
-from jobterm.core.job import Site
+from jobterm.core.job import HERE, Site
 from jobterm.core.logs.digest import TAIL_BYTES, Digest, Patterns, feed, from_json, to_json
 from jobterm.core.rows import Row
 from jobterm.core.spans import Chunk, Span
@@ -14,6 +14,7 @@ from jobterm.core.spans import Chunk, Span
 _BYTES_A_ROUND = 8 << 20
 _LEAST_SPAN = 2048
 _CLOCK_SLACK = 2.0
+_FILE_TIME_STEP = 0.02
 
 
 class Failure(NamedTuple):
@@ -46,6 +47,14 @@ def patterns_of(row: Row) -> Patterns:
 def span_limit(count: int) -> int:
     """Thousands of jobs that end at once must not make a poll of hundreds of megabytes."""
     return max(_LEAST_SPAN, min(TAIL_BYTES, _BYTES_A_ROUND // max(count, 1)))
+
+
+def is_left_over(row: Row, path: str, chunk: Chunk) -> bool:
+    """Whether the file is still an earlier run's: a `watch` file, or a `log` not yet moved."""
+    age = (row.started or 0) - chunk.modified
+    if path != row.log:
+        return age > _CLOCK_SLACK
+    return row.site == HERE and row.state == "running" and age > _FILE_TIME_STEP
 
 
 class Readings:
@@ -91,8 +100,8 @@ class Readings:
             self._read.add(_name(row, path))
             if chunk is None or not (chunk.data or chunk.start < before.offset):
                 continue
-            if path != row.log and chunk.modified < (row.started or 0) - _CLOCK_SLACK:
-                continue  # a `watch` file that an earlier run left
+            if is_left_over(row, path, chunk):
+                continue
             # A remote's clock may differ from this one; a local file's time is exact.
             written = now if row.remote else min(now, chunk.modified)
             self._digests[_name(row, path)] = feed(

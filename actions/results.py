@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from jobterm.actions.board import Board
 from jobterm.actions.context import Context
 from jobterm.actions.sites.other_logs import with_logs
 from jobterm.core import results as tables
@@ -14,6 +15,20 @@ class Results(NamedTuple):
     table: tables.Table
     groups: list[tables.Group]
     notes: list[str]
+
+
+def with_earlier_runs(board: Board, rows: Sequence[Row]) -> list[Row]:
+    """A point that was skipped, its result being there, stands for the job that made it."""
+    skipped = {row.identity for row in rows if row.state == "skipped" and row.identity}
+    if not skipped:
+        return list(rows)
+    board.load_history()
+    done = (r for r in board.table.rows.values() if r.state == "done" and r.identity in skipped)
+    makers = {row.identity: row for row in sorted(done, key=lambda row: row.ended or 0)}
+    found = (
+        makers.get(row.identity, row) if row.reason.endswith(" exists") else row for row in rows
+    )
+    return list({row.key: row for row in found}.values())
 
 
 def with_metrics(context: Context, rows: Sequence[Row]) -> list[Row]:

@@ -86,7 +86,7 @@ def _unfinished(rows: Sequence[Row], batches: Sequence[Row]) -> list[Row]:
 
 
 def _from_step(rows: Sequence[Row], batches: Sequence[Row], step: str) -> list[Row]:
-    if len({row.batch_id for row in rows}) > 1:
+    if len({row.batch if row.identity else row.batch_id for row in batches}) > 1:
         raise BadInput("--start-from is for one batch, and these jobs are of several")
     first = find_step({row.step: row.step_name or row.name for row in batches}, step)
     later = sorted((row for row in batches if row.step >= first), key=lambda row: row.id)

@@ -99,7 +99,7 @@ def send(
     """The code goes first, so a job is never queued where it could not run."""
     jobs, notes, refused = plan_send(context, rows, site)
     wanted = {job.id: job for job in make_copies(context, jobs, on_progress)}
-    stored, pending = context.jobs(wanted), []
+    stored, pending = context.jobs(wanted), list[str]()
     for source in dict.fromkeys(job.site for job in stored):
         leaving = {job.id: wanted[job.id] for job in stored if job.site == source}
         with site_lock(context, source) if source.scheduled else nullcontext():

@@ -10,9 +10,13 @@ from jobterm.cli.progress import CopyProgress
 def add_launch_flags(parser: Parser) -> None:
     parser.switch("--hold", "queue it held, until `jobterm release`")
     parser.switch("--dry-run", "print what would be queued, and change nothing")
+    add_wait_flags(parser)
+    parser.takes_json()
+
+
+def add_wait_flags(parser: Parser) -> None:
     parser.switch("--wait", "wait for the end, and exit as `jobterm wait` does")
     parser.switch("--follow", "as --wait, and print the log; Ctrl-C leaves the jobs running")
-    parser.takes_json()
 
 
 def carry_out(call: Call, request: Request) -> int:

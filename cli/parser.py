@@ -68,7 +68,7 @@ def parse(verb: str, module: ModuleType, words: Sequence[str]) -> Call:
     """Whatever follows `--` is the call's `tail`, untouched."""
     parser = parser_for(verb, module)
     cut = words.index("--") if "--" in words else len(words)
-    head = _joined(words[:cut], parser.flags)
+    head = _joined(words[:cut], parser.flags, has_tail=cut < len(words))
     args, unknown = parser.parse_known_args(head)
     if unknown and hasattr(args, "jobs") and not any(word.startswith("-") for word in unknown):
         args.jobs, unknown = [*args.jobs, *unknown], []  # JOBS on both sides of a flag
@@ -78,8 +78,10 @@ def parse(verb: str, module: ModuleType, words: Sequence[str]) -> Call:
         what = "unknown flag" if word.startswith("-") else "unexpected"
         raise BadInput(f"{what} '{word}'.{hint} `{parser.prog} --help` has an example.")
     tail = list(words[cut + 1 :])
-    if begun := getattr(args, "command", None):  # it began before any `--`, so all is its own
-        tail = list(words[len(words[:cut]) - len(begun) :])
+    if begun := getattr(args, "command", None):
+        if cut < len(words):
+            parser.error(f"unexpected '{begun[0]}' before --: the whole command goes after it")
+        tail = list(words[len(words) - len(begun) :])
     elif tail and not getattr(module, "TAKES_TAIL", False):
         parser.error(f"unexpected '{tail[0]}' after --")
     for stream in (sys.stdout, sys.stderr):
@@ -87,12 +89,17 @@ def parse(verb: str, module: ModuleType, words: Sequence[str]) -> Call:
     return Call(args, tail)
 
 
-def _joined(words: Sequence[str], flags: Sequence[str]) -> list[str]:
-    """The value of `--resume-args` is often a flag itself, which argparse would not take."""
+def _joined(words: Sequence[str], flags: Sequence[str], *, has_tail: bool) -> list[str]:
+    """The value of `--resume-args` is often a flag itself, which argparse would not take.
+
+    And `--snapshot true` is a switch with its value, unless `true` could be the command.
+    """
     joined: list[str] = []
     for word in words:
         if joined[-1:] == ["--resume-args"] and "--resume-args" in flags:
             joined[-1] += f"={word}"
+        elif joined[-1:] == ["--snapshot"] and word in ("true", "false") and has_tail:
+            joined[-1] = "--snapshot" if word == "true" else "--no-snapshot"
         else:
             joined.append(word)
     return joined

@@ -6,10 +6,11 @@ from collections.abc import Callable, Sequence
 from typing import TextIO
 
 from jobterm.actions.context import Context
-from jobterm.actions.logs import STRIDE, LogFile, start_of_last_lines
+from jobterm.actions.logs import STRIDE, LogFile, located, read, start_of_last_lines, usual_log
+from jobterm.actions.readings import is_left_over
 from jobterm.cli.output import one_line, say
 from jobterm.core.errors import ActionFailed
-from jobterm.core.job import ACTIVE, ENDED, Site
+from jobterm.core.job import ACTIVE, ENDED, HERE, Site
 from jobterm.core.rows import Row
 from jobterm.core.spans import Span
 
@@ -41,7 +42,7 @@ class Streams:
         out: TextIO,
         *,
         labelled: bool,
-        log_of: Callable[[Row], LogFile] = lambda row: LogFile("", row.log, row.site),
+        log_of: Callable[[Row], LogFile] = usual_log,
         last_lines: int | None = None,
     ) -> None:
         self._context, self._out, self._labelled = context, out, labelled
@@ -67,8 +68,9 @@ class Streams:
                 say(self._problem)
 
     def _open(self, row: Row) -> None:
-        log = self._log_of(row)
-        if log.path:
+        log = located(self._context, self._log_of(row))
+        there = read(self._context, log.site, Span(log.path, 0, 0)) if row.site == HERE else None
+        if log.path and not (there and log.path == row.log and is_left_over(row, row.log, there)):
             start = start_of_last_lines(self._context, log, self._last_lines)
             self._streams[row.key, row.attempt] = _Stream(row, log, start)
 

@@ -122,6 +122,7 @@ class Job(NamedTuple):
     after_steps: tuple[int, ...] = ()
     after_ids: tuple[int, ...] = ()
     behind_ids: tuple[int, ...] = ()  # must have ended, no matter how
+    twin_ids: tuple[int, ...] = ()  # on a batch's first job: live jobs that its launch left out
     batch_wait_for: tuple[Condition, ...] = ()
     identity: str = ""  # equal for duplicates
     visible_gpus: tuple[int, ...] | None = None  # the launcher's CUDA_VISIBLE_DEVICES

@@ -5,6 +5,7 @@ from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING
 
+from jobterm.actions.logs import usual_log
 from jobterm.core.job import ENDED, WAITING
 from jobterm.core.rows import Row
 from jobterm.tui import chrome
@@ -119,7 +120,7 @@ class Inspector:
         site = self._other_file.site if self._other_file else row.site
         interval = (2.0 if site.remote else 0.25) * (8 if row.state in ENDED or not path else 1)
         label = self._other_file.label if self._other_file else label
-        source = self._sources.log(site, path)
+        source = self._sources.log((self._other_file or usual_log(row))._replace(path=path))
         return Log((row.key, row.attempt, site, path), source, site.remote, interval, absent, label)
 
     def _to_plot(self, cursor: Cursor) -> Sequence[Row]:

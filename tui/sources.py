@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from jobterm.actions.context import Context
+from jobterm.actions.logs import LogFile, log_files
 from jobterm.core.job import Job, Site
 from jobterm.core.rows import Row
 from jobterm.core.spans import Chunk, Span
 
 if TYPE_CHECKING:
     from jobterm.actions.details import Details
-    from jobterm.actions.logs import LogFile
     from jobterm.core.logs.series import Point, SeriesCollector
 
 _PLOTTED_HERE, _PLOTTED_REMOTELY = 4 << 20, 1 << 20
@@ -25,13 +25,13 @@ class Curves(NamedTuple):
 
 class LogSource(NamedTuple):
     context: Context
-    site: Site
-    path: str
+    log: LogFile
 
     def read(self, offset: int, limit: int, tail: bool = False) -> Chunk | None:
-        if not self.path:
+        if not self.log.path:
             return None
-        return self.context.backend(self.site).read_log([Span(self.path, offset, limit, tail)])[0]
+        spans = [Span(path, offset, limit, tail) for path in (*self.log.moved_to, self.log.path)]
+        return next(filter(None, self.context.backend(self.log.site).read_log(spans)), None)
 
 
 class Sources:
@@ -39,8 +39,8 @@ class Sources:
         self._context = context
         self._collectors: dict[object, tuple[SeriesCollector, bool]] = {}
 
-    def log(self, site: Site, path: str) -> LogSource:
-        return LogSource(self._context, site, path)
+    def log(self, log: LogFile) -> LogSource:
+        return LogSource(self._context, log)
 
     def job(self, row: Row) -> Job:
         from jobterm.actions.lookup import job_of
@@ -60,9 +60,7 @@ class Sources:
 
         return details(self._context, row)
 
-    def logs(self, row: Row) -> list["LogFile"]:
-        from jobterm.actions.logs import log_files
-
+    def logs(self, row: Row) -> list[LogFile]:
         return log_files(self.job(row))
 
     def curves(self, rows: Sequence[Row]) -> dict[str, Curves]:

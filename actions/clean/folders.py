@@ -29,7 +29,7 @@ def kind_of(path: str) -> str:
 
 def spots_of(job: Job) -> dict[Spot, str]:
     """Each folder that was made for the job, with the root that it should be in."""
-    found = {}
+    found: dict[Spot, str] = {}
     for there in (on_rank(job, rank) for rank in range(rank_count(job) if job.spec.hosts else 1)):
         paths = [there.run_dir, there.place.frozen]
         if job.site.scheduled:

@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterable, Sequence
 from jobterm.actions import gpus
 from jobterm.actions.context import Context
 from jobterm.actions.sites.status import read_status
-from jobterm.core.errors import BadInput
+from jobterm.core.errors import BadInput, did_you_mean
 from jobterm.core.job import HERE, Job, Site
 from jobterm.core.machine import Machine
+from jobterm.core.placeholders import names_in
 from jobterm.core.policy.pool import shortage
 from jobterm.core.resolve import filled, is_inside, lasting_path, work_dir
 from jobterm.core.rows import Row, row_of
@@ -71,6 +72,14 @@ def _verdict(job: Job, machine: Machine | None, where: Where) -> list[str]:
     if problem := _unfit(job, row, machine):
         key = "gpus" if "GPU" in problem else "cpus" if "CPU" in problem else "memory"
         raise BadInput(f"{where(job, key)}{job.name} can never start: {problem}")
+    devices = filled(job, job.spec.env.get("CUDA_VISIBLE_DEVICES", ""))
+    if machine.gpus and devices not in ("", "-1", ",".join(map(str, job.spec.gpu_ids))):
+        raise BadInput(
+            f"{where(job, 'env')}env sets CUDA_VISIBLE_DEVICES, which would put {job.name} on "
+            f"a GPU that is not reserved for it: drop it, and set gpu_ids (--gpu-ids {devices})"
+        )
+    if machine.gpus and "CUDA_VISIBLE_DEVICES=" in repr((job.spec.command, job.spec.setup)):
+        return [f"{job.name} sets CUDA_VISIBLE_DEVICES itself, which reserves nothing: use gpu_ids"]
     if machine.gpus and not row.gpus and job.spec.gpus is None:
         return ["a job that asks for no GPU sees none: --gpus 1 gives it one (--gpus 0 hides this)"]
     return []
@@ -101,8 +110,10 @@ def refuse_shared_paths(jobs: Sequence[Job], where: Where) -> None:
             if template := getattr(job.spec, key):
                 other = owners.setdefault((job.remote, lasting_path(job, template)), job)
                 if other is not job:
-                    axis = next(iter(job.axes), "name" if other.name != job.name else "id")
+                    differing = (n for n, v in job.params.items() if other.params.get(n) != v)
+                    axis = next(differing, "name" if other.name != job.name else "id")
+                    meant = did_you_mean(axis, names_in(template))
                     raise BadInput(
                         f"{where(job, key)}'{other.label}' and '{job.label}' share the {key} path "
-                        f"{filled(job, template)}: put a placeholder such as {{{axis}}} in it"
+                        f"{filled(job, template)}: put {{{axis}}} in it.{meant}"
                     )

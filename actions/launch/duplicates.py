@@ -1,13 +1,15 @@
 """Leaving out of a launch what an earlier one still has live."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from hashlib import blake2b
 
 from jobterm.actions.context import Context
 from jobterm.actions.sites.handover import live_table
-from jobterm.core.job import LIVE, Job
+from jobterm.core.job import LIVE, WAITING, Job
 from jobterm.core.policy.order import Order
 from jobterm.core.rows import Row
+
+Ids = tuple[int, ...]
 
 
 def identity_of(job: Job) -> str:
@@ -37,10 +39,43 @@ def behind_twins(jobs: Sequence[Job], left_out: Sequence[tuple[Job, Row]]) -> li
         twins.setdefault(job.step, []).append(row.id)
     found = []
     for job in jobs:
-        after = [twin for step in job.after_steps for twin in twins.get(step, ())]
-        earlier = [twin for step, ids in twins.items() if step < job.step for twin in ids]
-        after += earlier if job.stop_on_failure else []
-        behind = sorted(set(earlier) - set(after)) if job.in_sequence else []
+        after, behind = _waits(job, twins)
         ids = tuple(sorted({*job.after_ids, *after}))
-        found.append(job._replace(after_ids=ids, behind_ids=tuple(behind)))
+        found.append(job._replace(after_ids=ids, behind_ids=behind))
     return found
+
+
+def _waits(job: Job, others: Mapping[int, Sequence[int]]) -> tuple[Ids, Ids]:
+    """Of another launch's jobs, by step: those that must succeed first, and those that must end."""
+    after = {other for step in job.after_steps for other in others.get(step, ())}
+    earlier = {other for step, ids in others.items() if step < job.step for other in ids}
+    after |= earlier if job.stop_on_failure else set()
+    return tuple(sorted(after)), tuple(sorted(earlier - after) if job.in_sequence else ())
+
+
+def put_twins_behind(
+    context: Context, left_out: Sequence[tuple[Job, Row]], jobs: Sequence[Job]
+) -> list[str]:
+    """A report that is still queued must also wait for the seeds that were just added.
+
+    Returns a note for each step whose twins it is too late for.
+    """
+    new: dict[int, list[int]] = {}
+    for job in jobs:
+        if job.state in WAITING:
+            new.setdefault(job.step, []).append(job.id)
+    wanted = {row.id: waits for job, row in left_out if any(waits := _waits(job, new))}
+
+    def put_behind(job: Job) -> Job:
+        if job.state not in WAITING or (job.attempt.offered and job.holder != "dependency"):
+            return job
+        after, behind = wanted[job.id]
+        return job._replace(after_ids=job.after_ids + after, behind_ids=job.behind_ids + behind)
+
+    late = {
+        job.step: f"{job.id} {job.name} has started or is with its scheduler, so it does not wait "
+        "for the new jobs: when it has ended, or been cancelled, launch again to run it after them"
+        for job in context.store.update(wanted, put_behind)
+        if not set(wanted[job.id][0]) <= set(job.after_ids)
+    }
+    return list(late.values())

@@ -38,7 +38,11 @@ def launch(context: Context, request: Request, on_progress: Progress | None = No
         has_work = any(job.state in WAITING for job in prepared.jobs)
         # An all-skipped batch would only take the name from the one that is live.
         jobs = _commit(context, prepared, on_progress) if has_work or not prepared.twins else []
-    notes, refusals = [*prepared.notes, *_twin_notes(prepared)], list[str]()
+        notes, refusals = [*prepared.notes, *_twin_notes(prepared)], list[str]()
+        if prepared.twins and has_work:
+            from jobterm.actions.launch.duplicates import put_twins_behind
+
+            notes += put_twins_behind(context, prepared.twins, jobs)
     if has_work:
         wake(context)
     if any(job.site != HERE for job in jobs):
@@ -60,6 +64,7 @@ def _commit(context: Context, prepared: Prepared, on_progress: Progress | None) 
     if jobs[0].site.scheduled and self_contained and len({job.site for job in jobs}) == 1:
         # All of it goes to the scheduler at once, so this saves rewriting each file.
         jobs = [job.with_attempt(offered=True) if job.state in WAITING else job for job in jobs]
+    jobs[0] = jobs[0]._replace(twin_ids=tuple(row.id for _, row in prepared.twins))
     context.store.add(jobs, prepared.environment)
     return jobs
 

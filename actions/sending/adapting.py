@@ -1,5 +1,7 @@
 """What a job's keys become on another machine, each change with a line that tells of it."""
 
+from typing import Any
+
 from jobterm.actions.context import Context
 from jobterm.core.files.keys import merged
 from jobterm.core.files.specs import parse_keys
@@ -28,10 +30,10 @@ def _with_defaults(context: Context, job: Job, site: Site) -> Adapted:
         parse_keys(merged(config.defaults, config.remote(name).defaults), job.params)
         for name in (job.remote, site.remote)
     )
-    values = {}
+    values: dict[str, Any] = {}
     for key in (old.keys() | new.keys()).intersection(Spec._fields) - {*_NEVER_FROM_DEFAULTS}:
-        unset, own = Spec._field_defaults[key], getattr(job.spec, key)
-        before, after = old.get(key, unset), new.get(key, unset)
+        own = getattr(job.spec, key)
+        before, after = ((Spec._field_defaults | keys)[key] for keys in (old, new))
         if hasattr(own, "items"):
             value = {**after, **{k: v for k, v in own.items() if before.get(k) != v}}
         else:

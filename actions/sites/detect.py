@@ -11,6 +11,7 @@ from jobterm.core.job import DIRECT, Site
 from jobterm.core.resolve import expand_home
 
 _TRUSTED_FOR = 86400
+_NO_SCHEDULER_HERE = "add --remote with the cluster's name, or run it here with `jobterm run`"
 
 
 class Survey(NamedTuple):
@@ -67,7 +68,7 @@ def site_for(context: Context, remote: str, backend: str = "") -> Site:
         if backend in survey(context, remote, fresh=fresh).schedulers:
             return site
     if site.scheduled:
-        fix = "choose another --backend" if remote else "add --remote with the cluster's name"
+        fix = "choose another --backend" if remote else _NO_SCHEDULER_HERE
         raise BadInput(
             f"{remote or 'this machine'} has no {backend_title(backend)} "
             f"({SCHEDULER_COMMANDS[backend]} is not on its PATH): {fix}"

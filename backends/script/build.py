@@ -119,9 +119,9 @@ def _log(job: Job, options: ScriptOptions) -> str:
         )
     if options.rank:
         lines.append('ln -s "$jobterm_log" "$jobterm_here/log"')
-    return f"""{chr(10).join(lines)}
+    return f"""{shell_file("log")}{chr(10).join(lines)}
 mkdir -p "${{jobterm_log%/*}}/" 2>/dev/null
-[ ! -f "$jobterm_log" ] || mv -f "$jobterm_log" "$jobterm_log.$((JOBTERM_ATTEMPT - 1))"
+take_log {quote(job.place.root + "/log-writers")} {job.id}
 true 2>/dev/null >>"$jobterm_log" || {{ note problem=log exit=1; exit 1; }}
 exec </dev/null >>"$jobterm_log" 2>&1"""
 

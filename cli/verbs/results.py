@@ -3,7 +3,7 @@
 import math
 import sys
 
-from jobterm.actions.results import results, with_metrics
+from jobterm.actions.results import results, with_earlier_runs, with_metrics
 from jobterm.cli.call import Call
 from jobterm.cli.job_json import print_jobs
 from jobterm.cli.output import note, print_json
@@ -32,7 +32,7 @@ def run(call: Call) -> None:
     if args.csv and args.json:
         raise BadInput("--csv and --json are two formats: keep one")
     by = list(dict.fromkeys(name.strip() for word in args.group_by for name in word.split(",")))
-    rows = with_metrics(call.context, call.selected())
+    rows = with_metrics(call.context, with_earlier_runs(call.board, call.selected()))
     found = results(rows, by, split=args.csv)
     if not args.json:
         sys.stdout.write((as_csv if args.csv else as_text)(found.table))

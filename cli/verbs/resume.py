@@ -3,9 +3,12 @@
 from jobterm.actions.resume import Resumption, resume
 from jobterm.cli.call import Call
 from jobterm.cli.job_flags import add_job_flags, job_keys
+from jobterm.cli.launching import add_wait_flags
+from jobterm.cli.output import note
 from jobterm.cli.parser import Parser
 from jobterm.cli.progress import CopyProgress
 from jobterm.cli.report import report
+from jobterm.cli.watching import stay_with
 from jobterm.core.errors import BadInput
 
 USAGE = "jobterm resume JOBS [--start-from STEP] [--fresh] [--new-code | --same-code] [JOB FLAGS]"
@@ -19,6 +22,7 @@ def configure(parser: Parser) -> None:
         "--start-from", metavar="STEP", help="this step and all later ones, finished ones afresh"
     )
     parser.switch("--fresh", "ignore checkpoints: no resume_args or resume_env")
+    add_wait_flags(parser)
     code = parser.add_mutually_exclusive_group()
     for which, meaning in (("new", "freeze the code again"), ("same", "keep the frozen code")):
         code.add_argument(
@@ -39,4 +43,9 @@ def run(call: Call) -> int:
     )
     with CopyProgress() as progress:
         done = resume(call.context, rows, how, progress)
-    return report(call, done, "Resumed")
+    if not ((args.wait or args.follow) and done.rows):
+        return report(call, done, "Resumed")
+    note(*done.notes)
+    resumed = call.latest([*rows, *(row for row in done.rows if row not in rows)])
+    code = stay_with(call, [row for row in resumed if row.state != "done"], follow=args.follow)
+    return report(call, done._replace(notes=[]), "Resumed") or code

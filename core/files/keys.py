@@ -91,7 +91,9 @@ def parse_key(key: str, value: Any) -> Any:
     try:
         return JOB_KEYS[key].kind.parse(value)
     except BadInput as error:
-        raise BadInput(f"{key}: {error}") from None
+        names_cards = key == "gpus" and (isinstance(value, list) or "," in str(value))
+        hint = ". It is a count: gpu_ids (--gpu-ids) says which" if names_cards else ""
+        raise BadInput(f"{key}: {error}{hint}") from None
 
 
 def placeholders_in(value: Any) -> set[str]:

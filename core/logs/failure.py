@@ -71,9 +71,9 @@ _CAUSES = (
     ),
 )
 _MISSING_COMMAND = (
-    r"command not found: (\S{1,120})$"
-    r"|(?:^|: )([^\s:]{1,120}): (?:command )?not found$"
-    r"|(?:^|: )['‘]?([^\s:'‘’]{1,120})['’]?: No such file or directory$"
+    r"command not found: (\S{1,250})$"
+    r"|(?:^|: )([^\s:]{1,250}): (?:command )?not found$"
+    r"|(?:^|: )['‘]?([^\s:'‘’]{1,250})['’]?: No such file or directory$"
 )
 _SIGNALS = {
     1: "killed by SIGHUP: its terminal or session closed. Resume it",

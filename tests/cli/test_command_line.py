@@ -20,6 +20,8 @@ def test_every_verb_has_help_with_an_example(verb, capsys):
         ("lanch q.toml", "Did you mean 'launch'?"),
         ("run --gpu 1 -- true", "Did you mean '--gpus'?"),
         ("run --time 90 -- true", '--time: 90 is ambiguous: add a unit, as in "90m"'),
+        ("run --gpus 0,1 -- true", "--gpu-ids"),
+        ("run --gpus 1 2 -- true", "unexpected '2' before --"),
         ("run --gpus 1", "there is no command"),
         ("launch qeue.toml", "Did you mean 'queue.toml'?"),
         ("launch queue.toml --start-from trian", "Did you mean 'train'?"),

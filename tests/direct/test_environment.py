@@ -50,6 +50,17 @@ def test_a_queue_file_gives_cwd_setup_env_log_and_parameters(jobterm):
     assert jobterm.log(1, "--attempt", 1) == f"file {rest}"
 
 
+def test_jobs_that_reuse_a_log_path_each_keep_their_logs(jobterm):
+    jobterm.write("same.log", "by hand\n")
+    for _ in range(3):
+        jobterm.sh("echo {id}.{attempt}; false", "--log", "same.log", "--retries", 1)
+        jobterm.reaches("last")
+    assert jobterm("resume", 1, "--retries", 0, "--follow", code=1).stdout == "1.3\n"
+    for job, attempt in ((1, 1), (1, 2), (1, 3), (2, 1), (2, 2), (3, 1), (3, 2)):
+        assert jobterm.log(job, "--attempt", attempt) == f"{job}.{attempt}\n"
+    assert (jobterm.read("same.log"), jobterm.read("same.log.0")) == ("1.3\n", "by hand\n")
+
+
 def test_a_failed_setup_or_a_missing_program_fails_the_job_and_says_why(jobterm):
     jobterm.sh("touch ran", "--setup", "false", "--wait", code=1)
     assert not (jobterm.project / "ran").exists()

@@ -95,6 +95,7 @@ def test_a_driver_mismatch_is_named_and_waited_out(jobterm, gpus):
         (("--gpus", 3), "it needs 3 GPUs"),
         (("--gpu-ids", 5), "it needs GPU 5"),
         (("--gpu-memory", "80G"), "with 80G"),
+        (("--gpus", 1, "--env", "CUDA_VISIBLE_DEVICES=0"), "--gpu-ids 0"),
         (("--cpus", 64), "it needs 64 CPUs"),
         (("--wait-for", "gpu_free=7"), "GPU 7"),
     ],

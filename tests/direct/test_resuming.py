@@ -32,6 +32,14 @@ def test_a_frozen_job_runs_the_code_of_its_launch_and_its_results_outlive_the_co
     assert "1 already done" in jobterm("launch", "queue.toml").stderr
 
 
+def test_a_file_that_the_copy_left_out_is_named_with_the_fix(jobterm):
+    jobterm.write(".gitignore", "data\n")
+    jobterm.write("data/tool", "#!/bin/sh\n").chmod(0o755)
+    for command in (["data/tool"], ["python", "-c", "open('data/tool')"]):
+        [job] = jobterm.json("run", "--snapshot", "true", "--wait", "--", *command, code=1)
+        assert job["reason"].startswith("data/tool is in the project")
+
+
 def test_resume_asks_which_code_only_once_it_has_changed(jobterm):
     jobterm.write("data/x")
     jobterm.write("train.sh", "echo old; date >plots/p; exit 1")

@@ -39,6 +39,22 @@ def test_a_second_launch_queues_only_what_is_neither_done_nor_live(jobterm):
     assert "4 queued" in jobterm("launch", "queue.toml", "--rerun", "--wait").stderr
 
 
+def test_a_live_report_also_waits_for_seeds_that_are_added_and_the_name_covers_all(jobterm):
+    jobterm.write("out/.keep")
+    jobterm.launch(SEEDS.replace("touch", "echo loss=0.{seed}; touch"))
+    jobterm("wait", 1, 2)
+    jobterm("launch", "queue.toml", "--sweep", "seed=1..4", "--hold")
+    assert [job["id"] for job in jobterm.jobs("queue")] == [3, 4, 5, 6, 7]
+    jobterm.write("go")
+    jobterm("wait", 3)
+    assert jobterm.job("report")["reason"] == "after 7 train, which is held"
+    jobterm("release", "queue")
+    jobterm("wait", "queue")
+    assert len(jobterm.read("report-4").split()) == 4
+    [group] = jobterm.json("results", "queue", "--group-by", "lr")
+    assert sorted(group["ids"]) == [1, 2, 3, 7]
+
+
 def test_allow_duplicate_and_another_environment_are_queued_again(jobterm):
     assert jobterm.launch("[[job]]\ncommand = 'true'", "--hold") == [1]
     assert jobterm.ids("launch", "queue.toml", "--hold") == []
