@@ -174,7 +174,10 @@ class Console(Shell):
         else:
             self.undo_stack.extend([outcome.undo] if outcome.undo else [])
             self.desk.cursor.wanted = outcome.go_to
-            self.say(outcome.text, outcome.role)
+            if change.shown_ahead and outcome.role == "good":
+                super().say(outcome.text)  # The lists have told it already.
+            else:
+                self.say(outcome.text, outcome.role)
         self.desk.inspector.details.forget()
         self.feed.update()
         if change.shown_ahead:
@@ -209,6 +212,7 @@ class Console(Shell):
 
     def _clear_news(self, redraw: bool = True) -> None:
         self._news_until = None
-        self.desk.notice = (f"{self.pending[-1].doing}…" if self.pending else "", "muted")
+        doing = [f"{change.doing}…" for change in self.pending if not change.shown_ahead]
+        self.desk.notice = (doing[-1] if doing else "", "muted")
         if redraw:
             self.desk.redraw()

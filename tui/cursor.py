@@ -44,6 +44,7 @@ class Cursor:
     def moved(self) -> None:
         """The user has put it where it is."""
         self._slid_at, self.wanted = -_REACTION, ""
+        self.table.browsed = self.table.at > 0
 
     def select(self, table: JobTable) -> None:
         if table is not self.table:

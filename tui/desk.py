@@ -72,8 +72,8 @@ class Desk(Screen[None], inherit_bindings=False):
 
     def on_pane_touched(self, event: Pane.Touched) -> None:
         self.cursor.touched = True
-        self.cursor.moved()
         self.activate(event.pane)
+        self.cursor.moved()
         if event.twice and isinstance(event.pane, JobTable):
             self.console.press("open_row")
 

@@ -45,7 +45,14 @@ def group_lines(group: Group, width: int) -> list[Line]:
         counts_text(group.counts),
         [*bar(ended / len(members), min(30, width - 12), "good"), (f" {ended}/{len(members)}", "")],
         [],
-        *_table([("batch", _batch(first)), ("where", _where(first)), *facts], width),
+        *_table(
+            [
+                ("batch", _batch(first)),
+                ("where", _where(first._replace(gpu_ids=(), scheduler_id=""))),
+                *facts,
+            ],
+            width,
+        ),
     ]
 
 

@@ -115,8 +115,11 @@ class Inspector:
             absent = "There is no log yet."
         if row.state in WAITING and row.attempt > 1:
             absent += f"\n\n{self._shell.keymap.label('switch_log')} shows earlier attempts' logs."
-        # Until it starts, the file at a waiting job's path is an earlier run's.
-        path = "" if row.state in WAITING and not self._other_file else self.log_path
+        # Until it starts, the file at a job's path is another run's.
+        unstarted = row.state in WAITING or (
+            row.state in ("cancelled", "skipped") and not row.started
+        )
+        path = "" if unstarted and not self._other_file else self.log_path
         site = self._other_file.site if self._other_file else row.site
         interval = (2.0 if site.remote else 0.25) * (8 if row.state in ENDED or not path else 1)
         label = self._other_file.label if self._other_file else label

@@ -12,6 +12,7 @@ from jobterm.core.store.rowcache import signature
 from jobterm.core.store.store import NoSuchJob, Store
 
 _CHEAPER_TO_PARSE = 4
+_LOOKED_BACK = 1000
 _WRITER_PATIENCE = 1.0
 
 
@@ -54,6 +55,8 @@ class Table:
         changed = None if start is None else self.store.journal.between(start, end)
         if changed is None:
             changed = set(self.rows) | set(self.damaged)
+            if start is not None:  # jobs may have come and gone since the journal was started anew
+                changed.update(self.store.journal.latest(_LOOKED_BACK))
             self._batches.clear()
             self.rows.clear()
             self.damaged.clear()

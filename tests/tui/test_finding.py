@@ -2,7 +2,9 @@
 
 import pytest
 
+from jobterm.actions.board import Board
 from jobterm.tui.listing import HISTORY, QUEUE, rows_of
+from tests.harness import until
 from tests.tui.seat import seated, steps
 
 SWEEP = "echo loss={loss}; test {loss} != 0.9\nsweep = { loss = [0.5, 0.001, 0.9] }"
@@ -149,3 +151,12 @@ async def test_the_mouse_picks_rows_tabs_and_footer_keys(queue):
         await click("x cancel")
         await click("Yes (y)")
         await seat.shows({4: "cancelled", 3: "held"})
+
+
+def test_a_board_misses_no_first_job_that_ended_between_two_looks(queue, context):
+    board = Board(context)
+    board.refresh()
+    queue(steps(quick="true"))
+    until(lambda: not context.store.live_batches())
+    board.refresh()
+    assert board.rows["1"].state == "done"

@@ -1,5 +1,7 @@
 """Moving jobs, and a cursor that stays on its job."""
 
+import re
+
 from jobterm.actions.board import Board
 from jobterm.tui.listing import HISTORY, QUEUE, rows_of
 from tests.harness import blocked_on
@@ -24,6 +26,7 @@ async def test_moves_show_at_once_land_as_typed_and_are_undone(queue, context):
             await seat.press(*keys)
             await seat.settles()
             assert shown_order(seat) == stored_order(context) == order
+            assert re.findall(r"◆ (\d) ", seat.text) == list(map(str, order))
 
         await seat.go_to(1)
         with context.store.locked():
@@ -88,3 +91,19 @@ async def test_a_key_does_not_hit_the_row_that_slid_under_the_cursor(
         assert context.store.get(2).state == "held"
         await seat.press("g", "h")
         await seat.shows({2: "done"})
+
+
+async def test_panes_keep_the_first_job_and_the_newest_ending_in_view(jobterm, queue):
+    jobterm.write("same.log", "another job's words")
+    queue(steps(a="true\nlog = 'same.log'", b="true", c="true"), hold=True)
+    async with seated(size=(80, 24)) as seat:
+        await seat.press("3", "n", *"true {n}")
+        await seat.fill("Flags", "--sweep n=1,2 --hold")
+        await seat.press("enter")
+        await seat.sees("◆ 1 a", "true ×2")
+        for job_id in (2, 3, 1):
+            jobterm("cancel", job_id)
+            await seat.shows({job_id: "cancelled"})
+            assert seat.desk.tables[HISTORY].current.id == job_id
+        await seat.press("6")
+        await seat.sees("There is no log.")

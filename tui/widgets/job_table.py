@@ -1,6 +1,8 @@
 """A list of jobs on the Line API. Drawing and moving cost the same for ten rows as for 10,000."""
 
 from collections.abc import Callable, Sequence
+from itertools import zip_longest
+from operator import ne
 from time import time
 
 from textual import events
@@ -10,7 +12,17 @@ from jobterm.core.rows import Row
 from jobterm.core.units import short_duration
 from jobterm.tui import row_text
 from jobterm.tui.draw import Line, fit
-from jobterm.tui.listing import RUNNING, Group, Item, Listing, Shelf, Shelves, first_row, shown_id
+from jobterm.tui.listing import (
+    HISTORY,
+    RUNNING,
+    Group,
+    Item,
+    Listing,
+    Shelf,
+    Shelves,
+    first_row,
+    shown_id,
+)
 from jobterm.tui.widgets.lines import Button
 from jobterm.tui.widgets.pane import Pane
 
@@ -32,6 +44,8 @@ class JobTable(Pane):
         self.at = 0
         self.selected = False
         """Its cursor is the job that keys act on, though the log may be the active pane."""
+        self.browsed = False
+        """The user has left its first line. Until then, History stays at its newest."""
         self._marks, self._heading = marks, heading
         self._keys: list[str] = []
         self._first = 0
@@ -48,12 +62,16 @@ class JobTable(Pane):
         return self._shelves.rows.get(row.key, row)
 
     def show(self, shelves: Shelves) -> None:
-        before, same_places = self._visible(), shelves.listings is self._shelves.listings
-        self._shelves = shelves
+        before, frame = self._visible(), self._frame_facts()
+        same_places, self._shelves = shelves.listings is self._shelves.listings, shelves
         if not same_places:
             self._list(shelves.listings.get(self.shelf, Listing()))
-        if before != self._visible():
+        if frame != self._frame_facts():
             self.refresh()
+            return
+        changed = [y for y, pair in enumerate(zip_longest(before, self._visible())) if ne(*pair)]
+        for y in (*changed, self._status_line) if changed else ():
+            self.refresh_body_line(y)
 
     def _list(self, listing: Listing) -> None:
         """The cursor keeps its key and, where it can, its line on the screen."""
@@ -67,6 +85,8 @@ class JobTable(Pane):
         self.at = self._keys.index(key) if key in self._keys else self.at
         self.at = max(0, min(self.at, len(self.items) - 1))
         self._first = self.at - line if self._first else 0
+        if self.shelf == HISTORY and not (self.selected or self.browsed):
+            self.at = self._first = 0
         self._scroll_to_cursor()
         self._group_marks.clear()
 
@@ -82,13 +102,25 @@ class JobTable(Pane):
             self._drawn = drawn
             self.refresh()
 
-    def _visible(self) -> object:
+    def _visible(self) -> list[object]:
+        """What each line is drawn from."""
         shown = self.items[self._first : self._first + self.inner_height]
-        brief = [
-            (i.key, i.counts, i.points[0]) if isinstance(i, Group) else self.latest(i)
-            for i in shown
+        return [
+            (
+                (item.key, item.counts, item.points[0], len(item.points))
+                if isinstance(item, Group)
+                else (self.latest(item), self._shelves.homes.get(item.key)),
+                index == self.at,
+            )
+            for index, item in enumerate(shown, self._first)
         ]
-        return brief, self.at, len(self.items), self.listing.counts, self._shelves[3:]
+
+    def _frame_facts(self) -> object:
+        return self._first, len(self.items), self.listing.counts, self._shelves[3:]
+
+    @property
+    def _status_line(self) -> int:
+        return -1 if self.joined_below else self.inner_height
 
     def go_to(self, key: str) -> bool:
         if found := key in self._keys:
@@ -102,11 +134,7 @@ class JobTable(Pane):
         if first != self._first:
             self.refresh()
         elif before != self.at:
-            for y in (
-                before - first,
-                self.at - first,
-                -1 if self.joined_below else self.inner_height,
-            ):
+            for y in (before - first, self.at - first, self._status_line):
                 self.refresh_body_line(y)
 
     def wheel(self, distance: int) -> None:
