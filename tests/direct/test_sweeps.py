@@ -2,10 +2,11 @@ import pytest
 
 from tests.harness import blocked_on, until
 
+BLOCKED = blocked_on("go")
 SEEDS = f"""
 [[job]]
 name = "train"
-command = "echo {{seed}} >>trace; [ {{seed}} != 3 ] || {blocked_on("go")}; touch out/{{lr}}-{{seed}}"
+command = "echo {{seed}} >>trace; [ {{seed}} != 3 ] || {BLOCKED}; touch out/{{lr}}-{{seed}}"
 sweep = {{ lr = [1e-3], seed = "1..3" }}
 creates = "out/{{lr}}-{{seed}}"
 
