@@ -109,7 +109,8 @@ def test_a_deleted_state_folder_ends_no_job_and_taints_no_new_one(jobterm):
     old = running_job(jobterm, then="touch ended; exit 3")
     shutil.rmtree(jobterm.home)
     assert "there is no job" in jobterm("show", old, code=2).stderr
-    assert running_job(jobterm, name="new") == old
+    # With the same name too, and within the same second, the two would share a run folder.
+    assert running_job(jobterm, "--name", "new", name="new") == old
     jobterm.write("go")
     until((jobterm.project / "ended").exists)
     jobterm.write("new")

@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -25,7 +26,7 @@ def cut_power(jobterm):
     stop_runner(jobterm)
     for action in (psutil.Process.suspend, psutil.Process.kill):  # so that none sees another end
         for process in jobterm.processes():
-            if not process.name().startswith("sleep"):
+            with suppress(psutil.NoSuchProcess):
                 action(process)
     await_idle(jobterm)
 
