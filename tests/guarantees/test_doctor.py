@@ -11,6 +11,7 @@ import pytest
 from jobterm.actions.doctor.logout import logout_finding
 from jobterm.backends.transport.base import Result
 from tests.guarantees.helpers import await_idle, running_job
+from tests.harness import until
 
 
 def findings(jobterm, *flags, **options):
@@ -79,6 +80,15 @@ def test_a_frozen_holder_of_the_lock_is_named_and_hangs_no_listing(jobterm):
     follow_advice(about(findings(jobterm, code=1), "state"))
     holder.communicate(timeout=60)
     jobterm("release", 1)
+
+
+def test_ctrl_z_takes_effect_only_once_the_lock_is_free(jobterm):
+    argv = [sys.executable, "-c", FREEZE.replace("SIGSTOP", "SIGTSTP")]
+    holder = psutil.Popen(argv, env=jobterm.env, process_group=0)
+    until(lambda: holder.status() == psutil.STATUS_STOPPED)
+    assert jobterm.ids("run", "--", "true", timeout=60) == [1]
+    holder.resume()
+    assert holder.wait() == 0
 
 
 class Answering:
