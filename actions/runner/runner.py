@@ -75,7 +75,7 @@ class Runner:
         context = self._context
         if self._changed or context.draining != self._draining:
             self._draining = context.draining
-            self._order = Order(self._table.rows, self._table.damaged)
+            self._order = Order(self._table.rows, self._table.damaged, self._order)
             self._survey_queue()
         machine = self._local.machine(look=self._wants_gpus, changed=self._changed)
         opened = self._gates.check("", machine, self._order.active)
@@ -86,7 +86,7 @@ class Runner:
         machines = {"": machine, **self._watchers.machines()}
         with self._gates.collecting():
             facts = Facts(context.machine_id, machines, self._gates.closed, self._draining)
-            starts = plan(self._order, facts).starts
+            starts = plan(self._order, facts, explain=False).starts
         if starts:
             self._start(starts)
         return bool(starts) or self._gates.has_unchecked("")

@@ -36,9 +36,13 @@ def _twins_in(waiting: Iterable[Row]) -> list[list[Row]]:
     return found
 
 
+def _needs_a_success(row: Row) -> bool:
+    return bool(row.after_steps or row.after_ids or row.stop_on_failure)
+
+
 def _minds_its_batch(row: Row) -> bool:
-    ordered = row.in_sequence or row.stop_on_failure or row.after_steps
-    return bool(ordered or row.after_ids or row.behind_ids or row.gates or row.max_parallel)
+    ordered = row.in_sequence or row.behind_ids or _needs_a_success(row)
+    return bool(ordered or row.gates or row.max_parallel)
 
 
 def _named(row: Row) -> str:
@@ -46,9 +50,14 @@ def _named(row: Row) -> str:
 
 
 class Order:
-    """`rows` holds whole batches and the jobs that they wait for."""
+    """`rows` holds whole batches and the jobs that they wait for.
 
-    def __init__(self, rows: Mapping[int, Row], damaged: Iterable[int] = ()) -> None:
+    Given the `last` order, a long queue is not sorted again when only running jobs have changed.
+    """
+
+    def __init__(
+        self, rows: Mapping[int, Row], damaged: Iterable[int] = (), last: "Order | None" = None
+    ) -> None:
         self._rows = rows
         self._damaged = frozenset(damaged)
         self._failed: dict[StepKey, Row] = {}
@@ -58,7 +67,7 @@ class Order:
         self._stuck_steps: dict[StepKey, Obstacle] = {}
         self.stuck: dict[int, Obstacle] = {}  # waiting jobs behind a failure
         self.active: list[Row] = []
-        waiting = []
+        waiting: list[Row] = []
         for row in rows.values():
             if row.state in WAITING:
                 waiting.append(row)
@@ -66,8 +75,10 @@ class Order:
                 self.active.append(row)
             elif row.state in UNSUCCESSFUL:
                 self._note_failure(row)
-        self.waiting = in_queue_order(waiting)
-        self.twins = _twins_in(self.waiting)
+        self._unsorted = waiting
+        same = last if last and last._unsorted == waiting else None
+        self.waiting: list[Row] = same.waiting if same else in_queue_order(waiting)
+        self.twins: list[list[Row]] = same.twins if same else _twins_in(self.waiting)
         self._find_stuck()
         self._find_turns()
 
@@ -80,7 +91,7 @@ class Order:
     def _find_stuck(self) -> None:
         if not self._failed:
             return
-        open_rows = [r for r in self.waiting if r.after_steps or r.after_ids or r.stop_on_failure]
+        open_rows = [row for twins in self.twins if _needs_a_success(twins[0]) for row in twins]
         while True:
             known = len(self.stuck)
             for row in open_rows:

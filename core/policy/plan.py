@@ -36,14 +36,15 @@ def hosts_of(row: Row) -> list[str]:
     return list(row.hosts) or [row.remote]
 
 
-def plan(order: Order, facts: Facts) -> Plan:
+def plan(order: Order, facts: Facts, *, explain: bool = True) -> Plan:
     planner = _Planner(order, facts)
     result = Plan([], {})
     for twins in (twins for twins in order.twins if twins[0].state == "queued"):
         for at, row in enumerate(twins):
             verdict = planner.decide(row)
             if isinstance(verdict, str):  # what turns one away turns away the twins behind it
-                result.reasons.update({each.id: verdict for each in twins[at:]} if verdict else {})
+                if verdict and explain:
+                    result.reasons.update((each.id, verdict) for each in twins[at:])
                 break
             result.starts.append(Start(row.id, verdict))
     return result
