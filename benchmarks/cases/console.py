@@ -1,5 +1,6 @@
 """The console, on a real terminal."""
 
+import os
 import statistics
 import time
 from functools import partial
@@ -93,7 +94,8 @@ class _Log:
 def huge_log(lab):
     """opening a 10 GB log at its end"""
     logs = [_Log(lab, size) for size in (10**10, 10**4)]
-    huge, small = medians(7, *(log.time_to_open for log in logs))
+    os.sync()
+    huge, small = medians(9, *(log.time_to_open for log in logs))
     yield Line("open a 10 GB log at its end", "s", huge, "a 10 kB log", small, 1.5)
     huge, small = (statistics.median(log.peaks) for log in logs)
     yield Line("the console's memory with that log", "B", huge, "a 10 kB log", small, SAME)

@@ -60,5 +60,9 @@ def listing_running_jobs(lab):
     busy.add_many(count, lab.tools.python, "-c", _TRAINING)
     calm.seed(count, "done")
     until(lambda: all((job["progress"] or 0) > 0.2 for job in busy.jobs()), "the logs are long")
-    ours, before = medians(_ROUNDS, partial(seconds, busy, "ls"), partial(seconds, calm, "ls"))
-    yield Line(f"list {count} running jobs with 1 MB logs", "s", ours, "ended jobs", before, SAME)
+    # The runner reads the logs every 10 s, and a listing reads on from there.
+    for pause, unread in ((0, "1 MB"), (10, "a few lines")):
+        time.sleep(pause)
+        ours, before = medians(_ROUNDS, *_timers("list", busy, calm))
+        work = f"list {count} running jobs, {unread} unread in each log"
+        yield Line(work, "s", ours, "ended jobs", before, SAME)
