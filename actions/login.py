@@ -2,6 +2,7 @@
 
 from jobterm.actions.context import Context
 from jobterm.backends.transport import connect
+from jobterm.backends.transport.base import LoginNeeded
 
 
 class _Nobody:
@@ -15,7 +16,10 @@ class _Nobody:
 def login(context: Context, remote: str) -> None:
     """With nobody to ask, it works only for a host that asks nothing."""
     if context.prompter is None:
-        context.transport(remote).run(":")  # unlike a login, this never begins a challenge
+        try:
+            context.transport(remote).run(":")  # unlike a login, this never begins a challenge
+        except LoginNeeded as error:
+            raise LoginNeeded(f"{error} It can ask only on a terminal.") from None
     connect.login(remote, context.config.remote(remote).host, context.prompter or _Nobody())
 
 

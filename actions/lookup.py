@@ -54,6 +54,7 @@ def _ids(board: Board, word: str) -> list[int]:
         raise ActionFailed(damage)
     newest = store.next_id() - 1
     hint = f"The newest is {newest}; `jobterm ls --all` lists them" if newest else "None is stored"
+    hint += f". A scheduler's own id is slurm:{word} or condor:{word}" if low > newest + 99 else ""
     raise NoSuchJob(f"there is no job {'in ' if last else ''}{word}. {hint}.")
 
 

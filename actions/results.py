@@ -44,7 +44,7 @@ def results(rows: Sequence[Row], by: Sequence[str] = (), *, split: bool = False)
     """With `split`, a group's means and deviations are numbers in columns of their own."""
     rows = [row._replace(params=masked_env(row.params)) for row in rows]
     notes = []
-    if not any(row.metrics for row in rows):
+    if any(row.started for row in rows) and not any(row.metrics for row in rows):
         notes.append("their logs show no metric: print lines such as loss=0.3, or set `metrics`")
     if not by:
         return Results(tables.job_table(rows), [], notes)

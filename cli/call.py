@@ -69,7 +69,7 @@ class Call:
     def selected(self) -> list[Row]:
         from jobterm.actions.lookup import select
 
-        return select(self.board, self.args.jobs, self.remote)
+        return select(self.board, self.args.jobs, self.remote if len(self.remotes) < 2 else None)
 
     def selected_one(self) -> Row:
         from jobterm.actions.lookup import select_one

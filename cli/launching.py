@@ -1,6 +1,6 @@
 """What `run` and `launch` share."""
 
-from jobterm.actions.launch.launch import Request, launch, prepare, summary
+from jobterm.actions.launch.launch import Interrupted, Request, launch, prepare, summary
 from jobterm.cli.call import Call
 from jobterm.cli.output import complain, note, print_lines, say
 from jobterm.cli.parser import Parser
@@ -23,8 +23,16 @@ def carry_out(call: Call, request: Request) -> int:
     args = call.args
     if args.dry_run:
         return _dry_run(call, request)
-    with CopyProgress() as progress:
-        launched = launch(call.context, request._replace(hold=args.hold), progress)
+    try:
+        with CopyProgress() as progress:
+            launched = launch(call.context, request._replace(hold=args.hold), progress)
+    except Interrupted as late:
+        ids = f"{late.ids[0]}-{late.ids[-1]}" if len(late.ids) > 1 else late.ids[0]
+        say(f"\nIt was already queued, and goes on. `jobterm cancel {ids}` stops it.")
+        raise
+    except KeyboardInterrupt:
+        say("\nNothing was queued.")
+        raise
     if not args.json:
         print("".join(f"{job_id}\n" for job_id in launched.ids), end="", flush=True)
     if request.queue.path or len(launched.ids) > 1 or launched.summary != "1 queued":

@@ -11,6 +11,7 @@ from jobterm.core.errors import BadInput, did_you_mean
 from jobterm.core.job import BACKENDS
 
 JOBS = "ids, ranges such as 40-45, a batch's or a job's name, last, slurm:123 or condor:12.0"
+_SBATCH_FLAGS = ("--partition", "--account", "--qos", "--constraint", "--reservation", "--exclude")
 
 
 class _Formatter(argparse.RawDescriptionHelpFormatter):
@@ -75,6 +76,8 @@ def parse(verb: str, module: ModuleType, words: Sequence[str]) -> Call:
     if unknown:
         word = unknown[0].partition("=")[0]
         hint = did_you_mean(word.replace("_", "-"), parser.flags) if word[:1] == "-" else ""
+        if word in _SBATCH_FLAGS and "--slurm" in parser.flags:
+            hint = f" Options for sbatch are given as --slurm {word[2:]}=VALUE."
         what = "unknown flag" if word.startswith("-") else "unexpected"
         raise BadInput(f"{what} '{word}'.{hint} `{parser.prog} --help` has an example.")
     tail = list(words[cut + 1 :])

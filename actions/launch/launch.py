@@ -1,8 +1,8 @@
 """Carrying out a launch: the batch is in the store before any backend hears of it."""
 
 from collections import Counter
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from typing import NamedTuple
 
 from jobterm.actions.context import Context, Progress
@@ -14,7 +14,7 @@ from jobterm.core.job import ACTIVE, HERE, WAITING, Job
 from jobterm.core.store import disk
 from jobterm.core.store.cache import file_name
 
-__all__ = ["Launched", "Prepared", "Request", "launch", "prepare", "summary"]
+__all__ = ["Interrupted", "Launched", "Prepared", "Request", "launch", "prepare", "summary"]
 
 
 class Launched(NamedTuple):
@@ -25,37 +25,61 @@ class Launched(NamedTuple):
     refusals: list[str]  # a scheduler's own words; those jobs are `failed`
 
 
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C came after the batch had been saved."""
+
+    def __init__(self, ids: range) -> None:
+        self.ids = ids
+
+
 def launch(context: Context, request: Request, on_progress: Progress | None = None) -> Launched:
-    store = context.store
-    store.check_format()
-    with ExitStack() as held:
-        if request.queue.path:  # two launches of one file must see each other's jobs
-            with store.writing():
-                held.enter_context(
-                    disk.locked(f"{store.home}/locks/{file_name(request.queue.path)}")
-                )
-        prepared = prepare(context, request)
-        has_work = any(job.state in WAITING for job in prepared.jobs)
-        # An all-skipped batch would only take the name from the one that is live.
-        jobs = _commit(context, prepared, on_progress) if has_work or not prepared.twins else []
-        notes, refusals = [*prepared.notes, *_twin_notes(prepared)], list[str]()
-        if prepared.twins and has_work:
-            from jobterm.actions.launch.duplicates import put_twins_behind
-
-            notes += put_twins_behind(context, prepared.twins, jobs)
-    if has_work:
+    context.store.check_format()
+    ids = range(0)
+    try:
+        with _one_launch_of(context, request.queue.path):
+            prepared = prepare(context, request)
+            has_work = any(job.state in WAITING for job in prepared.jobs)
+            # An all-skipped batch would only take the name from the one that is live.
+            if has_work or not prepared.twins:
+                ids = context.store.reserve(len(prepared.jobs))
+            jobs = _commit(context, prepared, ids, on_progress) if ids else []
+            notes = [*prepared.notes, *_join_twins(context, prepared, jobs)]
+        if has_work:
+            wake(context)
+        trouble, refusals = _submit(context, jobs)
+    except KeyboardInterrupt:
+        if not (ids and context.store.layout.batch_of(ids.start)):
+            raise
         wake(context)
-    if any(job.site != HERE for job in jobs):
-        from jobterm.actions.sites.submit import notify_notes, submit_now
-
-        trouble, refusals = submit_now(context, jobs)
-        notes += trouble + notify_notes(jobs)
+        raise Interrupted(ids) from None
+    refused = sum(job.reason in refusals for job in context.jobs(ids)) if refusals else 0
     twin_ids = [row.id for _, row in prepared.twins]
-    return Launched([job.id for job in jobs], twin_ids, summary(prepared), notes, refusals)
+    return Launched(list(ids), twin_ids, summary(prepared, refused), notes + trouble, refusals)
 
 
-def _commit(context: Context, prepared: Prepared, on_progress: Progress | None) -> list[Job]:
-    jobs = _on_ids(prepared.jobs, context.store.reserve(len(prepared.jobs)).start)
+@contextmanager
+def _one_launch_of(context: Context, path: str) -> Iterator[None]:
+    """Two launches of one file must see each other's jobs."""
+    with ExitStack() as held:
+        if path:
+            with context.store.writing():
+                held.enter_context(disk.locked(f"{context.store.home}/locks/{file_name(path)}"))
+        yield
+
+
+def _submit(context: Context, jobs: Sequence[Job]) -> tuple[list[str], list[str]]:
+    if all(job.site == HERE for job in jobs):
+        return [], []
+    from jobterm.actions.sites.submit import notify_notes, submit_now
+
+    trouble, refusals = submit_now(context, jobs)
+    return trouble + notify_notes(jobs), refusals
+
+
+def _commit(
+    context: Context, prepared: Prepared, ids: range, on_progress: Progress | None
+) -> list[Job]:
+    jobs = _on_ids(prepared.jobs, ids.start)
     if any(job.place.frozen for job in jobs):
         from jobterm.actions.launch.freezing import make_copies
 
@@ -79,24 +103,27 @@ def _on_ids(jobs: list[Job], first: int) -> list[Job]:
     return [job._replace(run_dir=run_dir_of(job)) for job in moved]
 
 
-def summary(prepared: Prepared) -> str:
+def summary(prepared: Prepared, refused: int = 0) -> str:
     """Such as "12 queued, 15 already done, 3 already running"."""
     states = Counter(job.state for job in prepared.jobs)
     running = sum(row.state in ACTIVE for _, row in prepared.twins)
     counts = {
-        "held": states["held"],
+        "held": states["held"] and states["held"] - refused,
+        "refused": refused,
         "skipped": states["skipped"] - prepared.already_done,
         "already done": prepared.already_done,
         "already running": running,
         "already queued": len(prepared.twins) - running,
     }
-    queued = [] if states["held"] else [f"{states['queued']} queued"]
+    queued = [] if states["held"] else [f"{states['queued'] - refused} queued"]
     return ", ".join(queued + [f"{count} {what}" for what, count in counts.items() if count])
 
 
-def _twin_notes(prepared: Prepared) -> Sequence[str]:
+def _join_twins(context: Context, prepared: Prepared, jobs: Sequence[Job]) -> Sequence[str]:
+    """Returns what the user should know of them."""
     if not prepared.twins:
         return []
+    from jobterm.actions.launch.duplicates import put_twins_behind
     from jobterm.actions.lookup import spelled_ids
 
     ids = spelled_ids(row.id for _, row in prepared.twins)
@@ -104,4 +131,5 @@ def _twin_notes(prepared: Prepared) -> Sequence[str]:
     return [
         f"still live, so not queued again: {ids} (--allow-duplicate overrides this)",
         *(f"{row.id} {row.label} is held: {row.reason}" for row in held),
+        *(put_twins_behind(context, prepared.twins, jobs) if jobs else ()),
     ]

@@ -18,7 +18,7 @@ from jobterm.actions.sites.status import (
     with_machine,
 )
 from jobterm.backends.base import Control
-from jobterm.backends.transport.base import LoginNeeded
+from jobterm.backends.transport.base import LoginNeeded, Unreachable
 from jobterm.core import transitions
 from jobterm.core.errors import ActionFailed
 from jobterm.core.job import LIVE, WAITING, Job, Site
@@ -66,6 +66,8 @@ def is_followed(context: Context, row: Row) -> bool:
 
 def _round(context: Context, status: SiteStatus) -> SiteStatus:
     site, table = status.site, live_table(context)
+    if site.scheduled:
+        _finish_cut_submissions(context, site, table)
     rows = [row for row in table.rows.values() if row.site == site and is_followed(context, row)]
     jobs = context.jobs(row.id for row in rows)
     if leaving := [job for job in jobs if job.sending]:
@@ -84,6 +86,20 @@ def _round(context: Context, status: SiteStatus) -> SiteStatus:
     from jobterm.actions.sites.hosts import tend_host
 
     return with_machine(status, tend_host(context, site, jobs, seen), time.time())
+
+
+def _finish_cut_submissions(context: Context, site: Site, table: Table) -> None:
+    """Until their ids are known, jobs that the scheduler did take would pass for someone else's."""
+    unsent = (r for r in table.rows.values() if r.offered and not r.scheduler_id and r.site == site)
+    jobs = context.jobs(row.id for row in unsent if is_followed(context, row) and not row.stopping)
+    if any(not job.attempt.handle for job in jobs):
+        try:
+            hand_over(context, site, table)
+        except Unreachable:
+            raise
+        except ActionFailed:
+            pass  # it comes up again at the round's end, and must not keep the news from coming
+        table.refresh()
 
 
 def _deliver_stops(context: Context, table: Table, jobs: Sequence[Job]) -> list[Job]:

@@ -99,7 +99,7 @@ def hold(ad: Ad, ref: str) -> Observation:
         by_hand = re.match(r"via condor_hold|submitted on hold|$", text(ad, "holdreason"))
         said = "" if by_hand else f": {printable(text(ad, 'holdreason'))}"
         return Observation("held", f"held by you{said}", holder="user")
-    fix = f"; raise it with `jobterm edit {ref} --memory SIZE`, then release it"
+    fix = f"; `jobterm resume {ref} --memory SIZE` runs it with more"
     return Observation("held", hold_words(ad) + fix * is_over_memory(ad), holder="scheduler")
 
 

@@ -28,6 +28,9 @@ def run(call: Call) -> int:
     with suppress(TimedOut):
         for _ in watch(call.board, here, context.config.local.grace + _AFTER_THE_KILL):
             pass
-    if stopping := sum(row.state in LIVE for row in call.latest(done.rows)):
+    latest = call.latest(done.rows)
+    if stopping := sum(row.state in LIVE for row in latest):
         done.notes.append(f"{stopping} still being stopped")
-    return report(call, done, "Cancelled")
+    late = [row for row in latest if row.id and row.state in ("done", "failed", "lost")]
+    done.notes.extend(f"{row.ref} had just ended, and is {row.state}" for row in late)
+    return report(call, done._replace(rows=[row for row in latest if row not in late]), "Cancelled")

@@ -56,7 +56,7 @@ def test_a_job_over_its_memory_runs_again_once_the_request_is_raised(laptop):
         "run", "--memory", "128M", "--sweep", "n=1,2", "--", "python3", "-c", hungry
     )
     held = laptop.reaches(one, "held")
-    assert held["reason"].startswith("over its memory request of 128M; raise it with")
+    assert held["reason"].startswith("over its memory request of 128M; `jobterm resume")
     assert laptop.log(one) == "full\n"
     laptop("edit", one, "--memory", "1G")
     assert "memory" not in laptop.json("release", one)[0]["reason"]

@@ -1,3 +1,5 @@
+from signal import SIGINT, SIGKILL
+
 import pytest
 
 from tests.harness import blocked_on, until
@@ -102,10 +104,11 @@ def test_a_launch_that_cannot_work_queues_nothing(jobterm, keys, words):
     assert jobterm.jobs() == []
 
 
-def test_a_sweep_that_is_killed_midway_leaves_nothing_and_its_ids_unused(jobterm):
+@pytest.mark.parametrize(("ending", "said"), [(SIGKILL, ""), (SIGINT, "Nothing was queued.")])
+def test_a_sweep_that_is_ended_midway_leaves_nothing_and_its_ids_unused(jobterm, ending, said):
     client = jobterm.start("run", "--hold", "--sweep", "n=1..20000", "--", "echo", "{n}")
     until(lambda: any(jobterm.home.glob("staging/*/50.toml")))
-    client.kill()
-    client.communicate()
+    client.send_signal(ending)
+    assert client.communicate()[1].strip() == said
     assert jobterm.jobs() == []
     assert jobterm.sh("true") == 20001

@@ -109,3 +109,14 @@ def test_what_is_free_in_each_partition(laptop):
         "down",
     )
     assert until(lambda: laptop.job(1)["gpu_ids"]) in ([0], [1])
+
+
+@pytest.mark.parametrize("option", ["partiton=gpu", "sockets-per-node=x"])
+def test_an_option_that_sbatch_does_not_take_fails_the_job_in_its_words(
+    jobterm, cluster, remote_folder, option
+):
+    jobterm.use_cluster(cluster.ssh_config, more=f'root = "{remote_folder}"')
+    said = jobterm("run", "--remote", "cluster", "--slurm", option, "--", "true", code=1).stderr
+    assert "0 queued, 1 refused" in said
+    assert option.partition("=")[0] in said.partition("sbatch refused it")[2]
+    assert jobterm.states() == ["failed"]

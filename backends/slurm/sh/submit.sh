@@ -60,7 +60,7 @@ offer() {
     id=$answer
     decide "$id" || [ "$(readlink "$part.fate")" != void ] || { scancel "$id"; return 1; }
     [ $count = "$size" ]
-  elif [ $code = 0 ] || [ $code -gt 128 ] || said 'timed out|Unable to contact|Zero Bytes|[Ss]ocket|onnection|ommunication'; then
+  elif [ $code = 0 ] || was_killed || said 'timed out|Unable to contact|Zero Bytes|Transport endpoint|onnection|ommunication'; then
     date +%s >"$part.unclear"
     return 1
   elif passing; then
@@ -72,6 +72,7 @@ offer() {
 }
 
 said() { grep -Eq "$1" "$part.said"; }
+was_killed() { [ $code -gt 128 ] && [ $code != 255 ]; } # 255 is its own, for a bad option
 at_limit() { said '(Max|Grp)SubmitJob'; }
 passing() {
   said 'temporarily un|in standby mode' && return
