@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
+from queue import Empty, SimpleQueue
 from time import monotonic
 from typing import NamedTuple
 
@@ -13,6 +15,8 @@ from jobterm.tui.log.window import Window
 from jobterm.tui.shell import Shell
 
 _MARGIN = 200
+_SAME_FRAME = 0.006
+"""Seconds worth waiting for a local log, to draw it with the cursor and not a frame later."""
 _SCROLL_BUDGET = 64 * pages.LARGEST_READ
 
 
@@ -52,7 +56,16 @@ class Reader:
         self.stop_search()
         self.window.page, self.window.following = Page(), True
         self.loaded, self.problem, self._reading = False, "", False
-        self._load(pages.tail)
+        first: SimpleQueue[Page] = SimpleQueue()
+
+        def read(source: Source) -> Page:
+            first.put(page := pages.tail(source))
+            return page
+
+        self._load(read)
+        if log and not log.machine:
+            with suppress(Empty):
+                self.window.page, self.loaded = first.get(timeout=_SAME_FRAME), True
         self._changed()
 
     def poll(self) -> None:
