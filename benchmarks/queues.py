@@ -92,10 +92,8 @@ class Jobterm(Queue):
 
     def runner(self):
         """Without the shell that restarts it."""
-        return next(each for each in self.servers() if each.cmdline()[0] != "sh")
-
-    def settle(self):
-        until(lambda: not self.servers(), "the runner leaves")
+        [runner] = (each for each in self.servers() if each.cmdline()[0] == str(self._python))
+        return runner
 
 
 class Pueue(Queue):
