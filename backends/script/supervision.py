@@ -25,16 +25,19 @@ def traps(job: Job, options: ScriptOptions, *, to_ranks: bool) -> str:
 
 
 def watchdog(job: Job, options: ScriptOptions) -> str:
-    """It sleeps in slices, so that time spent stopped along with the job hardly counts."""
+    """It sleeps in slices, so that time spent stopped along with the job hardly counts.
+
+    The first is short: the TERM of a job that ends at once can come before the trap is set.
+    """
     limit, warn = job.spec.time or 0, job.spec.warn
     notice = min(warn.before, limit) if warn else 0
     warning = f"nap {limit - notice:.0f}; kill -s {warn.signal} $$; " if warn else ""
     return f"""(
   trap '' INT HUP USR1 USR2; trap 'kill $!; exit' TERM
   nap() {{
-    left=$1
+    left=$1 most=1
     while [ $left -gt 0 ]; do
-      slice=$((left > 10 ? 10 : left)); left=$((left - slice))
+      slice=$((left > most ? most : left)); left=$((left - slice)) most=10
       sleep $slice & wait $!
       kill -0 $$ || [ -n "$(job_processes $jobterm_token)" ] || exit
     done

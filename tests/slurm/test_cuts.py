@@ -21,7 +21,8 @@ def assert_each_ran_once(laptop, account):
     laptop("wait", "1-3")
     assert sorted(lines_of(account, "ran")) == ["1", "2", "3"]
     accounted = "sacct -nX -S now-1hour -o JobID"
-    assert until(lambda: account.run(accounted).split()[2:]) == [laptop.job(3)["scheduler_id"]]
+    ours = sorted(job["scheduler_id"] for job in laptop.jobs())
+    until(lambda: sorted(account.run(accounted).split()) == ours, lambda: account.run(accounted))
 
 
 @pytest.mark.parametrize("order", ['real "$@"; pause', 'pause; real "$@"'])
