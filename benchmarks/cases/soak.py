@@ -16,8 +16,9 @@ _HISTORY = 6000  # more than the console keeps in memory, so it starts as full a
 _TRAINING = """for epoch in 1 2 3 4 5 6; do
   echo "Epoch $epoch/6 | loss 0.$((7 - epoch))"; sleep 0.2
 done; [ "$0" != 3 ] || { echo "ValueError: point $0" >&2; exit 1; }"""
-# Through the lists, the three tabs, a fold, the zoom and the help.
-_KEYS = ("2", "j", "3", "6jj", "\r", "\r", "\t", "\t", "\t", "6z", "z", "?", "\x1b", "6G", "g")
+# Through the lists, the three tabs, a fold, the zoom and the help. Not to the end
+# of History, which asks the console to hold all of it.
+_KEYS = ("2", "j", "3", "6jj", "\r", "\r", "\t", "\t", "\t", "6z", "z", "?", "\x1b", "6k", "g")
 _GAUGES = {
     "memory": ("B", lambda process: process.memory_info().rss, SAME),
     "threads": ("threads", lambda process: process.num_threads(), 1),
