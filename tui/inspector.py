@@ -107,7 +107,8 @@ class Inspector:
     def _log_of(self, row: Row) -> Log:
         label = f"attempt {row.attempt}" if row.attempt > 1 else ""
         if row.state in WAITING:
-            absent = f"Not started: {row.reason or row.state}."
+            which = f"Attempt {row.attempt} has not started" if label else "Not started"
+            absent = f"{which}: {row.reason or row.state}."
         elif row.state in ENDED:
             where = f" at {row.log}" if row.started and row.log else ""
             absent = f"There is no log{where}. {row.reason}"
@@ -116,9 +117,7 @@ class Inspector:
         if row.state in WAITING and row.attempt > 1:
             absent += f"\n\n{self._shell.keymap.label('switch_log')} shows earlier attempts' logs."
         # Until it starts, the file at a job's path is another run's.
-        unstarted = row.state in WAITING or (
-            row.state in ("cancelled", "skipped") and not row.started
-        )
+        unstarted = row.state in (*WAITING, "cancelled", "skipped") and not row.started
         path = "" if unstarted and not self._other_file else self.log_path
         site = self._other_file.site if self._other_file else row.site
         interval = (2.0 if site.remote else 0.25) * (8 if row.state in ENDED or not path else 1)

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from queue import SimpleQueue
+from time import monotonic
 from typing import TypeVar
 
 from textual.screen import Screen
@@ -12,6 +13,7 @@ from jobterm.tui.shell import Shell
 
 T = TypeVar("T")
 Reply = Callable[[str | None], None]
+_A_REFUSAL_TAKES = 10.0
 
 
 class ConsolePrompter:
@@ -20,6 +22,7 @@ class ConsolePrompter:
         self._one_at_a_time = threading.Lock()
         self._answers: SimpleQueue[str | None] = SimpleQueue()
         self._closed = False
+        self._answered = ("", 0.0)
         self._thread = threading.local()
 
     @property
@@ -41,7 +44,12 @@ class ConsolePrompter:
     def ask(self, prompt: str, *, secret: bool) -> str | None:
         from jobterm.tui.dialogs.ask import Question
 
-        return self._wait(lambda reply: Question(prompt, secret, reply, lambda: reply(None)))
+        asked, when = self._answered
+        again = asked == prompt and monotonic() - when < _A_REFUSAL_TAKES
+        text = f"That was not accepted.\n{prompt}" if again else prompt
+        answer = self._wait(lambda reply: Question(text, secret, reply, lambda: reply(None)))
+        self._answered = (prompt if answer is not None else "", monotonic())
+        return answer
 
     def confirm(self, question: str) -> bool:
         from jobterm.tui.dialogs.ask import Confirm

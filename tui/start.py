@@ -1,6 +1,7 @@
 """Opens the console."""
 
 import gc
+import os
 import sys
 from collections.abc import Sequence
 
@@ -18,6 +19,8 @@ def run_console(context: Context, remotes: Sequence[str], backend: str | None = 
     gc.enable()
     # A key waits this long, again and again, for a thread that is sorting a large queue.
     sys.setswitchinterval(0.001)
+    for name in ("COLUMNS", "LINES"):  # an exported size would outrank the window's true one
+        os.environ.pop(name, None)
     console = Console(context, remotes, backend)
     console.run()
     return console.return_code or 0

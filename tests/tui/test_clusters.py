@@ -127,6 +127,9 @@ async def test_two_factor_is_asked_at_the_start_and_on_r_but_never_by_a_timer(
 
             await seat.press("R")
             await seat.sees_dialog("Log in")
+            await seat.type("0")
+            await seat.press("enter")
+            await seat.sees("That was not accepted.")
             await seat.type(TWO_FACTOR_CODE)
             assert TWO_FACTOR_CODE not in seat.text
             await seat.press("enter")
