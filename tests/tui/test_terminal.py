@@ -15,7 +15,8 @@ class Tmux:
         self._jobterm = jobterm
 
     def __call__(self, *args, check=True):
-        place = {"env": self._jobterm.env | {"LANG": "C.UTF-8", "COLUMNS": "80"}, "cwd": self._jobterm.project}
+        env = self._jobterm.env | {"LANG": "C.UTF-8", "COLUMNS": "80"}
+        place = {"env": env, "cwd": self._jobterm.project}
         done = subprocess.run([*self._argv, *args], capture_output=True, text=True, **place)
         assert not check or done.returncode == 0, done.stderr
         return done.stdout
