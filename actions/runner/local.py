@@ -73,7 +73,8 @@ class LocalJobs:
     def start(self, jobs: Sequence[Job]) -> None:
         jobs, environments = with_environments(self._context, jobs)
         seen = self._backend.submit(Submission(jobs, environments=environments))
-        self._record(jobs, seen)
+        # That a script runs is saved by the next `tend`: syncing it now would hold the script up.
+        self._record([job for job in jobs if seen[job.id].state != "running"], seen)
         roomless = {job.id: job.attempt.token for job in jobs if seen[job.id].state == "queued"}
         for job in jobs:
             if job.id not in roomless:

@@ -18,6 +18,7 @@ from jobterm.core.store.store import DamagedJob, NoSuchJob
 from jobterm.core.store.table import Table
 
 _TICK = 1.0  # also how soon a change made on another machine is noticed
+_HEAD_START = 0.01  # for a job's script, which would compete with the runner for the disk
 
 
 class _Overtaken(Exception):
@@ -52,7 +53,7 @@ class Runner:
         if self._local.tend():
             self._catch_up()
         if self._dispatch():
-            return 0.0
+            return _HEAD_START
         self._local.read_logs()
         self._watchers.follow(self._order)
         busy = self._local.jobs or self._waits_outside or self._watchers.busy
@@ -71,7 +72,7 @@ class Runner:
             self._changed = True
 
     def _dispatch(self) -> bool:
-        """Returns whether to go round again at once."""
+        """Returns whether to go round again soon."""
         context = self._context
         if self._changed or context.draining != self._draining:
             self._draining = context.draining
