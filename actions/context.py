@@ -40,6 +40,7 @@ class Context:
         self.cache = Cache(self.store.layout.cache)
         self.machine_id = machine_id()
         self.machine_dir = self.store.layout.machine_dir(self.machine_id)
+        self.saved_others: dict[Site, object] = {}
         self.polled_rows: defaultdict[Site, Recall] = defaultdict(Recall)
         self.known_table: Table | None = None  # a front's own, to save each action a full read
         self._transports: dict[str, Transport] = {}

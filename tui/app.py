@@ -65,7 +65,7 @@ class Console(Shell):
 
     def on_mount(self) -> None:
         self.desk.call_after_refresh(self.feed.start)
-        self.set_interval(_TICK, self.desk.inspector.tick)
+        self._quick_ticks = self.set_interval(_TICK, self.desk.inspector.tick)
         self.set_interval(1, self._tick)
         if self._theme_problem:
             self.say(self._theme_problem, "bad")
@@ -102,6 +102,12 @@ class Console(Shell):
 
     def _tick(self) -> None:
         self.desk.tick()
+        # Each waking costs an idle console, and only a running job's log is worth it.
+        if (row := self.desk.cursor.row) and row.state == "running":
+            self._quick_ticks.resume()
+        else:
+            self._quick_ticks.pause()
+            self.desk.inspector.tick()
         if self._news_until and monotonic() > self._news_until:
             self._clear_news()
 

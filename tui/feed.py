@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from jobterm.tui.job_filter import Test
     from jobterm.tui.watch import Watch
 
-_LOOK = 0.4
+_LOOK = 0.5
 _MANY, _TYPING, _LONGEST_YIELD = 2000, 0.2, 0.5
 _GPU_LOOK, _GPU_LOOK_WITHOUT_DRIVER = 2.0, 60.0
 _REVIVE_EVERY = 30.0

@@ -36,9 +36,16 @@ def save_reasons(context: Context, site: Site, reasons: Mapping[str, str]) -> No
 
 def save_others(context: Context, site: Site, jobs: Sequence[Job], rows: Sequence[Row]) -> None:
     key = site_key(context, site)
+
+    def as_saved() -> object:
+        return jobs, rows, [context.cache.version(f"other-{k}", key) for k in ("rows", "jobs")]
+
+    if context.saved_others.get(site) == as_saved():  # neither they nor the files have changed
+        return
     context.cache.put("other-rows", key, (len(rows), columns_of(rows)))
     columns = {name: list(map(plain, column)) for name, column in columns_of(jobs).items()}
     context.cache.put("other-jobs", key, ([job.ref for job in jobs], columns))
+    context.saved_others[site] = as_saved()
 
 
 def other_jobs(context: Context, site: Site, refs: Iterable[str]) -> dict[str, Job]:

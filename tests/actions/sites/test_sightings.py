@@ -41,3 +41,15 @@ def test_a_cache_of_another_shape_is_no_news(context, saved):
         context.cache.put(kind, site_key(context, SITE), saved)
     assert not sightings.read_sightings(context, SITE, others=True).others
     assert sightings.other_jobs(context, SITE, ["slurm:1"]) == {}
+
+
+def test_the_same_jobs_are_saved_again_only_if_the_cache_has_lost_them(context):
+    jobs, key = [other(1)], site_key(context, SITE)
+    versions = []
+    for lost in (False, False, True):
+        if lost:
+            context.cache.drop("other-jobs", key)
+        sightings.save_others(context, SITE, list(jobs), [row_of(job) for job in jobs])
+        versions.append(context.cache.version("other-jobs", key))
+    assert versions[0] == versions[1]
+    assert list(sightings.other_jobs(context, SITE, ["slurm:1"]).values()) == jobs
