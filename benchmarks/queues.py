@@ -92,7 +92,7 @@ class Jobterm(Queue):
 
     def runner(self):
         """Without the shell that restarts it."""
-        [runner] = (each for each in self.servers() if each.cmdline()[0] == str(self._python))
+        [runner] = (each for each in self.servers() if "python" in each.exe())
         return runner
 
 
