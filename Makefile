@@ -6,7 +6,6 @@ unexport PYTHONDONTWRITEBYTECODE
 .PHONY: test check setup chaos bench screenshots docs
 
 test: check ## Everything: the checks, then the tests on real Slurm, HTCondor and sshd
-	-tests/testbed/apptainer >/dev/null
 	@trap 'tests/testbed/cluster down 2>/dev/null' EXIT; set -e; \
 	$(BIN)/pytest -q -n $(WORKERS) --dist loadfile -m "not disruptive"; \
 	$(BIN)/pytest -q -m disruptive || [ $$? = 5 ]

@@ -1,9 +1,10 @@
 """Finding a backend by name. Each is imported only when it is used."""
 
 import re
+from importlib import import_module
 
 from jobterm.backends.base import Backend, Venue
-from jobterm.core.job import Site
+from jobterm.core.job import Job, Site
 
 _TITLES = {"direct": "jobterm's queue", "slurm": "Slurm", "condor": "HTCondor"}
 # In order of preference, with the command that shows a machine has it.
@@ -26,6 +27,13 @@ def open_backend(venue: Venue) -> Backend:
     from jobterm.backends.direct.backend import DirectBackend
 
     return DirectBackend(venue)
+
+
+def batch_folder(job: Job) -> str:
+    """Where its scheduler's backend keeps the batch's files; nothing for a direct job."""
+    if not job.site.scheduled:
+        return ""
+    return str(import_module(f"jobterm.backends.{job.backend}.layout").batch_folder(job))
 
 
 def backend_title(backend: str) -> str:

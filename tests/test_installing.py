@@ -76,3 +76,10 @@ def test_an_installed_copy_launches_and_shows_its_demo(jobterm, tmp_path, reques
         until(lambda: "Epoch" in run(*tmux, "capture-pane", "-p"))
     finally:
         run(*tmux, "kill-server")
+
+
+def test_native_windows_gets_one_line_that_points_to_wsl():
+    code = "import sys; sys.platform = 'win32'; from jobterm.__main__ import main; main()"
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert (done.returncode, done.stderr.count("\n")) == (1, 1)
+    assert "WSL" in done.stderr

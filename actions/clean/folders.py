@@ -2,11 +2,11 @@
 
 import os
 from collections.abc import Sequence
-from importlib import import_module
 from shlex import join, quote
 
 from jobterm.actions.clean.ledger import Spot
 from jobterm.actions.context import Context
+from jobterm.backends.registry import batch_folder
 from jobterm.backends.transport.files import checked, existing
 from jobterm.core.job import Job
 from jobterm.core.ranks import on_rank, rank_count
@@ -31,9 +31,7 @@ def spots_of(job: Job) -> dict[Spot, str]:
     """Each folder that was made for the job, with the root that it should be in."""
     found: dict[Spot, str] = {}
     for there in (on_rank(job, rank) for rank in range(rank_count(job) if job.spec.hosts else 1)):
-        paths = [there.run_dir, there.place.frozen]
-        if job.site.scheduled:
-            paths.append(import_module(f"jobterm.backends.{job.backend}.layout").batch_folder(job))
+        paths = [there.run_dir, there.place.frozen, batch_folder(job)]
         found |= {Spot(there.remote, path): there.place.root for path in paths if path}
     return found
 

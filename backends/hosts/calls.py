@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping
 from shlex import join
 from typing import NamedTuple
 
-from jobterm.backends.script.library import shell_file
 from jobterm.backends.script.ranks import rank_token
+from jobterm.backends.script.sh_files import shell_file
 from jobterm.backends.script.status import parse_status
 from jobterm.core.job import Job
 from jobterm.core.ranks import on_rank

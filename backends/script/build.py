@@ -11,9 +11,9 @@ from jobterm.backends import shell
 from jobterm.backends.script import ranks, supervision
 from jobterm.backends.script.command import command_lines
 from jobterm.backends.script.description import describe
-from jobterm.backends.script.library import shell_file
 from jobterm.backends.script.options import ScriptOptions
 from jobterm.backends.script.paths import lasting_word
+from jobterm.backends.script.sh_files import shell_file
 from jobterm.backends.script.status import ALREADY_CLAIMED
 from jobterm.core.job import Job
 from jobterm.core.resolve import known_values, names_its_rank, work_dir

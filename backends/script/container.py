@@ -5,8 +5,8 @@ from collections.abc import Callable
 from shlex import join, quote
 
 from jobterm.backends import shell
-from jobterm.backends.script.library import shell_file
 from jobterm.backends.script.paths import lasting_word, working_word
+from jobterm.backends.script.sh_files import shell_file
 from jobterm.core.job import Job
 from jobterm.core.mounts import parse_mount
 from jobterm.core.resolve import filled, is_inside, known_values, lasting_path, work_dir

@@ -7,8 +7,8 @@ on plain hosts, the runner.
 
 from shlex import quote
 
-from jobterm.backends.script.library import shell_file
 from jobterm.backends.script.options import Rank, ScriptOptions
+from jobterm.backends.script.sh_files import shell_file
 from jobterm.core.job import Job
 
 UNDER_SRUN = Rank('"$SLURM_PROCID"', '"$SLURMD_NODENAME"', '"$(node_address)"', conducted=True)

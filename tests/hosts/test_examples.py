@@ -45,6 +45,7 @@ if shutil.which("torchrun"):  # PyTorch is too large to be a dependency of the t
         assert jobterm.log(job).count("of 2: sum=3") == 2
 
 
+@pytest.mark.apptainer
 @pytest.mark.parametrize(
     ("images", "chosen"),
     [(["words.sif", "base"], "words.sif (apptainer)"), (["base"], "./base"), ([], "none")],
@@ -61,6 +62,7 @@ def test_the_container_example_takes_the_first_image_that_is_there(jobterm, imag
     assert chosen in jobterm("show", job).stdout
 
 
+@pytest.mark.apptainer
 def test_cancel_stops_a_container(jobterm):
     jobterm.env["PATH"] += f":{apptainer_folder()}"
     busybox_image(jobterm.project / "image")

@@ -3,6 +3,7 @@
 import fcntl
 import os
 import shlex
+import shutil
 import subprocess
 import uuid
 from collections import Counter
@@ -81,10 +82,14 @@ def remote_folder(cluster):
     cluster.root("rm", "-rf", path, check=False)
 
 
-def _obstacle():
-    if not os.path.exists("/etc/debian_version"):
-        return "it needs Debian"
-    return "it needs root" if os.geteuid() != 0 else None
+def _obstacles():
+    """By mark, why its tests cannot run here."""
+    found = {}
+    if not os.path.exists("/etc/debian_version") or os.geteuid() != 0:
+        found["cluster"] = "the test bed needs root on Debian"
+    if not (shutil.which("apptainer") or shutil.which("micromamba")):
+        found["apptainer"] = "the container tests need Apptainer, or micromamba to install it"
+    return found
 
 
 @pytest.hookimpl(wrapper=True)
@@ -93,9 +98,9 @@ def pytest_collection_modifyitems(config, items):
         if "cluster" in getattr(item, "fixturenames", ()):
             item.add_marker(pytest.mark.cluster)
     result = yield
-    if _obstacle():
-        needy = [item for item in items if item.get_closest_marker("cluster")]
-        items[:] = [item for item in items if not item.get_closest_marker("cluster")]
+    if marks := _obstacles():
+        needy = [item for item in items if any(map(item.get_closest_marker, marks))]
+        items[:] = [item for item in items if item not in needy]
         config.hook.pytest_deselected(items=needy)
         _left_out.update(item.nodeid.partition("::")[0] for item in needy)
         if hasattr(config, "workeroutput"):
@@ -119,7 +124,7 @@ def pytest_terminal_summary(terminalreporter):
     if _left_out:
         files = ", ".join(f"{file} ({count})" for file, count in sorted(_left_out.items()))
         terminalreporter.write_line(
-            f"Left out {_left_out.total()} tests, as the test bed cannot run here ({_obstacle()})."
+            f"Left out {_left_out.total()} tests, as {' and '.join(_obstacles().values())}."
             f" In CI that is a failure. They are in: {files}",
             yellow=True,
         )

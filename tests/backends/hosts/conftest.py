@@ -12,7 +12,7 @@ from jobterm.core.reconcile import reconcile
 from jobterm.core.spans import Span
 from jobterm.core.spec import Spec
 from jobterm.core.transitions import new_token
-from tests.backends.script.running import until
+from tests.harness import until
 from tests.hosts.lab import Lab
 
 

@@ -5,7 +5,7 @@ import pytest
 from jobterm.backends.base import Control, Submission
 from jobterm.backends.transport.base import Unreachable
 from jobterm.core.resolve import attempt_dir
-from tests.backends.script.running import until
+from tests.harness import until
 
 FOREVER = "echo up; while :; do sleep 0.1; done"
 

@@ -1,7 +1,7 @@
 """One job on two hosts, over the test bed's sshd."""
 
 from jobterm.backends.base import Submission
-from tests.backends.script.running import until
+from tests.harness import until
 
 BOTH = ("a", "b")
 

@@ -118,9 +118,9 @@ def test_an_output_below_a_symlink_is_linked_at_the_symlink(here, project, tmp_p
 
 
 def test_a_relative_symlink_out_of_the_project_still_leads_there(here, project, tmp_path):
-    write(tmp_path, {"shared/x": "found"})
-    (project / "shared").symlink_to("../shared")
-    assert here.sh(here.freeze(project).folder, "cat shared/x") == "found"
+    write(tmp_path, {"datasets/x": "found"})
+    (project / "datasets").symlink_to("../datasets")
+    assert here.sh(here.freeze(project).folder, "cat datasets/x") == "found"
 
 
 def test_own_folders_and_ssh_keys_are_not_copied(here, project, monkeypatch):

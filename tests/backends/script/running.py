@@ -5,7 +5,6 @@ import os
 import shutil
 import signal
 import subprocess
-import time
 from pathlib import Path
 
 from jobterm.backends.direct.processes import descendants
@@ -15,18 +14,11 @@ from jobterm.core.job import Attempt, Job, Place
 from jobterm.core.resolve import attempt_dir, log_path
 from jobterm.core.spec import Spec
 from jobterm.core.transitions import new_token
+from tests.harness import until
 
 SHELLS = ("bash", "dash", "busybox")
 _TOOLS = """awk cat chmod cp cut date env false grep id ln ls mkdir mv paste printenv printf
 readlink rm rmdir sed seq setsid sleep sort touch tr true uname wc""".split()  # noqa: SIM905
-
-
-def until(condition, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "the condition never held"
-        time.sleep(0.05)
-    return value
 
 
 def toolbox(folder: Path, shell: str) -> Path:

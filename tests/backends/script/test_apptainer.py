@@ -6,8 +6,10 @@ import pytest
 
 from jobterm.backends.direct.processes import send
 from jobterm.core.spec import Container
-from tests.backends.script.running import until
+from tests.harness import until
 from tests.testbed.images import apptainer_folder, busybox_image
+
+pytestmark = pytest.mark.apptainer
 
 
 @pytest.fixture

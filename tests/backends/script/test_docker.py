@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from jobterm.core.spec import Container
-from tests.backends.script.running import until
+from tests.harness import until
 
 ENGINE = Path(__file__).with_name("engine.sh")
 IMAGE = Container("image-a")

@@ -3,7 +3,7 @@ import signal
 import pytest
 
 from jobterm.core.spec import Warn
-from tests.backends.script.running import until
+from tests.harness import until
 
 FOREVER = "echo up; while :; do sleep 0.1; done"
 ESCAPERS = "setsid sleep 600 & (env -i $(command -v sleep) 600 &); "
@@ -42,7 +42,7 @@ def test_the_watchdog_warns_then_ends_every_descendant(bench):
 def test_the_watchdog_leaves_with_the_job(bench):
     run = bench.start(bench.job("true", time=600), watchdog=True).finish()
     assert run.outcome.state == "done"
-    until(lambda: not run.leftovers(), 8)
+    until(lambda: not run.leftovers(), patience=8)
 
 
 def test_a_failure_takes_its_leftovers_with_it(bench):
