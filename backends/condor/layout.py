@@ -10,8 +10,8 @@ out/            what is printed outside a log turn       who may submit
 import hashlib
 import os
 from collections.abc import Iterable
-from functools import cache
 
+from jobterm.backends.script.sh_files import whole_file
 from jobterm.core.job import Job
 
 BATCH = "JobtermBatch"
@@ -54,7 +54,5 @@ def new_name() -> str:
     return f"p{os.urandom(6).hex()}"
 
 
-@cache
 def packaged(name: str) -> str:
-    with open(os.path.join(os.path.dirname(__file__), "sh", name)) as file:
-        return file.read()
+    return whole_file(name, __file__)

@@ -6,9 +6,7 @@ started/TOKEN     a link to its run folder         parts/NAME.fate   a link to i
 out/              what Slurm itself prints         turn              who may submit
 """
 
-import os
-from functools import cache
-
+from jobterm.backends.script.sh_files import whole_file
 from jobterm.core.job import Job
 
 
@@ -30,10 +28,5 @@ def cancel_path(job: Job) -> str:
     return f"{batch_folder(job)}/jobs/{job.attempt.token}.cancel"
 
 
-@cache
 def shell_code(*names: str) -> str:
-    text = ""
-    for name in names:
-        with open(os.path.join(os.path.dirname(__file__), "sh", f"{name}.sh")) as file:
-            text += file.read()
-    return text
+    return "".join(whole_file(f"{name}.sh", __file__) for name in names)

@@ -85,10 +85,3 @@ class SeriesCollector:
                 return
             self._on_bar[name] = value
         self._curves[name].add(value)
-
-
-def read_series(data: bytes, patterns: Patterns | None = None) -> dict[str, list[Point]]:
-    collector = SeriesCollector(patterns)
-    collector.feed(data)
-    collector.feed(b"\n")
-    return collector.series()

@@ -2,6 +2,7 @@ import re
 from pathlib import Path
 
 from jobterm.core.logs.digest import Digest, feed
+from jobterm.core.logs.series import SeriesCollector
 
 
 def sample(name):
@@ -23,3 +24,10 @@ def replay(data):
     for piece in re.findall(rb"[\r\n]*[^\r\n]+|[\r\n]+", data):
         digests.append(more(digests[-1], piece, now=len(digests)))
     return digests[1:]
+
+
+def read_series(data, patterns=None):
+    collector = SeriesCollector(patterns)
+    collector.feed(data)
+    collector.feed(b"\n")
+    return collector.series()

@@ -1,5 +1,5 @@
-from jobterm.core.logs.series import SeriesCollector, read_series
-from tests.core.logs.reading import sample
+from jobterm.core.logs.series import SeriesCollector
+from tests.core.logs.reading import read_series, sample
 
 
 def test_each_report_is_a_point_and_nan_leaves_a_hole():
