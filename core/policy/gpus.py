@@ -77,6 +77,10 @@ class GpuPool:
         for number in ids:
             self._holders.setdefault(number, []).append(row)
 
+    def available(self, row: Row) -> set[int]:
+        suitable = suitable_gpus(row, self._machine)
+        return {gpu.number for gpu in suitable if not self._why_not(gpu, row)}
+
     def choose(self, row: Row) -> tuple[int, ...] | str:
         """The GPUs for this job, or why it must wait."""
         if shortage := gpu_shortage(row, self._machine):
