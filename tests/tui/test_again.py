@@ -21,7 +21,7 @@ async def test_the_morning_after_read_the_log_mend_the_script_and_resume(jobterm
         await seat.press("a")
         await seat.sees_dialog("Which log", "attempt 1")
         await seat.press("j", "enter")
-        await seat.sees("in load")
+        await seat.sees("    raise ValueError('bad [/shape]')")
 
         await seat.press("s")
         await seat.sees_dialog("Run queue again from step 1?", "2 two", "3 three", "▶ No")

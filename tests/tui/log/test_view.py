@@ -71,7 +71,7 @@ async def test_it_survives_absence_truncation_bars_escapes_and_binary(jobterm, q
         os.truncate(log, 0)
         append(log, b"start " + b"." * 150 + b" far-end\n")
         await seat.sees("far-end")
-        assert "日本語" not in seat.text
+        await seat.no_longer_sees("日本語")
         await seat.press("l", "w")
         await seat.no_longer_sees("far-end")
         await seat.press(*["right"] * 5)
