@@ -17,6 +17,8 @@ def _first_line(path: str) -> str:
 
 
 def _uuid_of_mac() -> str:
+    if os.uname().sysname != "Darwin":
+        return ""
     import ctypes
 
     identifier, wait = ctypes.create_string_buffer(16), (ctypes.c_long * 2)(1, 0)
