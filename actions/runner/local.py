@@ -21,8 +21,9 @@ from jobterm.core.job import ACTIVE, ENDED, HERE, Job
 from jobterm.core.machine import Machine
 from jobterm.core.observation import Observation
 from jobterm.core.resolve import attempt_dir
-from jobterm.core.rows import Row, row_of
+from jobterm.core.rows import row_of
 from jobterm.core.store.store import DamagedJob, NoSuchJob, StoreUnwritable
+from jobterm.core.store.table import Table
 
 _DRIVER_PATIENCE = 5.0
 _LOOK_EVERY = 0.9
@@ -46,13 +47,15 @@ class LocalJobs:
         self._looked = self._remembered = float("-inf")
         self._read = time.monotonic()
 
-    def follow(self, rows: Mapping[int, Row], changed: Iterable[int]) -> None:
+    def follow(self, table: Table, changed: Iterable[int]) -> None:
+        """A job whose file is torn is tended as it was last known, until it ends."""
         for job_id in changed:
-            row = rows.get(job_id)
-            self.jobs.pop(job_id, None)
+            row = table.rows.get(job_id)
             if row and row.state in ACTIVE and (row.site, row.machine) == self._mine:
                 with suppress(DamagedJob, NoSuchJob):
                     self.jobs[job_id] = self._context.store.get(job_id)
+            elif job_id not in table.damaged:
+                self.jobs.pop(job_id, None)
 
     @property
     def _mine(self) -> tuple[object, str]:
@@ -79,6 +82,8 @@ class LocalJobs:
         for job in jobs:
             if job.id not in roomless:
                 self._on_start(job)
+            if seen[job.id].state == "running":
+                self.jobs[job.id] = job
         if roomless:  # or else a full disk would fail the whole queue, one job after another
             self._context.store.update(roomless, lambda j: transitions.unstart(j, roomless[j.id]))
             raise ActionFailed(f"jobs wait, as {seen[min(roomless)].reason}: free some space")
@@ -107,6 +112,8 @@ class LocalJobs:
             self._backend.forget(job._replace(attempts=attempts))
             _discard_if_short(job)
         self.unsaved |= ended.keys() - {job.id for job in changed}
+        for job_id in self.unsaved:
+            self.jobs.pop(job_id, None)
         rest = [job for job in jobs if job.id not in ended]
         return bool(record(self._context, rest, seen) or changed)
 

@@ -68,7 +68,7 @@ class Runner:
             self._table.load(unsaved)
             changed, self._local.unsaved = changed | unsaved, set()
         if changed:
-            self._local.follow(self._table.rows, changed)
+            self._local.follow(self._table, changed)
             self._changed = True
 
     def _dispatch(self) -> bool:
@@ -118,7 +118,7 @@ class Runner:
             jobs = self._context.store.update(gpu_ids, begin)
         except (_Overtaken, DamagedJob, NoSuchJob):
             table.load(gpu_ids)  # a file that was changed by hand is in no journal
-            self._local.follow(table.rows, gpu_ids)
+            self._local.follow(table, gpu_ids)
             return
         self._local.start([job for job in jobs if job.site == HERE])
         self._watchers.start([job for job in jobs if job.site != HERE])

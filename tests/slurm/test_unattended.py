@@ -28,7 +28,7 @@ job = [
   {{ name = "timeout", command = "trap 'exit 0' TERM; sleep 200 & wait", time = "9m" }},
   {{ name = "cancelled", command = "trap 'exit 0' TERM; touch ~/up; sleep 200 & wait" }},
   {{ name = "requeued", command = "touch ~/up-{{attempt}}; [ {{attempt}} = 2 ] || sleep 200" }},
-  {{ name = "resumed", command = ["sh", "train.sh", "{{run_dir}}"], time = "1m", auto_resume = 1, warn = {{ signal = "USR1", before = "20s" }}, checkpoint = "{{run_dir}}/*.pt", resume_args = ["{{checkpoint}}"] }},
+  {{ name = "resumed", command = ["sh", "train.sh", "{{run_dir}}"], time = "2m", auto_resume = 1, warn = {{ signal = "USR1", before = "60s" }}, checkpoint = "{{run_dir}}/*.pt", resume_args = ["{{checkpoint}}"] }},
   {{ name = "script", script = "own.sh" }},
 ]
 """  # noqa: E501
