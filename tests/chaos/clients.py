@@ -50,7 +50,8 @@ class Clients:
                 return
             ids = self._launch_one(dice, f"{name}-{turn}")
             if ids and dice.random() < 0.3:
-                self._meddle(dice, dice.choice(ids))
+                # Moving a sequence's last step would rightly make it run first.
+                self._meddle(dice, dice.choice(ids[:-1] or ids))
 
     def _launch_one(self, dice, name):
         kind = dice.choices(["single", "sweep", "locked", "steps"], [4, 3, 1, 2])[0]
