@@ -32,7 +32,7 @@ def cancel(context: Context, rows: Sequence[Row], signal: str = "TERM") -> Done:
     pending = [job for job in own if job.state in LIVE and job.site != HERE]
     notes = [
         f"{problem} The cancel is saved, and is delivered once it answers."
-        for problem in look_again(context, pending, others)
+        for problem in look_again(context, pending + others)
     ]
     return Done.of(rows, refused, notes + _elsewhere(context, [j for j in own if j.state in LIVE]))
 
@@ -40,7 +40,9 @@ def cancel(context: Context, rows: Sequence[Row], signal: str = "TERM") -> Done:
 def hold(context: Context, rows: Sequence[Row]) -> Done:
     rows, refused = sorted_out(rows, WAITING, "only a waiting job can be held; pause a running one")
     queued = [job for job in jobs_of(context, rows) if job.state == "queued"]
-    return _apply(context, rows, queued, Control("hold"), transitions.hold, refused)
+    done = _apply(context, rows, queued, Control("hold"), transitions.hold, refused)
+    started = (job for job in context.jobs(j.id for j in queued if j.id) if job.state in ACTIVE)
+    return Done.of(rows, done.refused | {job.ref: "it has just started" for job in started})
 
 
 def release(context: Context, rows: Sequence[Row]) -> Done:
@@ -117,10 +119,7 @@ def _apply(
 ) -> Done:
     """The store follows only where the backend agreed."""
     refused |= tell(context, jobs, control, transition)
-    if control.verb == "hold":
-        started = (job for job in context.jobs(j.id for j in jobs if j.id) if job.state in ACTIVE)
-        refused |= {job.ref: "it has just started" for job in started}
-    look_again(context, [], [job for job in jobs if not job.id and job.ref not in refused])
+    look_again(context, [job for job in jobs if not job.id and job.ref not in refused])
     return Done.of(rows, refused)
 
 

@@ -63,10 +63,10 @@ def _backend_has(job: Job) -> bool:
     return not job.id or (job.attempt.offered and job.holder != "dependency")
 
 
-def look_again(context: Context, *jobs: Sequence[Job]) -> list[str]:
+def look_again(context: Context, jobs: Sequence[Job]) -> list[str]:
     """Poll the sites of jobs that the user has just acted on. Returns their problems."""
     problems = []
-    for site in {job.site for some in jobs for job in some} - {HERE}:
+    for site in {job.site for job in jobs} - {HERE}:
         from jobterm.actions.sites.poll import poll_site
 
         problems.append(poll_site(context, site, force=True).problem)
