@@ -11,9 +11,9 @@ from pathlib import Path
 from unittest.mock import patch
 
 from jobterm.actions.demo import project
-from tests.condor.account import end_jobs
+from tests.backends.condor.end_to_end.account import end_jobs
+from tests.backends.slurm.end_to_end.accounts import Account
 from tests.harness import Jobterm
-from tests.slurm.accounts import Account
 from tests.testbed.fixtures import Cluster
 from tests.testbed.gpus import Gpus, build_driver
 

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import psutil
 
+ROOT = Path(__file__).parents[1]
 PATIENCE = 60
 ENDED = ("done", "failed", "cancelled", "skipped", "lost")
 

@@ -5,13 +5,11 @@ import site
 import subprocess
 import sys
 import zipfile
-from pathlib import Path
 
 import pytest
 
-from tests.harness import until
+from tests.harness import ROOT, until
 
-ROOT = Path(__file__).parents[1]
 SOURCE_FOLDERS = ("core", "backends", "actions", "cli", "tui", "themes")
 
 

@@ -11,8 +11,8 @@ HOST = "cluster"
 class Login:
     def __init__(self, lab):
         try:
-            from tests.condor.account import end_jobs
-            from tests.slurm.accounts import Account
+            from tests.backends.condor.end_to_end.account import end_jobs
+            from tests.backends.slurm.end_to_end.accounts import Account
             from tests.testbed.fixtures import Cluster
 
             self._cluster = Cluster()

@@ -5,12 +5,12 @@ from collections import Counter
 from contextlib import ExitStack, closing
 from typing import NamedTuple
 
+from tests.backends.condor.end_to_end.account import end_jobs
+from tests.backends.slurm.end_to_end.accounts import Account
 from tests.chaos.audit import audit
 from tests.chaos.clients import Clients
 from tests.chaos.havoc import Killer, Outages, repeating
-from tests.condor.account import end_jobs
 from tests.harness import ENDED
-from tests.slurm.accounts import Account
 from tests.testbed.relay import Relay
 
 _STALLED_AFTER = 180

@@ -1,14 +1,13 @@
 """The manual's reference tables, from the code. Running this module writes them."""
 
 import re
-from pathlib import Path
 
 from jobterm.cli.table import VERBS
 from jobterm.core.files.config import LOCAL_KEYS, REMOTE_KEYS
 from jobterm.core.files.keys import JOB_KEYS, flag_of
 from jobterm.core.files.queuefile import FILE_KEYS
+from tests.harness import ROOT
 
-ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 

@@ -1,9 +1,10 @@
 import shutil
-from pathlib import Path
 
 import pytest
+
+from tests.harness import ROOT
 
 
 @pytest.fixture(autouse=True)
 def examples(jobterm):
-    shutil.copytree(Path(__file__).parents[2] / "examples", jobterm.project, dirs_exist_ok=True)
+    shutil.copytree(ROOT / "examples", jobterm.project, dirs_exist_ok=True)

@@ -13,9 +13,9 @@ from jobterm.actions.context import Context
 from jobterm.actions.launch.launch import Request, launch
 from jobterm.actions.launch.request import from_file
 from jobterm.core.store.codec import dump_toml
-from tests.condor.account import end_jobs
+from tests.backends.condor.end_to_end.account import end_jobs
+from tests.backends.slurm.end_to_end.accounts import Account
 from tests.harness import blocked_on, until
-from tests.slurm.accounts import Account
 
 BACKENDS = ("direct", "slurm", "condor")
 SECRET = f"hush{os.getpid()}"

@@ -6,7 +6,7 @@ import pytest
 
 from jobterm.backends.transport.connect import logout
 from jobterm.tui.dialogs.dialog import Dialog
-from tests.condor.account import condor_account
+from tests.backends.condor.end_to_end.account import condor_account
 from tests.testbed.fixtures import TWO_FACTOR_CODE
 from tests.tui.seat import seated, steps
 

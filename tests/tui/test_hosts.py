@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.hosts.lab import Lab
+from tests.backends.hosts.end_to_end.lab import Lab
 from tests.tui.seat import seated, steps
 
 

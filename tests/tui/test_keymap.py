@@ -1,5 +1,4 @@
 from importlib import import_module
-from pathlib import Path
 
 import pytest
 
@@ -7,6 +6,7 @@ from jobterm.core.errors import BadInput
 from jobterm.tui.action_table import ACTIONS, BY_NAME
 from jobterm.tui.key_docs import key_tables
 from jobterm.tui.keymap import Keymap
+from tests.harness import ROOT
 
 LIST = {"list", "job", "move", "console"}
 LOG = {"log", "job", "move", "console"}
@@ -25,7 +25,7 @@ def test_no_default_keys_clash():
 
 
 def test_the_docs_list_the_keys_of_the_action_table():
-    docs = (Path(__file__).parents[2] / "docs" / "console.md").read_text()
+    docs = (ROOT / "docs" / "console.md").read_text()
     assert key_tables() in docs, "paste in the output of: python -m jobterm.tui.key_docs"
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.backends.condor.driver import Driver
-from tests.condor.account import condor_account
+from tests.backends.condor.end_to_end.account import condor_account
 
 account = pytest.fixture(scope="module")(condor_account)
 

@@ -12,8 +12,8 @@ from jobterm.core.reconcile import reconcile
 from jobterm.core.spans import Span
 from jobterm.core.spec import Spec
 from jobterm.core.transitions import new_token
+from tests.backends.hosts.end_to_end.lab import Lab
 from tests.harness import until
-from tests.hosts.lab import Lab
 
 
 class Rig:

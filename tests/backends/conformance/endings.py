@@ -1,0 +1,133 @@
+"""Scenarios of how a job ends, and what follows."""
+
+from tests.backends.conformance.bench import scenario
+from tests.harness import until
+
+
+@scenario("""
+    order = "any"
+    [defaults]
+    retries = 1
+    [[job]]
+    command = "echo try {attempt}; [ {attempt} = 2 ]"
+    [[job]]
+    command = "exit 85"
+""")
+def a_failure_is_retried_so_many_times(run):
+    jobs = run.reach("done", "failed")
+    assert [(job["attempt"], job["exit_code"]) for job in jobs] == [(2, 0), (2, 85)]
+    assert (run.log(0, "--attempt", 1), run.log(0)) == ("try 1\n", "try 2\n")
+
+
+@scenario("""
+    [[job]]
+    command = "trap 'exit 0' TERM; sleep 100 & wait"
+    time = "2s"
+""")
+def a_job_past_its_time_has_failed_whatever_it_exits_with(run):
+    assert "timeout" in run.reach("failed")[0]["reason"]
+
+
+@scenario("""
+    [[job]]
+    command = ["sh", "-c", '''
+        [ $# = 0 ] || { echo "$1 $(cat "$2") $RESUMED"; exit; }
+        trap 'echo saved >"$JOBTERM_RUN_DIR/a.pt"; exit 1' USR1; sleep 100 & wait''', "sh"]
+    time = "8s"
+    warn = { signal = "USR1", before = "5s" }
+    auto_resume = 1
+    checkpoint = "{run_dir}/*.pt"
+    resume_args = ["--resume", "{checkpoint}"]
+    resume_env = { RESUMED = "yes" }
+""")
+def a_warned_job_resumes_from_its_checkpoint(run):
+    assert run.done()[0]["attempt"] == 2
+    assert run.log() == "--resume saved yes\n"
+    assert "timeout" in run.attempts()[0]["reason"]
+
+
+@scenario("""
+    [[job]]
+    command = "trap 'echo saving; exit 0' TERM; echo up; sleep 900 & wait"
+    retries = 3
+    [[job]]
+    command = "echo never"
+    [[job]]
+    command = "echo next"
+""")
+def a_cancelled_job_is_not_retried_and_the_batch_goes_on(run):
+    run.says(0, "up")
+    run.jobterm("cancel", run.ids[1])
+    run.reach("running", "cancelled", "queued")
+    run.jobterm("cancel", run.ids[0])
+    jobs = run.reach("cancelled", "cancelled", "done")
+    assert (jobs[0]["attempt"], jobs[1]["started"]) == (1, None)
+    assert "saving" in run.log(0)
+
+
+@scenario("""
+    [[job]]
+    command = '''exec python3 -c "
+import time
+try: print('up'); time.sleep(900)
+except KeyboardInterrupt: print('interrupted')"'''
+""")
+def a_job_is_paused_and_cancelled_with_a_chosen_signal(run):
+    run.says(0, "up")
+    run.reach("running")
+    run.jobterm("pause", run.name)
+    run.reach("paused")
+    run.jobterm("unpause", run.name)
+    run.reach("running")
+    run.jobterm("cancel", run.name, "--signal", "INT")
+    run.reach("cancelled")
+    assert "interrupted" in run.log()
+
+
+@scenario("""
+    order = "any"
+    [[job]]
+    command = "echo {seed} >made/{seed}.txt"
+    sweep = { seed = [1, 2] }
+    creates = "made/{seed}.txt"
+    [[job]]
+    command = "true"
+    creates = "made/never.txt"
+""")
+def a_result_is_required_and_not_made_twice(run):
+    assert "made/never.txt" in run.reach("done", "done", "failed")[2]["reason"]
+    again = run.jobterm.ids("launch", f"{run.name}.toml", "--only", 0)
+    assert run.jobterm.states(*again) == ["skipped"] * 3
+
+
+@scenario("""
+    [[job]]
+    command = "echo 'at 3 of 4, score is 0.5'; exit 1"
+    progress = 'at (\\d+) of (\\d+)'
+    metrics = ['score is (?P<score>[\\d.]+)']
+    notify = "echo {event} >>notified"
+""")
+def a_log_is_read_and_a_failure_is_told(run):
+    (job,) = run.reach("failed")
+    assert (job["progress"], job["metrics"]) == (0.75, {"score": 0.5})
+    until(lambda: sorted(run.jobterm.read("notified").split()) == ["end", "failure"])
+
+
+@scenario("""
+    [[job]]
+    command = "true"
+    discard_under = "1h"
+""")
+def a_short_run_leaves_no_folder(run):
+    (job,) = run.done()
+    until(lambda: run.shell(f"[ -e '{job['run_dir']}' ] || echo gone"))
+
+
+@scenario("""
+    [[job]]
+    script = "own.script"
+    env = { WORD = "it's \\"$(Process)\\"" }
+""")
+def each_task_of_a_script_is_a_job(run):
+    assert [job["exit_code"] for job in run.reach("done", "failed", "done")] == [0, 1, 0]
+    assert run.log(2) == """2 it's "$(Process)"\n"""

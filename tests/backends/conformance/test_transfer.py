@@ -1,0 +1,9 @@
+from tests.backends.conformance.suite import scenarios_of
+from tests.backends.conformance.targets import TARGETS
+
+TARGET = TARGETS["transfer"]
+
+
+@scenarios_of(TARGET)
+def test_scenario(there, scenario):
+    there.outcomes[scenario.name].result()

@@ -1,0 +1,82 @@
+"""What the cluster is asked does not grow with the number of jobs."""
+
+from collections import Counter
+
+from jobterm.actions.sites.poll import poll_site
+from jobterm.core.job import Site
+from tests.backends.slurm.end_to_end.helpers import (
+    NEVER,
+    REMOTE,
+    blocked_on,
+    connect,
+    lines_of,
+    squeue,
+)
+from tests.harness import until
+
+# A real cap needs the whole cluster restarted with limits enforced. This one of two jobs answers
+# in the same words.
+CAPPED = """
+case $2 in --array=0-*) last=${2#--array=0-} ;; *) last=0 ;; esac
+[ $(($(squeue --me --array -h | wc -l) + last)) -lt 2 ] && { real "$@"; exit; }
+echo "sbatch: error: AssocMaxSubmitJobLimit" >&2
+echo "sbatch: error: Batch job submission failed: Job violates accounting/QOS policy" >&2
+exit 1
+"""
+
+
+def count_calls(account):
+    for command in ("sbatch", "squeue", "sacct", "scontrol", "scancel"):
+        account.wrap(command, f'[ "$1" = --helpformat ] || echo {command} >>~/calls; real "$@"')
+
+
+def calls(account):
+    return Counter(account.run("cat calls; rm -f calls", check=False).split())
+
+
+def test_a_thousand_points_are_one_sbatch_and_a_poll_keeps_its_floor(jobterm, account, relay):
+    connect(jobterm, account, relay, poll=3600)
+    count_calls(account)
+    jobterm("ls", *REMOTE, "--backend", "slurm")
+    calls(account)
+    assert len(jobterm.ids("run", "--sweep", "n=1..1000", *NEVER, "--", "echo", "{n}")) == 1000
+    assert calls(account) == {"sbatch": 1, "scontrol": 1}
+    jobterm("ls", *REMOTE, "--backend", "slurm")
+    assert calls(account) == {}
+    jobterm("cancel", "1-1000")
+    assert calls(account)["scancel"] == 1
+    assert squeue(account) == {}
+
+
+def test_a_poll_of_five_thousand_jobs_is_one_round_trip(laptop, account, relay, context):
+    connect(laptop, account, relay, poll=3600)
+    account.run("sbatch -p closed --array=1-4990 --wrap true")
+    laptop("run", "--sweep", "n=1..10", "--hold", "--", "echo", "{n}")
+    jobs = laptop.json("ls", *REMOTE, "--backend", "slurm")
+    assert Counter(job["state"] for job in jobs) == {"queued": 4990, "held": 10}
+    until(lambda: not laptop.runner())
+    count_calls(account)
+    trips = []
+    context.on_command = lambda remote, script, seconds, code: trips.append(code)
+    assert not poll_site(context, Site("cluster", "slurm"), force=True).problem
+    assert [code for code in trips if code is not None] == [0]
+    assert Counter(lines_of(account, "calls")) == {"squeue": 1, "sacct": 2, "scontrol": 1}
+
+
+def test_what_is_over_the_sites_cap_is_submitted_later(laptop, account):
+    account.wrap("sbatch", CAPPED)
+    laptop.launch(f"""
+        [[job]]
+        command = "{blocked_on("go")}; echo {{n}} >> ~/ran"
+        sweep = {{ n = "1..4" }}
+        [[job]]
+        command = "echo $WORD >> ~/ran"
+    """)
+    assert [bool(job["scheduler_id"]) for job in laptop.jobs()] == [True, True, False, False, False]
+    until(lambda: "not yet with Slurm" in (laptop.job(3)["reason"] or ""))
+    laptop("cancel", 4)
+    laptop("edit", 5, "--env", "WORD=last")
+    account.run("touch go")
+    laptop("wait", 5)
+    *points, last = lines_of(account, "ran")
+    assert (sorted(points), last) == (["1", "2", "3"], "last")

@@ -1,0 +1,68 @@
+"""A user's own sbatch scripts."""
+
+from tests.backends.slurm.end_to_end.helpers import NEVER, lines_of, squeue
+
+VALUE = "a,b 'c' \"d\" $HOME"
+
+
+def test_only_what_is_given_overrides_the_script(laptop, account):
+    text = """
+        #!/bin/bash
+        #SBATCH --job-name=speech --partition=gpu --gres=gpu:a100:1
+        #SBATCH -c 2 --mem=1G --time=7 --comment="my note"
+        python train.py
+    """
+    script = laptop.write("train.sh", text)
+    laptop("launch", "train.sh", *NEVER, "--gpus", "4", "--cpus", "80", "--memory", "240G")
+    job = laptop.job(1)
+    shown = account.run(f"scontrol show job {job['scheduler_id']}")
+    for part in ("Partition=closed", "gpu:a100:4", "CPUs/Task=80", "MinMemoryNode=240G"):
+        assert part in shown
+    for part in ("JobName=speech", "TimeLimit=00:07:00", "Comment=my note"):
+        assert part in shown
+    assert account.run(f"scontrol write batch_script {job['scheduler_id']} -") == script.read_text()
+    assert job["name"] == "speech"
+
+
+def test_values_arrive_intact_and_its_logs_are_found(laptop):
+    text = """
+        #!/bin/bash
+        #SBATCH -J fit --export=NONE
+        #SBATCH --output="logs/%x out-%j.txt" -e logs/%j.err
+        printf '%s\\n' "$EXPERIMENT" "$@"
+        echo oh no >&2
+        exit 7
+    """
+    laptop.write("my train.sh", text)
+    laptop("launch", "my train.sh", "--env", f"EXPERIMENT={VALUE}", "--wait", "--", VALUE, code=1)
+    job = laptop.job(1)
+    assert (job["state"], job["exit_code"]) == ("failed", 7)
+    assert job["log"].endswith(f"/logs/fit out-{job['scheduler_id']}.txt")
+    assert laptop.log(1).splitlines() == [VALUE, VALUE]
+    assert laptop.log(1, "--stderr") == "oh no\n"
+
+
+def test_only_the_failed_tasks_of_its_array_are_resumed(laptop, account):
+    text = """
+        #!/bin/sh
+        #SBATCH --array=1-7:2%3
+        echo task $SLURM_ARRAY_TASK_ID | tee -a ~/ran
+        [ -e ~/mended ] || [ $SLURM_ARRAY_TASK_ID -lt 4 ]
+    """
+    laptop.write("array.sh", text)
+    laptop("launch", "array.sh", "--wait", code=1)
+    assert laptop.states() == ["done", "done", "failed", "failed"]
+    account.run("touch mended")
+    laptop("resume", "last")
+    laptop("wait", "1-4")
+    assert sorted(lines_of(account, "ran")) == [f"task {n}" for n in (1, 3, 5, 5, 7, 7)]
+    assert laptop.log(4) == laptop.log(4, "--attempt", "1") == "task 7\n"
+
+
+def test_scripts_that_cannot_be_submitted(laptop, account):
+    laptop.write("huge.sh", "#!/bin/sh\n#SBATCH --gres=gpu:64\ntrue\n")
+    assert "not available" in laptop("launch", "huge.sh", code=1).stderr
+    assert "unchanged" in laptop("launch", "huge.sh", "--retries", "2", code=2).stderr
+    (laptop.project / "dos.sh").write_bytes(b"#!/bin/sh\r\n#SBATCH -c 1\r\ntrue\r\n")
+    assert "dos2unix" in laptop("launch", "dos.sh", code=2).stderr
+    assert squeue(account) == {}
