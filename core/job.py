@@ -40,6 +40,10 @@ class Site(NamedTuple):
 HERE: Final = Site()
 
 
+def machine_title(remote: str) -> str:
+    return remote or "this machine"
+
+
 class Attempt(NamedTuple):
     """One execution. A waiting job's last attempt is the one still to come."""
 
