@@ -8,7 +8,7 @@ from jobterm.actions import gpus
 from jobterm.actions.context import Context
 from jobterm.actions.problems import problems_version, recent_problems
 from jobterm.actions.sites.status import SiteStatus, read_status, status_version
-from jobterm.actions.waits import Waits
+from jobterm.actions.wait_reasons import Waits
 from jobterm.core.job import ACTIVE, HERE, LIVE, Site
 from jobterm.core.machine import Machine
 from jobterm.core.policy.order import Order

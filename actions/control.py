@@ -1,4 +1,4 @@
-"""Cancel, hold, release, pause and signal: the same for every backend, and for others' jobs."""
+"""Cancel, hold, release, skip, pause and signal: the same for every backend."""
 
 import os
 import time
@@ -9,9 +9,10 @@ from jobterm.actions.context import Context
 from jobterm.actions.done import Done, sorted_out
 from jobterm.actions.lookup import jobs_of
 from jobterm.actions.runner.handle import wake
-from jobterm.actions.telling import look_again, tell
+from jobterm.actions.sites.relay import look_again, tell
 from jobterm.backends.base import Control
 from jobterm.core import transitions
+from jobterm.core.errors import ActionFailed
 from jobterm.core.job import ACTIVE, HERE, LIVE, WAITING, Job
 from jobterm.core.rows import Row
 from jobterm.core.store import disk
@@ -64,6 +65,26 @@ def release(context: Context, rows: Sequence[Row]) -> Done:
     done = _apply(context, rows, jobs, Control("release"), released, refused)
     look_again(context, [job for job in jobs if job.id in stopped and job.site.scheduled])
     return done._replace(notes=done.notes + _elsewhere(context, jobs))
+
+
+def skip(context: Context, rows: Sequence[Row], reason: str) -> Done:
+    """All of them or none."""
+    rows, refused = sorted_out(rows, WAITING, "only a waiting job can be skipped")
+    now = time.time()
+
+    def skipped(job: Job) -> Job:
+        if job.state not in WAITING:
+            raise ActionFailed(f"job {job.id} is {job.state} by now, so nothing was skipped")
+        if job.attempt.offered:
+            raise ActionFailed(
+                f"job {job.id} is with its scheduler already, so nothing was skipped: "
+                "cancel the batch, then start it from this step"
+            )
+        return transitions.end_unstarted(job, "skipped", reason, now)
+
+    context.store.update([row.id for row in rows], skipped)
+    wake(context)
+    return Done.of(rows, refused)
 
 
 def pause(context: Context, rows: Sequence[Row]) -> Done:

@@ -7,7 +7,7 @@ from jobterm.actions.context import Context
 from jobterm.actions.done import Done, sorted_out
 from jobterm.actions.launch.checks import check_jobs
 from jobterm.actions.lookup import jobs_of, select
-from jobterm.actions.telling import look_again, tell
+from jobterm.actions.sites.relay import look_again, tell
 from jobterm.backends.base import Control
 from jobterm.core.errors import ActionFailed, BadInput
 from jobterm.core.files import values

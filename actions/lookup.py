@@ -35,7 +35,7 @@ def _keys(board: Board, word: str, remote: str | None) -> list[str]:
     if re.fullmatch(f"{_ID_OR_RANGE}(?:,{_ID_OR_RANGE})*", word):
         return [str(each) for part in word.split(",") for each in _ids(board, part)]
     if word.partition(":")[0] in BACKENDS and ":" in word:
-        from jobterm.actions.foreign import find_in_scheduler
+        from jobterm.actions.scheduler_ids import find_in_scheduler
 
         return [row.key for row in find_in_scheduler(board, word, remote)]
     return [str(each) for each in (_last(board) if word == "last" else _named(board, word))]

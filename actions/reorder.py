@@ -5,11 +5,11 @@ from typing import Literal, NamedTuple
 
 from jobterm.actions.context import Context
 from jobterm.actions.done import Done, sorted_out
+from jobterm.actions.live_jobs import live_table
 from jobterm.actions.lookup import jobs_of
 from jobterm.actions.runner.handle import wake
-from jobterm.actions.sites.handover import live_table
+from jobterm.actions.sites.relay import look_again, tell
 from jobterm.actions.sites.sightings import read_sightings
-from jobterm.actions.telling import look_again, tell
 from jobterm.backends.base import Control
 from jobterm.core.errors import BadInput
 from jobterm.core.job import WAITING

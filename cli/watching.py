@@ -4,7 +4,7 @@ import sys
 from collections import Counter
 from collections.abc import Sequence
 
-from jobterm.actions.waiting import TimedOut, is_stuck, watch
+from jobterm.actions.wait import TimedOut, is_stuck, watch
 from jobterm.cli.call import Call
 from jobterm.cli.job_table import status_of
 from jobterm.cli.output import say

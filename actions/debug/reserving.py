@@ -11,9 +11,9 @@ from jobterm.actions.context import Context
 from jobterm.actions.control import cancel
 from jobterm.actions.launch.checks import check_jobs
 from jobterm.actions.launch.placing import numbered
+from jobterm.actions.live_jobs import live_table
 from jobterm.actions.runner.handle import wake
-from jobterm.actions.sites.handover import live_table
-from jobterm.actions.waiting import TimedOut, watch
+from jobterm.actions.wait import TimedOut, watch
 from jobterm.backends.environment import without_job_marks
 from jobterm.core.errors import ActionFailed
 from jobterm.core.job import WAITING, Job

@@ -10,8 +10,8 @@ from jobterm.actions.doctor.finding import Finding, problem
 from jobterm.actions.doctor.logout import check_logout
 from jobterm.actions.doctor.remotes import check_remote, check_site
 from jobterm.actions.doctor.state import check_state
+from jobterm.actions.live_jobs import live_table
 from jobterm.actions.sites.detect import site_for
-from jobterm.actions.sites.handover import live_table
 from jobterm.core.errors import JobtermError
 from jobterm.core.job import DIRECT, LIVE, Site
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from hashlib import blake2b
 
 from jobterm.actions.context import Context
-from jobterm.actions.sites.handover import live_table
+from jobterm.actions.live_jobs import live_table
 from jobterm.core.job import LIVE, WAITING, Job
 from jobterm.core.policy.order import Order
 from jobterm.core.rows import Row

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from jobterm.actions import gpus
 from jobterm.actions.context import Context
 from jobterm.actions.launch.prepare import Prepared
-from jobterm.actions.sites.handover import live_table, peers_of
-from jobterm.actions.waits import Waits
+from jobterm.actions.live_jobs import live_table, peers_of
+from jobterm.actions.wait_reasons import Waits
 from jobterm.backends.base import Submission
 from jobterm.backends.registry import site_title
 from jobterm.core.conditions import waiting_for

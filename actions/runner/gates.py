@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from jobterm.actions.context import Context
-from jobterm.actions.waits import gate_key
+from jobterm.actions.wait_reasons import gate_key
 from jobterm.core.machine import Machine
 from jobterm.core.rows import Row
 from jobterm.core.store.store import DamagedJob, NoSuchJob

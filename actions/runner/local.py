@@ -7,11 +7,11 @@ from contextlib import suppress
 
 from jobterm.actions import gpus
 from jobterm.actions.context import Context
-from jobterm.actions.outcomes import record
 from jobterm.actions.readings import Readings
 from jobterm.actions.runner.handle import runner_command, settings
-from jobterm.actions.sites.handover import with_environments
-from jobterm.actions.waits import occupancy
+from jobterm.actions.sites.environments import with_environments
+from jobterm.actions.sites.record import record
+from jobterm.actions.wait_reasons import occupancy
 from jobterm.backends.base import Control, Submission
 from jobterm.backends.direct.backend import DirectBackend
 from jobterm.backends.direct.host import bare_machine

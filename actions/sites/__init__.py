@@ -1,1 +1,1 @@
-"""Schedulers and SSH hosts: what they have, keeping up with them, and handing jobs over."""
+"""The queues that jobs are in: what each has, handing jobs over, passing on orders, and polling."""

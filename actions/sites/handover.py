@@ -1,44 +1,21 @@
 """Giving a scheduler the jobs that it does not have yet. Call these under the site's lock."""
 
-import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from jobterm.actions.context import Context
-from jobterm.actions.outcomes import record
+from jobterm.actions.live_jobs import peers_of
+from jobterm.actions.sites.environments import with_environments
+from jobterm.actions.sites.record import record
 from jobterm.actions.sites.sightings import own_ids
 from jobterm.backends.base import Submission
 from jobterm.core import transitions
-from jobterm.core.job import LIVE, WAITING, Job, Site
+from jobterm.core.job import WAITING, Job, Site
 from jobterm.core.policy.handover import freed, ready_to_submit
 from jobterm.core.policy.order import Order
 from jobterm.core.rows import Row
-from jobterm.core.store.store import DamagedJob
 from jobterm.core.store.table import Table
 
 _BATCHES_A_CALL = 4
-
-
-def live_table(context: Context) -> Table:
-    """It may hold ended batches too."""
-    table = context.known_table.copy() if context.known_table else Table(context.store)
-    table.refresh()
-    return table
-
-
-def peers_of(context: Context, rows: Mapping[int, Row], jobs: Sequence[Job]) -> list[Job]:
-    """The other jobs at their site that these share a batch with, or wait for."""
-    own = [job for job in jobs if job.id]
-    if not own:
-        return []
-    batches, ids = {job.batch_id for job in own}, {job.id for job in own}
-    needed = {other for job in own for other in (*job.after_ids, *job.behind_ids)}
-    return context.jobs(
-        row.id
-        for row in rows.values()
-        if (row.batch_id in batches or row.id in needed)
-        and row.id not in ids
-        and row.site == own[0].site
-    )
 
 
 def hand_over(context: Context, site: Site, table: Table) -> None:
@@ -79,28 +56,6 @@ def _submit(context: Context, site: Site, table: Table, rows: Sequence[Row]) -> 
         seen = context.backend(site).submit(submission)
         own_ids(context, site, (each.scheduler_id for each in seen.values()))
         record(context, jobs, seen)
-
-
-def with_environments(
-    context: Context, jobs: Sequence[Job]
-) -> tuple[list[Job], dict[int, dict[str, str]]]:
-    """The jobs whose launching environment can be read, and those environments. The rest fail."""
-    environments = {}
-    for batch_id in {job.batch_id for job in jobs}:
-        try:
-            environments[batch_id] = context.store.environment(batch_id)
-        except DamagedJob as error:
-            _fail(context, [job.id for job in jobs if job.batch_id == batch_id], str(error))
-    return [job for job in jobs if job.batch_id in environments], environments
-
-
-def _fail(context: Context, ids: list[int], reason: str) -> None:
-    now = time.time()
-
-    def failed(job: Job) -> Job:
-        return transitions.end_unstarted(job, "failed", reason, now) if job.state in LIVE else job
-
-    context.store.update(ids, failed)
 
 
 def _queued_again(job: Job) -> Job:

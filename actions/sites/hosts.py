@@ -3,8 +3,9 @@
 from collections.abc import Mapping, Sequence
 
 from jobterm.actions.context import Context
-from jobterm.actions.outcomes import record
-from jobterm.actions.sites.handover import live_table, with_environments
+from jobterm.actions.live_jobs import live_table
+from jobterm.actions.sites.environments import with_environments
+from jobterm.actions.sites.record import record
 from jobterm.backends.base import Submission
 from jobterm.backends.hosts.backend import HostBackend
 from jobterm.core.job import ENDED, Attempt, Job, Site

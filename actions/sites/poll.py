@@ -4,11 +4,12 @@ import time
 from collections.abc import Mapping, Sequence
 
 from jobterm.actions.context import Context
-from jobterm.actions.outcomes import record
+from jobterm.actions.live_jobs import live_table, peers_of
 from jobterm.actions.readings import Readings
 from jobterm.actions.sites import sightings
-from jobterm.actions.sites.handover import hand_over, live_table, peers_of
+from jobterm.actions.sites.handover import hand_over
 from jobterm.actions.sites.other_logs import OtherLogs
+from jobterm.actions.sites.record import record
 from jobterm.actions.sites.status import (
     SiteStatus,
     next_poll,
@@ -71,7 +72,7 @@ def _round(context: Context, status: SiteStatus) -> SiteStatus:
     rows = [row for row in table.rows.values() if row.site == site and is_followed(context, row)]
     jobs = context.jobs(row.id for row in rows)
     if leaving := [job for job in jobs if job.sending]:
-        from jobterm.actions.sending.withdrawal import withdraw
+        from jobterm.actions.send.withdrawal import withdraw
 
         withdraw(context, table.rows, leaving)
         now = context.jobs(job.id for job in jobs)

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from jobterm.actions.control import cancel
-from jobterm.actions.waiting import TimedOut, watch
+from jobterm.actions.wait import TimedOut, watch
 from jobterm.cli.call import Call
 from jobterm.cli.parser import Parser
 from jobterm.cli.report import report

@@ -7,7 +7,7 @@ from importlib import import_module
 
 from jobterm.actions.board import Board
 from jobterm.actions.context import Context
-from jobterm.actions.sites.names import known_remotes
+from jobterm.actions.sites.remotes import known_remotes
 from jobterm.cli.call import Call
 from jobterm.cli.output import print_lines
 from jobterm.cli.parser import Parser, add_site_flags, parser_for

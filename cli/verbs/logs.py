@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from jobterm.actions.logs import LogFile, chosen_log, chunks_of, latest_run
 from jobterm.actions.lookup import job_of, jobs_of
-from jobterm.actions.waiting import watch
+from jobterm.actions.wait import watch
 from jobterm.cli.call import Call
 from jobterm.cli.job_json import job_object
 from jobterm.cli.output import complain, one_line, print_json, say

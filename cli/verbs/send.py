@@ -2,7 +2,7 @@
 
 from jobterm.actions.done import Done
 from jobterm.actions.lookup import select
-from jobterm.actions.send import plan_send, send
+from jobterm.actions.send.send import plan_send, send
 from jobterm.actions.sites.detect import site_for
 from jobterm.backends.registry import site_title
 from jobterm.cli.call import Call

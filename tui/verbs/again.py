@@ -5,9 +5,9 @@ from functools import partial
 
 from jobterm.actions import control
 from jobterm.actions import resume as resuming
+from jobterm.actions.control import skip
 from jobterm.actions.launch.refreezing import Code
 from jobterm.actions.resume import CodeChanged, Resumption
-from jobterm.actions.skipping import skip
 from jobterm.core.job import ENDED, UNSUCCESSFUL, WAITING
 from jobterm.core.rows import Row
 from jobterm.tui.app import Console

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from jobterm.actions.sites.names import known_remotes
+from jobterm.actions.sites.remotes import known_remotes
 from jobterm.actions.sites.status import known_sites
 from jobterm.core.files.keys import JOB_KEYS, flag_of
 from jobterm.core.job import Job, Site

@@ -6,7 +6,7 @@ from functools import partial
 from jobterm.actions.context import Context
 from jobterm.actions.done import Done
 from jobterm.actions.pull import pull as pull_jobs
-from jobterm.actions.send import send as send_jobs
+from jobterm.actions.send.send import send as send_jobs
 from jobterm.actions.sites.detect import site_for
 from jobterm.core.files.keys import parse_key
 from jobterm.core.job import WAITING

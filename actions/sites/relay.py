@@ -48,7 +48,7 @@ def _send(context: Context, site: Site, jobs: list[Job], control: Control) -> di
     if not known:
         return unsure
     if site.scheduled:
-        from jobterm.actions.sites.handover import live_table, peers_of
+        from jobterm.actions.live_jobs import live_table, peers_of
 
         control = control._replace(peers=peers_of(context, live_table(context).rows, known))
     try:

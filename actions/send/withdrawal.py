@@ -7,8 +7,8 @@ So whenever this is cut short, the store names the one place where the job can r
 from collections.abc import Mapping, Sequence
 
 from jobterm.actions.context import Context
-from jobterm.actions.outcomes import record
-from jobterm.actions.sites.handover import peers_of
+from jobterm.actions.live_jobs import peers_of
+from jobterm.actions.sites.record import record
 from jobterm.backends.base import Control
 from jobterm.core import sending
 from jobterm.core.job import WAITING, Job

@@ -10,11 +10,11 @@ from jobterm.actions.launch.checks import check_jobs
 from jobterm.actions.launch.duplicates import identity_of
 from jobterm.actions.launch.freezing import make_copies
 from jobterm.actions.launch.placing import Placer, copy_token, run_dir_of
+from jobterm.actions.live_jobs import live_table
 from jobterm.actions.runner.handle import wake
-from jobterm.actions.sending.adapting import adapted
-from jobterm.actions.sending.surroundings import code_changes, surroundings
-from jobterm.actions.sending.withdrawal import withdraw
-from jobterm.actions.sites.handover import live_table
+from jobterm.actions.send.adapting import adapted
+from jobterm.actions.send.surroundings import code_changes, surroundings
+from jobterm.actions.send.withdrawal import withdraw
 from jobterm.actions.sites.status import site_lock
 from jobterm.actions.sites.submit import submit_now
 from jobterm.backends.direct.host import host_name

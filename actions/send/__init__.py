@@ -1,0 +1,1 @@
+"""`jobterm send`: what a move to another machine changes, and making it."""
