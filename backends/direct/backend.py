@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from jobterm.backends.base import Control, Poll, ScriptFacts, Submission, Venue
 from jobterm.backends.direct.execution import Execution, script_path
 from jobterm.backends.direct.host import bare_machine
-from jobterm.backends.environment import forwarded_environment
+from jobterm.backends.environment import forwarded_environment, launching_umask
 from jobterm.backends.gpus.probe import GpuProbe
 from jobterm.core.errors import BadInput
 from jobterm.core.job import ENDED, Job
@@ -77,6 +77,7 @@ class DirectBackend:
             child = Popen(
                 [shell, script_path(job), str(job.attempt.number), job.attempt.token],
                 env=forwarded_environment(job, environment),
+                umask=launching_umask(environment),
                 cwd="/",
                 stdin=DEVNULL,
                 stdout=DEVNULL,
