@@ -48,10 +48,15 @@ def read_options(words: Sequence[str]) -> tuple[dict[str, str], list[str]]:
         word = rest.pop(0)
         name, _, value = word.partition("=") if word[1] == "-" else (word[:2], "", word[2:])
         name = long_name(name)
-        if not value and "=" not in word and name not in _FLAGS and rest:
+        if not value and "=" not in word and rest and _takes(name, rest[0]):
             value = rest.pop(0)
         options[name] = value
     return options, rest
+
+
+def _takes(option: str, word: str) -> bool:
+    """An option that is not listed here may be a flag, and must not swallow the next one."""
+    return option not in _FLAGS and (option in _KNOWN or not word.startswith("-"))
 
 
 @lru_cache(maxsize=256)

@@ -38,12 +38,13 @@ _FIXED = {"lock", "wait_for", "warn", "after", "pass_env", "script"}
 
 
 def fixed_options(job: Job) -> dict[str, str]:
-    """What a handle keeps of `slurm`, to tell later whether an edit can be carried out."""
+    """What a handle keeps of the options, to tell later whether an edit can be carried out."""
     given = options.passed_through(job)
     fixed = sorted((name, value) for name, value in given.items() if name not in _UPDATABLE)
     facts = {
         "fixed": f"{zlib.crc32(ascii(fixed).encode()):x}" if fixed else "",
         "updatable": " ".join(sorted(given.keys() & _UPDATABLE)),
+        "warner": "script" if job.spec.warn and options.keeps_own_time(job.spec) else "",
     }
     return {name: value for name, value in facts.items() if value}
 
@@ -52,8 +53,8 @@ def obstacle(job: Job, record: Record, changed: Sequence[str]) -> str:
     unchangeable = {key for key in changed if key in _FIXED}
     if not is_wrapped(job):
         unchangeable = set(changed) - _IN_SLURM - (_IN_JOBTERM if job.id else set())
-    elif job.spec.warn and "time" in changed and options.keeps_own_time(job.spec):
-        unchangeable.add("time")  # Slurm's warning would come on top of the script's
+    elif "time" in changed and job.attempt.handle.get("warner") != fixed_options(job).get("warner"):
+        unchangeable.add("time")  # scontrol cannot add or remove `--signal`
     if record.gres_per_job:  # scontrol sets only GPUs for each node, which would come on top
         unchangeable |= {"gpus", "gpu_type"} & set(changed)
     if "slurm" in changed and _loses_options(job):

@@ -106,6 +106,9 @@ def _dropped(job: Job, record: Record) -> bool:
 
 def _before_the_script(job: Job, seen: Observation, record: Record) -> Observation:
     if seen.state == "failed" and not seen.reason:
+        if not record.nodes:
+            why = states.plain_reason(record.reason) if record.reason else "no node can run it"
+            return seen._replace(reason=f"Slurm rejected it: {why}")
         return seen._replace(
             reason=f"it failed on {seen.host or 'its node'} before its command started: "
             f"check that the nodes can write to {job.place.root}"

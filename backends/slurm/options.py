@@ -13,6 +13,9 @@ Options = dict[str, str | bool]
 # With `auto_resume`, a job requeues itself this many seconds before Slurm would end it.
 REQUEUE_MARGIN = 20
 LONGEST_WARNING = 65535 - REQUEUE_MARGIN
+# Slurm warns up to a minute early, and only once. A warning that is due sooner than this after the
+# start could come before there is a command to hear it.
+_TIME_TO_START = 120 + REQUEUE_MARGIN
 MEMORY_OPTIONS = ("mem", "mem-per-cpu", "mem-per-gpu")
 GPU_OPTIONS = ("gpus", "gpus-per-node", "gpus-per-task", "gpus-per-socket", "tres-per-task")
 
@@ -48,8 +51,11 @@ def command_options(job: Job) -> Options:
 
 
 def keeps_own_time(spec: Spec) -> bool:
-    """Slurm counts whole minutes, so the run script enforces any other limit."""
-    return bool(spec.time and spec.time % 60 and not spec.script)
+    """Whether the run script enforces `time` and `warn`, because Slurm is too coarse for them."""
+    if not spec.time or spec.script:
+        return False
+    warns_early = spec.warn is not None and spec.time - spec.warn.before < _TIME_TO_START
+    return warns_early or spec.time % 60 != 0
 
 
 def minutes(spec: Spec) -> int:

@@ -40,12 +40,17 @@ def other_jobs(site: Site, snapshot: Snapshot, own: Container[str], recall: Reca
     jobs = []
     last: tuple[Record, Observation] | None = None
     for key, record in latest_records(snapshot):
-        if key.partition("+")[0] in own or is_gate(record):
+        if key.partition("+")[0] in own or is_gate(record) or _was_rejected(record):
             continue
         if last is None or last[0] is not record:
             last = record, _sighting(record, snapshot.now)
         jobs.append(recall.get(f"job {key}", _job, site, key, record, last[1], snapshot.user))
     return jobs
+
+
+def _was_rejected(record: Record) -> bool:
+    """sbatch gives no id for a job that no node could run, yet Slurm records it as failed."""
+    return bool(record.mark) and record.state == "FAILED" and not record.nodes
 
 
 def as_job(site: Site, key: str, record: Record, snapshot: Snapshot) -> Job:

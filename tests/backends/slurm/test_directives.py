@@ -47,3 +47,8 @@ def test_scripts_that_sbatch_would_reject(script, words):
 def test_any_value_is_one_argument(value):
     line = shlex.join([*as_arguments({"comment": value, "exclusive": True}), "x.sh"])
     assert read_options(shlex.split(line)) == ({"comment": value, "exclusive": ""}, ["x.sh"])
+
+
+def test_a_flag_of_a_newer_slurm_does_not_hide_the_next_option():
+    script = b"#!/bin/sh\n#SBATCH --stepmgr\n#SBATCH --array=0-3\n"
+    assert read_directives(script, "x.sh")["array"] == "0-3"

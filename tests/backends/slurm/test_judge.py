@@ -71,3 +71,8 @@ def test_a_failed_task_does_not_doom_what_waits_for_its_sibling():
     jobs = [job(1, slurm_id="7_0"), job(2, slurm_id="8", script="x", handle={"needs": "7_1"})]
     seen = judge(jobs, snapshot(queue_row("7_0", "FAILED"), accounting="none"))
     assert (seen[1].state, seen[2].state) == ("failed", "lost")
+
+
+def test_a_rejected_job_that_was_found_after_a_cut_does_not_blame_a_node():
+    rejected = snapshot(queue_row("7", "FAILED", Reason="BadConstraints"))
+    assert after(job(slurm_id="7"), rejected).reason.startswith("Slurm rejected it: no node meets")

@@ -18,6 +18,7 @@ from tests.backends.slurm.samples import job
         ({"memory": 8192, "slurm": {"mem_per_cpu": "1G"}}, "mem", None),
         ({"time": 5400}, "time", "90"),
         ({"time": 5400, "warn": Warn("USR2", 300)}, "signal", "B:USR2@300"),
+        ({"time": 600, "warn": Warn("USR2", 540)}, "signal", None),
         ({"retries": 1}, "requeue", True),
         ({"slurm": {"p": "gpu", "exclusive": False}}, "partition", "gpu"),
         ({"slurm": {"exclusive": False}}, "exclusive", None),

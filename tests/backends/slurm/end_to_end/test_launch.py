@@ -98,6 +98,22 @@ def test_a_refusal_is_in_sbatchs_words(laptop):
     assert laptop.reaches(1)["state"] == "done"
 
 
+def test_a_job_that_slurm_rejects_is_not_also_listed_as_another_job(laptop, account):
+    laptop("run", "--gpus", "64", "--", "true", code=1)
+    account.run("sbatch --gres=gpu:64 -J by-hand --wrap true", check=False)
+
+    def assert_listed_once():
+        marker = account.run("sbatch --parsable -p closed -J marker --wrap true").strip()
+        jobs = listed(laptop, lambda jobs: f"slurm:{marker}" in jobs).values()
+        failed = [(job["id"], job["name"]) for job in jobs if job["state"] == "failed"]
+        assert sorted(failed, key=str) == [(1, "true"), (None, "by-hand")]
+
+    assert_listed_once()
+    # Once the queue has forgotten them, only accounting has them.
+    until(lambda: not account.run("squeue --me -h -t FAILED"), patience=120)
+    assert_listed_once()
+
+
 def test_what_is_free_in_each_partition(laptop):
     laptop.sh("sleep 200", "--gpus", "1", "--gpu-type", "v100")
     laptop.reaches(1, "running", patience=180)

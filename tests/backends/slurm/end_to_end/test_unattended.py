@@ -35,13 +35,14 @@ job = [
   {{ name = "timeout", command = "trap 'exit 0' TERM; sleep 200 & wait", time = "9m" }},
   {{ name = "cancelled", command = "trap 'exit 0' TERM; touch ~/up; sleep 200 & wait" }},
   {{ name = "requeued", command = "touch ~/up-{{attempt}}; [ {{attempt}} = 2 ] || sleep 200" }},
-  {{ name = "resumed", command = ["sh", "train.sh", "{{run_dir}}"], time = "2m", auto_resume = 1, warn = {{ signal = "USR1", before = "60s" }}, checkpoint = "{{run_dir}}/*.pt", resume_args = ["{{checkpoint}}"] }},
+  {{ name = "resumed", command = ["sh", "train.sh", "{{run_dir}}"], time = "9m", auto_resume = 1, warn = {{ signal = "USR1", before = "60s" }}, checkpoint = "{{run_dir}}/*.pt", resume_args = ["{{checkpoint}}"] }},
   {{ name = "script", script = "own.sh" }},
 ]
 """  # noqa: E501
 TRAIN = """
     [ -z "$2" ] || exec echo "from ${2##*/}"
     trap 'touch "$1/last.pt"; exit 0' USR1
+    touch ~/training
     sleep 200 & wait
 """
 SEQUENCE = f"""
@@ -55,9 +56,10 @@ SEQUENCE = f"""
 def meddle(account, ids):
     """What happens to the jobs while nobody is looking."""
     account.run("touch gone")
-    until(lambda: {"up", "up-1"} <= set(account.run("ls").split()))
+    until(lambda: {"up", "up-1", "training"} <= set(account.run("ls").split()))
     account.run(f"scancel {ids['cancelled']}; scontrol requeue {ids['requeued']}")
     account.run(f"scontrol update JobId={ids['timeout']} EndTime=now+1")
+    account.run(f"scontrol update JobId={ids['resumed']} EndTime=now+100")  # its warning is due
 
     def is_forgotten():
         skip_requeue_pause(account)
