@@ -4,9 +4,11 @@ import os
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 
 from jobterm.actions.context import Context
 from jobterm.actions.done import Done, sorted_out
+from jobterm.actions.live_jobs import live_table
 from jobterm.actions.lookup import jobs_of
 from jobterm.actions.runner.handle import wake
 from jobterm.actions.sites.relay import look_again, tell
@@ -14,6 +16,7 @@ from jobterm.backends.base import Control
 from jobterm.core import transitions
 from jobterm.core.errors import ActionFailed
 from jobterm.core.job import ACTIVE, HERE, LIVE, WAITING, Job
+from jobterm.core.policy.order import Order
 from jobterm.core.rows import Row
 from jobterm.core.store import disk
 from jobterm.core.store.store import StoreUnwritable
@@ -22,11 +25,7 @@ from jobterm.core.store.store import StoreUnwritable
 def cancel(context: Context, rows: Sequence[Row], signal: str = "TERM") -> Done:
     """The intent is saved first, so it is carried out even if a remote cannot be reached now."""
     rows, refused = sorted_out(rows, LIVE, "there is nothing to cancel")
-    now = time.time()
-    try:
-        own = _update(context, rows, lambda job: transitions.cancel(job, now, signal))
-    except StoreUnwritable as error:  # the job may be what fills the disk
-        raise StoreUnwritable(f"{error} `jobterm signal TERM JOB` needs no room.") from None
+    own = _save_cancel(context, [row for row in rows if row.id], signal)
     others = jobs_of(context, [row for row in rows if not row.id])
     others = [job.with_attempt(stop="cancel", stop_signal=signal) for job in others]
     refused |= tell(context, others, Control("cancel"))
@@ -38,6 +37,34 @@ def cancel(context: Context, rows: Sequence[Row], signal: str = "TERM") -> Done:
     return Done.of(rows, refused, notes + _elsewhere(context, [j for j in own if j.state in LIVE]))
 
 
+def _save_cancel(context: Context, rows: Sequence[Row], signal: str) -> list[Job]:
+    """No signal goes out unsaved: a job that traps it could pass for done, or be retried."""
+    if not rows:
+        return []
+    ids, cancelled = (
+        [row.id for row in rows],
+        partial(transitions.cancel, now=time.time(), signal=signal),
+    )
+    try:
+        jobs = context.store.update(ids, cancelled)
+    except StoreUnwritable:
+        if not any(row.state in ACTIVE for row in rows):
+            raise
+        _drop_caches(context)  # the job may be what fills the disk, and this needs little room
+        try:
+            jobs = context.store.update(ids, cancelled)
+        except StoreUnwritable as error:
+            raise StoreUnwritable(f"{error} `jobterm signal KILL JOB` needs no room.") from None
+    wake(context)
+    return jobs
+
+
+def _drop_caches(context: Context) -> None:
+    from shutil import rmtree
+
+    rmtree(context.store.layout.cache, ignore_errors=True)
+
+
 def hold(context: Context, rows: Sequence[Row]) -> Done:
     rows, refused = sorted_out(rows, WAITING, "only a waiting job can be held; pause a running one")
     queued = [job for job in jobs_of(context, rows) if job.state == "queued"]
@@ -47,24 +74,46 @@ def hold(context: Context, rows: Sequence[Row]) -> Done:
 
 
 def release(context: Context, rows: Sequence[Row]) -> Done:
+    """A job that `on_failure = "stop"` holds is let past that failure; one with `after` is not."""
     rows, refused = sorted_out(rows, ["held"], "only a held job can be released")
-    stopped = {row.id for row in rows if row.holder == "dependency" and row.stop_on_failure}
-    for row in rows:
-        if row.holder == "dependency" and not row.reason.startswith("the batch stopped"):
-            refused[row.ref] = f"it is {row.reason}, or cancel it"
-    rows = [row for row in rows if row.ref not in refused]
+    behind = [row for row in rows if row.holder == "dependency"]
+    refused |= _not_freed(context, behind) if behind else {}
+    stopped = {row.id for row in behind if row.stop_on_failure}
 
     def released(job: Job) -> Job:
-        if job.id in stopped and job.holder == "dependency":
-            job = transitions.requeue(job)
-        return transitions.release(
-            job._replace(stop_on_failure=False) if job.id in stopped else job
-        )
+        if job.id not in stopped:
+            return transitions.release(job)
+        job = job._replace(stop_on_failure=False)
+        return transitions.requeue(job) if job.holder == "dependency" else transitions.release(job)
 
-    jobs = [job for job in jobs_of(context, rows) if job.state == "held" or job.id in stopped]
+    jobs = []
+    for job in jobs_of(context, [row for row in rows if row.ref not in refused]):
+        if job.sending:  # its scheduler must hold it until it has left, or it could run twice
+            refused[job.ref] = "it is being sent to another machine"
+        elif job.id in stopped or (job.state == "held" and job.holder != "dependency"):
+            jobs.append(job)
     done = _apply(context, rows, jobs, Control("release"), released, refused)
     look_again(context, [job for job in jobs if job.id in stopped and job.site.scheduled])
     return done._replace(notes=done.notes + _elsewhere(context, jobs))
+
+
+def _not_freed(context: Context, behind: Sequence[Row]) -> dict[str, str]:
+    """By ref, why some stay behind a failure even if none of them stops on one any more."""
+    stored = live_table(context).rows
+    going_on = {row.id: stored[row.id] for row in behind if row.id in stored}
+    going_on = {job_id: row._replace(stop_on_failure=False) for job_id, row in going_on.items()}
+    before, after = Order(stored).stuck, Order(stored | going_on).stuck
+    refused = {}
+    for row in behind:
+        if row.id in after:
+            failed = stored[after[row.id].failure]
+            refused[row.ref] = (
+                f"it waits for {failed.id} {failed.label}, which is {failed.state}: "
+                "resume that, or cancel this"
+            )
+        elif row.id not in before:
+            refused[row.ref] = f"{row.reason}: resume that, or cancel this"
+    return refused
 
 
 def skip(context: Context, rows: Sequence[Row], reason: str) -> Done:
@@ -142,15 +191,6 @@ def _apply(
     refused |= tell(context, jobs, control, transition)
     look_again(context, [job for job in jobs if not job.id and job.ref not in refused])
     return Done.of(rows, refused)
-
-
-def _update(context: Context, rows: Sequence[Row], transition: Callable[[Job], Job]) -> list[Job]:
-    ids = [row.id for row in rows if row.id]
-    if not ids:
-        return []
-    jobs = context.store.update(ids, transition)
-    wake(context)
-    return jobs
 
 
 def _elsewhere(context: Context, jobs: Sequence[Job]) -> list[str]:

@@ -15,6 +15,9 @@ class Done(NamedTuple):
     def of(rows: Sequence[Row], refused: Mapping[str, str], notes: Sequence[str] = ()) -> "Done":
         return Done([row for row in rows if row.ref not in refused], dict(refused), list(notes))
 
+    def plus(self, other: "Done") -> "Done":
+        return Done(self.rows + other.rows, self.refused | other.refused, self.notes + other.notes)
+
 
 def sorted_out(
     rows: Sequence[Row], states: Collection[str], why_not: str

@@ -1,6 +1,6 @@
-"""The store's live jobs, for an action that must see more than the jobs that it was given."""
+"""The jobs around those that an action was given: the live ones, and their batches."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from jobterm.actions.context import Context
 from jobterm.core.job import Job
@@ -13,6 +13,13 @@ def live_table(context: Context) -> Table:
     table = context.known_table.copy() if context.known_table else Table(context.store)
     table.refresh()
     return table
+
+
+def rows_in_batches(context: Context, ids: Iterable[int]) -> list[Row]:
+    """These jobs, and all that were launched with them."""
+    table = Table(context.store)
+    table.load_batches({context.store.batch_of(job_id) for job_id in ids})
+    return list(table.rows.values())
 
 
 def peers_of(context: Context, rows: Mapping[int, Row], jobs: Sequence[Job]) -> list[Job]:

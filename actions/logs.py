@@ -53,9 +53,10 @@ def log_files(job: Job) -> list[LogFile]:
             found.append(_log_file(label, path, site, job, attempt.number))
         found.append(LogFile(f"{name}, stderr", attempt.stderr, job.site))
     found += [LogFile(path.rpartition("/")[2], path, job.site) for path in watched_logs(job)]
-    return list({(each.path, each.site): each for each in reversed(found) if each.path}.values())[
-        ::-1
-    ]
+    once: dict[tuple[str, Site], LogFile] = {}
+    for log in found:
+        once.setdefault((log.path, log.site), log)
+    return [log for log in once.values() if log.path]
 
 
 def latest_run(job: Job) -> Attempt:

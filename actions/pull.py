@@ -17,6 +17,7 @@ from jobterm.core.resolve import is_inside, lasting_path
 from jobterm.core.rows import Row
 
 RUNS = "jobterm-runs"
+_HERE_ALREADY = "jobs of this machine have their files here already; --to copies them"
 
 
 class Pulled(NamedTuple):
@@ -46,30 +47,27 @@ def pull(
         raise BadInput(f"--to: {to} is not a folder")
     jobs = [job for job in jobs_of(context, rows) if job.remote or to]
     routes = list(dict.fromkeys(route for job in jobs for route in _routes(job, _top(job, to))))
-    found = Pulled(0, 0, sorted({route.top for route in routes}), [], [])
-    if len(jobs) < len(rows):
-        found.notes.append("jobs of this machine have their files here already; --to copies them")
-    found.notes.extend(dict.fromkeys(note for job in jobs for note in _left_behind(job)))
-    escaping = {route for route in routes if not _stays_inside(route)}
-    found.problems.extend(
+    notes = [] if len(jobs) == len(rows) else [_HERE_ALREADY]
+    notes += dict.fromkeys(note for job in jobs for note in _left_behind(job))
+    safe = [route for route in routes if _stays_inside(route)]
+    problems = [
         f"{route.target}: a symlink leads out of {route.top}; choose the folder with --to"
-        for route in sorted(escaping)
-    )
+        for route in sorted(set(routes) - set(safe))
+    ]
+    files = size = 0
     for remote in dict.fromkeys(route.remote for route in routes):
-        pairs = [(r.source, r.target) for r in routes if r.remote == remote and r not in escaping]
+        pairs = [(route.source, route.target) for route in safe if route.remote == remote]
         try:
-            found = _added(found, transfer.pull(context.transport(remote), pairs, on_progress))
+            pulled = transfer.pull(context.transport(remote), pairs, on_progress)
         except ActionFailed as error:
-            found.problems.append(str(error))
-    for top in {route.top for route in routes if route not in escaping and RUNS in route.name}:
+            problems.append(str(error))
+            continue
+        files, size = files + pulled.files, size + pulled.bytes
+        notes += [f"kept {path}, which is newer here" for path in pulled.kept_newer]
+        problems += pulled.left_out
+    for top in {route.top for route in safe if route.name.startswith(f"{RUNS}/")}:
         _keep_out_of_copies(f"{top}/{RUNS}")
-    return found
-
-
-def _added(found: Pulled, more: transfer.Pulled) -> Pulled:
-    found.notes.extend(f"kept {path}, which is newer here" for path in more.kept_newer)
-    found.problems.extend(more.left_out)
-    return found._replace(files=found.files + more.files, bytes=found.bytes + more.bytes)
+    return Pulled(files, size, sorted({route.top for route in routes}), notes, problems)
 
 
 def _top(job: Job, to: str) -> str:
@@ -83,7 +81,7 @@ def _routes(job: Job, top: str) -> Iterator[_Route]:
     if job.spec.runs_dir:
         folder = _in_project(job, job.run_dir) or folder
     ranks = {each.remote: each for each in (on_rank(job, r) for r in range(rank_count(job)))}
-    for there in ranks.values() if job.id else ():
+    for there in ranks.values() if job.id else ():  # one launched by other means has only logs
         yield _Route(there.remote, there.run_dir, top, folder)
         for path in _results(there):
             if name := _in_project(there, path):

@@ -18,16 +18,15 @@ class Results(NamedTuple):
 
 
 def with_earlier_runs(board: Board, rows: Sequence[Row]) -> list[Row]:
-    """A point that was skipped, its result being there, stands for the job that made it."""
-    skipped = {row.identity for row in rows if row.state == "skipped" and row.identity}
-    if not skipped:
+    """A skipped point that names its result in `creates` stands for the job that made it."""
+    skipped = board.context.jobs(row.id for row in rows if row.state == "skipped" and row.identity)
+    wanted = {job.id: job.identity for job in skipped if job.spec.creates}
+    if not wanted:
         return list(rows)
     board.load_history()
-    done = (r for r in board.table.rows.values() if r.state == "done" and r.identity in skipped)
-    makers = {row.identity: row for row in sorted(done, key=lambda row: row.ended or 0)}
-    found = (
-        makers.get(row.identity, row) if row.reason.endswith(" exists") else row for row in rows
-    )
+    done = (row for row in board.table.rows.values() if row.state == "done")
+    latest = {row.identity: row for row in sorted(done, key=lambda row: row.ended or 0)}
+    found = (latest.get(wanted[row.id], row) if row.id in wanted else row for row in rows)
     return list({row.key: row for row in found}.values())
 
 

@@ -1,6 +1,6 @@
 """Running ended jobs again, under the same ids and in the same run folders."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from jobterm.actions import control, editing
@@ -8,6 +8,7 @@ from jobterm.actions.context import Context, Progress
 from jobterm.actions.done import Done
 from jobterm.actions.launch.checks import check_jobs
 from jobterm.actions.launch.refreezing import Code, CodeChanged, with_code
+from jobterm.actions.live_jobs import rows_in_batches
 from jobterm.actions.runner.handle import wake
 from jobterm.backends.direct.host import host_name
 from jobterm.core import transitions
@@ -18,7 +19,6 @@ from jobterm.core.files.queuefile import find_step
 from jobterm.core.job import ACTIVE, ENDED, SUCCEEDED, UNSUCCESSFUL, WAITING, Job
 from jobterm.core.rows import Row
 from jobterm.core.spec import EMPTY
-from jobterm.core.store.table import Table
 
 __all__ = ["CodeChanged", "Resumption", "resume"]
 
@@ -33,39 +33,60 @@ class Resumption(NamedTuple):
 def resume(
     context: Context, rows: Sequence[Row], how: Resumption, on_progress: Progress | None = None
 ) -> Done:
-    if stalled := [row for row in rows if row.holder == "scheduler" and not how.start_from]:
-        released = _raise_and_release(context, stalled, how.flags)
-        if not any(row.id and row.state in UNSUCCESSFUL for row in rows):
-            return released
+    stalled = [row for row in rows if row.holder == "scheduler" and not how.start_from]
+    if not stalled:
+        return _run_again(context, rows, how, on_progress)
+    rest = [row for row in rows if row.id and row.holder != "scheduler"]
+    again = Done.of([], {})
+    if any(row.state in UNSUCCESSFUL for row in rest):  # first, as it may ask which code to use
+        again = _run_again(context, rest, how, on_progress)
+    return again.plus(_edit_and_release(context, stalled, how.flags))
+
+
+def _run_again(
+    context: Context, rows: Sequence[Row], how: Resumption, on_progress: Progress | None
+) -> Done:
     if foreign := [row for row in rows if not row.id]:
         why = "jobterm did not launch it, so cannot repeat it: `jobterm launch` its script"
-        return Done.of([], {row.ref: why for row in foreign})
-    table = Table(context.store)
-    table.load_batches({context.store.batch_of(row.id) for row in rows})
-    batches = list(table.rows.values())
-    due = (
-        _from_step(rows, batches, how.start_from) if how.start_from else _unfinished(rows, batches)
-    )
+        own = [row for row in rows if row.id]
+        refusal = Done.of([], {row.ref: why for row in foreign})
+        return refusal.plus(_run_again(context, own, how, on_progress)) if own else refusal
+    batches = rows_in_batches(context, (row.id for row in rows))
+    due = _from_step(batches, how.start_from) if how.start_from else _unfinished(rows, batches)
     if not due:
         return Done.of([], {row.ref: _nothing_to_do(row) for row in rows})
-    asked, flags = {row.id for row in rows}, editing.with_ids(context, how.flags)
-    jobs = [
-        with_flags(job, flags) if flags and (job.id in asked or how.start_from) else job
-        for job in context.jobs(row.id for row in due)
-    ]
-    notes = [note for note in check_jobs(context, jobs) if flags]
-    if "after" in flags:
-        editing.refuse_cycles(context, jobs)
+    asked = {row.id for row in rows}
+    added = [row for row in due if row.id not in asked and not how.start_from]
+    jobs, notes = _with_new_keys(context, due, how.flags, unchanged={row.id for row in added})
     if any(job.place.frozen for job in jobs):
         jobs, remarks = with_code(context, jobs, batches, how.code, on_progress)
         notes += remarks
     jobs = _requeue(context, jobs, how, batches)
-    added = [row for row in due if row.id not in asked and not how.start_from]
     notes += [f"{row.id} {row.label} is resumed too, as it must come first" for row in added[:5]]
-    return _submitted(context, due, jobs, notes)
+    if not any(job.site.scheduled for job in jobs):
+        return Done.of(due, {}, notes)
+    from jobterm.actions.sites.submit import submit
+
+    submitted = submit(context, jobs)
+    return Done.of(due, submitted.refused, notes + submitted.notes)
 
 
-def _raise_and_release(context: Context, rows: Sequence[Row], flags: Keys) -> Done:
+def _with_new_keys(
+    context: Context, rows: Sequence[Row], flags: Keys, unchanged: Collection[int]
+) -> tuple[list[Job], list[str]]:
+    """The jobs, checked as at a launch. Its notes are repeated only if some key has changed."""
+    flags = editing.with_ids(context, flags)
+    jobs = [
+        with_flags(job, flags) if flags and job.id not in unchanged else job
+        for job in context.jobs(row.id for row in rows)
+    ]
+    notes = check_jobs(context, jobs)
+    if "after" in flags:
+        editing.refuse_cycles(context, jobs)
+    return jobs, notes if flags else []
+
+
+def _edit_and_release(context: Context, rows: Sequence[Row], flags: Keys) -> Done:
     """For jobs that their scheduler holds, as HTCondor does one that is over its memory."""
     edited = editing.edit(context, rows, flags) if flags else Done.of(rows, {})
     released = control.release(context, edited.rows)
@@ -85,7 +106,7 @@ def _unfinished(rows: Sequence[Row], batches: Sequence[Row]) -> list[Row]:
     return sorted((row for row in chosen if row.state in UNSUCCESSFUL), key=lambda row: row.id)
 
 
-def _from_step(rows: Sequence[Row], batches: Sequence[Row], step: str) -> list[Row]:
+def _from_step(batches: Sequence[Row], step: str) -> list[Row]:
     if len({row.batch if row.identity else row.batch_id for row in batches}) > 1:
         raise BadInput("--start-from is for one batch, and these jobs are of several")
     first = find_step({row.step: row.step_name or row.name for row in batches}, step)
@@ -128,13 +149,3 @@ def _requeue(context: Context, jobs: list[Job], how: Resumption, batches: list[R
     saved = context.store.update([*wanted, *freed], again)
     wake(context)
     return saved
-
-
-def _submitted(context: Context, rows: list[Row], jobs: list[Job], notes: list[str]) -> Done:
-    if not any(job.site.scheduled for job in jobs):
-        return Done.of(rows, {}, notes)
-    from jobterm.actions.sites.submit import submit_now
-
-    trouble, refusals = submit_now(context, jobs)
-    failed = (job for job in context.jobs(row.id for row in rows) if job.reason in refusals)
-    return Done.of(rows, {job.ref: job.reason for job in failed}, notes + trouble)

@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from jobterm.actions.board import Board
+from jobterm.actions.context import Context
 from jobterm.actions.runner.handle import revive
 from jobterm.core.errors import ActionFailed
-from jobterm.core.job import ENDED, HERE, LIVE, WAITING
+from jobterm.core.job import ENDED, HERE, LIVE, WAITING, Site
 from jobterm.core.rows import Row
 
 _SHORTEST_NAP, _LONGEST_NAP = 0.02, 0.25
@@ -43,16 +44,23 @@ def watch(board: Board, rows: Sequence[Row], timeout: float | None = None) -> It
 def _poll(board: Board, rows: Sequence[Row], patience: float | None) -> None:
     """The runner polls too, but only this process may be able to log in."""
     for site in {row.site for row in rows if row.state in LIVE} - {HERE}:
-        from jobterm.actions.sites.poll import is_due, poll_site
+        from jobterm.actions.sites.poll import is_due
         from jobterm.actions.sites.status import read_status
 
         if is_due(board.context, read_status(board.context, site)):
             import threading
 
-            thread = threading.Thread(target=poll_site, args=(board.context, site), daemon=True)
+            thread = threading.Thread(target=_try_to_poll, args=(board.context, site), daemon=True)
             thread.start()
             thread.join(None if patience is None else max(0.0, patience))
             _look_up_absent(board, [row for row in rows if row.site == site and not row.id])
+
+
+def _try_to_poll(context: Context, site: Site) -> None:
+    from jobterm.actions.sites.poll import poll_site
+
+    with suppress(ActionFailed):  # the site's lock cannot be taken in a read-only state folder
+        poll_site(context, site)
 
 
 def _look_up_absent(board: Board, rows: Sequence[Row]) -> None:
@@ -91,14 +99,15 @@ def _is_blocked(board: Board, row: Row, blocked: set[str]) -> bool:
     while todo:
         last = todo.pop()
         waits = last.state in WAITING and bool(last.id)
-        if (
-            last.key in blocked
-            or is_stuck(last)
-            or (waits and "cannot be read; see" in last.reason)
-        ):
+        if last.key in blocked or is_stuck(last) or (waits and _needs_a_damaged_job(board, last)):
             blocked.add(row.key)
             return True
         ahead = [e for e in board.order.predecessors(last) if e.key not in reached] if waits else []
         reached.update(each.key for each in ahead)
         todo += [board.rows.get(each.key, each) for each in ahead]
     return False
+
+
+def _needs_a_damaged_job(board: Board, row: Row) -> bool:
+    """A scheduler that has the job goes on by its own records."""
+    return not row.offered and bool(board.order.unreadable_before(row))

@@ -8,9 +8,18 @@ from jobterm.actions.sites.status import SiteStatus
 from jobterm.core.errors import JobtermError
 from jobterm.core.job import Site
 from jobterm.core.machine import Machine
+from jobterm.core.policy.gpus import gpu_shortage
 from jobterm.core.policy.order import Order
 from jobterm.core.policy.plan import Facts, plan
 from jobterm.core.rows import Row, gates_of
+
+_ABOUT_TO_START = "about to start"
+_CHECKING_GPUS = "the GPUs are being checked"
+
+
+def is_momentary(row: Row) -> bool:
+    """Whether a waiting job is only waiting for the runner to get to it."""
+    return row.reason in ("", _ABOUT_TO_START, _CHECKING_GPUS)
 
 
 def gate_key(row: Row, gate: str) -> str:
@@ -57,15 +66,15 @@ class Waits:
             return {}
         planned = plan(order, self.facts(machines, sites)).reasons
         problems = {status.site: status.problem for status in sites}
-        unseen = not machines[""].seen
+        here = machines[""]
         rows, before, self._shown = {}, self._shown, {}
         for row in order.waiting:
             key, stuck = str(row.id), order.stuck.get(row.id)
             if row.stopping or (row.state == "held" and (row.holder == "user" or not stuck)):
                 continue
             reason = stuck.reason if stuck else planned.get(row.id) or told.get(key)
-            if unseen and not row.remote and reason and reason.startswith("it needs a GPU"):
-                reason = "the GPUs are being checked"
+            if not here.seen and not row.remote and reason and reason == gpu_shortage(row, here):
+                reason = _CHECKING_GPUS
             reason = reason or _plain_reason(row, problems)
             known = before.get(row.id)
             if not (known and known[0] is row and known[1].reason == reason):
@@ -91,7 +100,7 @@ class Waits:
 
 def _plain_reason(row: Row, problems: Mapping[Site, str]) -> str:
     if not row.site.scheduled:
-        return "about to start"
+        return _ABOUT_TO_START
     if row.scheduler_id:
         return "waiting in the scheduler's queue"
     # With no answer to its submission, it may well be running.

@@ -14,6 +14,7 @@ from jobterm.actions.launch.placing import numbered
 from jobterm.actions.live_jobs import live_table
 from jobterm.actions.runner.handle import wake
 from jobterm.actions.wait import TimedOut, watch
+from jobterm.actions.wait_reasons import is_momentary
 from jobterm.backends.environment import without_job_marks
 from jobterm.core.errors import ActionFailed
 from jobterm.core.job import WAITING, Job
@@ -64,20 +65,19 @@ def _placeholder(context: Context, job: Job) -> Job:
     spec = Spec(command, cwd="{run_dir}", **{key: getattr(job.spec, key) for key in _RESOURCES})
     name = f"debug-{job.id}"
     draft = Job(name=name, batch=name, spec=spec, place=job.place, visible_gpus=job.visible_gpus)
-    [asking] = numbered(context, [draft._replace(name=job.name)], 0, time.time())
-    check_jobs(context, [asking])
+    # Checked under the job's own name, which is what a refusal should speak of.
+    check_jobs(context, numbered(context, [draft._replace(name=job.name)], 0, time.time()))
     [placeholder] = numbered(context, [draft], context.store.reserve(1).start, time.time())
     ranks = [row.rank for row in live_table(context).rows.values() if row.state in WAITING]
     return placeholder._replace(rank=min(ranks) - 1) if ranks else placeholder
 
 
 def _await_turn(board: Board, placeholder: Job, on_wait: Callable[[str], None]) -> str:
-    told = {"", "about to start", "the GPUs are being checked"}
-    row = row_of(placeholder)
+    row, told = row_of(placeholder), set[str]()
     for [row] in watch(board, [row_of(placeholder)]):
         with suppress(FileNotFoundError):
             return disk.read(f"{folder_of(placeholder)}/devices").decode()
-        if row.state in WAITING and row.reason not in told:
+        if row.state in WAITING and not is_momentary(row) and row.reason not in told:
             told.add(row.reason)
             on_wait(row.reason)
     raise ActionFailed(f"job {row.id}, which was to hold its place, is {row.state}: {row.reason}")

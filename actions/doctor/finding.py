@@ -1,5 +1,6 @@
 """What one check found."""
 
+from shlex import quote
 from typing import Literal, NamedTuple
 
 from jobterm.core.units import short_size
@@ -34,6 +35,4 @@ def little_room(folder: str, free: float) -> list[Finding]:
 
 
 def open_to_others(folder: str) -> Finding:
-    from shlex import quote
-
     return warning(f"other users may look into {folder}", f"run `chmod 700 {quote(folder)}` there")

@@ -94,8 +94,7 @@ def _jobs(context: Context) -> Iterator[Finding]:
     live = [row for row in table.rows.values() if row.state in LIVE]
     yield ok(f"{store.home}: jobs {len(table.rows)}, live {len(live)}")
     for why in list(table.damaged.values())[:_DAMAGE_LISTED]:
-        text, _, path = why.partition(". Mend or delete ")
-        yield problem(text, f"mend {path or 'its file'}, or delete it to free the jobs after it")
+        yield problem(why, "mend that file, or delete it to free the jobs after it")
     if (more := len(table.damaged) - _DAMAGE_LISTED) > 0:
         yield problem(f"{more} more jobs cannot be read", "`jobterm ls --all` names each file")
     indexed = {batch.start for batch in store.live_batches()}

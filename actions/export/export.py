@@ -44,22 +44,31 @@ def export(context: Context, rows: Sequence[Row]) -> Exported:
         if sweep := sweep_of(step.points, params):
             step.keys["sweep"] = sweep
     tables = [without_secrets(step.keys, notes) for step in steps]
-    _mind_scripts(context, jobs, tables, notes)
-    text = queue_text(masked("wait_for", head, notes), masked("[params]", params, notes), tables)
-    return Exported(text, list(dict.fromkeys(notes)))
+    if _splits_a_script(context, jobs):
+        notes.append("a script queues all of its tasks, whichever of them were exported")
+    reminders = _take_out_arguments(tables)
+    head, params = masked("wait_for", head, notes), masked("[params]", params, notes)
+    text = queue_text(reminders, head, params, tables)
+    return Exported(text, list(dict.fromkeys(notes + reminders)))
 
 
-def _mind_scripts(
-    context: Context, jobs: Sequence[Job], tables: Sequence[dict[str, Any]], notes: list[str]
-) -> None:
+def _splits_a_script(context: Context, jobs: Sequence[Job]) -> bool:
     ids = {job.id for job in jobs}
     batches = {context.store.batch_of(job.id) for job in jobs if job.task}
-    if not all(map(ids.issuperset, batches)):
-        notes.append("a script queues all of its tasks, whichever of them were exported")
-    for keys in tables:
+    return not all(map(ids.issuperset, batches))
+
+
+def _take_out_arguments(tables: Sequence[dict[str, Any]]) -> list[str]:
+    """A script gets them only from the command line, which gives them to every step launched."""
+    reminders = []
+    for number, keys in enumerate(tables):
         if "script" in keys and (arguments := keys.pop("command", None)):
-            typed = shlex.join(arguments)
-            notes.append(f"a file cannot hold the arguments of {keys['script']}: add -- {typed}")
+            only = f"launch this step with --only {number}, and " if len(tables) > 1 else ""
+            reminders.append(
+                f"a file cannot hold the arguments of {keys['script']}: "
+                f"{only}add -- {shlex.join(arguments)}"
+            )
+    return reminders
 
 
 def _steps(context: Context, jobs: Sequence[Job], notes: list[str]) -> list[_Step]:

@@ -10,12 +10,20 @@ _WIDTH = 100
 
 
 def queue_text(
-    head: Mapping[str, Any], params: Mapping[str, str], steps: Sequence[Mapping[str, Any]]
+    comments: Sequence[str],
+    head: Mapping[str, Any],
+    params: Mapping[str, str],
+    steps: Sequence[Mapping[str, Any]],
 ) -> str:
     tables = [("", head), ("[params]\n", params), *(("[[job]]\n", step) for step in steps)]
-    return "\n".join(
+    return "".join(map(_comment, comments)) + "\n".join(
         title + "".join(map(_line, table, table.values())) for title, table in tables if table
     )
+
+
+def _comment(text: str) -> str:
+    printable = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+    return f"# {printable}\n"
 
 
 def _line(key: str, value: Any) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 from jobterm.actions.context import Context
 from jobterm.core.files.keys import merged
 from jobterm.core.files.specs import parse_keys
-from jobterm.core.job import Job, Site
+from jobterm.core.job import Job, Site, machine_title
 from jobterm.core.rows import gates_of
 from jobterm.core.spec import Condition, Spec
 
@@ -23,7 +23,7 @@ def adapted(context: Context, job: Job, site: Site) -> Adapted:
 
 def _with_defaults(context: Context, job: Job, site: Site) -> Adapted:
     """What it had from one remote's `defaults` gives way to the other's."""
-    config = context.config
+    config, there = context.config, machine_title(site.remote)
     if site.remote == job.remote or job.spec.script:
         return job, []
     old, new = (
@@ -40,12 +40,12 @@ def _with_defaults(context: Context, job: Job, site: Site) -> Adapted:
             value = after if own == before else own
         if value != own:
             values[key] = value
-    told = f"{', '.join(sorted(values))}: now from the config's defaults for {_name(site)}"
+    told = f"{', '.join(sorted(values))}: now from the config's defaults for {there}"
     return job._replace(spec=job.spec._replace(**values)), [told] if values else []
 
 
 def _resources(context: Context, job: Job, site: Site) -> Adapted:
-    spec, told = job.spec, []
+    spec, there, told = job.spec, machine_title(site.remote), []
     if spec.gpu_ids and (site.scheduled or site.remote != job.remote):
         told.append(f"gpu_ids = {list(spec.gpu_ids)} becomes gpus = {len(spec.gpu_ids)}")
         spec = spec._replace(gpu_ids=(), gpus=len(spec.gpu_ids))
@@ -61,29 +61,28 @@ def _resources(context: Context, job: Job, site: Site) -> Adapted:
     if site.scheduled and not job.site.scheduled and not spec.time:
         told.append("it has no time, so the scheduler's own limit applies: `edit --time` sets one")
     if spec.gpu_type and site.scheduled != job.site.scheduled:
-        told.append(f"gpu_type = {spec.gpu_type} must now be a name that {_name(site)} knows")
+        told.append(f"gpu_type = {spec.gpu_type} must now be a name that {there} knows")
     if spec.lock:
-        told.append(f"the lock '{spec.lock}' now keeps it apart from jobs on {_name(site)} alone")
+        told.append(f"the lock '{spec.lock}' now keeps it apart from jobs on {there} alone")
     return job._replace(spec=spec), told
 
 
 def _gates(context: Context, job: Job, site: Site) -> Adapted:
-    gates, told = gates_of(job), []
+    """A `wait_for` that has held already, or that watches the old machine, does not go along."""
+    gates, there, told = gates_of(job), machine_title(site.remote), []
     opened = [each for name, each in gates.items() if context.store.is_marked(job.batch_id, name)]
 
     def carried(conditions: tuple[Condition, ...]) -> tuple[Condition, ...]:
         if not conditions or conditions in opened:
             return ()
         if any(each.gpu_free or each.pid_exit for each in conditions):
-            told.append(f"wait_for is dropped: it waits for something on {_name(job.site)}")
+            told.append(
+                f"wait_for is dropped: it waits for something on {machine_title(job.remote)}"
+            )
             return ()
         if site.remote != job.remote and any(each.log or each.file for each in conditions):
-            told.append(f"wait_for now looks for its files on {_name(site)}")
+            told.append(f"wait_for now looks for its files on {there}")
         return conditions
 
     spec = job.spec._replace(wait_for=carried(job.spec.wait_for))
     return job._replace(spec=spec, batch_wait_for=carried(job.batch_wait_for)), told
-
-
-def _name(site: Site) -> str:
-    return site.remote or "this machine"

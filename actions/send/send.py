@@ -16,7 +16,7 @@ from jobterm.actions.send.adapting import adapted
 from jobterm.actions.send.surroundings import code_changes, surroundings
 from jobterm.actions.send.withdrawal import withdraw
 from jobterm.actions.sites.status import site_lock
-from jobterm.actions.sites.submit import submit_now
+from jobterm.actions.sites.submit import submit
 from jobterm.backends.direct.host import host_name
 from jobterm.backends.registry import site_title
 from jobterm.core import sending
@@ -24,7 +24,10 @@ from jobterm.core.errors import ActionFailed, BadInput
 from jobterm.core.job import WAITING, Job, Site
 from jobterm.core.rows import Row
 
-__all__ = ["Sending", "plan_send", "send"]
+_NOT_YET = (
+    "It stays where it is for now, and goes once that scheduler lets go, "
+    "unless it has started by then"
+)
 
 
 class Sending(NamedTuple):
@@ -99,31 +102,21 @@ def send(
     """The code goes first, so a job is never queued where it could not run."""
     jobs, notes, refused = plan_send(context, rows, site)
     wanted = {job.id: job for job in make_copies(context, jobs, on_progress)}
-    stored, pending = context.jobs(wanted), list[str]()
+    stored = context.jobs(wanted)
     for source in dict.fromkeys(job.site for job in stored):
         leaving = {job.id: wanted[job.id] for job in stored if job.site == source}
         with site_lock(context, source) if source.scheduled else nullcontext():
-            refused |= _leave(context, source, leaving, pending)
+            refused |= _leave(context, source, leaving)
     wake(context)
-    moved = [job for job in context.jobs(wanted) if job.ref not in refused and not job.sending]
-    trouble, refusals = submit_now(context, moved)
-    after = context.jobs(wanted)
-    refused |= {
-        job.ref: f"it failed there: {job.reason}" for job in after if job.reason in refusals
-    }
-    if unfinished := [job for job in after if job.sending]:
-        why = (
-            f"{''.join(pending)}It stays where it is for now, and goes once that scheduler lets go"
-        )
-        refused |= {job.ref: f"{why}, unless it has started by then" for job in unfinished}
+    moved = [job for job in context.jobs(wanted) if job.ref not in refused]
+    submitted = submit(context, moved)
+    refused |= {ref: f"it failed there: {why}" for ref, why in submitted.refused.items()}
     sent = [row for row in rows if row.id in wanted]
-    return Done.of(sent, refused, notes + trouble if moved else [])
+    return Done.of(sent, refused, notes + submitted.notes if moved else [])
 
 
-def _leave(
-    context: Context, source: Site, wanted: dict[int, Job], pending: list[str]
-) -> dict[str, str]:
-    """Returns why some stay, by ref. `pending` gets why the scheduler could not be asked."""
+def _leave(context: Context, source: Site, wanted: dict[int, Job]) -> dict[str, str]:
+    """Returns why some stay, by ref."""
     refused: dict[str, str] = {}
     reason = f"being sent to {site_title(next(iter(wanted.values())).site)}"
     staying = {row.id for row in _followers(context, context.jobs(wanted))}
@@ -138,11 +131,14 @@ def _leave(
 
     jobs = context.store.update([*wanted, *staying], leaving)
     wake(context)  # the runner goes on with it if this command does not
+    why = _NOT_YET
     try:
         refused |= withdraw(context, live_table(context).rows, [j for j in jobs if j.sending])
     except ActionFailed as error:
-        pending.append(f"{error} ")
-    return {ref: why for ref, why in refused.items() if int(ref) in wanted}
+        why = f"{error} {why}"
+    now = context.jobs(wanted)
+    refused |= {job.ref: why for job in now if job.sending}
+    return {job.ref: refused[job.ref] for job in now if job.ref in refused}
 
 
 def _changed_meanwhile(job: Job, source: Site) -> str:

@@ -4,12 +4,13 @@ from collections.abc import Iterator, Sequence
 
 from jobterm.actions.context import Context
 from jobterm.actions.launch.freezing import by_copy, has_changed
-from jobterm.core.job import Job
+from jobterm.actions.live_jobs import rows_in_batches
+from jobterm.core.job import Job, machine_title
 from jobterm.core.resolve import work_dir
 
 
 def surroundings(old: Job, new: Job) -> Iterator[str]:
-    here, there = old.remote or "this machine", new.remote or "this machine"
+    here, there = machine_title(old.remote), machine_title(new.remote)
     if new.place.frozen:
         yield f"it runs in a copy of {new.place.project} as that is now, without ignored files"
     elif old.place.frozen or old.remote != new.remote:
@@ -30,15 +31,7 @@ def surroundings(old: Job, new: Job) -> Iterator[str]:
 def code_changes(context: Context, jobs: Sequence[Job]) -> Iterator[str]:
     """For jobs as they are before the move."""
     for sharers in by_copy(jobs).values():
-        batch = context.jobs(_stored_ids(context, sharers[0]))
+        batch = context.jobs(row.id for row in rows_in_batches(context, [sharers[0].id]))
         everyone = by_copy(batch)[sharers[0].remote, sharers[0].place.frozen]
         if has_changed(context, everyone):
             yield f"the code in {sharers[0].place.project} has changed since it was launched"
-
-
-def _stored_ids(context: Context, job: Job) -> list[int]:
-    from jobterm.core.store.table import Table
-
-    table = Table(context.store)
-    table.load_batches({context.store.batch_of(job.id)})
-    return list(table.rows)

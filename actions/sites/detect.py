@@ -7,7 +7,7 @@ from typing import NamedTuple
 from jobterm.actions.context import Context
 from jobterm.backends.registry import SCHEDULER_COMMANDS, backend_title
 from jobterm.core.errors import BadInput
-from jobterm.core.job import DIRECT, Site
+from jobterm.core.job import DIRECT, Site, machine_title
 from jobterm.core.resolve import expand_home
 
 _TRUSTED_FOR = 86400
@@ -64,16 +64,19 @@ def site_for(context: Context, remote: str, backend: str = "") -> Site:
     if not backend:
         return Site(remote, next(iter(survey(context, remote).schedulers), DIRECT))
     site = Site(remote, backend)
-    for fresh in (False, True) if site.scheduled else ():
-        if backend in survey(context, remote, fresh=fresh).schedulers:
-            return site
-    if site.scheduled:
+    if site.scheduled and not _has_scheduler(context, site):
         fix = "choose another --backend" if remote else _NO_SCHEDULER_HERE
         raise BadInput(
-            f"{remote or 'this machine'} has no {backend_title(backend)} "
+            f"{machine_title(remote)} has no {backend_title(backend)} "
             f"({SCHEDULER_COMMANDS[backend]} is not on its PATH): {fix}"
         )
     return site
+
+
+def _has_scheduler(context: Context, site: Site) -> bool:
+    """Only a fresh answer may say no, since it could have been installed since the last."""
+    surveys = (survey(context, site.remote, fresh=fresh) for fresh in (False, True))
+    return any(site.backend in each.schedulers for each in surveys)
 
 
 def sites_of(context: Context, remote: str, backend: str = "") -> list[Site]:
@@ -88,6 +91,6 @@ def folders_of(context: Context, remote: str, *, offline: bool = False) -> tuple
     if not remote:
         return os.path.expanduser("~"), context.store.home
     found = known_survey(context, remote) if offline else survey(context, remote)
-    home = found.home if found else "/~"
+    home = found.home if found else "/~"  # stands for a home that has never been seen
     root = os.path.join(home, expand_home(context.config.remote(remote).root, home))
     return home, os.path.normpath(root)

@@ -39,8 +39,9 @@ def _instalments(rows: Sequence[Row]) -> list[list[Row]]:
     tied: set[int] = set()
     for row in rows:
         needed = {batch_of[each] for each in (*row.after_ids, *row.behind_ids) if each in batch_of}
-        tied |= needed and needed | {row.batch_id}
-    turns: dict[int, int] = {}
+        if needed:
+            tied |= needed | {row.batch_id}
+    turns: dict[int, int] = {}  # by batch; the tied ones share the turn of batch 0
     groups: dict[int, list[Row]] = {}
     for row in rows:
         turn = turns.setdefault(0 if row.batch_id in tied else row.batch_id, len(turns))

@@ -1,6 +1,7 @@
 """Submitting at the user's word, where a login can be asked for and a refusal shown."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from jobterm.actions.context import Context
 from jobterm.actions.sites.handover import hand_over
@@ -11,8 +12,17 @@ from jobterm.core.job import WAITING, Job
 from jobterm.core.store.table import Table
 
 
+class Submitted(NamedTuple):
+    notes: list[str]  # on what is left to the runner
+    refused: dict[str, str]  # by ref: why a scheduler did not take the job, which has failed
+
+
 def submit_now(context: Context, jobs: Sequence[Job]) -> tuple[list[str], list[str]]:
-    """Returns notes on what is left to the runner, and the schedulers' refusals."""
+    notes, refused = submit(context, jobs)
+    return notes, list(dict.fromkeys(refused.values()))
+
+
+def submit(context: Context, jobs: Sequence[Job]) -> Submitted:
     due = [job for job in jobs if job.site.scheduled and job.state in WAITING]
     notes, table = [], Table(context.store)
     for site in dict.fromkeys(job.site for job in due):
@@ -34,13 +44,13 @@ def submit_now(context: Context, jobs: Sequence[Job]) -> tuple[list[str], list[s
             f"{kept} of them wait for jobs that their scheduler cannot see: "
             "this machine submits them in turn, and must be on for that"
         )
-    return notes, list(dict.fromkeys(row.reason for row in unsent if row.state == "failed"))
+    return Submitted(notes, {row.ref: row.reason for row in unsent if row.state == "failed"})
 
 
 def notify_notes(jobs: Sequence[Job]) -> list[str]:
     remotes = {job.remote for job in jobs if job.spec.notify and job.remote}
     return [
-        f"notify runs on this machine, at its first poll after the event: "
+        "notify runs on this machine, at its first poll after the event: "
         f"only while it is awake and can reach {remote} without a prompt"
         for remote in sorted(remotes)
     ]

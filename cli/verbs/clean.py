@@ -61,7 +61,10 @@ def _plan(call: Call) -> Plan:
         age = None if args.older_than is None else parse_duration(args.older_than)
     except BadInput as error:
         raise BadInput(f"--older-than: {error}") from None
-    ids = [row.id for row in call.selected() if row.id] if args.jobs else None
+    rows = call.selected() if args.jobs else []
+    if foreign := next((row for row in rows if not row.id), None):
+        raise BadInput(f"jobterm did not launch {foreign.ref}, so it has nothing of it to delete")
+    ids = [row.id for row in rows] if args.jobs else None
     return plan_cleaning(call.context, ids, call.remote or "", age)
 
 

@@ -103,6 +103,9 @@ def test_remote_jobs_and_scripts_keep_their_place(
     ids = jobterm.ids("launch", "array.sh", "--remote", "cluster", "--hold", "--", "a b")
     exported = jobterm("export", *ids)
     assert exported.stderr.endswith("add -- 'a b'\n") and "tasks" not in exported.stderr
+    assert exported.stdout.startswith("# a file cannot hold the arguments of array.sh: add --")
+    other = jobterm.sh("true", "--hold")
+    assert "with --only 0, and add -- 'a b'" in jobterm("export", *ids, other).stderr
     (tmp_path / "again.toml").write_text(exported.stdout)
     again = jobterm.ids("launch", "again.toml", "--hold", "--", "a b", cwd=tmp_path)
     for old, new in zip(context.jobs(ids), context.jobs(again), strict=True):

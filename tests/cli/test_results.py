@@ -36,3 +36,17 @@ def test_parameters_against_metrics_in_each_format(jobterm):
 
     assert "Did you mean 'seed'" in jobterm("results", 1, "--group-by", "sed", code=2).stderr
     assert "keep one" in jobterm("results", 1, "--csv", "--json", code=2).stderr
+
+
+def test_a_skipped_point_stands_for_the_job_that_made_its_result(jobterm):
+    queue = """
+        [[job]]
+        name = "train"
+        command = "echo loss={seed} | tee {seed}.txt"
+        sweep = { seed = "1..2" }
+        creates = "{seed}.txt"
+    """
+    jobterm.launch(queue, "--wait")
+    jobterm.launch(queue, "--sweep", "seed=1..3", "--wait")
+    found = [(job["id"], job["metrics"]["loss"]) for job in jobterm.json("results", "train")]
+    assert found == [(1, 1), (2, 2), (5, 3)]
