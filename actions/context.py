@@ -27,7 +27,7 @@ __all__ = ["Context", "Prompter"]
 
 CommandHook = Callable[[str, str, float, int | None], None]  # remote, script, seconds, exit code
 Progress = Callable[[int, int], None]  # bytes done, bytes in all
-_JOBS_REMEMBERED = 20_000
+_JOBS_REMEMBERED_FOR = 300.0  # seconds; several polls, after which the ended ones are let go
 
 
 class Context:
@@ -45,7 +45,7 @@ class Context:
         self.known_table: Table | None = None  # a front's own, to save each action a full read
         self._transports: dict[str, Transport] = {}
         self._backends: dict[Site, Backend] = {}
-        self._parsed: dict[int, tuple[str, Job]] = {}
+        self._parsed, self._parsed_since = Recall(), time.monotonic()
         self._lock = RLock()
 
     @cached_property
@@ -73,8 +73,9 @@ class Context:
 
     def jobs(self, ids: Iterable[int]) -> list[Job]:
         """Like `store.get`, but a file that has not changed is parsed only once."""
-        if len(self._parsed) > _JOBS_REMEMBERED:
-            self._parsed = {}
+        if time.monotonic() - self._parsed_since > _JOBS_REMEMBERED_FOR:
+            self._parsed_since = time.monotonic()
+            self._parsed.begin_round()
         return [self._job(job_id) for job_id in ids]
 
     def _job(self, job_id: int) -> Job:
@@ -82,10 +83,7 @@ class Context:
             stamp = signature(self.store.layout.job_file(self.store.batch_of(job_id), job_id))
         except OSError:
             return self.store.get(job_id)
-        known = self._parsed.get(job_id)
-        if known is None or known[0] != stamp:
-            known = self._parsed[job_id] = (stamp, self.store.get(job_id))
-        return known[1]
+        return self._parsed.get(str(job_id), lambda _: self.store.get(job_id), stamp)
 
     @property
     def drain_marker(self) -> str:

@@ -15,8 +15,8 @@ class Recall:
         self._this: dict[str, tuple[object, Any]] = {}
 
     def get(self, key: str, work: Callable[[*Arguments], Answer], *args: *Arguments) -> Answer:
-        """`work(*args)`, unless the last round had equal arguments under this key."""
-        known = self._last.get(key)
+        """`work(*args)`, unless this round or the last had equal arguments under this key."""
+        known = self._this.get(key) or self._last.get(key)
         if known is None or known[0] != args:
             known = (args, work(*args))
         self._this[key] = known

@@ -30,9 +30,9 @@ def open_private(path: str, flags: int) -> int:
         return os.open(path, flags | os.O_CREAT, 0o600)
 
 
-def write(path: str, data: bytes, *, append: bool = False) -> None:
+def write(path: str, data: bytes | Iterable[bytes], *, append: bool = False) -> None:
     with open(open_private(path, os.O_WRONLY | (os.O_APPEND if append else os.O_TRUNC)), "wb") as f:
-        f.write(data)
+        f.writelines([data] if isinstance(data, bytes) else data)
 
 
 def read(path: str) -> bytes:
@@ -40,7 +40,7 @@ def read(path: str) -> bytes:
         return file.read()
 
 
-def replace(path: str, data: bytes, *, durable: bool = True) -> None:
+def replace(path: str, data: bytes | Iterable[bytes], *, durable: bool = True) -> None:
     """Readers see the old content or the new, never a part."""
     draft = f"{path}.{os.urandom(4).hex()}.tmp"
     try:

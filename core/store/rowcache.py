@@ -41,20 +41,35 @@ class RowCache:
 
     def load(self, shard: int, ids: Iterable[int]) -> Mapping[int, tuple[Signature, Row]]:
         try:
-            lines = disk.read(self._path(shard)).split(b"\n")
+            found = self._latest_lines(shard, {b"%d" % job_id for job_id in ids})
         except OSError:
             return {}
-        latest = dict(line.partition(b" ")[::2] for line in lines if line)
-        if len(lines) > len(latest) + _STALE_LINES_KEPT:
-            with suppress(OSError):
-                kept = b"".join(b"\n%b %b" % entry for entry in latest.items())
-                disk.replace(self._path(shard), kept, durable=False)
-        wanted = [entry for job_id in ids if (entry := latest.get(b"%d" % job_id))]
         try:
-            return _entries(json.loads(b"[%b]" % b",".join(wanted)))
+            return _entries(json.loads(b"[%b]" % b",".join(found)))
         except (ValueError, TypeError, LookupError):
             disk.discard([self._path(shard)])
             return {}
+
+    def _latest_lines(self, shard: int, wanted: set[bytes]) -> Iterable[bytes]:
+        """Line by line: a file runs to megabytes, and a process keeps the memory of its peak."""
+        found: dict[bytes, bytes] = {}
+        last_line: dict[bytes, int] = {}
+        number = 0
+        with open(self._path(shard), "rb") as file:
+            for number, line in enumerate(file):
+                job_id, _, entry = line.partition(b" ")
+                last_line[job_id] = number
+                if job_id in wanted:
+                    found[job_id] = entry
+            if number > len(last_line) + _STALE_LINES_KEPT:
+                file.seek(0)
+                self._compact(shard, file, set(last_line.values()))
+        return found.values()
+
+    def _compact(self, shard: int, lines: Iterable[bytes], kept: set[int]) -> None:
+        with suppress(OSError):
+            latest = (line for number, line in enumerate(lines) if number in kept)
+            disk.replace(self._path(shard), latest, durable=False)
 
 
 def _entries(loaded: list[Any]) -> dict[int, tuple[Signature, Row]]:
