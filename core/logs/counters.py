@@ -1,6 +1,6 @@
 """Finding the counters in a line: `Epoch 3/10`, `step 40 of 500`, progress bars.
 
-These functions get a line's shape, in which every digit is 0, and answer with places.
+These functions get a line's shape, in which every digit is 0, and answer with counters.
 """
 
 import re
@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from jobterm.core.logs.lines import NESTED
 
-Span = tuple[int, int]
+Extent = tuple[int, int]  # where in a line something starts and ends
 
 # From the outermost loop inwards.
 CUSTOM, RUN, EPOCH, STEP, BAR, BATCH = range(6)
@@ -48,41 +48,41 @@ _SIDE = re.compile(
 _ENDED = re.compile(r"\b(?:done|finished|completed?|took|ended|reached)\b")
 
 
-class Place(NamedTuple):
+class Counter(NamedTuple):
     """Where one counter is in a line."""
 
     name: str
     level: int
-    done: Span
-    total: Span | None  # None for a percentage
+    done: Extent
+    total: Extent | None  # None for a percentage
     bar: bool = False
     nested: bool = False
-    elapsed: Span | None = None
-    eta: Span | None = None
+    elapsed: Extent | None = None
+    eta: Extent | None = None
     inclusive: bool = False  # it counts from 0 up to its total
 
 
-def find_counters(shape: str, has_metrics: bool) -> tuple[Place, ...]:
+def find_counters(shape: str, has_metrics: bool) -> tuple[Counter, ...]:
     """`shape` is in lower case."""
     if ended := " reached" in shape and _ALL_EPOCHS_RUN.search(shape):
-        return (Place("reached", EPOCH, ended.span(1), ended.span(1)),)
+        return (Counter("reached", EPOCH, ended.span(1), ended.span(1)),)
     bar = _TQDM.search(shape) if "%|" in shape else None
     if bar:
         return _tqdm_counters(shape, bar)
     if percent := "progress" in shape and _PERCENT.search(shape):
         if not _is_side_work(shape[: percent.start()]):
-            return (Place("progress", STEP, percent.span(1), None),)
+            return (Counter("progress", STEP, percent.span(1), None),)
         return ()
     return _fractions(shape, has_metrics)
 
 
-def find_open_epoch(shape: str) -> Span | None:
+def find_open_epoch(shape: str) -> Extent | None:
     """An epoch's number that comes with no total."""
     found = _OPEN_EPOCH.search(shape) if "epoch" in shape else None
     return found.span(1) if found and not _is_side_work(shape[: found.start()]) else None
 
 
-def find_planned_epochs(shape: str) -> Span | None:
+def find_planned_epochs(shape: str) -> Extent | None:
     """The total that a job gives among its settings, as in `epochs=200`."""
     found = _PLANNED_EPOCHS.search(shape) if "epochs" in shape else None
     return found.span(1) if found and not _is_side_work(shape[: found.start()][-8:]) else None
@@ -92,7 +92,7 @@ def says_ended(shape: str) -> bool:
     return _ENDED.search(shape) is not None
 
 
-def _tqdm_counters(shape: str, bar: re.Match[str]) -> tuple[Place, ...]:
+def _tqdm_counters(shape: str, bar: re.Match[str]) -> tuple[Counter, ...]:
     title = shape[: bar.start()].rstrip("0 :")
     heading = shape[: bar.start()]
     unit = bar[5] or ""
@@ -111,13 +111,13 @@ def _tqdm_counters(shape: str, bar: re.Match[str]) -> tuple[Place, ...]:
     elapsed, eta = (bar.span(group) if bar[group] else None for group in (3, 4))
     nested = NESTED in shape[bar.end() :]
     name = "bar " + words.partition(" ")[0]
-    return (*outer, Place(name, level, bar.span(1), bar.span(2), True, nested, elapsed, eta))
+    return (*outer, Counter(name, level, bar.span(1), bar.span(2), True, nested, elapsed, eta))
 
 
-def _fractions(shape: str, has_metrics: bool, in_title: bool = False) -> tuple[Place, ...]:
+def _fractions(shape: str, has_metrics: bool, in_title: bool = False) -> tuple[Counter, ...]:
     if "/" not in shape and " of " not in shape:
         return ()
-    places: list[Place] = []
+    counters: list[Counter] = []
     for found in _FRACTION.finditer(shape):
         before = shape[max(0, found.start() - 48) : found.start()]
         label = _LABEL.search(before[-24:])
@@ -128,37 +128,37 @@ def _fractions(shape: str, has_metrics: bool, in_title: bool = False) -> tuple[P
                 break
             # Lightning's Rich bar says `Epoch 0/9` for the first of ten.
             inclusive = word == "epoch" and shape.startswith("  ━", found.end())
-            places.append(Place(word, _LEVELS[word], *spans, inclusive=inclusive))
+            counters.append(Counter(word, _LEVELS[word], *spans, inclusive=inclusive))
         elif _is_side_work(before):
             break
         elif not before.strip() and _DRAWN.match(shape, found.end()):
             eta = _KERAS_ETA.search(shape, found.end())
             # Keras draws one bar an epoch, and others to evaluate and predict.
-            places.append(Place("keras", BATCH, *spans, True, eta=eta.span(1) if eta else None))
+            counters.append(Counter("keras", BATCH, *spans, True, eta=eta.span(1) if eta else None))
         elif _AFTER_DRAWN.search(before):
             if not _SIDE.search(shape, 0, found.start()):
-                places.append(Place("bar", BAR, *spans, True))
+                counters.append(Counter("bar", BAR, *spans, True))
         elif in_title and not before.strip(" ["):
-            places.append(Place("epoch", EPOCH, *spans))
+            counters.append(Counter("epoch", EPOCH, *spans))
         elif has_metrics and before.rstrip().endswith("["):
-            places.append(_bracketed(shape, found, inner=bool(places) or "epoch" in before))
-        if len(places) == 4:
+            counters.append(_bracketed(shape, found, inner=bool(counters) or "epoch" in before))
+        if len(counters) == 4:
             break
-    return tuple(places)
+    return tuple(counters)
 
 
 def _singular(word: str) -> str:
     return word if word in _LEVELS else word.removesuffix("s").replace("batche", "batch")
 
 
-def _bracketed(shape: str, found: re.Match[str], inner: bool) -> Place:
+def _bracketed(shape: str, found: re.Match[str], inner: bool) -> Counter:
     """`[3/10][40/500] loss 0.2`: with no labels, the order says which loop is which."""
     spans = found.span(1), found.span(2)
     if inner:
-        return Place("batch", BATCH, *spans)
+        return Counter("batch", BATCH, *spans)
     if shape.startswith(("][", "] ["), found.end()) and "/" in shape[found.end() :][:12]:
-        return Place("epoch", EPOCH, *spans)
-    return Place("count", BAR, *spans)
+        return Counter("epoch", EPOCH, *spans)
+    return Counter("count", BAR, *spans)
 
 
 def _is_side_work(before: str, level: int = STEP) -> bool:

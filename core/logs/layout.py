@@ -8,8 +8,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from jobterm.core.logs.counters import (
-    Place,
-    Span,
+    Counter,
+    Extent,
     find_counters,
     find_open_epoch,
     find_planned_epochs,
@@ -23,9 +23,9 @@ _SHAPE = bytes.maketrans(
 
 
 class Layout(NamedTuple):
-    counters: tuple[Place, ...]
-    open_epoch: Span | None
-    planned_epochs: Span | None
+    counters: tuple[Counter, ...]
+    open_epoch: Extent | None
+    planned_epochs: Extent | None
     metrics: tuple[Metric, ...]
     reports: bool  # it tells of a round that is over, rather than one that begins
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from jobterm.core.logs.counters import CUSTOM, EPOCH, Place, Span
+from jobterm.core.logs.counters import CUSTOM, EPOCH, Counter, Extent
 from jobterm.core.logs.layout import Layout
 
 MAX_LOOPS = 12
@@ -66,8 +66,8 @@ class Loops:
             self.planned_epochs = _count(line, layout.planned_epochs)
         if layout.open_epoch:
             self._read_open_epoch(_count(line, layout.open_epoch), layout.reports)
-        for place in layout.counters:
-            self._read_counter(line, place, layout.reports)
+        for counter in layout.counters:
+            self._read_counter(line, counter, layout.reports)
 
     def read_custom(self, done: float, total: float) -> None:
         if total > 0 and 0 <= done <= total:
@@ -84,25 +84,25 @@ class Loops:
         elif total and not {f"epoch/{total:.0f}", f"reached/{total:.0f}"} & self.by_key.keys():
             self._sight(key, EPOCH, total, False, epoch).announces = not reports
 
-    def _read_counter(self, line: str, place: Place, reports: bool) -> None:
-        done = _count(line, place.done)
-        total = _count(line, place.total) if place.total else 100
+    def _read_counter(self, line: str, counter: Counter, reports: bool) -> None:
+        done = _count(line, counter.done)
+        total = _count(line, counter.total) if counter.total else 100
         if done > total or not total:
             return
-        key = f"{place.name}/{total:.0f}"
-        if place.nested or (place.bar and self._closes_nested(key, done)):
+        key = f"{counter.name}/{total:.0f}"
+        if counter.nested or (counter.bar and self._closes_nested(key, done)):
             key += " nested"
-        if place.level == EPOCH and not place.bar:
+        if counter.level == EPOCH and not counter.bar:
             self.epoch = done
-        loop = self._sight(key, place.level, total, place.bar, done)
+        loop = self._sight(key, counter.level, total, counter.bar, done)
         loop.announces, loop.inclusive = (
-            not (reports or place.bar or place.done == place.total),
-            place.inclusive,
+            not (reports or counter.bar or counter.done == counter.total),
+            counter.inclusive,
         )
-        if place.bar:
+        if counter.bar:
             loop.nested = key.endswith(" nested")
-            loop.elapsed = line[slice(*place.elapsed)] if place.elapsed else ""
-            loop.eta = line[slice(*place.eta)] if place.eta else ""
+            loop.elapsed = line[slice(*counter.elapsed)] if counter.elapsed else ""
+            loop.eta = line[slice(*counter.eta)] if counter.eta else ""
 
     def _closes_nested(self, key: str, done: float) -> bool:
         """tqdm draws a nested bar's last state as if it were the outer bar."""
@@ -135,5 +135,5 @@ def _restored(state: dict[str, Any]) -> Loop:
     return loop
 
 
-def _count(line: str, span: Span) -> float:
+def _count(line: str, span: Extent) -> float:
     return float(line[span[0] : span[1]].replace(",", ""))

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from jobterm.core.logs.counters import Span
+from jobterm.core.logs.counters import Extent
 
 _VALUE = re.compile(
     r"""[:=\s]['"]?(?:(?:tensor|np\.float00|array)\()?"""
@@ -33,8 +33,8 @@ class Metric(NamedTuple):
     """Where one metric is in a line."""
 
     phase: str  # "val " for the loss in `val | loss 0.3`
-    name: Span
-    value: Span
+    name: Extent
+    value: Extent
     known: bool
 
 
@@ -75,7 +75,7 @@ def _is_other(name: str, known: bool) -> bool:
     return _NOT_METRICS.fullmatch(name) is not None
 
 
-def _name_span(head: str, offset: int, assigned: bool) -> Span | None:
+def _name_span(head: str, offset: int, assigned: bool) -> Extent | None:
     """The name at the end of `head`, with the words before it that belong to it."""
     head = head[:-1].rstrip() if assigned else head
     if head.endswith(("'", '"')):

@@ -70,7 +70,7 @@ class SeriesCollector:
         lines, self._pending = split(self._pending, data)
         for line, layout in laid_out(readable(lines)):
             if layout.metrics or self.patterns.metrics:
-                on_bar = "%|" in line or any(place.bar for place in layout.counters)
+                on_bar = "%|" in line or any(counter.bar for counter in layout.counters)
                 for name, value, known in read_metrics(line, layout, self.patterns):
                     self._add(name, value, known, on_bar)
 
