@@ -8,6 +8,7 @@ from jobterm.actions.context import Context
 from jobterm.actions.sites.status import site_key
 from jobterm.core.job import HERE, Site
 from jobterm.core.logs.digest import TAIL_BYTES, Digest, Patterns, feed, from_json, to_json
+from jobterm.core.reconcile import unexplained_failure
 from jobterm.core.rows import Row
 from jobterm.core.spans import Chunk, Span
 
@@ -30,7 +31,7 @@ def failures_among(others: Sequence[Row]) -> list[Failure]:
     return [
         Failure(row.key, next(iter(row.other_logs), row.log), row.exit_code)
         for row in others
-        if row.state == "failed" and row.reason == f"exit code {row.exit_code}"
+        if row.state == "failed" and row.reason == unexplained_failure(row.exit_code)
     ]
 
 

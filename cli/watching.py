@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from jobterm.actions.wait import TimedOut, is_stuck, watch
+from jobterm.actions.wait_reasons import is_momentary
 from jobterm.cli.call import Call
 from jobterm.cli.job_table import status_of
 from jobterm.cli.output import say
@@ -79,6 +80,6 @@ def _tell_changes(rows: Sequence[Row], told: dict[str, object]) -> None:
 def _tell_waits(rows: Sequence[Row], told: dict[str, object]) -> None:
     first = next((row for row in rows if row.state in WAITING), None)
     idle = first and not any(row.state in ACTIVE for row in rows)
-    if first and idle and first.reason != "about to start" and first.key not in told:
+    if first and idle and not is_momentary(first) and first.key not in told:
         told[first.key] = True
         say(f"{first.ref} {first.label} is {first.state}: {first.reason}")

@@ -11,7 +11,7 @@ AT_RUN_TIME = ("attempt", "node_rank", "host_addr", "master_addr", "master_port"
 RESERVED = ("id", "name", "run_dir", "source_dir", "gpus", "nnodes", "resume_args", *AT_RUN_TIME)
 NAME = r"[A-Za-z][A-Za-z0-9_.-]*"
 _FIELD = rf"\{{({NAME})(?::([^{{}}\s]{{1,16}}))?\}}"
-_PLACEHOLDER = re.compile(rf"(?<!\$)(?:\{{{_FIELD}\}}|{_FIELD})")
+_PLACEHOLDER = rf"(?<!\$)(?:\{{{_FIELD}\}}|{_FIELD})"  # compiled only once some text has a brace
 
 
 class Field(NamedTuple):
@@ -22,7 +22,7 @@ class Field(NamedTuple):
 def split(template: str, known: Container[str]) -> Iterator[str | Field]:
     """The template as literal text and fields."""
     position = 0
-    for match in _PLACEHOLDER.finditer(template) if "{" in template else ():
+    for match in re.finditer(_PLACEHOLDER, template) if "{" in template else ():
         if (match[1] or match[3]) in known:
             yield template[position : match.start()]
             yield match[0][1:-1] if match[1] else Field(match[3], match[4] or "")
@@ -32,7 +32,7 @@ def split(template: str, known: Container[str]) -> Iterator[str | Field]:
 
 def names_in(template: str) -> set[str]:
     """Every word that is written as a placeholder, known or not."""
-    return {match[3] for match in _PLACEHOLDER.finditer(template) if match[3]}
+    return {match[3] for match in re.finditer(_PLACEHOLDER, template) if match[3]}
 
 
 def fill(template: str, values: Mapping[str, str]) -> str:

@@ -30,6 +30,11 @@ def reconcile(job: Job, seen: Observation, now: float) -> Job:
     )
 
 
+def unexplained_failure(exit_code: int | None) -> str:
+    """The reason of a failed job until its log has been read."""
+    return f"exit code {exit_code}" if exit_code else "it failed"
+
+
 def _live_reason(job: Job, seen: Observation) -> str:
     if job.attempt.stop or (seen.state == job.state == "held" and job.holder == "user"):
         return job.reason
@@ -88,7 +93,7 @@ def _closed(job: Job, attempt: Attempt, seen: Observation, now: float) -> Attemp
         state, cause = "failed", "timeout"
         reason = f"timeout: it reached its time limit{limit}; resume it with a longer --time"
     elif state == "failed" and not reason:
-        reason = "it failed" if seen.exit_code is None else f"exit code {seen.exit_code}"
+        reason = unexplained_failure(seen.exit_code)
     return attempt._replace(
         outcome=state,
         cause=cause,

@@ -10,7 +10,7 @@ from jobterm.core.errors import BadInput, did_you_mean
 from jobterm.core.job import HERE, Job, Site
 from jobterm.core.machine import Machine
 from jobterm.core.placeholders import names_in
-from jobterm.core.policy.pool import shortage
+from jobterm.core.policy.pool import shortages
 from jobterm.core.resolve import filled, is_inside, lasting_path, work_dir
 from jobterm.core.rows import Row, row_of
 
@@ -69,8 +69,7 @@ def _verdict(job: Job, machine: Machine | None, where: Where) -> list[str]:
         return []
     if machine.has_driver and machine.gpu_problem and row.gpus:
         return [f"the GPUs cannot be seen, so GPU jobs wait: {machine.gpu_problem}"]
-    if problem := _unfit(job, row, machine):
-        key = "gpus" if "GPU" in problem else "cpus" if "CPU" in problem else "memory"
+    for key, problem in _unfit(job, row, machine).items():
         raise BadInput(f"{where(job, key)}{job.name} can never start: {problem}")
     devices = filled(job, job.spec.env.get("CUDA_VISIBLE_DEVICES", ""))
     if machine.gpus and devices not in ("", "-1", ",".join(map(str, job.spec.gpu_ids))):
@@ -85,13 +84,14 @@ def _verdict(job: Job, machine: Machine | None, where: Where) -> list[str]:
     return []
 
 
-def _unfit(job: Job, row: Row, machine: Machine) -> str:
+def _unfit(job: Job, row: Row, machine: Machine) -> dict[str, str]:
+    """By job key, why it can never start there."""
     there = {gpu.number for gpu in machine.gpus}
     for conditions in (job.batch_wait_for, job.spec.wait_for):
         if conditions and not any(there.issuperset(each.gpu_free) for each in conditions):
             absent = min(set(conditions[0].gpu_free) - there)
-            return f"wait_for names GPU {absent}, which {machine.name} does not have"
-    return shortage(row, machine)
+            return {"wait_for": f"wait_for names GPU {absent}, which {machine.name} does not have"}
+    return shortages(row, machine)
 
 
 def _check_folder(job: Job, may_come_later: bool, where: Where) -> list[str]:

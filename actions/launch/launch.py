@@ -46,15 +46,15 @@ def launch(context: Context, request: Request, on_progress: Progress | None = No
             notes = [*prepared.notes, *_join_twins(context, prepared, jobs)]
         if has_work:
             wake(context)
-        trouble, refusals = _submit(context, jobs)
+        trouble, refused = _submit(context, jobs)
     except KeyboardInterrupt:
         if not (ids and context.store.layout.batch_of(ids.start)):
             raise
         wake(context)
         raise Interrupted(ids) from None
-    refused = sum(job.reason in refusals for job in context.jobs(ids)) if refusals else 0
+    refusals = list(dict.fromkeys(refused.values()))
     twin_ids = [row.id for _, row in prepared.twins]
-    return Launched(list(ids), twin_ids, summary(prepared, refused), notes + trouble, refusals)
+    return Launched(list(ids), twin_ids, summary(prepared, len(refused)), notes + trouble, refusals)
 
 
 @contextmanager
@@ -67,13 +67,14 @@ def _one_launch_of(context: Context, path: str) -> Iterator[None]:
         yield
 
 
-def _submit(context: Context, jobs: Sequence[Job]) -> tuple[list[str], list[str]]:
+def _submit(context: Context, jobs: Sequence[Job]) -> tuple[list[str], dict[str, str]]:
+    """Returns notes, and by job why a scheduler refused it."""
     if all(job.site == HERE for job in jobs):
-        return [], []
-    from jobterm.actions.sites.submit import notify_notes, submit_now
+        return [], {}
+    from jobterm.actions.sites.submit import notify_notes, submit
 
-    trouble, refusals = submit_now(context, jobs)
-    return trouble + notify_notes(jobs), refusals
+    trouble, refused = submit(context, jobs)
+    return trouble + notify_notes(jobs), refused
 
 
 def _commit(

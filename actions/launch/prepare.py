@@ -1,6 +1,5 @@
 """Everything that a launch would do, worked out with nothing changed."""
 
-import os
 import time
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -9,7 +8,7 @@ from jobterm.actions.context import Context
 from jobterm.actions.launch.checks import check_jobs, refuse_shared_paths
 from jobterm.actions.launch.placing import Placer, copy_token, numbered, visible_gpus, with_tasks
 from jobterm.actions.launch.request import Request
-from jobterm.backends.environment import without_job_marks
+from jobterm.backends.environment import launching_environment
 from jobterm.core import transitions
 from jobterm.core.errors import BadInput
 from jobterm.core.files.drafts import draft_jobs
@@ -32,7 +31,7 @@ def prepare(context: Context, request: Request, *, offline: bool = False) -> Pre
     """With `offline`, no remote is asked anything: for a preview while the user types."""
     queue, now = request.queue, time.time()
     drafts = draft_jobs(queue, _with_job_ids(context, request), context.config)
-    environment = without_job_marks(os.environ)
+    environment = launching_environment()
     placer = Placer(context, copy_token(), offline=offline)
     jobs = [placer.placed(job) for job in drafts.jobs]
     jobs = _as_asked(context, request, jobs if offline else with_tasks(context, jobs), environment)

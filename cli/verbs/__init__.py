@@ -1,1 +1,32 @@
-"""One module for each verb, with its EXAMPLE, `configure(parser)` and `run(call)`."""
+"""The verbs, so that the help can list them without importing any."""
+
+VERBS = {
+    "demo": "try the console on a throw-away state, with small real trainings",
+    "run": "queue one command",
+    "launch": "queue a queue file, an sbatch script or an HTCondor submit file",
+    "ls": "list live jobs and the latest ended ones",
+    "show": "everything about one job, with its attempts",
+    "logs": "print or follow logs",
+    "wait": "wait until jobs have ended",
+    "cancel": "stop jobs, with all that they started",
+    "resume": "run again what failed, was cancelled or was lost",
+    "hold": "keep waiting jobs from starting",
+    "release": "let held jobs start",
+    "pause": "freeze running jobs; they keep their GPUs",
+    "unpause": "let paused jobs go on",
+    "signal": "send running jobs a signal, without cancelling them",
+    "move": "move waiting jobs in the queue",
+    "edit": "change a waiting job",
+    "send": "queue waiting jobs on another machine instead",
+    "gpus": "this machine's GPUs, or what is free on a remote",
+    "results": "parameters against metrics",
+    "pull": "fetch run folders and outputs from a remote",
+    "debug": "run a job again in the foreground, with a debugger or a profiler",
+    "export": "print jobs as a queue file",
+    "login": "open one SSH connection that later commands share",
+    "logout": "close that connection",
+    "clean": "delete old run folders, unused copies of the code, and history",
+    "doctor": "check the set-up, and say how to mend it",
+    "init": "write a commented queue file that runs",
+    "completion": "print the completion script for bash, zsh or fish",
+}

@@ -11,7 +11,7 @@ from jobterm.actions.sites.remotes import known_remotes
 from jobterm.cli.call import Call
 from jobterm.cli.output import print_lines
 from jobterm.cli.parser import Parser, add_site_flags, parser_for
-from jobterm.cli.table import VERBS
+from jobterm.cli.verbs import VERBS
 from jobterm.core.errors import BadInput
 
 EXAMPLE = """eval "$(jobterm completion bash)"    # in ~/.bashrc

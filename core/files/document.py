@@ -1,6 +1,7 @@
 """Reading a TOML file as people save it, and pointing at the line that is wrong."""
 
 import codecs
+import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -50,8 +51,6 @@ def read_text(path: str) -> str:
 
 
 def _neighbour(path: str) -> str:
-    import os
-
     folder, name = os.path.split(path)
     if os.path.lexists(path) or not os.path.isdir(folder or "."):
         return ""

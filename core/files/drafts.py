@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from jobterm.core.config import Config
 from jobterm.core.errors import BadInput
-from jobterm.core.files.keys import placeholders_in
+from jobterm.core.files.keys import BadValue, placeholders_in
 from jobterm.core.files.queuefile import QueueFile
 from jobterm.core.files.specs import filled_value, parse_keys, spec_of, templated
 from jobterm.core.files.steps import Overrides, Step, lay_out_steps, step_warnings
@@ -16,7 +16,9 @@ from jobterm.core.job import Job, Place
 from jobterm.core.spec import Spec
 
 _WARNINGS_ENOUGH = 20
-_RUNNERS = r"python[\d.]*|(ba|z)?sh|torchrun|accelerate|launch|uv|run|env|nice|time|Rscript|julia"
+_RUNNERS = {"sh", "bash", "zsh", "torchrun", "accelerate", "launch", "uv", "run", "env"}
+_RUNNERS |= {"nice", "time", "Rscript", "julia"}
+_SCRIPT_ENDINGS = (".py", ".sh", ".R", ".jl", ".sbatch", ".slurm", ".sub", ".submit")
 
 
 class Drafts(NamedTuple):
@@ -39,9 +41,8 @@ def draft_jobs(queue: QueueFile, overrides: Overrides, config: Config) -> Drafts
         try:
             drafts.jobs.extend(_points(shared, names[step.number], step, params))
         except BadInput as error:
-            raise BadInput(
-                queue.where(step.number, str(error).split(":")[0]) + str(error)
-            ) from None
+            key = error.key if isinstance(error, BadValue) else ""
+            raise BadInput(f"{queue.where(step.number, key)}{error}") from None
         if len(drafts.warnings) < _WARNINGS_ENOUGH:
             drafts.warnings.extend(step_warnings(queue, step, params))
     return drafts
@@ -81,7 +82,7 @@ def _points(shared: Job, step_name: str, step: Step, params: Mapping[str, str]) 
 
 def _check_formats(step: Step, jobs: list[Job]) -> None:
     """A format that does not suit its value must stop the launch, not the job."""
-    if re.search(r"\{[\w.-]+:[^{}\s]+\}", repr(step.keys)):
+    if placeholders_in(step.keys) and re.search(r"\{[\w.-]+:[^{}\s]+\}", repr(step.keys)):
         for job in jobs:
             reserved = {"id": "1", "gpus": "1", "nnodes": "1", "attempt": "1", "node_rank": "0"}
             filled_value(step.keys, {**job.params, **reserved, "name": job.name, "run_dir": "/"})
@@ -99,6 +100,15 @@ def default_name(spec: Spec) -> str:
     for name in names:
         if name == "-c":
             break
-        if re.fullmatch(r"[^\W\d][\w.+-]*", name) and not re.fullmatch(_RUNNERS, name):
-            return re.sub(r"\.(py|sh|R|jl|sbatch|slurm|sub|submit)$", "", name)
+        if _is_word(name) and not _is_runner(name):
+            return os.path.splitext(name)[0] if name.endswith(_SCRIPT_ENDINGS) else name
     return (names[0][:40] if names else "") or "job"
+
+
+def _is_runner(name: str) -> bool:
+    return name in _RUNNERS or name.rstrip("0123456789.") == "python"
+
+
+def _is_word(name: str) -> bool:
+    """Neither a flag, a number nor shell code."""
+    return name[:1].isidentifier() and all(each.isalnum() or each in "_.+-" for each in name)

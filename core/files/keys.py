@@ -18,6 +18,12 @@ class Key(NamedTuple):
     meaning: str
 
 
+class BadValue(BadInput):
+    def __init__(self, key: str, problem: str) -> None:
+        super().__init__(f"{key}: {problem}")
+        self.key, self.problem = key, problem
+
+
 # fmt: off
 JOB_KEYS: Mapping[str, Key] = {
     "name": Key(kinds.WORD, "NAME", "What to call it. Default: from the command."),
@@ -93,7 +99,7 @@ def parse_key(key: str, value: Any) -> Any:
     except BadInput as error:
         names_cards = key == "gpus" and (isinstance(value, list) or "," in str(value))
         hint = ". It is a count: gpu_ids (--gpu-ids) says which" if names_cards else ""
-        raise BadInput(f"{key}: {error}{hint}") from None
+        raise BadValue(key, f"{error}{hint}") from None
 
 
 def placeholders_in(value: Any) -> set[str]:
@@ -121,7 +127,8 @@ def keys_from_flags(flags: Mapping[str, Sequence[str]]) -> dict[str, Any]:
             keys[key] = JOB_KEYS[key].kind.from_flag(words)
             check_key(key, keys[key])
         except BadInput as error:
-            raise BadInput(f"{flag_of(key)}: {str(error).removeprefix(key + ': ')}") from None
+            problem = error.problem if isinstance(error, BadValue) else error
+            raise BadInput(f"{flag_of(key)}: {problem}") from None
     return keys
 
 

@@ -58,7 +58,8 @@ def _refuse_bulk(queue: QueueFile, steps: Sequence[Step], params: Mapping[str, s
     for step in steps:
         lengths = {name: len(value) for name, value in params.items()} | step.sweep.longest
         text = repr(step.keys)
-        filled = sum(lengths.get(name, 0) for name in re.findall(r"\{([\w.-]+)", text))
+        used = re.findall(r"\{([\w.-]+)", text) if lengths else ()
+        filled = sum(lengths.get(name, 0) for name in used)
         each = len(text) + sum(lengths.values()) + filled
         total += each * step.sweep.size
         if each > MAX_JOB_BYTES or total > MAX_LAUNCH_BYTES:

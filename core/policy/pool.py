@@ -13,14 +13,17 @@ def cpus_of(row: Row) -> int:
     return row.cpus or (0 if row.gpus else 1)
 
 
-def shortage(row: Row, machine: Machine) -> str:
-    """Why this machine can never run the job, if so."""
+def shortages(row: Row, machine: Machine) -> dict[str, str]:
+    """By job key, why this machine can never run the job."""
+    found = {}
     if cpus_of(row) > machine.cpus:
-        return f"it needs {row.cpus} CPUs, but {machine.name} has {machine.cpus} for jobs"
+        found["cpus"] = f"it needs {row.cpus} CPUs, but {machine.name} has {machine.cpus} for jobs"
     if row.memory and machine.memory and row.memory > machine.memory:
-        has = short_size(machine.memory)
-        return f"it needs {short_size(row.memory)} of memory, but {machine.name} has {has}"
-    return gpu_shortage(row, machine)
+        needs, has = short_size(row.memory), short_size(machine.memory)
+        found["memory"] = f"it needs {needs} of memory, but {machine.name} has {has}"
+    if too_few := gpu_shortage(row, machine):
+        found["gpus"] = too_few
+    return found
 
 
 class Pool:
@@ -42,8 +45,8 @@ class Pool:
 
     def choose(self, row: Row) -> tuple[int, ...] | str:
         """The job's GPUs if it can start now, or why it must wait."""
-        if never := shortage(row, self._machine):
-            return never
+        if never := shortages(row, self._machine):
+            return "; ".join(never.values())
         if holder := self._locks.get(row.lock):
             return f"the lock '{row.lock}' is held by {holder.id} {holder.name}"
         chosen = self.gpus.choose(row) if row.gpus else ()

@@ -1,6 +1,6 @@
 import pytest
 
-from jobterm.cli.table import VERBS
+from jobterm.cli.verbs import VERBS
 from tests.harness import blocked_on
 
 

@@ -2,7 +2,7 @@
 
 import re
 
-from jobterm.cli.table import VERBS
+from jobterm.cli.verbs import VERBS
 from jobterm.core.files.config import LOCAL_KEYS, REMOTE_KEYS
 from jobterm.core.files.keys import JOB_KEYS, flag_of
 from jobterm.core.files.queuefile import FILE_KEYS

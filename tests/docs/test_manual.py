@@ -10,7 +10,7 @@ import pytest
 
 from jobterm.cli.job_flags import job_keys
 from jobterm.cli.parser import parse
-from jobterm.cli.table import VERBS
+from jobterm.cli.verbs import VERBS
 from jobterm.core.config import Config
 from jobterm.core.files.config import read_config
 from jobterm.core.files.drafts import draft_jobs

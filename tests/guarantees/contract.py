@@ -7,7 +7,7 @@ from importlib import import_module
 from pathlib import Path
 
 from jobterm.cli.parser import parser_for
-from jobterm.cli.table import VERBS
+from jobterm.cli.verbs import VERBS
 from jobterm.core.files.config import LOCAL_KEYS, REMOTE_KEYS
 from jobterm.core.files.keys import JOB_KEYS
 from jobterm.core.files.queuefile import FILE_KEYS
