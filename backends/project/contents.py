@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from jobterm.backends.project.ignore import kept_paths
-from jobterm.backends.project.request import FreezeRequest, Layout, parents
+from jobterm.backends.project.request import FreezeRequest, Layout
 from jobterm.core.errors import BadInput
 
 FOLDER = "folder"
@@ -50,8 +50,8 @@ def list_contents(request: FreezeRequest, layout: Layout) -> list[Entry]:
 def private_folders(request: FreezeRequest) -> set[str]:
     """Those of jobterm's own folders, and the user's SSH keys, that lie inside the project."""
     project = os.path.realpath(request.project)
-    folders = [*request.skip, request.root, os.path.expanduser("~/.ssh")]
-    folders += [os.path.join(request.root, "snapshots")]
+    snapshots = os.path.join(request.root, "snapshots")
+    folders = [*request.skip, request.root, snapshots, os.path.expanduser("~/.ssh")]
     return {os.path.relpath(os.path.realpath(folder), project) for folder in folders}
 
 
@@ -70,6 +70,7 @@ def fingerprint_of(manifest: Mapping[str, str]) -> str:
 
 
 def _add(entries: dict[str, Entry], project: str, path: str) -> bool:
+    """Adds its folders too. False if it is gone, or is a kind of file that cannot be copied."""
     parent = path.rpartition("/")[0]
     if parent and parent not in entries and not _add(entries, project, parent):
         return False
@@ -97,18 +98,19 @@ def _signature(full_path: str, entry: Entry) -> str:
 def _too_large(request: FreezeRequest, entries: list[Entry]) -> str:
     folders: Counter[str] = Counter()
     for entry in entries:
-        for top in list(parents(entry.path))[-1:]:
+        top, _, below = entry.path.partition("/")
+        if below:
             folders[top + "/"] += entry.size
     files = [(e.path, e.size) for e in heapq.nlargest(5, entries, key=lambda e: e.size)]
-    lines = [f"{request.project} holds over {size_text(request.limit)}, too much to copy."]
+    lines = [f"{request.project} holds over {_size_text(request.limit)}, too much to copy."]
     for title, sizes in ("files", files), ("folders", folders.most_common(3)):
-        if named := ", ".join(f"{path!r} ({size_text(size)})" for path, size in sizes if size):
+        if named := ", ".join(f"{path!r} ({_size_text(size)})" for path, size in sizes if size):
             lines.append(f"Largest {title}: {named}.")
     lines.append("Add them to .gitignore, or name data in `inputs` and results in `outputs`.")
     return "\n".join(lines)
 
 
-def size_text(size: int) -> str:
+def _size_text(size: int) -> str:
     for unit, shift in ("GB", 30), ("MB", 20), ("kB", 10):
         if size >> shift:
             return f"{size / (1 << shift):.1f}".removesuffix(".0") + f" {unit}"

@@ -10,7 +10,8 @@ from typing import NamedTuple
 from jobterm.backends.project.survey import RemoteFile
 from jobterm.backends.project.upload import TIMEOUT, batches
 from jobterm.backends.transport.base import Transport
-from jobterm.backends.transport.files import Chunk, Span, quote_path, read_spans
+from jobterm.backends.transport.files import quote_path, read_spans
+from jobterm.core.spans import Chunk, Span
 
 PIECE = 8 << 20
 

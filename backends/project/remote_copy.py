@@ -51,19 +51,19 @@ def copy_there(
     place = locate(request, transport.remote)
     manifest = describe(request.project, entries)
     lasting = lasting_changes(transport, request, layout, place.source_dir)
-    with _Workshop(transport, request, place) as workshop:
-        last = workshop.begin()
-        workshop.remove([path for path in last if last[path] != manifest.get(path)])
+    with _Staging(transport, request, place) as staging:
+        last = staging.begin()
+        staging.remove([path for path in last if last[path] != manifest.get(path)])
         changed = [entry for entry in entries if last.get(entry.path) != manifest[entry.path]]
         total = sum(entry.size for entry in changed + lasting)
-        uploader = Uploader(transport, request.project, workshop.folder, total, report)
-        manifest |= uploader.send(changed, f"{workshop.folder}/tree")
+        uploader = Uploader(transport, request.project, staging.folder, total, report)
+        manifest |= uploader.send(changed, f"{staging.folder}/tree")
         uploader.send(lasting, place.source_dir)
-        workshop.finish(layout, None if manifest == last else manifest)
+        staging.finish(layout, None if manifest == last else manifest)
     return manifest
 
 
-class _Workshop:
+class _Staging:
     """A hidden folder beside the finished copies, where this one is put together."""
 
     def __init__(self, transport: Transport, request: FreezeRequest, place: Frozen) -> None:
@@ -75,7 +75,7 @@ class _Workshop:
             f" copy={quote_path(place.folder)} source_dir={quote_path(place.source_dir)}\n"
         )
 
-    def __enter__(self) -> "_Workshop":
+    def __enter__(self) -> "_Staging":
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:

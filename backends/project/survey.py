@@ -9,6 +9,7 @@ from typing import NamedTuple
 from jobterm.backends.transport.base import Transport
 from jobterm.backends.transport.files import quote_path
 from jobterm.core.errors import ActionFailed
+from jobterm.core.job import machine_title
 
 # GNU find does it in one process. Elsewhere, and for symlinks, each file takes a stat.
 _EACH = r"""for f do
@@ -64,7 +65,7 @@ def survey(transport: Transport, paths: Sequence[str]) -> Survey:
             return Survey(found, float(clock) + 1 - asked, complaints)
     except ValueError:
         pass
-    where = transport.remote or "this machine"
+    where = machine_title(transport.remote)
     raise ActionFailed(f"Cannot list files on {where}: `find` gave no proper list.")
 
 

@@ -8,12 +8,11 @@ from jobterm.backends.transport import failures
 from jobterm.backends.transport.async_keys import Keys
 from jobterm.backends.transport.async_loop import asyncssh
 from jobterm.backends.transport.base import Unreachable
-from jobterm.backends.transport.target import Settings
+from jobterm.backends.transport.target import LOGIN_PATIENCE, Settings
 
 Ask = Callable[[str, bool], Awaitable[str | None]]  # prompt, whether the answer is secret
 
 _TRIES = 3
-_PATIENCE = 120  # long enough to approve a push notification on a phone
 
 
 class Login(asyncssh.SSHClient):
@@ -38,7 +37,7 @@ class Login(asyncssh.SSHClient):
     async def public_key_auth_requested(self) -> Sequence[asyncssh.SSHKeyPair] | None:
         if not self._offered_ready_keys:
             self._offered_ready_keys = True
-            self._allow(_PATIENCE)  # an agent may want a touch or a click
+            self._allow(LOGIN_PATIENCE)  # an agent may want a touch or a click
             if ready := await self.keys.ready():
                 return ready
         while self.keys.locked:
@@ -54,7 +53,7 @@ class Login(asyncssh.SSHClient):
     ) -> list[str]:
         # A challenge with no prompt only carries text, which goes with the next question.
         self._notice += "".join(f"{text.strip()}\n" for text in (name, instructions) if text)
-        self._allow(_PATIENCE)
+        self._allow(LOGIN_PATIENCE)
         return [await self._ask(f"({self._who}) {text}", not echo) for text, echo in prompts]
 
     async def password_auth_requested(self) -> str | None:
@@ -89,7 +88,7 @@ class Login(asyncssh.SSHClient):
         answer = await self._ask_user(failures.printable(notice + prompt), secret)
         if answer is None:
             self._give_up()
-        self._allow(_PATIENCE)
+        self._allow(LOGIN_PATIENCE)
         return answer
 
     def _allow(self, seconds: float) -> None:

@@ -10,13 +10,17 @@ from jobterm.backends.transport.target import Settings, Target
 
 _OPTIONS = (
     "CertificateFile",
+    "Ciphers",
     "ConnectTimeout",
     "GlobalKnownHostsFile",
+    "HostKeyAlgorithms",
     "HostKeyAlias",
     "Hostname",
     "IdentitiesOnly",
     "IdentityAgent",
     "IdentityFile",
+    "KexAlgorithms",
+    "MACs",
     "Port",
     "ProxyCommand",
     "ProxyJump",

@@ -6,6 +6,7 @@ import socket
 from typing import Any
 
 from jobterm.backends.transport import failures
+from jobterm.backends.transport.async_algorithms import algorithms
 from jobterm.backends.transport.async_auth import Login
 from jobterm.backends.transport.async_loop import Caller, asyncssh
 from jobterm.backends.transport.base import Prompter, Unreachable
@@ -53,8 +54,7 @@ class Dialer:
                     config=None,
                     client_factory=lambda: login,
                     known_hosts=(known.keys, known.authorities, known.revoked),
-                    server_host_key_algs=_host_key_types(known),
-                    **_options(hop),
+                    **_options(hop, known),
                 )
         except (OSError, ValueError, asyncssh.Error) as error:
             if login.untrusted_key is None:
@@ -101,21 +101,10 @@ class Dialer:
             return failures.refused(remote, hop.get("user"))
         if isinstance(error, asyncssh.ConnectionLost | asyncssh.ChannelOpenError):
             return failures.cannot_reach(remote, f"{error.reason.lower()} {place}")
-        if isinstance(error, asyncssh.HostKeyNotVerifiable) and "revoked" in error.reason:
-            return failures.revoked_key(remote)
-        return failures.NotUnderstood(*failures.cannot_reach(remote, str(error)).args)
+        return failures.not_understood(remote, str(error))
 
 
-def _host_key_types(known: KnownHost) -> str:
-    """Known types first, but not alone: a key of another type must be reported as changed.
-
-    For a new host, the order of ssh, whose fingerprint is the one that sites publish.
-    """
-    usual = "ssh-ed25519,ecdsa-sha2-nistp256,rsa-sha2-512"
-    return ("+" if known.keys or known.authorities else "^") + usual
-
-
-def _options(hop: Settings) -> dict[str, Any]:
+def _options(hop: Settings, known: KnownHost) -> dict[str, Any]:
     proxy = hop.get("proxycommand")
     return {
         "username": hop.get("user"),
@@ -126,7 +115,7 @@ def _options(hop: Settings) -> dict[str, Any]:
         "password_auth": hop.enabled("passwordauthentication", default=True),
         "gss_host": None,
         "x509_trusted_certs": None,
-        "encryption_algs": "^aes256-gcm@openssh.com",  # the fastest from Python
+        **algorithms(hop, known),
         "compression_algs": None,
         "utf8_decode_errors": "replace",  # banners come in any encoding
         "login_timeout": 0,

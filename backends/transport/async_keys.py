@@ -21,19 +21,22 @@ class Keys:
         for path in self._files:
             if _public_half(path) in held:
                 continue
-            try:
-                keys += self.load(path, None)
-            except OSError:
-                continue
-            except ValueError as error:
-                if str(error).startswith("Passphrase"):
+            with contextlib.suppress(OSError, ValueError):
+                if loaded := self.load(path, None):
+                    keys += loaded
+                else:
                     self.locked.append(path)
         return keys
 
     def load(self, path: str, passphrase: str | None) -> list[asyncssh.SSHKeyPair]:
+        """Nothing if the file needs a passphrase and none is given."""
         named = [self._settings.path(file) for file in self._settings.all("certificatefile")]
         certificates = [file for file in named if os.path.isfile(file)]
-        return list(asyncssh.load_keypairs([path], passphrase, certificates))
+        return list(
+            asyncssh.load_keypairs(
+                [path], passphrase, certificates, ignore_encrypted=not passphrase
+            )
+        )
 
     def close(self) -> None:
         if self._agent:

@@ -26,7 +26,7 @@ class Refused(Unreachable):
 
 
 class NotUnderstood(Unreachable):
-    """asyncssh and the host have no way of talking in common."""
+    """asyncssh could not agree with the host on algorithms or on its key."""
 
 
 def login_needed(remote: str, what: str = "a password or a code") -> LoginNeeded:
@@ -34,7 +34,7 @@ def login_needed(remote: str, what: str = "a password or a code") -> LoginNeeded
 
 
 def unknown_key(remote: str) -> LoginNeeded:
-    return LoginNeeded(*login_needed(remote, "you to confirm its host key").args)
+    return LoginNeeded(str(login_needed(remote, "you to confirm its host key")))
 
 
 def gave_up(remote: str) -> LoginNeeded:
@@ -77,6 +77,10 @@ def no_such_host(remote: str, hostname: str) -> Unreachable:
 
 def cannot_reach(remote: str, why: str) -> Unreachable:
     return Unreachable(f"Cannot reach {remote}: {printable(why).rstrip('.')}.")
+
+
+def not_understood(remote: str, why: str) -> Unreachable:
+    return NotUnderstood(str(cannot_reach(remote, why)))
 
 
 def cut(remote: str) -> Unreachable:

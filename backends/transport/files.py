@@ -8,9 +8,8 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from jobterm.backends.transport.base import Result, Transport
 from jobterm.core.errors import ActionFailed
+from jobterm.core.job import machine_title
 from jobterm.core.spans import Chunk, Span, read_span
-
-__all__ = ["Chunk", "Span", "checked", "existing", "pack", "quote_path", "read_spans"]
 
 # GNU and BusyBox spell stat's format one way, BSD and macOS another.
 _READER = r"""
@@ -104,7 +103,7 @@ def checked(
     """The script's stdout. If it fails, an error that reads "Cannot PURPOSE on REMOTE: why"."""
     result = transport.run(script, data=data, timeout=timeout)
     if result.code != 0:
-        where = transport.remote or "this machine"
+        where = machine_title(transport.remote)
         raise ActionFailed(f"Cannot {purpose} on {where}: {_complaint(result)}")
     return result.out
 

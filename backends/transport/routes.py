@@ -66,11 +66,14 @@ def open_link(target: Target, kind: str, prompter: Prompter | None) -> Link:
 
 def _new_link(target: Target, settings: Settings, kind: str, prompter: Prompter | None) -> Link:
     if kind == "asyncssh" or (kind == "auto" and not has_ssh()):
-        return _asyncssh(target, settings, prompter, ask_secrets=True)
-    if kind == "openssh" or _needs_openssh(settings) or reminder.read(target):
+        return _asyncssh(target, _hops(target, settings), prompter, ask_secrets=True)
+    if kind == "openssh" or reminder.read(target):
+        return _own_master(target, settings, prompter)
+    hops = _hops(target, settings)
+    if any(map(_needs_openssh, hops)):
         return _own_master(target, settings, prompter)
     try:
-        return _asyncssh(target, settings, prompter, ask_secrets=False)
+        return _asyncssh(target, hops, prompter, ask_secrets=False)
     except failures.GaveUp:
         raise
     except LoginNeeded:
@@ -106,13 +109,13 @@ def _needs_openssh(settings: Settings) -> bool:
 
 
 def _asyncssh(
-    target: Target, settings: Settings, prompter: Prompter | None, *, ask_secrets: bool
+    target: Target, hops: list[Settings], prompter: Prompter | None, *, ask_secrets: bool
 ) -> Link:
     from jobterm.backends.transport.async_dial import Dialer
     from jobterm.backends.transport.async_link import AsyncLink
 
     dialer = Dialer(target.remote, prompter, ask_secrets=ask_secrets)
-    return AsyncLink(dialer.dial(_hops(target, settings)))
+    return AsyncLink(dialer.dial(hops))
 
 
 def _hops(target: Target, settings: Settings, depth: int = 0) -> list[Settings]:

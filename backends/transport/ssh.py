@@ -2,6 +2,7 @@
 
 import threading
 import time
+from typing import NamedTuple
 
 from jobterm.backends.transport import failures, routes
 from jobterm.backends.transport.base import Prompter, Result, Unreachable
@@ -13,21 +14,29 @@ _LOGIN_ENV_LIFETIME = 600
 _PAUSE_AFTER_REFUSAL = 300  # sites shut out an address whose logins keep failing
 
 
+class _Failure(NamedTuple):
+    error: Unreachable
+    until: float  # a call that began before this gets the error too
+    attended: bool  # whether the user could be asked
+
+
 class SshTransport:
     def __init__(self, target: Target, kind: str, prompter: Prompter | None) -> None:
         self._target, self._kind, self._prompter = target, kind, prompter
         self._link: routes.Link | None = None
         self._connecting = threading.Lock()
         self._sessions = threading.BoundedSemaphore(_SESSIONS)
-        self._failure: tuple[Unreachable, float, bool] | None = None
-        self._login_env: tuple[bytes, float] | None = None
+        self._failure: _Failure | None = None
+        self._login_env: bytes | None = None
+        self._login_env_expires = 0.0
 
     @property
     def remote(self) -> str:
         return self._target.remote
 
     def run(self, script: str, *, data: bytes = b"", timeout: float = 60) -> Result:
-        login_env = self._recent_login_env()
+        # A login shell can take seconds to start, so what it exports is replayed for a while.
+        login_env = self._login_env if time.monotonic() < self._login_env_expires else None
         exchange = Exchange(script, data, login_env)
         raw = self._send(exchange.request, timeout)
         result = exchange.result(raw.out, raw.err)
@@ -36,18 +45,14 @@ class SshTransport:
         if result is None:
             raise failures.no_shell(self.remote, raw.err or raw.out[-300:])
         if login_env is None:
-            self._login_env = (exchange.login_env(raw.out), time.monotonic())
+            self._login_env = exchange.login_env(raw.out)
+            self._login_env_expires = time.monotonic() + _LOGIN_ENV_LIFETIME
         return result
 
     def close(self) -> None:
         link, self._link = self._link, None
         if link:
             link.close()
-
-    def _recent_login_env(self) -> bytes | None:
-        """A login shell can take seconds to start, so what it exports is replayed for a while."""
-        known = self._login_env
-        return known[0] if known and time.monotonic() - known[1] < _LOGIN_ENV_LIFETIME else None
 
     def _send(self, request: bytes, timeout: float) -> Result:
         """Tries again only while it is certain that the script has not left this machine."""
@@ -80,14 +85,14 @@ class SshTransport:
 
     def _open(self, asked_at: float) -> routes.Link:
         prompter = self._prompter if getattr(self._prompter, "attentive", True) else None
-        if self._failure and asked_at < self._failure[1] and (self._failure[2] or not prompter):
+        last = self._failure
+        if last and asked_at < last.until and (last.attended or not prompter):
             # Threads that waited for a login share its failure, instead of each asking again.
-            error = self._failure[0]
-            raise type(error)(*error.args)
+            raise type(last.error)(*last.error.args)
         try:
             return routes.open_link(self._target, self._kind, prompter)
         except Unreachable as error:
             hopeless = isinstance(error, failures.Refused) and prompter is None
             until = time.monotonic() + (_PAUSE_AFTER_REFUSAL if hopeless else 0)
-            self._failure = (error, until, prompter is not None)
+            self._failure = _Failure(error, until, attended=prompter is not None)
             raise

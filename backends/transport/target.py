@@ -10,6 +10,7 @@ from jobterm.backends.transport.process import communicate
 from jobterm.core.errors import BadInput
 
 CONNECT_TIMEOUT = 15
+LOGIN_PATIENCE = 120  # long enough to approve a push notification on a phone
 KEEPALIVE_INTERVAL = 15
 KEEPALIVE_COUNT = 3
 

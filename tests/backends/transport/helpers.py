@@ -33,12 +33,15 @@ class OddServer:
     """An SSH server on loopback with habits that the shared test bed cannot be given.
 
     It asks each of `challenges` in turn and wants "right" for every prompt; or it wants
-    `password`; or nothing.
+    `password`; or nothing. `options` are asyncssh's, such as the ciphers that it accepts.
     """
 
-    def __init__(self, home, shell="/bin/bash", challenges=(), password=None, banner=None):
+    def __init__(
+        self, home, shell="/bin/bash", challenges=(), password=None, banner=None, **options
+    ):
         self.home, self.shell, self.commands, self.challenges_begun = home, shell, [], 0
         self.key = asyncssh.generate_private_key("ssh-ed25519")
+        self.algorithms = []  # the cipher and the MAC of each connection
         outer = self
 
         class Session(asyncssh.SSHServer):
@@ -46,6 +49,9 @@ class OddServer:
                 self.connection = connection
 
             def begin_auth(self, username):
+                outer.algorithms.append(
+                    tuple(map(self.connection.get_extra_info, ("recv_cipher", "recv_mac")))
+                )
                 if banner:
                     self.connection.send_auth_banner(banner)
                 return bool(challenges or password)
@@ -77,6 +83,7 @@ class OddServer:
                 server_host_keys=[self.key],
                 process_factory=self._run,
                 encoding=None,
+                **options,
             )
 
         self._listener = asyncio.run_coroutine_threadsafe(listen(), loop()).result()

@@ -3,9 +3,10 @@ import shlex
 
 import pytest
 
-from jobterm.backends.transport.files import Span, checked, existing, pack, read_spans
+from jobterm.backends.transport.files import checked, existing, pack, read_spans
 from jobterm.backends.transport.local import LocalTransport
 from jobterm.core.errors import ActionFailed
+from jobterm.core.spans import Span
 
 ODD = "it's a\n$(log) | *"
 

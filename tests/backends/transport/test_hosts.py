@@ -114,6 +114,12 @@ def test_a_revoked_key_is_refused(ssh, kind):
     assert "is revoked" in failure(ssh.open("cluster", kind, User()))
 
 
+def test_a_jump_hosts_own_options_are_honoured(ssh, cluster, tmp_path):
+    (tmp_path / "revoked").write_text(f"{cluster.host_key}\n")
+    ssh.prepend("Host cluster-neighbour", f"RevokedHostKeys {tmp_path}/revoked")
+    failure(ssh.open("cluster-jump"))
+
+
 def test_strict_checking_is_honoured(ssh, kind):
     ssh.known_hosts.write_text("")
     ssh.prepend("StrictHostKeyChecking yes")
