@@ -7,6 +7,8 @@ from shlex import quote
 from jobterm.core.placeholders import AT_RUN_TIME, Field, formatted, split, variable
 
 _INERT = re.compile(r"[A-Za-z0-9_@%+:,./-]+")
+_WILDCARD = r"(\*+|\?|\[!?[A-Za-z0-9_.-]+\])"
+_NUMBERS = ("attempt", "node_rank", "master_port")  # unquoted, so that arithmetic takes them
 RESUME_ARGS = "{resume_args}"
 
 
@@ -19,7 +21,7 @@ def word(template: str, values: Mapping[str, str]) -> str:
         elif part.name in values:
             text += formatted(part, values[part.name])
         else:
-            pieces += [quote(text) if text else "", f'"{_late(part)}"']
+            pieces += [quote(text) if text else "", f'"{_at_run_time(part)}"']
             text = ""
     return "".join(pieces) + (quote(text) if text or not pieces else "")
 
@@ -28,7 +30,21 @@ def words(templates: Sequence[str], values: Mapping[str, str]) -> str:
     return " ".join(word(template, values) for template in templates)
 
 
-def _late(field: Field) -> str:
+def glob(template: str, values: Mapping[str, str]) -> str:
+    """Wildcards that the user wrote stay live; those inside a value do not."""
+    pieces = []
+    for part in split(template, {*values, *AT_RUN_TIME}):
+        if isinstance(part, str):
+            runs = re.split(_WILDCARD, part)
+            pieces += [run if i % 2 else quote(run) for i, run in enumerate(runs) if run]
+        elif part.name in values:
+            pieces.append(quote(formatted(part, values[part.name])))
+        else:
+            pieces.append(f'"{_at_run_time(part)}"')
+    return "".join(pieces)
+
+
+def _at_run_time(field: Field) -> str:
     reference = f"${{{variable(field.name)}}}"
     if re.fullmatch(r"0?[0-9]{1,2}d", field.format):
         return f"$(printf %{field.format} {reference})"
@@ -49,7 +65,7 @@ def code(template: str, values: Mapping[str, str], extra: dict[str, str]) -> str
         elif part.name == "resume_args":
             pieces.append(quoting.around("$@"))
         elif part.name not in values:
-            pieces.append(quoting.around(_late(part)))
+            pieces.append(quoting.around(_at_run_time(part), is_number=part.name in _NUMBERS))
         elif _INERT.fullmatch(value := formatted(part, values[part.name])):
             pieces.append(value)
         elif part.format:
@@ -92,10 +108,11 @@ class _Quoting:
         elif token == "$(" or (inside != '"' and token in ("'", '"', "(")):
             self._open.append(token[-1])
 
-    def around(self, expansion: str) -> str:
-        if self._open[-1] == '"':
-            return expansion
-        return f"'\"{expansion}\"'" if self._open[-1] == "'" else f'"{expansion}"'
+    def around(self, expansion: str, *, is_number: bool = False) -> str:
+        """The expansion, written so that it gives one word at the present place."""
+        inside = self._open[-1]
+        quoted = expansion if is_number or inside == '"' else f'"{expansion}"'
+        return f"'{quoted}'" if inside == "'" else quoted
 
 
 def exports(variables: Mapping[str, str]) -> str:

@@ -2,7 +2,8 @@
 
 It claims its attempt, runs the command, and records the outcome in the attempt's `status`. It exits
 0 only for a success. The usual path starts no program but `mkdir` and the command itself, since
-each one adds to the gap between jobs.
+each one adds to the gap between jobs. A variable that is set before the command starts has a name
+that begins with `_` or `jobterm_`, or it could replace one of the job's own.
 """
 
 from shlex import join, quote
@@ -18,7 +19,9 @@ from jobterm.backends.script.status import ALREADY_CLAIMED
 from jobterm.core.job import Job
 from jobterm.core.resolve import known_values, names_its_rank, work_dir
 
-__all__ = ["ALREADY_CLAIMED", "ScriptOptions", "lasting_word", "run_script"]
+__all__ = ["ScriptOptions", "run_script"]
+
+_OWN_LOG = 'exec </dev/null >>"$jobterm_here/log" 2>&1'
 
 
 def run_script(job: Job, options: ScriptOptions) -> str:
@@ -28,7 +31,7 @@ def run_script(job: Job, options: ScriptOptions) -> str:
         _claim(job, options),
         supervision.traps(job, options, to_ranks=conducts),
         *(_all_ranks(job, options) if conducts else _one_command(job, options)),
-        '[ -z "$helpers" ] || kill $helpers 2>/dev/null',
+        '[ -z "$_helpers" ] || kill $_helpers 2>/dev/null',
         _verdict(job, options),
         _ending(options),
     ]
@@ -52,13 +55,13 @@ def _one_command(job: Job, options: ScriptOptions) -> list[str]:
         shell_file("processes") if supervised else "",
         _log(job, options),
         _port(job, options),
-        f"(\ntrap - INT QUIT\n{command_lines(job, options)}) &\nchild=$!",
-        'note "child=$child"' if supervised else "",
-        'echo $child >"$jobterm_here/pid"' if rank else "",
+        f"(\ntrap - INT QUIT\n{command_lines(job, options)}) &\n_child=$!",
+        'note "child=$_child"' if supervised else "",
+        'echo $_child >"$jobterm_here/pid"' if rank else "",
         supervision.watchdog(job, options) if timed else "",
-        ranks.obedience(options) if rank and rank.conducted else "",
+        ranks.order_follower(options) if rank and rank.conducted else "",
         supervision.WAIT,
-        ranks.EPITAPH if rank else "",
+        ranks.NOTE_END if rank else "",
         _await_container(job),
         supervision.sweep_up(job, options) if options.sweep_up else "",
         '[ -z "$jobterm_port" ] || rmdir "$jobterm_port"',
@@ -76,6 +79,7 @@ JOBTERM_MASTER_PORT={20000 + job.id % 10000}"""
 # jobterm job {job.id}
 if {wanted} && command -v bash >/dev/null; then {again}; fi
 unset jobterm_login
+set +aCefu # a login profile may have set these
 JOBTERM_ATTEMPT=${{1:-{job.attempt.number}}}
 jobterm_run={quote(job.run_dir)}
 jobterm_here=$jobterm_run/attempt-$JOBTERM_ATTEMPT
@@ -95,7 +99,7 @@ note "pid=$$" "host=${{HOSTNAME:-$(uname -n)}}" "boot=$jobterm_boot" "token=$job
     if options.timestamps:
         lines += '\nnote "started=$(date +%s)"'
     if options.rank:
-        lines += "\n" + ranks.JOIN
+        lines += "\n" + ranks.REGISTER
         if options.rank.conducted:
             return lines
     lines += f"\nprintf '%s' {quote(describe(job))} >\"$jobterm_run/job.toml\""
@@ -104,9 +108,6 @@ note "pid=$$" "host=${{HOSTNAME:-$(uname -n)}}" "boot=$jobterm_boot" "token=$job
         for kind in ("commit", "diff"):
             lines += f'\n[ ! -s {source}.{kind} ] || cp {source}.{kind} "$jobterm_run/git.{kind}"'
     return lines
-
-
-_OWN_LOG = 'exec </dev/null >>"$jobterm_here/log" 2>&1'
 
 
 def _log(job: Job, options: ScriptOptions) -> str:
@@ -119,7 +120,8 @@ def _log(job: Job, options: ScriptOptions) -> str:
         )
     if options.rank:
         lines.append('ln -s "$jobterm_log" "$jobterm_here/log"')
-    return f"""{shell_file("log")}{chr(10).join(lines)}
+    naming = "\n".join(lines)
+    return f"""{shell_file("log")}{naming}
 mkdir -p "${{jobterm_log%/*}}/" 2>/dev/null
 take_log {quote(job.place.root + "/log-writers")} {job.id}
 true 2>/dev/null >>"$jobterm_log" || {{ note problem=log exit=1; exit 1; }}
@@ -151,14 +153,14 @@ def _await_container(job: Job) -> str:
 
 
 def _verdict(job: Job, options: ScriptOptions) -> str:
-    lines = ["verdict=$code", '[ $code != 0 ] || [ -z "$failed_rank" ] || verdict=1']
+    lines = ["verdict=$code", '[ $code != 0 ] || [ -z "$_failed_rank" ] || verdict=1']
     if job.spec.creates:
         lines += _creation(job, options)
     if job.spec.warn and not options.rank:
         # Saving a checkpoint and leaving, as the warning asks, is not finishing.
         unproven = job.spec.auto_resume and not job.spec.creates
         unfinished = "" if unproven else " || [ $verdict = 0 ]"
-        lines.append(f'[ -z "$warned" ]{unfinished} || note stop=timeout')
+        lines.append(f'[ -z "$_warned" ]{unfinished} || note stop=timeout')
     lines.append(
         "[ $verdict != 0 ] || { while read -r line; do case $line in stop=*|signal=*) "
         'verdict=143;; esac; done <"$jobterm_here/status"; } 2>/dev/null'
@@ -169,12 +171,10 @@ def _verdict(job: Job, options: ScriptOptions) -> str:
 def _creation(job: Job, options: ScriptOptions) -> list[str]:
     """Any one rank may be the one that makes the file, so a rank only says whether it is there."""
     lines, lasting = [], lasting_word(job, job.spec.creates)
-    if job.place.frozen:  # a result saved by rename replaces the link to the project
+    if job.place.frozen:
         own = shell.word(job.spec.creates, known_values(job))
-        lines.append(
-            f"[ $code != 0 ] || [ -e {lasting} ] || "
-            f"(cd {quote(work_dir(job))} && cp -pR -- {own} {lasting}) 2>/dev/null"
-        )
+        keep = f"keep_result {quote(work_dir(job))} {own} {lasting}"
+        lines.append(f"{shell_file('result')}[ $code != 0 ] || [ -e {lasting} ] || {keep}")
     if options.rank:
         return [*lines, f"[ ! -e {lasting} ] || note created=1"]
     return [*lines, f"[ $code != 0 ] || [ -e {lasting} ] || {{ note problem=creates; verdict=1; }}"]
@@ -184,7 +184,7 @@ def _ending(options: ScriptOptions) -> str:
     ended = '"ended=$(date +%s)" ' if options.timestamps else ""
     lines = [options.last_words, f'note {ended}"exit=$code"']
     if options.rank and options.rank.conducted:
-        lines.append(ranks.REPORT)
+        lines.append(ranks.REPORT_VERDICT)
     if options.revive:
         lines += [
             "{ read -r _ _ _ parent _ </proc/$$/stat; } 2>/dev/null || parent=$(ps -o ppid= -p $$)",

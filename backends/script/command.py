@@ -1,6 +1,5 @@
 """The part of the run script that becomes the job's command."""
 
-import re
 from collections.abc import Mapping
 from shlex import quote
 
@@ -9,13 +8,19 @@ from jobterm.backends.environment import TOKEN_VARIABLE
 from jobterm.backends.script.options import ScriptOptions
 from jobterm.backends.script.ranks import AWAIT_GO, AWAIT_MASTER
 from jobterm.core.job import Job
-from jobterm.core.placeholders import Field, formatted, split, variable
+from jobterm.core.placeholders import variable
 from jobterm.core.resolve import expand_home, known_values, work_dir
 
 _EXEC = 'exec "$@"'
-_AT_RUN_TIME = """export JOBTERM_ATTEMPT JOBTERM_CHECKPOINT= PYTHONUNBUFFERED="${PYTHONUNBUFFERED-1}"
+_EXPORTS = """\
+export JOBTERM_ATTEMPT JOBTERM_CHECKPOINT= PYTHONUNBUFFERED="${PYTHONUNBUFFERED-1}"
 export JOBTERM_NODE_RANK JOBTERM_HOST_ADDR JOBTERM_MASTER_ADDR JOBTERM_MASTER_PORT
-"""  # noqa: E501
+"""
+_KEEP_IF_NEWEST = """\
+  [ -e "$_found" ] || continue
+  [ -n "$JOBTERM_CHECKPOINT" ] && [ "$JOBTERM_CHECKPOINT" -nt "$_found" ] ||
+    JOBTERM_CHECKPOINT=$_found
+"""
 
 
 def command_lines(job: Job, options: ScriptOptions) -> str:
@@ -29,11 +34,12 @@ def command_lines(job: Job, options: ScriptOptions) -> str:
         + f"export {TOKEN_VARIABLE}=$jobterm_token\n"
         + ('export JOBTERM__HERE="$jobterm_here"\n' if options.rank or job.spec.container else "")
         + (AWAIT_MASTER if options.rank else "")
-        + _AT_RUN_TIME
+        + _EXPORTS
         + _gpus(options.devices)
         + _enter(work_dir(job))
+        + _newest_checkpoint(job, values)
         + _assignments(job.spec.env, values)
-        + _resume(job, values)
+        + _resume_arguments(job, values)
         + start
     )
 
@@ -54,36 +60,28 @@ def _assignments(env: Mapping[str, str], values: Mapping[str, str]) -> str:
     return "".join(f"export {name}={shell.word(value, values)}\n" for name, value in env.items())
 
 
-def _resume(job: Job, values: Mapping[str, str]) -> str:
-    """Leaves the resume arguments in "$@", or nothing on a fresh start."""
-    spec = job.spec
-    if not (spec.resume_args or spec.resume_env or spec.checkpoint):
-        return "set --\n"
+def _on_resume(job: Job, lines: str) -> str:
     fresh = job.attempt.number if job.attempt.fresh else 1
-    lines = f"set --\nif [ $JOBTERM_ATTEMPT -gt {fresh} ]; then\n"
+    return f"if [ $JOBTERM_ATTEMPT -gt {fresh} ]; then\n{lines}fi\n"
+
+
+def _newest_checkpoint(job: Job, values: Mapping[str, str]) -> str:
+    if not job.spec.checkpoint:
+        return ""
+    pattern = shell.glob(expand_home(job.spec.checkpoint, job.place.home), values)
+    return _on_resume(job, f"for _found in {pattern}; do\n{_KEEP_IF_NEWEST}done\n")
+
+
+def _resume_arguments(job: Job, values: Mapping[str, str]) -> str:
+    """Leaves them in "$@", or nothing on a fresh start."""
+    spec = job.spec
+    if not (spec.resume_args or spec.resume_env):
+        return "set --\n"
+    lines = f"set -- {shell.words(spec.resume_args, values)}\n"
+    lines += _assignments(spec.resume_env, values)
     if spec.checkpoint:
-        lines += f"""for found in {_glob(expand_home(spec.checkpoint, job.place.home), values)}; do
-  [ -e "$found" ] || continue
-  [ -n "$JOBTERM_CHECKPOINT" ] && [ "$JOBTERM_CHECKPOINT" -nt "$found" ] || JOBTERM_CHECKPOINT=$found
-done
-"""  # noqa: E501
-    usable = '[ -n "$JOBTERM_CHECKPOINT" ]' if spec.checkpoint else "true"
-    return (
-        f"{lines}if {usable}; then\nset -- {shell.words(spec.resume_args, values)}\n"
-        f"{_assignments(spec.resume_env, values)}fi\nfi\n"
-    )
-
-
-def _glob(template: str, values: Mapping[str, str]) -> str:
-    """Wildcards that the user wrote stay live; those inside a value do not."""
-    pieces = []
-    for part in split(template, values):
-        if isinstance(part, Field):
-            pieces.append(quote(formatted(part, values[part.name])))
-        else:
-            runs = re.split(r"(\*+|\?|\[!?[A-Za-z0-9_.-]+\])", part)
-            pieces += [run if i % 2 else quote(run) for i, run in enumerate(runs) if run]
-    return "".join(pieces)
+        lines = f'if [ -n "$JOBTERM_CHECKPOINT" ]; then\n{lines}fi\n'
+    return "set --\n" + _on_resume(job, lines)
 
 
 def _start(job: Job, values: Mapping[str, str], extra: dict[str, str], gate: str) -> str:

@@ -18,10 +18,11 @@ _BASH_IF_ANY = 'exec "$(command -v bash || echo /bin/sh)" -c "$@"'
 
 # The GPUs are free, and the attempt over, only once the container is gone.
 AWAIT_REMOVAL = """for _ in $(seq 300); do
-  grep -qsx guarded=1 "$jobterm_here/status" && ! grep -qsx removed=1 "$jobterm_here/status" || break
+  grep -qsx guarded=1 "$jobterm_here/status" || break
+  grep -qsx removed=1 "$jobterm_here/status" && break
   kill -s USR1 $(sed -n 's/^guard=//p' "$jobterm_here/status") 2>/dev/null
   sleep 0.1
-done"""  # noqa: E501
+done"""
 
 
 def in_container(job: Job, code_for: Callable[[Container], str]) -> str:
@@ -30,21 +31,21 @@ def in_container(job: Job, code_for: Callable[[Container], str]) -> str:
     patterns = join([*_ALWAYS_FORWARDED, *spec.env, *spec.resume_env, *spec.pass_env])
     lines = [
         shell_file("container"),
-        f"guard={quote(shell_file('guard'))}",
-        f"forwarded=$(exported {patterns})",
-        f"wants_gpus={'1' if spec.gpu_count else '$SLURM_JOB_GPUS'}",
-        f"host_network={'1' if spec.node_count > 1 else ''}",
+        f"_guard={quote(shell_file('guard'))}",
+        f"_forwarded=$(exported {patterns})",
+        f"_wants_gpus={'1' if spec.gpu_count else '$SLURM_JOB_GPUS'}",
+        f"_host_network={'1' if spec.node_count > 1 else ''}",
     ]
     for container in spec.container:
         code = quote(code_for(container))
         if container.image == BARE:
             lines.append(f'record container={BARE}\nexec "${{BASH:-sh}}" -c {code} jobterm "$@"')
         else:
-            lines.append(_attempt(job, container, code))
+            lines.append(_try_container(job, container, code))
     return "\n".join([*lines, "record problem=container; exit 1\n"])
 
 
-def _attempt(job: Job, container: Container, code: str) -> str:
+def _try_container(job: Job, container: Container, code: str) -> str:
     values = known_values(job)
     own_shm = any(word.startswith(("--shm-size", "--ipc")) for word in container.args)
     image = _image_word(job, container.image)
@@ -52,11 +53,11 @@ def _attempt(job: Job, container: Container, code: str) -> str:
 {_mounts(job, container)}
 }}
 its_args() {{ add {shell.words(container.args, values)}; }}
-own_shm={"1" if own_shm else ""}
+_own_shm={"1" if own_shm else ""}
 if try_image {image}; then
   post_guard {shell.word(container.image, values)}
   add -c {quote(_BASH_IF_ANY)} jobterm {code} jobterm "$@"
-  eval "exec $line"
+  eval "exec $_line"
 fi"""
 
 

@@ -21,12 +21,12 @@ AWAIT_GO = f"""echo ready=1 >>"$JOBTERM__HERE/status"
 until read -r _ <"${{JOBTERM__HERE%/*}}/go"; do {_NAP}; done
 """
 # Which rank failed first, and why, is worked out from their statuses alone.
-EPITAPH = """note "at=$(date +%s.%N)"
+NOTE_END = """note "at=$(date +%s.%N)"
 [ $code != 0 ] || grep -qs ^ready= "$jobterm_here/status" ||
-  { note "problem=its setup left before the command"; failed_rank=1; }
+  { note "problem=its setup left before the command"; _failed_rank=1; }
 [ $code = 0 ] || note "tail=$(tail -c 8000 "$jobterm_here/log" | base64 | tr -d '\\n')\""""
 # A rank's failure is told through `failed`. srun would answer a bad exit with KILL for the others.
-REPORT = """note "verdict=$verdict"
+REPORT_VERDICT = """note "verdict=$verdict"
 [ $verdict = 0 ] || echo $JOBTERM_NODE_RANK >>"$jobterm_attempt/failed"
 verdict=0"""
 
@@ -44,7 +44,7 @@ jobterm_attempt=$jobterm_here
 jobterm_here=$jobterm_attempt/$jobterm_host-rank$JOBTERM_NODE_RANK"""
 
 
-JOIN = """note "rank=$JOBTERM_NODE_RANK" "node=$jobterm_host"
+REGISTER = """note "rank=$JOBTERM_NODE_RANK" "node=$jobterm_host"
 ln -s "${jobterm_here##*/}" "$jobterm_attempt/rank-$JOBTERM_NODE_RANK"
 : >>"$jobterm_attempt/master" >>"$jobterm_attempt/go\""""
 
@@ -58,10 +58,11 @@ def launch_lines(job: Job, options: ScriptOptions, rank_script: str) -> str:
     """In place of the command, in a batch script."""
     count = job.spec.node_count
     environment = f". {quote(options.env_file)} || exit 1\n" if options.env_file else ""
-    return f"""{shell_file("conduct")}for file in master go failed orders; do : >"$jobterm_here/$file"; done
+    return f"""{shell_file("conduct")}\
+for _file in master go failed orders; do : >"$jobterm_here/$_file"; done
 printf '%s' {quote(rank_script)} >"$jobterm_here/rank.sh"
 (trap '' INT HUP QUIT USR1 USR2; conduct {count}) >/dev/null 2>&1 &
-helpers=$!
+_helpers=$!
 (
 trap - INT QUIT
 {environment}unset SLURM_NTASKS SLURM_NPROCS SLURM_NTASKS_PER_NODE
@@ -69,15 +70,16 @@ exec srun --nodes={count} --ntasks={count} --ntasks-per-node=1 --export=ALL --in
   ${{SLURM_CPUS_PER_TASK:+--cpus-per-task=$SLURM_CPUS_PER_TASK}} --cpu-bind=none \\
   --kill-on-bad-exit=1 --wait=0 sh "$jobterm_here/rank.sh" $JOBTERM_ATTEMPT
 ) &
-child=$!"""  # noqa: E501
+_child=$!"""
 
 
-def obedience(options: ScriptOptions) -> str:
+def order_follower(options: ScriptOptions) -> str:
+    """A helper that passes on the batch script's signals, and ends this rank when told to."""
     return f"""(
   trap '' INT HUP USR1 USR2; trap 'kill $!; exit' TERM
   obey
   trap '' TERM
   note stop=peer
-  end_processes TERM {options.grace} $jobterm_token $$ $child
+  end_processes TERM {options.grace} $jobterm_token $$ $_child
 ) >/dev/null 2>&1 &
-helpers="$helpers $!\""""
+_helpers="$_helpers $!\""""

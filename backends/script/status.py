@@ -76,7 +76,11 @@ def _from_its_log(status: Status) -> str:
 def _problem(job: Job, status: Status) -> str:
     problem = status["problem"]
     if problem == "rank":
-        its = {key[5:]: value for key, value in status.items() if key.startswith("rank.")}
+        its = {
+            key.removeprefix("rank."): value
+            for key, value in status.items()
+            if key.startswith("rank.")
+        }
         return rank_failure(job, its)
     if problem == "container":
         images = ", ".join(filled(job, each.image) for each in job.spec.container)

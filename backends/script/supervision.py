@@ -4,22 +4,22 @@ from jobterm.backends.script.options import ScriptOptions
 from jobterm.core.job import Job
 
 _PASSED_ON = ("TERM", "INT", "HUP", "QUIT", "USR1", "USR2")
-_TO_COMMAND = '[ -z "$child" ] || kill -s "$1" "$child" 2>/dev/null'
+_TO_COMMAND = '[ -z "$_child" ] || kill -s "$1" "$_child" 2>/dev/null'
 _TO_RANKS = 'echo "$1" >>"$jobterm_here/orders"'
 
 
 def traps(job: Job, options: ScriptOptions, *, to_ranks: bool) -> str:
     warning = job.spec.warn.signal if job.spec.warn else ""
     lines = [
-        "child= helpers= stopped= warned= failed_rank= jobterm_port=",
-        f"pass() {{ interrupted=1; {_TO_RANKS if to_ranks else _TO_COMMAND}; }}",
+        "_child= _helpers= _stopped= _warned= _failed_rank= jobterm_port=",
+        f"pass() {{ _interrupted=1; {_TO_RANKS if to_ranks else _TO_COMMAND}; }}",
     ]
     for name in dict.fromkeys(filter(None, (*_PASSED_ON, warning))):
-        action = f"pass {name}" if name != "TERM" or options.pass_term else "interrupted=1"
+        action = f"pass {name}" if name != "TERM" or options.pass_term else "_interrupted=1"
         if name == warning:
-            action = f"warned=1; note warned=1; pass {name}"
+            action = f"_warned=1; note warned=1; pass {name}"
         elif name == "TERM":
-            action = f"stopped=1; note signal=TERM; {action}"
+            action = f"_stopped=1; note signal=TERM; {action}"
         lines.append(f"trap '{action}' {name}")
     return "\n".join(lines)
 
@@ -45,27 +45,30 @@ def watchdog(job: Job, options: ScriptOptions) -> str:
   {warning}nap {max(1, notice if warn else limit):.0f}
   trap '' TERM
   note stop=timeout
-  end_processes TERM {options.grace} $jobterm_token $$ $child
+  end_processes TERM {options.grace} $jobterm_token $$ $_child
 ) >/dev/null 2>&1 &
-helpers="$helpers $!"; note timer=$!"""
+_helpers="$_helpers $!"; note timer=$!"""
 
 
 # A trapped signal makes `wait` return early, so it is asked again. Bash answers -1 when the signal
 # and the child's end come together.
-WAIT = """[ -z "$stopped" ] || pass TERM
+WAIT = """[ -z "$_stopped" ] || pass TERM
 while :; do
-  interrupted=
-  wait $child 2>/dev/null; code=$?
+  _interrupted=
+  wait $_child 2>/dev/null; code=$?
   [ $code -ge 0 ] || code=143
-  [ -n "$interrupted" ] && [ $code -gt 128 ] || break
-  kill -0 $child 2>/dev/null || { wait $child 2>/dev/null; last=$?; [ $last = 127 -o $last -lt 0 ] || code=$last; break; }
+  [ -n "$_interrupted" ] && [ $code -gt 128 ] || break
+  kill -0 $_child 2>/dev/null && continue
+  wait $_child 2>/dev/null; last=$?
+  [ $last = 127 ] || [ $last -lt 0 ] || code=$last
+  break
 done
-child="""  # noqa: E501
+_child="""
 
 
 def sweep_up(job: Job, options: ScriptOptions) -> str:
     """A CPU job that succeeded may leave a daemon behind; nothing else may leave anything."""
-    token = "$jobterm_token" if job.spec.gpu_count else "daemons-stay"
+    token = "$jobterm_token" if job.spec.gpu_count else "none"  # only a token finds a daemon
     return f"""told=
 while [ $code = 0 ] && ! grep -Eqs '^(stop|signal)=' "$jobterm_here/status"; do
   set -- $(job_processes {token} $$)
@@ -73,6 +76,8 @@ while [ $code = 0 ] && ! grep -Eqs '^(stop|signal)=' "$jobterm_here/status"; do
   [ -n "$told" ] || note "lingering=$1"; told=1
   sleep 2 & wait $!
 done
-if grep -qs '^stop=' "$jobterm_here/status"; then end_processes CONT {options.grace} $jobterm_token $$
-elif [ $code != 0 ] || [ -n "$stopped" ]; then end_processes TERM {options.grace} $jobterm_token $$
-fi"""  # noqa: E501
+if grep -qs '^stop=' "$jobterm_here/status"; then
+  end_processes CONT {options.grace} $jobterm_token $$
+elif [ $code != 0 ] || [ -n "$_stopped" ]; then
+  end_processes TERM {options.grace} $jobterm_token $$
+fi"""

@@ -17,7 +17,7 @@ conduct() {
 
 # judge_ranks RANKS: makes the first failure the job's own, once srun has returned.
 judge_ranks() {
-  [ $(ranks_that_noted warned=) = 0 ] || warned=1
+  [ $(ranks_that_noted warned=) = 0 ] || _warned=1
   used=$(sed -n 's/^container=//p' "$jobterm_here"/rank-*[0-9]/statu[s] 2>/dev/null | sort -u | paste -sd, -)
   [ -z "$used" ] || note "container=$used"
   [ $code != 0 ] || [ $(ranks_that_noted verdict=0) != "$1" ] || return 0
@@ -29,12 +29,12 @@ judge_ranks() {
     culprit=${named:-$culprit}
   fi
   its=$jobterm_here/rank-$culprit/status
-  if [ -n "$stopped" ]; then :
+  if [ -n "$_stopped" ]; then :
   elif grep -qsx stop=timeout "$its"; then note stop=timeout
   elif [ -f "$its" ]; then note problem=rank "$(sed 's/^/rank./' "$its")"
   else note "problem=its ranks could not be started: $(sed -n '/rror/{p;q;}' "$jobterm_here/log")"
   fi
   its=$(sed -n 's/^exit=//p' "$its" 2>/dev/null)
   [ -z "$its" ] || code=$its
-  failed_rank=1
+  _failed_rank=1
 }

@@ -6,8 +6,7 @@ echo "guard=$$" >>"$status"
 case $engine in docker | podman) ;; *) engine=: ;; esac
 paused=
 while kill -0 $client; do
-  stat=
-  read -r stat </proc/$client/stat
+  read -r stat </proc/$client/stat || stat=$(ps -o stat= -p $client) # macOS has no /proc
   case ${stat##*) } in
     Z*) break ;;
     T*) [ -n "$paused" ] || $engine pause "$name"; paused=1 ;;

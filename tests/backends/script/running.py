@@ -8,7 +8,8 @@ import subprocess
 from pathlib import Path
 
 from jobterm.backends.direct.processes import descendants
-from jobterm.backends.script.build import ScriptOptions, run_script
+from jobterm.backends.script.build import run_script
+from jobterm.backends.script.options import ScriptOptions
 from jobterm.backends.script.status import outcome, parse_status
 from jobterm.core.job import Attempt, Job, Place
 from jobterm.core.resolve import attempt_dir, log_path
@@ -17,7 +18,7 @@ from jobterm.core.transitions import new_token
 from tests.harness import until
 
 SHELLS = ("bash", "dash", "busybox")
-_TOOLS = """awk cat chmod cp cut date env false grep id ln ls mkdir mv paste printenv printf
+_TOOLS = """awk cat chmod cksum cp cut date env false grep id ln ls mkdir mv paste printenv printf
 readlink rm rmdir sed seq setsid sleep sort touch tr true uname wc""".split()  # noqa: SIM905
 
 
@@ -26,7 +27,7 @@ def toolbox(folder: Path, shell: str) -> Path:
     program = shutil.which(shell)
     assert program, f"{shell} is not installed; tests/testbed/apptainer installs busybox"
     for tool in _TOOLS:
-        borrowed = shell == "busybox" and tool != "printenv"
+        borrowed = shell == "busybox" and tool not in ("cksum", "printenv")
         (folder / tool).symlink_to(program if borrowed else shutil.which(tool))
     (folder / "sh").symlink_to(program)
     if shell == "bash":

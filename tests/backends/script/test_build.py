@@ -1,10 +1,17 @@
 import os
+import re
+import shutil
 import socket
 import tomllib
 from pathlib import Path
 
-from jobterm.backends.script.build import ALREADY_CLAIMED
+import pytest
+
+from jobterm.backends.script.build import run_script
+from jobterm.backends.script.options import ScriptOptions
+from jobterm.backends.script.status import ALREADY_CLAIMED
 from jobterm.core.resolve import log_path
+from jobterm.core.spec import Container
 
 NASTY = "a b'\"$(touch hacked)`touch hacked`;*\\\n\udcff"
 
@@ -68,6 +75,33 @@ def test_a_result_that_is_missing_fails_the_job(bench):
     assert bench.run(["touch", "out 0.json"], creates="out {node_rank}.json").code == 0
 
 
+def in_a_copy(bench, command):
+    """A job in a frozen copy, where its result is a link to the project."""
+    copy, work = bench.folder / "copy", str(bench.work)
+    if not copy.exists():
+        copy.mkdir()
+        (copy / "out").symlink_to(bench.work / "out")
+    job = bench.job(command, creates="out")
+    job = job._replace(place=job.place._replace(project=work, frozen=str(copy)))
+    return bench.start(job).finish()
+
+
+def test_a_result_that_was_not_made_in_a_copy_can_be_made_later(bench):
+    assert "did not create out" in in_a_copy(bench, "true").outcome.reason
+    assert os.listdir(bench.work) == []
+    assert in_a_copy(bench, "echo 1 >out").outcome.state == "done"
+
+
+def test_a_result_saved_by_rename_leaves_the_copy_whole_or_not_at_all(bench):
+    save = "seq 9999 >draft; mv draft out"
+    fill_disk = f"{shutil.which('prlimit')} --core=0 --fsize=9999 --pid $PPID"
+    assert in_a_copy(bench, f"{save}; {fill_disk}").outcome.state == "failed"
+    assert os.listdir(bench.work) == []
+    assert in_a_copy(bench, save).outcome.state == "done"
+    assert os.listdir(bench.work) == ["out"]
+    assert (bench.work / "out").read_text().endswith("9999\n")
+
+
 def test_a_folder_or_a_log_that_cannot_be_used_is_named(bench):
     assert "gone" in bench.run("true", cwd="nowhere").outcome.reason
     (bench.work / "file").touch()
@@ -92,6 +126,39 @@ def test_a_later_attempt_resumes_from_the_newest_checkpoint(bench):
     fresh = bench.start(again(third.job, fresh=True)).finish()
     logs = [run.log for run in (first, second, third, fresh)]
     assert logs == ["[go]", "[go]", "[go][--from][a new.pt]", "[go]"]
+
+
+def test_a_checkpoint_may_be_named_after_its_rank_and_given_in_env(bench):
+    keys = {"checkpoint": "rank{node_rank}-*.pt", "env": {"FROM": "{checkpoint}"}}
+    first = bench.run("touch rank0-1.pt rank1-2.pt; echo $FROM", **keys)
+    assert bench.start(again(first.job)).finish().log == "rank0-1.pt\n"
+
+
+def test_numbers_known_at_run_time_work_in_arithmetic_and_here_documents(bench):
+    command = "echo $(({attempt} + {node_rank} + 1)) '{attempt}'; cat <<END\nf({attempt:02d})\nEND"
+    assert bench.run(command).log == "2 1\nf(01)\n"
+
+
+def test_the_scripts_own_variables_replace_none_of_the_jobs(bench):
+    (bench.tools / "docker").symlink_to(Path(__file__).with_name("engine.sh"))
+    (bench.work / "a.pt").touch()
+    containers = (Container("image-a", mounts=("/data",)),)
+    job = again(bench.job(["env"], container=containers, checkpoint="*.pt", log="log", time=600))
+    words = re.findall(r"\b[a-z][a-z_]*\b", run_script(job, ScriptOptions(watchdog=True)))
+    names = {word for word in words if not word.startswith("jobterm_")}
+    bench.environment |= dict.fromkeys(names, "mine")
+    lines = bench.start(job, watchdog=True).finish().log.splitlines()
+    assert {name for name in names if f"{name}=mine" not in lines} == set()
+
+
+@pytest.mark.parametrize("shell", ["bash"])
+def test_shell_options_of_a_login_profile_do_not_reach_the_script(bench):
+    (bench.folder / ".bash_profile").write_text("set -o errexit -o nounset -o noclobber -o noglob")
+    (bench.work / "a.pt").touch()
+    keys = {"checkpoint": "*.pt", "resume_args": ("{checkpoint}",)}
+    job = again(bench.job("echo {resume_args}; exit 3", **keys))
+    run = bench.start(job, login=True).finish()
+    assert (run.log, run.status.get("exit")) == ("a.pt\n", "3")
 
 
 def test_jobs_never_share_a_port(bench):

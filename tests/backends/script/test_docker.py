@@ -1,6 +1,7 @@
 """The command lines for Docker and Podman. No engine runs: `engine.sh` stands in for both."""
 
 import os
+import shutil
 import signal
 from itertools import pairwise
 from pathlib import Path
@@ -103,3 +104,18 @@ def test_the_container_follows_its_client_into_a_pause_and_a_kill(bench):
     os.killpg(run.process.pid, signal.SIGKILL)
     until(lambda: not inside.exists())
     assert calls(bench, "rm")[0][2:4] == ["--force", *values(calls(bench, "run")[-1], "--name")]
+
+
+@pytest.mark.parametrize("shell", ["bash"])
+def test_a_killed_jobs_container_is_removed_where_there_is_no_setsid(bench):
+    """As on macOS, which has perl."""
+    (bench.tools / "setsid").unlink()
+    (bench.tools / "perl").symlink_to(shutil.which("perl"))
+    (bench.tools / "docker").write_text(
+        ENGINE.read_text().replace("setsid", shutil.which("setsid"))
+    )
+    (bench.tools / "docker").chmod(0o755)
+    run = bench.start(bench.job("echo up; exec sleep 600", container=(IMAGE,))).saying("up\n")
+    until(lambda: "guard" in run.status)
+    os.killpg(run.process.pid, signal.SIGKILL)
+    until(lambda: calls(bench, "rm"), patience=20)
