@@ -4,7 +4,7 @@ import re
 from importlib import import_module
 
 from jobterm.backends.base import Backend, Venue
-from jobterm.core.job import Job, Site
+from jobterm.core.job import Job, Site, machine_title
 
 _TITLES = {"direct": "jobterm's queue", "slurm": "Slurm", "condor": "HTCondor"}
 # In order of preference, with the command that shows a machine has it.
@@ -42,14 +42,12 @@ def backend_title(backend: str) -> str:
 
 def site_title(site: Site) -> str:
     if not site.scheduled:
-        return site.remote or "this machine"
-    return f"{backend_title(site.backend)} on {site.remote or 'this machine'}"
+        return machine_title(site.remote)
+    return f"{backend_title(site.backend)} on {machine_title(site.remote)}"
 
 
 def backend_for_script(text: str) -> str:
     """The scheduler that a script is written for, or nothing if it is for neither."""
-    if re.search(r"(?m)^#SBATCH\b", text):
-        return "slurm"
-    if text.startswith("#!"):
+    if re.search(r"(?m)^#SBATCH\b", text) or text.startswith("#!"):
         return "slurm"
     return "condor" if re.search(r"(?im)^[ \t]*queue\b(?![ \t]*=)", text) else ""

@@ -30,6 +30,20 @@ def direct_refusals(job: Job) -> list[str]:
     return refusals
 
 
+def signal_for(control: Control) -> str:
+    return {"pause": "STOP", "unpause": "CONT"}.get(control.verb, control.signal)
+
+
+def is_for_command_alone(job: Job, signal: str) -> bool:
+    """Such a signal goes to the script, which passes it on. It would kill the command's workers."""
+    warn = job.spec.warn
+    return signal in ("USR1", "USR2") or bool(warn and signal == warn.signal)
+
+
+def pid_details(job: Job) -> dict[str, str]:
+    return {"pid": job.attempt.handle["pid"]} if "pid" in job.attempt.handle else {}
+
+
 class DirectBackend:
     def __init__(self, venue: Venue) -> None:
         self.settings = venue.config.local
@@ -111,7 +125,7 @@ class DirectBackend:
 
     def control(self, jobs: Sequence[Job], control: Control) -> dict[str, str]:
         failures = {}
-        name = {"pause": "STOP", "unpause": "CONT", "signal": control.signal}.get(control.verb)
+        name = signal_for(control)
         for job in jobs:
             if control.verb == "cancel":
                 self._execution(job).stop()
@@ -120,10 +134,8 @@ class DirectBackend:
         return failures
 
     def _signal(self, job: Job, name: str) -> bool:
-        """A signal that the script passes on goes to the command alone, and spares its workers."""
         execution = Execution(job, self.settings.grace)
-        warning = job.spec.warn.signal if job.spec.warn else ""
-        sent = execution.signal(name, command_only=name in ("USR1", "USR2", warning))
+        sent = execution.signal(name, command_only=is_for_command_alone(job, name))
         if name == "STOP":
             execution.signal(name)  # for a child that was forked meanwhile
         return sent
@@ -145,7 +157,7 @@ class DirectBackend:
         return []
 
     def details(self, job: Job) -> dict[str, str]:
-        return {"pid": job.attempt.handle["pid"]} if "pid" in job.attempt.handle else {}
+        return pid_details(job)
 
     def close(self) -> None:
         self._probe.close()

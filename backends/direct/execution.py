@@ -45,10 +45,9 @@ class Execution:
 
     def note(self, *lines: str) -> None:
         if os.path.isdir(attempt_dir(self.job)):
+            text = "".join(f"{line}\n" for line in lines)
             with suppress(OSError):
-                disk.write(
-                    self._status_path, "".join(f"{x}\n" for x in lines).encode(), append=True
-                )
+                disk.write(self._status_path, text.encode(), append=True)
 
     def _pid(self) -> int | None:
         if self.child:

@@ -7,6 +7,8 @@ from functools import cache
 from jobterm.core.config import LocalSettings
 from jobterm.core.machine import Machine
 
+_IS_MACOS = os.uname().sysname == "Darwin"
+
 
 def _first_line(path: str) -> str:
     try:
@@ -16,14 +18,23 @@ def _first_line(path: str) -> str:
         return ""
 
 
-def _uuid_of_mac() -> str:
-    if os.uname().sysname != "Darwin":
+def _macos_host_id() -> str:
+    if not _IS_MACOS:
         return ""
     import ctypes
 
     identifier, wait = ctypes.create_string_buffer(16), (ctypes.c_long * 2)(1, 0)
     read = getattr(ctypes.CDLL(None), "gethostuuid", None)
     return identifier.raw.hex() if read and read(identifier, wait) == 0 else ""
+
+
+def _macos_boot_id() -> str:
+    import ctypes
+
+    text, size = ctypes.create_string_buffer(64), ctypes.c_size_t(64)
+    read = ctypes.CDLL(None).sysctlbyname
+    failed = read(b"kern.bootsessionuuid", text, ctypes.byref(size), None, ctypes.c_size_t(0))
+    return "" if failed else text.value.decode()
 
 
 def host_name() -> str:
@@ -37,7 +48,7 @@ def machine_id() -> str:
         os.environ.get("JOBTERM_MACHINE")
         or _first_line("/etc/machine-id")
         or _first_line("/var/lib/dbus/machine-id")
-        or _uuid_of_mac()
+        or _macos_host_id()
         or host_name()
     )
     return f"{zlib.crc32(os.fsencode(identity)):08x}"
@@ -45,7 +56,7 @@ def machine_id() -> str:
 
 @cache
 def boot_id() -> str:
-    return _first_line("/proc/sys/kernel/random/boot_id")
+    return _macos_boot_id() if _IS_MACOS else _first_line("/proc/sys/kernel/random/boot_id")
 
 
 def bare_machine(settings: LocalSettings) -> Machine:

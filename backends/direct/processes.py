@@ -12,6 +12,7 @@ from typing import NamedTuple
 from jobterm.backends.environment import TOKEN_VARIABLE
 
 _HAS_PROC = os.path.exists("/proc/self/stat")
+_KERNEL_THREAD = 0x200000
 
 
 class Process(NamedTuple):
@@ -28,7 +29,7 @@ def _read(pid: int, name: str) -> bytes:
         return b""
 
 
-def _with_psutil(pid: int, name: str) -> bytes:
+def _read_with_psutil(pid: int, name: str) -> bytes:
     import psutil
 
     try:
@@ -40,7 +41,7 @@ def _with_psutil(pid: int, name: str) -> bytes:
 
 
 def _has_word(pid: int, name: str, word: str) -> bool:
-    words = _read(pid, name) if _HAS_PROC else _with_psutil(pid, name)
+    words = _read(pid, name) if _HAS_PROC else _read_with_psutil(pid, name)
     return b"\0%b\0" % word.encode() in b"\0" + words
 
 
@@ -49,17 +50,18 @@ def is_script(pid: int, token: str) -> bool:
     return _has_word(pid, "cmdline", token)
 
 
-def _own_processes() -> Iterator[Process]:
-    """The user's living processes."""
-    if _HAS_PROC:
-        for name in os.listdir("/proc"):
-            with suppress(OSError):
-                if name.isdigit() and os.stat(f"/proc/{name}").st_uid in (os.geteuid(), 0):
-                    fields = _read(int(name), "stat").rpartition(b")")[2].split(None, 7)
-                    kernel_thread = len(fields) > 6 and int(fields[6]) & 0x200000
-                    if fields and fields[0] != b"Z" and not kernel_thread:
-                        yield Process(int(name), int(fields[1]), int(fields[3]))
-        return
+def _living_from_proc() -> Iterator[Process]:
+    """The user's and root's: a process that cannot be traced shows as root's."""
+    for name in filter(str.isdigit, os.listdir("/proc")):
+        with suppress(OSError, ValueError):  # it has just ended
+            if os.stat(f"/proc/{name}").st_uid in (os.geteuid(), 0):
+                fields = _read(int(name), "stat").rpartition(b")")[2].split(None, 7)
+                state, parent, _, session, _, _, flags = fields[:7]
+                if state != b"Z" and not int(flags) & _KERNEL_THREAD:
+                    yield Process(int(name), int(parent), int(session))
+
+
+def _living_from_psutil() -> Iterator[Process]:
     import psutil
 
     for process in psutil.process_iter():
@@ -74,7 +76,7 @@ def descendants(token: str, script: int | None) -> list[int]:
     The token finds a child that left the session, and the session one that cleared its environment.
     """
     mark = f"{TOKEN_VARIABLE}={token}"
-    everyone = list(_own_processes())
+    everyone = list(_living_from_proc() if _HAS_PROC else _living_from_psutil())
     found = {p.pid for p in everyone if p.session == script or _has_word(p.pid, "environ", mark)}
     while children := {p.pid for p in everyone if p.parent in found} - found:
         found |= children

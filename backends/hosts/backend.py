@@ -8,7 +8,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from shlex import quote
 
 from jobterm.backends.base import Control, Poll, ScriptFacts, Submission, Venue
-from jobterm.backends.direct.backend import direct_refusals
+from jobterm.backends.direct.backend import (
+    direct_refusals,
+    is_for_command_alone,
+    pid_details,
+    signal_for,
+)
 from jobterm.backends.direct.host import machine_id
 from jobterm.backends.hosts.calls import Part, Report, by_host, parts_of
 from jobterm.backends.hosts.judge import judge
@@ -21,7 +26,7 @@ from jobterm.core.observation import Observation
 from jobterm.core.resolve import attempt_dir
 from jobterm.core.spans import Chunk, Span
 
-_LOOKS_AT_A_START = 6  # ranks that are quick to get ready need not wait for the next poll
+_LOOKS_AT_A_START = 6
 
 
 class HostBackend:
@@ -55,13 +60,17 @@ class HostBackend:
                 seen[job.id] = started
             elif failure := self._unstarted(job, starter.reports):
                 seen[job.id] = failure
-        gangs = [job for job in starter.jobs if job.spec.node_count > 1 and job.id in seen]
-        for _ in range(_LOOKS_AT_A_START):
-            now = self.observe(gangs).seen
-            gangs = [job for job in gangs if now[job.id].reason and now[job.id].state == "running"]
-            if gangs:
-                time.sleep(0.2)
+        self._let_ranks_go([j for j in starter.jobs if j.spec.node_count > 1 and j.id in seen])
         return seen
+
+    def _let_ranks_go(self, jobs: Sequence[Job]) -> None:
+        """Ranks that are quick to get ready need not wait for the next poll."""
+        for _ in range(_LOOKS_AT_A_START):
+            seen = self.observe(jobs).seen
+            jobs = [job for job in jobs if seen[job.id].state == "running" and seen[job.id].reason]
+            if not jobs:
+                return
+            time.sleep(0.2)
 
     def _unstarted(self, job: Job, reports: Mapping[str, Report]) -> Observation | None:
         """The host's complaint is made only once, so the job ends on it at once."""
@@ -106,10 +115,8 @@ class HostBackend:
         """A call that prints the token if there was nothing to signal."""
         if control.verb == "cancel":
             return self._stop(part, "cancel", part.job.attempt.stop_signal or control.signal)
-        name = {"pause": "STOP", "unpause": "CONT"}.get(control.verb, control.signal)
-        warning = part.job.spec.warn.signal if part.job.spec.warn else ""
-        # A signal that the script passes on goes to the command alone, and spares its workers.
-        function = "signal_script" if name in ("USR1", "USR2", warning) else "signal_all"
+        name = signal_for(control)
+        function = "signal_script" if is_for_command_alone(part.job, name) else "signal_all"
         call = part.call(function, name)
         again = f"{call}; " if name == "STOP" else ""  # for a child that was forked meanwhile
         return f"{again}{call} || echo {part.token}"
@@ -137,7 +144,7 @@ class HostBackend:
         return []
 
     def details(self, job: Job) -> dict[str, str]:
-        return {"pid": job.attempt.handle["pid"]} if "pid" in job.attempt.handle else {}
+        return pid_details(job)
 
 
 def _go(part: Part) -> str:

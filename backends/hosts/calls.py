@@ -58,7 +58,7 @@ def by_host(calls: Iterable[tuple[Part, str]]) -> dict[str, str]:
     lines: dict[str, list[str]] = {}
     for part, line in calls:
         lines.setdefault(part.job.remote, []).append(line)
-    start = shell_file("processes") + functions("claims", "attempts") + "begin_report\n"
+    start = shell_file("processes") + functions("needs", "claims", "attempts") + "begin_report\n"
     return {host: start + "\n".join([*each, ":"]) for host, each in lines.items()}
 
 
@@ -79,6 +79,12 @@ def parse_reports(answer: str, received: float) -> dict[str, Report]:
             int(script), int(stray), begun == "1", parse_status(text), boot, lead
         )
     return reports
+
+
+def parse_refusals(answer: str) -> dict[str, str]:
+    """By token, why `claim` gave it no GPU."""
+    _, *lines = answer.partition("\x1e")[0].splitlines()
+    return {token: why for token, _, why in (line.partition(" ") for line in lines)}
 
 
 def seconds(clock: str) -> float:

@@ -26,7 +26,7 @@ class Links:
 
     def __init__(self, own: Transport, reach: Callable[[str], Transport] | None) -> None:
         self._own, self._reach = own, reach
-        self._knocks: dict[str, Future[tuple[str, float]]] = {}  # on hosts that fell silent
+        self._unanswered: dict[str, Future[tuple[str, float]]] = {}  # by silent host
         self._patience: dict[str, float] = {}
 
     def ask(
@@ -63,15 +63,16 @@ class Links:
             patience = self._patience.get(host, _LEAST_PATIENCE)
             return future.result(max(0.0, began + patience - time.time()))
         except (TimeoutError, Unreachable):
-            self._knocks[host] = future
+            self._unanswered[host] = future
             raise Unreachable(f"{host} does not answer") from None
 
     def _is_back(self, host: str) -> bool:
-        knock = self._knocks.get(host)
-        if knock and knock.done() and knock.exception():
-            self._knocks[host] = self._begin(host, ":", b"")
-        elif knock is None or knock.done():
-            self._knocks.pop(host, None)
+        """A silent host has one call open at a time, and is asked again once that is answered."""
+        last = self._unanswered.get(host)
+        if last and last.done() and last.exception():
+            self._unanswered[host] = self._begin(host, ":", b"")
+        elif last is None or last.done():
+            self._unanswered.pop(host, None)
             return True
         return False
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from jobterm.backends.hosts.calls import functions
 from jobterm.backends.transport.base import Transport
+from jobterm.backends.transport.failures import printable
 from jobterm.backends.transport.files import checked
 from jobterm.core.machine import Gpu, GpuProcess, Machine
 
@@ -28,14 +29,14 @@ class Claim(NamedTuple):
 
 
 def probe(transport: Transport, owner: str) -> Machine:
-    script = f"{functions('claims', 'probe')}probe {','.join(_FIELDS)}"
+    script = f"{functions('needs', 'claims', 'probe')}probe {','.join(_FIELDS)}"
     answer = checked(transport, script, "look at the GPUs").decode(errors="replace")
     return parse_machine(answer, owner)._replace(name=transport.remote, seen=time.time())
 
 
 def parse_machine(answer: str, owner: str) -> Machine:
     """`owner` marks this queue's own claims, which its plan knows of already."""
-    basics, *sections = answer.split("\x1e")
+    basics, *sections = answer.split("\x1e", 4)
     cpus, memory = map(_number, [*basics.split(), "", ""][:2])
     machine = Machine(cpus=cpus or 1, memory=memory and memory >> 10)
     if not sections:
@@ -46,7 +47,7 @@ def parse_machine(answer: str, owner: str) -> Machine:
         return machine._replace(has_driver=True, gpu_problem=_complaint(cards))
     claims = [Claim(*line.split("@")) for line in claimed if line.count("@") == 5]
     own = {claim.token: _number(claim.job) or 0 for claim in claims if claim.owner == owner}
-    rivals = {claim.gpu: _printable(claim.user) for claim in claims if claim.owner != owner}
+    rivals = {claim.gpu: printable(claim.user) for claim in claims if claim.owner != owner}
     processes = _processes(users, details, own)
     # With one card lost, the list of processes ends in an error, yet holds for the others.
     listed = bool(users) and users[-1] in ("exit 0", cards[-1])
@@ -85,7 +86,7 @@ def _processes(
         if len(cells := line.split(", ")) == 3:
             user, token, command = known.get(cells[1], ("", "", ""))
             pid, memory = _number(cells[1]) or 0, _number(cells[2])
-            process = GpuProcess(pid, memory, user, _printable(command).strip(), own.get(token, 0))
+            process = GpuProcess(pid, memory, user, printable(command).strip(), own.get(token, 0))
             found.setdefault(cells[0], []).append(process)
     return found
 
@@ -93,13 +94,9 @@ def _processes(
 def _complaint(lines: list[str]) -> str:
     said = [line for line in lines if line.strip() and not line.startswith("exit ")]
     if said:
-        return f"nvidia-smi says: {_printable(said[0])}"
+        return f"nvidia-smi says: {printable(said[0])}"
     return "nvidia-smi lists no GPU" if "exit 0" in lines else "nvidia-smi does not answer"
 
 
 def _number(text: str) -> int | None:
     return round(float(text)) if re.fullmatch(r"[0-9]+(\.[0-9]+)?", text) else None
-
-
-def _printable(text: str) -> str:
-    return "".join(filter(str.isprintable, text))

@@ -8,10 +8,10 @@ from shlex import join, quote
 from jobterm.backends import shell
 from jobterm.backends.base import Submission
 from jobterm.backends.environment import forwarded_environment
-from jobterm.backends.hosts.calls import Part, Report, by_host, functions, parts_of
+from jobterm.backends.hosts.calls import Part, Report, by_host, functions, parse_refusals, parts_of
 from jobterm.backends.hosts.links import Links
-from jobterm.backends.script.build import ScriptOptions, run_script
-from jobterm.backends.script.options import Rank
+from jobterm.backends.script.build import run_script
+from jobterm.backends.script.options import Rank, ScriptOptions
 from jobterm.backends.transport.files import pack
 from jobterm.core.config import Config
 from jobterm.core.errors import BadInput
@@ -44,9 +44,9 @@ class Starter:
         calls = [(part, self._claim_call(part)) for part in parts]
         answers = self._links.ask(by_host(calls + [(part, part.call("report")) for part in parts]))
         self._links.raise_own(answers)
-        lines = [line for text in answers.text.values() for line in _head(text)]
-        refusals = {line.partition(" ")[0]: line.partition(" ")[2] for line in lines}
-        refusals |= {part.token: "" for part in parts if part.job.remote in answers.errors}
+        refusals = {part.token: "" for part in parts if part.job.remote in answers.errors}
+        for text in answers.text.values():
+            refusals |= parse_refusals(text)
         refused = {part.job.id for part in parts if part.token in refusals}
         for job in self.jobs:
             if job.id in refused:
@@ -101,7 +101,7 @@ class Starter:
 
     def _files(self, part: Part) -> dict[str, bytes]:
         job = part.job
-        env_file = f"{_landing(part)}/{part.token}.env"
+        env_file = f"{_inbox(part)}/{part.token}.env"
         address = self._config.remote(job.remote).address
         rank = Rank(
             str(part.rank), quote(part.host_name), quote(address) if address else _SSH_ADDRESS
@@ -136,16 +136,13 @@ class Starter:
         return Observation("running", started=time.time(), handle=handle)
 
 
-def _head(answer: str) -> list[str]:
-    return answer.partition("\x1e")[0].splitlines()[1:]
-
-
-def _landing(part: Part) -> str:
+def _inbox(part: Part) -> str:
+    """Where scripts and their variables are unpacked on the host."""
     return f"{part.job.place.root}/starting"
 
 
 def _unpack(part: Part) -> str:
-    folder = quote(_landing(part))
+    folder = quote(_inbox(part))
     return f"(umask 077; mkdir -p {folder}) && cd {folder} && tar -xzf - || exit 1"
 
 

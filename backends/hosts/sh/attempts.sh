@@ -12,10 +12,7 @@ find_script() {
   script=${pid:-0}
 }
 
-begin_report() {
-  read -r boot </proc/sys/kernel/random/boot_id || { echo "a plain host must run Linux" >&2; exit 1; }
-  echo "$boot $(date +%s.%N)"
-}
+begin_report() { echo "$boot $(date +%s.%N)"; }
 
 # The script is looked for first: one that ends meanwhile has written its status.
 report() {

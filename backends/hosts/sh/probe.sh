@@ -22,6 +22,7 @@ describe_process() {
 } 2>/dev/null
 
 probe() {
+  unset OMP_NUM_THREADS OMP_THREAD_LIMIT # nproc would give these in place of the CPUs
   echo "$(nproc) $(sed -n 's/^MemTotal: *\([0-9]*\).*/\1/p' /proc/meminfo)"
   command -v nvidia-smi >/dev/null || return 0
   printf '\036'

@@ -1,4 +1,7 @@
-from jobterm.backends.hosts.probe import parse_machine
+import os
+
+from jobterm.backends.hosts.probe import parse_machine, probe
+from jobterm.backends.transport.local import LocalTransport
 
 CARD = "0, GPU-a, 24564, 312, 97, 71, 310.42, [N/A], NVIDIA RTX 4090"
 
@@ -36,3 +39,10 @@ def test_a_gpu_that_cannot_be_read_is_not_free_and_the_others_are_kept():
     errors = [gpu.error for gpu in machine(f"{CARD}\n{lost}\n{split}\nexit 15", "exit 15").gpus]
     assert errors[:2] == ["", "GPU is lost"] and "MIG" in errors[2]
     assert machine(f"{CARD}\nexit 0", "").gpus[0].error == "nvidia-smi does not answer"
+
+
+def test_a_thread_limit_in_the_login_environment_does_not_hide_cpus(monkeypatch, tmp_path):
+    monkeypatch.setenv("JOBTERM_CLAIMS", str(tmp_path))
+    for name in ("OMP_NUM_THREADS", "OMP_THREAD_LIMIT"):
+        monkeypatch.setenv(name, "1")
+    assert probe(LocalTransport(), "me").cpus == len(os.sched_getaffinity(0))

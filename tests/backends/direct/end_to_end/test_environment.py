@@ -4,7 +4,7 @@ import sys
 import tomllib
 from pathlib import Path
 
-from tests.harness import until
+from tests.harness import blocked_on, until
 
 ECHO_ARGV = [sys.executable, "-c", "import json, sys; print(json.dumps(sys.argv[1:]))"]
 
@@ -22,6 +22,13 @@ def test_each_launch_keeps_its_own_environment_and_prints_none_of_it(jobterm):
     jobterm("wait", 1, 2)
     assert [jobterm.log(1), jobterm.log(2)] == ["first-hidden 1\n", "second-hidden 1\n"]
     assert "hidden" not in jobterm("show", 1, "--json").stdout + jobterm("show", 1).stdout
+
+
+def test_each_launch_keeps_its_own_umask(jobterm):
+    jobterm.sh(blocked_on("never"), umask=0o077)  # its launch starts the runner
+    for mask in (0o002, 0o027):
+        job = jobterm.sh("umask; printenv | grep -c UMASK; true", "--wait", umask=mask)
+        assert jobterm.log(job) == f"{mask:04o}\n0\n"
 
 
 def test_a_queue_file_gives_cwd_setup_env_log_and_parameters(jobterm):
