@@ -11,6 +11,7 @@ from collections.abc import Iterable
 from jobterm.core.store import disk
 
 SHARD = 1000
+_LISTINGS_KEPT = 4
 Batch = range  # its ids
 OWN_NAMES = frozenset(("lock", "locks", "cache", "machines"))  # what may precede the first job
 
@@ -35,7 +36,7 @@ class Layout:
         self.live = f"{home}/live"
         self.staging = f"{home}/staging"
         self.cache = f"{home}/cache"
-        self._listed: dict[int, list[Batch]] = {}
+        self._listed: list[tuple[int, list[Batch]]] = []  # by shard, the latest first
 
     def batch_dir(self, batch: Batch) -> str:
         return f"{self.home}/jobs/{batch.start // SHARD}/{batch.start}-{batch.stop - 1}"
@@ -53,8 +54,10 @@ class Layout:
         return sorted(int(name) for name in disk.names_in(f"{self.home}/jobs") if name.isdecimal())
 
     def batches_in(self, shard: int) -> list[Batch]:
-        self._listed[shard] = batches_named(disk.names_in(f"{self.home}/jobs/{shard}"))
-        return self._listed[shard]
+        batches = batches_named(disk.names_in(f"{self.home}/jobs/{shard}"))
+        others = [entry for entry in self._listed if entry[0] != shard]
+        self._listed = [(shard, batches), *others][:_LISTINGS_KEPT]
+        return batches
 
     def batches(self) -> list[Batch]:
         return [batch for shard in self.shards() for batch in self.batches_in(shard)]
@@ -68,8 +71,8 @@ class Layout:
 
     def batch_of(self, job_id: int) -> Batch | None:
         own = job_id // SHARD
-        for shard in sorted(self._listed, reverse=True):
-            if shard <= own and (known := _holding(self._listed[shard], job_id)):
+        for _, batches in self._listed:
+            if known := _holding(batches, job_id):
                 return known
         alone = range(job_id, job_id + 1)
         if os.path.isdir(self.batch_dir(alone)):
