@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import partial
 
 from jobterm.actions.context import Context
-from jobterm.actions.done import Done, sorted_out
+from jobterm.actions.done import Done, being_sent, sorted_out
 from jobterm.actions.live_jobs import live_table
 from jobterm.actions.lookup import jobs_of
 from jobterm.actions.runner.handle import wake
@@ -67,7 +67,9 @@ def _drop_caches(context: Context) -> None:
 
 def hold(context: Context, rows: Sequence[Row]) -> Done:
     rows, refused = sorted_out(rows, WAITING, "only a waiting job can be held; pause a running one")
-    queued = [job for job in jobs_of(context, rows) if job.state == "queued"]
+    jobs = jobs_of(context, rows)
+    refused |= being_sent(jobs)
+    queued = [job for job in jobs if job.state == "queued" and not job.sending]
     done = _apply(context, rows, queued, Control("hold"), transitions.hold, refused)
     started = (job for job in context.jobs(j.id for j in queued if j.id) if job.state in ACTIVE)
     return Done.of(rows, done.refused | {job.ref: "it has just started" for job in started})
@@ -86,15 +88,17 @@ def release(context: Context, rows: Sequence[Row]) -> Done:
         job = job._replace(stop_on_failure=False)
         return transitions.requeue(job) if job.holder == "dependency" else transitions.release(job)
 
-    jobs = []
-    for job in jobs_of(context, [row for row in rows if row.ref not in refused]):
-        if job.sending:  # its scheduler must hold it until it has left, or it could run twice
-            refused[job.ref] = "it is being sent to another machine"
-        elif job.id in stopped or (job.state == "held" and job.holder != "dependency"):
-            jobs.append(job)
+    jobs = jobs_of(context, [row for row in rows if row.ref not in refused])
+    refused |= being_sent(jobs)
+    jobs = [job for job in jobs if job.ref not in refused and (job.id in stopped or _is_held(job))]
     done = _apply(context, rows, jobs, Control("release"), released, refused)
     look_again(context, [job for job in jobs if job.id in stopped and job.site.scheduled])
     return done._replace(notes=done.notes + _elsewhere(context, jobs))
+
+
+def _is_held(job: Job) -> bool:
+    """One that its scheduler dropped is not there to release: a poll submits it again."""
+    return job.state == "held" and job.holder != "dependency"
 
 
 def _not_freed(context: Context, behind: Sequence[Row]) -> dict[str, str]:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
+from jobterm.core.job import Job
 from jobterm.core.rows import Row
 
 
@@ -25,3 +26,8 @@ def sorted_out(
     """An action on a batch passes over the jobs that it is not for, unless those are all."""
     fitting = [row for row in rows if row.state in states]
     return fitting, {} if fitting else {row.ref: f"it is {row.state}: {why_not}" for row in rows}
+
+
+def being_sent(jobs: Sequence[Job]) -> dict[str, str]:
+    """Refusals, by ref. A change would be lost on arrival, and a release could run it twice."""
+    return {job.ref: "it is being sent to another machine" for job in jobs if job.sending}

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from jobterm.actions.board import Board
 from jobterm.actions.context import Context
-from jobterm.actions.done import Done, sorted_out
+from jobterm.actions.done import Done, being_sent, sorted_out
 from jobterm.actions.launch.checks import check_jobs
 from jobterm.actions.lookup import jobs_of, select
 from jobterm.actions.sites.relay import look_again, tell
@@ -53,7 +53,8 @@ def replace(context: Context, rows: Sequence[Row], wanted: Sequence[Job]) -> Don
     stored = jobs_of(context, rows)
     pairs = [(old, as_changed(old, new)) for old, new in zip(stored, wanted, strict=True)]
     changed = sorted({key for old, new in pairs for key in differing_keys(old, new)})
-    jobs = [new for old, new in pairs if new != old]
+    refused = being_sent(stored)
+    jobs = [new for old, new in pairs if new != old and old.ref not in refused]
     own = {job.id: job for job in jobs if job.id}
     notes = check_jobs(context, list(own.values()))
     if "after" in changed:
@@ -64,7 +65,7 @@ def replace(context: Context, rows: Sequence[Row], wanted: Sequence[Job]) -> Don
             raise ActionFailed(f"job {job.id} is {job.state} by now, so nothing was changed")
         return as_changed(job, own[job.id])
 
-    refused = tell(context, jobs, Control("edit", changed=changed), edited)
+    refused |= tell(context, jobs, Control("edit", changed=changed), edited)
     look_again(context, [job for job in jobs if not job.id and job.ref not in refused])
     return Done.of(rows, refused, notes if {"cwd", "gpus"} & set(changed) else ())
 

@@ -54,7 +54,7 @@ def _run_again(
     batches = rows_in_batches(context, (row.id for row in rows))
     due = _from_step(batches, how.start_from) if how.start_from else _unfinished(rows, batches)
     if not due:
-        return Done.of([], {row.ref: _nothing_to_do(row) for row in rows})
+        return Done.of([], _nothing_to_do(rows))
     asked = {row.id for row in rows}
     added = [row for row in due if row.id not in asked and not how.start_from]
     jobs, notes = _with_new_keys(context, due, how.flags, unchanged={row.id for row in added})
@@ -122,9 +122,15 @@ def _from_step(batches: Sequence[Row], step: str) -> list[Row]:
     return ended
 
 
-def _nothing_to_do(row: Row) -> str:
-    if row.state in SUCCEEDED:
-        return f"it is {row.state}: `--start-from {row.step}` runs it and the later steps again"
+def _nothing_to_do(rows: Sequence[Row]) -> dict[str, str]:
+    """By ref, why each is not resumed. The finished steps of a batch share one line."""
+    steps = {row.step for row in rows if row.state in SUCCEEDED}
+    step = steps.pop() if len(steps) == 1 else "STEP"
+    finished = f"nothing failed; `--start-from {step}` runs that step and the later ones again"
+    return {row.ref: finished if row.state in SUCCEEDED else _still(row) for row in rows}
+
+
+def _still(row: Row) -> str:
     return f"it is still {row.state}" + (f": {row.reason}" if row.reason else "")
 
 

@@ -6,6 +6,7 @@ from collections.abc import Collection
 from jobterm.actions.clean.folders import spots_of
 from jobterm.actions.clean.ledger import Spot
 from jobterm.actions.context import Context
+from jobterm.core import sending
 from jobterm.core.job import LIVE, Job
 from jobterm.core.store.table import Table
 
@@ -41,4 +42,7 @@ class Census:
         return os.path.basename(path) in self._live_text
 
     def in_use(self, without: Collection[int] = ()) -> set[Spot]:
-        return {spot for job in self.jobs if job.id not in without for spot in spots_of(job)}
+        """A job that is being sent also needs the copy that waits for it there."""
+        jobs = [job for job in self.jobs if job.id not in without]
+        jobs += [sending.arrived(job) for job in jobs if job.sending]
+        return {spot for job in jobs for spot in spots_of(job)}

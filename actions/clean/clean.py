@@ -39,11 +39,11 @@ def plan_cleaning(
         age = USUAL_AGE if ids is None else 0.0
     # A launch leaves the ledger's care only once its jobs are stored, so that is read first.
     owned = {each.spot: ledger.is_in_progress(context, each) for each in ledger.entries(context)}
-    census, notes = Census(context), list[str]()
-    going = _going(census, ids, remote, time.time() - age, notes)
+    census = Census(context)
+    going, notes = _split_off_kept(census, _asked_for(census, ids, remote, time.time() - age))
     made = {spot: root for job in going for spot, root in folders.spots_of(job).items()}
     spots = [spot for spot, root in made.items() if folders.is_own(context, spot, root)]
-    outside = {os.path.dirname(spot.path) for spot in made.keys() - set(spots)}
+    outside = sorted({os.path.dirname(spot.path) for spot in made.keys() - set(spots)})
     notes += [f"{path} is not jobterm's own folder, so what is in it stays" for path in outside]
     if census.damaged:
         notes.append(f"job {census.damaged[0]} cannot be read, so every copy of the code stays")
@@ -55,23 +55,27 @@ def plan_cleaning(
     return Plan([job.id for job in going], _measured(context, spots), notes)
 
 
-def _going(
-    census: Census, ids: Collection[int] | None, remote: str, before: float, notes: list[str]
+def _asked_for(
+    census: Census, ids: Collection[int] | None, remote: str, ended_before: float
 ) -> list[Job]:
-    recent = [job for job in census.jobs if (job.attempt.ended or job.created) > before]
-    if ids is None:  # a batch goes whole, so that what is left of it can be resumed
-        batches = {job.batch_id for job in recent}
-        asked = [job for job in census.jobs if job.remote == remote and job.batch_id not in batches]
-        asked = [job for job in asked if job.state not in LIVE]
-    else:
+    recent = [job for job in census.jobs if (job.attempt.ended or job.created) > ended_before]
+    if ids is not None:
         wanted = set(ids) - {job.id for job in recent if job.state not in LIVE}
-        asked = [job for job in census.jobs if job.id in wanted]
+        return [job for job in census.jobs if job.id in wanted]
+    # A batch goes whole, so that what is left of it can be resumed.
+    recent_batches = {job.batch_id for job in recent}
+    ended = (job for job in census.jobs if job.remote == remote and job.state not in LIVE)
+    return [job for job in ended if job.batch_id not in recent_batches]
+
+
+def _split_off_kept(census: Census, asked: Sequence[Job]) -> tuple[list[Job], list[str]]:
+    """The jobs that may go, and a note for each reason to keep the others."""
     by_reason: dict[str, list[Job]] = {}
     for job in asked:
         by_reason.setdefault(census.why_kept(job), []).append(job)
     going = by_reason.pop("", [])
-    notes += [f"kept {spelled_ids(j.id for j in jobs)}: {why}" for why, jobs in by_reason.items()]
-    return going
+    notes = [f"kept {spelled_ids(j.id for j in jobs)}: {why}" for why, jobs in by_reason.items()]
+    return going, notes
 
 
 def _leftovers(
@@ -95,10 +99,13 @@ def _leftovers(
 
 def _unused(census: Census, spots: Sequence[Spot], going: Collection[int] = ()) -> list[Spot]:
     """By path alone, since two remotes may share their folders."""
-    used, copies = {spot.path for spot in census.in_use(going)}, folders.KINDS["snapshots"]
-    free = [spot for spot in dict.fromkeys(spots) if spot.path not in used]
-    free = [spot for spot in free if not census.is_named(spot.path)]
-    return [spot for spot in free if not (census.damaged and folders.kind_of(spot.path) == copies)]
+    used = {spot.path for spot in census.in_use(going)}
+
+    def is_needed(path: str) -> bool:
+        maybe_used = bool(census.damaged) and folders.is_copy(path)
+        return path in used or census.is_named(path) or maybe_used
+
+    return [spot for spot in dict.fromkeys(spots) if not is_needed(spot.path)]
 
 
 def _by_remote(spots: Collection[Spot]) -> dict[str, list[str]]:

@@ -27,6 +27,10 @@ def kind_of(path: str) -> str:
     return KINDS.get(os.path.basename(os.path.dirname(path)), "leftover")
 
 
+def is_copy(path: str) -> bool:
+    return os.path.basename(os.path.dirname(path)) == "snapshots"
+
+
 def spots_of(job: Job) -> dict[Spot, str]:
     """Each folder that was made for the job, with the root that it should be in."""
     found: dict[Spot, str] = {}
@@ -45,7 +49,7 @@ def is_own(context: Context, spot: Spot, root: str) -> bool:
 
 def with_side_files(path: str) -> list[str]:
     """A copy's commit and diff lie beside it."""
-    beside = SIDE_FILES if kind_of(path) == KINDS["snapshots"] else ()
+    beside = SIDE_FILES if is_copy(path) else ()
     return [path, *(path + ending for ending in beside)]
 
 

@@ -17,7 +17,6 @@ from jobterm.core.job import DIRECT, LIVE, Site
 
 Check = Callable[[Context], Iterator[Finding]]
 _HERE: dict[str, Check] = {
-    "config": machine.check_config,
     "state": check_state,
     "runner": machine.check_runner,
     "driver": machine.check_driver,
@@ -27,9 +26,13 @@ _HERE: dict[str, Check] = {
 
 
 def checkup(
-    context: Context, remotes: Sequence[str] = (), backend: str = ""
+    context: Context, check_keys: machine.KeyCheck, remotes: Sequence[str] = (), backend: str = ""
 ) -> Iterator[tuple[str, Finding]]:
-    """With no `remotes`: those of the config, and those that have live jobs."""
+    """With no `remotes`: those of the config, and those that have live jobs.
+
+    The front brings `check_keys`, since only the console knows its actions.
+    """
+    yield from _made(context, "config", partial(machine.check_config, check_keys=check_keys))
     for topic, check in _HERE.items():
         yield from _made(context, topic, check)
     used = _sites_in_use(context) | {Site("", backend or context.config.local.backend)}

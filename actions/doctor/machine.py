@@ -3,7 +3,7 @@
 import os
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from shlex import quote
 
@@ -18,31 +18,47 @@ from jobterm.core.secrets import is_secret
 from jobterm.core.store import disk
 from jobterm.themes.load import load_theme
 
+KeyCheck = Callable[[Mapping[str, str]], object]  # raises BadInput for a bad `[keys]` table
 _TIME_TO_START = 10.0
 _RECENT = 86400
 
 
-def check_config(context: Context) -> Iterator[Finding]:
+def check_config(context: Context, check_keys: KeyCheck) -> Iterator[Finding]:
     path = config_path()
     if not os.path.exists(path):
         yield ok(f"there is no {path}, and none is needed")
         return
+    fix = f"mend that in {path}"
     try:
         context.config = Config()  # the other checks go on, even if it cannot be read
         config = context.config = load_config()
-        if config.theme:
-            load_theme(config.theme, f"{os.path.dirname(path)}/themes")
     except BadInput as error:
-        yield problem(str(error), f"mend that in {path}")
+        yield problem(str(error), fix)
         return
-    yield ok(path)
+    themes = f"{os.path.dirname(path)}/themes"
+    errors = (
+        _error_of(lambda: load_theme(config.theme or "dark", themes)),
+        _error_of(lambda: check_keys(config.keys)),
+    )
+    yield from [problem(error, fix) for error in errors if error] or [ok(path)]
+    if _holds_a_secret(config) and os.stat(path).st_mode & 0o044:
+        yield warning("it holds a secret that others may read", f"run `chmod 600 {quote(path)}`")
+
+
+def _error_of(check: Callable[[], object]) -> str:
+    try:
+        check()
+    except BadInput as error:
+        return str(error)
+    return ""
+
+
+def _holds_a_secret(config: Config) -> bool:
     tables = [config.defaults, *(remote.defaults for remote in config.remotes.values())]
-    has_secret = any(
+    return any(
         "://" in str(keys.get("notify")) or any(map(is_secret, keys.get("env", ())))
         for keys in tables
     )
-    if has_secret and os.stat(path).st_mode & 0o044:
-        yield warning("it holds a secret that others may read", f"run `chmod 600 {quote(path)}`")
 
 
 def check_runner(context: Context) -> Iterator[Finding]:

@@ -17,11 +17,6 @@ class Submitted(NamedTuple):
     refused: dict[str, str]  # by ref: why a scheduler did not take the job, which has failed
 
 
-def submit_now(context: Context, jobs: Sequence[Job]) -> tuple[list[str], list[str]]:
-    notes, refused = submit(context, jobs)
-    return notes, list(dict.fromkeys(refused.values()))
-
-
 def submit(context: Context, jobs: Sequence[Job]) -> Submitted:
     due = [job for job in jobs if job.site.scheduled and job.state in WAITING]
     notes, table = [], Table(context.store)
@@ -41,8 +36,8 @@ def submit(context: Context, jobs: Sequence[Job]) -> Submitted:
     unsent = [row for row in rows if not row.scheduler_id]
     if kept := sum(row.state in WAITING and not row.offered for row in unsent):
         notes.append(
-            f"{kept} of them wait for jobs that their scheduler cannot see: "
-            "this machine submits them in turn, and must be on for that"
+            f"{kept} must wait for jobs that the scheduler cannot see: "
+            "this machine submits each in its turn, and must be on for that"
         )
     return Submitted(notes, {row.ref: row.reason for row in unsent if row.state == "failed"})
 

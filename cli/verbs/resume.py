@@ -1,15 +1,19 @@
 """Run again what failed, was cancelled or was lost, in order. Ids and run folders stay."""
 
+from collections.abc import Sequence
+
+from jobterm.actions.done import Done
 from jobterm.actions.resume import Resumption, resume
 from jobterm.cli.call import Call
 from jobterm.cli.job_flags import add_job_flags, job_keys
 from jobterm.cli.launching import add_wait_flags
-from jobterm.cli.output import note
 from jobterm.cli.parser import Parser
 from jobterm.cli.progress import CopyProgress
 from jobterm.cli.report import report
 from jobterm.cli.watching import stay_with
 from jobterm.core.errors import BadInput
+from jobterm.core.job import SUCCEEDED
+from jobterm.core.rows import Row
 
 USAGE = "jobterm resume JOBS [--start-from STEP] [--fresh] [--new-code | --same-code] [JOB FLAGS]"
 EXAMPLE = """jobterm resume speech
@@ -45,7 +49,14 @@ def run(call: Call) -> int:
         done = resume(call.context, rows, how, progress)
     if not ((args.wait or args.follow) and done.rows):
         return report(call, done, "Resumed")
-    note(*done.notes)
-    resumed = call.latest([*rows, *(row for row in done.rows if row not in rows)])
-    code = stay_with(call, [row for row in resumed if row.state != "done"], follow=args.follow)
-    return report(call, done._replace(notes=[]), "Resumed") or code
+    if args.json:  # the objects are to show how the jobs ended
+        code = _stay(call, rows, done)
+        return max(report(call, done, "Resumed"), code)
+    return max(report(call, done, "Resumed"), _stay(call, rows, done))
+
+
+def _stay(call: Call, asked: Sequence[Row], done: Done) -> int:
+    """With those that were resumed, and those that were waiting for them."""
+    unfinished = [row for row in asked if row.state not in SUCCEEDED]
+    rows = {row.key: row for row in (*unfinished, *done.rows)}
+    return stay_with(call, call.latest(list(rows.values())), follow=call.args.follow)

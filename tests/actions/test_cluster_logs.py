@@ -47,7 +47,7 @@ def test_own_and_other_jobs_are_read_alike(laptop, account, webhook, context, mo
 
     laptop("pull", other)
     assert "no_such_thing" in laptop.read(f"jobterm-runs/{other.replace(':', '-')}/err.txt")
-    for verb in ("export", "debug"):
+    for verb in ("export", "debug", "clean"):
         assert "did not launch" in laptop(verb, other, code=2).stderr
     until(lambda: len(webhook.told) == 2)
     assert [each["event"] for each in webhook.told] == ["failure", "end"]

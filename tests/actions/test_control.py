@@ -1,11 +1,9 @@
 import pytest
 
-from jobterm.actions import control
-from jobterm.actions.board import Board
-from jobterm.actions.lookup import select
 from jobterm.core.job import Destination
 from tests.guarantees.conftest import disk, state_disk
 from tests.guarantees.helpers import running_job, runs_of
+from tests.harness import is_alive, until
 
 __all__ = ["disk", "state_disk"]
 
@@ -27,12 +25,12 @@ def test_a_job_after_a_stopped_one_is_released_only_along_with_it(jobterm):
     jobterm("wait", stopped, follower)
 
 
-def test_a_job_that_is_being_sent_is_not_released(jobterm, context):
+@pytest.mark.parametrize("argv", [["release"], ["hold"], ["edit", "--cpus", 2]])
+def test_a_job_that_is_being_sent_is_not_changed(jobterm, context, argv):
     job_id = jobterm.sh("true", "--hold")
-    context.store.update([job_id], lambda job: job._replace(sending=Destination("cluster")))
-    done = control.release(context, select(Board(context), [str(job_id)]))
-    assert done.refused == {str(job_id): "it is being sent to another machine"}
-    assert jobterm.states() == ["held"]
+    saved = context.store.update([job_id], lambda job: job._replace(sending=Destination("cluster")))
+    assert "being sent to another machine" in jobterm(*argv, job_id, code=1).stderr
+    assert [context.store.get(job_id)] == saved
 
 
 @pytest.mark.cluster
@@ -40,6 +38,8 @@ def test_a_running_job_is_cancelled_on_a_full_disk(state_disk, jobterm):
     job_id = running_job(jobterm, "--retries", 1, "--setup", "trap 'exit 0' TERM")
     state_disk.fill()
     jobterm("cancel", job_id)
+    until(lambda: not is_alive(int(jobterm.read("go.ran"))))
+    state_disk.empty()
     assert jobterm.reaches(job_id)["state"] == "cancelled"
     assert runs_of(jobterm, "go") == 1
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from jobterm.actions.clean import ledger
 from jobterm.actions.clean.clean import clean, plan_cleaning
+from jobterm.core.job import Destination, Place
 from tests.cli.terminal import Terminal
 from tests.harness import blocked_on
 
@@ -75,6 +76,15 @@ def test_a_job_resumed_while_it_asks_and_a_launch_in_progress_are_spared(jobterm
     assert clean(context, plan) == ([], 0, [])
     assert all(os.path.exists(spot.path) for spot in plan.sizes)
     assert unfinished.exists() and copy.exists()
+
+
+def test_the_copy_that_a_job_is_being_sent_to_stays(jobterm, context):
+    job_id = jobterm.sh("true", "--hold")
+    copy, unused = (aged(jobterm.home / "snapshots" / name) for name in ("waiting", "unused"))
+    to = Destination(place=Place(frozen=str(copy), root=str(jobterm.home)))
+    context.store.update([job_id], lambda job: job._replace(sending=to))
+    jobterm(*EVERYTHING, "--yes")
+    assert copy.exists() and not unused.exists()
 
 
 def test_a_copied_state_spares_the_original_and_a_full_disk_is_freed(jobterm, tmp_path):

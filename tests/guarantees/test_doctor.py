@@ -43,6 +43,14 @@ def test_a_broken_config_is_named_by_line_and_stops_no_other_check(jobterm):
     assert [each["check"] for each in found if each["level"] == "problem"] == ["config"]
 
 
+def test_a_bad_theme_and_a_bad_key_are_both_named(jobterm):
+    jobterm.configure('theme = "drak"\n[keys]\ncancle = "X"')
+    said = about(findings(jobterm, code=1), "config")
+    assert "'drak'" in said and "no action 'cancle'" in said
+    jobterm.configure('theme = "dark"\n[keys]\ncancel = "X"')
+    assert about(findings(jobterm), "config").startswith("ok ")
+
+
 def test_its_advice_mends_what_it_finds(jobterm):
     jobterm.configure('defaults.env.HF_TOKEN = "x"')
     jobterm.config.chmod(0o644)
