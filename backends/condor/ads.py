@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from jobterm.backends.condor.syntax import printable
+from jobterm.backends.scheduling.text import one_line
 from jobterm.core.errors import ActionFailed
 from jobterm.core.units import short_duration, short_size
 
@@ -95,4 +95,4 @@ def complaint(output: str) -> str:
     lines = [line.strip() for line in output.partition("Extra Info:")[0].splitlines()]
     start = next((n for n, line in enumerate(lines) if re.search("ERROR|Error|Failed", line)), 0)
     kept = [line for line in lines[start:] if line and not line.startswith("WARNING")]
-    return printable(" ".join(kept))[:500] or "it gave no reason"
+    return one_line(" ".join(kept)) or "it gave no reason"

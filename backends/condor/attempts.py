@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from jobterm.backends.condor import ads, events, states
 from jobterm.backends.condor.events import Event, Run, Story
-from jobterm.backends.condor.layout import first_attempt
+from jobterm.backends.condor.layout import first_attempt, is_transferred
 from jobterm.backends.script import status as statuses
 from jobterm.backends.script.status import Status
 from jobterm.core.job import Job
@@ -28,10 +28,6 @@ def traces(job: Job, story: Story | None, noted: Mapping[int, Status]) -> list[T
     runs = dict(enumerate(story.runs if story else (), first))
     numbers = sorted({*runs, *(number for number in noted if number >= first)})
     return [Trace(number, runs.get(number), noted.get(number, {})) for number in numbers]
-
-
-def is_transferred(job: Job) -> bool:
-    return "transfer" in job.attempt.handle
 
 
 def started(job: Job, trace: Trace) -> Observation:
@@ -65,9 +61,8 @@ def ended(job: Job, trace: Trace) -> Observation | None:
 
 def interrupted(job: Job, trace: Trace) -> Observation:
     """An attempt that another has followed, or will."""
-    unknown = Observation("failed", "HTCondor lost it, and queued it again", cause="node")
     return ended(job, trace) or started(job, trace)._replace(
-        state=unknown.state, reason=unknown.reason, cause=unknown.cause
+        state="failed", reason="HTCondor lost it, and queued it again", cause="node"
     )
 
 

@@ -41,9 +41,9 @@ class CondorBackend:
         return observe.observe(self._transport, self._site, jobs)
 
     def control(self, jobs: Sequence[Job], control: Control) -> Mapping[str, str]:
-        from jobterm.backends.condor.control import control as carry_out
+        from jobterm.backends.condor.control import control as act
 
-        return carry_out(self._transport, jobs, control)
+        return act(self._transport, jobs, control)
 
     def read_log(self, spans: Sequence[Span]) -> list[Chunk | None]:
         return self._logs.read(spans)

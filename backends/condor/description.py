@@ -4,9 +4,9 @@ import os
 from collections.abc import Sequence
 
 from jobterm.backends.condor import commands, transfer
+from jobterm.backends.condor.cargo import Cargo
 from jobterm.backends.condor.commands import Commands
 from jobterm.backends.condor.syntax import label, literal
-from jobterm.backends.condor.transfer import Cargo
 from jobterm.core.job import Job
 from jobterm.core.resolve import work_dir
 

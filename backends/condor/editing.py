@@ -5,16 +5,15 @@ from collections.abc import Mapping, Sequence
 from jobterm.backends.base import Control
 from jobterm.backends.condor import ads, commands
 from jobterm.backends.condor.ads import Ad
-from jobterm.backends.condor.attempts import is_transferred
-from jobterm.backends.condor.layout import TIME
+from jobterm.backends.condor.layout import TIME, is_transferred
 from jobterm.backends.condor.syntax import id_parts, label
+from jobterm.backends.scheduling.obstacles import KEPT_BY_JOBTERM, cannot_edit
 from jobterm.core.errors import BadInput
 from jobterm.core.job import Job
 from jobterm.core.units import parse_size
 
 _IN_THE_AD = {"name", "cpus", "memory", "gpus", "condor"}
 _IN_THE_GATE = {"after", "wait_for", "max_parallel"}
-_IN_JOBTERM = {"watch", "progress", "metrics", "notify"}
 _FIXED = {"lock", "pass_env", "script", "gpu_type", "gpu_memory"}
 _IN_THE_TRANSFER = {"cwd", "inputs", "outputs", "creates", "log"}
 _UNITS = {"request_memory": 1, "request_disk": 1024}  # the attribute's, in one MiB
@@ -29,21 +28,15 @@ def obstacle(job: Job, ad: Ad, wanted: Control) -> str:
     if job.id and not job.spec.script:
         unchangeable = keys & (_FIXED | (_IN_THE_TRANSFER if is_transferred(job) else set()))
     else:
-        unchangeable = keys - _IN_THE_AD - (_IN_THE_GATE | _IN_JOBTERM if job.id else set())
+        unchangeable = keys - _IN_THE_AD - (_IN_THE_GATE | KEPT_BY_JOBTERM if job.id else set())
         unchangeable -= {"time"} if TIME.lower() in ad and job.spec.time else set()
     fixed = job.attempt.handle.get("fixed", commands.fixed_part({}))
     if "condor" in keys and fixed != commands.fixed_part(commands.passed_through(job)):
         unchangeable.add("condor")
-    here = (
-        {peer.id for peer in wanted.peers if peer.attempt.scheduler_id} if "after" in keys else None
-    )
-    if here is not None and not here.issuperset(job.after_ids):
+    with_condor = {peer.id for peer in wanted.peers if peer.attempt.scheduler_id}
+    if "after" in keys and not with_condor.issuperset(job.after_ids):
         unchangeable.add("after")  # the gate can wait only for jobs that HTCondor has
-    if not unchangeable:
-        return ""
-    names = ", ".join(f"`{key}`" for key in sorted(unchangeable))
-    fix = "cancel it, then resume it with the change" if job.id else "submit it again"
-    return f"HTCondor cannot change {names} that way once it has the job: {fix}"
+    return cannot_edit(job, keys, unchangeable, "HTCondor")
 
 
 def attributes(job: Job, changed: Sequence[str]) -> dict[str, str]:

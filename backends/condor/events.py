@@ -105,13 +105,14 @@ def as_ad(run: Run, event: Event) -> Ad:
     if codes := re.search(r"Code (\d+) Subcode (-?\d+)", event.body):
         ad |= {"holdreasoncode": int(codes[1]), "holdreasonsubcode": int(codes[2])}
         ad["holdreason"] = message(event)
-    spent = re.search(r"Usr (.*), Sys (.*?)  -  Run Remote", event.body)
-    for name, span in zip(
-        ("remoteusercpu", "remotesyscpu"), spent.groups() if spent else (), strict=False
-    ):
-        days, hours, minutes, seconds = map(int, re.findall(r"\d+", span))
-        ad[name] = ((days * 24 + hours) * 60 + minutes) * 60 + seconds
+    if spent := re.search(r"Usr (.*), Sys (.*?)  -  Run Remote", event.body):
+        ad |= {"remoteusercpu": _seconds(spent[1]), "remotesyscpu": _seconds(spent[2])}
     return ad | _resources(event.body)
+
+
+def _seconds(span: str) -> int:
+    days, hours, minutes, seconds = map(int, re.findall(r"\d+", span))
+    return ((days * 24 + hours) * 60 + minutes) * 60 + seconds
 
 
 def _resources(body: str) -> dict[str, Any]:

@@ -6,16 +6,18 @@ held, edited or moved. Here every job is in the queue from its launch, and only 
 
 from collections.abc import Iterable, Sequence
 
-from jobterm.backends.condor.layout import GATE, batch_folder, batch_key, digest, packaged
-from jobterm.backends.condor.syntax import label, printable
+from jobterm.backends.condor.layout import GATE, digest, packaged
+from jobterm.backends.condor.syntax import label
 from jobterm.backends.scheduling import conditions
+from jobterm.backends.scheduling.layout import batch_folder, batch_key
+from jobterm.backends.scheduling.text import printable
 from jobterm.core.job import LIVE, SUCCEEDED, Job
 
 NOT_STARTED = "JOBTERM-NO-GATE"
 START = f'install; section "gate $batch"; start_gate || echo {NOT_STARTED}'
 
 
-def unwanting(ids: Sequence[str]) -> str:
+def removal_order(ids: Sequence[str]) -> str:
     """A shell line that has the gate remove these jobs, whenever they appear in the queue."""
     return f"printf '%s\\n' {' '.join(ids)} >>unwanted\n" if ids else ""
 

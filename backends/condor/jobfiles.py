@@ -1,19 +1,19 @@
 """The files that a job reads when it starts: its run script and its environment."""
 
 from collections.abc import Mapping
-from shlex import quote
 
 from jobterm.backends import shell
 from jobterm.backends.condor import transfer
 from jobterm.backends.condor.commands import passed_through
-from jobterm.backends.condor.layout import batch_folder, first_attempt
+from jobterm.backends.condor.layout import first_attempt
 from jobterm.backends.environment import forwarded_environment
-from jobterm.backends.script.build import ScriptOptions, run_script
+from jobterm.backends.scheduling.jobscript import assignments, scheduled_script
+from jobterm.backends.scheduling.layout import batch_folder
 from jobterm.core.job import Job
 
 # HTCondor sets these for each job, so the launching shell's must not replace them.
 _THE_SLOTS_OWN = (
-    *("_CONDOR_", "BATCH_SYSTEM", "CUDA_VISIBLE_DEVICES", "NVIDIA_VISIBLE_DEVICES"),
+    *("BATCH_SYSTEM", "CUDA_VISIBLE_DEVICES", "NVIDIA_VISIBLE_DEVICES"),
     *("GPU_DEVICE_ORDINAL", "HOSTNAME", "TMPDIR", "TMP", "TEMP"),
 )
 
@@ -29,26 +29,19 @@ def job_script(job: Job, part: str, *, away: bool) -> str:
         "auto_resume": spec.auto_resume,
         "transfer": "yes" if away else "",
     }
-    assigned = " ".join(f"{name}={quote(str(value))}" for name, value in settings.items())
+    assigned, env_file = assignments(settings), f"{batch_folder(job)}/{part}.env"
+    uses_gpus = bool(spec.gpu_count) or "request_gpus" in passed_through(job)
     if away:
         assigned += "\n" + transfer.settings(job, part)
-    uses_gpus = spec.gpu_count or (spec.condor and "request_gpus" in passed_through(job))
-    how = ScriptOptions(
-        login=bool(job.remote),
-        env_file=f"{transfer.stand_in(job)}/env" if away else f"{batch_folder(job)}/{part}.env",
-        devices=None if uses_gpus else "",
-        pass_term=False,
-        watchdog=True,
-    )
-    shebang, _, body = run_script(transfer.in_scratch(job) if away else job, how).partition("\n")
-    return f'{shebang}\nif [ -n "$settings_only" ]; then\n{assigned}\nreturn 0\nfi\n{body}'
+        job, env_file = transfer.in_scratch(job), f"{transfer.stand_in(job)}/env"
+    return scheduled_script(job, assigned, env_file=env_file, uses_gpus=uses_gpus, watchdog=True)
 
 
 def forwarded(job: Job, launching: Mapping[str, str]) -> dict[str, str]:
     return {
         name: value
         for name, value in forwarded_environment(job, launching).items()
-        if name not in _THE_SLOTS_OWN and not name.startswith(_THE_SLOTS_OWN[0])
+        if name not in _THE_SLOTS_OWN and not name.startswith("_CONDOR_")
     }
 
 

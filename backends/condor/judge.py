@@ -3,13 +3,12 @@
 from jobterm.backends.condor import ads, attempts, events, states
 from jobterm.backends.condor.ads import Ad
 from jobterm.backends.condor.attempts import Trace
-from jobterm.backends.condor.layout import batch_folder
 from jobterm.backends.condor.snapshot import Snapshot
+from jobterm.backends.scheduling.layout import batch_folder
+from jobterm.backends.scheduling.verdicts import forgotten_by, is_overdue, note_missing
 from jobterm.core.job import ACTIVE, Job
 from jobterm.core.observation import Observation
 
-# How long the event log and a shared filesystem may lag before a vanished job is called lost.
-_LAG = 120
 # A removed job stays in the queue while it dies, and for ever if its machine is gone.
 _DYING = 900
 
@@ -53,7 +52,7 @@ def _in_queue(job: Job, ad: Ad, traces: list[Trace], snapshot: Snapshot) -> Obse
     if seen.state == "queued" and ad.get("jobtermopen") is False:
         reasons = snapshot.reasons.get(batch_folder(job), {})
         seen = seen._replace(reason=reasons.get(job.attempt.scheduler_id, "waiting for its turn"))
-    elif seen.state == "queued" and job.spec.lock and "concurrency" in seen.reason:
+    elif seen.state == "queued" and job.spec.lock and states.is_at_concurrency_limit(ad):
         seen = seen._replace(reason=f"waiting for the lock {job.spec.lock}")
     return seen._replace(attempt=following)
 
@@ -107,13 +106,9 @@ def _gone(job: Job, traces: list[Trace], snapshot: Snapshot) -> Observation | No
 
 
 def _vanished(job: Job, traces: list[Trace], now: float) -> Observation | None:
-    since = job.attempt.handle.get("missing")
-    if not since:
-        return Observation(job.state, job.reason, handle={"missing": f"{now:.0f}"})
-    if now - float(since) < _LAG:
-        return None
+    if not is_overdue(job, now):
+        return note_missing(job, now)
     own = attempts.ended(job, traces[-1]) if traces else None
     if own and own.exit_code is not None:
         return own
-    lost = Observation("lost", "HTCondor has forgotten it, and nothing says how it ended")
-    return _over(job, traces, lost)
+    return _over(job, traces, Observation("lost", forgotten_by("HTCondor")))

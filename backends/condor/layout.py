@@ -9,8 +9,8 @@ out/            what is printed outside a log turn       who may submit
 
 import hashlib
 import os
-from collections.abc import Iterable
 
+from jobterm.backends.scheduling.layout import batch_folder as batch_folder
 from jobterm.backends.script.sh_files import whole_file
 from jobterm.core.job import Job
 
@@ -19,22 +19,6 @@ PART = "JobtermPart"
 OPEN = "JobtermOpen"  # a job matches no machine until this is true
 GATE = "JobtermGate"
 TIME = "JobtermTime"  # the limit of a user's own submit file, in seconds
-
-
-def batch_key(job: Job) -> str:
-    """Ids alone would clash when two machines launch into one account."""
-    return f"condor-{job.batch_id or job.id}-{int(job.created * 1000):x}"
-
-
-def batch_folder(job: Job) -> str:
-    return f"{job.place.root}/batches/{batch_key(job)}"
-
-
-def by_folder(jobs: Iterable[Job]) -> dict[str, list[Job]]:
-    folders: dict[str, list[Job]] = {}
-    for job in jobs:
-        folders.setdefault(batch_folder(job), []).append(job)
-    return folders
 
 
 def first_attempt(job: Job) -> int:
@@ -56,3 +40,7 @@ def new_name() -> str:
 
 def packaged(name: str) -> str:
     return whole_file(name, __file__)
+
+
+def is_transferred(job: Job) -> bool:
+    return "transfer" in job.attempt.handle

@@ -11,9 +11,11 @@ from typing import NamedTuple
 
 from jobterm.backends.condor import ads, events
 from jobterm.backends.condor.ads import Ad
-from jobterm.backends.condor.layout import by_folder, new_name, packaged
+from jobterm.backends.condor.layout import new_name, packaged
 from jobterm.backends.condor.remote import Sections, ask, in_folder
 from jobterm.backends.condor.syntax import id_parts
+from jobterm.backends.scheduling.fates import Fates
+from jobterm.backends.scheduling.layout import by_folder
 from jobterm.backends.transport.base import Transport
 from jobterm.core.job import Job, State
 from jobterm.core.observation import Observation
@@ -24,7 +26,7 @@ _ATTRIBUTES = "ClusterId,ProcId,JobtermPart,Iwd,Out,Err"
 
 class Ledger(NamedTuple):
     turn: str
-    fates: dict[int, Observation]  # for the jobs that were taken or refused
+    fates: Fates  # for the jobs that were taken or refused
     unwanted: dict[str, list[str]]  # HTCondor's ids, by folder
     answers: Sections
 
@@ -91,16 +93,11 @@ def _taken(job: Job, key: str, handle: Mapping[str, str], ad: Ad) -> Observation
     )
 
 
-def _refused(sections: Sections, by_token: Mapping[str, Job]) -> dict[int, Observation]:
-    found: dict[int, Observation] = {}
+def _refused(sections: Sections, by_token: Mapping[str, Job]) -> Fates:
+    found: Fates = {}
     for title, said in sections.items():
         if title.endswith(".refused"):
             refusal = Observation("failed", f"HTCondor refused it: {ads.complaint(said)}")
             tokens = sections.get(title.replace(".refused", ".part"), "").split()
             found |= {by_token[token].id: refusal for token in tokens if token in by_token}
     return found
-
-
-def with_fate(job: Job, fate: Observation) -> Job:
-    taken = job.with_attempt(scheduler_id=fate.scheduler_id, handle=fate.handle, offered=True)
-    return taken._replace(state=fate.state)

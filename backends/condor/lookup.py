@@ -5,10 +5,11 @@ from shlex import quote
 
 from jobterm.backends.condor import ads
 from jobterm.backends.condor.ads import Ad, number, text
-from jobterm.backends.condor.layout import batch_folder, schedd_of
+from jobterm.backends.condor.layout import schedd_of
 from jobterm.backends.condor.others import as_jobs
 from jobterm.backends.condor.remote import Sections, ask
-from jobterm.backends.condor.syntax import printable
+from jobterm.backends.scheduling.layout import batch_folder
+from jobterm.backends.scheduling.text import printable
 from jobterm.backends.transport.base import Transport
 from jobterm.core.errors import BadInput
 from jobterm.core.job import Job, Site

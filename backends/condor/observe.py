@@ -7,11 +7,13 @@ from shlex import quote
 from jobterm.backends.base import Poll
 from jobterm.backends.condor import ads
 from jobterm.backends.condor.judge import judge
-from jobterm.backends.condor.layout import OPEN, batch_folder, batch_key, schedd_of
+from jobterm.backends.condor.layout import OPEN, schedd_of
 from jobterm.backends.condor.others import other_jobs
 from jobterm.backends.condor.remote import ask, in_folder
 from jobterm.backends.condor.snapshot import Snapshot, look
 from jobterm.backends.condor.syntax import selections
+from jobterm.backends.scheduling.fates import after_cancel
+from jobterm.backends.scheduling.layout import batch_folder, batch_key
 from jobterm.backends.transport.base import Transport
 from jobterm.core.errors import ActionFailed
 from jobterm.core.job import Job, Site
@@ -28,11 +30,7 @@ def observe(transport: Transport, site: Site, jobs: Sequence[Job]) -> Poll:
     if cancelled := [job for job in jobs if job.attempt.stop and not job.attempt.scheduler_id]:
         from jobterm.backends.condor.ledger import open_ledger
 
-        # These are not offered again, so here is where an unclear submission is cleared up.
-        fates = open_ledger(transport, cancelled).fates
-        for job in cancelled:
-            fate = fates.get(job.id)
-            seen[job.id] = fate if fate and fate.scheduler_id else Observation("cancelled")
+        seen |= after_cancel(cancelled, open_ledger(transport, cancelled).fates)
     own = {
         job.attempt.scheduler_id
         for job in sent
@@ -45,16 +43,19 @@ def _mind_gates(
     transport: Transport, jobs: Sequence[Job], snapshot: Snapshot, seen: dict[int, Observation]
 ) -> dict[int, Observation]:
     """Starts a gate again that was removed, and explains the jobs behind one that is held."""
-    gates: dict[str, dict[int, str]] = {}
+    gates: dict[str, dict[int, str]] = {}  # their ids, by batch and then by status
     for queue in snapshot.queues.values():
         for key, ad in queue.items():
             if "jobtermgate" in ad:
                 gates.setdefault(ad["jobtermgate"], {})[ads.status(ad)] = key
-    explained, unguarded = {}, dict[str, list[str]]()
+    explained = {}
+    unguarded: dict[str, list[str]] = {}
     for job in jobs:
         closed = (snapshot.ad_of(job) or {}).get("jobtermopen") is False
-        gate = gates.get(batch_key(job), {}) if closed else {}
-        if not closed or seen[job.id].state != "queued" or {ads.IDLE, ads.RUNNING} & set(gate):
+        if not closed or seen[job.id].state != "queued":
+            continue
+        gate = gates.get(batch_key(job), {})
+        if ads.IDLE in gate or ads.RUNNING in gate:
             continue
         if ads.HELD in gate:
             explained[job.id] = seen[job.id]._replace(reason=_GATE_HELD.format(gate[ads.HELD]))

@@ -6,19 +6,20 @@ from collections.abc import Container
 from jobterm.backends.condor import ads, states
 from jobterm.backends.condor.ads import Ad, number, text
 from jobterm.backends.condor.snapshot import Snapshot
-from jobterm.backends.condor.syntax import id_parts, printable
-from jobterm.backends.scheduling.others import attempt_of
+from jobterm.backends.condor.syntax import id_parts
+from jobterm.backends.scheduling.others import other_job
+from jobterm.backends.scheduling.text import printable
 from jobterm.core.job import ACTIVE, Job, Site
 from jobterm.core.spec import Spec
 
 
 def other_jobs(site: Site, snapshot: Snapshot, own: Container[str]) -> list[Job]:
     known = {**snapshot.history, **snapshot.queues[snapshot.schedd]}
-    shown = {key: ad for key, ad in known.items() if key not in own and not _is_ours_alone(ad)}
+    shown = {key: ad for key, ad in known.items() if key not in own and not _is_bookkeeping(ad)}
     return as_jobs(site, shown)
 
 
-def _is_ours_alone(ad: Ad) -> bool:
+def _is_bookkeeping(ad: Ad) -> bool:
     """Gates, and entries that were withdrawn before they ran, are not the user's business."""
     withdrawn = ads.status(ad) == ads.REMOVED and not number(ad, "numjobstarts")
     return "jobtermgate" in ad or ("jobtermbatch" in ad and withdrawn)
@@ -44,28 +45,21 @@ def _job(site: Site, key: str, ad: Ad, group: int) -> Job:
     seen = states.sighting(ad, f"{site.backend}:{key}")
     if seen.holder == "dependency":
         seen = seen._replace(state="cancelled", holder="")
-    reason = seen.reason or (f"exit code {seen.exit_code}" if seen.state == "failed" else "")
     ran = seen.state in ACTIVE or number(ad, "numjobstarts")
-    seen = seen._replace(reason=reason, usage=ads.usage(ad) if ran else {})
-    attempt = attempt_of(seen, max(1, number(ad, "numjobstarts")), key, ads.log_paths(ad))
+    seen = seen._replace(usage=ads.usage(ad) if ran else {})
+    job = other_job(site, key, seen, max(1, number(ad, "numjobstarts")), ads.log_paths(ad))
     cluster, process = id_parts(key)
     batch = printable(text(ad, "jobbatchname"))
     own_name = text(ad, "dagnodename") or text(ad, "jobdescription")
     program = os.path.basename(text(ad, "cmd"))
-    return Job(
+    return job._replace(
         name=printable(own_name or batch or program),
-        state=seen.state,
-        reason=reason,
-        holder=seen.holder,
-        remote=site.remote,
-        backend=site.backend,
         created=number(ad, "qdate"),
         rank=cluster + process / 1e7 - number(ad, "jobprio") * 1e7,
         batch=batch or printable(program),
         batch_id=group,
         task=str(process),
         spec=_spec(ad),
-        attempts=(attempt,),
     )
 
 

@@ -1,6 +1,7 @@
 """What is appended to a user's own submit file. Only keys that were set override it."""
 
 from collections.abc import Mapping, Sequence
+from fnmatch import fnmatchcase
 
 from jobterm.backends.condor import commands, syntax
 from jobterm.backends.condor.commands import Commands
@@ -57,8 +58,12 @@ def _variables(job: Job, launching: Mapping[str, str]) -> dict[str, str]:
     spec = job.spec
     if not (spec.env or spec.pass_env or spec.resume_env or job.params):
         return {}
-    named = forwarded(job._replace(remote=job.remote or "named"), launching)
-    variables = {n: v for n, v in named.items() if n.isidentifier()} | script_variables(job)
+    named = {
+        name: value
+        for name, value in forwarded(job, launching).items()
+        if name.isidentifier() and any(fnmatchcase(name, glob) for glob in spec.pass_env)
+    }
+    variables = named | script_variables(job)
     _carried(list(variables.values()))
     return variables
 

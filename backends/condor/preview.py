@@ -4,7 +4,9 @@ from collections.abc import Sequence
 
 from jobterm.backends.base import Submission
 from jobterm.backends.condor import parts, submitfile
+from jobterm.backends.condor.calls import command_call, script_call
 from jobterm.backends.condor.gate import is_gated
+from jobterm.backends.condor.pool import Pool
 from jobterm.backends.scheduling.masking import masked_job
 from jobterm.backends.transport.base import Transport
 from jobterm.core.job import Job
@@ -19,16 +21,16 @@ _GATE = (
 def preview(transport: Transport, submission: Submission) -> str:
     jobs = [masked_job(job) for job in submission.jobs]
     sections = [_section(transport, group, jobs) for group in parts.divide(jobs)]
-    return masked_text("\n".join([_GATE] * any(map(is_gated, jobs)) + sections))
+    return masked_text("\n".join([_GATE, *sections] if any(map(is_gated, jobs)) else sections))
 
 
 def _section(transport: Transport, jobs: Sequence[Job], batch: Sequence[Job]) -> str:
     lead = jobs[0]
     if lead.spec.script:
         facts, text = submitfile.inspect(transport, lead)
-        call = parts.script_call(jobs, text, len(facts.tasks), {}, parts.Pool())
+        call = script_call(jobs, text, len(facts.tasks), {}, Pool())
     else:
-        call = parts.command_call(jobs[:3], batch, {}, parts.Pool())
-    shown = ", of which 3 are shown" * (len(jobs) > 3 and not lead.spec.script)
-    title = f"# {lead.step_name or lead.name}: {len(jobs)} job{'s' * (len(jobs) > 1)}{shown}"
-    return f"{title}\n{call.shown}"
+        call = command_call(jobs[:3], batch, {}, Pool())
+    shown = ", of which 3 are shown" if len(jobs) > 3 and not lead.spec.script else ""
+    count = f"{len(jobs)} {'job' if len(jobs) == 1 else 'jobs'}"
+    return f"# {lead.step_name or lead.name}: {count}{shown}\n{call.shown}"

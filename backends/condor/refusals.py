@@ -3,12 +3,12 @@
 from jobterm.backends.condor.commands import passed_through, resources
 from jobterm.backends.condor.syntax import can_carry
 from jobterm.backends.scheduling.conditions import refused_conditions
+from jobterm.backends.scheduling.refusals import refused_keys
 from jobterm.core.job import Job
 
 _KEYS = {
     "gpu_ids": "HTCondor chooses the GPUs: use `gpus` for how many, and `gpu_type` for which kind",
     "hosts": "HTCondor chooses the machine: name it with `condor = { requirements = ... }`",
-    "discard_under": "It drops the run folders of direct jobs only: remove it",
 }
 _NODES = (
     "`nodes` does not work on HTCondor. Such a job waits for ever in a pool with no dedicated "
@@ -45,19 +45,9 @@ _UNIVERSES = ("vanilla", "container", "docker", "local")
 
 def refusals(job: Job) -> list[str]:
     spec = job.spec
-    found = [
-        f"`{key}` does not work on HTCondor. {fix}."
-        for key, fix in _KEYS.items()
-        if getattr(spec, key)
-    ]
+    found = refused_keys(spec, "HTCondor", _KEYS, _SCRIPT_KEYS)
     if (spec.nodes or 1) > 1:
         found.append(_NODES)
-    if spec.script:
-        found += [
-            f"`{key}` cannot apply, as a `script` is submitted unchanged: {fix}."
-            for key, fix in _SCRIPT_KEYS.items()
-            if getattr(spec, key)
-        ]
     found += refused_conditions(job, "HTCondor")
     return found + _commands(job) if spec.condor else found
 

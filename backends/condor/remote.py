@@ -9,6 +9,7 @@ from jobterm.backends.condor.layout import packaged
 from jobterm.backends.transport.base import Transport
 from jobterm.backends.transport.files import pack
 from jobterm.core.errors import ActionFailed
+from jobterm.core.job import machine_title
 
 Sections = dict[str, str]
 _MARK = "\n\x1ejobterm "
@@ -24,7 +25,7 @@ def ask(
     sections = {name: body for name, _, body in (piece.partition("\n") for piece in pieces)}
     if result.code != 0 or "end" not in sections:
         why = complaint(result.err.decode(errors="replace"))
-        raise ActionFailed(f"Cannot {purpose} on {transport.remote or 'this machine'}: {why}")
+        raise ActionFailed(f"Cannot {purpose} on {machine_title(transport.remote)}: {why}")
     return sections
 
 

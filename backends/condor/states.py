@@ -6,12 +6,13 @@ import signal
 from jobterm.backends.condor import ads
 from jobterm.backends.condor.ads import Ad, number, text
 from jobterm.backends.condor.layout import TIME
-from jobterm.backends.condor.syntax import printable
+from jobterm.backends.scheduling.text import printable
+from jobterm.backends.scheduling.verdicts import DROPPED, TIMED_OUT
 from jobterm.core.job import State
 from jobterm.core.observation import Observation
 from jobterm.core.units import short_size
 
-DROPPED = Observation("held", "a job that it needs did not succeed", holder="dependency")
+_GATES_MARK = "jobterm: a job that it needs did not succeed"  # what `sh/gate.sh` removes one with
 _STATES: dict[int, State] = {
     ads.RUNNING: "running",
     ads.TRANSFERRING: "running",
@@ -60,15 +61,17 @@ def sighting(ad: Ad, ref: str) -> Observation:
     return seen._replace(started=started, ended=ended, host=ads.host(ad), usage=ads.usage(ad))
 
 
+def is_at_concurrency_limit(ad: Ad) -> bool:
+    return "concurrency limit" in text(ad, "lastrejmatchreason")
+
+
 def _idle(ad: Ad) -> str:
-    rejection = text(ad, "lastrejmatchreason").strip()
-    if "concurrency limit" in rejection:
+    rejection = printable(text(ad, "lastrejmatchreason").strip())
+    if is_at_concurrency_limit(ad):
         return "waiting for a lock or another concurrency limit"
     if rejection.startswith("no match"):
         return "waiting for a free machine that matches it"
-    return (
-        f"waiting for a machine: {printable(rejection)}" if rejection else "waiting for a machine"
-    )
+    return f"waiting for a machine: {rejection}" if rejection else "waiting for a machine"
 
 
 def exit_of(ad: Ad) -> Observation:
@@ -84,10 +87,10 @@ def exit_of(ad: Ad) -> Observation:
 
 
 def removal(reason: str) -> Observation:
-    if DROPPED.reason in reason:
+    if _GATES_MARK in reason:
         return DROPPED
     if TIME in reason:
-        return Observation("failed", "timeout: it reached its time limit", cause="timeout")
+        return TIMED_OUT
     if not reason or "via condor_rm" in reason:
         return Observation("cancelled", "removed with condor_rm")
     by_policy = "expression" in reason and "DAGManJobId" not in reason
@@ -99,8 +102,8 @@ def hold(ad: Ad, ref: str) -> Observation:
         by_hand = re.match(r"via condor_hold|submitted on hold|$", text(ad, "holdreason"))
         said = "" if by_hand else f": {printable(text(ad, 'holdreason'))}"
         return Observation("held", f"held by you{said}", holder="user")
-    fix = f"; `jobterm resume {ref} --memory SIZE` runs it with more"
-    return Observation("held", hold_words(ad) + fix * is_over_memory(ad), holder="scheduler")
+    fix = f"; `jobterm resume {ref} --memory SIZE` runs it with more" if is_over_memory(ad) else ""
+    return Observation("held", hold_words(ad) + fix, holder="scheduler")
 
 
 def is_over_memory(ad: Ad) -> bool:

@@ -5,12 +5,15 @@ from collections.abc import Mapping, Sequence
 from shlex import quote
 
 from jobterm.backends.base import Control, Submission
-from jobterm.backends.condor import ads, gate, ledger, parts, submitfile, transfer
+from jobterm.backends.condor import ads, gate, ledger, parts, submitfile
+from jobterm.backends.condor.calls import Call, command_call, script_call
 from jobterm.backends.condor.control import control
-from jobterm.backends.condor.layout import batch_key, by_folder, packaged
+from jobterm.backends.condor.layout import packaged
 from jobterm.backends.condor.ledger import Ledger
-from jobterm.backends.condor.parts import Call, Pool
+from jobterm.backends.condor.pool import pool_questions, read_pool
 from jobterm.backends.condor.remote import Sections, deliver
+from jobterm.backends.scheduling.fates import Fates, bystanders, with_fate
+from jobterm.backends.scheduling.layout import batch_key, by_folder
 from jobterm.backends.scheduling.scripts import remote_path
 from jobterm.backends.transport.base import Transport
 from jobterm.core.errors import BadInput
@@ -18,69 +21,59 @@ from jobterm.core.job import Job
 from jobterm.core.observation import Observation
 from jobterm.core.resolve import work_dir
 
-Fates = dict[int, Observation]
 _UNANSWERED = re.compile("Failed to connect|find address|timed out|CEDAR:")
 _NO_GATE = "HTCondor refused the scheduler-universe job that keeps a batch in order"
 
 
 def submit(transport: Transport, submission: Submission) -> Fates:
-    offered = {job.id for job in submission.jobs}
-    peers = [job for job in submission.peers if job.id not in offered]
-    jobs = submission.jobs
+    jobs, peers = submission.jobs, bystanders(submission)
     if not jobs:
         return {}
     groups = parts.divide(jobs)
-    book = ledger.open_ledger(transport, jobs, _questions(groups))
-    fates = dict(book.fates)
-    calls = _calls(groups, submission, book, fates)
+    book = ledger.open_ledger(transport, jobs, _questions([group[0] for group in groups]))
+    calls, failed = _calls(groups, submission, book)
+    fates = book.fates | failed
     if calls:
         book = ledger.read_ledger(_send(transport, jobs, calls, book.turn), jobs)
         fates |= book.fates
     known = [
-        ledger.with_fate(job, fates[job.id]) if job.id in fates else job.with_attempt(offered=True)
+        with_fate(job, fates[job.id]) if job.id in fates else job.with_attempt(offered=True)
         for job in jobs
     ]
     return fates | _start_gates(transport, known, peers, book.unwanted)
 
 
-def _questions(groups: Sequence[Sequence[Job]]) -> str:
-    leads = [group[0] for group in groups]
-    locks = any(job.spec.lock for job in leads)
-    undecided = any(not job.spec.script and transfer.asked_for(job) is None for job in leads)
+def _questions(leads: Sequence[Job]) -> str:
+    """About the pool, and about the submit file of each part that has one."""
     surveys = (
         submitfile.survey_lines(job, str(number), quote(work_dir(job)), quote(remote_path(job)))
         for number, job in enumerate(leads)
         if job.spec.script
     )
-    site = f"wants_lock={'1' * locks} wants_files={'1' * undecided}\n{packaged('site.sh')}"
-    return site + "".join(surveys)
-
-
-def _pool(answers: Sections) -> Pool:
-    weight = answers["lock"].strip().rpartition("\n")[2]
-    pool = Pool(shares_files="apart" not in answers["files"], path=answers["path"].strip())
-    return pool._replace(lock_weight=weight) if weight.replace(".", "").isdigit() else pool
+    return pool_questions(leads) + "".join(surveys)
 
 
 def _calls(
-    groups: Sequence[Sequence[Job]], submission: Submission, book: Ledger, fates: Fates
-) -> dict[str, list[Call]]:
-    """By folder. Jobs whose submit file cannot be used fail, in `fates`."""
-    pool, calls = _pool(book.answers), dict[str, list[Call]]()
+    groups: Sequence[Sequence[Job]], submission: Submission, book: Ledger
+) -> tuple[dict[str, list[Call]], Fates]:
+    """The calls by folder, and failures for the jobs whose submit file cannot be used."""
+    pool = read_pool(book.answers)
+    calls: dict[str, list[Call]] = {}
+    failed: Fates = {}
     batches = by_folder({job.id: job for job in (*submission.peers, *submission.jobs)}.values())
     for number, group in enumerate(groups):
-        for folder, jobs in by_folder(job for job in group if job.id not in fates).items():
+        for folder, jobs in by_folder(job for job in group if job.id not in book.fates).items():
             launching = submission.environments.get(jobs[0].batch_id, {})
             try:
                 if jobs[0].spec.script:
                     text, count = _surveyed(book.answers, str(number), jobs[0], batches[folder])
-                    call = parts.script_call(jobs, text, count, launching, pool)
+                    call = script_call(jobs, text, count, launching, pool)
                 else:
-                    call = parts.command_call(jobs, batches[folder], launching, pool)
+                    call = command_call(jobs, batches[folder], launching, pool)
                 calls.setdefault(folder, []).append(call)
             except BadInput as problem:
-                fates |= {job.id: Observation("failed", str(problem)) for job in jobs}
-    return calls
+                failed |= {job.id: Observation("failed", str(problem)) for job in jobs}
+    return calls, failed
 
 
 def _surveyed(answers: Sections, name: str, job: Job, batch: Sequence[Job]) -> tuple[str, int]:
@@ -127,7 +120,9 @@ def _start_gates(
     if not gated:
         return {}
     files = {folder: gate.gate_files(folder, [*jobs, *peers]) for folder in gated}
-    lines = {folder: f"{gate.unwanting(unwanted.get(folder, ()))}{gate.START}" for folder in gated}
+    lines = {
+        folder: f"{gate.removal_order(unwanted.get(folder, ()))}{gate.START}" for folder in gated
+    }
     answers = deliver(transport, files, lines)
     fates: Fates = {}
     for members in gated.values():

@@ -10,7 +10,7 @@ from jobterm.backends.base import ScriptFacts
 from jobterm.backends.condor import ads
 from jobterm.backends.condor.commands import passed_through
 from jobterm.backends.condor.remote import Sections, ask
-from jobterm.backends.scheduling.scripts import check_saved_form, local_folder
+from jobterm.backends.scheduling.scripts import check_saved_form, local_folder, local_path
 from jobterm.backends.transport.base import Transport
 from jobterm.backends.transport.files import pack, quote_path
 from jobterm.core.errors import BadInput
@@ -91,7 +91,7 @@ def read_survey(sections: Sections, name: str, job: Job) -> ScriptFacts:
 def inspect(transport: Transport, job: Job) -> tuple[ScriptFacts, str]:
     """What it queues, and its text. On a remote, it is read among copies of the files it names."""
     script, files = filled(job, job.spec.script), {}
-    own = read_span(Span(os.path.join(local_folder(job), os.path.expanduser(script)), 0, 1 << 16))
+    own = read_span(Span(local_path(job), 0, 1 << 16))
     if own and not job.spec.remote_dir:
         check_saved_form(own.data, script, "condor_submit", takes_crlf=True)
     if job.spec.remote_dir:
@@ -102,7 +102,7 @@ def inspect(transport: Transport, job: Job) -> tuple[ScriptFacts, str]:
         lines = survey_lines(job, "0", quote(local_folder(job)), path)
     else:
         folder = os.path.abspath(local_folder(job))
-        path = os.path.abspath(os.path.join(folder, os.path.expanduser(script)))
+        path = os.path.abspath(local_path(job))
         files = {f".{name}": content for name, content in _named_files(folder, path, set())}
         lines = f'receive "${{TMPDIR:-/tmp}}"; mkdir -p "$received"{quote(folder)}\n'
         there = (f'"$received"{quote(each)}' for each in (folder, path))

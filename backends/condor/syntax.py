@@ -3,16 +3,14 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
+from jobterm.backends.scheduling.text import printable
+
 _RANGES_PER_EXPRESSION = 200
 
 
 def literal(text: str) -> str:
     """condor_submit expands `$(...)`, and the schedd expands `$$(...)` when the job is matched."""
     return re.sub(r"\$\$?", lambda m: "$(DOLLAR)" if m[0] == "$" else "$$(DOLLARDOLLAR)", text)
-
-
-def printable(text: str) -> str:
-    return "".join(each if each.isprintable() else " " for each in text)
 
 
 def label(text: str) -> str:

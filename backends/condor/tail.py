@@ -46,9 +46,7 @@ class Logs:
             query = f"-constraint '{_AWAY}' -json -attributes ClusterId,ProcId,Iwd,Out,Err"
             found = ask(self._transport, f'section away; queue "$me" {query} || exit 1', "ask")
             self._away = {
-                os.path.normpath(
-                    os.path.join(ads.text(ad, "iwd"), ads.text(ad, name))
-                ): f"{flags} {key}"
+                _path(ad, name): f"{flags} {key}"
                 for key, ad in ads.by_id(found["away"]).items()
                 for name, flags in (("err", "-no-stdout -stderr"), ("out", ""))
             }
@@ -62,6 +60,10 @@ class Logs:
             start = window_start(last, data)
             last = self._tails[path] = Chunk(data, start, start + len(data), time.time())
         return last
+
+
+def _path(ad: ads.Ad, stream: str) -> str:
+    return os.path.normpath(os.path.join(ads.text(ad, "iwd"), ads.text(ad, stream)))
 
 
 def window_start(last: Chunk, data: bytes) -> int:

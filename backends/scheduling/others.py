@@ -1,14 +1,15 @@
 """Jobs that were submitted without jobterm."""
 
-from jobterm.core.job import ENDED, Attempt
+from jobterm.core.job import ENDED, Attempt, Job, Site
 from jobterm.core.observation import Observation
+from jobterm.core.reconcile import unexplained_failure
 
 
-def attempt_of(seen: Observation, number: int, key: str, logs: tuple[str, str]) -> Attempt:
-    """`logs` are its output and its errors."""
-    over = seen.state in ENDED
-    return Attempt(
-        number=number,
+def other_job(site: Site, key: str, seen: Observation, starts: int, logs: tuple[str, str]) -> Job:
+    """The job's state and last attempt. `logs` are its output and its errors."""
+    over, reason = seen.state in ENDED, seen.reason or _default_reason(seen)
+    attempt = Attempt(
+        number=starts,
         offered=True,
         scheduler_id=key,
         host=seen.host,
@@ -16,9 +17,24 @@ def attempt_of(seen: Observation, number: int, key: str, logs: tuple[str, str]) 
         ended=seen.ended,
         outcome=seen.state if over else None,
         cause=seen.cause,
-        reason=seen.reason if over else "",
+        reason=reason if over else "",
         exit_code=seen.exit_code,
         log=logs[0],
         stderr=logs[1],
         usage=seen.usage,
     )
+    return Job(
+        state=seen.state,
+        reason=reason,
+        holder=seen.holder,
+        remote=site.remote,
+        backend=site.backend,
+        attempts=(attempt,),
+    )
+
+
+def _default_reason(seen: Observation) -> str:
+    """These jobs are never reconciled, which is where jobterm's own get theirs."""
+    if seen.state == "failed":
+        return unexplained_failure(seen.exit_code)
+    return "cancelled" if seen.state == "cancelled" else ""

@@ -20,6 +20,10 @@ def local_folder(job: Job) -> str:
     return os.path.join(job.place.base, os.path.expanduser(filled(job, job.spec.cwd)))
 
 
+def local_path(job: Job) -> str:
+    return os.path.join(local_folder(job), os.path.expanduser(filled(job, job.spec.script)))
+
+
 def check_saved_form(data: bytes, path: str, reader: str, *, takes_crlf: bool) -> None:
     """A script is submitted unchanged, so the way that an editor saved it matters."""
     tool = "dos2unix"

@@ -4,13 +4,11 @@ import math
 import time
 from collections.abc import Iterable
 
-from jobterm.backends.scheduling.scripts import (
-    remote_path,
-    script_arguments,
-)
+from jobterm.backends.scheduling.layout import batch_folder
+from jobterm.backends.scheduling.scripts import remote_path, script_arguments
+from jobterm.backends.scheduling.text import one_line
 from jobterm.backends.slurm import fields, gate
-from jobterm.backends.slurm.layout import batch_folder
-from jobterm.backends.slurm.options import Options, as_arguments, lock_name, one_line
+from jobterm.backends.slurm.options import Options, as_arguments, lock_name
 from jobterm.backends.slurm.overrides import export_option
 from jobterm.backends.slurm.parts import Part
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from jobterm.backends.scheduling.verdicts import TIMED_OUT
 from jobterm.backends.script import status as statuses
 from jobterm.backends.script.status import Status
 from jobterm.backends.slurm import fields, states
@@ -31,10 +32,9 @@ def of_command(
         seen = states.sighting(record, now) if record else Observation("lost")
         return seen._replace(attempt=last + 1, earlier=tuple(earlier))
     if record and not states.is_over(record) and not (succeeded and record.state != "RUNNING"):
-        live = states.sighting(record, now)
-        # Still pending in an answer that is older than the status, it has started since.
-        seen = _started(status)._replace(state="running") if not live.started else live
-        seen = seen._replace(gpu_ids=_started(status).gpu_ids, container=_started(status).container)
+        live, own = states.sighting(record, now), _started(status)
+        # The queue is read before the status, so it may still list as pending what has started.
+        seen = live._replace(gpu_ids=own.gpu_ids, container=own.container) if live.started else own
     elif ending := _ending(job, status, record):
         seen = ending
     else:
@@ -105,7 +105,7 @@ def _ending(job: Job, status: Status, record: Record | None) -> Observation | No
     if own and (word in ("", *_OWN_ENDINGS) or (_succeeded(status) and word != "OUT_OF_MEMORY")):
         said = own
     elif status.get("stop") == "timeout":
-        said = states.verdict("TIMEOUT")
+        said = TIMED_OUT
     elif word == "REQUEUED":
         said = own if own and own.state != "done" and "next" in status else _REQUEUED
     elif word:

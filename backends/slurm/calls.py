@@ -5,27 +5,54 @@ from collections.abc import Mapping, Sequence
 from shlex import join, quote
 
 from jobterm.backends import shell
+from jobterm.backends.scheduling.fates import Fates
+from jobterm.backends.scheduling.layout import batch_folder
 from jobterm.backends.slurm import fields, gate, jobfiles
 from jobterm.backends.slurm.arguments import own_dependencies, sbatch_arguments, throttle
-from jobterm.backends.slurm.editing import fixed_options
-from jobterm.backends.slurm.layout import batch_folder, script_path, shell_code
+from jobterm.backends.slurm.editing import option_facts
+from jobterm.backends.slurm.layout import script_path, shell_code
 from jobterm.backends.slurm.ledger import manifest
 from jobterm.backends.slurm.options import as_arguments
 from jobterm.backends.slurm.parts import Part, new_name
 from jobterm.backends.slurm.plan import Call
 from jobterm.core.job import Job
+from jobterm.core.observation import Observation
 from jobterm.core.resolve import work_dir
+
+_CANNOT_JOIN = Observation(
+    "failed",
+    "its own --dependency uses `?` (any of), which Slurm cannot join with the order, `after`, "
+    "`lock` or `wait_for` of its batch: launch it alone",
+)
+
+
+def _cannot_join(call: Call) -> bool:
+    job = call.part.lead
+    ours = call.afterok or call.afterany or job.spec.lock or job.spec.wait_for or job.batch_wait_for
+    return bool(ours) and "?" in call.part.stated("dependency")
 
 
 class Calls:
-    def __init__(self, cluster: str, environments: Mapping[int, Mapping[str, str]]) -> None:
+    def __init__(
+        self, calls: Sequence[Call], cluster: str, environments: Mapping[int, Mapping[str, str]]
+    ) -> None:
         self.lines: list[str] = []
         self.files: dict[str, str] = {}  # by absolute path
+        self.refused: Fates = {}
         self._cluster = cluster
         self._environments = environments
         self._gates: dict[tuple[str, ...], str] = {}
+        for call in calls:
+            if _cannot_join(call):
+                self._refuse(call.part)
+            else:
+                self._add(call)
 
-    def add(self, call: Call) -> None:
+    def _refuse(self, part: Part) -> None:
+        self.refused |= {job.id: _CANNOT_JOIN for job in part.jobs}
+        self.lines.append(f"id_{part.name}=none")
+
+    def _add(self, call: Call) -> None:
         part, job = call.part, call.part.lead
         gates = self._add_gates(call)
         self._split_off([each for each in call.afterok if "_" in each and each[0] != "$"])
@@ -41,7 +68,8 @@ class Calls:
         self.lines += [f"put_behind {each}" for each in call.followers]
 
     def _split_off(self, tasks: Sequence[str]) -> None:
-        """To `afterok`, a task that is cancelled before it has a record of its own succeeded."""
+        """Any update gives a waiting task a record of its own. Without one, `afterok` would take
+        its cancelling for a success."""
         if tasks:
             ids = ",".join(fields.folded_ids(tasks))
             self.lines.append(f"scontrol update {quote('JobId=' + ids)} Reboot=no")
@@ -83,7 +111,7 @@ class Calls:
         return sbatch_arguments(part, variables)
 
     def _facts(self, part: Part) -> dict[str, str]:
-        facts = {"cluster": self._cluster, **fixed_options(part.lead)}
+        facts = {"cluster": self._cluster, **option_facts(part.lead)}
         return facts | {"held": "yes"} if part.lead.state == "held" else facts
 
     def _add_gates(self, call: Call) -> list[str]:

@@ -18,7 +18,7 @@ def capacity(transport: Transport) -> list[Offer]:
     return parse_nodes(checked(transport, script, "ask Slurm").decode(errors="replace"))
 
 
-def takes_jobs(state: str) -> bool:
+def _takes_jobs(state: str) -> bool:
     """Other marks than these mean not responding, maintenance, a reboot or a power-down."""
     return state.rstrip("~#+-") in _USABLE
 
@@ -34,10 +34,12 @@ def parse_nodes(text: str) -> list[Offer]:
             cell.strip() for cell in line.split("|")
         )
         name = partition.removesuffix("*")
-        notes[name] = ["default"] * (name != partition) + [available] * (available != "up")
-        is_open = available == "up" and takes_jobs(state)
+        notes[name] = ["default"] if name != partition else []
+        if available != "up":
+            notes[name].append(available)
+        is_open = available == "up" and _takes_jobs(state)
         _, idle, _, total = (fields.whole(each) for each in [*cpus.split("/"), "", "", ""][:4])
-        node = Counter(cpus=total, idle=idle * is_open, out=not takes_jobs(state))
+        node = Counter(cpus=total, idle=idle * is_open, out=not _takes_jobs(state))
         busy = fields.gpus(used)
         for kind, count in (fields.gpus(gres) or {"": 0}).items():
             free = max(0, count - busy.get(kind, busy.get("", 0)))
@@ -50,4 +52,5 @@ def parse_nodes(text: str) -> list[Offer]:
 
 
 def _note(notes: list[str], out: int) -> str:
-    return ", ".join(notes + [f"{out} node{'s' * (out > 1)} unavailable"] * (out > 0))
+    unavailable = [f"{out} {'node' if out == 1 else 'nodes'} unavailable"] if out else []
+    return ", ".join(notes + unavailable)

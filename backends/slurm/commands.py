@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from shlex import join
 from typing import NamedTuple
 
+from jobterm.backends.scheduling.text import one_line
 from jobterm.backends.slurm import fields
 from jobterm.backends.slurm.layout import shell_code
-from jobterm.backends.slurm.options import one_line
 from jobterm.backends.slurm.records import END, FIELD
 from jobterm.backends.transport.base import Transport
 from jobterm.backends.transport.files import checked
@@ -24,18 +24,18 @@ class Command(NamedTuple):
 
 
 def scancel(jobs: Sequence[Job], *flags: str) -> list[Command]:
-    return [Command(join(["scancel", *flags, *_ids(some)]), some) for some in _batches(jobs)]
+    return [Command(join(["scancel", *flags, *_ids(some)]), some) for some in _portions(jobs)]
 
 
 def scontrol(verb: str, jobs: Sequence[Job], *settings: str) -> list[Command]:
     prefix = "JobId=" if verb == "update" else ""
     return [
         Command(join(["scontrol", verb, prefix + ",".join(_ids(some)), *settings]), some)
-        for some in _batches(jobs)
+        for some in _portions(jobs)
     ]
 
 
-def _batches(jobs: Sequence[Job]) -> list[Sequence[Job]]:
+def _portions(jobs: Sequence[Job]) -> list[Sequence[Job]]:
     return [
         jobs[first : first + _JOBS_PER_COMMAND] for first in range(0, len(jobs), _JOBS_PER_COMMAND)
     ]
@@ -51,11 +51,7 @@ def run_commands(
     """Why it failed, by `Job.ref`. Once begun, the commands outlive a cut connection."""
     if not commands:
         return {}
-    steps = "".join(
-        f"said=$({{ {command.line}\n}} 2>&1); code=$?\n"
-        f"printf '%s{FIELD}%s{END}' $code \"$said\"\n" + "[ $code = 0 ] || exit 0\n" * command.vital
-        for command in commands
-    )
+    steps = "".join(map(_step, commands))
     script = f"{shell_code('common')}trap '' HUP PIPE\n{steps}exit 0"
     answer = checked(transport, script, "reach Slurm", data=data, timeout=180)
     failures: dict[str, str] = {}
@@ -64,6 +60,12 @@ def run_commands(
         if code != "0" or "error" in said:
             failures = {**_blame(command.jobs, said), **failures}
     return failures
+
+
+def _step(command: Command) -> str:
+    lines = f"said=$({{ {command.line}\n}} 2>&1); code=$?\n"
+    lines += f"printf '%s{FIELD}%s{END}' $code \"$said\"\n"
+    return f"{lines}[ $code = 0 ] || exit 0\n" if command.vital else lines
 
 
 def _blame(jobs: Sequence[Job], said: str) -> Mapping[str, str]:

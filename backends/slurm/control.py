@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 
 from jobterm.backends.base import Control
+from jobterm.backends.scheduling.fates import unconfirmed
+from jobterm.backends.scheduling.obstacles import not_in_queue, wrong_state
 from jobterm.backends.slurm import editing, ledger, signals, states
 from jobterm.backends.slurm.commands import Command, run_commands, scontrol
 from jobterm.backends.slurm.judge import on_cluster, queued_record
@@ -10,15 +12,14 @@ from jobterm.backends.slurm.records import Record
 from jobterm.backends.slurm.reorder import reorder_commands
 from jobterm.backends.slurm.snapshot import Snapshot, look
 from jobterm.backends.transport.base import Transport
-from jobterm.core.job import ACTIVE, WAITING, Job
+from jobterm.core.job import Job
 
-_WHILE_WAITING = ("hold", "release", "edit")
-_WHILE_ACTIVE = ("signal", "pause", "unpause")
+_TRY_AGAIN = f"{ledger.UNCLEAR.reason}; try again in a moment"
 
 
 def control(transport: Transport, jobs: Sequence[Job], wanted: Control) -> dict[str, str]:
-    failures: dict[str, str] = {}
-    known = _located(transport, jobs, wanted.verb, failures)
+    known, unclear = _located(transport, jobs)
+    failures = {job.ref: _TRY_AGAIN for job in unclear if wanted.verb != "reorder"}
     if not known:
         return failures
     snapshot = look(transport, known, history=False)
@@ -36,22 +37,20 @@ def control(transport: Transport, jobs: Sequence[Job], wanted: Control) -> dict[
     return failures | run_commands(transport, _commands(targets, records, snapshot, wanted))
 
 
-def _located(
-    transport: Transport, jobs: Sequence[Job], verb: str, failures: dict[str, str]
-) -> list[Job]:
-    """The jobs that Slurm has. One that it never took needs nothing done there."""
-    unsure = [job for job in jobs if job.attempt.offered and not job.attempt.scheduler_id]
+def _located(transport: Transport, jobs: Sequence[Job]) -> tuple[list[Job], list[Job]]:
+    """The jobs that Slurm has, and those that it may have. The rest need nothing done there."""
+    unsure = unconfirmed(jobs)
     fates = ledger.open_ledger(transport, unsure).fates if unsure else {}
-    known = []
+    known, unclear = [], []
     for job in jobs:
         fate = fates.get(job.id)
-        if fate is ledger.UNCLEAR and verb != "reorder":
-            failures[job.ref] = f"{ledger.UNCLEAR.reason}; try again in a moment"
+        if fate is ledger.UNCLEAR:
+            unclear.append(job)
         elif fate and fate.scheduler_id:
             known.append(job.with_attempt(scheduler_id=fate.scheduler_id, handle=fate.handle))
         elif job.attempt.scheduler_id and job.holder != "dependency":
             known.append(job)
-    return known
+    return known, unclear
 
 
 def _problem(job: Job, record: Record | None, snapshot: Snapshot, wanted: Control) -> str:
@@ -63,16 +62,11 @@ def _problem(job: Job, record: Record | None, snapshot: Snapshot, wanted: Contro
             f"it is on the cluster {job.attempt.handle['cluster']}, and this is {snapshot.cluster}"
         )
     if record is None:
-        if not job.id:
-            return "it is not among your live Slurm jobs"
         # One that Slurm has just dropped behind a failure is submitted again once it is released.
         dropped = verb == "release" and "needs" in job.attempt.handle
-        return "" if verb == "cancel" or dropped else "it has left Slurm's queue"
-    state = states.state_of(record)
-    if verb in (*_WHILE_WAITING, "reorder") and state not in WAITING:
-        return "it has already started"
-    if verb in _WHILE_ACTIVE and state not in ACTIVE:
-        return "it is not running yet"
+        return "" if dropped else not_in_queue(job, verb, "Slurm")
+    if problem := wrong_state(verb, states.state_of(record)):
+        return problem
     if verb == "unpause" and record.state == "SUSPENDED":
         return "Slurm suspended it, and only Slurm or an administrator can resume it"
     return editing.obstacle(job, record, wanted.changed) if verb == "edit" else ""

@@ -6,6 +6,8 @@ import zlib
 from collections.abc import Mapping, Sequence
 from shlex import join, quote
 
+from jobterm.backends.scheduling.obstacles import KEPT_BY_JOBTERM, cannot_edit
+from jobterm.backends.scheduling.text import one_line
 from jobterm.backends.slurm import fields, options
 from jobterm.backends.slurm.commands import Command, run_commands
 from jobterm.backends.slurm.jobfiles import job_script
@@ -33,11 +35,10 @@ _UPDATABLE = {
     "time-min": "TimeMin",
 }
 _IN_SLURM = {"name", "gpus", "gpu_type", "cpus", "memory", "time", "max_parallel", "slurm"}
-_IN_JOBTERM = {"watch", "progress", "metrics", "notify"}
 _FIXED = {"lock", "wait_for", "warn", "after", "pass_env", "script"}
 
 
-def fixed_options(job: Job) -> dict[str, str]:
+def option_facts(job: Job) -> dict[str, str]:
     """What a handle keeps of the options, to tell later whether an edit can be carried out."""
     given = options.passed_through(job)
     fixed = sorted((name, value) for name, value in given.items() if name not in _UPDATABLE)
@@ -52,22 +53,18 @@ def fixed_options(job: Job) -> dict[str, str]:
 def obstacle(job: Job, record: Record, changed: Sequence[str]) -> str:
     unchangeable = {key for key in changed if key in _FIXED}
     if not is_wrapped(job):
-        unchangeable = set(changed) - _IN_SLURM - (_IN_JOBTERM if job.id else set())
-    elif "time" in changed and job.attempt.handle.get("warner") != fixed_options(job).get("warner"):
+        unchangeable = set(changed) - _IN_SLURM - (KEPT_BY_JOBTERM if job.id else set())
+    elif "time" in changed and job.attempt.handle.get("warner") != option_facts(job).get("warner"):
         unchangeable.add("time")  # scontrol cannot add or remove `--signal`
     if record.gres_per_job:  # scontrol sets only GPUs for each node, which would come on top
         unchangeable |= {"gpus", "gpu_type"} & set(changed)
     if "slurm" in changed and _loses_options(job):
         unchangeable.add("slurm")
-    if not unchangeable:
-        return ""
-    keys = ", ".join(f"`{key}`" for key in sorted(unchangeable))
-    fix = "cancel it, then resume it with the change" if job.id else "submit it again"
-    return f"Slurm cannot change {keys} that way once it has the job: {fix}"
+    return cannot_edit(job, changed, unchangeable, "Slurm")
 
 
 def _loses_options(job: Job) -> bool:
-    had, has = job.attempt.handle, fixed_options(job)
+    had, has = job.attempt.handle, option_facts(job)
     kept = set(had.get("updatable", "").split()) <= set(has.get("updatable", "").split())
     return not kept or had.get("fixed") != has.get("fixed")
 
@@ -112,7 +109,7 @@ def _edit_command(job: Job, record: Record, changed: Sequence[str]) -> Command:
 def _settings(job: Job, record: Record, changed: set[str]) -> list[str]:
     spec, settings = job.spec, []
     if "name" in changed and not spec.lock:
-        settings.append(f"JobName={options.one_line(job.name)}")
+        settings.append(f"JobName={one_line(job.name)}")
     if "time" in changed:
         settings.append(f"TimeLimit={options.minutes(spec) if spec.time else 'UNLIMITED'}")
     if changed & {"nodes", "cpus"}:

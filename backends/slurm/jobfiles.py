@@ -1,14 +1,13 @@
 """The files that a job reads on the cluster: its run script and its environment."""
 
 from collections.abc import Mapping
-from shlex import quote
 
 from jobterm.backends import shell
 from jobterm.backends.environment import forwarded_environment
+from jobterm.backends.scheduling.jobscript import assignments, scheduled_script
+from jobterm.backends.scheduling.layout import batch_folder
 from jobterm.backends.scheduling.scripts import script_variables
-from jobterm.backends.script.build import ScriptOptions, run_script
 from jobterm.backends.slurm import options
-from jobterm.backends.slurm.layout import batch_folder
 from jobterm.core.job import Job
 
 # Slurm sets these for each job, so the launching shell's must not replace them.
@@ -37,17 +36,13 @@ def job_script(job: Job, part: str) -> str:
         "warning": spec.warn.signal if spec.warn else "",
         "lock": options.lock_name(job) if spec.lock else "",
     }
-    assigned = " ".join(f"{name}={quote(str(value))}" for name, value in settings.items())
-    uses_gpus = spec.gpu_count or (spec.slurm and _slurm_gives_devices(job))
-    how = ScriptOptions(
-        login=bool(job.remote),
+    return scheduled_script(
+        job,
+        assignments(settings),
         env_file=f"{batch_folder(job)}/parts/{part}.env",
-        devices=None if uses_gpus else "",
-        pass_term=False,
+        uses_gpus=bool(spec.gpu_count) or _slurm_gives_devices(job),
         watchdog=options.keeps_own_time(spec),
     )
-    shebang, _, body = run_script(job, how).partition("\n")
-    return f'{shebang}\nif [ -n "$settings_only" ]; then {assigned}; return 0; fi\n{body}'
 
 
 def _slurm_gives_devices(job: Job) -> bool:

@@ -2,18 +2,17 @@
 
 from collections.abc import Sequence
 
+from jobterm.backends.scheduling.verdicts import DROPPED, forgotten_by, is_overdue, note_missing
 from jobterm.backends.slurm import attempts, fields, states
 from jobterm.backends.slurm.logpaths import log_paths
+from jobterm.backends.slurm.reasons import plain_reason
 from jobterm.backends.slurm.records import Record
 from jobterm.backends.slurm.snapshot import Snapshot
 from jobterm.backends.slurm.waits import Waits
 from jobterm.core.job import UNSUCCESSFUL, Job
 from jobterm.core.observation import Observation
 
-DROPPED = Observation("held", "a job that it needs did not succeed", holder="dependency")
-# How long accounting and a shared filesystem may lag before a vanished job is called lost.
-_LAG = 120
-_SUBMIT_SLACK = 600
+_SUBMIT_SLACK = 600  # seconds that may pass between the call of sbatch and Slurm's submit time
 
 
 def judge(jobs: Sequence[Job], snapshot: Snapshot) -> dict[int, Observation]:
@@ -86,9 +85,8 @@ def _seen(job: Job, snapshot: Snapshot, waits: Waits) -> Observation | None:
     if _dropped(job, record):
         return DROPPED
     if job.spec.script:
-        seen = _with_logs(
-            job, attempts.of_script(job, record, runs, snapshot.now), record, snapshot
-        )
+        seen = attempts.of_script(job, record, runs, snapshot.now)
+        seen = _with_logs(job, seen, record, snapshot)
     elif record.state == "PENDING":
         seen = waits.sighting(record)
     else:
@@ -107,7 +105,7 @@ def _dropped(job: Job, record: Record) -> bool:
 def _before_the_script(job: Job, seen: Observation, record: Record) -> Observation:
     if seen.state == "failed" and not seen.reason:
         if not record.nodes:
-            why = states.plain_reason(record.reason) if record.reason else "no node can run it"
+            why = plain_reason(record.reason) if record.reason else "no node can run it"
             return seen._replace(reason=f"Slurm rejected it: {why}")
         return seen._replace(
             reason=f"it failed on {seen.host or 'its node'} before its command started: "
@@ -143,12 +141,9 @@ def _vanished(job: Job, snapshot: Snapshot, bases: set[str], doomed: bool) -> Ob
     if unsplit and not job.spec.script:
         return Observation("cancelled")
     if snapshot.accounting == "yes":
-        since = job.attempt.handle.get("missing")
-        if not since:
-            return Observation(job.state, job.reason, handle={"missing": f"{snapshot.now:.0f}"})
-        if snapshot.now - float(since) < _LAG:
-            return None
+        if not is_overdue(job, snapshot.now):
+            return note_missing(job, snapshot.now)
         if unsplit:
             return Observation("cancelled")
     known = attempts.unfinished(job, noted) if noted else Observation("lost")
-    return known._replace(reason="Slurm has forgotten it, and nothing says how it ended")
+    return known._replace(reason=forgotten_by("Slurm"))

@@ -2,17 +2,13 @@
 
 jobs/TOKEN.sh     an attempt's run script          parts/NAME        one sbatch call's jobs
 jobs/TOKEN.cancel the signal that cancels it       parts/NAME.sent   written before that call
-started/TOKEN     a link to its run folder         parts/NAME.fate   a link to its id, or `void`
+started/TOKEN     a link to its run folder         parts/NAME.fate   a link to its id, or to why not
 out/              what Slurm itself prints         turn              who may submit
 """
 
+from jobterm.backends.scheduling.layout import batch_folder
 from jobterm.backends.script.sh_files import whole_file
 from jobterm.core.job import Job
-
-
-def batch_folder(job: Job) -> str:
-    """Ids alone would not do: several machines may share one root."""
-    return f"{job.place.root}/batches/slurm-{job.batch_id or job.id}-{int(job.created * 1000):x}"
 
 
 def is_wrapped(job: Job) -> bool:

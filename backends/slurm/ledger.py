@@ -7,10 +7,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from shlex import quote
 from typing import NamedTuple
 
+from jobterm.backends.scheduling.fates import Fates
+from jobterm.backends.scheduling.layout import by_folder
+from jobterm.backends.scheduling.text import one_line
+from jobterm.backends.scheduling.verdicts import DROPPED
 from jobterm.backends.slurm import fields
-from jobterm.backends.slurm.judge import DROPPED
-from jobterm.backends.slurm.layout import batch_folder, shell_code
-from jobterm.backends.slurm.options import one_line
+from jobterm.backends.slurm.layout import shell_code
 from jobterm.backends.slurm.records import END, FIELD
 from jobterm.backends.slurm.snapshot import parse_settings
 from jobterm.backends.transport.base import Transport
@@ -34,7 +36,7 @@ class Ledger(NamedTuple):
 def open_ledger(transport: Transport, jobs: Sequence[Job]) -> Ledger:
     """After this, no earlier submitter can hand over a job that the ledger leaves out."""
     turn = os.urandom(8).hex()
-    folders = folders_of(jobs)
+    folders = list(by_folder(jobs))
     script = f"{shell_code('common', 'ledger')}turn={turn}\nsettings\n"
     script += "".join(f"take_turn {quote(folder)}\n" for folder in folders) + reports(folders)
     answer = checked(transport, script, "reach Slurm", timeout=120).decode(errors="replace")
@@ -42,26 +44,16 @@ def open_ledger(transport: Transport, jobs: Sequence[Job]) -> Ledger:
     size = fields.whole(settings.get("MaxArraySize", "1001"))
     if tasks := re.search(r"max_array_tasks=([0-9]+)", settings.get("SchedulerParameters", "")):
         size = min(size, int(tasks[1]))
-    fates = {key: fate for key, fate in read_fates(answer, jobs).items() if not is_deferred(fate)}
+    fates = {key: fate for key, fate in read_fates(answer, jobs).items() if not _is_deferred(fate)}
     return Ledger(turn, settings.get("ClusterName", ""), max(size, 1), fates)
-
-
-def folders_of(jobs: Iterable[Job]) -> list[str]:
-    return list(dict.fromkeys(batch_folder(job) for job in jobs))
 
 
 def reports(folders: Iterable[str]) -> str:
     return "".join(f"report {quote(folder)}\n" for folder in folders)
 
 
-def is_deferred(fate: Observation) -> bool:
+def _is_deferred(fate: Observation) -> bool:
     return fate.state == "queued" and not fate.scheduler_id and fate is not UNCLEAR
-
-
-def with_fate(job: Job, fate: Observation) -> Job:
-    """The job as the store will have it once the fate is recorded."""
-    known = job.with_attempt(scheduler_id=fate.scheduler_id, handle=fate.handle)
-    return known._replace(state=fate.state, holder=fate.holder)
 
 
 def manifest(jobs: Sequence[Job], indices: Sequence[str], facts: Mapping[str, str]) -> str:
@@ -70,9 +62,9 @@ def manifest(jobs: Sequence[Job], indices: Sequence[str], facts: Mapping[str, st
     return "\n".join([json.dumps(facts), *lines]) + "\n"
 
 
-def read_fates(answer: str, jobs: Sequence[Job]) -> dict[int, Observation]:
+def read_fates(answer: str, jobs: Sequence[Job]) -> Fates:
     by_token = {job.attempt.token: job for job in jobs}
-    fates: dict[int, Observation] = {}
+    fates: Fates = {}
     for block in answer.split(END)[1:]:
         name, fate, sent, listing, said = block.split(FIELD, 4)
         heading, *lines = listing.splitlines()
@@ -84,7 +76,7 @@ def read_fates(answer: str, jobs: Sequence[Job]) -> dict[int, Observation]:
             index, token = line.split()
             if job := by_token.get(token):
                 one = _fate(job, fate if position < int(count) else "full", index, handle, said)
-                if job.id not in fates or not is_deferred(one):
+                if job.id not in fates or not _is_deferred(one):
                     fates[job.id] = one
     return fates
 

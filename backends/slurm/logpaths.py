@@ -10,10 +10,6 @@ _SYMBOL = re.compile(r"%([0-9]*)([%AabJjNnstux])")
 _NO_TASK = "4294967294"
 
 
-def default_pattern(in_array: bool) -> str:
-    return "slurm-%A_%a.out" if in_array else "slurm-%j.out"
-
-
 def log_paths(record: Record, scheduler_id: str, user: str) -> tuple[str, str]:
     """stdout, and stderr if it is another file. Empty while the name depends on what is to come."""
     task = scheduler_id.partition("_")[2]
@@ -21,7 +17,7 @@ def log_paths(record: Record, scheduler_id: str, user: str) -> tuple[str, str]:
     # For an array task 22.05 reports the default of a single job.
     if not stdout or (task and stdout == f"{record.work_dir}/slurm-{record.raw_id}.out"):
         stderr = "" if stderr == stdout else stderr
-        stdout = default_pattern(bool(task))
+        stdout = "slurm-%A_%a.out" if task else "slurm-%j.out"
     own_id = record.raw_id if record.nodes or not task else ""  # a task gets one as it starts
     values = {
         "%": "%",
@@ -51,7 +47,7 @@ def _expand(pattern: str, values: dict[str, str], folder: str) -> str:
         value = values[symbol]
         if not value:
             return ""
-        path += (
-            value.zfill(min(int(width), 10)) if width and symbol in "AabJjnt" else value
-        ) + text
+        if width and symbol in "AabJjnt":
+            value = value.zfill(min(int(width), 10))
+        path += value + text
     return path if not path or path[0] == "/" else f"{folder}/{path}"

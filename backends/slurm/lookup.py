@@ -4,10 +4,11 @@ import contextlib
 import os
 import time
 
+from jobterm.backends.scheduling.layout import batch_folder
 from jobterm.backends.slurm import fields, states
 from jobterm.backends.slurm.directives import LONGEST_SCRIPT, read_directives, submitted_with
 from jobterm.backends.slurm.judge import on_cluster
-from jobterm.backends.slurm.layout import batch_folder, is_wrapped
+from jobterm.backends.slurm.layout import is_wrapped
 from jobterm.backends.slurm.others import as_job, latest_records
 from jobterm.backends.slurm.records import Record
 from jobterm.backends.slurm.snapshot import look_up

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from jobterm.backends.base import Poll
+from jobterm.backends.scheduling.fates import Fates, after_cancel
 from jobterm.backends.slurm import ledger
 from jobterm.backends.slurm.judge import judge, queued_record
 from jobterm.backends.slurm.others import other_jobs
@@ -20,9 +21,8 @@ def observe(transport: Transport, site: Site, jobs: Sequence[Job], recall: Recal
     unsent = [job for job in jobs if not job.attempt.scheduler_id]
     for job in unsent:
         if job.state == "queued":
-            seen[job.id] = Observation(
-                "queued", job.attempt.handle.get("deferred", ledger.UNCLEAR.reason)
-            )
+            reason = job.attempt.handle.get("deferred", ledger.UNCLEAR.reason)
+            seen[job.id] = Observation("queued", reason)
     if cancelled := [job for job in unsent if job.attempt.stop]:
         seen |= _after_cancel(transport, cancelled)
     # An id that now names another job in the queue is no longer ours.
@@ -34,12 +34,7 @@ def observe(transport: Transport, site: Site, jobs: Sequence[Job], recall: Recal
     return Poll(seen, other_jobs(site, snapshot, own, recall))
 
 
-def _after_cancel(transport: Transport, jobs: Sequence[Job]) -> dict[int, Observation]:
-    """These are not offered again, so here is where an unclear submission is cleared up."""
+def _after_cancel(transport: Transport, jobs: Sequence[Job]) -> Fates:
     fates = ledger.open_ledger(transport, jobs).fates
-    seen = {}
-    for job in jobs:
-        fate = fates.get(job.id)
-        taken = fate is not None and (fate is ledger.UNCLEAR or bool(fate.scheduler_id))
-        seen[job.id] = fate if fate and taken else Observation("cancelled")
-    return seen
+    unclear = {key: fate for key, fate in fates.items() if fate is ledger.UNCLEAR}
+    return after_cancel(jobs, fates) | unclear

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 
+from jobterm.backends.scheduling.text import one_line
 from jobterm.backends.slurm import fields
 from jobterm.backends.slurm.directives import long_name
 from jobterm.core.job import Job
@@ -80,10 +81,6 @@ def with_gpus(gres: str, job: Job) -> str:
 def lock_name(job: Job) -> str:
     """Slurm runs one `singleton` job of a name at a time."""
     return one_line(f"lock:{filled(job, job.spec.lock)}")
-
-
-def one_line(text: str) -> str:
-    return "".join(letter if letter.isprintable() else " " for letter in text)[:500]
 
 
 def as_arguments(options: Mapping[str, str | bool]) -> list[str]:

@@ -1,10 +1,11 @@
 """Jobs that jobterm did not launch, as Jobs with no id."""
 
+import math
 import os
 from collections.abc import Container, Iterator
 from functools import lru_cache
 
-from jobterm.backends.scheduling.others import attempt_of
+from jobterm.backends.scheduling.others import other_job
 from jobterm.backends.slurm import fields, states
 from jobterm.backends.slurm.directives import submitted_with
 from jobterm.backends.slurm.gate import is_gate
@@ -25,10 +26,10 @@ def latest_records(snapshot: Snapshot) -> Iterator[tuple[str, Record]]:
         yield key, record
     for key, runs in snapshot.history.items():
         if key not in snapshot.queue and states.is_over(runs[-1]):
-            yield key, with_submit_line(runs[-1])
+            yield key, _with_submit_line(runs[-1])
 
 
-def with_submit_line(record: Record) -> Record:
+def _with_submit_line(record: Record) -> Record:
     """Before 24.05 accounting has no log path, but the command line may."""
     if record.stdout:
         return record
@@ -38,7 +39,7 @@ def with_submit_line(record: Record) -> Record:
 
 def other_jobs(site: Site, snapshot: Snapshot, own: Container[str], recall: Recall) -> list[Job]:
     jobs = []
-    last: tuple[Record, Observation] | None = None
+    last: tuple[Record, Observation] | None = None  # an array's waiting tasks share one record
     for key, record in latest_records(snapshot):
         if key.partition("+")[0] in own or is_gate(record) or _was_rejected(record):
             continue
@@ -58,34 +59,22 @@ def as_job(site: Site, key: str, record: Record, snapshot: Snapshot) -> Job:
 
 
 def _sighting(record: Record, now: float) -> Observation:
-    """No reconciling follows, so this supplies the reasons that it would."""
     seen = states.sighting(record, now)
-    if seen.state in ACTIVE:
-        return seen._replace(usage=states.usage(record))
-    if seen.reason or seen.state == "done":
-        return seen
-    failed = f"exit code {seen.exit_code}" if seen.exit_code else "it failed"
-    return seen._replace(reason="cancelled" if seen.state == "cancelled" else failed)
+    return seen._replace(usage=states.usage(record)) if seen.state in ACTIVE else seen
 
 
 def _job(site: Site, key: str, record: Record, seen: Observation, user: str) -> Job:
     task = key.partition("_")[2] or record.id.component
-    attempt = attempt_of(seen, record.restarts + 1, key, log_paths(record, key, user))
+    job = other_job(site, key, seen, record.restarts + 1, log_paths(record, key, user))
     resources = (record.tres, record.gres_per_node, record.gres_per_job, record.limit)
-    return Job(
+    return job._replace(
         name=record.name,
-        state=seen.state,
-        reason=seen.reason,
-        holder=seen.holder,
-        remote=site.remote,
-        backend=site.backend,
         created=record.submitted or 0.0,
         rank=int(record.id.base) + int(task or 0) / 1e7,
         batch=record.name if task else "",
         batch_id=int(record.id.base),
         task=task,
         spec=_spec(*resources, record.partition, record.work_dir, record.command),
-        attempts=(attempt,),
     )
 
 
@@ -106,7 +95,7 @@ def _spec(
     return Spec(
         command=command or (),
         cwd=os.path.normpath(folder) if folder else "",
-        gpus=-(-sum(gpus.values()) // (nodes if counted else 1)) or None,
+        gpus=math.ceil(sum(gpus.values()) / (nodes if counted else 1)) or None,
         gpu_type=next(iter(gpus), "") if len(gpus) == 1 else "",
         cpus=fields.whole(totals.get("cpu", "")) // nodes or None,
         memory=int((fields.memory(totals.get("mem", "")) or 0) / nodes) or None,

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from jobterm.backends.scheduling.verdicts import DROPPED
 from jobterm.backends.slurm.fields import base_of
-from jobterm.backends.slurm.judge import DROPPED
 from jobterm.backends.slurm.ledger import deferred
 from jobterm.backends.slurm.order import Order, Step, Wants, step_of, with_slurm
 from jobterm.backends.slurm.parts import Part
@@ -43,7 +43,7 @@ def make_plan(parts: Sequence[Part], peers: Sequence[Job]) -> Plan:
 
 
 def slurm_ids(jobs: Sequence[Job], known: Sequence[Job] = ()) -> list[str]:
-    """An array's own id stands for its tasks when it adds none that could matter."""
+    """An array's id replaces those of its tasks if the others, in `known`, have succeeded."""
     ids = list(dict.fromkeys(job.attempt.scheduler_id for job in jobs))
     harmless = {job.attempt.scheduler_id for job in known if job.state in SUCCEEDED}
     counts = Counter(base_of(each) for each in harmless.union(ids))

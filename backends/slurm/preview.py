@@ -6,13 +6,11 @@ from shlex import join
 
 from jobterm.backends.base import Submission
 from jobterm.backends.scheduling.masking import masked_job
-from jobterm.backends.scheduling.scripts import (
-    remote_path,
-)
+from jobterm.backends.scheduling.scripts import remote_path
+from jobterm.backends.scheduling.text import one_line
 from jobterm.backends.slurm import gate
 from jobterm.backends.slurm.arguments import own_dependencies, sbatch_arguments, throttle
 from jobterm.backends.slurm.jobfiles import job_script
-from jobterm.backends.slurm.options import one_line
 from jobterm.backends.slurm.parts import Part, divide
 from jobterm.backends.slurm.plan import Call, make_plan
 from jobterm.backends.slurm.scripts import local_directives

@@ -56,7 +56,7 @@ class Record(NamedTuple):
     peak_memory: float | None = None
 
 
-def mark_in(text: str) -> str:
+def _mark_in(text: str) -> str:
     match = _MARK.search(text)
     return match[1] if match else ""
 
@@ -84,7 +84,7 @@ def _queue_row(row: str) -> tuple[list[str], Record | None]:
 
 def _queued(found: JobId, cells: list[str]) -> Record:
     reason, restarts, tres, per_node, per_job, dependency, nice, tasks, comment = cells[11:-5]
-    return _record(found, cells, tres, mark_in(comment))._replace(
+    return _record(found, cells, tres, _mark_in(comment))._replace(
         in_queue=True,
         reason=given(reason),
         restarts=whole(restarts),
@@ -114,7 +114,7 @@ def parse_accounts(text: str) -> list[Record]:
 
 def _accounted(found: JobId, cells: list[str]) -> Record:
     requested, allocated, _ = cells[11:-5]
-    record = _record(found, cells, allocated or requested, mark_in(cells[-2]))
+    record = _record(found, cells, allocated or requested, _mark_in(cells[-2]))
     state, _, canceller = record.state.partition(" by ")
     return record._replace(state=state, cancelled_by=canceller)
 

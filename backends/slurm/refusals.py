@@ -3,6 +3,7 @@
 import re
 
 from jobterm.backends.scheduling.conditions import refused_conditions
+from jobterm.backends.scheduling.refusals import refused_keys
 from jobterm.backends.slurm.options import LONGEST_WARNING, passed_through
 from jobterm.core.job import Job
 
@@ -11,9 +12,7 @@ _KEYS = {
     "gpu_memory": 'Slurm hands out whole GPUs: use `gpus = 1`, or `slurm = { gres = "shard:1" }` '
     "where the site shares them",
     "hosts": "Slurm chooses the nodes: use `nodes`, and `slurm = { nodelist = ... }` to name them",
-    "discard_under": "it drops the run folders of direct jobs only: remove it",
 }
-_UNCHANGED = "a `script` is submitted unchanged"
 _SCRIPT_KEYS = {
     "setup": "put those lines in the script",
     "container": "start the container in the script",
@@ -41,17 +40,7 @@ _COMMAND_OPTIONS = {
 
 def refusals(job: Job) -> list[str]:
     spec = job.spec
-    found = [
-        f"`{key}` does not work on Slurm. {_sentence(fix)}"
-        for key, fix in _KEYS.items()
-        if getattr(spec, key)
-    ]
-    if spec.script:
-        found += [
-            f"`{key}` cannot apply, as {_UNCHANGED}: {fix}."
-            for key, fix in _SCRIPT_KEYS.items()
-            if getattr(spec, key)
-        ]
+    found = refused_keys(spec, "Slurm", _KEYS, _SCRIPT_KEYS)
     if spec.warn and spec.warn.before > LONGEST_WARNING:
         found.append("Slurm warns at most 18 hours ahead: shorten `before` in `warn`.")
     if job.stop_on_failure and job.step and not job.in_sequence:
@@ -61,10 +50,6 @@ def refusals(job: Job) -> list[str]:
         )
     found += refused_conditions(job, "Slurm")
     return found + _options(job) if spec.slurm else found
-
-
-def _sentence(text: str) -> str:
-    return f"{text[0].upper()}{text[1:]}."
 
 
 def _options(job: Job) -> list[str]:

@@ -67,9 +67,8 @@ def _unrelated(job: Job, dependency: str, step_by_base: Mapping[str, Step]) -> l
     kept = []
     for kind, each in fields.dependencies(dependency):
         step = step_by_base.get(fields.base_of(each))
-        if step in (None, step_of(job)) or (
-            step and kind == "afterok" and step[1] in job.after_steps
-        ):
+        from_after = step is not None and kind == "afterok" and step[1] in job.after_steps
+        if from_after or step in (None, step_of(job)):
             kept.append(f"{kind}:{each}" if each else kind)
     return kept
 
@@ -87,7 +86,7 @@ def _renice(pending: Sequence[Job], records: Mapping[str, Record]) -> list[Comma
 
 
 def nice_levels(pending: Sequence[Job]) -> Iterator[int]:
-    """Slurm takes equals in order of submission, so the level rises only where that is left."""
+    """Slurm starts equals in order of submission, so only an overtaken job needs a new level."""
     level, last, latest, previous = 0, (0, 0), (0, 0), Job()
     for job in pending:
         key = job.attempt.scheduler_id

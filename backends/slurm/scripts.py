@@ -5,10 +5,8 @@ import re
 from collections.abc import Sequence
 
 from jobterm.backends.base import ScriptFacts
-from jobterm.backends.scheduling.scripts import (
-    local_folder,
-    remote_path,
-)
+from jobterm.backends.scheduling.fates import Fates
+from jobterm.backends.scheduling.scripts import local_path, remote_path
 from jobterm.backends.slurm import fields
 from jobterm.backends.slurm.directives import LONGEST_SCRIPT, Directives, read_directives
 from jobterm.backends.slurm.options import passed_through
@@ -17,10 +15,11 @@ from jobterm.backends.transport.base import Transport
 from jobterm.backends.transport.files import read_spans
 from jobterm.core.errors import BadInput
 from jobterm.core.job import Job
+from jobterm.core.observation import Observation
 from jobterm.core.resolve import filled
 from jobterm.core.spans import Chunk, Span, read_span
 
-MOST_TASKS = 100_000
+_MOST_TASKS = 100_000
 _UNTRACKABLE = {
     "clusters": "jobterm follows one cluster for each remote: use that cluster's login node",
     "cluster": "jobterm follows one cluster for each remote: use that cluster's login node",
@@ -32,27 +31,33 @@ _UNTRACKABLE = {
 def local_directives(job: Job, transport: Transport) -> Directives:
     """From this machine's copy; with `remote_dir`, the only copy may be the cluster's."""
     name = filled(job, job.spec.script)
-    path = os.path.join(local_folder(job), os.path.expanduser(name))
     chunk = None
     if job.spec.remote_dir:
         there = os.path.join(job.spec.remote_dir, filled(job, job.spec.cwd), name)
         chunk = read_spans(transport, [Span(filled(job, there), 0, LONGEST_SCRIPT)])[0]
-    return _directives(chunk or read_span(Span(path, 0, LONGEST_SCRIPT)), name)
+    return _directives(chunk or read_span(Span(local_path(job), 0, LONGEST_SCRIPT)), name)
 
 
 def remote_directives(
     jobs: Sequence[Job], transport: Transport
-) -> dict[str, Directives | BadInput]:
-    """Of the copies that will be submitted, by path."""
-    paths = list(dict.fromkeys(remote_path(job) for job in jobs if job.spec.script))
-    chunks = read_spans(transport, [Span(path, 0, LONGEST_SCRIPT) for path in paths])
-    found: dict[str, Directives | BadInput] = {}
-    for path, chunk in zip(paths, chunks, strict=True):
+) -> tuple[dict[str, Directives], Fates]:
+    """Of the copies that will be submitted, by path; and failures for the unusable ones."""
+    steps: dict[tuple[str, int, int], list[Job]] = {}
+    for job in jobs:
+        if job.spec.script:
+            steps.setdefault((remote_path(job), job.batch_id, job.step), []).append(job)
+    paths = list(dict.fromkeys(path for path, _, _ in steps))
+    spans = [Span(path, 0, LONGEST_SCRIPT) for path in paths]
+    chunks = dict(zip(paths, read_spans(transport, spans), strict=True))
+    found: dict[str, Directives] = {}
+    failed: Fates = {}
+    for (path, _, _), members in steps.items():
         try:
-            found[path] = _directives(chunk, path)
+            found[path] = _directives(chunks[path], path)
+            script_facts(members[0], found[path])
         except BadInput as problem:
-            found[path] = problem
-    return found
+            failed |= {job.id: Observation("failed", str(problem)) for job in members}
+    return found, failed
 
 
 def _directives(chunk: Chunk | None, path: str) -> Directives:
@@ -76,6 +81,6 @@ def script_facts(job: Job, directives: Directives) -> ScriptFacts:
     piece = r"[0-9]+(-[0-9]+(:[0-9]+)?)?"
     if not re.fullmatch(rf"{piece}(,{piece})*(%[0-9]+)?", array) or not all(spans):
         raise BadInput(f"--array={array} is not a list of indices, such as 0-9 or 1,3,5-7%2.")
-    if sum(map(len, spans)) > MOST_TASKS:
-        raise BadInput(f"--array={array} has over {MOST_TASKS:,} tasks: split it.")
+    if sum(map(len, spans)) > _MOST_TASKS:
+        raise BadInput(f"--array={array} has over {_MOST_TASKS:,} tasks: split it.")
     return ScriptFacts(name, [str(index) for index in sorted({i for span in spans for i in span})])

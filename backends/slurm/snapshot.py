@@ -5,10 +5,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from shlex import join, quote
 from typing import NamedTuple
 
+from jobterm.backends.scheduling.layout import batch_folder
 from jobterm.backends.script.status import Status, parse_status
 from jobterm.backends.slurm import records
 from jobterm.backends.slurm.fields import base_of
-from jobterm.backends.slurm.layout import batch_folder, is_wrapped, shell_code
+from jobterm.backends.slurm.layout import is_wrapped, shell_code
 from jobterm.backends.slurm.records import END, FIELD, Record
 from jobterm.backends.transport.base import Transport
 from jobterm.backends.transport.files import checked

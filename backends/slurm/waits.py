@@ -28,11 +28,8 @@ class Waits:
         return self._sightings[record.raw_id]
 
     def explain(self, job: Job, record: Record, seen: Observation) -> Observation:
-        if (
-            seen.state != "queued"
-            or record.reason not in ("Dependency", "")
-            or not record.dependency
-        ):
+        depends = record.dependency and record.reason in ("Dependency", "")
+        if seen.state != "queued" or not depends:
             return seen
         if record.raw_id not in self._reasons:
             self._reasons[record.raw_id] = self._dependency(job, record)

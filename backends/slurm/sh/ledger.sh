@@ -1,9 +1,12 @@
 # What became of each sbatch call. `PART.sent` is written before the call. `PART.fate` is a link
 # that only the first to try can make: to the job's id, or to `void`, after which it cannot run.
 
+first_marked() { printf '%s\n' "$1" | sed -n "s/^\([0-9][0-9]*\).*$mark.*/\1/p" | head -n 1; }
+
 mend() { # Decides the fate of a part whose call left no answer, if that can be known yet.
   read -r sent host pid _ <"$1.sent" || sent=0
   now=$(date +%s) mark="jobterm:${1##*/}"
+  # $quiet is the seconds since sbatch could last have been at work; negative while it may be.
   if [ -s "$1.unclear" ]; then
     read -r answered <"$1.unclear"
     quiet=$((now - answered - 15))
@@ -14,7 +17,7 @@ mend() { # Decides the fate of a part whose call left no answer, if that can be 
     quiet=$((now - sent - 300))
   fi
   listed=$(ask squeue --noheader --all --states=all --user="$me" --Format='JobArrayID: ,Comment:') || return
-  fate=$(printf '%s\n' "$listed" | sed -n "s/^\([0-9][0-9]*\).*$mark.*/\1/p" | head -n 1)
+  fate=$(first_marked "$listed")
   if [ -z "$fate" ] && [ $quiet -ge 0 ]; then
     fate=void
     # A user's own script cannot vouch for itself, and by now the queue may have forgotten it.
@@ -22,7 +25,7 @@ mend() { # Decides the fate of a part whose call left no answer, if that can be 
     if [ -e "$1.script" ] && [ "${memory:-0}" -gt 0 ] && [ $((now - sent)) -ge "$memory" ]; then
       if listed=$(ask sacct --noheader --allocations --parsable2 --user="$me" \
         --starttime="now-$((now - sent + 60))" --format=JobID,SubmitLine 2>&1); then
-        fate=$(printf '%s\n' "$listed" | sed -n "s/^\([0-9][0-9]*\).*$mark.*/\1/p" | head -n 1)
+        fate=$(first_marked "$listed")
         fate=${fate:-void}
       else
         case $listed in *"onnection"* | "") return ;; esac

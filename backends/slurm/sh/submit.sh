@@ -63,7 +63,7 @@ offer() {
   elif [ $code = 0 ] || was_killed || said 'timed out|Unable to contact|Zero Bytes|Transport endpoint|onnection|ommunication'; then
     date +%s >"$part.unclear"
     return 1
-  elif passing; then
+  elif may_work_later; then
     decide void
     return 1
   else
@@ -74,7 +74,7 @@ offer() {
 said() { grep -Eq "$1" "$part.said"; }
 was_killed() { [ $code -gt 128 ] && [ $code != 255 ]; } # 255 is its own, for a bad option
 at_limit() { said '(Max|Grp)SubmitJob'; }
-passing() {
+may_work_later() {
   said 'temporarily un|in standby mode' && return
   # A script's own array cannot be split, and might never fit.
   at_limit && { [ -n "$array" ] || [ "$size" = 1 ]; } && return

@@ -7,16 +7,16 @@ from hypothesis import strategies as st
 from jobterm.backends.base import Offer
 from jobterm.backends.condor import ads, tail
 from jobterm.backends.condor.capacity import offers
+from jobterm.backends.condor.cargo import cargo_for
 from jobterm.backends.condor.editing import priorities
 from jobterm.backends.condor.ledger import read_ledger
 from jobterm.backends.condor.lookup import analysis
 from jobterm.backends.condor.others import as_jobs
 from jobterm.backends.condor.syntax import id_parts
-from jobterm.backends.condor.transfer import cargo_for
 from jobterm.core.errors import ActionFailed
 from jobterm.core.job import Site
 from jobterm.core.spans import Chunk
-from tests.backends.condor.making import event, job
+from tests.backends.condor.samples import event, job
 
 
 def test_no_output_is_an_empty_queue_and_half_an_answer_is_an_error():

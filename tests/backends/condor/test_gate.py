@@ -7,9 +7,9 @@ import subprocess
 import pytest
 
 from jobterm.backends.condor.gate import gate_files
-from jobterm.backends.condor.layout import batch_folder
+from jobterm.backends.scheduling.layout import batch_folder
 from jobterm.core.spec import Condition
-from tests.backends.condor.making import PLACE, event, job, ran
+from tests.backends.condor.samples import PLACE, event, job, ran
 
 AWKS = [name for name in ("awk", "mawk", "gawk") if shutil.which(name)]
 IDLE, OPEN, RUNNING, HELD = "1 false", "1 true", "2 true", "5 false"

@@ -4,10 +4,10 @@ import pytest
 
 from jobterm.backends.condor import events
 from jobterm.backends.condor.judge import judge
-from jobterm.backends.condor.layout import batch_folder
 from jobterm.backends.condor.snapshot import Snapshot
+from jobterm.backends.scheduling.layout import batch_folder
 from jobterm.core.reconcile import reconcile
-from tests.backends.condor.making import event, job, ran
+from tests.backends.condor.samples import event, job, ran
 
 KEY = "7.1"
 TEN = 1893578400  # 2030-01-02 10:00:00 UTC

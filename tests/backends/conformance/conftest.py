@@ -12,9 +12,8 @@ pytest.register_assert_rewrite(*(f"tests.backends.conformance.{name}" for name i
 
 
 def _bench(*args):
-    from tests.backends.conformance.suite import (
-        Bench,  # once its assertions are set to be explained
-    )
+    """Imported late, once its assertions are set to be explained."""
+    from tests.backends.conformance.suite import Bench
 
     return Bench(*args)
 

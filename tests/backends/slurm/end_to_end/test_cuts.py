@@ -56,6 +56,13 @@ def test_a_submission_that_arrives_after_it_was_given_up_on_does_not_run(laptop,
     assert sorted(lines_of(account, "ran")) == ["1", "2", "3"]
 
 
+def test_a_held_job_stays_held_through_a_submission_that_was_lost(laptop, account):
+    account.wrap("sbatch", f'rm ~/bin/sbatch; echo "{TIMED_OUT}" >&2; exit 1')
+    laptop.sh("true", "--hold")
+    key = listed(laptop, lambda jobs: jobs["1"]["scheduler_id"])["1"]["scheduler_id"]
+    assert (laptop.states(), squeue(account, "Reason")) == (["held"], {key: ["JobHeldUser"]})
+
+
 def test_a_failed_poll_changes_no_job(laptop, account, relay):
     laptop.sh(blocked_on("go"))
     laptop.reaches(1, "running")

@@ -66,3 +66,13 @@ def test_scripts_that_cannot_be_submitted(laptop, account):
     (laptop.project / "dos.sh").write_bytes(b"#!/bin/sh\r\n#SBATCH -c 1\r\ntrue\r\n")
     assert "dos2unix" in laptop("launch", "dos.sh", code=2).stderr
     assert squeue(account) == {}
+
+
+def test_an_any_of_dependency_cannot_join_the_order_of_a_batch(laptop, account):
+    other = account.run("sbatch --parsable -p closed --wrap true").strip()
+    laptop.write("any.sh", f"#!/bin/sh\n#SBATCH -d afterok:{other}?afternotok:{other}\ntrue\n")
+    steps = """job = [{ command = "true" }, { script = "any.sh" }, { command = "true" }]"""
+    laptop.launch(steps, code=1)
+    laptop("wait", 1, 3)
+    assert laptop.states() == ["done", "failed", "done"]
+    assert "launch it alone" in laptop.job(2)["reason"]

@@ -1,0 +1,66 @@
+"""What a cancel, an edit or a move changes in a batch's folder."""
+
+from collections.abc import Sequence
+
+from jobterm.backends.base import Control
+from jobterm.backends.condor import ads, editing, gate
+from jobterm.backends.condor.jobfiles import job_script
+from jobterm.backends.condor.layout import is_transferred
+from jobterm.backends.condor.remote import deliver
+from jobterm.backends.condor.snapshot import Snapshot
+from jobterm.backends.scheduling.fates import unconfirmed
+from jobterm.backends.scheduling.layout import by_folder
+from jobterm.backends.transport.base import Transport
+from jobterm.core.job import Job
+
+
+def announce_cancel(
+    transport: Transport, jobs: Sequence[Job], snapshot: Snapshot, wanted: Control
+) -> None:
+    """Leaves the signal for jobs that run, and tells the gate of those not in the queue."""
+    files, lines = {}, {}
+    for folder, members in by_folder(job for job in jobs if job.id).items():
+        files[folder] = {
+            f"{job.attempt.token}.stop": f"{job.attempt.stop_signal or wanted.signal or 'TERM'}\n"
+            for job in members
+            if not job.spec.script and ads.host(snapshot.ad_of(job) or {})
+        }
+        absent = [job for job in members if gate.is_gated(job) and not snapshot.ad_of(job)]
+        coming = [
+            j.attempt.scheduler_id for j in absent if j.spec.script and j.attempt.scheduler_id
+        ]
+        if files[folder] or coming:
+            lines[folder] = f"{gate.removal_order(coming)}install"
+        if unconfirmed(absent):
+            files[folder] |= gate.gate_files(folder, _everyone(jobs, wanted))
+            lines[folder] = gate.removal_order(coming) + gate.START
+    if lines:
+        deliver(transport, files, lines)
+
+
+def rewrite(
+    transport: Transport, changed: Sequence[Job], jobs: Sequence[Job], wanted: Control
+) -> None:
+    """New run scripts for edited jobs, and a new plan for each batch that has a gate."""
+    is_edit = wanted.verb == "edit"
+    moved = [job for job in changed if job.id and (is_edit or job.ref in wanted.changed)]
+    files, lines = {}, {}
+    for folder, members in by_folder(moved).items():
+        files[folder] = {
+            f"{job.attempt.token}.sh": job_script(
+                job, job.attempt.handle["part"], away=is_transferred(job)
+            )
+            for job in members
+            if is_edit and not job.spec.script
+        }
+        lines[folder] = "install"
+        moved_in_gate = not is_edit and any(map(gate.is_gated, members))
+        if moved_in_gate or (is_edit and editing.changes_order(wanted.changed)):
+            files[folder] |= gate.gate_files(folder, _everyone(jobs, wanted))
+            lines[folder] = gate.START
+    if lines:
+        deliver(transport, files, lines)
+
+
+def _everyone(jobs: Sequence[Job], wanted: Control) -> list[Job]:
+    return list({job.id: job for job in (*wanted.peers, *jobs) if job.id}.values())
