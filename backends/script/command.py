@@ -7,6 +7,7 @@ from jobterm.backends import shell
 from jobterm.backends.environment import TOKEN_VARIABLE
 from jobterm.backends.script.options import ScriptOptions
 from jobterm.backends.script.ranks import AWAIT_GO, AWAIT_MASTER
+from jobterm.backends.script.sh_files import shell_file
 from jobterm.core.job import Job
 from jobterm.core.placeholders import variable
 from jobterm.core.resolve import expand_home, known_values, work_dir
@@ -40,6 +41,7 @@ def command_lines(job: Job, options: ScriptOptions) -> str:
         + _newest_checkpoint(job, values)
         + _assignments(job.spec.env, values)
         + _resume_arguments(job, values)
+        + shell_file("become")
         + start
     )
 
@@ -103,7 +105,8 @@ def _start(job: Job, values: Mapping[str, str], extra: dict[str, str], gate: str
         whole = prepared(job.spec.setup, in_container(job, lambda one: prepared(one.setup, last)))
     else:
         whole = prepared(job.spec.setup, last)
-    return f"exec {arguments}\n" if whole == _EXEC else _in_shell(whole, arguments)
+    in_shell = "" if whole == _EXEC else f'"${{BASH:-sh}}" -c {quote(whole)} jobterm '
+    return f"become {in_shell}{arguments}\n"
 
 
 def _setup(code: str) -> str:
@@ -112,7 +115,3 @@ def _setup(code: str) -> str:
     In a function, a sourced file such as conda's `activate` does not see the command's arguments.
     """
     return f"jobterm_setup() {{ :\n{code}\n}}\nset -e; jobterm_setup; set +e\n" if code else ""
-
-
-def _in_shell(code: str, arguments: str) -> str:
-    return f'exec "${{BASH:-sh}}" -c {quote(code)} jobterm {arguments}\n'

@@ -1,6 +1,5 @@
+import shutil
 import signal
-
-import pytest
 
 from jobterm.core.spec import Warn
 from tests.harness import until
@@ -23,8 +22,9 @@ def test_a_signal_reaches_the_command_and_its_exit_code_is_kept(bench):
     assert run.finish().outcome.exit_code == 5
 
 
-@pytest.mark.parametrize("shell", ["bash"])  # plain sh starts it deaf to SIGINT, for good
 def test_the_command_hears_ctrl_c(bench):
+    (bench.tools / "perl").symlink_to(shutil.which("perl"))  # plain sh and bash 3 need it
+    assert bench.run(["no-such-program"]).outcome.exit_code == 127
     run = bench.start(bench.job(f"trap 'exit 6' INT; {FOREVER}")).saying("up")
     run.process.send_signal(signal.SIGINT)
     assert run.finish().outcome.exit_code == 6
