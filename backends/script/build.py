@@ -174,7 +174,8 @@ def _creation(job: Job, options: ScriptOptions) -> list[str]:
     if job.place.frozen:
         own = shell.word(job.spec.creates, known_values(job))
         keep = f"keep_result {quote(work_dir(job))} {own} {lasting}"
-        lines.append(f"{shell_file('result')}[ $code != 0 ] || [ -e {lasting} ] || {keep}")
+        failure = "{ note problem=result; verdict=1; }"
+        lines.append(f"{shell_file('result')}[ $code != 0 ] || {keep} || {failure}")
     if options.rank:
         return [*lines, f"[ ! -e {lasting} ] || note created=1"]
     return [*lines, f"[ $code != 0 ] || [ -e {lasting} ] || {{ note problem=creates; verdict=1; }}"]

@@ -91,6 +91,9 @@ def _problem(job: Job, status: Status) -> str:
         return "no port could be reserved for it; check that /tmp is writable there"
     if problem == "creates":
         return f"it exited 0 but did not create {filled(job, job.spec.creates)}"
+    if problem == "result":
+        result = f"{filled(job, job.spec.creates)} could not be copied from {work_dir(job)}"
+        return f"{result} to the project; is the disk full?"
     if problem == "cwd":
         return f"its folder {work_dir(job)} is gone; restore it, or resume with --cwd"
     if problem == "log":

@@ -95,11 +95,18 @@ def test_a_result_that_was_not_made_in_a_copy_can_be_made_later(bench):
 def test_a_result_saved_by_rename_leaves_the_copy_whole_or_not_at_all(bench):
     save = "seq 9999 >draft; mv draft out"
     fill_disk = f"{shutil.which('prlimit')} --core=0 --fsize=9999 --pid $PPID"
-    assert in_a_copy(bench, f"{save}; {fill_disk}").outcome.state == "failed"
+    assert in_a_copy(bench, f"{save}; {fill_disk}").outcome.reason.endswith("is the disk full?")
     assert os.listdir(bench.work) == []
     assert in_a_copy(bench, save).outcome.state == "done"
     assert os.listdir(bench.work) == ["out"]
     assert (bench.work / "out").read_text().endswith("9999\n")
+
+
+def test_a_result_saved_by_rename_replaces_that_of_an_earlier_launch(bench):
+    (bench.work / "out").write_text("old")
+    os.utime(bench.work / "out", (1000, 1000))
+    assert in_a_copy(bench, "echo new >draft; mv draft out").outcome.state == "done"
+    assert (bench.work / "out").read_text() == "new\n"
 
 
 def test_a_folder_or_a_log_that_cannot_be_used_is_named(bench):

@@ -8,10 +8,6 @@ from tests.harness import blocked_on, until
 ON_A = ("--remote", "a")
 
 
-def reason_with(jobterm, job, text):
-    return until(lambda: text in (jobterm.job(job)["reason"] or ""), lambda: jobterm.job(job))
-
-
 def test_jobs_take_turns_on_its_gpus_with_synced_code(lab, jobterm):
     code = f"echo $CUDA_VISIBLE_DEVICES 9000 >~/gpu/$$; echo v1; {blocked_on('~/go-$JOBTERM_ID')}"
     jobterm.write("train.sh", code)
@@ -21,7 +17,7 @@ def test_jobs_take_turns_on_its_gpus_with_synced_code(lab, jobterm):
     jobterm.write("train.sh", "echo v2")
     held = [jobterm.reaches(job, "running")["gpu_ids"] for job in (first, second)]
     assert held == [[0], [1]]
-    reason_with(jobterm, third, f"GPU 0 is used by {first}")
+    jobterm.waits_because(third, f"GPU 0 is used by {first}")
     until(lambda: jobterm("gpus", *ON_A).stdout.count("8.8") == 2, lambda: jobterm("gpus", *ON_A))
     lab["a"].run(f"touch go-{second} go-{third}")
     assert jobterm.reaches(third)["gpu_ids"] == [1]
@@ -66,7 +62,7 @@ def test_a_job_outlives_the_laptop_and_an_outage_holds_up_no_other_machine(lab, 
     host.relay.blackhole()
     jobterm("wait", jobterm.sh("true"), jobterm.sh("true", "--remote", "b"))
     host.relay.cut()
-    reason_with(jobterm, waiting, "waiting for its host")
+    jobterm.waits_because(waiting, "waiting for its host")
     os.kill(jobterm.runner(), signal.SIGKILL)
     host.run("touch leave")
     until(lambda: not host.processes("leave"))
@@ -82,7 +78,7 @@ def test_a_job_that_never_left_waits_again_when_its_host_goes_silent(lab, jobter
     job = jobterm.sh("true", *ON_A, "--after", before)
     lab["a"].relay.cut()
     jobterm.write("go")
-    reason_with(jobterm, job, "waiting for its host")
+    jobterm.waits_because(job, "waiting for its host")
     jobterm("send", job, "--local")
     assert jobterm.reaches(job)["state"] == "done"
 
@@ -105,6 +101,6 @@ def test_a_sick_driver_stops_gpu_jobs_alone(lab, jobterm):
     lab["a"].write("gpu/broken", "Failed to initialize NVML: Driver/library version mismatch\n")
     needy = jobterm.sh("true", *ON_A, "--gpus", 1)
     jobterm("wait", jobterm.sh("true", *ON_A))
-    reason_with(jobterm, needy, "version mismatch")
+    jobterm.waits_because(needy, "version mismatch")
     lab["a"].run("rm gpu/broken")
     jobterm("wait", needy)
