@@ -56,7 +56,8 @@ class Uploader:
         archive = io.BytesIO()
         with tarfile.open(fileobj=archive, mode="w", format=tarfile.PAX_FORMAT) as tar:
             sent = {entry.path: self._add(tar, entry) for entry in entries}
-        unpack = f"cd {quote_path(folder)} && tar -xpzf {self._piece}"
+        # tar turns names into the locale's encoding, and BSD's fails if it cannot.
+        unpack = f"cd {quote_path(folder)} && env LC_ALL=C.UTF-8 tar -xpzf {self._piece}"
         self._deliver(archive.getvalue(), unpack, sum(entry.size for entry in entries))
         return sent
 
