@@ -1,7 +1,6 @@
 """Finding a backend by name. Each is imported only when it is used."""
 
 import re
-from importlib import import_module
 
 from jobterm.backends.base import Backend, Venue
 from jobterm.core.job import Job, Site, machine_title
@@ -33,7 +32,9 @@ def batch_folder(job: Job) -> str:
     """Where its scheduler's backend keeps the batch's files; nothing for a direct job."""
     if not job.site.scheduled:
         return ""
-    return str(import_module(f"jobterm.backends.{job.backend}.layout").batch_folder(job))
+    from jobterm.backends.scheduling import layout
+
+    return layout.batch_folder(job)
 
 
 def backend_title(backend: str) -> str:
