@@ -32,8 +32,10 @@ def cancel(context: Context, rows: Sequence[Row], signal: str = "TERM") -> Done:
     pending = [job for job in own if job.state in LIVE and job.site != HERE]
     notes = [
         f"{problem} The cancel is saved, and is delivered once it answers."
-        for problem in look_again(context, pending + others)
+        for problem in look_again(context, pending)
     ]
+    polled = {job.site for job in pending}
+    look_again(context, [job for job in others if job.site not in polled])
     return Done.of(rows, refused, notes + _elsewhere(context, [j for j in own if j.state in LIVE]))
 
 
@@ -41,10 +43,8 @@ def _save_cancel(context: Context, rows: Sequence[Row], signal: str) -> list[Job
     """No signal goes out unsaved: a job that traps it could pass for done, or be retried."""
     if not rows:
         return []
-    ids, cancelled = (
-        [row.id for row in rows],
-        partial(transitions.cancel, now=time.time(), signal=signal),
-    )
+    ids = [row.id for row in rows]
+    cancelled = partial(transitions.cancel, now=time.time(), signal=signal)
     try:
         jobs = context.store.update(ids, cancelled)
     except StoreUnwritable:
@@ -69,9 +69,13 @@ def hold(context: Context, rows: Sequence[Row]) -> Done:
     rows, refused = sorted_out(rows, WAITING, "only a waiting job can be held; pause a running one")
     jobs = jobs_of(context, rows)
     refused |= being_sent(jobs)
-    queued = [job for job in jobs if job.state == "queued" and not job.sending]
-    done = _apply(context, rows, queued, Control("hold"), transitions.hold, refused)
-    started = (job for job in context.jobs(j.id for j in queued if j.id) if job.state in ACTIVE)
+    free = [job for job in jobs if not job.sending and (job.state == "queued" or _was_dropped(job))]
+
+    def held(job: Job) -> Job:
+        return transitions.hold(transitions.requeue(job) if _was_dropped(job) else job)
+
+    done = _apply(context, rows, free, Control("hold"), held, refused)
+    started = (job for job in context.jobs(j.id for j in free if j.id) if job.state in ACTIVE)
     return Done.of(rows, done.refused | {job.ref: "it has just started" for job in started})
 
 
@@ -86,19 +90,20 @@ def release(context: Context, rows: Sequence[Row]) -> Done:
         if job.id not in stopped:
             return transitions.release(job)
         job = job._replace(stop_on_failure=False)
-        return transitions.requeue(job) if job.holder == "dependency" else transitions.release(job)
+        return transitions.requeue(job) if _was_dropped(job) else transitions.release(job)
 
     jobs = jobs_of(context, [row for row in rows if row.ref not in refused])
     refused |= being_sent(jobs)
-    jobs = [job for job in jobs if job.ref not in refused and (job.id in stopped or _is_held(job))]
+    held = {job.ref for job in jobs if job.state == "held" and not _was_dropped(job)}
+    jobs = [job for job in jobs if not job.sending and (job.id in stopped or job.ref in held)]
     done = _apply(context, rows, jobs, Control("release"), released, refused)
     look_again(context, [job for job in jobs if job.id in stopped and job.site.scheduled])
     return done._replace(notes=done.notes + _elsewhere(context, jobs))
 
 
-def _is_held(job: Job) -> bool:
-    """One that its scheduler dropped is not there to release: a poll submits it again."""
-    return job.state == "held" and job.holder != "dependency"
+def _was_dropped(job: Job) -> bool:
+    """By its scheduler, behind a failure. A poll submits it again once that is resumed."""
+    return bool(job.id) and job.holder == "dependency"
 
 
 def _not_freed(context: Context, behind: Sequence[Row]) -> dict[str, str]:

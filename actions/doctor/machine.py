@@ -18,7 +18,7 @@ from jobterm.core.secrets import is_secret
 from jobterm.core.store import disk
 from jobterm.themes.load import load_theme
 
-KeyCheck = Callable[[Mapping[str, str]], object]  # raises BadInput for a bad `[keys]` table
+KeyCheck = Callable[[Mapping[str, str]], None]  # raises BadInput for a bad `[keys]` table
 _TIME_TO_START = 10.0
 _RECENT = 86400
 

@@ -58,6 +58,16 @@ def configured_backend(context: Context, remote: str) -> str:
     return context.config.remote(remote).backend if remote else context.config.local.backend
 
 
+def known_backends(context: Context, remote: str) -> list[str]:
+    """The usual one first; none if the host was never asked. It opens no connection."""
+    seen = known_survey(context, remote) if remote else survey(context, remote)
+    usual = configured_backend(context, remote)
+    if not (usual or seen):
+        return []
+    schedulers = seen.schedulers if seen else []
+    return list(dict.fromkeys(filter(None, [usual, *schedulers, DIRECT])))
+
+
 def site_for(context: Context, remote: str, backend: str = "") -> Site:
     """Where a job goes. Refuses a scheduler that the machine does not have."""
     backend = backend or configured_backend(context, remote)

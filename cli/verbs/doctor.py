@@ -10,7 +10,7 @@ from jobterm.cli.call import Call
 from jobterm.cli.output import one_line, print_json, print_lines
 from jobterm.cli.parser import Parser
 from jobterm.cli.prompter import terminal_prompter
-from jobterm.tui.keymap import Keymap
+from jobterm.tui.start import check_keys
 
 EXAMPLE = "jobterm doctor --remote cluster"
 
@@ -24,7 +24,7 @@ def run(call: Call) -> int:
     context = call.context = Context(terminal_prompter())
     revive(context)
     objects = []
-    for topic, finding in checkup(context, Keymap, call.remotes, call.args.backend or ""):
+    for topic, finding in checkup(context, check_keys, call.remotes, call.args.backend or ""):
         objects.append({"check": topic, **finding._asdict(), "fix": finding.fix or None})
         if not call.args.json:  # as each comes, since a remote can take a while
             fix = [f"{'':9}fix: {one_line(finding.fix)}"] if finding.fix else []
