@@ -79,7 +79,8 @@ def send(context: Context, notice: Notice) -> None:
         trouble = str(error)
     if trouble:
         shown = masked_hook(hook)[:80]
-        problems.report(context, f"notify for job {notice.job_id} ({shown}) failed: {trouble}")
+        topic = f"notify for job {notice.job_id} ({shown})"
+        problems.report(context, topic, f"{topic} failed: {trouble}")
 
 
 def _payload(job: Job, notice: Notice) -> dict[str, object]:

@@ -1,6 +1,7 @@
 """Trouble that came up with nobody watching, kept for the next listing to show."""
 
 import time
+from typing import NamedTuple
 
 from jobterm.actions.context import Context
 
@@ -8,29 +9,37 @@ _SHOWN_FOR = 12 * 3600
 _KEPT = 5
 
 
-def report(context: Context, text: str) -> None:
-    kept = [entry for entry in _recent(context) if entry[1] != text]
-    context.cache.put("problems", context.machine_id, [*kept, (time.time(), text)][-_KEPT:])
+class _Problem(NamedTuple):
+    topic: str
+    text: str
+    when: float
 
 
-def withdraw(context: Context, beginning: str) -> None:
+def report(context: Context, topic: str, text: str) -> None:
+    """It replaces an earlier one of the same topic."""
+    kept = [each for each in _recent(context) if each.topic != topic]
+    kept.append(_Problem(topic, text, time.time()))
+    context.cache.put("problems", context.machine_id, kept[-_KEPT:])
+
+
+def withdraw(context: Context, topic: str) -> None:
     recent = _recent(context)
-    kept = [entry for entry in recent if not entry[1].startswith(beginning)]
+    kept = [each for each in recent if each.topic != topic]
     if kept != recent:
         context.cache.put("problems", context.machine_id, kept)
 
 
 def recent_problems(context: Context) -> list[str]:
-    return [text for _, text in _recent(context)]
+    return [each.text for each in _recent(context)]
 
 
 def problems_version(context: Context) -> object:
     return context.cache.version("problems", context.machine_id)
 
 
-def _recent(context: Context) -> list[tuple[float, str]]:
+def _recent(context: Context) -> list[_Problem]:
     try:
         saved = context.cache.get("problems", context.machine_id) or []
-        return [(when, text) for when, text in saved if time.time() - when < _SHOWN_FOR]
+        return [each for each in map(_Problem._make, saved) if time.time() - each.when < _SHOWN_FOR]
     except (TypeError, ValueError):
         return []

@@ -30,7 +30,8 @@ def report(call: Call, done: Done, verb: str, heading: str = "") -> int:
     for ref, why in done.refused.items():
         by_reason.setdefault(why, []).append(ref)
     for why, refs in list(by_reason.items())[:_REASONS_SHOWN]:
-        complain(f"job {_spelled(refs)} was not {verb.lower()}: {why}")
+        who = f"job {refs[0]} was" if len(refs) == 1 else f"jobs {_spelled(refs)} were"
+        complain(f"{who} not {verb.lower()}: {why}")
     if call.args.json:
         from jobterm.actions.board import in_listing_order
         from jobterm.cli.job_json import print_jobs

@@ -44,11 +44,12 @@ def prepare(context: Context, request: Request, *, offline: bool = False) -> Pre
         return queue.where(job.step, key)
 
     _check_after(context, due, request)
-    notes = drafts.warnings + check_jobs(context, due, where, offline=offline)
+    remarks = check_jobs(context, due, where, offline=offline)
     refuse_shared_paths(due, where)
     done = {} if request.rerun else _already_made(context, due, offline)
     reasons = [unchosen.get(job.step) or done.get(job.id) for job in jobs]
     jobs = [_with_state(job, why, request, now) for job, why in zip(jobs, reasons, strict=True)]
+    notes = drafts.warnings + (remarks if len(done) < len(due) else [])
     return Prepared(jobs, twins, len(done), notes, environment)
 
 

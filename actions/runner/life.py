@@ -20,7 +20,6 @@ from jobterm.core.store.rowcache import signature
 
 _LINGER = 0.3  # commands in a loop then share one runner
 _RETRY_AFTER = 1.0
-_BAD_CONFIG = "the runner keeps its last settings: "
 
 
 def live(context: Context) -> int:
@@ -44,7 +43,7 @@ def live(context: Context) -> int:
                     starting = False
                     disk.discard([handle.starting_path(context)])
                 if trouble:
-                    problems.withdraw(context, trouble)
+                    problems.withdraw(context, "cycle")
                     trouble = ""
                 if pause is None and _leaves(context, runner, alarm):
                     return 0
@@ -53,7 +52,7 @@ def live(context: Context) -> int:
             except (JobtermError, OSError) as error:
                 pause = _RETRY_AFTER
                 if str(error) != trouble:
-                    _complain(context, trouble := str(error))
+                    _complain(context, "cycle", trouble := str(error))
             alarm.sleep(pause or 0)
             if _surroundings() != born and os.path.exists(jobterm.__file__) and runner.is_quiet:
                 return handle.RESTART
@@ -77,17 +76,17 @@ def _config(context: Context) -> Config:
     try:
         config = load_config()
     except BadInput as error:
-        _complain(context, f"{_BAD_CONFIG}{error}")
+        _complain(context, "config", f"the runner keeps its last settings: {error}")
         with suppress(TypeError):
             return Config(local=LocalSettings(*cache.get("settings", name)))
         return Config()
     cache.put("settings", name, config.local)
-    problems.withdraw(context, _BAD_CONFIG)
+    problems.withdraw(context, "config")
     return config
 
 
-def _complain(context: Context, text: str) -> None:
-    problems.report(context, text)
+def _complain(context: Context, topic: str, text: str) -> None:
+    problems.report(context, topic, text)
     with suppress(OSError):
         print(time.strftime("%Y-%m-%d %H:%M:%S"), text, file=sys.stderr, flush=True)
 

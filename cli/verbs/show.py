@@ -92,7 +92,8 @@ def _spelled(value: object) -> str:
     if isinstance(value, Mapping):
         return " ".join(f"{name}={_spelled(each)}" for name, each in value.items())
     if isinstance(value, list):
-        return ", ".join(map(_spelled, value))
+        has_tables = any(isinstance(each, Mapping) for each in value)
+        return ("; " if has_tables else ", ").join(map(_spelled, value))
     return str(value).lower() if isinstance(value, bool) else one_line(str(value))
 
 
