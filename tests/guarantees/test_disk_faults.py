@@ -32,8 +32,9 @@ def test_an_unwritable_state_folder_loses_nothing(state_disk, jobterm, harm, men
 
 
 @pytest.mark.cluster
-def test_a_job_can_be_stopped_while_the_disk_is_full(state_disk, jobterm):
+def test_a_job_can_be_stopped_on_a_full_disk_with_no_cache_to_give_up(state_disk, jobterm):
     job_id = running_job(jobterm)
+    shutil.rmtree(jobterm.home / "cache")
     state_disk.fill()
     assert "jobterm signal" in jobterm("cancel", job_id, code=1).stderr
     jobterm("signal", "TERM", job_id)
