@@ -1,15 +1,12 @@
 """Every action of the console, once. Keys, footer, help, palette and docs all come from here."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
-WAITING = frozenset({"queued", "held"})
-STARTED = frozenset({"running", "paused"})
-LIVE = WAITING | STARTED
-UNSUCCESSFUL = frozenset({"failed", "cancelled", "lost"})
-ENDED = UNSUCCESSFUL | {"done", "skipped"}
-ANY = LIVE | ENDED
+from jobterm.core.job import ACTIVE, ENDED, LIVE, STATES, UNSUCCESSFUL, WAITING
+
 STALLED = "stalled"
-"""Held by its scheduler, or behind a failure."""
+"""Counts as one more state of a job that its scheduler holds, or that is behind a failure."""
 
 SCOPES = {
     "log": "In the log",
@@ -29,12 +26,19 @@ class Action(NamedTuple):
     help: str
     hint: str = ""
     """Its word in the footer, if it earns a place there."""
-    states: frozenset[str] = frozenset()
+    states: tuple[str, ...] = ()
     """If not empty, it needs a job in one of these states."""
     refusal: str = ""
     """Why it does not apply to jobs in other states."""
     scope: str = ""
     module: str = ""
+
+    def applies_to(self, states: Collection[str]) -> bool:
+        return not self.states or any(state in states for state in self.states)
+
+    @property
+    def changes_jobs(self) -> bool:
+        return self.module in ("control", "order", "again", "editing", "remote")
 
 
 def _group(scope: str, module: str, *actions: Action) -> list[Action]:
@@ -48,7 +52,7 @@ ACTIONS = (
     *_group(
         "log", "log",
         Action("search", ("/",), "Search the log, backwards from here", "search"),
-        Action("next_match", ("n",), "Next match, further back"),
+        Action("next_match", ("n",), "Next match, further back", "match"),
         Action("previous_match", ("N",), "Previous match, further on"),
         Action("first_error", ("E",), "Jump to the first error", "first error"),
         Action("follow", ("f",), "Follow the end of the log, or stop", "follow"),
@@ -59,37 +63,37 @@ ACTIONS = (
     ),
     *_group(
         "plots", "view",
-        Action("next_metric", ("right",), "Plot the next metric", "next metric"),
-        Action("previous_metric", ("left",), "Plot the previous metric"),
+        Action("next_metric", ("right",), "Plot the next metric"),
+        Action("previous_metric", ("left",), "Plot the previous metric", "metric"),
         Action("log_scale", ("L",), "Switch between linear and log scale", "log scale"),
     ),
     *_group(
         "list", "lists",
-        Action("open_row", ("enter",), "Fold or unfold a group; open a job's details"),
+        Action("open_row", ("enter",), "Fold or unfold a group; open a job's details", "expand"),
         Action("fold", ("left",), "Fold this group"),
         Action("unfold", ("right",), "Unfold this group"),
         Action("mark", ("space",), "Mark or unmark, and move down", "mark"),
         Action("mark_all", ("ctrl+a",), "Mark every job in this pane, or none"),
-        Action("sort", ("S",), "Sort History or a cluster pane"),
+        Action("sort", ("S",), "Sort History or a cluster pane", "sort"),
     ),
     *_group(
         "job", "control",
         Action("cancel", ("x",), "Cancel", "cancel", LIVE, "there is nothing left to cancel"),
         Action("hold", ("h",), "Hold or release", "hold", WAITING, "only waiting jobs can be held"),
-        Action("pause", ("p",), "Pause or unpause; it keeps its GPU", "", STARTED,
+        Action("pause", ("p",), "Pause or unpause; it keeps its GPU", "pause", ACTIVE,
                "only running jobs can be paused"),
-        Action("signal", (), "Send a signal", "", STARTED, "only running jobs take signals"),
+        Action("signal", (), "Send a signal", "", ACTIVE, "only running jobs take signals"),
     ),
     *_group(
         "job", "again",
         Action("resume", ("r",), "Resume, from its checkpoint if it has one", "resume",
-               ENDED | {STALLED}, "only ended jobs can be resumed"),
-        Action("start_from", ("s",), "Start the batch from this step", "start from", ANY),
+               (*ENDED, STALLED), "only ended jobs can be resumed"),
+        Action("start_from", ("s",), "Start the batch from this step", "start from", STATES),
     ),
     *_group(
         "job", "order",
-        Action("move_down", ("J",), "Move down the queue", "down", WAITING, _MOVED),
-        Action("move_up", ("K",), "Move up the queue", "up", WAITING, _MOVED),
+        Action("move_down", ("J",), "Move down the queue", "move", WAITING, _MOVED),
+        Action("move_up", ("K",), "Move up the queue", "", WAITING, _MOVED),
         Action("move_top", ("T",), "Move to the top of the queue", "", WAITING, _MOVED),
         Action("move_bottom", ("B",), "Move to the bottom of the queue", "", WAITING, _MOVED),
     ),
@@ -98,30 +102,33 @@ ACTIONS = (
         Action("edit", ("e",), "Edit a waiting job", "edit", WAITING,
                "only waiting jobs can be edited"),
         Action("resume_with", (), "Resume with other resources, or afresh", "",
-               UNSUCCESSFUL | {STALLED}, "only unsuccessful jobs can be resumed"),
+               (*UNSUCCESSFUL, STALLED), "only unsuccessful jobs can be resumed"),
     ),
     *_group(
         "job", "launching",
-        Action("clone", ("c",), "Clone into the launch form", "", ANY),
+        Action("clone", ("c",), "Clone into the launch form", "clone", STATES),
     ),
     *_group(
         "job", "remote",
-        Action("send", ("m",), "Send to another machine", "", WAITING,
+        Action("send", ("m",), "Send to another machine", "send", WAITING,
                "only waiting jobs can be sent"),
-        Action("pull", ("P",), "Pull run folders and outputs from the remote", "", ANY),
+        Action("pull", ("P",), "Pull run folders and outputs from the remote", "", STATES),
     ),
     *_group(
         "job", "log",
-        Action("full_log", ("l",), "Show the log on the whole screen", "log", ANY),
-        Action("switch_log", ("a",), "Show another attempt, rank, stderr or watched file", "", ANY),
+        Action("full_log", ("l",), "Show the log on the whole screen", "log", STATES),
+        Action("switch_log", ("a",), "Show another attempt, rank, stderr or watched file",
+               "other logs", STATES),
     ),
     *_group(
         "job", "copy",
-        Action("copy", ("y",), "Copy the id, command, log path or selected log text", "", ANY),
+        Action("copy", ("y",), "Copy the id, command, log path or selected log text", "copy",
+               STATES),
     ),
     *_group(
         "job", "view",
-        Action("whole_traceback", ("t",), "Show the whole traceback, or your own frames", "", ANY),
+        Action("whole_traceback", ("t",), "Show the whole traceback, or your own frames", "",
+               STATES),
     ),
     *_group(
         "move", "view",
@@ -135,20 +142,23 @@ ACTIONS = (
         Action("running_pane", ("2",), "Go to Running"),
         Action("queue_pane", ("3",), "Go to Queue"),
         Action("first_cluster_pane", ("4",), "Go to the first cluster pane"),
-        Action("next_cluster_pane", ("5",), "Go to the second cluster pane; again for later ones"),
+        Action("second_cluster_pane", ("5",), "Go to the second cluster pane"),
         Action("history_pane", ("6",), "Go to History"),
+        Action("third_cluster_pane", ("7",), "Go to the third cluster pane"),
+        Action("fourth_cluster_pane", ("8",), "Go to the fourth cluster pane"),
+        Action("later_cluster_pane", ("9",), "Go to the fifth cluster pane; again for later ones"),
         Action("side_pane", ("0",), "Go to Log, Details or Plots"),
         Action("next_pane", ("tab",), "Next pane"),
         Action("previous_pane", ("shift+tab",), "Previous pane"),
         Action("next_tab", ("]",), "Next of Log, Details and Plots"),
-        Action("previous_tab", ("[",), "Previous of Log, Details and Plots"),
-        Action("zoom", ("z",), "Zoom this pane to the whole screen, or back"),
+        Action("previous_tab", ("[",), "Previous of Log, Details and Plots", "tab"),
+        Action("zoom", ("z",), "Zoom this pane to the whole screen, or back", "zoom"),
         Action("back", ("escape",), "Back: drop the selection, zoom, marks or filter"),
     ),
     *_group(
         "console", "launching",
         Action("new", ("n",), "New job", "new"),
-        Action("open_file", ("o",), "Open a queue file, sbatch script or submit file", "open"),
+        Action("open_file", ("o",), "Open a queue file, sbatch script or submit file", "open file"),
     ),
     *_group(
         "console", "control",
@@ -158,7 +168,7 @@ ACTIONS = (
         "console", "menus",
         Action("undo", ("u",), "Undo the last move, hold, pause, edit or send", "undo"),
         Action("filter", ("/",), "Filter the jobs", "filter"),
-        Action("palette", (":", "ctrl+p"), "Find any action by name"),
+        Action("palette", (":", "ctrl+p"), "Find any action by name", "actions"),
         Action("command_log", ("@",), "Show the commands that jobterm ran, and its messages"),
         Action("refresh", ("R",), "Refresh now; log in again where that is needed"),
         Action("theme", ("ctrl+t",), "Pick a theme"),
@@ -169,3 +179,5 @@ ACTIONS = (
 # fmt: on
 
 BY_NAME = {action.name: action for action in ACTIONS}
+CLUSTER_PANES = tuple(name for name in BY_NAME if name.endswith("_cluster_pane"))
+"""The action that goes to each cluster pane in turn. The last also serves all later panes."""

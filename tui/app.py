@@ -1,8 +1,7 @@
 """The console: it turns keys into the actions of the action table, and shows what came of them."""
 
 import os
-from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from importlib import import_module
 from time import monotonic
@@ -15,8 +14,8 @@ from jobterm.actions.context import Context
 from jobterm.core.config import config_path, state_dir
 from jobterm.core.errors import BadInput
 from jobterm.themes.load import load_theme
-from jobterm.tui.action_table import BY_NAME, Action
-from jobterm.tui.changes import Change, Outcome
+from jobterm.tui.action_table import BY_NAME, STALLED, Action
+from jobterm.tui.changes import Change, Changes, Outcome
 from jobterm.tui.desk import Desk
 from jobterm.tui.draw import count
 from jobterm.tui.feed import Feed
@@ -33,7 +32,6 @@ if TYPE_CHECKING:
 
 _TICK = 0.25
 _NEWS_SECONDS = 5
-_CHANGING = ("control", "order", "again", "editing", "remote")
 
 
 class Console(Shell):
@@ -50,15 +48,12 @@ class Console(Shell):
         super().__init__(theme, Keymap(context.config.keys))
         self.prompter = context.prompter = ConsolePrompter(self)
         context.on_command = self.note_command
-        self.undo_stack: deque[Change] = deque(maxlen=100)
-        self.pending: list[Change] = []
-        self.sources = Sources(context)
+        self.changes = Changes(self)
+        self.sources = Sources(context, self.typist)
         self.feed = Feed(self, remotes, backend)
         self.desk = Desk(self)
-        self._when_idle: list[Callable[[], object]] = []
         self._news_until: float | None = None
         self._leaving = False
-        self._moved_at = 0
 
     def get_default_screen(self) -> Screen[None]:
         return self.desk
@@ -73,10 +68,11 @@ class Console(Shell):
     def on_unmount(self) -> None:
         self.prompter.close()
         self.feed.stop()
+        self.lanes.close()
 
     def show(self, scene: Scene, alerts: Sequence["Alert"] = ()) -> None:
         before = self.desk.scene
-        if any(change.shown_ahead for change in self.pending) or scene.answers < self._moved_at:
+        if self.changes.are_ahead_of(scene):
             scene = scene._replace(shelves=before.shelves)
         self.desk.show(scene)
         for problem in scene.problems:
@@ -87,12 +83,13 @@ class Console(Shell):
             self.say(f"{problem} ({self.keymap.label('refresh')} tries again now.)", "warn")
         for alert in alerts:
             self._alert(alert)
+        self.changes.go_on()
 
     def _alert(self, alert: "Alert") -> None:
         from jobterm.tui.alerts import notification
 
         if self.desk.notice[1] == "bad":  # An error of the user's own stays until their next key.
-            super().say(alert.text, alert.role)
+            self.record(alert.text, alert.role)
         else:
             self.say(alert.text, alert.role)
         if self._driver:
@@ -116,20 +113,17 @@ class Console(Shell):
         # A paste is another kind of event: it reaches a text field, and never an action.
         if not isinstance(event, events.Key) or event.is_forwarded:
             await super().on_event(event)
-        elif take_key := getattr(self.screen, "take_key", None):
+            return
+        self.typist.pressed()
+        if take_key := getattr(self.screen, "take_key", None):
             await take_key(event)
-        else:
-            key = event.character if event.is_printable and event.key != "space" else event.key
-            if "+" in event.key and not event.key.startswith("shift+"):
-                key = event.key
-            if action := self.keymap.action(key or "", self.desk.active.scopes):
-                await self.perform(action.name)
+        elif action := self.keymap.action(_key_name(event), self.desk.active.scopes):
+            await self.perform(action.name)
 
     def press(self, name: str) -> None:
         self.deliver(partial(self.perform, name))
 
     async def perform(self, name: str) -> None:
-        self.feed.key_at = monotonic()
         self._clear_news(redraw=False)
         await self.guarded(partial(self._run_verb, BY_NAME[name]))
         self.desk.cursor.touched = True
@@ -138,7 +132,7 @@ class Console(Shell):
     def _run_verb(self, action: Action) -> object:
         if why := self.obstacle(action):
             raise Refused(why)
-        if action.module in _CHANGING:
+        if action.changes_jobs:
             self.require_settled()
         if action.scope in ("log", "plots"):
             self.desk.activate(getattr(self.desk.inspector, action.scope))
@@ -149,9 +143,9 @@ class Console(Shell):
     def obstacle(self, action: Action) -> str:
         """Why the action cannot apply to the chosen jobs, if it cannot."""
         cursor = self.desk.cursor
-        states = sorted(cursor.states())
-        if not action.states or action.states.intersection(states):
+        if action.applies_to(cursor.states()):
             return ""
+        states = sorted(set(cursor.states()) - {STALLED})
         if not (item := cursor.item) and not states:
             return f"There is no job here. {self.keymap.label('new')} queues one."
         if item and not cursor.marks and not isinstance(item, Group):
@@ -164,50 +158,33 @@ class Console(Shell):
             raise Refused("Another job has just moved under the cursor, so nothing was done.")
 
     def change(self, change: Change) -> None:
-        self.pending.append(change)
+        self.changes.start(change)
         self._clear_news()
-        finish = partial(self._changed, change)
-        self.lanes.submit(
-            f"change {change.machine}", self.prompter.attended(change.work), finish, finish
-        )
 
-    def _changed(self, change: Change, outcome: Outcome | Exception) -> None:
-        self.pending.remove(change)
+    def report(self, change: Change, outcome: Outcome | Exception) -> None:
+        self.desk.inspector.details.forget()
         if isinstance(outcome, Exception):
             self._leaving = False
             self._clear_news()
             self.deliver(partial(change.failed or self.complain, outcome))
+            return
+        self.desk.cursor.wanted = outcome.go_to
+        if change.shown_ahead and outcome.role == "good":
+            self.record(outcome.text)  # The lists have told it already.
         else:
-            self.undo_stack.extend([outcome.undo] if outcome.undo else [])
-            self.desk.cursor.wanted = outcome.go_to
-            if change.shown_ahead and outcome.role == "good":
-                super().say(outcome.text)  # The lists have told it already.
-            else:
-                self.say(outcome.text, outcome.role)
-        self.desk.inspector.details.forget()
-        self.feed.update()
-        if change.shown_ahead:
-            self._moved_at = self.feed.asked
-        while self._when_idle and not self.pending:
-            self._when_idle.pop(0)()
-
-    def after_changes(self, callback: Callable[[], object]) -> None:
-        if self.pending:
-            self._when_idle.append(callback)
-        else:
-            callback()
+            self.say(outcome.text, outcome.role)
 
     def leave(self) -> None:
-        if self._leaving or not self.pending:
+        if self._leaving or not self.changes.unfinished:
             self.exit(0)
             return
         self._leaving = True
-        self.after_changes(lambda: self.exit(0) if self._leaving else None)
-        waiting = count(len(self.pending), "action")
+        self.changes.when_done(lambda: self.exit(0) if self._leaving else None)
+        waiting = count(self.changes.unfinished, "action")
         self.say(f"Finishing {waiting} first. {self.keymap.label('quit')} again quits now.", "warn")
 
     def say(self, text: str, role: str = "good", detail: str = "") -> None:
-        super().say(text, role, detail)
+        self.record(text, role, detail)
         self.hint(text, role)
 
     def hint(self, text: str, role: str = "muted") -> None:
@@ -218,7 +195,14 @@ class Console(Shell):
 
     def _clear_news(self, redraw: bool = True) -> None:
         self._news_until = None
-        doing = [f"{change.doing}…" for change in self.pending if not change.shown_ahead]
-        self.desk.notice = (doing[-1] if doing else "", "muted")
+        self.desk.notice = (self.changes.doing, "muted")
         if redraw:
             self.desk.redraw()
+
+
+def _key_name(event: events.Key) -> str:
+    """As `[keys]` spells it: `?` and `J`, but `space` and `alt+j`."""
+    is_chord = "+" in event.key and not event.key.startswith("shift+")
+    if event.character and event.is_printable and event.key != "space" and not is_chord:
+        return event.character
+    return event.key

@@ -1,19 +1,16 @@
-"""The words around the panes: header, pane titles, footer and the newcomer's first screen."""
+"""The words around the panes: header, pane titles, news and the newcomer's first screen."""
 
 from collections.abc import Iterable
-from functools import lru_cache
 from time import time
 
 from jobterm.core.job import LIVE
 from jobterm.core.units import short_duration, short_moment
-from jobterm.tui.action_table import ACTIONS, BY_NAME, Action
-from jobterm.tui.draw import Line, joined, spread, width_of
+from jobterm.tui.draw import Line, Span, joined, spread, wrap
 from jobterm.tui.keymap import Keymap
 from jobterm.tui.row_text import LOOKS
 from jobterm.tui.scene import Scene, SiteNews
 
-_LATER = ("start_from", "open_file", "filter")
-"""The first to go from a narrow footer."""
+_NOTICE_HEIGHT = 6
 
 
 def header(scene: Scene, width: int) -> Line:
@@ -45,43 +42,21 @@ def _age(news: SiteNews, now: float) -> Line:
     return [(f"{news.site.remote}: {age or 'connecting…'}", "muted")]
 
 
-def pane_title(key: str, name: str, active: bool, notes: Iterable[Line]) -> Line:
+def pane_title(key: str, name: str, active: bool, notes: Iterable[Span]) -> Line:
     title = [
         (f" {key} " if key else " ", "accent bold"),
         (name, "accent bold" if active else "bold"),
     ]
-    return [*joined([title, *(note for note in notes if width_of(note))], " · "), (" ", "")]
+    return [*joined([title, *([note] for note in notes)], " · "), (" ", "")]
 
 
-def key_hint(key: str, word: str) -> Line:
-    return [(f" {key}", "accent bold"), (f" {word} ", "muted")]
-
-
-@lru_cache(maxsize=64)
-def footer(
-    keymap: Keymap,
-    scopes: frozenset[str],
-    states: frozenset[str],
-    hidden: frozenset[str],
-    width: int,
-) -> list[tuple[Line, Action]]:
-    """The keys that apply here and now, as many as fit; new, help and quit always do."""
-
-    def hint(action: Action, word: str) -> list[tuple[Line, Action]]:
-        return [(key_hint(key, word), action) for key in keymap.keys(action.name, scopes)[:1]]
-
-    offered = [
-        entry
-        for action in sorted(ACTIONS, key=lambda each: (each.scope == "list", each.name in _LATER))
-        if action.hint
-        and action.name not in {*hidden, "new"}
-        and (not action.states or action.states & states)
-        for entry in hint(action, action.hint)
-    ]
-    always = [entry for name in ("new", "help", "quit") for entry in hint(BY_NAME[name], name)]
-    while offered and sum(width_of(line) for line, _ in offered + always) > width:
-        offered.pop()
-    return offered + always
+def notice(text: str, role: str, keymap: Keymap, width: int) -> list[Line]:
+    lines = wrap(text, width - 4, role) if text else []
+    if len(lines) > _NOTICE_HEIGHT:
+        more = f"… {keymap.label('command_log')} shows all of it"
+        lines[_NOTICE_HEIGHT - 1 :] = [[(more, "muted")]]
+    symbol = {"good": "✓", "warn": "!", "bad": "✗"}.get(role, "…")
+    return [[(f" {' ' if y else symbol} ", f"{role} bold"), *line] for y, line in enumerate(lines)]
 
 
 def welcome(keymap: Keymap) -> list[Line]:
@@ -98,7 +73,8 @@ def welcome(keymap: Keymap) -> list[Line]:
         [],
         *([(f"  {keymap.label(name)}", "accent bold"), (f"  {text}", "")] for name, text in keys),
         [],
-        [("  From a shell   ", "muted"), ("jobterm run --gpus 1 -- python train.py", "")],
-        [("  On a cluster   ", "muted"), ("jobterm --remote HOST", "")],
-        [("  To look around ", "muted"), ("jobterm demo", "")],
+        [("  From a shell:", "muted")],
+        [("  jobterm run --gpus 1 -- python train.py", "")],
+        [("  jobterm --remote HOST", ""), ("   with a cluster", "muted")],
+        [("  jobterm demo", ""), ("            to look around", "muted")],
     ]

@@ -2,6 +2,16 @@
 
 import os
 import subprocess
+import sys
+from tempfile import TemporaryFile
+
+# Qt's clipboard would end with the process, so pyperclip must not find Qt.
+_COPY = """
+import sys, pyperclip
+sys.modules["qtpy"] = sys.modules["PyQt5"] = None
+pyperclip.copy(sys.stdin.buffer.read().decode())
+"""
+_PATIENCE = 5
 
 
 def copy_outside_terminal(text: str) -> str:
@@ -21,7 +31,7 @@ def _to_tmux(text: str) -> bool:
                 ["tmux", "load-buffer", *flags, "-"],
                 input=text.encode(errors="replace"),
                 capture_output=True,
-                timeout=5,
+                timeout=_PATIENCE,
                 check=True,
             )
         except (OSError, subprocess.SubprocessError):
@@ -31,10 +41,22 @@ def _to_tmux(text: str) -> bool:
 
 
 def _to_desktop(text: str) -> bool:
-    import pyperclip
+    """pyperclip does not notice when xclip fails, and lets it write over the screen.
 
+    In a process of its own the complaint can be caught. That goes to a file and not a pipe,
+    since xclip stays behind to serve the text, even after the terminal has closed.
+    """
     try:
-        pyperclip.copy(text)
-    except (pyperclip.PyperclipException, OSError):
+        with TemporaryFile() as complaints:
+            subprocess.run(
+                [sys.executable, "-P", "-Wignore", "-c", _COPY],
+                input=text.encode(errors="replace"),
+                stdout=subprocess.DEVNULL,
+                stderr=complaints,
+                start_new_session=True,
+                timeout=_PATIENCE,
+                check=True,
+            )
+            return complaints.tell() == 0
+    except (OSError, subprocess.SubprocessError):
         return False
-    return True

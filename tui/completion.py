@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from itertools import islice, takewhile
+from itertools import islice
 
 _MOST_ENTRIES = 5000
 
@@ -29,8 +29,7 @@ def complete(text: str, earlier: Sequence[str], base: str | None) -> str | None:
     word = text.rpartition(" ")[2]
     if base is None or not word:
         return None
-    columns = zip(*paths_starting(word, base), strict=False)
-    shared = "".join(column[0] for column in takewhile(lambda c: len(set(c)) == 1, columns))
+    shared = os.path.commonprefix(paths_starting(word, base))  # noqa: RUF071 (part of a name)
     return text + shared[len(word) :] if len(shared) > len(word) and shared.isprintable() else None
 
 

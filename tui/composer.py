@@ -12,6 +12,7 @@ from jobterm.tui.alerts import Alert, alert_for
 from jobterm.tui.job_filter import Test
 from jobterm.tui.listing import Shelf, shelve
 from jobterm.tui.scene import Scene, SiteNews
+from jobterm.tui.sorting import Sorting
 
 _READ_FROM_LOGS = ("progress", "metrics", "position", "remaining", "last_line", "warnings")
 _FORECAST_SHARE = 1 / 500
@@ -20,7 +21,7 @@ _FORECAST_SHARE = 1 / 500
 
 class View(NamedTuple):
     test: Test | None = None
-    orders: Mapping[Shelf, str] = {}
+    sortings: Mapping[Shelf, Sorting] = {}
 
 
 class Composer:
@@ -78,7 +79,7 @@ class Composer:
         shown = filter(view.test, rows.values()) if view.test else rows.values()
         return scene._replace(
             rows=rows,
-            shelves=shelve(in_listing_order(shown), view.orders),
+            shelves=shelve(in_listing_order(shown), view.sortings),
             counts=Counter([row.state for row in rows.values() if not row.remote]),
             on_gpus=self._on_gpus(),
         )

@@ -1,12 +1,12 @@
 """Which jobs a key acts on. The cursor belongs to a job, not to a line of the screen."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from time import monotonic
 
 from jobterm.core.rows import Row
 from jobterm.tui.action_table import STALLED
-from jobterm.tui.listing import HISTORY, Group, Item, Shelf, Shelves, first_row
+from jobterm.tui.listing import HISTORY, Group, Item, Shelf, Shelves, first_row, is_stalled
 from jobterm.tui.widgets.job_table import JobTable
 
 _REACTION = 0.6
@@ -61,20 +61,19 @@ class Cursor:
             return item.members if whole_sweep else item.points
         return [item] if item else []
 
-    def states(self) -> Iterable[str]:
+    def states(self) -> Collection[str]:
         """Those of the targets, at a cost that does not grow with their number."""
         if self.marks:
             return self._marked_states
         if isinstance(item := self.item, Group):
-            return item.counts
-        stalled = item and item.holder in ("scheduler", "dependency")
-        return [item.state, *[STALLED] * bool(stalled)] if item else []
+            return [*item.counts, STALLED] if item.has_stalled else item.counts
+        return _states_of(item) if item else ()
 
     def set_marks(self, keys: Iterable[str], marked: bool) -> None:
         changed = set(keys) - self.marks if marked else self.marks.intersection(keys)
         self.marks ^= changed
         self.marks_version += 1
-        states = Counter[str](self.shelves.rows[key].state for key in changed)
+        states = self._count_states(changed)
         self._marked_states = (
             self._marked_states + states if marked else self._marked_states - states
         )
@@ -85,7 +84,7 @@ class Cursor:
         before, self.shelves = self.item, shelves
         # A marked job that the filter hides must not be acted on unseen.
         self.marks &= {key for key in self.marks if key in shelves.rows}
-        self._marked_states = Counter(shelves.rows[key].state for key in self.marks)
+        self._marked_states = self._count_states(self.marks)
         for table in self.tables.values():
             table.show(shelves)
         if self.wanted and self._go_to(self.wanted, unfold=False):
@@ -95,6 +94,9 @@ class Cursor:
                 self.select(next((t for t in self.tables.values() if t.items), self.table))
             if before:
                 self._slid_at = monotonic()
+
+    def _count_states(self, keys: Iterable[str]) -> Counter[str]:
+        return Counter(state for key in keys for state in _states_of(self.shelves.rows[key]))
 
     def _holds(self, before: Item | None) -> bool:
         return bool(before and self.item and self.item.key == before.key)
@@ -120,3 +122,7 @@ class Cursor:
         if group and unfold:
             table.set_unfolded(group, True)
         return table.go_to(key) or table.go_to(group)
+
+
+def _states_of(row: Row) -> tuple[str, ...]:
+    return (row.state, STALLED) if is_stalled(row) else (row.state,)

@@ -1,6 +1,6 @@
 """The main screen: its panes, which one is active, and where each one stands."""
 
-from functools import partial
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
@@ -8,17 +8,19 @@ from textual.geometry import Region
 from textual.screen import Screen
 from textual.widget import Widget
 
-from jobterm.core.job import Site
+from jobterm.core.job import BACKENDS, Site
 from jobterm.tui import chrome
+from jobterm.tui.action_table import CLUSTER_PANES
 from jobterm.tui.cursor import Cursor
-from jobterm.tui.draw import Line, count, width_of, wrap
+from jobterm.tui.draw import Line, Span, count
+from jobterm.tui.footer import footer
 from jobterm.tui.inspector import Inspector
 from jobterm.tui.layout import Place, Wish, arrange, shows_all_tabs, spread_tabs
 from jobterm.tui.listing import HISTORY, QUEUE, RUNNING, Shelf
 from jobterm.tui.scene import Scene
 from jobterm.tui.widgets.gpus import GpuPane
 from jobterm.tui.widgets.job_table import JobTable
-from jobterm.tui.widgets.lines import Button, Lines
+from jobterm.tui.widgets.lines import Lines
 from jobterm.tui.widgets.pane import Pane
 
 if TYPE_CHECKING:
@@ -29,8 +31,6 @@ _PANE_ACTIONS: dict[Shelf, str] = {
     QUEUE: "queue_pane",
     HISTORY: "history_pane",
 }
-_NOTICE_HEIGHT = 6
-_FOR_WAITING = {"hold", "move_down", "move_up", "edit"}
 
 
 class Desk(Screen[None], inherit_bindings=False):
@@ -82,19 +82,28 @@ class Desk(Screen[None], inherit_bindings=False):
         self._titles.update((news.site, news.title) for news in scene.sites)
         for news in scene.sites:
             if news.site.scheduled and news.site not in self.tables:
-                self.tables[news.site] = JobTable(news.site, self._marks, self._table_title)
-                self.tables[HISTORY] = self.tables.pop(HISTORY)
-                self.mount(self.tables[news.site], before=self._header)  # under the news
+                self._add_cluster(news.site)
         self.gpus.update(scene)
         if scene.shelves is not before.shelves:
             self.cursor.update(scene.shelves)
         self.activate(self.cursor.table if isinstance(self.active, JobTable) else self.active)
 
+    def _add_cluster(self, site: Site) -> None:
+        """A pane's place, and so its key, must not depend on which scheduler answered first."""
+        self.tables[site] = JobTable(site, self._marks, self._table_title)
+        self.mount(self.tables[site], before=self._header)  # under the news
+        sites = [shelf for shelf in self.tables if isinstance(shelf, Site)]
+        remotes = [*self.console.feed.remotes, *(each.remote for each in sites)]
+        sites.sort(key=lambda each: (remotes.index(each.remote), BACKENDS.index(each.backend)))
+        last: list[Shelf] = [*sites, HISTORY]
+        for shelf in last:
+            self.tables[shelf] = self.tables.pop(shelf)
+
     def activate(self, pane: Pane) -> None:
         if isinstance(pane, JobTable):
             self.cursor.select(pane)
         elif pane in self.inspector.panes:
-            self.inspector.tab = self.inspector.panes.index(pane)
+            self.inspector.choose(self.inspector.panes.index(pane))
         if pane is not self.active:
             self.active.active, pane.active = False, True
             self.active.refresh()
@@ -116,10 +125,11 @@ class Desk(Screen[None], inherit_bindings=False):
         width, height = self.app.size
         area = Region(0, 1, width, max(height - 2, 0))
         self.inspector.show_all(shows_all_tabs(area) and not self.zoomed)
+        self.gpus.show_detail(self.zoomed and self.gpus.active)
         self.inspector.point_at(self.cursor, self.scene)
         self.tick()
-        self._footer.show_buttons(self._footer_buttons(width))
-        notice = self._notice_lines(width)
+        self._footer.show_buttons(footer(self, width))
+        notice = chrome.notice(*self.notice, self.console.keymap, width)
         self._notice.show(notice)
         places: dict[Widget, Region | None] = dict.fromkeys([*self.panes, *self.inspector.panes])
         for pane, place in self._pane_places(area).items():
@@ -143,69 +153,35 @@ class Desk(Screen[None], inherit_bindings=False):
         tabs = map(Place, spread_tabs(side.region)) if len(self.inspector.shown) > 1 else [side]
         return dict(zip(self.panes, [top, *lists, *tabs], strict=True))
 
-    def _notice_lines(self, width: int) -> list[Line]:
-        text, role = self.notice
-        lines = wrap(text, width - 4, role) if text else []
-        if len(lines) > _NOTICE_HEIGHT:
-            more = f"… {self.console.keymap.label('command_log')} shows all of it"
-            lines[_NOTICE_HEIGHT - 1 :] = [[(more, "muted")]]
-        symbol = {"good": "✓", "warn": "!", "bad": "✗"}.get(role, "…")
-        return [
-            [(f" {' ' if y else symbol} ", f"{role} bold"), *line] for y, line in enumerate(lines)
-        ]
-
-    def _footer_buttons(self, width: int) -> list[Button]:
-        console, marks = self.console, len(self._marks)
-        modes = [f"{marks:,} marked"] * bool(marks) + ["zoomed"] * self.zoomed
-        modes += [f"filter: {console.feed.filter[:24]}"] * bool(console.feed.filter)
-        lead: list[Button] = []
-        if modes:
-            badge = [(f" {', '.join(modes)} ", "mark reverse")]
-            back = chrome.key_hint(console.keymap.label("back"), "back")
-            lead, width = (
-                [(badge + back, partial(console.press, "back"))],
-                width - width_of(badge + back),
-            )
-        hidden = set() if console.undo_stack else {"undo"}
-        hidden |= set() if self.cursor.item else {"mark", "filter"}
-        hidden |= {"full_log"} if self.zoomed and self.active is self.inspector.log else set()
-        row = self.cursor.row
-        hidden |= set() if row and row.id and (row.step or row.ended) else {"start_from"}
-        hidden |= _FOR_WAITING if self.cursor.table.shelf == RUNNING and not marks else set()
-        hints = chrome.footer(
-            console.keymap,
-            self.active.scopes,
-            frozenset(self.cursor.states()),
-            frozenset(hidden),
-            width,
-        )
-        return lead + [(line, partial(console.press, action.name)) for line, action in hints]
-
-    def _key_of(self, action: str) -> str:
-        return next(iter(self.console.keymap.keys(action)), "")
-
     def _gpus_title(self) -> Line:
-        notes = [[(self.gpus.note, "muted")]]
-        return chrome.pane_title(self._key_of("gpus_pane"), "GPUs", self.gpus.active, notes)
+        key = self.console.keymap.first_key("gpus_pane")
+        notes = [(self.gpus.note, "muted")] if self.gpus.note else []
+        return chrome.pane_title(key, "GPUs", self.gpus.active, notes)
 
     def _table_title(self, table: JobTable) -> Line:
-        shelf, counts = table.shelf, table.listing.counts
+        action = _PANE_ACTIONS.get(table.shelf)
+        action = action or CLUSTER_PANES[min(self.clusters.index(table), len(CLUSTER_PANES) - 1)]
+        key, name = self.console.keymap.first_key(action), self._titles.get(table.shelf)
+        notes = self._table_notes(table)
+        return chrome.pane_title(key, name or str(table.shelf), table.active, notes)
+
+    def _table_notes(self, table: JobTable) -> Iterator[Span]:
+        shelf, counts, feed = table.shelf, table.listing.counts, self.console.feed
         news = next((news for news in self.scene.sites if news.site == shelf), None)
-        first = self.clusters[:1] == [table]
-        action = _PANE_ACTIONS.get(shelf, "first_cluster_pane" if first else "next_cluster_pane")
-        waiting = not self.scene.loaded or (news and not news.seen)
-        empty = "" if waiting else "no match" if self.console.feed.filter else "empty"
-        failed = counts.get("failed", 0) + counts.get("lost", 0)
-        order = self.console.feed.orders.get(shelf, "")
-        latest = "latest " * (shelf == HISTORY and self.scene.more_history)
-        notes: list[Line] = [
-            [(f"! {news.problem}" if news and news.problem else "", "bad")],
-            [(latest + count(sum(counts.values()), "job") if counts else empty, "muted")],
-            [(f"{failed:,} failed" if failed else "", "bad")],
-            [(f"sorted: {order}" if order else "", "muted")],
-        ]
-        name = self._titles.get(shelf, str(shelf))
-        return chrome.pane_title(self._key_of(action), name, table.active, notes)
+        if news and news.problem:
+            yield f"! {news.problem}", "bad"
+        if counts:
+            jobs = count(sum(counts.values()), "job")
+            yield (
+                f"latest {jobs}" if shelf == HISTORY and self.scene.more_history else jobs,
+                "muted",
+            )
+        elif self.scene.loaded and (not news or news.seen):
+            yield "no match" if feed.filter else "empty", "muted"
+        if failed := counts.get("failed", 0) + counts.get("lost", 0):
+            yield f"{failed:,} failed", "bad"
+        if sorting := feed.sortings.get(shelf):
+            yield f"sorted: {sorting.name}", "muted"
 
 
 def _place(widget: Widget, region: Region | None) -> None:

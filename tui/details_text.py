@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Mapping, Sequence
 from time import time
 
-from jobterm.core.job import Attempt, Job
+from jobterm.core.job import Attempt, Job, machine_title
 from jobterm.core.resolve import shown_command, work_dir
 from jobterm.core.rows import Row
 from jobterm.core.secrets import masked_env, masked_text
 from jobterm.core.units import short_duration, short_moment, short_size, spell_duration
-from jobterm.tui.draw import Line, bar, count, fit, wrap
-from jobterm.tui.listing import Group
-from jobterm.tui.row_text import LOOKS, counts_text, job_name
+from jobterm.tui.draw import Line, bar, count, fit, plain, wrap
+from jobterm.tui.listing import Group, values_of
+from jobterm.tui.row_text import LOOKS, counts_text, job_name, state_and_reason
 
 Fact = tuple[str, str]
 _LABEL = 11
@@ -19,8 +19,7 @@ _LABEL = 11
 def job_lines(row: Row, job: Job | None, more: Sequence[Fact], width: int) -> list[Line]:
     role = LOOKS[row.state][1]
     lines: list[Line] = [[(text, f"{roles} bold") for text, roles in job_name(row)]]
-    state = row.reason if row.reason.startswith(row.state) else f"{row.state}: {row.reason}"
-    lines += wrap(state.removesuffix(": "), width, role)
+    lines += wrap(plain(state_and_reason(row)), width, role)
     lines += [line for warning in row.warnings for line in wrap(f"! {warning}", width, "warn")]
     if row.progress is not None and row.state != "done":
         left = "" if row.remaining is None else f", {short_duration(row.remaining)} left"
@@ -32,13 +31,9 @@ def job_lines(row: Row, job: Job | None, more: Sequence[Fact], width: int) -> li
 def group_lines(group: Group, width: int) -> list[Line]:
     first, members = group.points[0], group.members
     ended = sum(group.counts.get(state, 0) for state in ("done", "skipped"))
-    values: dict[str, dict[str, None]] = {}
-    for row in members[:2000]:
-        for name, value in row.params.items():
-            values.setdefault(name, {})[value] = None
     facts = [
-        (name, ", ".join(list(seen)[:30]) + ", …" * (len(seen) > 30))
-        for name, seen in values.items()
+        (name, ", ".join(seen[:30]) + (", …" if len(seen) > 30 else ""))
+        for name, seen in values_of(members[:2000]).items()
     ]
     return [
         [(first.name, "bold"), (f"  {count(len(members), 'job')}", "muted")],
@@ -94,7 +89,7 @@ def _batch(row: Row) -> str:
 
 def _where(row: Row) -> str:
     parts = [
-        row.remote or row.machine_name or "this machine",
+        machine_title(row.remote or row.machine_name),
         f"{row.backend} {row.scheduler_id}".strip() if row.site.scheduled else "",
         f"on {row.host}" if row.host not in ("", row.remote, row.machine_name) else "",
         f"GPU {','.join(map(str, row.gpu_ids))}" if row.gpu_ids else "",

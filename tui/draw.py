@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
-from rich.cells import cell_len, set_cell_size
+from rich.cells import cell_len, chop_cells, set_cell_size
 
 Span = tuple[str, str]
 """Text, and its space-separated roles: a theme's colour names, `bold`, `on-cursor` and so on."""
@@ -18,6 +18,7 @@ _INVISIBLE = re.compile(
 )
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 _STAND_INS = {"\n": "↵", "\t": " ", "\r": " "}
+_EIGHTHS = " ▁▂▃▄▅▆▇█"
 _SPARKS = "▁▂▃▄▅▆"  # Full blocks would merge with the line above.
 
 
@@ -77,8 +78,6 @@ def joined(parts: Iterable[Line], separator: str = "  ") -> Line:
 
 def wrap(text: str, width: int, roles: str = "") -> list[Line]:
     """Breaks at spaces where it can, and keeps the text's own line ends."""
-    from rich.cells import chop_cells
-
     lines: list[Line] = []
     width = max(width, 2)
     for paragraph in text.split("\n"):
@@ -94,6 +93,15 @@ def wrap(text: str, width: int, roles: str = "") -> list[Line]:
     return lines
 
 
+def padded(lines: Sequence[Line], height: int) -> list[Line]:
+    """Exactly `height` lines."""
+    return [lines[y] if y < len(lines) else [] for y in range(height)]
+
+
+def rule(width: int) -> Line:
+    return [("─" * width, "border")]
+
+
 def bar(fraction: float, width: int, role: str) -> Line:
     """Full and empty cells differ in shape, so the bar reads without colour."""
     full = round(min(max(fraction, 0.0), 1.0) * width)
@@ -105,6 +113,16 @@ def sparkline(fractions: Sequence[float], width: int) -> str:
     """The newest values, at the right."""
     recent = fractions[-width:] if width else ()
     return "".join(_SPARKS[min(max(round(value * 5), 0), 5)] for value in recent).rjust(width)
+
+
+def area_chart(fractions: Sequence[float], width: int, height: int) -> list[str]:
+    """A column for each of the newest values, at the right. The top row comes first."""
+    recent = fractions[-width:] if width > 0 else ()
+    eighths = [max(1, round(value * 8 * height)) for value in recent]
+    return [
+        "".join(_EIGHTHS[min(max(level - 8 * row, 0), 8)] for level in eighths).rjust(width)
+        for row in reversed(range(height))
+    ]
 
 
 def plain(line: Iterable[Span]) -> str:

@@ -15,10 +15,12 @@ if TYPE_CHECKING:
     from jobterm.tui.app import Console
     from jobterm.tui.composer import Composer
     from jobterm.tui.job_filter import Test
+    from jobterm.tui.sorting import Sorting
     from jobterm.tui.watch import Watch
 
 _LOOK = 0.5
-_MANY, _TYPING, _LONGEST_YIELD = 2000, 0.2, 0.5
+_LONGEST_REST, _LONGEST_YIELD = 0.6, 0.5
+_MANY_JOBS = 2000
 _GPU_LOOK, _GPU_LOOK_WITHOUT_DRIVER = 2.0, 60.0
 _REVIVE_EVERY = 30.0
 _FIRST_HISTORY, _USUAL_HISTORY = 100, 5000
@@ -27,8 +29,7 @@ _FIRST_HISTORY, _USUAL_HISTORY = 100, 5000
 class Feed:
     def __init__(self, console: "Console", remotes: Sequence[str], backend: str | None) -> None:
         self.filter = ""
-        self.orders: dict[Shelf, str] = {}
-        self.key_at = 0.0
+        self.sortings: dict[Shelf, Sorting] = {}
         self.asked = 0
         """Counts calls of `update`. A scene says which of them it answers."""
         self.remotes = list(dict.fromkeys(remotes))
@@ -61,8 +62,9 @@ class Feed:
         self._history = None if self._test else self._history
         self.update()
 
-    def set_order(self, shelf: Shelf, order: str) -> None:
-        self.orders = {key: each for key, each in (self.orders | {shelf: order}).items() if each}
+    def set_sorting(self, shelf: Shelf, sorting: "Sorting | None") -> None:
+        wanted = self.sortings | {shelf: sorting}
+        self.sortings = {key: each for key, each in wanted.items() if each}
         self.load_all_history()
 
     def load_all_history(self) -> None:
@@ -93,6 +95,7 @@ class Feed:
         self._try(partial(board.load_history, _FIRST_HISTORY))
         composer = Composer(board)
         self._try(partial(self._look, board, composer))
+        self._wait_for_paint()
         self._try(self._start_watches)
         threading.Thread(target=self._watch_gpus, args=(board,), name="gpus", daemon=True).start()
         loaded: int | None = _FIRST_HISTORY
@@ -103,16 +106,16 @@ class Feed:
             elif loaded:
                 board.limit_history(loaded)
             self._try(partial(self._look, board, composer))
-            self._rest(monotonic() - began, len(board.rows) > _MANY)
+            self._woken.wait(min(max(_LOOK, 2 * (monotonic() - began)), _LONGEST_REST))
+            if len(board.rows) > _MANY_JOBS:  # A look is then long enough to delay a key.
+                self._console.typist.wait_for_pause(_LONGEST_YIELD)
+            self._woken.clear()
 
-    def _rest(self, cost: float, many_jobs: bool) -> None:
-        """Following a huge queue must leave most of the time, and first call on it, to the keys."""
-        self._woken.wait(min(max(_LOOK, 2 * cost), 0.6))
-        latest = monotonic() + _LONGEST_YIELD
-        while many_jobs and (left := min(self.key_at + _TYPING, latest) - monotonic()) > 0:
-            self._stopped.wait(left)
-            many_jobs = not self._stopped.is_set()
-        self._woken.clear()
+    def _wait_for_paint(self) -> None:
+        """Otherwise loading the rest of a long history would hold up the first jobs."""
+        console, painted = self._console, threading.Event()
+        console.deliver(partial(console.desk.call_after_refresh, painted.set))
+        painted.wait(_LONGEST_YIELD)
 
     def _try(self, work: Callable[[], object]) -> None:
         """Trouble that lasts is told once."""
@@ -126,7 +129,7 @@ class Feed:
     def _look(self, board: "Board", composer: "Composer") -> None:
         from jobterm.tui.composer import View
 
-        asked, view = self.asked, View(self._test, self.orders)
+        asked, view = self.asked, View(self._test, self.sortings)
         board.watched = [site for watch in self._watches for site in watch.sites]
         if board.refresh() or not self._sent or asked != self._sent.answers:
             composer.compose(view)
@@ -142,7 +145,7 @@ class Feed:
             answers=asked,
             more_history=self._history is not None and len(board.table.rows) >= self._history,
         )
-        if not self._sent or scene.rows is not self._sent.rows or scene[2:] != self._sent[2:]:
+        if not self._sent or scene.differs_from(self._sent):
             self._sent, alerts, composer.alerts = scene, composer.alerts, []
             self._console.deliver(partial(self._console.show, scene, alerts))
 

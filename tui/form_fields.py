@@ -14,7 +14,7 @@ from jobterm.tui.dialogs.form import FieldError, Values
 
 _SIMPLE = ("name", "cwd", "cpus", "memory", "time")
 _LAUNCH_SWITCHES = ("--hold", "--rerun", "--skip-wait", "--allow-duplicate")
-_GPU_KEYS = ("gpu_ids", "gpu_memory", "gpus")
+GPU_KEYS = ("gpu_ids", "gpu_memory", "gpus")
 
 
 def keys_from_values(values: Values, before: Keys) -> dict[str, Any]:
@@ -60,7 +60,7 @@ def values_from_keys(keys: Keys) -> tuple[dict[str, str], dict[str, Any]]:
     if command := rest.pop("command", ""):
         text = command if isinstance(command, str) else " ".join(map(_quoted, command))
         values["command"] = text.strip().replace("\n", "↵")
-    if key := next((key for key in _GPU_KEYS if key in rest), ""):
+    if key := next((key for key in GPU_KEYS if key in rest), ""):
         value = rest.pop(key)
         values["gpus"] = "#" + ",".join(map(str, value)) if key == "gpu_ids" else str(value)
     if "remote" in rest or "backend" in rest:

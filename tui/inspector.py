@@ -3,26 +3,22 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import islice
-from typing import TYPE_CHECKING
 
-from jobterm.actions.logs import usual_log
+from jobterm.actions.logs import LogFile, usual_log
 from jobterm.core.job import ENDED, WAITING
 from jobterm.core.rows import Row
 from jobterm.tui import chrome
 from jobterm.tui.cursor import Cursor
-from jobterm.tui.listing import Group, shown_id
+from jobterm.tui.listing import shown_id
 from jobterm.tui.log.reader import Log
 from jobterm.tui.log.view import LogView
 from jobterm.tui.scene import Scene
-from jobterm.tui.shell import Refused, Shell
+from jobterm.tui.shell import Shell
 from jobterm.tui.sources import Sources
 from jobterm.tui.widgets.details import DetailsPane
 from jobterm.tui.widgets.lines import Button
 from jobterm.tui.widgets.pane import Pane
 from jobterm.tui.widgets.plots import MOST_CURVES, PlotsPane
-
-if TYPE_CHECKING:
-    from jobterm.actions.logs import LogFile
 
 _TABS = ("Log", "Details", "Plots")
 
@@ -36,7 +32,7 @@ class Inspector:
         self.tab = 0
         self._shell, self._sources, self._activate = shell, sources, activate
         self._row: Row | None = None
-        self._other_file: LogFile | None = None
+        self.other_file: LogFile | None = None
         self._title = ""
         self._all = False
         self._plotted: tuple[object, Sequence[Row]] = (None, ())
@@ -49,6 +45,12 @@ class Inspector:
     def shown(self) -> list[Pane]:
         return self.panes if self._all else [self.pane]
 
+    def choose(self, tab: int) -> None:
+        if (tab := tab % len(self.panes)) != self.tab:
+            self.pane.refresh()
+            self.tab = tab
+            self.pane.refresh()
+
     def show_all(self, every_tab: bool) -> None:
         if every_tab != self._all:
             self._all = every_tab
@@ -56,7 +58,7 @@ class Inspector:
 
     @property
     def log_path(self) -> str:
-        return self._other_file.path if self._other_file else self._row.log if self._row else ""
+        return self.other_file.path if self.other_file else self._row.log if self._row else ""
 
     def tick(self) -> None:
         for pane in (self.log, self.plots):
@@ -67,7 +69,7 @@ class Inspector:
         before, row = self._row, cursor.row
         self._row = row
         if not (before and row and (before.key, before.attempt) == (row.key, row.attempt)):
-            self._other_file = self.log.selection = None
+            self.other_file = self.log.selection = None
         shown = self.shown
         if self.log in shown:
             if (new_here := scene.loaded and not scene.rows) != bool(self.log.welcome):
@@ -82,48 +84,37 @@ class Inspector:
         if self.plots in shown:
             self.plots.point_at(self._to_plot(cursor))
 
-    def offer_logs(self) -> None:
-        from jobterm.tui.dialogs.picker import Choice, Picker
-
-        if not (row := self._row):
-            raise Refused("There is no job under the cursor.")
-
-        def show(file: "LogFile") -> None:
-            if self._row and self._row.key == row.key:
-                self._other_file, self.log.selection = file, None
-                self._activate(self.log)
-
-        def offer(files: Sequence["LogFile"]) -> object:
-            if len(files) < 2:
-                raise Refused(
-                    f"Job {shown_id(row)} has no other attempt, rank, stderr or watched file."
-                )
-            choices = [Choice(file, [(file.label, "")], detail=file.path) for file in files]
-            first = next((at for at, file in enumerate(files) if file == self._other_file), 0)
-            return self._shell.push_screen(Picker("Which log", choices, show, first=first))
-
-        self._shell.background(f"details {row.remote}", partial(self._sources.logs, row), offer)
+    def show_file(self, row: Row, file: LogFile) -> None:
+        """Another of the job's logs, if the cursor is still on it."""
+        if self._row and self._row.key == row.key:
+            self.other_file, self.log.selection = file, None
+            self._activate(self.log)
 
     def _log_of(self, row: Row) -> Log:
-        label = f"attempt {row.attempt}" if row.attempt > 1 else ""
-        if row.state in WAITING:
-            which = f"Attempt {row.attempt} has not started" if label else "Not started"
-            absent = f"{which}: {row.reason or row.state}."
-        elif row.state in ENDED:
+        file = self.other_file
+        if not file:
+            # Until it starts, the file at a job's path is another run's.
+            unstarted = row.state in (*WAITING, "cancelled", "skipped") and not row.started
+            label = f"attempt {row.attempt}" if row.attempt > 1 else ""
+            file = usual_log(row)._replace(label=label, path="" if unstarted else row.log)
+        is_still = row.state in ENDED or not file.path
+        interval = (2.0 if file.site.remote else 0.25) * (8 if is_still else 1)
+        key, source = (row.key, row.attempt, file.site, file.path), self._sources.log(file)
+        return Log(key, source, file.site.remote, interval, self._why_no_log(row), file.label)
+
+    def _why_no_log(self, row: Row) -> str:
+        if self.other_file and row.state in (*WAITING, *ENDED):
+            return f"There is no file at {self.other_file.path}."
+        if row.state in ENDED:
             where = f" at {row.log}" if row.started and row.log else ""
-            absent = f"There is no log{where}. {row.reason}"
-        else:
-            absent = "There is no log yet."
-        if row.state in WAITING and row.attempt > 1:
-            absent += f"\n\n{self._shell.keymap.label('switch_log')} shows earlier attempts' logs."
-        # Until it starts, the file at a job's path is another run's.
-        unstarted = row.state in (*WAITING, "cancelled", "skipped") and not row.started
-        path = "" if unstarted and not self._other_file else self.log_path
-        site = self._other_file.site if self._other_file else row.site
-        interval = (2.0 if site.remote else 0.25) * (8 if row.state in ENDED or not path else 1)
-        label = self._other_file.label if self._other_file else label
-        source = self._sources.log((self._other_file or usual_log(row))._replace(path=path))
-        return Log((row.key, row.attempt, site, path), source, site.remote, interval, absent, label)
+            return f"There is no log{where}. {row.reason}"
+        if row.state not in WAITING:
+            return "There is no log yet."
+        why, command = row.reason or row.state, f"\n\n$ {row.command}" if row.command else ""
+        if row.attempt <= 1:
+            return f"Not started: {why}.{command}"
+        key = self._shell.keymap.label("switch_log")
+        return f"Attempt {row.attempt} has not started: {why}. {key} shows earlier logs.{command}"
 
     def _to_plot(self, cursor: Cursor) -> Sequence[Row]:
         version = (
@@ -132,20 +123,23 @@ class Inspector:
             cursor.marks_version,
         )
         if version != self._plotted[0]:
-            rows = (
-                cursor.targets() if cursor.marks or isinstance(cursor.item, Group) else [cursor.row]
-            )
-            started = (row for row in rows if row and row.started)
+            started = (row for row in cursor.targets() if row.started)
             self._plotted = (version, list(islice(started, MOST_CURVES)))
         return self._plotted[1]
 
     def _tabs(self, own: int) -> list[Button]:
+        key = self._shell.keymap.first_key("side_pane")
         buttons: list[Button] = []
+        if key and own == self.tab:
+            buttons.append(([(f" {key}", "accent bold")], None))
         for index, (pane, name) in enumerate(zip(self.panes, _TABS, strict=True)):
-            role = "muted" if index != own else "accent bold" if pane.active else "bold"
-            role += " underline" * (index == own and not self._all)
-            if index == own or not self._all:
-                tab = [(" ", ""), (name, role), (" ", "")]
-                buttons.append((tab, partial(self._activate, pane)))
+            if index == own:
+                role = "accent bold" if pane.active else "bold"
+                role += "" if self._all else " underline"
+            elif self._all:
+                continue
+            else:
+                role = "muted"
+            buttons.append(([(" ", ""), (name, role), (" ", "")], partial(self._activate, pane)))
         title = f"· {self._title} " if self._title and self.panes[own] is self.log else ""
         return [*buttons, ([(title, "muted")], None)]

@@ -1,16 +1,24 @@
-"""Which key runs which action, after the user's `[keys]`."""
+"""Which key runs which action, after the user's `[keys]`. `doctor` loads it, so no Textual."""
 
 import re
 from collections.abc import Collection, Mapping
 
-from textual.keys import Keys
-
 from jobterm.core.errors import BadInput, did_you_mean
 from jobterm.tui.action_table import ACTIONS, BY_NAME, SCOPES, Action
 
-_NAMED = frozenset(key.value for key in Keys) | {"space", "backspace"}
+_NAMED = (
+    *("up", "down", "left", "right", "home", "end", "pageup", "pagedown", "insert", "delete"),
+    *("enter", "tab", "space", "backspace", "escape"),
+    *(f"f{number}" for number in range(1, 25)),
+)
+_KEY = re.compile(rf"(?s).|(alt\+)?(ctrl\+)?(shift\+)?({'|'.join(_NAMED)})|(ctrl|alt)\+[a-z0-9]")
 _ALIASES = {" ": "space", "esc": "escape", "return": "enter"}
-_LABELS = {"up": "↑", "down": "↓", "left": "←", "right": "→", "escape": "Esc"} | {
+_LABELS = {
+    "up": "↑",
+    "down": "↓",
+    "left": "←",
+    "right": "→",
+    "escape": "Esc",
     "pageup": "PgUp",
     "pagedown": "PgDn",
 }
@@ -46,9 +54,13 @@ class Keymap:
             if not scopes or self.action(key, scopes) is BY_NAME[name]
         ]
 
+    def first_key(self, name: str) -> str:
+        """Empty if the action has none."""
+        return next(iter(self.keys(name)), "")
+
     def label(self, name: str) -> str:
         """What to press, for a message."""
-        return next(iter(self.keys(name)), f"'{name.replace('_', ' ')}' in the palette")
+        return self.first_key(name) or f"'{name.replace('_', ' ')}' in the palette"
 
 
 def _rival(action: Action, key: str, chosen: Mapping[str, tuple[str, ...]]) -> str:
@@ -72,7 +84,7 @@ def _parse(name: str, keys: str) -> tuple[str, ...]:
 def _parse_key(name: str, key: str) -> str:
     key = key if len(key) == 1 else key.lower()
     key = _ALIASES.get(key, key)
-    if len(key) == 1 or key in _NAMED or re.fullmatch(r"(ctrl|alt)\+[a-z0-9]", key):
+    if _KEY.fullmatch(key):
         return key
     raise BadInput(
         f"[keys] {name}: {key!r} is not a key.{did_you_mean(key, _NAMED)} "

@@ -2,7 +2,8 @@
 
 Work in one lane runs in order, so three quick moves land as typed; lanes run side by side, so a
 silent cluster holds up nothing else. The threads are daemons, unlike those of Textual's workers,
-so a read that hangs in SSH cannot keep the console from closing.
+so a read that hangs in SSH cannot keep the console from closing. There is a lane for each kind of
+work on each machine, and its thread stays until the console closes.
 """
 
 import threading
@@ -12,7 +13,6 @@ from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 T = TypeVar("T")
-_LINGER = 5.0
 
 
 class _Task(NamedTuple):
@@ -27,6 +27,7 @@ class Lanes:
         self._deliver = deliver
         self._lock = threading.Lock()
         self._lanes: dict[str, tuple[deque[_Task], threading.Condition]] = {}
+        self._closed = False
 
     def submit(
         self,
@@ -48,19 +49,29 @@ class Lanes:
             tasks.append(_Task(work, done, failed))
             arrived.notify()
 
-    def _serve(self, lane: str) -> None:
-        while task := self._next(lane):
-            try:
-                result = task.work()
-            except Exception as error:
-                self._deliver(partial(task.failed, error))
-            else:
-                self._deliver(partial(task.done, result))
+    def close(self) -> None:
+        """Each thread ends once its work is done."""
+        with self._lock:
+            self._closed = True
+            for _, arrived in self._lanes.values():
+                arrived.notify()
 
-    def _next(self, lane: str) -> _Task | None:
+    def _serve(self, lane: str) -> None:
+        while self._run_next(lane):
+            pass
+
+    def _run_next(self, lane: str) -> bool:
+        """A call for each task, so that an idle lane holds on to no result."""
         with self._lock:
             tasks, arrived = self._lanes[lane]
-            if arrived.wait_for(lambda: tasks, _LINGER):
-                return tasks.popleft()
-            del self._lanes[lane]
-            return None
+            arrived.wait_for(lambda: tasks or self._closed)
+            if not tasks:
+                return False
+            task = tasks.popleft()
+        try:
+            result = task.work()
+        except Exception as error:
+            self._deliver(partial(task.failed, error))
+        else:
+            self._deliver(partial(task.done, result))
+        return True

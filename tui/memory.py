@@ -6,6 +6,8 @@ from typing import Any
 
 import tomli
 
+from jobterm.core.store import disk
+
 _HISTORY = 100
 
 
@@ -41,11 +43,6 @@ class Memory:
     def _write(self, table: dict[str, Any]) -> None:
         import tomli_w
 
-        draft = f"{self._path}.{os.getpid()}"
         # A full disk may cost a preference, but must not fail the launch that it came with.
         with contextlib.suppress(OSError, UnicodeError):
-            data = tomli_w.dumps(table).encode()
-            os.makedirs(os.path.dirname(self._path), mode=0o700, exist_ok=True)
-            with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
-                file.write(data)
-            os.replace(draft, self._path)
+            disk.replace(self._path, tomli_w.dumps(table).encode(), durable=False)

@@ -1,10 +1,9 @@
-"""Turns lines of spans into Textual strips, in a theme's colours."""
+"""Turns lines of spans into Rich segments, in a theme's colours."""
 
 from collections.abc import Iterable
 
 from rich.segment import Segment
 from rich.style import Style
-from textual.strip import Strip
 from textual.theme import Theme as TextualTheme
 
 from jobterm.themes.load import Theme
@@ -39,11 +38,10 @@ class Paint:
             return Style(color=colors[word], dim=word == "border" and colors[word] == "default")
         return Style.parse(word)
 
-    def segments(self, line: Iterable[Span], base: str = "") -> list[Segment]:
-        return [Segment(safe(text), self.style(f"{base} {roles}")) for text, roles in line if text]
-
-    def strip(self, line: Iterable[Span], width: int, base: str = "") -> Strip:
-        return Strip(self.segments(line, base)).adjust_cell_length(width, self.style(base))
+    def segments(self, line: Iterable[Span], width: int, base: str = "") -> list[Segment]:
+        """Exactly `width` cells."""
+        own = [Segment(safe(text), self.style(f"{base} {roles}")) for text, roles in line if text]
+        return Segment.adjust_line_length(own, width, self.style(base))
 
 
 def textual_theme(theme: Theme) -> TextualTheme:

@@ -26,11 +26,15 @@ def job_name(row: Row) -> Line:
     return [(f"{symbol} ", role), (f"{shown_id(row)} ", "muted"), (row.label, "")]
 
 
+def point_name(row: Row) -> str:
+    """What tells it from the other points of its sweep."""
+    return row.label.removeprefix(row.name).strip() or row.name
+
+
 def label(row: Row, in_group: bool) -> Line:
-    differs = row.label.removeprefix(row.name)
     if in_group:
-        return [(f" {differs.strip() or row.name}", "")]
-    return [(row.name, "bold"), (differs, "")]
+        return [(f" {point_name(row)}", "")]
+    return [(row.name, "bold"), (row.label.removeprefix(row.name), "")]
 
 
 def counts_text(counts: Mapping[str, int], separator: str = "  ") -> Line:
@@ -60,17 +64,17 @@ def status(row: Row, width: int, now: float, with_place: bool) -> Line:
     if row.state in ENDED:
         took = short_duration(row.ended - row.started) if row.started and row.ended else ""
         when = short_moment(row.ended, now) if row.ended else ""
-        outcome = _state_and_reason(row)
+        outcome = state_and_reason(row)
         if row.state == "done":
             outcome = _whole_parts([outcome, *_metrics(row)], width - 13)
         return _with_extras(outcome, [place, [(took, "muted")], [(when, "muted")]], width)
     if row.state in ACTIVE:
         return _running(row, width, now, place)
-    reason = _state_and_reason(row) if row.state == "held" else [(row.reason or "queued", "muted")]
+    reason = state_and_reason(row) if row.state == "held" else [(row.reason or "queued", "muted")]
     return _with_extras(reason, [place], width)
 
 
-def _state_and_reason(row: Row) -> Line:
+def state_and_reason(row: Row) -> Line:
     role = LOOKS[row.state][1]
     if row.reason.startswith(row.state):
         return [(row.state, role), (row.reason.removeprefix(row.state), "muted")]
@@ -86,7 +90,7 @@ def _running(row: Row, width: int, now: float, place: Line) -> Line:
     position = row.position or ("" if row.progress is None else f"{row.progress:.0%}")
     head = joined([meter, [(position, "")] if position else []], " ")
     if row.state == "paused":
-        return _with_extras(joined([head, _state_and_reason(row)]), [place, gpus], width)
+        return _with_extras(joined([head, state_and_reason(row)]), [place, gpus], width)
     if row.warnings:
         warning = [(f"! {row.warnings[0]}", "warn")]
         return _with_extras(joined([head if width > 50 else [], warning]), [place, gpus], width)

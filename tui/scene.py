@@ -38,3 +38,8 @@ class Scene(NamedTuple):
     """Older jobs are stored than were loaded."""
     answers: int = 0
     """It shows all that happened before this call of `Feed.update`."""
+
+    def differs_from(self, other: "Scene") -> bool:
+        """At a cost that does not grow with the jobs, since `rows` is replaced on any change."""
+        same_jobs = self._replace(shelves=other.shelves)
+        return self.rows is not other.rows or same_jobs != other

@@ -4,7 +4,7 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable
-from functools import partial
+from inspect import isawaitable
 from time import time
 from typing import NamedTuple, TypeVar, cast
 
@@ -16,6 +16,7 @@ from jobterm.themes.load import Theme
 from jobterm.tui.keymap import Keymap
 from jobterm.tui.lanes import Lanes
 from jobterm.tui.paint import Paint, textual_theme
+from jobterm.tui.typist import Typist
 
 T = TypeVar("T")
 
@@ -43,6 +44,7 @@ class Shell(App[int], inherit_bindings=False):
         self.animation_level = "none"
         self.keymap = keymap
         self.lanes = Lanes(self.deliver)
+        self.typist = Typist()
         self.journal: deque[JournalEntry] = deque(maxlen=300)
         self.commands: deque[JournalEntry] = deque(maxlen=200)
         self.use_theme(theme)
@@ -73,14 +75,8 @@ class Shell(App[int], inherit_bindings=False):
     ) -> None:
         self.lanes.submit(lane, work, done, self.complain, latest_only=latest_only)
 
-    def soon(self, callback: Callable[[T], object]) -> Callable[[T], None]:
-        """A function that any thread may call, to run `callback` on the event loop."""
-        return lambda value: self.deliver(partial(callback, value))
-
     async def guarded(self, callback: Callable[[], object]) -> None:
         """A failing action is a message, never a crash."""
-        from inspect import isawaitable
-
         try:
             if isawaitable(result := callback()):
                 await result
@@ -98,6 +94,10 @@ class Shell(App[int], inherit_bindings=False):
         self.say(f"Unexpected {type(error).__name__}: {error} ({where})", "bad", detail)
 
     def say(self, text: str, role: str = "good", detail: str = "") -> None:
+        self.record(text, role, detail)
+
+    def record(self, text: str, role: str = "good", detail: str = "") -> None:
+        """Keeps a message for the command log, without showing it."""
         self.journal.append(JournalEntry(time(), text, role, detail))
 
     def note_command(self, remote: str, script: str, seconds: float, code: int | None) -> None:
@@ -118,7 +118,5 @@ def lacks_colors() -> bool:
     """Whether a theme's own colours would be lost, or rounded to sixteen."""
     from rich.console import Console
 
-    return bool(os.environ.get("NO_COLOR")) or Console(force_terminal=True).color_system in (
-        None,
-        "standard",
-    )
+    system = Console(force_terminal=True).color_system
+    return bool(os.environ.get("NO_COLOR")) or system in (None, "standard")

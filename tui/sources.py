@@ -8,19 +8,39 @@ from jobterm.actions.logs import LogFile, log_files
 from jobterm.core.job import Job, Site
 from jobterm.core.rows import Row
 from jobterm.core.spans import Chunk, Span
+from jobterm.tui.typist import Typist
 
 if TYPE_CHECKING:
     from jobterm.actions.details import Details
-    from jobterm.core.logs.series import Point, SeriesCollector
+    from jobterm.core.logs.series import Point
 
 _PLOTTED_HERE, _PLOTTED_REMOTELY = 4 << 20, 1 << 20
 _CURVES_KEPT = 32
+_PIECE = 8192
+"""Bytes of a log that are parsed in about a millisecond."""
 
 
 class Curves(NamedTuple):
     series: Mapping[str, Sequence["Point"]]
     partial: bool = False
     """The start of the log was passed over."""
+
+
+class _PlottedLog:
+    def __init__(self, row: Row, path: str) -> None:
+        from jobterm.actions.readings import patterns_of
+        from jobterm.core.logs.series import SeriesCollector
+
+        self.key, self.path = (row.key, row.attempt, path), path
+        self.collector = SeriesCollector(patterns_of(row))
+        self.partial = False
+
+    def take(self, chunk: Chunk, typist: Typist) -> None:
+        self.partial = chunk.start > self.collector.offset or (self.partial and chunk.start > 0)
+        # An empty chunk counts too, as it may tell of a truncation.
+        for at in range(0, len(chunk.data) or 1, _PIECE):
+            typist.wait_for_paint()
+            self.collector.feed(chunk.data[at : at + _PIECE], chunk.start + at)
 
 
 class LogSource(NamedTuple):
@@ -35,9 +55,9 @@ class LogSource(NamedTuple):
 
 
 class Sources:
-    def __init__(self, context: Context) -> None:
-        self._context = context
-        self._collectors: dict[object, tuple[SeriesCollector, bool]] = {}
+    def __init__(self, context: Context, typist: Typist) -> None:
+        self._context, self._typist = context, typist
+        self._plotted: dict[tuple[str, int, str], _PlottedLog] = {}
 
     def log(self, log: LogFile) -> LogSource:
         return LogSource(self._context, log)
@@ -67,37 +87,31 @@ class Sources:
         """Reads on from where it stopped, with one call for each site."""
         from jobterm.actions.readings import logs_of
 
-        series: dict[str, dict[str, Sequence[Point]]] = {row.key: {} for row in rows}
-        cut = set()
+        logs = {row.key: [self._take_out(row, path) for path in logs_of(row)] for row in rows}
         for site in dict.fromkeys(row.site for row in rows):
-            logs = [(row, path) for row in rows if row.site == site for path in logs_of(row)]
-            for (row, _), (collector, partial) in zip(logs, self._read_on(site, logs), strict=True):
-                series[row.key] = {**collector.series(), **series[row.key]}
-                cut |= {row.key} if partial else set()
-        return {key: Curves(found, key in cut) for key, found in series.items()}
+            self._read_on(site, [log for row in rows if row.site == site for log in logs[row.key]])
+        found = {key: _curves(own) for key, own in logs.items()}
+        kept = self._plotted | {log.key: log for own in logs.values() for log in own}
+        self._plotted = dict(list(kept.items())[-_CURVES_KEPT:])
+        return found
 
-    def _read_on(
-        self, site: Site, logs: Sequence[tuple[Row, str]]
-    ) -> list[tuple["SeriesCollector", bool]]:
-        from jobterm.actions.readings import patterns_of
-        from jobterm.core.logs.series import SeriesCollector
+    def _take_out(self, row: Row, path: str) -> _PlottedLog:
+        """It is not kept while in use, so that two lanes never feed the same one."""
+        new = _PlottedLog(row, path)
+        return self._plotted.pop(new.key, new)
 
-        # Taken out while in use, so that two lanes never feed the same one.
-        keys = [(row.key, row.attempt, path) for row, path in logs]
-        known = [
-            self._collectors.pop(key, (SeriesCollector(patterns_of(row)), False))
-            for key, (row, _) in zip(keys, logs, strict=True)
-        ]
+    def _read_on(self, site: Site, logs: Sequence[_PlottedLog]) -> None:
         limit = _PLOTTED_REMOTELY if site.remote else _PLOTTED_HERE
-        spans = [Span(k[2], c.offset, limit, True) for k, (c, _) in zip(keys, known, strict=True)]
-        for at, chunk in enumerate(self._context.backend(site).read_log(spans) if spans else ()):
-            collector, partial = known[at]
+        spans = [Span(log.path, log.collector.offset, limit, tail=True) for log in logs]
+        chunks = self._context.backend(site).read_log(spans) if spans else []
+        for log, chunk in zip(logs, chunks, strict=True):
             if chunk:
-                known[at] = (
-                    collector,
-                    chunk.start > collector.offset or (partial and chunk.start > 0),
-                )
-                collector.feed(chunk.data, chunk.start)
-        kept = [*self._collectors.copy().items(), *zip(keys, known, strict=True)]
-        self._collectors = dict(kept[-_CURVES_KEPT:])
-        return known
+                log.take(chunk, self._typist)
+
+
+def _curves(logs: Sequence[_PlottedLog]) -> Curves:
+    """A metric that several of a job's logs have comes from the first."""
+    series: dict[str, Sequence[Point]] = {}
+    for log in logs:
+        series = {**log.collector.series(), **series}
+    return Curves(series, any(log.partial for log in logs))

@@ -3,9 +3,16 @@
 import gc
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from jobterm.actions.context import Context
+
+
+def check_keys(keys: Mapping[str, str]) -> None:
+    """Raises BadInput for a `[keys]` table that the console would refuse."""
+    from jobterm.tui.keymap import Keymap
+
+    Keymap(keys)
 
 
 def run_console(context: Context, remotes: Sequence[str], backend: str | None = None) -> int:

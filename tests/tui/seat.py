@@ -2,6 +2,7 @@
 
 import asyncio
 import io
+import os
 import re
 import time
 from contextlib import asynccontextmanager
@@ -95,19 +96,21 @@ class Seat:
         await self.until(lambda: isinstance(self.app.screen, Dialog), "a dialog")
         await self.sees(*texts)
 
-    async def shows(self, states):
+    async def shows(self, states, patience=PATIENCE):
         """Until each job, by key, is in that state on the screen's board."""
 
         def reached():
             rows = self.desk.scene.rows
             return all(str(k) in rows and rows[str(k)].state == s for k, s in states.items())
 
-        await self.until(reached, states)
+        await self.until(reached, states, patience)
 
     async def settles(self):
         """Until every change is done and shown."""
         app = self.app
-        await self.until(lambda: not app.pending and self.desk.scene.answers == app.feed.asked)
+        await self.until(
+            lambda: not app.changes.unfinished and self.desk.scene.answers == app.feed.asked
+        )
 
     async def go_to(self, key):
         """By keys alone, to the job or to the folded row that holds it."""
@@ -129,6 +132,7 @@ class Seat:
 
 @asynccontextmanager
 async def seated(*remotes, size=(130, 40), backend=None):
+    assert "JOBTERM_HOME" in os.environ, "use the `context` fixture, or this is the real state"
     context = Context()
     app = Console(context, remotes, backend)
     try:

@@ -1,16 +1,19 @@
 """Cluster panes, on the test bed's real schedulers and sshd."""
 
 import re
+from pathlib import Path
 
 import pytest
 
 from jobterm.backends.transport.connect import logout
+from jobterm.core.job import Site
 from jobterm.tui.dialogs.dialog import Dialog
 from tests.backends.condor.end_to_end.account import condor_account
 from tests.testbed.fixtures import TWO_FACTOR_CODE
 from tests.tui.seat import seated, steps
 
 account = pytest.fixture(condor_account)
+on_each_scheduler = pytest.mark.parametrize("backend", ["slurm", "condor"])
 
 
 @pytest.fixture
@@ -80,17 +83,17 @@ async def test_m_sends_a_job_to_the_cluster_and_u_brings_it_back(laptop, account
         await seat.press("3", "m")
         await seat.sees_dialog("Send 1 a to", "▶ cluster")
         await seat.press("enter")
-        await seat.until(lambda: seat.row(1).scheduler_id and not seat.app.pending)
+        await seat.until(lambda: seat.row(1).scheduler_id and not seat.app.changes.pending)
         await seat.sees("Sent 1 a to cluster.")
         await seat.press("u")
-        await seat.until(lambda: not seat.row(1).remote and not seat.app.pending)
+        await seat.until(lambda: not seat.row(1).remote and not seat.app.changes.pending)
         assert account.run("squeue --me -h") == ""
 
         await seat.go_to(1)
         await seat.press("m")
         await seat.sees_dialog("Another host")
         await seat.press("pagedown", "pagedown", "enter", *"cluster/slurm", "enter")
-        await seat.until(lambda: seat.row(1).scheduler_id and not seat.app.pending)
+        await seat.until(lambda: seat.row(1).scheduler_id and not seat.app.changes.pending)
         await seat.go_to(1)
         await seat.press("h")
         await seat.shows({1: "done", 2: "held"})
@@ -98,6 +101,119 @@ async def test_m_sends_a_job_to_the_cluster_and_u_brings_it_back(laptop, account
         await seat.sees("Pulled ")
         [where] = laptop.project.glob("**/where")
         assert where.read_text() == f"{account.home}\n"
+
+
+async def test_m_offers_each_backend_of_a_host(laptop, account, queue):
+    queue(steps(a="echo at $HOME"), hold=True)
+    async with seated("cluster") as seat:
+        await seat.sees("HTCondor on cluster · empty")
+        await seat.press("3", "m")
+        await seat.sees_dialog("▶ cluster ", "cluster/condor", "cluster/direct")
+        await seat.press("j", "j", "enter")
+        await seat.sees("Sent 1 a to cluster/direct.")
+        await seat.settles()
+        await seat.press("h")
+        await seat.sees(f"│ at {account.home}")
+        assert seat.row(1).site == Site("cluster")
+
+
+def sequence_on(backend, **more):
+    """The first step runs until `go` exists, and each notes its name when it ends."""
+    head = f"[defaults]\nremote = 'cluster'\nbackend = '{backend}'"
+    note = "echo {name} >> ~/ran"
+    gate = "until [ -e ~/go ]; do sleep 0.2; done"
+    commands = {name: f"{note}\n{more.get(name, '')}" for name in "abc"}
+    return steps(head, gate=f"{gate}; {note}", **commands)
+
+
+@on_each_scheduler
+async def test_quick_moves_a_hold_and_an_edit_reach_the_scheduler_and_are_undone(
+    laptop, account, queue, backend
+):
+    queue(sequence_on(backend))
+    async with seated("cluster", backend=backend) as seat:
+
+        async def gives(keys, order):
+            await seat.press(*keys)
+            await seat.settles()
+            assert "".join(re.findall(r"[○◆] \d ([abc]) ", seat.text)) == order, seat.news
+
+        await seat.shows({1: "running"})
+        await seat.go_to(2)
+        for keys, order in [("JJ", "bca"), ("K", "bac"), ("TBu", "abc"), ("u", "bac")]:
+            await gives(keys, order)
+        await seat.press("h")
+        await seat.shows({2: "held"})
+        await seat.press("u")
+        await seat.shows({2: "queued"})
+
+        await seat.press("e")
+        await seat.sees_dialog("Edit 2 a")
+        await seat.fill("CPUs", "2")
+        await seat.press("enter")
+        await seat.until(lambda: seat.row(2).cpus == 2)
+        await seat.press("u")
+        await seat.until(lambda: seat.row(2).cpus is None)
+
+        account.run("touch go")
+        await seat.shows(dict.fromkeys((1, 2, 3, 4), "done"), patience=180)
+        assert account.run("cat ran").split() == ["gate", "b", "a", "c"]
+
+
+@on_each_scheduler
+async def test_start_from_cancels_what_a_scheduler_cannot_skip_then_resume_and_clone(
+    laptop, account, queue, backend
+):
+    queue(sequence_on(backend, c="after = ['b']"))
+    async with seated("cluster", backend=backend) as seat:
+        await seat.shows({1: "running"})
+        await seat.go_to(4)
+        await seat.press("s")
+        await seat.sees("can only cancel them; 4 c would then be held")
+        await seat.go_to(3)
+        await seat.press("s")
+        await seat.sees_dialog("Start queue from step 2?", "○ 2 a", "can only cancel them", "▶ No")
+        await seat.press("y")
+        await seat.shows({2: "cancelled"})
+        account.run("touch go")
+        await seat.shows({3: "done", 4: "done"}, patience=120)
+
+        await seat.go_to(2)
+        await seat.press("r")
+        await seat.shows({2: "done"})
+        await seat.go_to(3)
+        await seat.press("c")
+        await seat.sees_dialog(f"cluster/{backend}", "1 queued")
+        await seat.press("enter")
+        await seat.shows({5: "done"})
+        assert account.run("cat ran").split() == ["gate", "b", "c", "a", "b"]
+
+
+async def test_a_scripts_stderr_is_one_choice_away(laptop, account, context):
+    account.run("sbatch -p cpu -e err --wrap 'echo to-out; echo to-err >&2; sleep 300'")
+    async with seated("cluster", backend="slurm") as seat:
+        await seat.sees("│ to-out")
+        await seat.press("4", "a")
+        await seat.sees_dialog("attempt 1, stderr")
+        await seat.press("j", "enter")
+        await seat.sees("┃ to-err", "attempt 1, stderr · following")
+        await seat.press("x", "y")
+        await seat.until(lambda: account.run("squeue --me -h") == "")
+
+
+async def test_an_unknown_host_key_is_trusted_only_on_yes(laptop, relay, context):
+    known_hosts = Path(relay.ssh_config).with_name("known_hosts")
+    known_hosts.write_text("")
+    async with seated("cluster", backend="slurm") as seat:
+        await seat.sees_dialog("is not known yet", "SHA256:", "▶ No")
+        await seat.press("enter")
+        await seat.sees("! cluster: no answer")
+        assert known_hosts.read_text() == ""
+        await seat.press("R")
+        await seat.sees_dialog("SHA256:")
+        await seat.press("y")
+        await seat.sees("Slurm on cluster · empty")
+        assert "ssh-ed25519" in known_hosts.read_text()
 
 
 async def test_a_job_held_for_its_memory_is_one_form_from_running_again(laptop, queue):

@@ -32,7 +32,7 @@ async def test_a_second_cancel_kills_a_job_that_ignores_the_first(jobterm, queue
     jobterm.configure(local="grace = '10m'")
     queue(steps(stubborn=f"trap '' TERM; echo ready; {FOREVER}"))
     async with seated() as seat:
-        await seat.sees("ready")
+        await seat.sees("│ ready")
         await seat.press("2", "x", "y")
         await seat.sees("being cancelled")
         await seat.press("x")
@@ -61,7 +61,7 @@ async def test_hold_toggles_and_undo_restores_only_what_it_changed(queue, contex
 async def test_pause_signal_and_drain(jobterm, queue, context):
     queue(steps(worker=f"trap 'echo got-usr1' USR1; echo ready; {FOREVER}"))
     async with seated() as seat:
-        await seat.sees("ready")
+        await seat.sees("│ ready")
         await seat.press("2", "p")
         await seat.shows({1: "paused"})
         await seat.press("u")
@@ -72,6 +72,9 @@ async def test_pause_signal_and_drain(jobterm, queue, context):
         await seat.press("y")
         await seat.sees("got-usr1")
 
+        await seat.press("H", "H")
+        await seat.settles()
+        assert not context.draining
         await seat.press("H")
         await seat.sees("draining")
         queue(steps(late="true"), name="late.toml")

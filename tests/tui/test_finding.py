@@ -133,6 +133,14 @@ async def test_copy_id_command_path_and_log_text(queue, copied):
         assert copied == ["1", command, seat.row(1).log, "two\nthree", "ne\ntw"]
 
 
+async def test_copy_takes_the_marked_jobs_log_and_not_the_cursors(queue, copied):
+    queue(steps(a="true", b="true"), hold=True)
+    async with seated() as seat:
+        await seat.press("3", "space", "y", "j", "j", "enter")
+        await seat.until(lambda: copied)
+        assert (seat.at, copied) == ("2", [seat.row(1).log])
+
+
 async def test_the_mouse_picks_rows_tabs_and_footer_keys(queue):
     queue(steps(a="true", b="true", grid=SWEEP), hold=True)
     async with seated() as seat:

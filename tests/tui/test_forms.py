@@ -89,6 +89,15 @@ async def test_clone_keeps_argv_parameters_and_secrets_that_it_does_not_show(que
         assert shown_command(new) == "echo 'two words' 1e-3 2"
 
 
+async def test_clone_does_not_turn_chosen_points_into_a_grid(queue):
+    queue(steps(a="true {x} {y}\nsweep = [{ x = 1, y = 1 }, { x = 2, y = 2 }]"), hold=True)
+    async with seated() as seat:
+        await seat.press("3", "c")
+        await seat.sees("cannot spell these points")
+        await seat.press("enter", "j", "c")
+        await seat.sees_dialog("x=1 y=1", "1 queued")
+
+
 async def test_edit_changes_only_what_was_typed_and_is_undone(queue, context):
     queue(steps(a="echo a\ntime = '1h'\nretries = 1", b="echo b\ntime = '2h'"), hold=True)
     before = context.jobs([1, 2])

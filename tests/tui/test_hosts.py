@@ -20,7 +20,7 @@ async def test_a_hosts_gpus_and_each_ranks_log_show(lab, queue):
     job = "echo I am rank {node_rank}; sleep 300\ngpus = 1\nhosts = ['a', 'b']"
     queue(steps(pair=job))
     async with seated("a", "b") as seat:
-        await seat.sees("I am rank 0")
+        await seat.sees("│ I am rank 0")
         for host in "ab":
             await seat.until(lambda host=host: re.search(rf"│ {host} 0 .* 1 pair", seat.text))
         await seat.press("2", "a")

@@ -76,6 +76,12 @@ async def test_the_gpu_pane_shows_who_is_on_each_card_and_why_a_job_waits(cards,
         await seat.until(lambda: re.search(r"2 second .*GPU", seat.text))
         await seat.press("1")
         assert seat.desk.active is seat.desk.gpus
+        await seat.press("z")
+        await seat.until(lambda: re.search(rf"pid {stranger.pid} .* sleep 600", seat.text))
+        await seat.until(lambda: re.search(r"pid \d+ .*G  1 first", seat.text))
+        await seat.sees("100% ┤")
+        await seat.press("z")
+        await seat.no_longer_sees("pid ")
         stranger.kill()
         stranger.wait()
         await seat.until(lambda: re.search(r"1 RTX 3080 Ti .* 2 second", seat.text))

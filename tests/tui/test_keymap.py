@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from importlib import import_module
 
 import pytest
@@ -47,3 +49,14 @@ def test_a_rebound_key_replaces_the_default_and_is_taken_from_its_old_action():
 def test_bad_keys_are_named(keys, message):
     with pytest.raises(BadInput, match=message):
         Keymap(keys)
+
+
+@pytest.mark.parametrize("key", ["f5", "ctrl+shift+left", "alt+x", "Shift+Tab", "esc", "é"])
+def test_keys_that_terminals_send_are_accepted(key):
+    assert Keymap({"signal": key}).keys("signal")
+
+
+def test_keys_are_checked_without_loading_the_console():
+    code = "import sys, jobterm.tui.start as s; s.check_keys({'cancel': 'd'}); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"textual", "rich"}.intersection(loaded)

@@ -4,6 +4,7 @@ from jobterm.core.errors import BadInput
 from jobterm.core.job import Site
 from jobterm.tui.job_filter import parse_filter
 from jobterm.tui.listing import HISTORY, QUEUE, RUNNING, shelve
+from jobterm.tui.sorting import sortings
 from tests.tui.rows import row
 
 ROWS = [
@@ -39,8 +40,9 @@ def test_a_misspelt_state_names_the_nearest():
 
 
 def test_sorting_by_a_metric_puts_jobs_without_it_last():
-    for order, keys in [("lowest loss", "321"), ("highest loss", "231")]:
-        assert shelve(ROWS, {HISTORY: order}).listings[HISTORY].keys == list(keys)
+    by_name = {sorting.name: sorting for sorting in sortings(["loss"])}
+    for name, keys in [("lowest loss", "321"), ("highest loss", "231")]:
+        assert shelve(ROWS, {HISTORY: by_name[name]}).listings[HISTORY].keys == list(keys)
 
 
 def test_a_sweep_is_one_row_that_counts_all_its_points():

@@ -2,41 +2,15 @@
 
 import subprocess
 import sys
-import uuid
 
-import pytest
+from tests.harness import blocked_on, until
+from tests.tui.seat import steps
 
-from tests.harness import until
-
-
-class Tmux:
-    def __init__(self, jobterm):
-        self._argv = ["tmux", "-u", "-f", "/dev/null", "-L", f"jobterm-{uuid.uuid4().hex[:8]}"]
-        self._jobterm = jobterm
-
-    def __call__(self, *args, check=True):
-        env = self._jobterm.env | {"LANG": "C.UTF-8", "COLUMNS": "80"}
-        place = {"env": env, "cwd": self._jobterm.project}
-        done = subprocess.run([*self._argv, *args], capture_output=True, text=True, **place)
-        assert not check or done.returncode == 0, done.stderr
-        return done.stdout
-
-    def screen(self):
-        return self("capture-pane", "-p")
-
-    def sees(self, *texts):
-        until(lambda: all(map(self.screen().__contains__, texts)), self.screen)
-
-
-@pytest.fixture
-def tmux(jobterm):
-    tmux = Tmux(jobterm)
-    yield tmux
-    tmux("kill-server", check=False)
+WHEEL_DOWN = 65
 
 
 def test_queue_paste_copy_resize_and_quit_while_the_job_goes_on(jobterm, tmux):
-    tmux("new-session", "-d", "-x80", "-y24", "jobterm; echo left with $?; sleep 600")
+    tmux.start(size=(80, 24))
     tmux.sees("No jobs yet")
     tmux("send-keys", "-l", "necho 'Epoch 7/9 [/é]'; until [ -e go ]; do sleep 0.1; done")
     tmux("send-keys", "Enter")
@@ -55,6 +29,23 @@ def test_queue_paste_copy_resize_and_quit_while_the_job_goes_on(jobterm, tmux):
     assert jobterm.job(1)["state"] == "running"
     jobterm.write("go")
     assert jobterm.reaches(1)["state"] == "done"
+
+
+def test_the_mouse_and_a_notification_pass_through_a_terminal(jobterm, tmux):
+    jobterm.launch(steps(first="true", second=f"{blocked_on('go')}; exit 3"), "--hold")
+    tmux.start()
+    tmux("pipe-pane", f"cat > {jobterm.project}/sent")
+    tmux.point("2 second")
+    tmux.sees("▌ ◆ 2 second")
+    tmux("send-keys", "k")
+    tmux.sees("▌ ◆ 1 first")
+    tmux.point("◆ 1 first", WHEEL_DOWN)
+    tmux.sees("▌ ◆ 2 second")
+    tmux.point("h hold")
+    tmux.sees("● 2 second")
+    jobterm.write("go")
+    wrapped = b"\x1bPtmux;\x1b\x1b]9;jobterm: 2 second failed: exit code 3.\x1b\x1b\\\x1b\\"
+    until(lambda: wrapped in (jobterm.project / "sent").read_bytes(), tmux.screen)
 
 
 def test_the_first_frame_waits_for_nothing_that_it_does_not_show():

@@ -8,7 +8,7 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal
 from textual.widgets import Input
 
-from jobterm.tui.dialogs.dialog import Dialog, box, hints, text_field, text_lines
+from jobterm.tui.dialogs.dialog import Dialog, hints, text_field, text_lines
 from jobterm.tui.draw import Line, wrap
 
 
@@ -16,12 +16,11 @@ class Confirm(Dialog[bool]):
     """Enter alone says no."""
 
     KEYS: ClassVar = {
-        "y": "yes",
-        "Y": "yes",
-        "n": "give_up",
-        "q": "give_up",
         "enter": "choose",
-    } | dict.fromkeys(("left", "right", "tab", "shift+tab", "h", "l"), "switch")
+        **dict.fromkeys(("y", "Y"), "yes"),
+        **dict.fromkeys(("n", "N", "q"), "give_up"),
+        **dict.fromkeys(("left", "right", "tab", "shift+tab", "h", "l"), "switch"),
+    }
 
     def __init__(
         self,
@@ -39,14 +38,15 @@ class Confirm(Dialog[bool]):
         lines = [
             line
             for part in self._body
-            for line in (wrap(part, self.box_width()) if isinstance(part, str) else [part])
+            for line in (wrap(part, self.text_width) if isinstance(part, str) else [part])
         ]
         self._show_buttons()
-        yield box(self._heading, text_lines(lines), self._buttons, classes="final")
+        yield self.box(self._heading, text_lines(lines), self._buttons, classes="final")
 
     def _show_buttons(self) -> None:
         def button(key: str, word: str, chosen: bool) -> Line:
-            return [(f"{'▶' if chosen else ' '} {word} ({key}) ", "on-cursor bold" * chosen)]
+            text = f"{word} ({key}) "
+            return [(f"▶ {text}", "on-cursor bold") if chosen else (f"  {text}", "")]
 
         self._buttons.show_buttons(
             [
@@ -85,9 +85,9 @@ class Question(Dialog[str]):
 
     def compose(self) -> ComposeResult:
         self._field.add_class("boxed")
-        yield box(
+        yield self.box(
             "Log in",
-            text_lines(wrap(self._prompt.strip(), self.box_width())),
+            text_lines(wrap(self._prompt.strip(), self.text_width)),
             Horizontal(text_lines([[("› ", "accent bold")]]), self._field, classes="field"),
             text_lines([hints(("Enter", "send"), ("Esc", "not now"))], "gap"),
         )

@@ -18,6 +18,9 @@ from jobterm.tui.shell import shell_of
 from jobterm.tui.widgets.lines import Lines
 
 T = TypeVar("T")
+USUAL_WIDTH, WIDE = 80, 110
+_FRAME = 4
+"""Cells that a box's border and padding take."""
 
 
 class Dialog(ModalScreen[None], Generic[T], inherit_bindings=False):
@@ -25,6 +28,7 @@ class Dialog(ModalScreen[None], Generic[T], inherit_bindings=False):
 
     CSS_PATH = STYLESHEET
     SCOPED_CSS = False
+    box_width = USUAL_WIDTH
     KEYS: ClassVar[dict[str, str]] = {}
     """Key to method. These go ahead of a text field's own keys."""
 
@@ -69,8 +73,15 @@ class Dialog(ModalScreen[None], Generic[T], inherit_bindings=False):
     def clicked_outside(self) -> None:
         """Nothing by default, since a stray click must not throw away what was typed."""
 
-    def box_width(self, most: int = 78) -> int:
-        return min(self.app.size.width, most) - 4
+    @property
+    def text_width(self) -> int:
+        return min(self.app.size.width, self.box_width) - _FRAME
+
+    def box(self, title: str, *children: Widget, classes: str = "") -> Vertical:
+        frame = Vertical(*children, classes=f"box {classes}".strip())
+        frame.border_title = Content(safe(title))
+        frame.styles.width = self.box_width
+        return frame
 
 
 def _free_closed_widgets() -> None:
@@ -79,12 +90,6 @@ def _free_closed_widgets() -> None:
         from textual._styles_cache import StylesCache
 
         StylesCache.get_inner_outer.cache_clear()
-
-
-def box(title: str, *children: Widget, classes: str = "") -> Vertical:
-    frame = Vertical(*children, classes=f"box {classes}".strip())
-    frame.border_title = Content(safe(title))
-    return frame
 
 
 def text_lines(lines: Iterable[Line] = (), classes: str = "") -> Lines:

@@ -6,9 +6,11 @@ from functools import partial
 from typing import ClassVar
 
 from jobterm.tui.completion import paths_starting
+from jobterm.tui.dialogs.dialog import text_field
 from jobterm.tui.dialogs.picker import Choice, Picker
 from jobterm.tui.shell import shell_of
 
+_HINT = "The path of a queue file, sbatch script or submit file"
 _KINDS = {
     ".toml": "queue file",
     **dict.fromkeys((".sh", ".sbatch", ".slurm"), "script"),
@@ -24,10 +26,9 @@ class FilePicker(Picker[str]):
         super().__init__("Open", [], then, verb="open", searchable=True)
         self._recent = recent
         self._listed: str | None = None
+        self._path = self._field = text_field(placeholder=_HINT)
 
     def on_mount(self) -> None:
-        assert self._field
-        self._field.placeholder = "The path of a queue file, sbatch script or submit file"
         self.narrow("")
 
     def narrow(self, query: str) -> None:
@@ -39,28 +40,30 @@ class FilePicker(Picker[str]):
         shell_of(self).background("paths", work, listed, latest_only=True)
 
     def complete(self) -> None:
-        if self._field and self._shown and self._listed == self._field.value:
-            self._field.value = self._shown[self._at].value
-            self._field.cursor_position = len(self._field.value)
+        self._type(self._chosen_path())
 
     async def choose(self) -> None:
-        assert self._field
-        typed = self._field.value
-        path = self._shown[self._at].value if self._shown and self._listed == typed else typed
-        if path:
+        if path := self._chosen_path():
             await self.answer(path)
 
     async def answer(self, value: str) -> None:
-        assert self._field
         if value.endswith("/"):
-            self._field.value = value
-            self._field.cursor_position = len(value)
+            self._type(value)
         else:
             await super().answer(value)
 
+    def _chosen_path(self) -> str:
+        """What was typed, if the list has not caught up with that."""
+        typed = self._path.value
+        return self._shown[self._at].value if self._shown and self._listed == typed else typed
+
+    def _type(self, path: str) -> None:
+        self._path.value = path
+        self._path.cursor_position = len(path)
+
     def _choices_for(self, query: str) -> list[Choice[str]]:
         choices = [
-            Choice(path, [(path, "accent" * path.endswith("/"))], _kind(path))
+            Choice(path, [(path, "accent" if path.endswith("/") else "")], _kind(path))
             for path in paths_starting(query, ".")
             if query or path.endswith("/") or _kind(path)
         ]
@@ -70,7 +73,7 @@ class FilePicker(Picker[str]):
             for path in ([] if query else self._recent()[:5])
             if os.path.exists(path)
         ]
-        return recent + [choice._replace(section="Here" * bool(recent)) for choice in choices]
+        return recent + [choice._replace(section="Here" if recent else "") for choice in choices]
 
 
 def _kind(path: str) -> str:

@@ -10,12 +10,11 @@ from textual.containers import Horizontal
 from textual.suggester import Suggester
 
 from jobterm.core.errors import BadInput
-from jobterm.tui.dialogs.dialog import Dialog, box, hints, text_field, text_lines
-from jobterm.tui.draw import Line, wrap
+from jobterm.tui.dialogs.dialog import WIDE, Dialog, hints, text_field, text_lines
+from jobterm.tui.draw import Line, padded, rule, wrap
 from jobterm.tui.shell import shell_of
 
 Values = Mapping[str, str]
-_WIDTH = 110
 _PAUSE = 0.12
 
 
@@ -42,6 +41,7 @@ class _Completer(Suggester):
 
 
 class Form(Dialog[Values]):
+    box_width = WIDE
     KEYS: ClassVar = {
         "enter": "submit",
         **dict.fromkeys(("tab", "down"), "next_field"),
@@ -67,6 +67,7 @@ class Form(Dialog[Values]):
         self._outlook = text_lines()
         self._refused = (self.values, problem)
         self._checked: Values | None = None
+        self._shown: Sequence[Line | str] = []
         self._wrong = ""
         self._first = next((at for at, field in enumerate(fields) if field.name == first), 0)
 
@@ -82,17 +83,19 @@ class Form(Dialog[Values]):
         rows = zip(self._labels, self._inputs, strict=True)
         keys = hints(("Enter", self._verb), ("Tab", "next"), ("→", "complete"), ("Esc", "close"))
         self._show([])
-        yield box(
+        yield self.box(
             self._heading,
             *(Horizontal(label, entry, classes="field") for label, entry in rows),
             self._outlook,
             text_lines([keys]),
-            classes="wide",
         )
 
     def on_mount(self) -> None:
         self.set_focus(self._inputs[self._first])
         self._check()
+
+    def on_resize(self) -> None:
+        self._show(self._shown)
 
     def on_descendant_focus(self) -> None:
         self._show_labels()
@@ -134,10 +137,10 @@ class Form(Dialog[Values]):
         shell_of(self).lanes.submit("form", work, passed, failed, latest_only=True)
 
     def _error_lines(self, message: str) -> list[Line]:
-        return wrap(f"✗ {message}", self.box_width(_WIDTH), "bad")
+        return wrap(f"✗ {message}", self.text_width, "bad")
 
     def _show(self, outlook: Sequence[Line | str]) -> None:
-        width = self.box_width(_WIDTH)
+        self._shown, width = outlook, self.text_width
         height = max(2, min(self.app.size.height - len(self._fields) - 7, 9))
         lines = [
             line
@@ -146,12 +149,11 @@ class Form(Dialog[Values]):
         ]
         if len(lines) > height:
             lines[height - 1 :] = [[("…", "muted")]]
-        rule: Line = [("─" * width, "border")]
-        self._outlook.show([rule, *lines, *[[]] * (height - len(lines)), rule])
+        self._outlook.show([rule(width), *padded(lines, height), rule(width)])
         self._show_labels()
 
     def _show_labels(self) -> None:
-        width = max(len(field.label) for field in self._fields) + 1
+        width = max(len(field.label) for field in self._fields) + 2
         for field, label, entry in zip(self._fields, self._labels, self._inputs, strict=True):
             symbol, role = ("▶", "accent bold") if entry is self.focused else (" ", "muted")
             if field.name == self._wrong:

@@ -9,8 +9,8 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal
 from textual.content import Content
 
-from jobterm.tui.dialogs.dialog import Dialog, box, hints, text_field, text_lines
-from jobterm.tui.draw import Line, plain, spread, wrap
+from jobterm.tui.dialogs.dialog import USUAL_WIDTH, WIDE, Dialog, hints, text_field, text_lines
+from jobterm.tui.draw import Line, padded, plain, rule, spread, width_of, wrap
 from jobterm.tui.shell import shell_of
 
 T = TypeVar("T")
@@ -48,11 +48,15 @@ class Picker(Dialog[T]):
         first: int = 0,
         searchable: bool = False,
         wide: bool = False,
+        most_lines: int = 60,
         preview: Callable[[T], object] | None = None,
         otherwise: Callable[[], object] | None = None,
     ) -> None:
         super().__init__(then, otherwise)
-        self._heading, self._verb, self._wide, self._preview = title, verb, wide, preview
+        self._heading, self._preview, self._most_lines = title, preview, most_lines
+        self._keys = hints(("↑↓", "move"), ("Enter", verb), ("Esc", "close"))
+        most = WIDE if wide else USUAL_WIDTH
+        self.box_width = most if searchable else min(_width_for(title, self._keys, choices), most)
         self._choices = self._shown = choices
         self._at, self._top = first, 0
         self._field = text_field(placeholder="Type to search") if searchable else None
@@ -64,10 +68,8 @@ class Picker(Dialog[T]):
     def compose(self) -> ComposeResult:
         prompt = text_lines([[("› ", "accent bold")]])
         search = [Horizontal(prompt, self._field, classes="field")] if self._field else []
-        keys = text_lines([hints(("↑↓", "move"), ("Enter", self._verb), ("Esc", "close"))], "gap")
-        self._box = box(
-            self._heading, *search, self._list, self._detail, keys, classes="wide" * self._wide
-        )
+        keys = text_lines([self._keys], "gap")
+        self._box = self.box(self._heading, *search, self._list, self._detail, keys)
         yield self._box
 
     def on_mount(self) -> None:
@@ -132,37 +134,45 @@ class Picker(Dialog[T]):
         self._draw()
 
     def _draw(self) -> None:
-        width = self.box_width(110 if self._wide else 78)
-        longest = max(
-            (choice.detail.count("\n") + 1 for choice in self._choices if choice.detail), default=0
-        )
-        detail_height = min(longest + 1, self.app.size.height // 3) if longest else 0
-        room = max(3, min(self.app.size.height - 7 - detail_height - bool(longest), 60))
-        # The height is that of the whole list, so that the box stands still while typing.
-        height = min(max(self.LEAST_HEIGHT, len(_with_sections(self._choices))), room)
+        """It is as high as all the choices need, so that it stands still while typing."""
+        details = (choice.detail for choice in self._choices if choice.detail)
+        longest = max((detail.count("\n") + 1 for detail in details), default=0)
+        detail_height = min(longest + 1, self.app.size.height // 3) + 1 if longest else 0
+        room = max(3, min(self.app.size.height - 7 - detail_height, self._most_lines))
+        self._draw_list(min(max(self.LEAST_HEIGHT, len(_with_sections(self._choices))), room))
+        self._draw_detail(detail_height)
+
+    def _draw_list(self, height: int) -> None:
         entries = _with_sections(self._shown)
         cursor = entries.index(self._at) if entries else 0
         self._top = max(0, min(self._top, cursor - 1), cursor - height + 1)
         visible = entries[self._top : self._top + height]
         self._line_choices = [entry if isinstance(entry, int) else None for entry in visible]
-        lines = [self._line(entry, width) for entry in visible] or [[("  Nothing here.", "muted")]]
-        self._list.show(lines + [[]] * (height - len(lines)))
-        text = _from_match(self._shown[self._at].detail, self._query) if self._shown else ""
-        detail = wrap(text[:4000], width, "muted")
-        rule: Line = [("─" * width, "border")]
-        self._detail.show(
-            [rule, *detail, *[[]] * detail_height][: detail_height + 1] if longest else []
-        )
+        lines = [self._line(entry) for entry in visible] or [[("  Nothing here.", "muted")]]
+        self._list.show(padded(lines, height))
         place = f"{self._at + 1} of {len(self._shown)}" if len(entries) > height else ""
         self._box.border_subtitle = Content(place)
 
-    def _line(self, entry: int | str, width: int) -> Line:
+    def _draw_detail(self, height: int) -> None:
+        text = _from_match(self._shown[self._at].detail, self._query) if self._shown else ""
+        lines = [rule(self.text_width), *wrap(text[:4000], self.text_width, "muted")]
+        self._detail.show(padded(lines, height))
+
+    def _line(self, entry: int | str) -> Line:
         if isinstance(entry, str):
             return [(entry, "muted bold")]
         choice, chosen = self._shown[entry], entry == self._at
         label = [("▶ " if chosen else "  ", "accent"), *choice.label]
-        line = spread(label, [(f" {choice.aside} ", "muted")], width)
+        line = spread(label, [(f" {choice.aside} ", "muted")], self.text_width)
         return [(text, f"{roles} on-cursor") for text, roles in line] if chosen else line
+
+
+def _width_for(title: str, keys: Line, choices: Sequence[Choice[T]]) -> int:
+    """A short menu gets a small box, so that its two columns stay together."""
+    label = max((width_of(choice.label) for choice in choices), default=0)
+    aside = max((width_of([(choice.aside, "")]) for choice in choices), default=0)
+    detail = max((width_of([(choice.detail, "")]) for choice in choices), default=0)
+    return 8 + max(width_of([(title, "")]), width_of(keys), label + aside + 4, detail)
 
 
 def _from_match(text: str, query: str) -> str:

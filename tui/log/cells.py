@@ -18,7 +18,10 @@ Run = tuple[str, Style]
 @lru_cache(maxsize=512)
 def runs(raw: bytes) -> tuple[Run, ...]:
     """The line as a terminal would leave it: of a progress bar, only the last state."""
-    states = _RUBBED_OUT.sub("\r", raw.decode(errors="replace").rstrip("\n")).split("\r")
+    line = raw.decode(errors="replace").rstrip("\n")
+    if line.isascii() and line.isprintable():  # most lines, and a flood has many
+        return ((line, Style.null()),)
+    states = _RUBBED_OUT.sub("\r", line).split("\r")
     state = next((state for state in reversed(states) if safe(state).strip()), "")
     decoder = AnsiDecoder()
     found: list[Run] = []

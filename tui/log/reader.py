@@ -17,6 +17,7 @@ from jobterm.tui.shell import Shell
 _MARGIN = 200
 _SAME_FRAME = 0.006
 """Seconds worth waiting for a local log, to draw it with the cursor and not a frame later."""
+_PAUSE_WHILE_TYPING = 2.0
 _SCROLL_BUDGET = 64 * pages.LARGEST_READ
 
 
@@ -48,7 +49,7 @@ class Reader:
     def open(self, log: Log | None) -> None:
         before, self.log = self.log, log
         if before and log and before.key == log.key:
-            if before[3:] != log[3:]:
+            if before._replace(source=log.source) != log:
                 self._read_at = 0
                 self._changed()
             return
@@ -71,7 +72,10 @@ class Reader:
     def poll(self) -> None:
         if not self.log or self._reading:
             return
-        if monotonic() - self._read_at < self.log.interval * (5 if self.problem else 0.8):
+        pause = self.log.interval * (5 if self.problem else 0.8)
+        if self._shell.typist.is_typing:  # Painting a busy log would delay the next key.
+            pause = max(pause, _PAUSE_WHILE_TYPING)
+        if monotonic() - self._read_at < pause:
             return
         page = self.window.page
         if self.window.following:

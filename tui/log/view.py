@@ -164,8 +164,10 @@ class LogView(Pane):
             place = (f"searching, at {reader.searched / max(self.window.page.size, 1):.0%}", "warn")
         elif self.window.following:
             place = ("following" if self._rows else "", "muted")
+        elif (reached := self.extent()[1]) < 1:
+            place = (f"scrolled to {min(reached, 0.99):.0%}", "warn")
         else:
-            place = (f"scrolled to {self.extent()[1]:.0%}", "warn")
+            place = ("not following", "warn")
         parts = [
             (f"! {reader.problem}" if reader.problem and self._rows else "", "bad"),
             (reader.log.label, "muted"),
@@ -174,22 +176,19 @@ class LogView(Pane):
         ]
         return joined(([part] for part in parts if part[0]), " · ")
 
-    def body_line(self, y: int) -> Strip:
+    def body_line(self, y: int) -> list[Segment]:
+        paint = self.paint
         if not self._rows:
             note = self.welcome or wrap(self._why_empty(), self.inner_width - 2, "muted")
-            return self.paint.strip(
-                [(" ", ""), *note[y]] if y < len(note) else [], self.inner_width
-            )
+            return paint.segments([(" ", ""), *note[y]], self.inner_width) if note[y:] else []
         if y >= len(self._rows):
-            return Strip([])
-        row = self._rows[y]
-        base = self.paint.style("")
+            return []
+        row, base = self._rows[y], paint.style("")
         pieces = cells.styled(row.line.raw, row.start, row.end, self._overlays(row))
-        strip = Strip([Segment(text, base + style) for text, style in pieces])
-        if not self.wrapping:
-            strip = strip.crop(self._left, self._left + self.inner_width - 1)
-        gutter = Segment("▶" if self._has_match(row) else " ", self.paint.style("warn"))
-        return Strip([gutter, *strip])
+        segments = [Segment(text, base + style) for text, style in pieces]
+        if self._left and not self.wrapping:
+            segments = list(Strip(segments).crop(self._left))
+        return [Segment("▶" if self._has_match(row) else " ", paint.style("warn")), *segments]
 
     def _why_empty(self) -> str:
         reader = self.reader

@@ -1,5 +1,6 @@
 """What the verbs that change jobs share: choosing them, asking first, telling the outcome."""
 
+from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from time import monotonic
 
@@ -27,6 +28,7 @@ def named(rows: Sequence[Row]) -> str:
 
 
 def lane_of(rows: Sequence[Row]) -> str:
+    """Jobs of several machines go in a remote's lane, to keep this machine's free."""
     return max(row.remote for row in rows)
 
 
@@ -37,7 +39,7 @@ def outcome(did: str, done: Done, undo: Change | None = None) -> Outcome:
     for ref, why in done.refused.items():
         by_reason.setdefault(why, []).append(ref)
     for why, refs in by_reason.items():
-        lines.append(f"Not {', '.join(refs[:5])}{', …' * (len(refs) > 5)}: {why}")
+        lines.append(f"Not {', '.join(refs[:5])}{', …' if refs[5:] else ''}: {why}")
     role = "bad" if done.refused else "warn" if done.notes or not lines else "good"
     text = "\n".join([*lines, *done.notes]) or "There was nothing to do."
     return Outcome(text, role, undo if done.rows else None)
@@ -54,8 +56,6 @@ def unmark(console: Console) -> None:
 def confirm(
     console: Console, title: str, warning: str, rows: Sequence[Row], then: Callable[[], object]
 ) -> object:
-    from collections import Counter
-
     from jobterm.tui.dialogs.ask import Confirm
 
     most = max(2, min(console.size.height - 12, 12))
@@ -63,7 +63,7 @@ def confirm(
     if rest := rows[most:]:
         states = counts_text(Counter(row.state for row in rest), ", ")
         body.append([(f"… and up to {shown_id(rest[-1])}: ", "muted"), *states])
-    return console.push_screen(Confirm(title, [*body, "", warning], then))
+    return console.push_screen(Confirm(title, [*body, "", warning] if warning else body, then))
 
 
 def copy_progress(console: Console) -> Progress:

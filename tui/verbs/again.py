@@ -8,11 +8,13 @@ from jobterm.actions import resume as resuming
 from jobterm.actions.control import skip
 from jobterm.actions.launch.refreezing import Code
 from jobterm.actions.resume import CodeChanged, Resumption
+from jobterm.backends.registry import backend_title
 from jobterm.core.job import ENDED, UNSUCCESSFUL, WAITING
 from jobterm.core.rows import Row
 from jobterm.tui.app import Console
 from jobterm.tui.changes import Change, Outcome
 from jobterm.tui.dialogs.picker import Choice, Picker
+from jobterm.tui.listing import is_stalled
 from jobterm.tui.shell import Refused
 from jobterm.tui.verbs.acting import (
     confirm,
@@ -38,8 +40,7 @@ def resume(console: Console) -> None:
 
 
 def resumable(rows: Sequence[Row]) -> list[Row]:
-    stalled = ("scheduler", "dependency")
-    return [row for row in rows if row.state in UNSUCCESSFUL or row.holder in stalled]
+    return [row for row in rows if row.state in UNSUCCESSFUL or is_stalled(row)]
 
 
 def start_from(console: Console) -> None:
@@ -50,7 +51,7 @@ def start_from(console: Console) -> None:
     if any(row.batch_id != first.batch_id for row in rows):
         raise Refused("The marked jobs are of several batches. Start one batch at a time.")
     load = partial(console.sources.batch, first)
-    console.background("details ", load, partial(_start_batch, console, first))
+    console.background(f"details {first.remote}", load, partial(_start_batch, console, first))
 
 
 def _start_batch(console: Console, first: Row, batch: Sequence[Row]) -> object:
@@ -61,7 +62,7 @@ def _start_batch(console: Console, first: Row, batch: Sequence[Row]) -> object:
     go_on = partial(queue_again, console, [first], Resumption(start_from=str(first.step)))
     if not any(row.state == "done" for row in ended):
         return go_on()
-    title = f"Run {first.batch} again" + f" from step {first.step}" * bool(first.step) + "?"
+    title = f"Run {first.batch} again{f' from step {first.step}' if first.step else ''}?"
     warning = "Finished jobs start afresh, and may overwrite their results. Their logs stay."
     return confirm(console, title, warning, ended, go_on)
 
@@ -78,14 +79,36 @@ def _skip_to(console: Console, first: Row, batch: Sequence[Row]) -> object:
         raise Refused(
             f"Step {first.step} is {first.state}, and no earlier step waits to be skipped."
         )
+    title = f"Start {first.batch} from step {first.step}?"
+    if any(row.offered for row in waiting):
+        return _cancel_earlier(console, title, waiting, [r for r in batch if r.step >= first.step])
 
     def work() -> Outcome:
         done = skip(console.context, waiting, f"passed over, to start from step {first.step}")
         return outcome(f"Skipped {{}}. Step {first.step} is next.", done)
 
     go_on = partial(console.change, Change(f"Skipping {named(waiting)}", lane_of(waiting), work))
-    title = f"Start {first.batch} from step {first.step}?"
     return confirm(console, title, "These earlier jobs are skipped.", waiting, go_on)
+
+
+def _cancel_earlier(
+    console: Console, title: str, earlier: Sequence[Row], later: Sequence[Row]
+) -> object:
+    """A scheduler cannot skip a job, but a sequence goes on past a cancelled one."""
+    scheduler = backend_title(next(row.backend for row in earlier if row.offered))
+    why = f"{scheduler} has the earlier steps already, and can only cancel them"
+    steps = {row.step for row in earlier}
+    needy = (row for row in later if row.stop_on_failure or steps.intersection(row.after_steps))
+    if stuck := next(needy, None):
+        raise Refused(
+            f"{why}; {named([stuck])} would then be held. Cancel the batch, and launch its file "
+            f"from this step with {console.keymap.label('open_file')}."
+        )
+    cancel = partial(control.cancel, console.context, earlier)
+    go_on = partial(
+        console.change, simple_change("Cancelling {}", "Cancelled {}.", earlier, cancel)
+    )
+    return confirm(console, title, f"{why}. The later steps go on.", earlier, go_on)
 
 
 def queue_again(console: Console, rows: Sequence[Row], how: Resumption) -> None:

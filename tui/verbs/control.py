@@ -50,11 +50,15 @@ def cancel(console: Console) -> object:
         unmark(console)
         console.change(simple_change("Cancelling {}", "Cancelled {}.", rows, work))
 
-    again = f"{console.keymap.label('resume')} queues a cancelled job again."
-    warning = "Work since the last checkpoint is lost. " * any(r.state in ACTIVE for r in rows)
-    warning = "It has been asked to stop already. This ends it at once. " if forced else warning
+    warnings = []
+    if forced:
+        warnings.append("It has been asked to stop already. This ends it at once.")
+    elif any(row.state in ACTIVE for row in rows):
+        warnings.append("Work since the last checkpoint is lost.")
+    if all(row.id for row in rows):
+        warnings.append(f"{console.keymap.label('resume')} queues a cancelled job again.")
     title = f"{'Kill' if forced else 'Cancel'} {named(rows)}?"
-    return confirm(console, title, warning + again * all(row.id for row in rows), rows, go_on)
+    return confirm(console, title, " ".join(warnings), rows, go_on)
 
 
 def hold(console: Console) -> None:
@@ -111,12 +115,16 @@ def signal(console: Console) -> object:
 
 
 def drain(console: Console) -> None:
-    def change(on: bool) -> Change:
-        def work() -> Outcome:
-            control.drain(console.context, on)
-            text = "Nothing new starts here. Running jobs go on." if on else "The queue goes on."
-            return Outcome(text, undo=change(not on))
+    console.change(_drain(console.context))
 
-        return Change("Changing the queue", "", work)
 
-    console.change(change(not console.desk.scene.draining))
+def _drain(context: Context, wanted: bool | None = None) -> Change:
+    """Without `wanted` it switches, by the store's word: the screen may be a key behind."""
+
+    def work() -> Outcome:
+        on = not context.draining if wanted is None else wanted
+        control.drain(context, on)
+        text = "Nothing new starts here. Running jobs go on." if on else "The queue goes on."
+        return Outcome(text, undo=_drain(context, not on))
+
+    return Change("Changing the queue", "", work)

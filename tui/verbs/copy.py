@@ -16,11 +16,12 @@ def copy(console: Console) -> object:
         inspector.log.refresh()
         put_on_clipboard(console, text, count(text.count("\n") + 1, "line"))
         return None
-    one = len(rows) == 1
+    one, marked = len(rows) == 1, bool(console.desk.cursor.marks)
+    logs = [inspector.log_path] if one and not marked else [row.log for row in rows]
     texts = {
         "id": " ".join(row.ref for row in rows),
         "command": rows[0].command if one else "",
-        "log path": inspector.log_path if one else "\n".join(row.log for row in rows if row.log),
+        "log path": "\n".join(filter(None, logs)),
         "run folder": "\n".join(row.run_dir for row in rows if row.run_dir),
     }
 

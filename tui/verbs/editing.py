@@ -17,7 +17,7 @@ from jobterm.tui.app import Console
 from jobterm.tui.changes import Change, Outcome
 from jobterm.tui.dialogs.form import FieldError, Form, Values
 from jobterm.tui.draw import Line
-from jobterm.tui.form_fields import keys_from_values, values_from_keys, without_switches
+from jobterm.tui.form_fields import GPU_KEYS, keys_from_values, values_from_keys, without_switches
 from jobterm.tui.shell import Refused
 from jobterm.tui.verbs.acting import chosen, lane_of, named, outcome, simple_change
 from jobterm.tui.verbs.again import queue_again, resumable
@@ -105,9 +105,9 @@ def resume_with(console: Console) -> None:
         def how(values: Values) -> Resumption:
             values, switches = without_switches(values, ("--fresh",))
             changes = edit.changes(values)
-            if gone := [
-                key for key, value in changes.items() if value is None and "gpu" not in key
-            ]:
+            # One way of asking for GPUs replaces another.
+            gone = [key for key, value in changes.items() if value is None and key not in GPU_KEYS]
+            if gone:
                 field = gone[0] if gone[0] in values else "flags"
                 raise FieldError(field, f"A resume cannot take {gone[0]} away. Give another value.")
             flags = {key: value for key, value in changes.items() if value is not None}
@@ -124,7 +124,8 @@ def resume_with(console: Console) -> None:
             queue_again(console, rows, how(values))
 
         shown = fields(console, f"{_RESOURCES} flags")
-        first = "memory" if "memory" in rows[0].reason and "GPU" not in rows[0].reason else ""
+        # Going over its memory request is what a scheduler most often holds a job for.
+        first = "memory" if rows[0].holder == "scheduler" and rows[0].memory else ""
         title = f"Resume {named(rows)}"
         return console.push_screen(
             Form(title, "resume", shown, edit.values, preview, go_on, first=first)

@@ -1,11 +1,8 @@
 """What the launch, edit and resume forms share."""
 
-from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from jobterm.actions.sites.remotes import known_remotes
-from jobterm.actions.sites.status import known_sites
 from jobterm.core.files.keys import JOB_KEYS, flag_of
 from jobterm.core.job import Job, Site
 from jobterm.core.resolve import shown_command
@@ -14,13 +11,14 @@ from jobterm.tui.app import Console
 from jobterm.tui.completion import complete, complete_word
 from jobterm.tui.dialogs.form import Field
 from jobterm.tui.draw import Line
+from jobterm.tui.machines import known_machines
 
 _FIELDS = {
     "command": ("Command", "such as python train.py --lr {lr}"),
     "name": ("Name", "default: from the command"),
     "machine": ("Machine", "local, an SSH host, or HOST/BACKEND"),
     "gpus": ("GPUs", "how many (2), which (#0,1), or a share of one (8G)"),
-    "cpus": ("CPUs", ""),
+    "cpus": ("CPUs", "such as 8"),
     "memory": ("Memory", "such as 32G"),
     "time": ("Time limit", "such as 90m, 12h or 2d"),
     "sweep": ("Sweep", "such as lr=1e-3,3e-4 seed=1..5"),
@@ -37,26 +35,17 @@ def fields(console: Console, names: str, folder: str = ".") -> list[Field]:
     completers: dict[str, Callable[[str], str | None]] = {
         "command": lambda text: complete(text, history("command"), folder),
         "cwd": lambda text: complete(text, history("cwd"), folder),
-        "machine": lambda text: complete(text, machines(console), None),
+        "machine": lambda text: complete(text, list(machines(console)), None),
         "sweep": lambda text: complete(text, history("sweep"), None),
         "flags": partial(complete_word, words=flags),
     }
     return [Field(name, *_FIELDS[name], completers.get(name)) for name in names.split()]
 
 
-def machines(console: Console) -> list[str]:
-    """As the Machine field takes them: those in use first, and the SSH config's last."""
-    context = console.context
-    sites = [*(news.site for news in console.desk.scene.sites), *known_sites(context)]
-    names = ["local", *console.feed.remotes, *(site.remote for site in sites)]
-    schedulers = [site for site in dict.fromkeys(sites) if site.scheduled]
-    choices = Counter(["", *(site.remote for site in schedulers)])
-    names += [spelled(site) for site in schedulers if choices[site.remote] > 1]
-    return list(dict.fromkeys(filter(None, [*names, *known_remotes(context)])))
-
-
-def spelled(site: Site) -> str:
-    return f"{site.remote or 'local'}/{site.backend}"
+def machines(console: Console) -> dict[str, Site | None]:
+    """Those on the screen come first, and the SSH config's last."""
+    shown = (news.site.remote for news in console.desk.scene.sites)
+    return known_machines(console.context, [*console.feed.remotes, *shown])
 
 
 def command_line(job: Job) -> Line:

@@ -4,6 +4,7 @@ import os
 import shlex
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from math import prod
 
 from jobterm.actions.launch.launch import Request, launch, prepare, summary
 from jobterm.actions.launch.preview import planned_rows
@@ -23,10 +24,11 @@ from jobterm.tui.dialogs.form import Field, FieldError, Form, Values
 from jobterm.tui.dialogs.picker import Choice, Picker
 from jobterm.tui.draw import Line, fit
 from jobterm.tui.form_fields import keys_from_values, launch_switches, params_from, values_from_keys
-from jobterm.tui.listing import Group
+from jobterm.tui.listing import Group, values_of
+from jobterm.tui.machines import remote_of, spelled
 from jobterm.tui.shell import Refused
 from jobterm.tui.verbs.acting import copy_progress
-from jobterm.tui.verbs.forms import as_notes, command_line, fields, spelled
+from jobterm.tui.verbs.forms import as_notes, command_line, fields
 
 _RESOURCES = "machine gpus cpus memory time sweep"
 _PREVIEWED = 6
@@ -40,26 +42,30 @@ def clone(console: Console) -> None:
     cursor = console.desk.cursor
     if not (row := cursor.row) or not row.id:
         raise Refused("jobterm did not launch this job, so it cannot copy it.")
-    points = cursor.item.members if isinstance(cursor.item, Group) else [row]
+    parameters = _parameters(cursor.item.members if isinstance(cursor.item, Group) else [row])
 
     def show(job: Job) -> object:
         keys = {**written_keys(job), **job.templates}
-        keys |= (
-            {"remote": job.remote or "local", "backend": job.backend} if job.site != HERE else {}
-        )
+        if job.site != HERE:
+            keys |= {"remote": job.remote or "local", "backend": job.backend}
         title = f"New job, like {row.id} {row.name}"
-        return _command_form(console, title, keys, job.place.base, _parameters(points))
+        return _command_form(console, title, keys, job.place.base, parameters)
 
-    console.background("details ", partial(console.sources.job, row), show)
+    console.background(f"details {row.remote}", partial(console.sources.job, row), show)
 
 
 def _parameters(points: Sequence[Row]) -> dict[str, str]:
     """Those that differ among the points become the sweep."""
-    values = {name: dict.fromkeys(p.params[name] for p in points) for name in points[0].params}
+    values = values_of(points)
+    axes = {name: seen for name, seen in values.items() if len(seen) > 1}
+    is_grid = prod(map(len, axes.values())) == len(points)
+    is_even = all(point.params.keys() == values.keys() for point in points)
+    if not (is_grid and is_even) or any("," in value for seen in axes.values() for value in seen):
+        raise Refused("The form cannot spell these points as a sweep. Unfold it and clone one.")
     words = {name: shlex.quote(f"{name}={','.join(seen)}") for name, seen in values.items()}
     return {
-        "sweep": " ".join(words[name] for name, seen in values.items() if len(seen) > 1),
-        "params": " ".join(words[name] for name, seen in values.items() if len(seen) == 1),
+        "sweep": " ".join(words[name] for name in axes),
+        "params": " ".join(word for name, word in words.items() if name not in axes),
     }
 
 
@@ -81,7 +87,7 @@ def _command_form(console: Console, title: str, keys: Keys, folder: str, more: V
         flags = {"after": step.pop("after")} if "after" in step else {}
         return Request(QueueFile([step], folder, params=params), Overrides(flags), **switches)
 
-    names = f"command name {_RESOURCES} {'params' * bool(more.get('params'))} cwd flags"
+    names = f"command name {_RESOURCES} {'params' if more.get('params') else ''} cwd flags"
     start = values_from_keys(keys)[0] | dict(more)
     return _form(console, title, fields(console, names, folder), request, start)
 
@@ -102,8 +108,8 @@ def _pick_step(console: Console, queue: QueueFile) -> object:
     for number, (name, step) in enumerate(zip(queue.step_names, queue.steps, strict=True)):
         keys = merged(queue.defaults, step)
         command = values_from_keys(keys)[0].get("command") or str(keys.get("script", ""))
-        label = [(f"{number:2} ", "muted"), *fit([(name, "bold")], width + 2 * bool(width))]
-        aside = "sweep" * ("sweep" in keys)
+        label = [(f"{number:2} ", "muted"), *fit([(name, "bold")], width + 2 if width else 0)]
+        aside = "sweep" if "sweep" in keys else ""
         choices.append(Choice(number, [*label, (masked_text(command), "")], aside))
     then = partial(_file_form, console, queue)
     title = f"Start {queue.name} from step"
@@ -127,7 +133,7 @@ def _file_form(console: Console, queue: QueueFile, first: int) -> object:
     given = {key for keys in (queue.defaults, *queue.steps) for key in keys}
     machine = "" if given & {"remote", "hosts"} else _machine(console)
     machine = machine.partition("/")[0] if "backend" in given else machine
-    title = f"Launch {os.path.basename(queue.path)}" + f" from step {first}" * bool(first)
+    title = f"Launch {os.path.basename(queue.path)}" + (f" from step {first}" if first else "")
     return _form(console, title, shown, request, {"machine": machine})
 
 
@@ -145,9 +151,8 @@ def _form(
             console.complain(error)
             return _form(console, title, shown, request, values, str(error))
 
-        machine = values["machine"].partition("/")[0].removeprefix("local")
         work = partial(_launch, console, request, values)
-        console.change(Change("Queueing", machine, work, reopen))
+        console.change(Change("Queueing", remote_of(values["machine"]), work, reopen))
 
     def preview(values: Values) -> list[Line | str]:
         return _preview(console, request(values))
@@ -170,12 +175,14 @@ def _launch(console: Console, build: Callable[[Values], Request], values: Values
     request = build(values)
     launched = launch(console.context, request, copy_progress(console))
     _remember(console, {**values, "file": request.queue.path})
-    ids = f"Job{'s' * (len(launched.ids) > 1)} {spelled_ids(launched.ids)}: "
-    lines = [ids * bool(launched.ids) + f"{launched.summary}.", *launched.refusals, *launched.notes]
+    told = f"{launched.summary}."
+    if launched.ids:
+        told = f"{'Jobs' if len(launched.ids) > 1 else 'Job'} {spelled_ids(launched.ids)}: {told}"
+    lines = [told, *launched.refusals, *launched.notes]
     role = "bad" if launched.refusals else "warn" if launched.notes else "good"
     jobs = console.context.jobs(launched.ids[:200])
     due = [job.id for job in jobs if job.state != "skipped"] or launched.twin_ids or launched.ids
-    return Outcome("\n".join(lines), role, go_to=str(due[0]))
+    return Outcome("\n".join(lines), role, go_to=str(due[0]) if due else "")
 
 
 def _remember(console: Console, values: Mapping[str, str]) -> None:

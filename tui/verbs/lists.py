@@ -3,8 +3,9 @@
 from functools import partial
 
 from jobterm.tui.app import Console
-from jobterm.tui.listing import ORDERS, QUEUE, RUNNING, Group, rows_of
+from jobterm.tui.listing import QUEUE, RUNNING, Group, rows_of
 from jobterm.tui.shell import Refused
+from jobterm.tui.sorting import sortings
 
 
 def open_row(console: Console) -> None:
@@ -61,10 +62,9 @@ def sort(console: Console) -> object:
         )
     rows = (row for item in table.listing.items[:200] for row in rows_of(item)[:20])
     metrics = dict.fromkeys(name for row in rows for name in table.latest(row).metrics)
-    by_metric = (f"{end} {name}" for name in metrics for end in ("lowest", "highest"))
-    orders = ["", *ORDERS, *by_metric]
-    choices = [Choice(order, [(order or "the usual order", "")]) for order in orders]
-    now = console.feed.orders.get(table.shelf, "")
-    first = orders.index(now) if now in orders else 0
-    then = partial(console.feed.set_order, table.shelf)
+    offered = {"the usual order": None} | {each.name: each for each in sortings(metrics)}
+    choices = [Choice(sorting, [(name, "")]) for name, sorting in offered.items()]
+    now = console.feed.sortings.get(table.shelf)
+    first = list(offered).index(now.name) if now and now.name in offered else 0
+    then = partial(console.feed.set_sorting, table.shelf)
     return console.push_screen(Picker("Sort by", choices, then, first=first))

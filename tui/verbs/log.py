@@ -1,8 +1,11 @@
 """Reading a log."""
 
+from collections.abc import Sequence
 from functools import partial
 
+from jobterm.actions.logs import LogFile
 from jobterm.tui.app import Console
+from jobterm.tui.listing import shown_id
 from jobterm.tui.log import search as scanning
 from jobterm.tui.log.view import LogView
 from jobterm.tui.shell import Refused
@@ -21,14 +24,26 @@ def full_log(console: Console) -> None:
     desk = console.desk
     was_full = desk.zoomed and desk.active is desk.inspector.log
     desk.zoomed = not was_full
-    if was_full:
-        desk.activate(desk.cursor.table)
-    else:
-        desk.activate(desk.inspector.log)
+    desk.activate(desk.cursor.table if was_full else desk.inspector.log)
 
 
 def switch_log(console: Console) -> None:
-    console.desk.inspector.offer_logs()
+    from jobterm.tui.dialogs.picker import Choice, Picker
+
+    inspector = console.desk.inspector
+    if not (row := console.desk.cursor.row):
+        raise Refused("There is no job under the cursor.")
+
+    def offer(files: Sequence[LogFile]) -> object:
+        if len(files) < 2:
+            others = "other attempt, rank, stderr or watched file"
+            raise Refused(f"Job {shown_id(row)} has no {others}.")
+        choices = [Choice(file, [(file.label, "")], detail=file.path) for file in files]
+        first = files.index(inspector.other_file) if inspector.other_file in files else 0
+        show = partial(inspector.show_file, row)
+        return console.push_screen(Picker("Which log", choices, show, first=first))
+
+    console.background(f"details {row.remote}", partial(console.sources.logs, row), offer)
 
 
 def search(console: Console) -> object:

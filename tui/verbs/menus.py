@@ -17,12 +17,11 @@ def _action_choices(console: Console, actions: Iterable[Action]) -> list[Choice[
     choices = []
     for action in actions:
         keys = " ".join(console.keymap.keys(action.name, console.desk.active.scopes))
-        why = console.obstacle(action)
-        label = [
-            *fit([(keys, "muted" if why else "accent bold")], 12),
-            (action.help, "muted" * bool(why)),
-        ]
-        choices.append(Choice(action.name, label, "not now" * bool(why), SCOPES[action.scope], why))
+        if why := console.obstacle(action):
+            label, aside = [*fit([(keys, "muted")], 12), (action.help, "muted")], "not now"
+        else:
+            label, aside = [*fit([(keys, "accent bold")], 12), (action.help, "")], ""
+        choices.append(Choice(action.name, label, aside, SCOPES[action.scope], why))
     return choices
 
 
@@ -42,7 +41,7 @@ def palette(console: Console) -> object:
     )
     choices = [choice._replace(section="") for choice in _action_choices(console, actions)]
     return console.push_screen(
-        Picker("Actions", choices, console.perform, verb="run", searchable=True)
+        Picker("Actions", choices, console.perform, verb="run", searchable=True, most_lines=14)
     )
 
 
@@ -60,16 +59,16 @@ def filter(console: Console) -> object:
 
 
 def undo(console: Console) -> None:
-    # In the lane of the changes, so that it undoes one that is still on its way.
-    console.after_changes(lambda: _undo_last(console))
+    # The last change may still be on its way.
+    console.changes.when_done(lambda: _undo_last(console))
 
 
 def _undo_last(console: Console) -> None:
-    if not console.undo_stack:
+    if not console.changes.undo_stack:
         raise Refused(
             "There is nothing to undo. Moves, holds, pauses, edits and sends can be undone."
         )
-    console.change(console.undo_stack.pop())
+    console.change(console.changes.undo_stack.pop())
 
 
 def refresh(console: Console) -> None:

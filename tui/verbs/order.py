@@ -1,6 +1,6 @@
 """Moving jobs in the queue."""
 
-import time
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
 from jobterm.actions import reorder
@@ -9,33 +9,40 @@ from jobterm.core.job import WAITING
 from jobterm.core.rows import Row
 from jobterm.tui.app import Console
 from jobterm.tui.changes import Change, Outcome
-from jobterm.tui.listing import QUEUE, Group, rows_of, with_moved
+from jobterm.tui.listing import QUEUE, Group, Item, rows_of
+from jobterm.tui.moving import with_moved
 from jobterm.tui.shell import Refused
 from jobterm.tui.verbs.acting import chosen, lane_of, named, outcome, simple_change
 from jobterm.tui.widgets.job_table import JobTable
 
-_PAINTING = 0.03
-"""Seconds that the screen has to itself, to show the move before the store is told."""
 _SAID = {"top": "to the top", "bottom": "to the bottom", "before": "up", "after": "down"}
 
 
 def _move(where: Where, console: Console) -> None:
-    desk, context, pressed = console.desk, console.context, time.monotonic()
+    desk = console.desk
     rows = chosen(console, WAITING, whole_sweep=desk.cursor.table.shelf != QUEUE)
-    keys = {row.key for row in rows}
-    shelves = {desk.cursor.shelves.homes[key][0] for key in keys}
+    shelves = {desk.cursor.shelves.homes[row.key][0] for row in rows}
     if len(shelves) > 1:
         raise Refused("The marked jobs wait in different queues. Move those of one at a time.")
     table = desk.tables[shelves.pop()]
-    if table.shelf in console.feed.orders:
+    if table.shelf in console.feed.sortings:
         raise Refused(
             f"This pane is sorted. {console.keymap.label('sort')} shows the queue's order."
         )
+    start = partial(_start_move, console, table, rows, where)
+    if table.shelf == QUEUE:
+        start()
+    else:  # A scheduler may take seconds, or refuse, so its pane shows only what it has done.
+        console.changes.when_shown(lane_of(rows), start)
+
+
+def _start_move(console: Console, table: JobTable, rows: Sequence[Row], where: Where) -> None:
+    desk, context, keys = console.desk, console.context, {row.key for row in rows}
     down, stepwise = where in ("after", "bottom"), where in ("before", "after")
     anchor = _passed(table, keys, down, stepwise)
 
     def work() -> Outcome:
-        time.sleep(max(0, pressed + _PAINTING - time.monotonic()))
+        console.typist.wait_for_paint()
         done, old_ranks = reorder.move(context, rows, where, anchor if stepwise else None)
         restore = partial(reorder.restore_order, context, old_ranks)
         undo = simple_change("Moving {} back", "Moved {} back.", rows, restore)
@@ -50,21 +57,43 @@ def _move(where: Where, console: Console) -> None:
 
 def _passed(table: JobTable, keys: set[str], down: bool, stepwise: bool) -> Row:
     """The last job that the move passes. A folded sweep is passed whole."""
-    lines = table.items if down == stepwise else table.items[::-1]
-    if stepwise and table.current and keys == {row.key for row in rows_of(table.current)}:
-        lines = lines[table.at if down else len(lines) - 1 - table.at :]
-    reached = not stepwise
-    for item in lines:
-        if isinstance(item, Group) and table.is_unfolded(item):
-            continue
-        waiting = [row for row in rows_of(item) if row.state in WAITING]
-        others = [row for row in waiting if row.key not in keys]
-        if reached and others and (not stepwise or len(others) == len(waiting)):
-            return others[-1 if down else 0]
-        reached = reached or len(others) < len(waiting)
-        if not stepwise and len(others) < len(waiting) and len(keys) == 1:
+    find = _next_line if stepwise else _farthest_line
+    if not (passed := find(table, keys, down)):
+        raise Refused(f"That is the {'bottom' if down else 'top'} of the queue already.")
+    return passed[-1 if down else 0]
+
+
+def _next_line(table: JobTable, keys: set[str], down: bool) -> list[Row]:
+    """The first line beyond a moved job that holds none of them."""
+    items = table.items if down else table.items[::-1]
+    if table.current and keys == {row.key for row in rows_of(table.current)}:
+        items = items[table.at if down else len(items) - 1 - table.at :]  # spares a long walk
+    is_beyond = False
+    for waiting in _waiting_by_line(table, items):
+        if any(row.key in keys for row in waiting):
+            is_beyond = True
+        elif is_beyond:
+            return waiting
+    return []
+
+
+def _farthest_line(table: JobTable, keys: set[str], down: bool) -> list[Row]:
+    """The other jobs of the line nearest to that end, unless the moved ones are all beyond it."""
+    left = set(keys)
+    for waiting in _waiting_by_line(table, table.items[::-1] if down else table.items):
+        if others := [row for row in waiting if row.key not in keys]:
+            return others
+        left.difference_update(row.key for row in waiting)
+        if not left:
             break
-    raise Refused(f"That is the {'bottom' if down else 'top'} of the queue already.")
+    return []
+
+
+def _waiting_by_line(table: JobTable, items: Iterable[Item]) -> Iterator[list[Row]]:
+    for item in items:
+        is_heading = isinstance(item, Group) and table.is_unfolded(item)
+        if not is_heading and (waiting := [row for row in rows_of(item) if row.state in WAITING]):
+            yield waiting
 
 
 move_up, move_down = partial(_move, "before"), partial(_move, "after")

@@ -1,6 +1,6 @@
 """Moving work between machines."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 from jobterm.actions.context import Context
@@ -8,8 +8,9 @@ from jobterm.actions.done import Done
 from jobterm.actions.pull import pull as pull_jobs
 from jobterm.actions.send.send import send as send_jobs
 from jobterm.actions.sites.detect import site_for
+from jobterm.backends.registry import backend_title
 from jobterm.core.files.keys import parse_key
-from jobterm.core.job import WAITING
+from jobterm.core.job import WAITING, Site
 from jobterm.core.rows import Row, row_of
 from jobterm.core.units import short_bytes
 from jobterm.tui.app import Console
@@ -18,9 +19,10 @@ from jobterm.tui.dialogs.ask import LinePrompt
 from jobterm.tui.dialogs.picker import Choice, Picker
 from jobterm.tui.draw import count
 from jobterm.tui.form_fields import keys_from_values
+from jobterm.tui.machines import remote_of
 from jobterm.tui.shell import Refused
 from jobterm.tui.verbs.acting import chosen, copy_progress, named, outcome, simple_change, unmark
-from jobterm.tui.verbs.forms import machines, spelled
+from jobterm.tui.verbs.forms import machines
 
 
 def send(console: Console) -> None:
@@ -32,15 +34,16 @@ def send(console: Console) -> None:
             return console.push_screen(LinePrompt("Send to", "", hint, lambda t: t and to(t)))
         unmark(console)
         work = partial(_send, console, rows, machine)
-        console.change(Change(f"Sending {named(rows)}", machine.partition("/")[0], work))
+        console.change(Change(f"Sending {named(rows)}", remote_of(machine), work))
         return None
 
-    def offer(names: list[str]) -> object:
-        sites = {row.site for row in rows}
-        now = {spelled(site) for site in sites} | {
-            s.remote or "local" for s in sites if not s.scheduled
-        }
-        choices = [Choice(n, [(n, "bold")]) for n in names if len(sites) > 1 or n not in now]
+    def offer(known: Mapping[str, Site | None]) -> object:
+        now = {row.site for row in rows}
+        choices = [
+            Choice(name, [(name, "bold")], backend_title(site.backend) if site else "")
+            for name, site in known.items()
+            if now != {site}
+        ]
         choices.append(Choice("", [("Another host…", "")]))
         return console.push_screen(Picker(f"Send {named(rows)} to", choices, to, verb="send"))
 
@@ -63,7 +66,7 @@ def _send_back(context: Context, before: Sequence[Row]) -> Done:
     for site in dict.fromkeys(row.site for row in before):
         jobs = context.jobs(row.id for row in before if row.site == site)
         done = send_jobs(context, [row_of(job) for job in jobs], site)
-        total = Done(total.rows + done.rows, total.refused | done.refused, total.notes + done.notes)
+        total = total.plus(done)
     return total
 
 

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from jobterm.tui.action_table import CLUSTER_PANES
 from jobterm.tui.app import Console
 from jobterm.tui.listing import HISTORY, QUEUE, RUNNING
 from jobterm.tui.shell import Refused
@@ -38,6 +39,17 @@ def _to_table(shelf: str, console: Console) -> None:
     _go(console, console.desk.tables[shelf])
 
 
+def _to_cluster(number: int, console: Console) -> None:
+    desk = console.desk
+    if not desk.clusters:
+        raise Refused("No cluster is open. Start the console with: jobterm --remote HOST")
+    is_last_key = number == len(CLUSTER_PANES) - 1
+    if not (served := desk.clusters[number : None if is_last_key else number + 1]):
+        raise Refused("No cluster pane has that key. Each --remote HOST adds its own.")
+    at = next((index for index, table in enumerate(served) if table is desk.active), -1)
+    _go(console, served[(at + 1) % len(served)])
+
+
 def _cycle_panes(distance: int, console: Console) -> None:
     desk = console.desk
     empty = [table for table in desk.tables.values() if not table.items]
@@ -48,7 +60,7 @@ def _cycle_panes(distance: int, console: Console) -> None:
 
 def _cycle_tabs(distance: int, console: Console) -> None:
     desk, inspector = console.desk, console.desk.inspector
-    inspector.tab = (inspector.tab + distance) % len(inspector.panes)
+    inspector.choose(inspector.tab + distance)
     if desk.active in inspector.panes or desk.zoomed or len(inspector.shown) > 1:
         desk.activate(inspector.pane)
 
@@ -63,6 +75,9 @@ first, last = partial(_to_edge, False), partial(_to_edge, True)
 running_pane = partial(_to_table, RUNNING)
 queue_pane = partial(_to_table, QUEUE)
 history_pane = partial(_to_table, HISTORY)
+first_cluster_pane, second_cluster_pane = partial(_to_cluster, 0), partial(_to_cluster, 1)
+third_cluster_pane, fourth_cluster_pane = partial(_to_cluster, 2), partial(_to_cluster, 3)
+later_cluster_pane = partial(_to_cluster, 4)
 next_pane, previous_pane = partial(_cycle_panes, 1), partial(_cycle_panes, -1)
 next_tab, previous_tab = partial(_cycle_tabs, 1), partial(_cycle_tabs, -1)
 next_metric, previous_metric = partial(_cycle_metrics, 1), partial(_cycle_metrics, -1)
@@ -74,20 +89,6 @@ def gpus_pane(console: Console) -> None:
 
 def side_pane(console: Console) -> None:
     _go(console, console.desk.inspector.pane)
-
-
-def first_cluster_pane(console: Console) -> None:
-    if not console.desk.clusters:
-        raise Refused("No cluster is open. Start the console with: jobterm --remote HOST")
-    _go(console, console.desk.clusters[0])
-
-
-def next_cluster_pane(console: Console) -> None:
-    later, active = console.desk.clusters[1:], console.desk.active
-    if not later:
-        raise Refused("There is no second cluster pane. Each --remote HOST adds its own.")
-    at = next((index for index, table in enumerate(later) if table is active), -1)
-    _go(console, later[(at + 1) % len(later)])
 
 
 def zoom(console: Console) -> None:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
+from operator import attrgetter
 from typing import TYPE_CHECKING
 
 from jobterm.core.rows import Row
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
     from jobterm.actions.details import Details
 
 _LINGER = 0.4
+_version = attrgetter("key", "state", "attempt", "command", "label", "scheduler_id")
+"""When any of these changes, the details are read again."""
 
 
 class DetailsPane(TextPane):
@@ -39,14 +42,7 @@ class DetailsPane(TextPane):
         if moved:
             self._details, self._asked = None, None
         if item and not isinstance(item, Group):
-            asking = (
-                item.key,
-                item.state,
-                item.attempt,
-                item.command,
-                item.label,
-                item.scheduler_id,
-            )
+            asking = _version(item)
             if asking != self._asked:
                 self._asked = asking
                 self._load(asking, item)

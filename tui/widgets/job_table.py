@@ -5,8 +5,8 @@ from itertools import zip_longest
 from operator import ne
 from time import time
 
+from rich.segment import Segment
 from textual import events
-from textual.strip import Strip
 
 from jobterm.core.rows import Row
 from jobterm.core.units import short_duration
@@ -116,7 +116,8 @@ class JobTable(Pane):
         ]
 
     def _frame_facts(self) -> object:
-        return self._first, len(self.items), self.listing.counts, self._shelves[3:]
+        widths = self._shelves.id_width, self._shelves.label_width
+        return self._first, len(self.items), self.listing.counts, widths
 
     @property
     def _status_line(self) -> int:
@@ -192,13 +193,13 @@ class JobTable(Pane):
         total = max(len(self.items), 1)
         return self._first / total, (self._first + self.inner_height) / total
 
-    def body_line(self, y: int) -> Strip:
+    def body_line(self, y: int) -> list[Segment]:
         index = self._first + y
         if index >= len(self.items):
-            return Strip([])
+            return []
         chosen = index == self.at and self.selected
         line = [("▌" if chosen else " ", "accent" if self.active else "muted"), *self._line(index)]
-        return self.paint.strip(line, self.inner_width, "on-cursor" if chosen else "")
+        return self.paint.segments(line, self.inner_width, "on-cursor" if chosen else "")
 
     def _line(self, index: int) -> Line:
         item, shelves = self.items[index], self._shelves

@@ -48,7 +48,7 @@ class Lines(Widget):
     def render_line(self, y: int) -> Strip:
         line = self.lines[y] if y < len(self.lines) else []
         width = self.size.width
-        return shell_of(self).paint.strip(clip(line, width), width, self._base)
+        return Strip(shell_of(self).paint.segments(clip(line, width), width, self._base), width)
 
     def on_click(self, event: events.Click) -> None:
         if press := button_at(self._buttons, event.x):

@@ -65,7 +65,7 @@ class Pane(Widget):
         """Where the visible part starts and ends, from 0 to 1."""
         return 0, 1
 
-    def body_line(self, y: int) -> Strip:
+    def body_line(self, y: int) -> list[Segment]:
         raise NotImplementedError
 
     def step(self, distance: int) -> None:
@@ -98,15 +98,16 @@ class Pane(Widget):
 
     def render_lines(self, crop: Region) -> list[Strip]:
         """A pane has no CSS to draw, and passing over that step halves the cost of a repaint."""
-        for y in crop.line_range:
-            if y not in self._painted:
-                strip = self.render_line(y)
-                for line_filter in self.get_line_filters():
-                    strip = strip.apply_filter(line_filter, self.background_colors[1])
-                self._painted[y] = strip
+        if stale := [y for y in crop.line_range if y not in self._painted]:
+            filters, background = self.get_line_filters(), self.background_colors[1]
+            for y in stale:
+                segments = self._segments(y)
+                for line_filter in filters:
+                    segments = line_filter.apply(segments, background)
+                self._painted[y] = Strip(segments, self._frame.width)
         return [self._painted[y].crop(crop.x, crop.right) for y in crop.line_range]
 
-    def render_line(self, y: int) -> Strip:
+    def _segments(self, y: int) -> list[Segment]:
         frame = _FRAMES[self.active]
         role = "accent" if self.active else "border"
         if y == 0:
@@ -118,10 +119,11 @@ class Pane(Widget):
             return self._edge(corners, frame[1], role, heading, status)
         if y > self.inner_height:
             return self._edge(frame[4:6], frame[1], role, [], self.status())
-        body = self.body_line(y - 1).adjust_cell_length(self.inner_width, self.paint.style(""))
-        side = Segment(frame[3], self.paint.style(role))
+        style = self.paint.style
+        body = Segment.adjust_line_length(self.body_line(y - 1), self.inner_width, style(""))
+        side = Segment(frame[3], style(role))
         thumb = Segment("█", side.style) if self._has_thumb(y - 1) else side
-        return Strip([side, *body, thumb], self._frame.width)
+        return [side, *body, thumb]
 
     def _has_thumb(self, y: int) -> bool:
         start, end = self.extent()
@@ -132,13 +134,13 @@ class Pane(Widget):
         first = round(start / (1 - (end - start)) * (height - length))
         return first <= y < first + length
 
-    def _edge(self, corners: str, rule: str, role: str, left: Line, right: Line) -> Strip:
+    def _edge(self, corners: str, rule: str, role: str, left: Line, right: Line) -> list[Segment]:
         room = self._frame.width - 4
         left = clip(left, room)
         right = clip([(" ", ""), *right, (" ", "")] if right else [], room - width_of(left))
         between = (rule * (room - width_of(left + right)), role)
         line = [(corners[0] + rule, role), *left, between, *right, (rule + corners[1], role)]
-        return self.paint.strip(line, self._frame.width)
+        return self.paint.segments(line, self._frame.width)
 
     def on_click(self, event: events.Click) -> None:
         if event.y == 0 and (press := button_at(self.heading(), event.x - 2)):
@@ -184,6 +186,6 @@ class TextPane(Pane):
         total = max(len(self.lines), 1)
         return self._first / total, (self._first + self.inner_height) / total
 
-    def body_line(self, y: int) -> Strip:
+    def body_line(self, y: int) -> list[Segment]:
         line = self.lines[self._first + y] if self._first + y < len(self.lines) else []
-        return self.paint.strip(clip([(" ", ""), *line], self.inner_width), self.inner_width)
+        return self.paint.segments(clip([(" ", ""), *line], self.inner_width), self.inner_width)

@@ -7,6 +7,7 @@ from time import monotonic
 from jobterm.core.rows import Row
 from jobterm.tui.draw import Line, joined, wrap
 from jobterm.tui.listing import shown_id
+from jobterm.tui.row_text import point_name
 from jobterm.tui.shell import shell_of
 from jobterm.tui.sources import Curves, Sources
 from jobterm.tui.widgets.lines import Button
@@ -55,10 +56,12 @@ class PlotsPane(TextPane):
 
     def status(self) -> Line:
         names = self._names()
-        partial_ = any(curves.partial for curves in self._curves.values())
-        notes = ["from the end of a long log"] * partial_ + ["log scale"] * self._log_scale
-        notes += [f"metric {self._chosen(names) + 1} of {len(names)}"] if len(names) > 1 else []
-        return joined(([(note, "muted")] for note in notes), " · ")
+        notes = {
+            "from the end of a long log": any(each.partial for each in self._curves.values()),
+            "log scale": self._log_scale,
+            f"metric {self._chosen(names) + 1} of {len(names)}": len(names) > 1,
+        }
+        return joined(([(note, "muted")] for note, holds in notes.items() if holds), " · ")
 
     def _names(self) -> list[str]:
         shown = (self._curves[row.key] for row in self._rows if row.key in self._curves)
@@ -103,10 +106,7 @@ class PlotsPane(TextPane):
         lines: list[Line] = []
         for name in stacked:
             curves = [
-                Curve(
-                    f"{shown_id(row)} {_short_label(row)}",
-                    self._curves[row.key].series.get(name, ()),
-                )
+                Curve(_legend(row), self._curves[row.key].series.get(name, ()))
                 for row in self._rows
                 if row.key in self._curves
             ]
@@ -119,8 +119,8 @@ class PlotsPane(TextPane):
         self.refresh()
 
 
-def _short_label(row: Row) -> str:
-    return row.label.removeprefix(row.name).strip() or row.name
+def _legend(row: Row) -> str:
+    return f"{shown_id(row)} {point_name(row)}"
 
 
 def _versions(rows: Sequence[Row]) -> list[tuple[str, int, str]]:
