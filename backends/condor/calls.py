@@ -84,7 +84,7 @@ def script_call(
     lines = [
         _making([job.run_dir for job in jobs], private=True),
         _making(_output_folders(lead, text, appended)),
-        f"(. ./{name}.env; {offer})",
+        f"(environment=$PWD/{name}.env; {offer})",
     ]
     flags = " \\\n  ".join(join(["-append", f"{n} = {value}"]) for n, value in appended.items())
     return Call(

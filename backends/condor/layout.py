@@ -10,7 +10,6 @@ out/            what is printed outside a log turn       who may submit
 import hashlib
 import os
 
-from jobterm.backends.scheduling.layout import batch_folder as batch_folder
 from jobterm.backends.script.sh_files import whole_file
 from jobterm.core.job import Job
 

@@ -11,11 +11,18 @@ report() { # number attributes
   done
 }
 
+# A submit file's variables can have any name, so they are set last.
+environment=
+run_submit() {
+  [ -z "$environment" ] || . "$environment"
+  exec condor_submit "$@"
+}
+
 # Only the schedd's or the description's own fault is a refusal. After any other failure the job
 # may or may not be in the queue, so nothing more is sent until that has been looked up.
 offer() { # part folder condor_submit's arguments...
   part=$1 from=$2; shift 2
-  said=$(cd "$from" 2>&1 && patience= && ask condor_submit -terse "$@" 2>&1) && return 0
+  said=$(cd "$from" 2>&1 && patience= && ask run_submit -terse "$@" 2>&1) && return 0
   case $said in
     *"Failed to connect"* | *"find address"* | *"timed out"* | *CEDAR:*) return 1 ;;
     *ERROR* | *"$from"*) printf '%s\n' "$said" >"$part.refused" ;;

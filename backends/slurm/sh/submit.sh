@@ -46,9 +46,10 @@ offer() {
       exec 2>"$part.said" </dev/null
       trap - HUP PIPE
       cd "$directory" || exit 1
-      [ -z "$environment" ] || . "$environment"
-      exec "$sbatch" --parsable ${array:+"--array=0-$((count - 1))$throttle"} \
+      set -- "$sbatch" --parsable ${array:+"--array=0-$((count - 1))$throttle"} \
         ${waits:+"--dependency=${waits#,}" --kill-on-invalid-dep=yes} "$@"
+      [ -z "$environment" ] || . "$environment" # last, since a job's variables can have any name
+      exec "$@"
     )
     code=$?
     # Sites cap the jobs that a user has queued. What fits goes now, and the rest later.

@@ -107,3 +107,12 @@ def test_a_file_that_cannot_run_is_refused_before_anything_is_queued(laptop, tex
     laptop.write("bad.sub", text)
     assert words in laptop("launch", "bad.sub", code=2).stderr
     assert laptop.jobs() == []
+
+
+def test_the_launching_shells_variables_do_not_change_how_a_file_is_submitted(account):
+    account.install_jobterm()
+    account.write(".config/jobterm/config.toml", '[local]\nbackend = "condor"\npoll = 1\n')
+    text = "executable = /bin/printenv\narguments = schedd part\ngetenv = true\noutput = out\nqueue"
+    account.write("p/own.sub", text)
+    account.run("cd p && schedd=a part=b timeout 60 ~/bin/jobterm launch own.sub --wait")
+    assert lines_of(account, "p/out") == ["a", "b"]

@@ -76,3 +76,10 @@ def test_an_any_of_dependency_cannot_join_the_order_of_a_batch(laptop, account):
     laptop("wait", 1, 3)
     assert laptop.states() == ["done", "failed", "done"]
     assert "launch it alone" in laptop.job(2)["reason"]
+
+
+def test_a_scripts_variables_do_not_change_how_it_is_submitted(laptop):
+    laptop.write("say.sh", "#!/bin/sh\necho $array $waits $sbatch\n")
+    flags = ("--env", "array=a", "--env", "waits=b", "--env", "sbatch=c")
+    laptop("launch", "say.sh", *flags, "--wait", timeout=60)
+    assert laptop.log(1) == "a b c\n"
