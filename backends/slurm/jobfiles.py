@@ -27,6 +27,7 @@ unset jobterm_path
 def job_script(job: Job, part: str) -> str:
     """The run script, under the settings that `sh/task.sh` reads from it."""
     spec = job.spec
+    needs_signals = spec.warn or spec.auto_resume or "signal" in options.passed_through(job)
     settings = {
         "run_dir": job.run_dir,
         "first": job.attempt.handle.get("first", job.attempt.number),
@@ -34,6 +35,7 @@ def job_script(job: Job, part: str) -> str:
         "resumes": spec.auto_resume,
         "margin": options.REQUEUE_MARGIN,
         "warning": spec.warn.signal if spec.warn else "",
+        "needs_signals": "yes" if needs_signals else "",
         "lock": options.lock_name(job) if spec.lock else "",
     }
     return scheduled_script(

@@ -98,7 +98,9 @@ requeue_before_the_limit() {
 child= ended= grace= timer= woken=
 for name in INT HUP QUIT USR1 USR2 $warning; do trap "pass $name" "$name"; done
 trap 'interrupted=1; [ -n "$ended" ] || is_being_ended || pass TERM' TERM
-trap 'interrupted=1 woken=1' CONT
+# Of two trapped signals that come together, `wait` loses one, and Slurm sends CONT just before a
+# warning or TERM. So a job that depends on those leaves CONT alone, and always asks at its end.
+if [ -n "$needs_signals" ]; then woken=1; else trap 'interrupted=1 woken=1' CONT; fi
 echo "jobterm: this job's log and status are in ${status%/*}"
 ln -s "$run_dir" "$folder/started/$token" 2>/dev/null
 (trap - INT QUIT; jobterm_path=$PATH exec bash "$script" "$attempt") &
