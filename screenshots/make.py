@@ -61,6 +61,8 @@ async def stills(seat):
     shots["small"] = await screen(seat, showing=["Epoch"])
 
     await seat.pilot.resize_terminal(110, 30)
+    shots["gpus"] = await screen(seat, "1", "z", showing=["pid "])
+    await seat.press("escape")
     seat.app.use_theme(load_theme("light", ""))
     await seat.press("n", *"python train.py --lr {lr} --seed {seed}")
     for label, text in {"GPUs": "1", "Sweep": "lr=1e-3,3e-4 seed=1..5"}.items():
@@ -85,8 +87,8 @@ async def frames(seat):
         (["4", "enter", "j"], ["Epoch"], 1800),
         (["left", "6", "g"], ["Traceback"], 2200),
         (["2", "g", "j", "x"], ["▶ No"], 1800),
-        (["n", "o"], ["spirals.toml"], 900),
-        ([*"spirals.toml", "enter"], ["from step"], 1500),
+        (["n", "o"], ["tonight.toml"], 900),
+        ([*"tonight.toml", "enter"], ["from step"], 1500),
         (["j", "enter"], ["Will be"], 2200),
     ]
     return [(await screen(seat, *keys, showing=texts), stay) for keys, texts, stay in script]

@@ -124,7 +124,7 @@ class Desk(Screen[None], inherit_bindings=False):
         """Brings everything in line with the cursor and the scene, and paints what changed."""
         width, height = self.app.size
         area = Region(0, 1, width, max(height - 2, 0))
-        self.inspector.show_all(shows_all_tabs(area) and not self.zoomed)
+        self.inspector.show_all(shows_all_tabs(area) and not (self.zoomed or self.scene.is_empty))
         self.gpus.show_detail(self.zoomed and self.gpus.active)
         self.inspector.point_at(self.cursor, self.scene)
         self.tick()

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from time import time
 
-from jobterm.core.job import Attempt, Job, machine_title
+from jobterm.core.job import SUCCEEDED, Attempt, Job, machine_title
 from jobterm.core.resolve import shown_command, work_dir
 from jobterm.core.rows import Row
 from jobterm.core.secrets import masked_env, masked_text
@@ -30,7 +30,8 @@ def job_lines(row: Row, job: Job | None, more: Sequence[Fact], width: int) -> li
 
 def group_lines(group: Group, width: int) -> list[Line]:
     first, members = group.points[0], group.members
-    ended = sum(group.counts.get(state, 0) for state in ("done", "skipped"))
+    done = sum(group.counts.get(state, 0) for state in SUCCEEDED)
+    words = f" {done:,} of {len(members):,} done"
     facts = [
         (name, ", ".join(seen[:30]) + (", …" if len(seen) > 30 else ""))
         for name, seen in values_of(members[:2000]).items()
@@ -38,7 +39,7 @@ def group_lines(group: Group, width: int) -> list[Line]:
     return [
         [(first.name, "bold"), (f"  {count(len(members), 'job')}", "muted")],
         counts_text(group.counts),
-        [*bar(ended / len(members), min(30, width - 12), "good"), (f" {ended}/{len(members)}", "")],
+        [*bar(done / len(members), max(4, min(30, width - len(words))), "good"), (words, "")],
         [],
         *_table(
             [

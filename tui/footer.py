@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from jobterm.tui.action_table import ACTIONS, BY_NAME, Action
 from jobterm.tui.draw import Line, width_of
 from jobterm.tui.keymap import Keymap
-from jobterm.tui.listing import QUEUE, RUNNING
+from jobterm.tui.listing import QUEUE, RUNNING, Group
 from jobterm.tui.widgets.lines import Button
 
 if TYPE_CHECKING:
@@ -15,14 +15,13 @@ if TYPE_CHECKING:
 _ALWAYS = ("new", "help", "quit")
 _IF_THERE_IS_ROOM = (
     *("start_from", "filter", "mark", "open_row", "open_file", "pause", "switch_log", "clone"),
-    *("send", "copy", "sort", "previous_tab", "zoom", "palette"),
+    *("send", "copy", "sort", "next_tab", "zoom", "palette"),
 )
 """They follow the other keys in this order, and a narrow footer drops them from the end."""
 _OPPOSITES = {
     "move_down": "move_up",
     "next_match": "previous_match",
     "previous_metric": "next_metric",
-    "previous_tab": "next_tab",
 }
 
 
@@ -49,7 +48,7 @@ def _badge(desk: "Desk") -> Line:
 def _pointless(desk: "Desk") -> set[str]:
     """Actions that the jobs' states allow, but that are not worth the room here."""
     cursor, log = desk.cursor, desk.inspector.log
-    row, shelf = cursor.row, cursor.table.shelf
+    item, row, shelf = cursor.item, cursor.row, cursor.table.shelf
     worth_it = {
         "undo": desk.console.changes.undo_stack,
         "next_match": log.searched_for,
@@ -57,9 +56,10 @@ def _pointless(desk: "Desk") -> set[str]:
         "full_log": not (desk.zoomed and log.active),
         "start_from": row and row.id and (row.step or row.ended),
         "sort": row and shelf not in (RUNNING, QUEUE),
+        "open_row": item and not (isinstance(item, Group) and cursor.table.is_unfolded(item)),
         "pause": shelf != QUEUE or cursor.marks,
         "zoom": row and not desk.zoomed,
-        **dict.fromkeys(("mark", "filter", "open_row", "previous_tab"), row),
+        **dict.fromkeys(("mark", "filter", "next_tab"), row),
         **dict.fromkeys(("hold", "move_down", "edit", "send"), shelf != RUNNING or cursor.marks),
     }
     return {name for name, worth in worth_it.items() if not worth}

@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 from jobterm.core.machine import Gpu, GpuProcess, Machine
 from jobterm.core.rows import Row
+from jobterm.core.secrets import masked_text
 from jobterm.core.units import short_size
 from jobterm.tui.draw import Line, area_chart, bar, fit, joined, sparkline
 from jobterm.tui.layout import SIDE_BY_SIDE_FROM
 
-_TALLEST_CHART = 10
+_TALLEST_CHART = 16
 
 
 class Card(NamedTuple):
@@ -52,8 +53,7 @@ def _summary(card: Card, place_width: int, model_width: int, width: int) -> Line
         return joined([head, [(f"! {gpu.error}", "bad")]])
     spark = sparkline(card.history, 6 if narrow else min(width // 8, 40))
     use = [
-        ("·" * spark.count(" "), "border"),
-        (spark.lstrip(), "accent"),
+        *_with_dotted_past(spark),
         ("    –" if gpu.utilization is None else f"{gpu.utilization:4}%", "bold"),
     ]
     memory = _memory(gpu, 4 if narrow else min(width // 12, 20))
@@ -62,11 +62,15 @@ def _summary(card: Card, place_width: int, model_width: int, width: int) -> Line
 
 
 def _chart(history: Sequence[float], width: int, height: int) -> list[Line]:
-    labels = {0: "100% ┤", height - 1: "  0% ┤"}
-    return [
-        [(labels.get(y, "     │"), "muted"), (row, "accent")]
-        for y, row in enumerate(area_chart(history, width - 10, height))
-    ]
+    *upper, lowest = area_chart(history, width - 10, height)
+    labels = ["100% ┤", *["     │"] * (height - 2)]
+    lines = [[(label, "muted"), (row, "accent")] for label, row in zip(labels, upper, strict=True)]
+    return [*lines, [("  0% ┤", "muted"), *_with_dotted_past(lowest)]]
+
+
+def _with_dotted_past(columns: str) -> Line:
+    """Dots stand for the time before the console began to look."""
+    return [("·" * columns.count(" "), "border"), (columns.lstrip(), "accent")]
 
 
 def _process(process: GpuProcess, card: Card) -> Line:
@@ -76,8 +80,12 @@ def _process(process: GpuProcess, card: Card) -> Line:
         (f"      pid {process.pid:<8}", "muted"),
         (("–" if process.memory is None else short_size(process.memory)).rjust(6) + "  ", ""),
         owner,
-        (f"  {process.command}", ""),
+        (f"  {_command(process)}", ""),
     ]
+
+
+def _command(process: GpuProcess) -> str:
+    return masked_text(process.command)
 
 
 def _model(gpu: Gpu) -> str:
@@ -102,7 +110,10 @@ def _heat(gpu: Gpu) -> Line:
 def _users(gpu: Gpu, rows: Sequence[Row], machine: Machine) -> Line:
     ours = [[(f"{row.id} ", "accent"), (row.label, "")] for row in rows]
     others = [
-        [(f"{process.user or 'someone'}: ", "warn"), (process.command or f"pid {process.pid}", "")]
+        [
+            (f"{process.user or 'someone'}: ", "warn"),
+            (_command(process) or f"pid {process.pid}", ""),
+        ]
         for process in gpu.processes
         if not process.job
     ]

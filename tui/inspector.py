@@ -72,8 +72,8 @@ class Inspector:
             self.other_file = self.log.selection = None
         shown = self.shown
         if self.log in shown:
-            if (new_here := scene.loaded and not scene.rows) != bool(self.log.welcome):
-                self.log.welcome = chrome.welcome(self._shell.keymap) if new_here else []
+            if scene.is_empty != bool(self.log.welcome):
+                self.log.welcome = chrome.welcome(self._shell.keymap) if scene.is_empty else []
                 self.log.refresh()
             self.log.reader.open(self._log_of(row) if row else None)
             if (title := f"{shown_id(row)} {row.label}" if row else "") != self._title:

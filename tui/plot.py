@@ -11,6 +11,8 @@ from jobterm.tui.draw import Line, joined, spread, width_of
 
 Point = tuple[float, float]
 _BLANK = 0x2800
+_LEAST_MARGIN = 6
+"""Room for most labels, so that the axes of stacked plots line up."""
 _MARKERS = "●▲■◆✚✖"
 """Each curve ends in its own, so that curves can be told apart without colour."""
 
@@ -35,7 +37,7 @@ def plot(curves: Sequence[Curve], width: int, height: int, log_scale: bool = Fal
     for row, beside, y in ((0, 1, y_high), (rows - 1, rows - 2, y_low)):
         if row not in labels and beside not in labels:
             labels[row] = f"{10**y if log_scale else y:.3g}"
-    margin = max(map(len, labels.values()))
+    margin = max(_LEAST_MARGIN, *map(len, labels.values()))
     columns = width - margin - 2
     grid = [[(" ", "")] * columns for _ in range(rows)]
     for number, points in enumerate(scaled):

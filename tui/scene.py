@@ -39,6 +39,11 @@ class Scene(NamedTuple):
     answers: int = 0
     """It shows all that happened before this call of `Feed.update`."""
 
+    @property
+    def is_empty(self) -> bool:
+        """There is no job at all, so this is likely a newcomer's first screen."""
+        return self.loaded and not self.rows
+
     def differs_from(self, other: "Scene") -> bool:
         """At a cost that does not grow with the jobs, since `rows` is replaced on any change."""
         same_jobs = self._replace(shelves=other.shelves)

@@ -48,7 +48,7 @@ class Picker(Dialog[T]):
         first: int = 0,
         searchable: bool = False,
         wide: bool = False,
-        most_lines: int = 60,
+        most_lines: int = 70,
         preview: Callable[[T], object] | None = None,
         otherwise: Callable[[], object] | None = None,
     ) -> None:

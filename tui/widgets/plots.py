@@ -39,7 +39,8 @@ class PlotsPane(TextPane):
             self._draw()
 
     def tick(self) -> None:
-        if self._next_read and monotonic() > self._next_read:
+        is_due = self._next_read and monotonic() > self._next_read
+        if is_due and not shell_of(self).typist.is_typing:
             self._read()
 
     def next_metric(self, distance: int) -> None:
