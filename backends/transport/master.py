@@ -19,10 +19,12 @@ from jobterm.backends.transport.target import (
     Settings,
     Target,
 )
+from jobterm.core.config import state_dir
 
 # How long an unused master stays: one that cost the user a code, and one that cost nothing.
 _KEEP_LOGIN = "24h"
 _KEEP_UNATTENDED = "60s"
+_TMP = "/tmp"  # not TMPDIR, which differs between logins
 _LONGEST_FOLDER = 60  # a socket's whole path must fit in 104 bytes
 
 # A config written for interactive use must not shape jobterm's sessions.
@@ -38,8 +40,7 @@ PLAIN_SESSION = (
 
 def socket_path(target: Target) -> str:
     """Outside the state folder, which may be on NFS; each state has its own masters."""
-    state = os.environ.get("JOBTERM_HOME", "")
-    identity = "\0".join([target.host, target.config, state and os.path.realpath(state)])
+    identity = "\0".join([target.host, target.config, os.path.realpath(state_dir())])
     return os.path.join(_private_folder(), hashlib.sha256(os.fsencode(identity)).hexdigest()[:20])
 
 
@@ -123,19 +124,26 @@ def _one_login(path: str, remote: str, *, patient: bool) -> Iterator[None]:
 
 
 def _private_folder() -> str:
-    runtime = os.environ.get("XDG_RUNTIME_DIR", "")
-    folder = os.path.join(runtime, "jobterm")
-    if len(os.fsencode(folder)) > _LONGEST_FOLDER or not os.access(runtime, os.W_OK):
-        folder = f"/tmp/jobterm-{os.getuid()}"
+    """The same for every process of the user, though one from cron or `su` has no XDG_RUNTIME_DIR.
+
+    That is also deleted at logout. It serves only if someone else has taken the usual name.
+    """
+    usual, runtime = f"{_TMP}/jobterm-{os.getuid()}", os.environ.get("XDG_RUNTIME_DIR")
+    for folder in (usual, *([f"{runtime}/jobterm"] if runtime else [])):
+        if len(os.fsencode(folder)) <= _LONGEST_FOLDER and _make_private(folder):
+            return folder
+    raise Unreachable(
+        f"{usual} cannot be made or is not private to you, so cannot hold SSH sockets."
+        " Remove it, or set XDG_RUNTIME_DIR to a folder of your own."
+    )
+
+
+def _make_private(folder: str) -> bool:
     try:
         with contextlib.suppress(FileExistsError):
             os.mkdir(folder, 0o700)
         status = os.lstat(folder)
-    except OSError as error:
-        raise Unreachable(f"Cannot make {folder} for SSH sockets: {error.strerror}.") from None
-    if not stat.S_ISDIR(status.st_mode) or status.st_uid != os.getuid() or status.st_mode & 0o077:
-        raise Unreachable(
-            f"{folder} is not private to you, so cannot hold SSH sockets."
-            " Remove it, or set XDG_RUNTIME_DIR to a folder of your own."
-        )
-    return folder
+    except OSError:
+        return False
+    is_own = stat.S_ISDIR(status.st_mode) and status.st_uid == os.getuid()
+    return is_own and not status.st_mode & 0o077

@@ -153,9 +153,11 @@ def test_the_users_own_master_is_joined_and_never_closed(ssh, relay, short_folde
 
 
 def test_sockets_are_kept_only_in_a_private_folder(blank_ssh, short_folder, monkeypatch):
+    monkeypatch.setattr("jobterm.backends.transport.master._TMP", short_folder)
     monkeypatch.setenv("XDG_RUNTIME_DIR", short_folder)
-    assert not logout("odd", "odd")
-    assert os.stat(f"{short_folder}/jobterm").st_mode & 0o777 == 0o700
-    os.chmod(f"{short_folder}/jobterm", 0o777)
+    for folder in (f"{short_folder}/jobterm-{os.getuid()}", f"{short_folder}/jobterm"):
+        assert not logout("odd", "odd")
+        assert os.stat(folder).st_mode & 0o777 == 0o700
+        os.chmod(folder, 0o777)
     with pytest.raises(Unreachable, match="not private to you"):
         logout("odd", "odd")
