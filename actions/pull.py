@@ -67,7 +67,15 @@ def pull(
         problems += pulled.left_out
     for top in {route.top for route in safe if route.name.startswith(f"{RUNS}/")}:
         _keep_out_of_copies(f"{top}/{RUNS}")
-    return Pulled(files, size, sorted({route.top for route in routes}), notes, problems)
+    return Pulled(files, size, _landing_folders(routes), notes, problems)
+
+
+def _landing_folders(routes: Sequence[_Route]) -> list[str]:
+    """In each project, the deepest folder that holds all that was fetched."""
+    folders: dict[str, list[str]] = {}
+    for route in routes:
+        folders.setdefault(route.top, []).append(os.path.dirname(route.target))
+    return sorted(max(top, os.path.commonpath(each), key=len) for top, each in folders.items())
 
 
 def _top(job: Job, to: str) -> str:

@@ -1,5 +1,6 @@
 """One run of a verb: its arguments, and what it opens on their behalf."""
 
+import time
 from argparse import Namespace
 from collections.abc import Sequence
 from functools import cached_property
@@ -7,10 +8,12 @@ from typing import TYPE_CHECKING
 
 from jobterm.actions.context import Context
 from jobterm.actions.runner.handle import let_it_catch_up, revive
+from jobterm.cli.output import say
 from jobterm.cli.prompter import terminal_prompter
 from jobterm.core.errors import BadInput
-from jobterm.core.job import HERE, Site
+from jobterm.core.job import HERE, LIVE, Site
 from jobterm.core.rows import Row
+from jobterm.core.units import short_duration
 
 if TYPE_CHECKING:
     from jobterm.actions.board import Board
@@ -90,6 +93,15 @@ class Call:
         board.load(row.id for row in rows if row.id)
         board.refresh()
         return [board.rows.get(row.key, row) for row in rows]
+
+    def tell_ages(self, rows: Sequence[Row] | None = None) -> None:
+        """How old the word is on each site elsewhere, or on just those where `rows` are live."""
+        wanted = {row.site for row in rows or () if row.state in LIVE}
+        for status in self.board.sites:
+            if rows is None or status.site in wanted:
+                age = status.seen and short_duration(time.time() - status.seen)
+                known = f"as of {age} ago" if age else "not polled yet"
+                say(f"{status.title}: {known}" + (f". {status.problem}" if status.problem else ""))
 
     def close(self) -> None:
         if "context" in vars(self):

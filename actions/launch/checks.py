@@ -29,7 +29,8 @@ def check_jobs(
     notes: list[str] = []
     for job in _one_of_each_kind(jobs):
         if refusals := context.backend(job.site).refusals(job):
-            raise BadInput(where(job, refusals[0].split()[0].strip("`:")) + "; ".join(refusals))
+            key = refusals[0].split()[0].strip("`:")
+            raise BadInput(where(job, key) + "\n".join(refusals))
         if job.site == HERE:
             notes += _check_fit(context, job, where)
         elif not (job.site.scheduled or offline):

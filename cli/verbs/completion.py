@@ -13,6 +13,7 @@ from jobterm.cli.output import print_lines
 from jobterm.cli.parser import Parser, add_site_flags, parser_for
 from jobterm.cli.verbs import VERBS
 from jobterm.core.errors import BadInput
+from jobterm.core.job import STATES
 
 EXAMPLE = """eval "$(jobterm completion bash)"    # in ~/.bashrc
 eval "$(jobterm completion zsh)"     # in ~/.zshrc, after compinit
@@ -51,6 +52,7 @@ def _script(shell: str) -> str:
     offers = {"JOB": listed["jobs"], "JOBS": listed["jobs"], "DIR": shtab.DIRECTORY}
     offers |= dict.fromkeys(("FILE", "PATH", "COMMAND"), shtab.FILE)
     offers |= dict.fromkeys(("REMOTE", "remote"), listed["remotes"])
+    offers["state"] = shtab.cmd(f"printf '%s\\n' {' '.join(STATES)}")
     whole = argparse.ArgumentParser("jobterm")
     add_site_flags(whole)
     verbs = whole.add_subparsers()

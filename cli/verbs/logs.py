@@ -8,7 +8,7 @@ from jobterm.actions.lookup import job_of, jobs_of
 from jobterm.actions.wait import watch
 from jobterm.cli.call import Call
 from jobterm.cli.job_json import job_object
-from jobterm.cli.output import complain, one_line, print_json, say
+from jobterm.cli.output import complain, note, one_line, print_json, say
 from jobterm.cli.parser import Parser
 from jobterm.cli.streaming import Streams, write_log
 from jobterm.core.errors import BadInput
@@ -36,7 +36,8 @@ def run(call: Call) -> int:
     if (args.lines or 0) < 0 or (args.follow and args.json):
         raise BadInput("-n takes a count from 0, and --json cannot be followed")
     rows = _polled(call, call.selected())
-    logs = [_log_so_far(call, job) for job in jobs_of(call.context, rows)]
+    jobs = jobs_of(call.context, rows)
+    logs = [_log_so_far(call, job) for job in jobs]
     if args.follow and not args.attempt:
         return _follow(call, rows)
     pairs = list(zip(rows, logs, strict=True))
@@ -44,6 +45,10 @@ def run(call: Call) -> int:
         print_json([job_object(row) | {"text": _text(call, log)} for row, log in pairs])
         return 0
     found = [_print(call, row, log, heading=len(rows) > 1) for row, log in pairs]
+    for job in jobs:
+        if not args.attempt and (shown := latest_run(job)) is not job.attempt:
+            note(f"that is attempt {shown.number} of job {job.ref}; the next is {job.state}")
+    call.tell_ages([row for row in rows if row.state in WAITING])
     return 0 if all(found) else 1
 
 

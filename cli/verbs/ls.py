@@ -10,7 +10,7 @@ from jobterm.cli.parser import Parser
 from jobterm.core.errors import BadInput, did_you_mean
 from jobterm.core.job import ENDED, HERE, STATES, Site
 from jobterm.core.rows import Row
-from jobterm.core.units import short_duration, short_moment
+from jobterm.core.units import short_moment
 
 EXAMPLE = """jobterm ls --state failed
 jobterm ls --remote cluster --json"""
@@ -89,9 +89,7 @@ def _print(call: Call, rows: Sequence[Row]) -> None:
             say(f"This machine's queue should be done by {short_moment(end, now)}.")
     else:
         say("No jobs." if board.rows else "No jobs. `jobterm run -- COMMAND` queues one.")
-    for status in board.sites:
-        age = f"as of {short_duration(now - status.seen)} ago" if status.seen else "not polled yet"
-        say(f"{status.title}: {age}" + (f". {status.problem}" if status.problem else ""))
+    call.tell_ages()
     if board.draining:
         note("the queue is held: `jobterm release --all` lets it go on")
     for problem in board.problems:

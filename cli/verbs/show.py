@@ -40,6 +40,7 @@ def run(call: Call) -> None:
         print_json(job_object(row) | more)
     else:
         print_lines(_lines(row, found))
+        call.tell_ages([row])
     if found.problem:
         note(found.problem)
 

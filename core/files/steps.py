@@ -174,6 +174,12 @@ def step_warnings(queue: QueueFile, step: Step, params: Mapping[str, str]) -> li
         if len(name) > 1 and (hint := did_you_mean(name, known)):
             found.append(f"{{{name}}} is no parameter, and is passed on as it is.{hint}")
     found += [
+        f"the axis '{name}' has the one value {value}; a range is {value.replace('-', '..')}"
+        for name, axis in step.sweep.axes.items()
+        if len(axis) == 1 and isinstance(axis[0], list)
+        if re.fullmatch("[0-9]+-[0-9]+", value := axis[0][0])
+    ]
+    found += [
         f"after = {number} means job {number}; to wait for step {number}, use its name"
         for number in step.after_ids
         if number < step.number

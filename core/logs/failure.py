@@ -177,6 +177,6 @@ def _last_resort(recent: list[str], exit_code: int | None) -> str:
             return line
     code = "failed with no exit code" if exit_code is None else f"exit code {exit_code}"
     for line in reversed(recent[-3:]):
-        if re.search(r"(?i)\b(?:error|fatal):|: command not found$", line):
+        if re.search(r"(?i)\b(?:error|fatal):|: command not found$|: line \d+: ", line):
             return f"{code}: {line}"
     return code

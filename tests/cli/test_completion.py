@@ -16,6 +16,7 @@ TYPED = {
     "jobterm logs spe": "jobterm logs speech-model",
     "jobterm run --gpu-mem": "jobterm run --gpu-memory",
     "jobterm ls --remote big": "jobterm ls --remote big-cluster",
+    "jobterm ls --state fa": "jobterm ls --state failed",
     "jobterm launch que": "jobterm launch queue.toml",
 }
 

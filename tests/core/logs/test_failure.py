@@ -57,6 +57,7 @@ def explained(log, exit_code=1):
         ("", 138, "killed by SIGUSR1"),
         ("", 255, "exit code 255"),
         ("all fine\n", 3, "exit code 3"),
+        ("run.sh: line 11: NAME: set it\n", 1, "exit code 1: run.sh: line 11: NAME: set it"),
         (
             "train.py: error: unrecognized arguments: --x\n",
             2,

@@ -112,3 +112,9 @@ def test_a_sweep_that_is_ended_midway_leaves_nothing_and_its_ids_unused(jobterm,
     assert client.communicate()[1].strip() == said
     assert jobterm.jobs() == []
     assert jobterm.sh("true") == 20001
+
+
+def test_a_range_with_a_dash_is_one_value_and_the_launch_says_so(jobterm):
+    done = jobterm("run", "--hold", "--sweep", "seed=1-3", "--", "echo", "{seed}")
+    assert done.stdout.split() == ["1"]
+    assert "the one value 1-3; a range is 1..3" in done.stderr
