@@ -19,6 +19,7 @@ from jobterm.core.job import Job
 from jobterm.core.observation import Observation
 from jobterm.core.resolve import work_dir
 
+_UNBUFFERED = 'export PYTHONUNBUFFERED="${PYTHONUNBUFFERED-1}"\n'  # or a log stays empty
 _CANNOT_JOIN = Observation(
     "failed",
     "its own --dependency uses `?` (any of), which Slurm cannot join with the order, `after`, "
@@ -100,7 +101,7 @@ class Calls:
         indices = [each.task or "-" for each in part.jobs]
         self.files[stem] = manifest(part.jobs, indices, self._facts(part) | logs)
         variables = jobfiles.script_environment(job, self._environments.get(job.batch_id, {}))
-        self.files |= {f"{stem}.env": shell.exports(variables), f"{stem}.script": ""}
+        self.files |= {f"{stem}.env": shell.exports(variables) + _UNBUFFERED, f"{stem}.script": ""}
         self.lines.append(f"environment=$part.env directory={quote(work_dir(job))}")
         # Slurm does not make a log's folder, and a frozen copy lacks an empty or ignored one.
         start = os.path.join(work_dir(job), part.stated("chdir"))

@@ -83,3 +83,10 @@ def test_a_scripts_variables_do_not_change_how_it_is_submitted(laptop):
     flags = ("--env", "array=a", "--env", "waits=b", "--env", "sbatch=c")
     laptop("launch", "say.sh", *flags, "--wait", timeout=60)
     assert laptop.log(1) == "a b c\n"
+
+
+def test_python_in_a_script_is_unbuffered_unless_told_otherwise(laptop):
+    laptop.write("say.sh", '#!/bin/sh\necho "[$PYTHONUNBUFFERED]"\n')
+    laptop("launch", "say.sh", "--wait")
+    laptop("launch", "say.sh", "--env", "PYTHONUNBUFFERED=", "--wait")
+    assert (laptop.log(1), laptop.log(2)) == ("[1]\n", "[]\n")
