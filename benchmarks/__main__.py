@@ -19,6 +19,7 @@ CASES = {
     "idle": console.idle,
     "log": console.huge_log,
     "keys": console.keys,
+    "flood": console.flood,
     "growth": growth.growth,
     "calls": calls.calls,
     "slurm": slurm.long_queue,

@@ -50,12 +50,12 @@ def idle(lab):
     yield Line(f"idle console, {count:,} jobs here", "%", share, cap=1)
 
 
-def _key_to_screen(terminal, pair):
+def _key_to_screen(terminal, pair, effects=(SEEDED_JOB, SEEDED_JOB)):
     """The mean of two keys, of which the second undoes the first."""
     taken = []
-    for key in pair:
+    for key, effect in zip(pair, effects, strict=True):
         terminal.press(key)
-        taken.append(terminal.shows(SEEDED_JOB))
+        taken.append(terminal.shows(effect))
         time.sleep(_BETWEEN_KEYS)
     return statistics.mean(taken)
 
@@ -69,6 +69,26 @@ def keys(lab):
         work = f"key to screen, {count:,} jobs: {what}"
         yield Line(work, "s", many, "20 jobs", few, 2)
         yield Line(work, "s", many, cap=_KEY_CAP)
+
+
+def _console_on_log(lab, lines_a_second):
+    jobterm = Jobterm(lab)
+    jobterm.add(lab.tools.python, PROGRAMS / "flood.py", lines_a_second)
+    terminal = lab.cleanup.enter_context(Terminal(jobterm.room, jobterm.program))
+    terminal.shows("step ")
+    terminal.press("2")
+    return terminal
+
+
+def flood(lab):
+    """from a key to its effect, while the log on screen grows by 100,000 lines a second"""
+    rate = lab.size(100_000)
+    terminals = [_console_on_log(lab, each) for each in (rate, 0.01)]
+    time.sleep(2)
+    mark = {"pair": " \x01", "effects": ("1 marked", "x cancel")}
+    loud, quiet = medians(30, *(partial(_key_to_screen, each, **mark) for each in terminals))
+    work = f"key to screen, a log of {rate:,} lines a second"
+    yield Line(work, "s", loud, "a quiet log", quiet, SAME)
 
 
 class _Log:
