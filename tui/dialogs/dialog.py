@@ -1,5 +1,6 @@
 """What dialogs share."""
 
+import gc
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
@@ -14,11 +15,12 @@ from textual.widgets import Input
 
 from jobterm.themes.load import STYLESHEET
 from jobterm.tui.draw import Line, joined, safe
-from jobterm.tui.shell import shell_of
+from jobterm.tui.shell import Shell, shell_of
 from jobterm.tui.widgets.lines import Lines
 
 T = TypeVar("T")
 USUAL_WIDTH, WIDE = 80, 110
+_TIDY_AFTER = 1.0
 _FRAME = 4
 """Cells that a box's border and padding take."""
 
@@ -62,7 +64,7 @@ class Dialog(ModalScreen[None], Generic[T], inherit_bindings=False):
         self._answered = True
         shell = shell_of(self)
         await shell.pop_screen()
-        _free_closed_widgets()
+        shell.set_timer(_TIDY_AFTER, partial(_free_closed_widgets, shell))
         if callback:
             await shell.guarded(callback)
 
@@ -84,12 +86,18 @@ class Dialog(ModalScreen[None], Generic[T], inherit_bindings=False):
         return frame
 
 
-def _free_closed_widgets() -> None:
-    """Textual caches a method's results, and so keeps a thousand dead widgets' painted lines."""
+def _free_closed_widgets(shell: Shell) -> None:
+    if any(isinstance(screen, Dialog) for screen in shell.screen_stack):
+        return  # Its own closing comes back here.
+    if shell.typist.is_typing:
+        shell.set_timer(_TIDY_AFTER, partial(_free_closed_widgets, shell))
+        return
+    # Textual caches a method's results, and so keeps a thousand dead widgets' painted lines.
     with suppress(ImportError, AttributeError):
         from textual._styles_cache import StylesCache
 
         StylesCache.get_inner_outer.cache_clear()
+    gc.collect(1)  # The console collects seldom, and closed dialogs are most of its garbage.
 
 
 def text_lines(lines: Iterable[Line] = (), classes: str = "") -> Lines:
