@@ -8,7 +8,6 @@ from typing import NamedTuple
 from jobterm.core.job import ENDED, LIVE, UNSUCCESSFUL
 from jobterm.core.rows import Row
 from jobterm.tui.draw import plain, safe
-from jobterm.tui.listing import shown_id
 from jobterm.tui.row_text import counts_text
 
 
@@ -38,7 +37,7 @@ def _failure(failed: list[Row]) -> str:
     row = failed[0]
     more = f" So did {len(failed) - 1:,} more." if len(failed) > 1 else ""
     verb = "was lost" if row.state == "lost" else "failed"
-    return f"{shown_id(row)} {row.label} {verb}: {row.reason.rstrip('.')}.{more}"
+    return f"{row.ref} {row.label} {verb}: {row.reason.rstrip('.')}.{more}"
 
 
 def _finished_batches(ended: list[Row], rows: Mapping[str, Row]) -> list[str]:
@@ -51,7 +50,7 @@ def _finished_batches(ended: list[Row], rows: Mapping[str, Row]) -> list[str]:
     for batch, row in last.items():
         counts = states[batch]
         if counts.total() == 1 and row.state == "done":
-            news.append(f"{shown_id(row)} {row.label} is done.")
+            news.append(f"{row.ref} {row.label} is done.")
         elif counts.total() > 1 and not any(counts[state] for state in LIVE):
             news.append(f"{row.batch or row.name} has ended: {plain(counts_text(counts, ', '))}.")
     return news

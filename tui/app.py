@@ -20,7 +20,7 @@ from jobterm.tui.desk import Desk
 from jobterm.tui.draw import count
 from jobterm.tui.feed import Feed
 from jobterm.tui.keymap import Keymap
-from jobterm.tui.listing import Group, shown_id
+from jobterm.tui.listing import Group
 from jobterm.tui.memory import Memory
 from jobterm.tui.prompter import ConsolePrompter
 from jobterm.tui.scene import Scene
@@ -149,7 +149,7 @@ class Console(Shell):
         if not (item := cursor.item) and not states:
             return f"There is no job here. {self.keymap.label('new')} queues one."
         if item and not cursor.marks and not isinstance(item, Group):
-            return f"Job {shown_id(item)} is {item.state}: {action.refusal}."
+            return f"Job {item.ref} is {item.state}: {action.refusal}."
         which = "marked jobs" if cursor.marks else "jobs of this group"
         return f"The {which} are {' or '.join(states)}: {action.refusal}."
 

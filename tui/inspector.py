@@ -9,7 +9,6 @@ from jobterm.core.job import ENDED, WAITING
 from jobterm.core.rows import Row
 from jobterm.tui import chrome
 from jobterm.tui.cursor import Cursor
-from jobterm.tui.listing import shown_id
 from jobterm.tui.log.reader import Log
 from jobterm.tui.log.view import LogView
 from jobterm.tui.scene import Scene
@@ -76,7 +75,7 @@ class Inspector:
                 self.log.welcome = chrome.welcome(self._shell.keymap) if scene.is_empty else []
                 self.log.refresh()
             self.log.reader.open(self._log_of(row) if row else None)
-            if (title := f"{shown_id(row)} {row.label}" if row else "") != self._title:
+            if (title := f"{row.ref} {row.label}" if row else "") != self._title:
                 self._title = title
                 self.log.refresh()
         if self.details in shown:

@@ -40,6 +40,8 @@ class Listing(NamedTuple):
     groups: Sequence[tuple[int, Group]] = ()
     """Each with its place among the items."""
     counts: Mapping[str, int] = {}
+    ref_width: int = 0
+    """If not 0, a scheduler's own ids are spelled `slurm:261`, as they could pass for jobterm's."""
 
 
 class Shelves(NamedTuple):
@@ -72,7 +74,7 @@ def shelve(rows: Sequence[Row], sortings: Mapping[Shelf, "Sorting"]) -> Shelves:
         listings,
         {row.key: row for row in rows},
         homes,
-        max((len(shown_id(row)) for row in sample), default=0),
+        max((len(bare_id(row)) for row in sample), default=0),
         max((_label_width(row, len(sweeps[row.group])) for row in sample), default=0),
     )
 
@@ -134,7 +136,10 @@ def listing_of(
         items.append(group)
         keys.append(group.key)
         homes.update(dict.fromkeys(group.point_keys, (shelf, group.key)))
-    return Listing(items, keys, groups, Counter[str]([row.state for row in rows]))
+    foreign = [row for row in rows if not row.id]
+    mixed = shelf == HISTORY or len(foreign) < len(rows)
+    ref_width = max((len(row.ref) for row in foreign), default=0) if mixed else 0
+    return Listing(items, keys, groups, Counter[str]([row.state for row in rows]), ref_width)
 
 
 def values_of(points: Iterable[Row]) -> dict[str, list[str]]:
@@ -151,7 +156,7 @@ def is_stalled(row: Row) -> bool:
     return row.holder in ("scheduler", "dependency")
 
 
-def shown_id(row: Row) -> str:
+def bare_id(row: Row) -> str:
     return str(row.id) if row.id else row.scheduler_id
 
 

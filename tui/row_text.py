@@ -6,7 +6,7 @@ from jobterm.core.job import ACTIVE, ENDED, WAITING
 from jobterm.core.rows import Row
 from jobterm.core.units import short_duration, short_moment
 from jobterm.tui.draw import Line, bar, fit, joined, width_of
-from jobterm.tui.listing import Group, shown_id
+from jobterm.tui.listing import Group
 
 LOOKS = {
     "running": ("●", "accent"),
@@ -23,7 +23,7 @@ LOOKS = {
 
 def job_name(row: Row) -> Line:
     symbol, role = LOOKS[row.state]
-    return [(f"{symbol} ", role), (f"{shown_id(row)} ", "muted"), (row.label, "")]
+    return [(f"{symbol} ", role), (f"{row.ref} ", "muted"), (row.label, "")]
 
 
 def point_name(row: Row) -> str:

@@ -199,6 +199,7 @@ async def test_a_scripts_stderr_is_one_choice_away(laptop, account, context):
         await seat.sees("┃ to-err", "attempt 1, stderr · following")
         await seat.press("x", "y")
         await seat.until(lambda: account.run("squeue --me -h") == "")
+        await seat.sees("⊘ slurm:")
 
 
 async def test_an_unknown_host_key_is_trusted_only_on_yes(laptop, relay, context):

@@ -67,3 +67,15 @@ def test_an_array_stays_in_its_clusters_pane_until_its_last_task_ends():
 
     assert shelves("done", "running") == [Site("c", "slurm")]
     assert shelves("done", "failed") == [HISTORY]
+
+
+def test_a_schedulers_ids_are_spelled_out_where_they_could_pass_for_jobterms():
+    def width(*rows):
+        [listing] = shelve(rows, {}).listings.values()
+        return listing.ref_width
+
+    place = {"remote": "c", "backend": "slurm"}
+    theirs = row(0, "running", scheduler_id="261", **place)
+    assert width(theirs) == 0
+    assert width(theirs, row(1, "running", **place)) == len("slurm:261")
+    assert width(theirs._replace(state="done")) == len("slurm:261")

@@ -11,7 +11,6 @@ from jobterm.core.units import short_size
 from jobterm.tui.app import Console
 from jobterm.tui.changes import Change, Outcome
 from jobterm.tui.draw import Line, bar, count, plain
-from jobterm.tui.listing import shown_id
 from jobterm.tui.row_text import counts_text, job_name
 from jobterm.tui.shell import Refused
 
@@ -24,7 +23,7 @@ def chosen(console: Console, states: Collection[str], *, whole_sweep: bool = Tru
 
 
 def named(rows: Sequence[Row]) -> str:
-    return f"{shown_id(rows[0])} {rows[0].label}" if len(rows) == 1 else count(len(rows), "job")
+    return f"{rows[0].ref} {rows[0].label}" if len(rows) == 1 else count(len(rows), "job")
 
 
 def lane_of(rows: Sequence[Row]) -> str:
@@ -62,7 +61,7 @@ def confirm(
     body: list[Line | str] = [[*job_name(r), (f"  {r.state}", "muted")] for r in rows[:most]]
     if rest := rows[most:]:
         states = counts_text(Counter(row.state for row in rest), ", ")
-        body.append([(f"… and up to {shown_id(rest[-1])}: ", "muted"), *states])
+        body.append([(f"… and up to {rest[-1].ref}: ", "muted"), *states])
     return console.push_screen(Confirm(title, [*body, "", warning] if warning else body, then))
 
 

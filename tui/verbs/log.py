@@ -5,7 +5,6 @@ from functools import partial
 
 from jobterm.actions.logs import LogFile
 from jobterm.tui.app import Console
-from jobterm.tui.listing import shown_id
 from jobterm.tui.log import search as scanning
 from jobterm.tui.log.view import LogView
 from jobterm.tui.shell import Refused
@@ -37,7 +36,7 @@ def switch_log(console: Console) -> None:
     def offer(files: Sequence[LogFile]) -> object:
         if len(files) < 2:
             others = "other attempt, rank, stderr or watched file"
-            raise Refused(f"Job {shown_id(row)} has no {others}.")
+            raise Refused(f"Job {row.ref} has no {others}.")
         choices = [Choice(file, [(file.label, "")], detail=file.path) for file in files]
         first = files.index(inspector.other_file) if inspector.other_file in files else 0
         show = partial(inspector.show_file, row)

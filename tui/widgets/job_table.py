@@ -20,8 +20,8 @@ from jobterm.tui.listing import (
     Listing,
     Shelf,
     Shelves,
+    bare_id,
     first_row,
-    shown_id,
 )
 from jobterm.tui.widgets.lines import Button
 from jobterm.tui.widgets.pane import Pane
@@ -116,7 +116,7 @@ class JobTable(Pane):
         ]
 
     def _frame_facts(self) -> object:
-        widths = self._shelves.id_width, self._shelves.label_width
+        widths = self._shelves.id_width, self.listing.ref_width, self._shelves.label_width
         return self._first, len(self.items), self.listing.counts, widths
 
     @property
@@ -203,7 +203,8 @@ class JobTable(Pane):
 
     def _line(self, index: int) -> Line:
         item, shelves = self.items[index], self._shelves
-        room = self.inner_width - 7 - shelves.id_width
+        id_width = max(shelves.id_width, self.listing.ref_width)
+        room = self.inner_width - 7 - id_width
         label_width = max(8, min(shelves.label_width, room * 38 // 100))
         room -= label_width + 1
         row = self.latest(first_row(item))
@@ -215,14 +216,16 @@ class JobTable(Pane):
         else:
             symbol, role = row_text.LOOKS[row.state]
             name = row_text.label(row, self.group_over(index) is not None)
-            number, mark = shown_id(row), "*" if row.key in self._marks else " "
+            number, mark = bare_id(row), "*" if row.key in self._marks else " "
             rest = row_text.status(row, room, time(), isinstance(self.shelf, str))
+        if self.listing.ref_width and not row.id:
+            number = f"{row.backend}:{number}"
         if mark != " ":
             name = [(text, f"{roles} mark") for text, roles in name]
         return [
             (mark, "mark bold"),
             (f"{symbol} ", role),
-            *fit([(number, "muted")], shelves.id_width, right=True),
+            *fit([(number, "muted")], id_width, right=True),
             (" ", ""),
             *fit(name, label_width),
             ("  ", ""),

@@ -6,7 +6,6 @@ from time import monotonic
 
 from jobterm.core.rows import Row
 from jobterm.tui.draw import Line, joined, wrap
-from jobterm.tui.listing import shown_id
 from jobterm.tui.row_text import point_name
 from jobterm.tui.shell import shell_of
 from jobterm.tui.sources import Curves, Sources
@@ -121,7 +120,7 @@ class PlotsPane(TextPane):
 
 
 def _legend(row: Row) -> str:
-    return f"{shown_id(row)} {point_name(row)}"
+    return f"{row.ref} {point_name(row)}"
 
 
 def _versions(rows: Sequence[Row]) -> list[tuple[str, int, str]]:
