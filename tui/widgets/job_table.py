@@ -168,6 +168,8 @@ class JobTable(Pane):
 
     def group_over(self, index: int) -> Group | None:
         """The unfolded group that the item at `index` is a point of."""
+        if len(self.items) == len(self.listing.items):  # None is unfolded.
+            return None
         shift = 0
         for place, group in self.listing.groups:
             if place + shift >= index:
