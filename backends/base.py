@@ -67,8 +67,8 @@ class Offer(NamedTuple):
 
 
 class Backend(Protocol):
-    def refusals(self, job: Job) -> list[str]:
-        """Why this job cannot run here, each with its fix. Called for every job: keep it cheap."""
+    def refusals(self, job: Job) -> dict[str, str]:
+        """By key, why this job cannot run here, and the fix. Called for each job: keep it cheap."""
 
     def inspect_script(self, job: Job) -> ScriptFacts:
         """Raises BadInput if the job's `script` is not one that this backend can submit."""

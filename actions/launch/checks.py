@@ -29,8 +29,7 @@ def check_jobs(
     notes: list[str] = []
     for job in _one_of_each_kind(jobs):
         if refusals := context.backend(job.site).refusals(job):
-            key = refusals[0].split()[0].strip("`:")
-            raise BadInput(where(job, key) + "\n".join(refusals))
+            raise BadInput("\n".join(where(job, key) + why for key, why in refusals.items()))
         if job.site == HERE:
             notes += _check_fit(context, job, where)
         elif not (job.site.scheduled or offline):

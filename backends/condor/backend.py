@@ -15,7 +15,7 @@ class CondorBackend:
         self._site, self._transport = venue.site, venue.transport
         self._logs = Logs(venue.transport)
 
-    def refusals(self, job: Job) -> list[str]:
+    def refusals(self, job: Job) -> dict[str, str]:
         return refusals(job)
 
     def inspect_script(self, job: Job) -> ScriptFacts:

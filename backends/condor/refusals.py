@@ -43,13 +43,16 @@ _FOR_SCRIPTS_ONLY = {
 _UNIVERSES = ("vanilla", "container", "docker", "local")
 
 
-def refusals(job: Job) -> list[str]:
+def refusals(job: Job) -> dict[str, str]:
     spec = job.spec
     found = refused_keys(spec, "HTCondor", _KEYS, _SCRIPT_KEYS)
     if (spec.nodes or 1) > 1:
-        found.append(_NODES)
-    found += refused_conditions(job, "HTCondor")
-    return found + _commands(job) if spec.condor else found
+        found["nodes"] = _NODES
+    if conditions := refused_conditions(job, "HTCondor"):
+        found["wait_for"] = " ".join(conditions)
+    if spec.condor and (commands := _commands(job)):
+        found["condor"] = " ".join(commands)
+    return found
 
 
 def _commands(job: Job) -> list[str]:

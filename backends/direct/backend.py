@@ -22,11 +22,13 @@ _NO_SCRIPTS = (
 )
 
 
-def direct_refusals(job: Job) -> list[str]:
+def direct_refusals(job: Job) -> dict[str, str]:
     """What no direct job can do, here or on a plain host."""
-    refusals = [_NO_SCRIPTS] if job.spec.script else []
+    refusals = {"script": _NO_SCRIPTS} if job.spec.script else {}
     if (job.spec.nodes or 1) > 1:
-        refusals.append("nodes needs a scheduler: add --backend slurm, or name SSH hosts in hosts")
+        refusals["nodes"] = (
+            "nodes needs a scheduler: add --backend slurm, or name SSH hosts in hosts"
+        )
     return refusals
 
 
@@ -52,10 +54,12 @@ class DirectBackend:
         self._devices: dict[int, str] = {}
         self._executions: dict[str, Execution] = {}
 
-    def refusals(self, job: Job) -> list[str]:
+    def refusals(self, job: Job) -> dict[str, str]:
         refusals = direct_refusals(job)
         if job.spec.remote_dir:
-            refusals.append("remote_dir names a folder on a remote: add --remote, or use cwd")
+            refusals["remote_dir"] = (
+                "remote_dir names a folder on a remote: add --remote, or use cwd"
+            )
         return refusals
 
     def inspect_script(self, job: Job) -> ScriptFacts:

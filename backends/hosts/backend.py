@@ -35,14 +35,14 @@ class HostBackend:
         self._links = Links(venue.transport, venue.reach)
         self._owner = f"{machine_id()}{zlib.crc32(os.fsencode(venue.state_dir)):08x}"
 
-    def refusals(self, job: Job) -> list[str]:
+    def refusals(self, job: Job) -> dict[str, str]:
         refusals, hosts = direct_refusals(job), job.spec.hosts
         if len(set(hosts)) < len(hosts):
-            refusals.append("hosts names a host twice: for two copies there, use gpus = 2")
+            refusals["hosts"] = "hosts names a host twice: for two copies there, use gpus = 2"
         return refusals
 
     def inspect_script(self, job: Job) -> ScriptFacts:
-        raise BadInput(direct_refusals(job)[0])
+        raise BadInput(direct_refusals(job)["script"])
 
     def preview(self, submission: Submission) -> str:
         return ""

@@ -9,17 +9,17 @@ _DIRECT_ONLY = {"discard_under": "It drops the run folders of direct jobs only: 
 
 def refused_keys(
     spec: Spec, scheduler: str, always: Mapping[str, str], with_script: Mapping[str, str]
-) -> list[str]:
+) -> dict[str, str]:
     """Both tables give what to do instead, by key."""
-    found = [
-        f"`{key}` does not work on {scheduler}. {fix}."
+    found = {
+        key: f"`{key}` does not work on {scheduler}. {fix}."
         for key, fix in {**always, **_DIRECT_ONLY}.items()
         if getattr(spec, key)
-    ]
+    }
     if spec.script:
-        found += [
-            f"`{key}` cannot apply, as a `script` is submitted unchanged: {fix}."
+        found |= {
+            key: f"`{key}` cannot apply, as a `script` is submitted unchanged: {fix}."
             for key, fix in with_script.items()
             if getattr(spec, key)
-        ]
+        }
     return found

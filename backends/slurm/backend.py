@@ -17,7 +17,7 @@ class SlurmBackend:
         self._transport = venue.transport
         self._recall = Recall()
 
-    def refusals(self, job: Job) -> list[str]:
+    def refusals(self, job: Job) -> dict[str, str]:
         return refusals(job)
 
     def inspect_script(self, job: Job) -> ScriptFacts:

@@ -38,18 +38,21 @@ _COMMAND_OPTIONS = {
 }
 
 
-def refusals(job: Job) -> list[str]:
+def refusals(job: Job) -> dict[str, str]:
     spec = job.spec
     found = refused_keys(spec, "Slurm", _KEYS, _SCRIPT_KEYS)
     if spec.warn and spec.warn.before > LONGEST_WARNING:
-        found.append("Slurm warns at most 18 hours ahead: shorten `before` in `warn`.")
+        found["warn"] = "Slurm warns at most 18 hours ahead: shorten `before` in `warn`."
     if job.stop_on_failure and job.step and not job.in_sequence:
-        found.append(
+        found["on_failure"] = (
             'Slurm cannot stop steps that run side by side, so `on_failure = "stop"` needs '
             '`order = "sequence"`. With "any", name what each step needs in `after`.'
         )
-    found += refused_conditions(job, "Slurm")
-    return found + _options(job) if spec.slurm else found
+    if conditions := refused_conditions(job, "Slurm"):
+        found["wait_for"] = " ".join(conditions)
+    if spec.slurm and (options := _options(job)):
+        found["slurm"] = " ".join(options)
+    return found
 
 
 def _options(job: Job) -> list[str]:

@@ -24,6 +24,7 @@ FILE_KEYS: Mapping[str, Key] = {
     "wait_for": Key(kinds.CONDITIONS, "", "The batch starts once any one of these holds."),
 }
 MAX_STEPS = 10_000
+_BATCH_WIDE = ("wait_for", "on_failure")
 _SECTIONS = ("params", "defaults", "job")
 
 
@@ -52,6 +53,8 @@ class QueueFile(NamedTuple):
         path: KeyPath = ("job", step, key) if key in self.steps[step] else ("job", step)
         if key in self.defaults and key not in self.steps[step]:
             path = ("defaults", key)
+        elif key in _BATCH_WIDE and key not in self.steps[step] and key in self.document.table:
+            path = (key,)
         return f"{self.document.where(path)}: "
 
 

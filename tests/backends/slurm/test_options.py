@@ -73,5 +73,5 @@ def test_variables_get_past_a_scripts_export(stated, option):
     ],
 )
 def test_what_slurm_cannot_do_is_refused_with_a_fix(keys, fix):
-    [refusal] = refusals(job(**keys))
+    [refusal] = refusals(job(**keys)).values()
     assert fix in refusal

@@ -96,6 +96,7 @@ def test_values_never_become_shell_syntax(jobterm):
         ("after = [99]", "there is no job 99"),
         ("cwd = 'nowhere'", "queue.toml:4: the folder"),
         ("nodes = 2", "queue.toml:4: nodes needs a scheduler"),
+        ("nodes = 2\nremote_dir = 'x'", "\nqueue.toml:5: remote_dir names a folder on a remote"),
     ],
 )
 def test_a_launch_that_cannot_work_queues_nothing(jobterm, keys, words):
