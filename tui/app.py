@@ -110,7 +110,11 @@ class Console(Shell):
 
     async def on_event(self, event: events.Event) -> None:
         # Each key is done with before the next is read, so typing ahead into a dialog is safe.
-        # A paste is another kind of event: it reaches a text field, and never an action.
+        # A paste takes its turn too: it reaches a text field, and never an action.
+        if isinstance(event, events.Paste):
+            if take_paste := getattr(self.screen, "take_paste", None):
+                take_paste(event.text)
+            return
         if not isinstance(event, events.Key) or event.is_forwarded:
             await super().on_event(event)
             return

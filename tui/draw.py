@@ -17,7 +17,8 @@ _INVISIBLE = re.compile(
     "\U0001f3fb-\U0001f3ff\U000e0000-\U000e01ef]"
 )
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
-_STAND_INS = {"\n": "↵", "\t": " ", "\r": " "}
+LINE_BREAK = "↵"
+_STAND_INS = {"\n": LINE_BREAK, "\t": " ", "\r": " "}
 _EIGHTHS = " ▁▂▃▄▅▆▇█"
 _SPARKS = "▁▂▃▄▅▆"  # Full blocks would merge with the line above.
 

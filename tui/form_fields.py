@@ -11,6 +11,7 @@ from jobterm.core.files.keys import JOB_KEYS, Keys, flag_of, keys_from_flags, pa
 from jobterm.core.files.values import assignment, scalar
 from jobterm.core.secrets import masked_env, masked_hook
 from jobterm.tui.dialogs.form import FieldError, Values
+from jobterm.tui.draw import LINE_BREAK
 
 _SIMPLE = ("name", "cwd", "cpus", "memory", "time")
 _LAUNCH_SWITCHES = ("--hold", "--rerun", "--skip-wait", "--allow-duplicate")
@@ -59,7 +60,7 @@ def values_from_keys(keys: Keys) -> tuple[dict[str, str], dict[str, Any]]:
     values = {name: scalar(rest.pop(name)) for name in _SIMPLE if name in rest}
     if command := rest.pop("command", ""):
         text = command if isinstance(command, str) else " ".join(map(_quoted, command))
-        values["command"] = text.strip().replace("\n", "↵")
+        values["command"] = text.strip().replace("\n", LINE_BREAK)
     if key := next((key for key in GPU_KEYS if key in rest), ""):
         value = rest.pop(key)
         values["gpus"] = "#" + ",".join(map(str, value)) if key == "gpu_ids" else str(value)
@@ -95,12 +96,15 @@ def _flag_words(key: str, value: Any) -> list[str]:
 
 def _field_keys(field: str, text: str, before: Keys) -> dict[str, Any]:
     if field == "command":
-        stays_argv = isinstance(before.get(field), list) and not re.search(r"[|&;<>$`*~↵]", text)
-        return {field: _words(text) if stays_argv else text.replace("↵", "\n")}
+        code = text.replace(LINE_BREAK, "\n")
+        stays_argv = isinstance(before.get(field), list) and not re.search(r"[|&;<>$`*~\n]", code)
+        return {field: _words(code) if stays_argv else code}
     if field == "machine":
         remote, _, backend = text.partition("/")
         return keys_from_flags({"remote": [remote]} | ({"backend": [backend]} if backend else {}))
     if field == "gpus":
+        if text[0] not in "#.{0123456789":
+            raise BadInput("Write how many (2), which (#0,1), or a share of one (8G).")
         key = "gpu_ids" if text[0] == "#" else "gpu_memory" if text[-1].isalpha() else "gpus"
         return keys_from_flags({key: [text.removeprefix("#")]})
     if field == "flags":

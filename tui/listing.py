@@ -22,6 +22,7 @@ class Group(NamedTuple):
     """A sweep or an array, as one row."""
 
     key: str
+    name: str
     points: Sequence[Row]
     """Those in this pane, which it unfolds to."""
     point_keys: list[str]
@@ -32,6 +33,14 @@ class Group(NamedTuple):
 
 
 Item = Row | Group
+
+
+def _name_of(members: Sequence[Row]) -> str:
+    """Points can be renamed one by one, or be named after their parameters."""
+    first = members[0]
+    if all(row.name == first.name for row in members):
+        return first.name
+    return first.step_name or first.batch or first.name
 
 
 class Listing(NamedTuple):
@@ -131,7 +140,9 @@ def listing_of(
         counts = Counter[str](row.state for row in members)
         stalled = "held" in counts and any(map(is_stalled, members))
         point_keys = [row.key for row in points]
-        group = Group(f"{name}#{seen[name]}", points, point_keys, members, counts, stalled)
+        group = Group(
+            f"{name}#{seen[name]}", _name_of(members), points, point_keys, members, counts, stalled
+        )
         groups.append((len(items), group))
         items.append(group)
         keys.append(group.key)

@@ -31,9 +31,9 @@ def point_name(row: Row) -> str:
     return row.label.removeprefix(row.name).strip() or row.name
 
 
-def label(row: Row, in_group: bool) -> Line:
-    if in_group:
-        return [(f" {point_name(row)}", "")]
+def label(row: Row, group_name: str | None) -> Line:
+    if group_name is not None:
+        return [(f" {point_name(row) if row.name == group_name else row.label}", "")]
     return [(row.name, "bold"), (row.label.removeprefix(row.name), "")]
 
 

@@ -96,7 +96,7 @@ def _answer(remote: str, prompter: Prompter | None, kind: str, question: str) ->
         agreed = prompter.confirm(re.sub(r" ?\(yes/no[^)]*\)", "", question).strip())
         answer = "yes" if agreed else None
     else:
-        answer = prompter.ask(question, secret=True)
+        answer = prompter.ask(failures.from_host(remote, question), secret=True)
     if answer is None:
         raise failures.gave_up(remote)
     return answer.partition("\n")[0]

@@ -86,7 +86,8 @@ class Dialer:
     async def _ask(self, prompt: str, secret: bool) -> str | None:
         prompter = self._prompter
         assert prompter
-        return await self._caller.do(lambda: prompter.ask(prompt, secret=secret))
+        question = failures.from_host(self._remote, prompt)
+        return await self._caller.do(lambda: prompter.ask(question, secret=secret))
 
     def _explain(self, error: Exception, hop: Settings) -> Unreachable:
         remote, place = self._remote, f"({hop.get('hostname')} port {hop.get('port')})"

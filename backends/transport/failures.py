@@ -125,6 +125,11 @@ def printable(text: str) -> str:
     return "".join(c for c in text if c.isprintable() or c == "\n")
 
 
+def from_host(remote: str, question: str) -> str:
+    """A server names itself by its address, if at all, and several may be logging in."""
+    return question if remote in question else f"{remote}: {question}"
+
+
 def _last_line(said: str) -> str:
     # After a proxy's own complaint, ssh adds a line about the host "UNKNOWN".
     lines = [line for line in printable(said).splitlines() if line and "UNKNOWN" not in line]

@@ -127,3 +127,29 @@ async def test_edit_changes_only_what_was_typed_and_is_undone(queue, context):
         await seat.shows({2: "done"})
         await seat.sees("edited")
         assert context.store.get(2).after_ids == (1,)
+
+
+async def test_a_pasted_command_keeps_all_its_lines_and_enter_may_follow_at_once(jobterm, context):
+    async with seated() as seat:
+        await seat.press("n")
+        await seat.sees_dialog("New job")
+        seat.app.post_message(events.Paste("echo one \\\r  two\recho three\r"))
+        seat.app.post_message(events.Key("enter", "\r"))
+        await seat.shows({1: "done"})
+    assert jobterm.log(1) == "one two\nthree\n"
+
+
+async def test_gpus_in_words_are_answered_with_the_three_forms(jobterm, context):
+    async with seated() as seat:
+        await seat.press("n", *"true")
+        await seat.fill("GPUs", "two")
+        await seat.sees_dialog("✗ Write how many (2), which (#0,1)")
+
+
+async def test_a_renamed_point_does_not_rename_its_sweep(jobterm, context):
+    jobterm("run", "--hold", "--name", "train", "--sweep", "seed=1..3", "--", "echo", "{seed}")
+    jobterm("edit", 1, "--name", "odd")
+    async with seated() as seat:
+        await seat.sees("train ×3")
+        await seat.press("3", "g", "right")
+        await seat.sees("1  odd seed=1", "2  seed=2")

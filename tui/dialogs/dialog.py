@@ -52,6 +52,15 @@ class Dialog(ModalScreen[None], Generic[T], inherit_bindings=False):
             elif active := self.active_bindings.get(event.key):
                 await self.app.run_action(active.binding.action, active.node)
 
+    def take_paste(self, text: str) -> None:
+        """All of its lines, where a text field by itself would keep only the first."""
+        if isinstance(field := self.focused, Input):
+            lines = text.strip("\r\n").splitlines()
+            field.replace(self.line_break(field).join(lines), *field.selection)
+
+    def line_break(self, field: Input) -> str:
+        return " "
+
     async def answer(self, value: T) -> None:
         await self._close(partial(self._then, value))
 

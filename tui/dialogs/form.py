@@ -8,10 +8,11 @@ from typing import ClassVar, NamedTuple
 from textual.app import ComposeResult
 from textual.containers import Horizontal
 from textual.suggester import Suggester
+from textual.widgets import Input
 
 from jobterm.core.errors import BadInput
 from jobterm.tui.dialogs.dialog import WIDE, Dialog, hints, text_field, text_lines
-from jobterm.tui.draw import Line, padded, rule, wrap
+from jobterm.tui.draw import LINE_BREAK, Line, padded, rule, wrap
 from jobterm.tui.shell import shell_of
 
 Values = Mapping[str, str]
@@ -102,6 +103,9 @@ class Form(Dialog[Values]):
 
     def on_input_changed(self) -> None:
         self.set_timer(_PAUSE, partial(self._check_if_still, self.values))
+
+    def line_break(self, field: Input) -> str:
+        return LINE_BREAK if self._fields[self._inputs.index(field)].name == "command" else " "
 
     def next_field(self) -> None:
         self.focus_next()

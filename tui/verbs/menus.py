@@ -12,6 +12,8 @@ from jobterm.tui.dialogs.picker import Choice, Picker
 from jobterm.tui.draw import fit
 from jobterm.tui.shell import Refused
 
+_OTHER_WORDS = {"cancel": "kill stop", "signal": "kill", "resume": "retry rerun", "quit": "exit"}
+
 
 def _action_choices(console: Console, actions: Iterable[Action]) -> list[Choice[str]]:
     choices = []
@@ -21,7 +23,8 @@ def _action_choices(console: Console, actions: Iterable[Action]) -> list[Choice[
             label, aside = [*fit([(keys, "muted")], 12), (action.help, "muted")], "not now"
         else:
             label, aside = [*fit([(keys, "accent bold")], 12), (action.help, "")], ""
-        choices.append(Choice(action.name, label, aside, SCOPES[action.scope], why))
+        searched = f"{action.name} {_OTHER_WORDS.get(action.name, '')}"
+        choices.append(Choice(action.name, label, aside, SCOPES[action.scope], why, searched))
     return choices
 
 

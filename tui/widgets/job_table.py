@@ -212,12 +212,13 @@ class JobTable(Pane):
         row = self.latest(first_row(item))
         if isinstance(item, Group):
             symbol, role = "▾" if self.is_unfolded(item) else "▸", "accent"
-            name = [(row.name, "bold"), (f" ×{len(item.members):,}", "muted")]
+            name = [(item.name, "bold"), (f" ×{len(item.members):,}", "muted")]
             number = "" if row.id else row_text.array_id(row)
             rest, mark = row_text.group_status(item, room), self._group_mark(item)
         else:
             symbol, role = row_text.LOOKS[row.state]
-            name = row_text.label(row, self.group_over(index) is not None)
+            group = self.group_over(index)
+            name = row_text.label(row, group.name if group else None)
             number, mark = bare_id(row), "*" if row.key in self._marks else " "
             rest = row_text.status(row, room, time(), isinstance(self.shelf, str))
         if self.listing.ref_width and not row.id:

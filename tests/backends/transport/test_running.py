@@ -42,6 +42,7 @@ def test_on_each_host_over_one_connection(ssh, relay, host, kind):
     check_contract(transport)
     assert relay.connections == connections
     assert len(user.asked) == (host == "cluster-2fa")
+    assert all(host in question for question in user.asked)
 
 
 def test_no_part_of_a_cut_script_runs():
