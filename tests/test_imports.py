@@ -12,7 +12,7 @@ from tests.harness import blocked_on, until
 TRACED = {"PYTHONPROFILEIMPORTTIME": "1"}
 # These and what they import themselves, which differs between Python's versions.
 BARE = "gc runpy importlib typing collections.abc re"
-READING = f"{BARE} argparse bisect errno fcntl fnmatch heapq json math shlex signal tomli zlib"
+READING = f"{BARE} argparse bisect contextlib errno fcntl fnmatch heapq json math shlex signal tomli zlib"
 WRITING = f"{READING} tomli_w"
 DRIVER = "ctypes"
 
@@ -52,7 +52,9 @@ def imported(trace):
 
 
 def closure(jobterm, libraries):
-    code = f"import {', '.join(libraries.split())}"
+    code = f"import {', '.join(libraries.split())}; from collections.abc import Sized"
+    if libraries != BARE:  # from Python 3.14, the first record imports more
+        code += "; typing.NamedTuple('Record', [('field', int)])"
     if "argparse" in libraries:  # it imports more when it is first used
         formatter = "lambda prog: argparse.HelpFormatter(prog, width=80)"
         code += f"; argparse.ArgumentParser(formatter_class={formatter})"

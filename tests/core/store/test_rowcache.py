@@ -28,7 +28,7 @@ def test_stale_lines_are_dropped_and_every_jobs_last_one_is_kept(tmp_path):
 
 
 def test_reading_a_few_rows_does_not_hold_the_whole_file(tmp_path):
-    cache, file = filled(tmp_path, "queued", "running", "paused", "done")
+    cache, file = filled(tmp_path, "queued", *["running", "paused"] * 4, "done")
     size = file.stat().st_size
     tracemalloc.start()
     try:
