@@ -11,8 +11,9 @@ from tests.harness import blocked_on, until
 
 TRACED = {"PYTHONPROFILEIMPORTTIME": "1"}
 # These and what they import themselves, which differs between Python's versions.
-BARE = "gc runpy importlib typing collections.abc re"
-READING = f"{BARE} argparse bisect contextlib errno fcntl fnmatch heapq json math shlex signal tomli zlib"
+BARE = "collections.abc gc runpy importlib typing re"
+READING = f"{BARE} argparse bisect contextlib errno fcntl fnmatch heapq json math shlex signal"
+READING += " tomli zlib"
 WRITING = f"{READING} tomli_w"
 DRIVER = "ctypes"
 
@@ -52,12 +53,11 @@ def imported(trace):
 
 
 def closure(jobterm, libraries):
-    code = f"import {', '.join(libraries.split())}; from collections.abc import Sized"
-    if libraries != BARE:  # from Python 3.14, the first record imports more
-        code += "; typing.NamedTuple('Record', [('field', int)])"
+    code = f"import {', '.join(libraries.split())}"
     if "argparse" in libraries:  # it imports more when it is first used
         formatter = "lambda prog: argparse.HelpFormatter(prog, width=80)"
         code += f"; argparse.ArgumentParser(formatter_class={formatter})"
+        code += "\nclass Record(typing.NamedTuple): field: int"  # and so does typing, from 3.14
     done = subprocess.run(
         [sys.executable, "-c", code], env=jobterm.env | TRACED, capture_output=True, text=True
     )

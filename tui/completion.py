@@ -2,8 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from itertools import takewhile
-from itertools import islice
+from itertools import islice, takewhile
 
 _MOST_ENTRIES = 5000
 
