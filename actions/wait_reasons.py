@@ -79,7 +79,7 @@ class Waits:
             known = before.get(row.id)
             if not (known and known[0] is row and known[1].reason == reason):
                 held = row._replace(state="held", holder="dependency") if stuck else row
-                known = (row, held._replace(reason=reason))
+                known = (row, held.with_reason(reason))
             self._shown[row.id], rows[key] = known, known[1]
         return rows
 

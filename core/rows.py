@@ -92,6 +92,15 @@ class Row(NamedTuple):
             return f"{self.batch_id}.{self.step}"
         return f"{self.backend}:{self.batch_id or self.scheduler_id}@{self.remote}"
 
+    def with_reason(self, reason: str) -> "Row":
+        """A third of the cost of `_replace`, which a listing would pay for each waiting job."""
+        fields = list(self)
+        fields[_REASON] = reason
+        return tuple.__new__(Row, fields)
+
+
+_REASON = Row._fields.index("reason")
+
 
 def gates_of(job: Job) -> dict[str, tuple[Condition, ...]]:
     """The job's `wait_for` lists, named so that jobs which share one open together."""

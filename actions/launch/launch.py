@@ -1,8 +1,8 @@
 """Carrying out a launch: the batch is in the store before any backend hears of it."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import NamedTuple
 
 from jobterm.actions.context import Context, Progress
@@ -11,8 +11,6 @@ from jobterm.actions.launch.prepare import Prepared, prepare
 from jobterm.actions.launch.request import Request
 from jobterm.actions.runner.handle import wake
 from jobterm.core.job import ACTIVE, HERE, WAITING, Job
-from jobterm.core.store import disk
-from jobterm.core.store.cache import file_name
 
 __all__ = ["Interrupted", "Launched", "Prepared", "Request", "launch", "prepare", "summary"]
 
@@ -57,14 +55,9 @@ def launch(context: Context, request: Request, on_progress: Progress | None = No
     return Launched(list(ids), twin_ids, summary(prepared, len(refused)), notes + trouble, refusals)
 
 
-@contextmanager
-def _one_launch_of(context: Context, path: str) -> Iterator[None]:
+def _one_launch_of(context: Context, path: str) -> AbstractContextManager[None]:
     """Two launches of one file must see each other's jobs."""
-    with ExitStack() as held:
-        if path:
-            with context.store.writing():
-                held.enter_context(disk.locked(f"{context.store.home}/locks/{file_name(path)}"))
-        yield
+    return context.store.named_lock(path) if path else nullcontext()
 
 
 def _submit(context: Context, jobs: Sequence[Job]) -> tuple[list[str], dict[str, str]]:

@@ -1,15 +1,13 @@
 """What is last known of each site. It lives in the cache, so that every process shares one poll."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
 
 from jobterm.actions.context import Context
 from jobterm.backends.registry import site_title
 from jobterm.core.job import Site
 from jobterm.core.machine import Machine, machine_from_json
-from jobterm.core.store import disk
-from jobterm.core.store.cache import file_name
 
 _HOST_POLL = 5.0
 _SCHEDULER_POLL = 30.0
@@ -87,11 +85,6 @@ def next_poll(context: Context, status: SiteStatus, now: float) -> float:
     return max(0.0, status.tried + pause - now)
 
 
-@contextmanager
-def site_lock(context: Context, site: Site) -> Iterator[None]:
+def site_lock(context: Context, site: Site) -> AbstractContextManager[None]:
     """Held while a site is told or asked something, so an old answer never undoes a new order."""
-    path = f"{context.store.home}/locks/{file_name(site_key(context, site))}"
-    with ExitStack() as held:
-        with context.store.writing():
-            held.enter_context(disk.locked(path))
-        yield
+    return context.store.named_lock(site_key(context, site))

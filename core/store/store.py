@@ -10,6 +10,7 @@ from jobterm.core.errors import ActionFailed, BadInput
 from jobterm.core.job import LIVE, Job
 from jobterm.core.rows import row_of
 from jobterm.core.store import codec, disk
+from jobterm.core.store.cache import file_name
 from jobterm.core.store.journal import Journal
 from jobterm.core.store.layout import OWN_NAMES, Batch, Layout, batch_name, batches_named
 from jobterm.core.store.rowcache import RowCache, signature
@@ -71,6 +72,15 @@ class Store:
                         os.chmod(self.home, 0o700)
                     disk.replace(self.layout.format, b"%d\n" % codec.FORMAT)
                 yield
+
+    @contextmanager
+    def named_lock(self, name: str) -> Iterator[None]:
+        """For slow work on one thing, such as a site or a queue file. It may be held across SSH."""
+        path = f"{self.home}/locks/{file_name(name)}"
+        with self.writing():
+            disk.write(path, b"", append=True)
+        with disk.locked(path):
+            yield
 
     def batch_of(self, job_id: int) -> Batch:
         batch = self.layout.batch_of(job_id)
