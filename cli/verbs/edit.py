@@ -55,6 +55,7 @@ def _in_editor(call: Call, row: Row) -> Done:
         wanted = editing.from_text(call.context, job, read_text(path), path)
         done = editing.replace(call.context, [row], [wanted])
     except JobtermError as error:
-        raise type(error)(f"{error}\nJob {row.ref} is unchanged; your text is in {path}") from None
+        kind = BadInput if isinstance(error, BadInput) else ActionFailed
+        raise kind(f"{error}\nJob {row.ref} is unchanged; your text is in {path}") from None
     os.unlink(path)
     return done
