@@ -1,4 +1,7 @@
-"""The verbs, so that the help can list them without importing any."""
+"""One module for each verb, with its EXAMPLE, `configure(parser)` and `run(call)`.
+
+They are listed here, so that the help can name them without importing any.
+"""
 
 VERBS = {
     "demo": "try the console on a throw-away state, with small real trainings",
