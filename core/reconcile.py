@@ -2,7 +2,7 @@
 
 from jobterm.core.job import ENDED, LIVE, Attempt, Job
 from jobterm.core.observation import Observation
-from jobterm.core.transitions import requeue
+from jobterm.core.transitions import hold, requeue
 from jobterm.core.units import spell_duration
 
 _COPIED = ("exit_code", "started", "host", "gpu_ids", "scheduler_id", "log", "stderr", "container")
@@ -22,6 +22,8 @@ def reconcile(job: Job, seen: Observation, now: float) -> Job:
     attempt = _noted(job.attempt, seen)
     if seen.state in ENDED:
         return _retried(_ended(job, attempt, seen, now))
+    if seen.holder == "dependency" and job.holder == "user" and not attempt.stop:
+        return hold(requeue(job))  # it is submitted again later, and still on hold
     return job._replace(
         state=seen.state,
         reason=_live_reason(job, seen),

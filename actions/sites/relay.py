@@ -8,7 +8,7 @@ from jobterm.actions.runner.handle import wake
 from jobterm.actions.sites.status import site_lock
 from jobterm.backends.base import Control
 from jobterm.core.errors import ActionFailed
-from jobterm.core.job import ACTIVE, HERE, Job, Site
+from jobterm.core.job import ACTIVE, HERE, WAITING, Job, Site
 
 
 def tell(
@@ -21,22 +21,49 @@ def tell(
     failures: dict[str, str] = {}
     for site in dict.fromkeys(job.site for job in jobs):
         there = [job for job in jobs if job.site == site]
-        # A silent host keeps its lock for long, and knows nothing of its waiting jobs.
-        is_told = site.scheduled or (site != HERE and any(map(_backend_has, there)))
-        with site_lock(context, site) if is_told else nullcontext():
-            failures |= _send(context, site, there, control)
-            if transition and (ids := [j.id for j in there if j.id and j.ref not in failures]):
-                context.store.update(ids, transition)
+        failures |= _tell_site(context, there, control, transition)
+        if dropped := _just_dropped(context, [job for job in there if job.ref in failures]):
+            for job in dropped:
+                del failures[job.ref]
+            failures |= _tell_site(context, dropped, control, transition)
     if any(job.id for job in jobs):
         wake(context)
     return failures
 
 
+def _tell_site(
+    context: Context, jobs: list[Job], control: Control, transition: Callable[[Job], Job] | None
+) -> dict[str, str]:
+    site = jobs[0].site
+    # A silent host keeps its lock for long, and knows nothing of its waiting jobs.
+    is_told = site.scheduled or (site != HERE and any(map(_backend_has, jobs)))
+    with site_lock(context, site) if is_told else nullcontext():
+        failures = _send(context, site, jobs, control)
+        if transition and (ids := [j.id for j in jobs if j.id and j.ref not in failures]):
+            context.store.update(ids, transition)
+    return failures
+
+
+def _just_dropped(context: Context, refused: Sequence[Job]) -> list[Job]:
+    """Those that their scheduler has dropped behind a failure since the last poll."""
+    ids = [job.id for job in refused if job.id and job.site.scheduled and job.state in WAITING]
+    needy = [j for j in context.jobs(ids) if j.stop_on_failure or j.after_steps or j.after_ids]
+    look_again(context, needy)
+    now = context.jobs(job.id for job in needy)
+    dropped = {job.id for job in now if job.state in WAITING and not _backend_has(job)}
+    return [job for job in refused if job.id in dropped]
+
+
 def _send(context: Context, site: Site, jobs: list[Job], control: Control) -> dict[str, str]:
     if site.scheduled:
-        # With the lock held, it is final whether the scheduler has been offered each job.
+        # With the lock held, it is final whether the scheduler has each job.
         stored = {job.id: job for job in context.jobs(job.id for job in jobs if job.id)}
-        jobs = [job._replace(attempts=stored[job.id].attempts) if job.id else job for job in jobs]
+        jobs = [
+            job._replace(attempts=now.attempts, holder=now.holder)
+            if (now := stored.get(job.id))
+            else job
+            for job in jobs
+        ]
     known = [job for job in jobs if _backend_has(job)]
     unsure = {
         job.ref: "its submission is not confirmed yet: try again after the next poll"

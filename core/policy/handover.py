@@ -8,14 +8,11 @@ from jobterm.core.rows import Row
 
 
 def freed(order: Order, site: Site) -> list[Row]:
-    """Jobs that the scheduler dropped behind a failure which has since been resumed."""
+    """Jobs that the scheduler dropped behind a failure which no longer holds them back."""
     return [
         row
         for row in order.waiting
-        if row.holder == "dependency"
-        and row.site == site
-        and row.id not in order.stuck
-        and (row.after_steps or row.after_ids or row.in_sequence or row.stop_on_failure)
+        if row.holder == "dependency" and row.site == site and row.id not in order.stuck
     ]
 
 

@@ -27,3 +27,8 @@ def test_a_job_behind_a_failure_is_submitted_once_that_is_resumed():
     assert freed(Order(rows(THERE | {"state": "failed"}, dropped)), SITE) == []
     assert [row.id for row in freed(Order(rows(THERE, dropped)), SITE)] == [2]
     assert ready(THERE | {"state": "failed"}, THERE | {"after_steps": (0,)}) == []
+
+
+def test_a_dropped_job_that_needs_nothing_any_more_is_submitted():
+    dropped = THERE | {"state": "held", "holder": "dependency"}
+    assert [row.id for row in freed(Order(rows(THERE | {"state": "failed"}, dropped)), SITE)] == [2]

@@ -1,0 +1,75 @@
+"""A job behind a failure leaves HTCondor's queue a little later, and a poll tells later still."""
+
+import pytest
+
+from tests.backends.condor.end_to_end.helpers import NEVER, queue
+from tests.backends.slurm.end_to_end.helpers import blocked_on
+from tests.harness import until
+
+GATE = "-constraint 'JobtermGate =!= undefined'"
+
+
+@pytest.fixture
+def stopped(laptop, account):
+    """Job 1 is known to have failed. Job 2 is still in the queue, since the gate is held."""
+    laptop.config.write_text(laptop.config.read_text().replace("poll = 1", "poll = 3600"))
+    laptop.launch(f"""
+        order = "any"
+        on_failure = "stop"
+        [[job]]
+        command = "{blocked_on("go")}; [ -e ~/mended ]"
+        [[job]]
+        command = "echo second"
+        wait_for = [{{ file = "{account.home}/turn" }}]
+    """)
+    until(lambda: ["2", "true"] in queue(account, "JobStatus", "JobtermOpen").values())
+    account.run(f"condor_hold {GATE}; touch go")
+    until(lambda: len(queue(account, "JobStatus")) == 2)
+    poll(laptop)
+    assert laptop.states(1, 2) == ["failed", "held"]
+    return laptop
+
+
+def poll(laptop):
+    """A cancel is delivered by one."""
+    laptop("cancel", laptop.sh("true", *NEVER))
+
+
+def let_the_gate_drop_it(account):
+    account.run(f"condor_release {GATE}")
+    until(lambda: not queue(account, "JobStatus"))
+    account.run("touch turn")
+
+
+def reaches(laptop, *states):
+    until(lambda: poll(laptop) or laptop.states(1, 2) == list(states), laptop.jobs)
+
+
+def test_a_release_just_after_the_drop(stopped, account):
+    let_the_gate_drop_it(account)
+    stopped("release", 2)
+    reaches(stopped, "failed", "done")
+    assert stopped.log(2) == "second\n"
+
+
+def test_a_release_just_before_the_drop(stopped, account):
+    stopped("release", 2)
+    let_the_gate_drop_it(account)
+    reaches(stopped, "failed", "done")
+    assert stopped.log(2) == "second\n"
+
+
+@pytest.mark.parametrize("dropped_first", [True, False])
+def test_a_hold_outlasts_the_drop(stopped, account, dropped_first):
+    if dropped_first:
+        let_the_gate_drop_it(account)
+    stopped("hold", 2)
+    if not dropped_first:
+        let_the_gate_drop_it(account)
+        poll(stopped)
+    account.run("touch mended")
+    stopped("resume", 1)
+    reaches(stopped, "done", "held")
+    assert stopped.job(2)["reason"] == "held by you"
+    stopped("release", 2)
+    reaches(stopped, "done", "done")
