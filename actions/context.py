@@ -45,6 +45,7 @@ class Context:
         self.known_table: Table | None = None  # a front's own, to save each action a full read
         self._transports: dict[str, Transport] = {}
         self._backends: dict[Site, Backend] = {}
+        self._retired: list[Backend | Transport] = []  # another thread may still be using one
         self._parsed, self._parsed_since = Recall(), time.monotonic()
         self._lock = RLock()
 
@@ -52,13 +53,18 @@ class Context:
     def config(self) -> Config:
         return load_config()
 
+    def use_config(self, config: Config) -> None:
+        """A connection stays unless its route has changed: it may have cost a two-factor code."""
+        with self._lock:
+            moved = [r for r in self._transports if _route(config, r) != _route(self.config, r)]
+            self._retired += [*self._backends.values(), *map(self._transports.pop, moved)]
+            self.config, self._backends = config, {}
+
     def transport(self, remote: str) -> Transport:
         with self._lock:
             if remote not in self._transports:
-                settings = self.config.remote(remote)
-                opened = open_transport(
-                    remote, settings.host, kind=settings.transport, prompter=self.prompter
-                )
+                host, kind = _route(self.config, remote)
+                opened = open_transport(remote, host, kind=kind, prompter=self.prompter)
                 hook = self.on_command
                 self._transports[remote] = _Reported(opened, hook) if hook else opened
             return self._transports[remote]
@@ -94,8 +100,13 @@ class Context:
         return os.path.exists(self.drain_marker)
 
     def close(self) -> None:
-        for part in (*self._backends.values(), *self._transports.values()):
+        for part in (*self._retired, *self._backends.values(), *self._transports.values()):
             getattr(part, "close", lambda: None)()
+
+
+def _route(config: Config, remote: str) -> tuple[str, str]:
+    settings = config.remote(remote)
+    return settings.host, settings.transport
 
 
 class _Reported:

@@ -1,6 +1,5 @@
 """The console: it turns keys into the actions of the action table, and shows what came of them."""
 
-import os
 from collections.abc import Sequence
 from functools import partial
 from importlib import import_module
@@ -11,7 +10,7 @@ from textual import events
 from textual.screen import Screen
 
 from jobterm.actions.context import Context
-from jobterm.core.config import config_path, state_dir
+from jobterm.core.config import state_dir
 from jobterm.core.errors import BadInput
 from jobterm.themes.load import load_theme
 from jobterm.tui.action_table import BY_NAME, STALLED, Action
@@ -24,7 +23,8 @@ from jobterm.tui.listing import Group
 from jobterm.tui.memory import Memory
 from jobterm.tui.prompter import ConsolePrompter
 from jobterm.tui.scene import Scene
-from jobterm.tui.shell import Refused, Shell, lacks_colors
+from jobterm.tui.settings import chosen_theme
+from jobterm.tui.shell import Refused, Shell
 from jobterm.tui.sources import Sources
 
 if TYPE_CHECKING:
@@ -38,14 +38,12 @@ class Console(Shell):
     def __init__(self, context: Context, remotes: Sequence[str], backend: str | None) -> None:
         self.context = context
         self.memory = Memory(state_dir())
-        self.themes_folder = os.path.join(os.path.dirname(config_path()), "themes")
-        configured = context.config.theme
-        name = "terminal" if lacks_colors() else self.memory.theme(configured) or configured
+        config = context.config
         try:
-            theme, self._theme_problem = load_theme(name or "dark", self.themes_folder), ""
+            theme, self._theme_problem = chosen_theme(config, self.memory), ""
         except BadInput as error:
             theme, self._theme_problem = load_theme("dark", ""), str(error)
-        super().__init__(theme, Keymap(context.config.keys))
+        super().__init__(theme, Keymap(config.keys))
         self.prompter = context.prompter = ConsolePrompter(self)
         context.on_command = self.note_command
         self.changes = Changes(self)

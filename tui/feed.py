@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from jobterm.core.job import Site
 from jobterm.tui.listing import Shelf
 from jobterm.tui.scene import Scene, SiteNews
+from jobterm.tui.settings import ConfigFollower
 
 if TYPE_CHECKING:
     from jobterm.actions.board import Board
@@ -99,8 +100,10 @@ class Feed:
         self._try(self._start_watches)
         threading.Thread(target=self._watch_gpus, args=(board,), name="gpus", daemon=True).start()
         loaded: int | None = _FIRST_HISTORY
+        config = ConfigFollower(self._console)
         while not self._stopped.is_set():
             began = monotonic()
+            self._try(config.look)
             if loaded != self._history:
                 self._try(partial(board.load_history, loaded := self._history))
             elif loaded:

@@ -10,6 +10,7 @@ from jobterm.tui.app import Console
 from jobterm.tui.dialogs.ask import LinePrompt
 from jobterm.tui.dialogs.picker import Choice, Picker
 from jobterm.tui.draw import fit
+from jobterm.tui.settings import themes_folder
 from jobterm.tui.shell import Refused
 
 _OTHER_WORDS = {"cancel": "kill stop", "signal": "kill", "resume": "retry rerun", "quit": "exit"}
@@ -106,9 +107,9 @@ def theme(console: Console) -> object:
     if console.no_color:
         raise Refused("NO_COLOR is set, so themes have no effect.")
     before, themes = console.paint.theme, []
-    for name in theme_files(console.themes_folder):
+    for name in theme_files(themes_folder()):
         try:
-            themes.append(load_theme(name, console.themes_folder))
+            themes.append(load_theme(name, themes_folder()))
         except BadInput as error:
             console.complain(error)
 
