@@ -1,9 +1,10 @@
-"""What a job gets from the shell that launched it: variables, and the umask."""
+"""What a job gets from the shell that launched it: variables, the umask and limits."""
 
 import os
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
 
+from jobterm.backends.limits import LIMITS_VARIABLE, own_limits
 from jobterm.core.job import Job
 
 TOKEN_VARIABLE = "JOBTERM__TOKEN"  # no parameter's variable can be spelled so
@@ -19,7 +20,8 @@ os.umask(_OWN_UMASK)
 
 def launching_environment() -> dict[str, str]:
     """What is saved with a batch. It holds secrets."""
-    return without_job_marks(os.environ) | {_UMASK_VARIABLE: f"{_OWN_UMASK:03o}"}
+    settings = {_UMASK_VARIABLE: f"{_OWN_UMASK:03o}", LIMITS_VARIABLE: own_limits()}
+    return without_job_marks(os.environ) | settings
 
 
 def launching_umask(launching: Mapping[str, str]) -> int:
@@ -43,6 +45,6 @@ def forwarded_environment(job: Job, launching: Mapping[str, str]) -> dict[str, s
         name: value
         for name, value in launching.items()
         if name not in _SHELL_OWN
-        and name != _UMASK_VARIABLE
+        and name not in (_UMASK_VARIABLE, LIMITS_VARIABLE)
         and (not job.remote or any(fnmatchcase(name, glob) for glob in job.spec.pass_env))
     }

@@ -13,7 +13,7 @@ TRACED = {"PYTHONPROFILEIMPORTTIME": "1"}
 # These and what they import themselves, which differs between Python's versions.
 BARE = "collections.abc gc runpy importlib typing re"
 READING = f"{BARE} argparse bisect contextlib errno fcntl fnmatch heapq json math shlex signal"
-READING += " tomli zlib"
+READING += " resource tomli zlib"
 WRITING = f"{READING} tomli_w"
 DRIVER = "ctypes"
 

@@ -9,6 +9,7 @@ from jobterm.backends.direct.execution import Execution, script_path
 from jobterm.backends.direct.host import bare_machine
 from jobterm.backends.environment import forwarded_environment, launching_umask
 from jobterm.backends.gpus.probe import GpuProbe
+from jobterm.backends.limits import renice, ulimit_lines
 from jobterm.core.errors import BadInput
 from jobterm.core.job import ENDED, Job
 from jobterm.core.machine import Machine
@@ -87,7 +88,9 @@ class DirectBackend:
         from jobterm.backends.script.build import ScriptOptions, run_script
 
         devices = ",".join(self._devices.get(each, str(each)) for each in job.attempt.gpu_ids)
-        options = ScriptOptions(devices=devices, timestamps=False, revive=self.revive)
+        options = ScriptOptions(
+            limits=ulimit_lines(environment), devices=devices, timestamps=False, revive=self.revive
+        )
         shell = "/bin/bash" if os.path.exists("/bin/bash") else "/bin/sh"
         try:
             # Never in place: a copy that an earlier runner started may be reading it.
@@ -106,6 +109,7 @@ class DirectBackend:
             if disk.is_full(error) and not os.path.exists(script_path(job)):
                 return Observation("queued", f"there is no room in {os.path.dirname(job.run_dir)}")
             return Observation("failed", f"it could not be started ({error}); mend that and resume")
+        renice(child.pid, environment)
         self._execution(job).child = child
         return Observation("running", handle={"pid": str(child.pid)})
 

@@ -31,6 +31,7 @@ def command_lines(job: Job, options: ScriptOptions) -> str:
     start = _start(job, values, extra, gate=AWAIT_GO if options.rank else "")
     return (
         (f". {quote(options.env_file)} || exit 1\n" if options.env_file else "")
+        + options.limits
         + shell.exports({variable(name): value for name, value in values.items()} | extra)
         + f"export {TOKEN_VARIABLE}=$jobterm_token\n"
         + ('export JOBTERM__HERE="$jobterm_here"\n' if options.rank or job.spec.container else "")

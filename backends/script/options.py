@@ -16,6 +16,7 @@ class Rank(NamedTuple):
 class ScriptOptions(NamedTuple):
     login: bool = False  # start from the login environment
     env_file: str = ""  # `shell.exports` lines to source
+    limits: str = ""  # `ulimit` lines
     devices: str | None = None  # CUDA_VISIBLE_DEVICES; None leaves it to the scheduler
     timestamps: bool = True  # False where a runner is watching, and knows the times
     pass_term: bool = True  # False where the scheduler sends TERM to every process itself

@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 import tomllib
@@ -29,6 +30,18 @@ def test_each_launch_keeps_its_own_umask(jobterm):
     for mask in (0o002, 0o027):
         job = jobterm.sh("umask; printenv | grep -c UMASK; true", "--wait", umask=mask)
         assert jobterm.log(job) == f"{mask:04o}\n0\n"
+
+
+def test_each_launch_keeps_its_own_ulimit_and_nice(jobterm):
+    def from_a_shell_with(settings, code):
+        launch = f"{settings} jobterm run --shell -- '{code}'"
+        return subprocess.check_output(["sh", "-c", launch], env=jobterm.env, cwd=jobterm.project)
+
+    from_a_shell_with("ulimit -S -n 200;", blocked_on("never"))  # its launch starts the runner
+    report = "ulimit -n; ulimit -s; nice; printenv | grep -c LIMITS; true"
+    from_a_shell_with("ulimit -S -n 900; ulimit -S -s 4000; nice -n 3", report)
+    jobterm("wait", 2)
+    assert jobterm.log(2).split() == ["900", "4000", str(min(os.nice(0) + 3, 19)), "0"]
 
 
 def test_a_queue_file_gives_cwd_setup_env_log_and_parameters(jobterm):
