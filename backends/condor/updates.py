@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from jobterm.backends.base import Control
 from jobterm.backends.condor import ads, editing, gate
 from jobterm.backends.condor.jobfiles import job_script
-from jobterm.backends.condor.layout import is_transferred
+from jobterm.backends.condor.layout import BATCH, OPEN, is_transferred
 from jobterm.backends.condor.remote import deliver
 from jobterm.backends.condor.snapshot import Snapshot
+from jobterm.backends.condor.syntax import selections
 from jobterm.backends.scheduling.fates import unconfirmed
 from jobterm.backends.scheduling.layout import by_folder
 from jobterm.backends.transport.base import Transport
@@ -44,6 +45,7 @@ def rewrite(
     """New run scripts for edited jobs, and a new plan for each batch that has a gate."""
     is_edit = wanted.verb == "edit"
     moved = [job for job in changed if job.id and (is_edit or job.ref in wanted.changed)]
+    batches = by_folder(job for job in jobs if job.id)
     files, lines = {}, {}
     for folder, members in by_folder(moved).items():
         files[folder] = {
@@ -57,9 +59,19 @@ def rewrite(
         moved_in_gate = not is_edit and any(map(gate.is_gated, members))
         if moved_in_gate or (is_edit and editing.changes_order(wanted.changed)):
             files[folder] |= gate.gate_files(folder, _everyone(jobs, wanted))
-            lines[folder] = gate.START
+            lines[folder] = _closing(members if is_edit else batches[folder]) + gate.START
     if lines:
         deliver(transport, files, lines)
+
+
+def _closing(jobs: Sequence[Job]) -> str:
+    """What the old gate has opened must not start before the new one has seen its plan."""
+    ids = (job.attempt.scheduler_id for job in jobs if job.attempt.scheduler_id)
+    waiting = f'{BATCH} =?= \\"$batch\\" && (JobStatus == {ads.IDLE} || JobStatus == {ads.HELD})'
+    return "".join(
+        f'ask condor_qedit -constraint "{waiting} && {each}" {OPEN} false >/dev/null 2>&1\n'
+        for each in selections(ids)
+    )
 
 
 def _everyone(jobs: Sequence[Job], wanted: Control) -> list[Job]:

@@ -22,6 +22,11 @@ def with_slurm(job: Job) -> bool:
     return job.state in LIVE and bool(job.attempt.scheduler_id) and job.holder != "dependency"
 
 
+def stops_for(job: Job, earlier: Job) -> bool:
+    """A failure stops the steps that are written after it, wherever they have been moved."""
+    return job.stop_on_failure and earlier.step < job.step
+
+
 class Order:
     """The steps of each batch, by rank."""
 
@@ -60,10 +65,9 @@ class Order:
         if not job.in_sequence:
             return Wants(succeeded, ended, [])
         earlier, later = self.neighbours(job)
-        if job.stop_on_failure:  # only a failure stops the batch
-            succeeded += [j for j in earlier if j.state != "cancelled" and j.holder != "dependency"]
-        else:
-            ended += earlier
+        stopping = [each for each in earlier if stops_for(job, each)]  # but not by a cancel
+        succeeded += [j for j in stopping if j.state != "cancelled" and j.holder != "dependency"]
+        ended += [each for each in earlier if not stops_for(job, each)]
         later = [each for each in later if with_slurm(each)]
         ahead = self._staying_ahead(job, later) if later else set()
         ended += [each for each in later if step_of(each) in ahead]

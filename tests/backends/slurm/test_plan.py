@@ -46,6 +46,12 @@ def test_only_a_failure_stops_a_batch():
     assert planned(later, [job(1, state="cancelled")]) == ([([2], [], [])], {})
 
 
+def test_a_later_step_that_was_moved_ahead_does_not_stop_an_earlier_one():
+    first = [job(2, in_sequence=True, stop_on_failure=True)]
+    assert planned(first, [job(1, step=1, state="failed")]) == ([([2], [], [])], {})
+    assert planned(first, [job(1, step=1, slurm_id="51")]) == ([([2], [], ["51"])], {})
+
+
 def test_a_job_is_kept_back_until_slurm_has_what_it_waits_for():
     assert planned([job(2, step=1, after_ids=(1,))], [job(1)]) == ([], {2: "queued"})
 

@@ -115,6 +115,15 @@ def test_waiting_jobs_are_reordered_and_edited_in_the_queue(laptop, account):
     assert "HTCondor refused it" in refused.stderr
 
 
+def test_a_move_counts_before_the_new_gate_has_started(laptop, account):
+    laptop.launch('[[job]]\ncommand = "true"\n' * 2, "--hold")
+    keys = [job["scheduler_id"] for job in laptop.jobs()]
+    until(lambda: queue(account, "JobtermOpen")[keys[0]] == ["true"])
+    account.wrap("condor_submit", 'real -append hold=true "$@"')
+    laptop("move", 2, "--top")
+    assert queue(account, "JobtermOpen")[keys[0]] == ["false"]
+
+
 def test_a_dry_run_shows_the_description_and_no_secret(laptop, account):
     flags = ("--gpus", 1, "--memory", "2G", "--env", "API_KEY=hunter2", "--sweep", "n=1..50")
     said = laptop("run", "--dry-run", *flags, "--", "echo", "{n}").stdout
