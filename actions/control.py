@@ -11,6 +11,7 @@ from jobterm.actions.done import Done, being_sent, sorted_out
 from jobterm.actions.live_jobs import live_table
 from jobterm.actions.lookup import jobs_of
 from jobterm.actions.runner.handle import wake
+from jobterm.actions.sites.news import fitting
 from jobterm.actions.sites.relay import look_again, tell
 from jobterm.backends.base import Control
 from jobterm.core import transitions
@@ -34,6 +35,11 @@ def cancel(context: Context, rows: Sequence[Row], signal: str = "TERM") -> Done:
         f"{problem} The cancel is saved, and is delivered once it answers."
         for problem in look_again(context, pending)
     ]
+    notes += [
+        f"{job.id} {job.label} had finished before the cancel reached it"
+        for job in context.jobs(job.id for job in pending)
+        if job.state == "done"
+    ][:5]
     polled = {job.site for job in pending}
     look_again(context, [job for job in others if job.site not in polled])
     return Done.of(rows, refused, notes + _elsewhere(context, [j for j in own if j.state in LIVE]))
@@ -66,10 +72,12 @@ def _drop_caches(context: Context) -> None:
 
 
 def hold(context: Context, rows: Sequence[Row]) -> Done:
-    rows, refused = sorted_out(rows, WAITING, "only a waiting job can be held; pause a running one")
+    rows, refused = fitting(
+        context, rows, WAITING, "only a waiting job can be held; pause a running one"
+    )
     jobs = jobs_of(context, rows)
     refused |= being_sent(jobs)
-    free = [job for job in jobs if not job.sending and (job.state == "queued" or _was_dropped(job))]
+    free = [job for job in jobs if not job.sending and _may_start(job)]
 
     def held(job: Job) -> Job:
         return transitions.hold(transitions.requeue(job) if _was_dropped(job) else job)
@@ -79,9 +87,14 @@ def hold(context: Context, rows: Sequence[Row]) -> Done:
     return Done.of(rows, done.refused | {job.ref: "it has just started" for job in started})
 
 
+def _may_start(job: Job) -> bool:
+    """A held one may have been released with its scheduler's own tool since the last poll."""
+    return job.state == "queued" or _was_dropped(job) or bool(job.id and job.attempt.scheduler_id)
+
+
 def release(context: Context, rows: Sequence[Row]) -> Done:
     """A job that `on_failure = "stop"` holds is let past that failure; one with `after` is not."""
-    rows, refused = sorted_out(rows, ["held"], "only a held job can be released")
+    rows, refused = fitting(context, rows, ["held"], "only a held job can be released")
     behind = [row for row in rows if row.holder == "dependency"]
     refused |= _not_freed(context, behind) if behind else {}
     stopped = {row.id for row in behind if row.stop_on_failure}
@@ -97,7 +110,11 @@ def release(context: Context, rows: Sequence[Row]) -> Done:
     held = {job.ref for job in jobs if job.state == "held" and not _was_dropped(job)}
     jobs = [job for job in jobs if not job.sending and (job.id in stopped or job.ref in held)]
     done = _apply(context, rows, jobs, Control("release"), released, refused)
-    look_again(context, [job for job in jobs if job.id in stopped and job.site.scheduled])
+    if passing := [r for r in done.rows if r.holder == "dependency" and r.site.scheduled]:
+        from jobterm.actions.sites.retaking import take_back
+
+        take_back(context, passing)
+        look_again(context, passing)
     return done._replace(notes=done.notes + _elsewhere(context, jobs))
 
 
@@ -111,7 +128,7 @@ def _not_freed(context: Context, behind: Sequence[Row]) -> dict[str, str]:
     stored = live_table(context).rows
     going_on = {row.id: stored[row.id] for row in behind if row.id in stored}
     going_on = {job_id: row._replace(stop_on_failure=False) for job_id, row in going_on.items()}
-    before, after = Order(stored).stuck, Order(stored | going_on).stuck
+    after = Order(stored | going_on).stuck
     refused = {}
     for row in behind:
         if row.id in after:
@@ -120,7 +137,7 @@ def _not_freed(context: Context, behind: Sequence[Row]) -> dict[str, str]:
                 f"it waits for {failed.id} {failed.label}, which is {failed.state}: "
                 "resume that, or cancel this"
             )
-        elif row.id not in before:
+        elif not row.id:
             refused[row.ref] = f"{row.reason}: resume that, or cancel this"
     return refused
 
@@ -179,7 +196,7 @@ def drain(context: Context, on: bool) -> None:
 def _on_processes(
     context: Context, rows: Sequence[Row], control: Control, transition: Callable[[Job], Job]
 ) -> Done:
-    rows, refused = sorted_out(rows, ACTIVE, "this is for a running job")
+    rows, refused = fitting(context, rows, ACTIVE, "this is for a running job")
     for row in rows:
         if not row.site.scheduled and row.machine != context.machine_id:
             refused[row.ref] = f"it belongs to {row.machine_name}: do this there"

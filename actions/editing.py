@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 from jobterm.actions.board import Board
 from jobterm.actions.context import Context
-from jobterm.actions.done import Done, being_sent, sorted_out
+from jobterm.actions.done import Done, being_sent
 from jobterm.actions.launch.checks import check_jobs
 from jobterm.actions.lookup import jobs_of, select
+from jobterm.actions.sites.news import fitting
 from jobterm.actions.sites.relay import look_again, tell
 from jobterm.backends.base import Control
 from jobterm.core.errors import ActionFailed, BadInput
@@ -42,7 +43,7 @@ def with_ids(context: Context, keys: Keys) -> Keys:
 
 
 def edit(context: Context, rows: Sequence[Row], flags: Keys) -> Done:
-    rows, refused = sorted_out(rows, WAITING, NOT_WAITING)
+    rows, refused = fitting(context, rows, WAITING, NOT_WAITING)
     flags = with_ids(context, flags)
     done = replace(context, rows, [with_flags(job, flags) for job in jobs_of(context, rows)])
     return done._replace(refused=refused | done.refused)

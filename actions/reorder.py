@@ -4,10 +4,11 @@ from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from jobterm.actions.context import Context
-from jobterm.actions.done import Done, sorted_out
+from jobterm.actions.done import Done
 from jobterm.actions.live_jobs import live_table
 from jobterm.actions.lookup import jobs_of
 from jobterm.actions.runner.handle import wake
+from jobterm.actions.sites.news import fitting
 from jobterm.actions.sites.relay import look_again, tell
 from jobterm.actions.sites.sightings import read_sightings
 from jobterm.backends.base import Control
@@ -27,7 +28,7 @@ class Moved(NamedTuple):
 
 def move(context: Context, rows: Sequence[Row], where: Where, anchor: Row | None = None) -> Moved:
     """The jobs keep their order among themselves. `anchor` is for "before" and "after"."""
-    rows, refused = sorted_out(rows, WAITING, "only a waiting job can be moved")
+    rows, refused = fitting(context, rows, WAITING, "only a waiting job can be moved")
     own, keys = _own_waiting(context), {row.key for row in rows}
     queue = own + _others_waiting(context, [*rows, *filter(None, [anchor])])
     moved = [row for row in queue if row.key in keys]

@@ -10,6 +10,7 @@ from jobterm.actions.launch.checks import check_jobs
 from jobterm.actions.launch.refreezing import Code, CodeChanged, with_code
 from jobterm.actions.live_jobs import rows_in_batches
 from jobterm.actions.runner.handle import wake
+from jobterm.actions.sites.news import catch_up_with, read_again
 from jobterm.backends.direct.host import host_name
 from jobterm.core import transitions
 from jobterm.core.errors import ActionFailed, BadInput
@@ -33,6 +34,9 @@ class Resumption(NamedTuple):
 def resume(
     context: Context, rows: Sequence[Row], how: Resumption, on_progress: Progress | None = None
 ) -> Done:
+    scheduled = (row.id for row in rows if row.id and row.site.scheduled)
+    if catch_up_with(context, rows_in_batches(context, scheduled)):
+        rows = read_again(context, rows)
     stalled = [row for row in rows if row.holder == "scheduler" and not how.start_from]
     if not stalled:
         return _run_again(context, rows, how, on_progress)
@@ -65,8 +69,10 @@ def _run_again(
     notes += [f"{row.id} {row.label} is resumed too, as it must come first" for row in added[:5]]
     if not any(job.site.scheduled for job in jobs):
         return Done.of(due, {}, notes)
+    from jobterm.actions.sites.retaking import needing, take_back
     from jobterm.actions.sites.submit import submit
 
+    take_back(context, needing(context, due))
     submitted = submit(context, jobs)
     return Done.of(due, submitted.refused, notes + submitted.notes)
 

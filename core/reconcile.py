@@ -22,7 +22,9 @@ def reconcile(job: Job, seen: Observation, now: float) -> Job:
     attempt = _noted(job.attempt, seen)
     if seen.state in ENDED:
         return _retried(_ended(job, attempt, seen, now))
-    if seen.holder == "dependency" and job.holder == "user" and not attempt.stop:
+    if seen.holder == "dependency" and attempt.stop:  # dropped before the cancel reached it
+        return _ended(job, attempt, seen, now)
+    if seen.holder == "dependency" and job.holder == "user" and not job.sending:
         return hold(requeue(job))  # it is submitted again later, and still on hold
     return job._replace(
         state=seen.state,

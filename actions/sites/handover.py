@@ -8,7 +8,7 @@ from jobterm.actions.sites.environments import with_environments
 from jobterm.actions.sites.record import record
 from jobterm.actions.sites.sightings import own_ids
 from jobterm.backends.base import Submission
-from jobterm.core import transitions
+from jobterm.core import sending, transitions
 from jobterm.core.job import WAITING, Job, Site
 from jobterm.core.policy.handover import freed, ready_to_submit
 from jobterm.core.policy.order import Order
@@ -60,7 +60,9 @@ def _submit(context: Context, site: Site, table: Table, rows: Sequence[Row]) -> 
 
 
 def _queued_again(job: Job) -> Job:
-    return transitions.requeue(job) if job.holder == "dependency" else job
+    if job.holder != "dependency":
+        return job
+    return sending.arrived(job) if job.sending else transitions.requeue(job)
 
 
 def _offered(job: Job) -> Job:

@@ -65,12 +65,23 @@ def is_followed(context: Context, row: Row) -> bool:
     return owned and row.state in LIVE and row.offered and row.holder != "dependency"
 
 
+def catch_up(context: Context, site: Site) -> None:
+    """Under a scheduler's lock. It submits nothing, so no job starts ahead of the user's order."""
+    jobs = _followed(context, site, live_table(context))
+    # The others are owed an order, and can be judged only after a poll has delivered it.
+    _observe(context, site, [job for job in jobs if not (job.sending or job.attempt.stop)])
+
+
+def _followed(context: Context, site: Site, table: Table) -> list[Job]:
+    rows = table.rows.values()
+    return context.jobs(row.id for row in rows if row.site == site and is_followed(context, row))
+
+
 def _round(context: Context, status: SiteStatus) -> SiteStatus:
     site, table = status.site, live_table(context)
     if site.scheduled:
         _finish_cut_submissions(context, site, table)
-    rows = [row for row in table.rows.values() if row.site == site and is_followed(context, row)]
-    jobs = context.jobs(row.id for row in rows)
+    jobs = _followed(context, site, table)
     if leaving := [job for job in jobs if job.sending]:
         from jobterm.actions.send.withdrawal import withdraw
 
@@ -122,6 +133,7 @@ def _observe(context: Context, site: Site, jobs: Sequence[Job]) -> Mapping[int, 
     poll = context.backend(site).observe(jobs)
     ids = [job.attempt.scheduler_id for job in jobs]
     own = sightings.own_ids(context, site, ids + [s.scheduler_id for s in poll.seen.values()])
+    own |= {each.partition("_")[0] for each in own}  # a cancelled array leaves a row with no task
     others = [job for job in poll.others if job.attempt.scheduler_id not in own]
     (recall := context.polled_rows[site]).begin_round()
     rows = [recall.get(job.attempt.scheduler_id, row_of, job) for job in others]

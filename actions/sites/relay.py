@@ -1,14 +1,15 @@
 """Passing an order on to the backends that have the jobs, and keeping the store in step."""
 
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 
 from jobterm.actions.context import Context
 from jobterm.actions.runner.handle import wake
 from jobterm.actions.sites.status import site_lock
 from jobterm.backends.base import Control
 from jobterm.core.errors import ActionFailed
-from jobterm.core.job import ACTIVE, HERE, WAITING, Job, Site
+from jobterm.core.job import ACTIVE, ENDED, HERE, WAITING, Job, Site
+from jobterm.core.rows import Row
 
 
 def tell(
@@ -22,10 +23,6 @@ def tell(
     for site in dict.fromkeys(job.site for job in jobs):
         there = [job for job in jobs if job.site == site]
         failures |= _tell_site(context, there, control, transition)
-        if dropped := _just_dropped(context, [job for job in there if job.ref in failures]):
-            for job in dropped:
-                del failures[job.ref]
-            failures |= _tell_site(context, dropped, control, transition)
     if any(job.id for job in jobs):
         wake(context)
     return failures
@@ -38,23 +35,38 @@ def _tell_site(
     # A silent host keeps its lock for long, and knows nothing of its waiting jobs.
     is_told = site.scheduled or (site != HERE and any(map(_backend_has, jobs)))
     with site_lock(context, site) if is_told else nullcontext():
-        failures = _send(context, site, jobs, control)
-        if transition and (ids := [j.id for j in jobs if j.id and j.ref not in failures]):
-            context.store.update(ids, transition)
+        failures, answered = _send(context, site, jobs, control)
+        _save(context, [job for job in jobs if job.ref not in failures], transition)
+        if answered and site.scheduled:
+            refused = _as_they_are(context, [j for j in jobs if j.id and j.ref in failures])
+            # One that was dropped behind a failure since the last poll is the store's to change.
+            dropped = [job for job in refused if job.state in WAITING and not _backend_has(job)]
+            _save(context, dropped, transition)
+            failures |= {j.ref: f"it is {j.state} by now" for j in refused if j.state in ENDED}
+            for job in dropped:
+                del failures[job.ref]
     return failures
 
 
-def _just_dropped(context: Context, refused: Sequence[Job]) -> list[Job]:
-    """Those that their scheduler has dropped behind a failure since the last poll."""
-    ids = [job.id for job in refused if job.id and job.site.scheduled and job.state in WAITING]
-    needy = [j for j in context.jobs(ids) if j.stop_on_failure or j.after_steps or j.after_ids]
-    look_again(context, needy)
-    now = context.jobs(job.id for job in needy)
-    dropped = {job.id for job in now if job.state in WAITING and not _backend_has(job)}
-    return [job for job in refused if job.id in dropped]
+def _save(context: Context, jobs: Sequence[Job], transition: Callable[[Job], Job] | None) -> None:
+    if transition and (ids := [job.id for job in jobs if job.id]):
+        context.store.update(ids, transition)
 
 
-def _send(context: Context, site: Site, jobs: list[Job], control: Control) -> dict[str, str]:
+def _as_they_are(context: Context, refused: Sequence[Job]) -> list[Job]:
+    """A scheduler's refusal most often means that the store is behind it."""
+    if refused:
+        from jobterm.actions.sites.poll import catch_up
+
+        with suppress(ActionFailed):
+            catch_up(context, refused[0].site)
+    return context.jobs(job.id for job in refused)
+
+
+def _send(
+    context: Context, site: Site, jobs: list[Job], control: Control
+) -> tuple[dict[str, str], bool]:
+    """The failures, and whether the backend answered."""
     if site.scheduled:
         # With the lock held, it is final whether the scheduler has each job.
         stored = {job.id: job for job in context.jobs(job.id for job in jobs if job.id)}
@@ -73,15 +85,15 @@ def _send(context: Context, site: Site, jobs: list[Job], control: Control) -> di
     }
     known = [job for job in known if job.ref not in unsure]
     if not known:
-        return unsure
+        return unsure, False
     if site.scheduled:
         from jobterm.actions.live_jobs import live_table, peers_of
 
         control = control._replace(peers=peers_of(context, live_table(context).rows, known))
     try:
-        return unsure | dict(context.backend(site).control(known, control))
+        return unsure | dict(context.backend(site).control(known, control)), True
     except ActionFailed as error:
-        return unsure | {job.ref: str(error) for job in known}
+        return unsure | {job.ref: str(error) for job in known}, False
 
 
 def _backend_has(job: Job) -> bool:
@@ -90,7 +102,7 @@ def _backend_has(job: Job) -> bool:
     return not job.id or (job.attempt.offered and job.holder != "dependency")
 
 
-def look_again(context: Context, jobs: Sequence[Job]) -> list[str]:
+def look_again(context: Context, jobs: Sequence[Job | Row]) -> list[str]:
     """Poll the sites of jobs that the user has just acted on. Returns their problems."""
     problems = []
     for site in {job.site for job in jobs} - {HERE}:

@@ -34,7 +34,18 @@ def control(transport: Transport, jobs: Sequence[Job], wanted: Control) -> dict[
     targets = [job for job in known if job.ref in records and job.ref not in failures]
     if wanted.verb == "edit":
         return failures | editing.edit(transport, targets, records, wanted.changed)
-    return failures | run_commands(transport, _commands(targets, records, snapshot, wanted))
+    failures |= run_commands(transport, _commands(targets, records, snapshot, wanted))
+    if wanted.verb == "hold" and targets:
+        failures |= _held_too_late(transport, targets)
+    return failures
+
+
+def _held_too_late(transport: Transport, jobs: Sequence[Job]) -> dict[str, str]:
+    """Slurm accepts the hold of a job that has just started, and keeps it for its next requeue."""
+    snapshot = look(transport, jobs, history=False)
+    late = [job for job in jobs if (record := queued_record(job, snapshot)) and record.nodes]
+    run_commands(transport, scontrol("release", late))
+    return {job.ref: wrong_state("hold", "running") for job in late}
 
 
 def _located(transport: Transport, jobs: Sequence[Job]) -> tuple[list[Job], list[Job]]:
@@ -62,9 +73,7 @@ def _problem(job: Job, record: Record | None, snapshot: Snapshot, wanted: Contro
             f"it is on the cluster {job.attempt.handle['cluster']}, and this is {snapshot.cluster}"
         )
     if record is None:
-        # One that Slurm has just dropped behind a failure is submitted again once it is released.
-        dropped = verb == "release" and "needs" in job.attempt.handle
-        return "" if dropped else not_in_queue(job, verb, "Slurm")
+        return not_in_queue(job, verb, "Slurm")
     if problem := wrong_state(verb, states.state_of(record)):
         return problem
     if verb == "unpause" and record.state == "SUSPENDED":

@@ -9,7 +9,7 @@ from jobterm.backends.slurm.reasons import plain_reason
 from jobterm.backends.slurm.records import Record
 from jobterm.backends.slurm.snapshot import Snapshot
 from jobterm.backends.slurm.waits import Waits
-from jobterm.core.job import UNSUCCESSFUL, Job
+from jobterm.core.job import UNSUCCESSFUL, WAITING, Job
 from jobterm.core.observation import Observation
 
 _SUBMIT_SLACK = 600  # seconds that may pass between the call of sbatch and Slurm's submit time
@@ -29,8 +29,8 @@ def judge(jobs: Sequence[Job], snapshot: Snapshot) -> dict[int, Observation]:
             continue
         if one.state in UNSUCCESSFUL or one.holder == "dependency":
             broken |= {job.attempt.scheduler_id, fields.base_of(job.attempt.scheduler_id)}
-        elif doomed and one.state == "queued":
-            one = one._replace(handle={"doomed": "yes"})
+        elif doomed and one.state in WAITING:
+            one = one._replace(handle={**one.handle, "doomed": "yes"})
         seen[job.id] = one
     return seen
 

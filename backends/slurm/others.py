@@ -19,7 +19,10 @@ from jobterm.core.spec import Spec
 
 
 def latest_records(snapshot: Snapshot) -> Iterator[tuple[str, Record]]:
+    arrays = {fields.base_of(key) for key in snapshot.history if "_" in key}
     for key, record in snapshot.queue.items():
+        if key in arrays and states.is_over(record):  # all that is left of its cancelled tasks
+            continue
         runs = snapshot.history.get(key)
         if runs and runs[-1].submitted == record.submitted and runs[-1].peak_memory:
             record = record._replace(peak_memory=runs[-1].peak_memory)

@@ -3,6 +3,7 @@
 import pytest
 
 from jobterm.backends.slurm.judge import judge
+from jobterm.backends.slurm.others import latest_records
 from jobterm.core.reconcile import reconcile
 from tests.backends.slurm.samples import NOW, account_row, job, queue_row, snapshot
 
@@ -76,3 +77,16 @@ def test_a_failed_task_does_not_doom_what_waits_for_its_sibling():
 def test_a_rejected_job_that_was_found_after_a_cut_does_not_blame_a_node():
     rejected = snapshot(queue_row("7", "FAILED", Reason="BadConstraints"))
     assert after(job(slurm_id="7"), rejected).reason.startswith("Slurm rejected it: no node meets")
+
+
+def test_a_cancelled_array_is_listed_by_its_tasks_alone():
+    view = snapshot(queue_row("7", "CANCELLED"), account_row("7_[0-1]", "CANCELLED"))
+    assert [key for key, _ in latest_records(view)] == ["7_0", "7_1"]
+
+
+def test_a_held_job_that_is_dropped_and_forgotten_is_not_lost():
+    held = job(2, slurm_id="8", state="held", holder="user", handle={"needs": "7"})
+    queue = queue_row("7", "FAILED") + queue_row("8", Reason="JobHeldUser")
+    seen = judge([job(slurm_id="7"), held], snapshot(queue, accounting="none"))
+    dropped = after(reconcile(held, seen[2], NOW), snapshot(accounting="none"))
+    assert (dropped.state, dropped.holder, dropped.attempt.offered) == ("held", "user", False)

@@ -54,9 +54,17 @@ def test_a_release_just_after_the_drop(stopped, account):
 
 def test_a_release_just_before_the_drop(stopped, account):
     stopped("release", 2)
-    let_the_gate_drop_it(account)
-    reaches(stopped, "failed", "done")
+    account.run(f"condor_release {GATE}; touch turn")
+    until(lambda: not queue(account, "JobStatus"))
+    poll(stopped)
+    assert stopped.states(1, 2) == ["failed", "done"]
     assert stopped.log(2) == "second\n"
+
+
+def test_a_cancel_just_after_the_drop(stopped, account):
+    let_the_gate_drop_it(account)
+    stopped("cancel", 2)
+    assert stopped.states(1, 2) == ["failed", "cancelled"]
 
 
 @pytest.mark.parametrize("dropped_first", [True, False])

@@ -46,6 +46,7 @@ def test_a_thousand_points_are_one_sbatch_and_a_poll_keeps_its_floor(jobterm, ac
     jobterm("cancel", "1-1000")
     assert calls(account)["scancel"] == 1
     assert squeue(account) == {}
+    assert all(job["id"] for job in jobterm.json("ls", "--all", *REMOTE, "--backend", "slurm"))
 
 
 def test_a_poll_of_five_thousand_jobs_is_one_round_trip(laptop, account, relay, context):
