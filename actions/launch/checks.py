@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterable, Sequence
 from jobterm.actions import gpus
 from jobterm.actions.context import Context
 from jobterm.actions.sites.status import read_status
-from jobterm.core.errors import BadInput, did_you_mean
+from jobterm.core.errors import BadInput
 from jobterm.core.job import HERE, Job, Site
 from jobterm.core.machine import Machine
-from jobterm.core.placeholders import names_in
+from jobterm.core.placeholders import RESERVED, names_in
 from jobterm.core.policy.pool import shortages
 from jobterm.core.resolve import filled, is_inside, lasting_path, work_dir
 from jobterm.core.rows import Row, row_of
@@ -112,8 +112,9 @@ def refuse_shared_paths(jobs: Sequence[Job], where: Where) -> None:
                 if other is not job:
                     differing = (n for n, v in job.params.items() if other.params.get(n) != v)
                     axis = next(differing, "name" if other.name != job.name else "id")
-                    meant = did_you_mean(axis, names_in(template))
+                    typos = sorted(names_in(template) - {*job.params, *RESERVED})
+                    typo = f" {{{typos[0]}}} is no parameter." if typos else ""
                     raise BadInput(
                         f"{where(job, key)}'{other.label}' and '{job.label}' share the {key} path "
-                        f"{filled(job, template)}: put {{{axis}}} in it.{meant}"
+                        f"{filled(job, template)}: put {{{axis}}} in it.{typo}"
                     )

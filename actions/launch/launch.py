@@ -117,13 +117,19 @@ def _join_twins(context: Context, prepared: Prepared, jobs: Sequence[Job]) -> Se
     """Returns what the user should know of them."""
     if not prepared.twins:
         return []
-    from jobterm.actions.launch.duplicates import put_twins_behind
+    from jobterm.actions.launch.duplicates import live_twins, put_twins_behind
+    from jobterm.actions.launch.freeing import free_twins
     from jobterm.actions.lookup import spelled_ids
 
-    ids = spelled_ids(row.id for _, row in prepared.twins)
-    held = [row for _, row in prepared.twins if row.state == "held"][:3]
+    too_late = put_twins_behind(context, prepared.twins, jobs) if jobs else []
+    twins = [row for _, row in prepared.twins]
+    ids = spelled_ids(row.id for row in twins)
+    if free_twins(context, prepared.twins, prepared.jobs):
+        wake(context)
+        twins = list(live_twins(context, [job for job, _ in prepared.twins]).values())
+    held = [row for row in twins if row.state == "held"][:3]
     return [
         f"still live, so not queued again: {ids} (--allow-duplicate overrides this)",
         *(f"{row.id} {row.label} is held: {row.reason}" for row in held),
-        *(put_twins_behind(context, prepared.twins, jobs) if jobs else ()),
+        *too_late,
     ]

@@ -58,6 +58,24 @@ def test_a_live_report_also_waits_for_seeds_that_are_added_and_the_name_covers_a
     assert sorted(group["ids"]) == [1, 2, 3, 7]
 
 
+@pytest.mark.parametrize("by_hand", [False, True])
+@pytest.mark.parametrize("stopped", [False, True])
+def test_launching_again_frees_what_a_mended_failure_held(jobterm, stopped, by_hand):
+    queue = SEEDS.replace(BLOCKED, "exit 1")
+    if stopped:
+        queue = 'on_failure = "stop"' + queue.replace('after = ["train"]', "")
+    jobterm.write("out/.keep")
+    jobterm.launch(queue)
+    jobterm("wait", 1, 2, 3, code=1)
+    assert "4 report is held" in jobterm("launch", "queue.toml", "--sweep", "seed=1,2").stderr
+    if by_hand:
+        jobterm.write("out/1e-3-3")
+    jobterm.write("queue.toml", queue.replace("exit 1", "sleep 0.3"))
+    assert "held" not in jobterm("launch", "queue.toml", "--wait").stderr
+    assert jobterm.states(3, 4) == ["failed", "done"]
+    assert len(jobterm.read("report-4").split()) == 3
+
+
 def test_allow_duplicate_and_another_environment_are_queued_again(jobterm):
     assert jobterm.launch("[[job]]\ncommand = 'true'", "--hold") == [1]
     assert jobterm.ids("launch", "queue.toml", "--hold") == []
@@ -91,6 +109,7 @@ def test_values_never_become_shell_syntax(jobterm):
     [
         ("sweep = { s = [1, 2] }\ncreates = 'out'", "queue.toml:5: 'a s=1' and 'a s=2' share"),
         ("sweep = { s = [1, 2] }\nlog = 'a.log'", "share the log path a.log"),
+        ("sweep = { s = [1, 2] }\nlog = '{ss}'", "put {s} in it. {ss} is no parameter"),
         ("sweep = { s = [] }", "queue.toml:4: sweep: the axis 's' is empty"),
         ("after = ['b']\n[[job]]\nname = 'b'\ncommand = 'true'\nafter = ['a']", "a cycle"),
         ("after = [99]", "there is no job 99"),
