@@ -27,6 +27,7 @@ _SYNTAX_HINTS = (
     (r"^\s*[\w.-]+\s*:", "Write key = value, with an equals sign."),
     (r"=\s*(True|False|yes|no)\b", "Write true or false, in lower case."),
     (r'"[^"]*\\[^"\\nt]', "Inside double quotes a backslash escapes: use single quotes."),
+    (r"=\s*(\"[^\"]*|'[^']*)$", "Close the quote before the end of the line."),
     (r"=\s*[^\s\"'\[{]", 'Text, sizes, times and ranges need quotes, as in time = "90m".'),
 )
 

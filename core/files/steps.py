@@ -163,6 +163,13 @@ def _refuse_cycle(queue: QueueFile, steps: Sequence[Step]) -> None:
             )
 
 
+def _is_an_options_value(name: str, step: Step) -> bool:
+    """As in `--lr {lr}`. Elsewhere, braces are more likely awk's or Python's own."""
+    command = step.keys.get("command", "")
+    text = command if isinstance(command, str) else " ".join(map(str, command))
+    return bool(re.search(rf"\s--[\w.-]+[ =]\{{{re.escape(name)}[:}}]", text))
+
+
 def step_warnings(queue: QueueFile, step: Step, params: Mapping[str, str]) -> list[str]:
     known = {*params, *step.sweep.names, *RESERVED}
     found = [
@@ -171,7 +178,10 @@ def step_warnings(queue: QueueFile, step: Step, params: Mapping[str, str]) -> li
         if not uses(step, name)
     ]
     for name in sorted(placeholders_in(step.keys) - known)[:_NAMES_GUESSED]:
-        if len(name) > 1 and (hint := did_you_mean(name, known)):
+        hint = did_you_mean(name, known) if len(name) > 1 else ""
+        if not hint and _is_an_options_value(name, step):
+            hint = f" Give it values, as in --sweep {name}=1,2."
+        if hint:
             found.append(f"{{{name}}} is no parameter, and is passed on as it is.{hint}")
     found += [
         f"the axis '{name}' has the one value {value}; a range is {value.replace('-', '..')}"

@@ -77,6 +77,7 @@ def test_sizes_and_times_as_people_write_them(jobs_in, key, written, value):
         ("gpu = 1", "Did you mean 'gpus'"),
         ("gpu-memory = '8G'", "Did you mean 'gpu_memory'"),
         ("lock = “disk”", "curly quotes"),
+        ('lock = "disk', "Close the quote"),
         ("lock\u00a0= 'disk'", "invisible character"),
         ("time = 90", '"90m"'),
         ("time = 90m", "need quotes"),
