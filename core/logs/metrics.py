@@ -13,7 +13,8 @@ _VALUE = re.compile(
 _WORD = re.compile(r"[a-z][\w/.@-]{0,47}")
 _KNOWN = re.compile(
     r"loss|accuracy|perplexity|reward|(?<![a-z])(?:acc|ppl|lr|f0|auc|auroc|bleu|rouge[l0]?|wer|cer"
-    r"|mse|rmse|mae|m?iou|map|psnr|ssim|fid|dice|precision|recall|score|nll|elbo|bp[bcd]|top-?0)"
+    r"|mse|rmse|mae|m?iou|map|psnr|ssim|fid|dice|precision|recall|score|nll|elbo|bp[bcd]|top-?0"
+    r"|(?:val|valid|test|train|eval)[_/]err(?:or)?)"
     r"(?![a-z])"
 )
 _HELD_OUT = frozenset(["val", "valid", "validation", "eval", "test", "dev"])

@@ -3,6 +3,7 @@
 from jobterm.core.logs.progress import Reading
 
 Marks = list[list[float]]  # [time, fraction]: the first two changes seen, and the latest
+_LEAST_TIMED = 5  # seconds; an `Epoch 1/300` that comes sooner was printed as that epoch began
 
 
 def marked(marks: Marks, fraction: float, now: float) -> Marks:
@@ -25,7 +26,7 @@ def remaining(reading: Reading, marks: Marks, now: float, started: float | None)
     # The first sighting may fall anywhere in a round, so it is the baseline of last resort.
     if len(marks) == 3 and at - marks[1][0] >= 1:
         since, origin = marks[1]
-    elif started is not None and reading.origin is not None:
+    elif started is not None and reading.origin is not None and at - started >= _LEAST_TIMED:
         since, origin = started, reading.origin
     else:
         since, origin = marks[0]

@@ -29,6 +29,7 @@ MEGATRON = (
         ("loss: tensor(0.25, device='cuda:0')", {"loss": 0.25}),
         ("Acc@1 71.2 Acc@5 90.1", {"acc@1": 71.2, "acc@5": 90.1}),
         ("top1=70.1 top5=90.2 f1=0.5", {"top1": 70.1, "top5": 90.2, "f1": 0.5}),
+        ("loss 0.3 | val_error 0.125", {"loss": 0.3, "val_error": 0.125}),
         ("energy=-3.5", {"energy": -3.5}),
         ("the final score: 12.", {"score": 12}),
         ("loss=0.3 \x1b[31macc\x1b[0m=0.9", {"loss": 0.3, "acc": 0.9}),

@@ -149,6 +149,12 @@ def test_the_first_estimate_comes_from_the_start_time():
     assert read("Epoch 1/10\nEpoch 2/10\n", now=120, started=0).remaining == pytest.approx(480)
 
 
+def test_an_epoch_that_is_announced_at_once_gives_no_estimate():
+    digest = read("Epoch 1/300\n", now=0.03, started=0)
+    assert digest.remaining is None
+    assert more(digest, "Epoch 2/300\n", now=2.03, started=0).remaining == pytest.approx(596)
+
+
 def test_a_resumed_run_is_timed_from_where_it_began():
     digest = read("Epoch 101/200 loss 0.3\n", now=60, started=0)
     assert digest.remaining is None
