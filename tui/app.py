@@ -1,6 +1,6 @@
 """The console: it turns keys into the actions of the action table, and shows what came of them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from importlib import import_module
 from time import monotonic
@@ -50,6 +50,7 @@ class Console(Shell):
         self.sources = Sources(context, self.typist)
         self.feed = Feed(self, remotes, backend)
         self.desk = Desk(self)
+        self.unsent_form: Mapping[str, str] = {}
         self._news_until: float | None = None
         self._leaving = False
 

@@ -22,7 +22,8 @@ _ORDER = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.
 
 def parse_filter(text: str) -> Test | None:
     """None if the text leaves every job in."""
-    tests = [_word(word) for word in text.split() if word != "!"]
+    words = re.sub(r"\s*(<=?|>=?|=)\s*", r"\1", text).split()
+    tests = [_word(word) for word in words if word != "!"]
     return (lambda row: all(test(row) for test in tests)) if tests else None
 
 
@@ -31,7 +32,7 @@ def _word(word: str) -> Test:
         test = _word(word[1:])
         return lambda row: not test(row)
     field, colon, value = word.lower().partition(":")
-    if colon and field == "state":
+    if colon and field in ("state", "status"):
         return _state(value)
     if colon and field in _FIELDS:
         return lambda row: value in _FIELDS[field](row).lower()

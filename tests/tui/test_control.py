@@ -58,6 +58,21 @@ async def test_hold_toggles_and_undo_restores_only_what_it_changed(queue, contex
         await seat.shows({1: "held"})
 
 
+async def test_undo_goes_further_back_each_time(queue, context):
+    queue(steps("wait_for = [{ file = 'never' }]", a="true", b="true"))
+    async with seated() as seat:
+        await seat.go_to(1)
+        for key in "JhH":
+            await seat.press(key)
+            await seat.settles()
+        for _ in range(4):
+            await seat.press("u")
+            await seat.settles()
+        await seat.sees("There is nothing to undo")
+        first, second = context.jobs([1, 2])
+        assert (first.state, first.rank < second.rank, context.draining) == ("queued", True, False)
+
+
 async def test_pause_signal_and_drain(jobterm, queue, context):
     queue(steps(worker=f"trap 'echo got-usr1' USR1; echo ready; {FOREVER}"))
     async with seated() as seat:

@@ -87,6 +87,14 @@ async def test_help_follows_the_pane_and_keys_can_be_rebound(jobterm, queue):
         await seat.sees_dialog("Released 1 a.", "There is nothing to undo")
 
 
+async def test_the_palette_knows_other_words_for_an_action(queue):
+    queue(steps(a="true", b="true"), hold=True)
+    async with seated() as seat:
+        await seat.go_to(2)
+        await seat.run("priority")
+        await seat.until(lambda: seat.row(2).rank < seat.row(1).rank)
+
+
 async def test_the_theme_picker_is_live_and_remembers(jobterm, context):
     (jobterm.config.parent / "themes").mkdir()
     (jobterm.config.parent / "themes" / "mine.toml").write_text("colors.background = '#102030'")

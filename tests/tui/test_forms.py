@@ -42,6 +42,19 @@ async def test_a_launch_that_fails_gives_the_form_back_as_it_was(jobterm, contex
         await seat.sees_dialog("echo precious", "--inputs absent", "✗")
 
 
+async def test_a_form_that_was_closed_opens_as_it_was_left_until_it_is_queued(jobterm, context):
+    async with seated() as seat:
+        await seat.press("n", *"echo --lr {lr}")
+        await seat.sees("{lr} is no parameter")
+        await seat.press("escape", "n")
+        await seat.fill("Sweep", "lr=1")
+        await seat.press("enter")
+        await seat.shows({1: "done"})
+        assert jobterm.log(1) == "--lr 1\n"
+        await seat.press("n")
+        await seat.sees_dialog("Type a command.")
+
+
 async def test_a_queue_file_lists_its_steps_to_start_from(jobterm, context):
     note = "echo {name} {epochs} >> ran"
     head = "[params]\nepochs = 200"
@@ -87,6 +100,15 @@ async def test_clone_keeps_argv_parameters_and_secrets_that_it_does_not_show(que
         old, new = context.jobs([2, 4])
         assert new.spec == old.spec._replace(env={"HF_TOKEN": "hunter2", "A": "b"})
         assert shown_command(new) == "echo 'two words' 1e-3 2"
+
+
+async def test_clone_names_the_folder_that_it_will_run_in(jobterm, context):
+    jobterm.write("elsewhere/.keep")
+    jobterm.sh("true", cwd=jobterm.project / "elsewhere")
+    async with seated(size=(200, 40)) as seat:
+        await seat.go_to(1)
+        await seat.press("c")
+        await seat.sees_dialog(f"default: {jobterm.project / 'elsewhere'}"[:60])
 
 
 async def test_clone_does_not_turn_chosen_points_into_a_grid(queue):

@@ -25,6 +25,8 @@ ROWS = [
         ("lr=0.001", [1]),
         ("opt=adam", [2]),
         ("loss<0.15", [3]),
+        ("loss < 0.15", [3]),
+        ("status:failed", [1]),
         ("resnet !state:done", [1]),
         ("remote:box", [3]),
         ("[/a] (", []),

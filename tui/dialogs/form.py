@@ -59,9 +59,10 @@ class Form(Dialog[Values]):
         then: Callable[[Values], object],
         problem: str = "",
         first: str = "",
+        left: Callable[[Values], object] | None = None,
     ) -> None:
         """`preview` runs in a lane, and raises BadInput for values that must not be submitted."""
-        super().__init__(then)
+        super().__init__(then, left and (lambda: left(self.values)))
         self._heading, self._verb, self._fields, self._preview = title, verb, fields, preview
         self._inputs = [text_field(values.get(field.name, ""), field.example) for field in fields]
         self._labels = [text_lines() for _ in fields]

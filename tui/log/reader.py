@@ -107,7 +107,9 @@ class Reader:
             partial(pages.around, offset=offset), partial(self.window.show, offset, rows_above)
         )
 
-    def find(self, pattern: re.Pattern[bytes], offset: int, back: bool, missed: str) -> None:
+    def find(
+        self, pattern: re.Pattern[bytes], offset: int, back: bool, missed: Callable[[], object]
+    ) -> None:
         if not self.log:
             return
         self._search += 1
@@ -126,7 +128,7 @@ class Reader:
             if isinstance(found, Exception):
                 raise found
             if found is None:
-                self._shell.say(missed, "warn")
+                missed()
             else:
                 self.match = found
                 self.jump(found, self.window.height // 3)

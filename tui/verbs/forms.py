@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
+from jobterm.actions.launch.request import current_folder
 from jobterm.core.files.keys import JOB_KEYS, flag_of
 from jobterm.core.job import Job, Site
 from jobterm.core.resolve import shown_command
@@ -39,7 +40,10 @@ def fields(console: Console, names: str, folder: str = ".") -> list[Field]:
         "sweep": lambda text: complete(text, history("sweep"), None),
         "flags": partial(complete_word, words=flags),
     }
-    return [Field(name, *_FIELDS[name], completers.get(name)) for name in names.split()]
+    texts = dict(_FIELDS)
+    if folder not in (".", current_folder()):
+        texts["cwd"] = ("Folder", f"default: {folder}")
+    return [Field(name, *texts[name], completers.get(name)) for name in names.split()]
 
 
 def machines(console: Console) -> dict[str, Site | None]:

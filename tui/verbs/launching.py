@@ -32,10 +32,18 @@ from jobterm.tui.verbs.forms import as_notes, command_line, fields
 
 _RESOURCES = "machine gpus cpus memory time sweep"
 _PREVIEWED = 6
+_Left = Callable[[Values], object] | None  # hears what a form held when it was given up
 
 
 def new(console: Console) -> object:
-    return _command_form(console, "New job", {}, current_folder(), {"machine": _machine(console)})
+    """A form that was closed by mistake opens as it was left."""
+
+    def keep(values: Values) -> None:
+        console.unsent_form = values if values["command"] else {}
+
+    machine = _machine(console) or str(console.context.config.defaults.get("remote", "local"))
+    values, console.unsent_form = console.unsent_form or {"machine": machine}, {}
+    return _command_form(console, "New job", {}, current_folder(), values, keep)
 
 
 def clone(console: Console) -> None:
@@ -70,15 +78,14 @@ def _parameters(points: Sequence[Row]) -> dict[str, str]:
 
 
 def _machine(console: Console) -> str:
-    """Where the cursor is; or else the first remote that the console was opened on."""
-    cursor = console.desk.cursor
-    site = cursor.row.site if cursor.row else cursor.table.shelf
-    if not isinstance(site, Site):
-        return next(iter(console.feed.remotes), "")
-    return spelled(site) if site.scheduled else site.remote or "local"
+    """That of the cluster pane with the cursor, or else the first remote that was asked for."""
+    shelf = console.desk.cursor.table.shelf
+    return spelled(shelf) if isinstance(shelf, Site) else next(iter(console.feed.remotes), "")
 
 
-def _command_form(console: Console, title: str, keys: Keys, folder: str, more: Values) -> object:
+def _command_form(
+    console: Console, title: str, keys: Keys, folder: str, more: Values, left: _Left = None
+) -> object:
     def request(values: Values) -> Request:
         if not (values["command"] or "script" in keys):
             raise FieldError("command", "Type a command. What will be queued shows here.")
@@ -89,7 +96,7 @@ def _command_form(console: Console, title: str, keys: Keys, folder: str, more: V
 
     names = f"command name {_RESOURCES} {'params' if more.get('params') else ''} cwd flags"
     start = values_from_keys(keys)[0] | dict(more)
-    return _form(console, title, fields(console, names, folder), request, start)
+    return _form(console, title, fields(console, names, folder), request, start, left=left)
 
 
 def open_file(console: Console) -> object:
@@ -144,12 +151,13 @@ def _form(
     request: Callable[[Values], Request],
     values: Values,
     problem: str = "",
+    left: _Left = None,
 ) -> object:
     def queue(values: Values) -> None:
         def reopen(error: Exception) -> object:
             """Nothing that was typed is lost."""
             console.complain(error)
-            return _form(console, title, shown, request, values, str(error))
+            return _form(console, title, shown, request, values, str(error), left)
 
         work = partial(_launch, console, request, values)
         console.change(Change("Queueing", remote_of(values["machine"]), work, reopen))
@@ -157,7 +165,8 @@ def _form(
     def preview(values: Values) -> list[Line | str]:
         return _preview(console, request(values))
 
-    return console.push_screen(Form(title, "queue", shown, values, preview, queue, problem))
+    form = Form(title, "queue", shown, values, preview, queue, problem, left=left)
+    return console.push_screen(form)
 
 
 def _preview(console: Console, request: Request) -> list[Line | str]:

@@ -54,10 +54,22 @@ def search(console: Console) -> object:
         view.searched_for = text or view.searched_for
         view.reader.stop_search()
         view.refresh()
-        _to_match(True, console)
+        _first_match(console)
 
     hint = view.searched_for or "text; a capital letter makes case count"
     return console.push_screen(LinePrompt("Search", "", hint, start))
+
+
+def _first_match(console: Console) -> None:
+    """Backwards from here; or else onwards."""
+    view = _view(console)
+    if not (text := view.searched_for):
+        raise Refused("Type the text to search for.")
+    pattern, start = scanning.literal(text), view.search_start(back=True)
+    nowhere = partial(console.say, f"No '{text}' in this log.", "warn")
+    view.reader.find(
+        pattern, start, True, partial(view.reader.find, pattern, start, False, nowhere)
+    )
 
 
 def _to_match(back: bool, console: Console) -> None:
@@ -66,7 +78,8 @@ def _to_match(back: bool, console: Console) -> None:
         raise Refused(f"Search first, with {keymap.label('search')}.")
     other = keymap.label("previous_match" if back else "next_match")
     missed = f"No '{text}' further {'back' if back else 'on'}. {other} searches the other way."
-    view.reader.find(scanning.literal(text), view.search_start(back), back, missed)
+    say = partial(console.say, missed, "warn")
+    view.reader.find(scanning.literal(text), view.search_start(back), back, say)
 
 
 next_match, previous_match = partial(_to_match, True), partial(_to_match, False)
@@ -75,7 +88,7 @@ next_match, previous_match = partial(_to_match, True), partial(_to_match, False)
 def first_error(console: Console) -> None:
     if not (reader := console.desk.inspector.log.reader).log:
         raise Refused("There is no job under the cursor.")
-    reader.find(scanning.ERROR, 0, False, "This log shows no error.")
+    reader.find(scanning.ERROR, 0, False, partial(console.say, "This log shows no error.", "warn"))
 
 
 def follow(console: Console) -> None:

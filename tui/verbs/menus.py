@@ -13,7 +13,13 @@ from jobterm.tui.draw import fit
 from jobterm.tui.settings import themes_folder
 from jobterm.tui.shell import Refused
 
-_OTHER_WORDS = {"cancel": "kill stop", "signal": "kill", "resume": "retry rerun", "quit": "exit"}
+_OTHER_WORDS = {
+    "cancel": "kill stop",
+    "signal": "kill",
+    "resume": "retry rerun",
+    "move_top": "priority",
+    "quit": "exit",
+}
 
 
 def _action_choices(console: Console, actions: Iterable[Action]) -> list[Choice[str]]:
@@ -72,7 +78,9 @@ def _undo_last(console: Console) -> None:
         raise Refused(
             "There is nothing to undo. Moves, holds, pauses, edits and sends can be undone."
         )
-    console.change(console.changes.undo_stack.pop())
+    last = console.changes.undo_stack.pop()
+    # Otherwise the next undo would undo this one, and never reach what came before.
+    console.change(last._replace(work=lambda: last.work()._replace(undo=None)))
 
 
 def refresh(console: Console) -> None:
