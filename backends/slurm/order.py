@@ -36,8 +36,28 @@ class Order:
         for job in self._jobs.values():
             self._steps.setdefault(step_of(job), []).append(job)
         self._batches: dict[int, list[Step]] = {}
-        for step in sorted(self._steps, key=self._rank):
+        for step in self._in_turn(sorted(self._steps, key=self._rank)):
             self._batches.setdefault(step[0], []).append(step)
+
+    def _in_turn(self, ranked: Sequence[Step]) -> list[Step]:
+        """A step that was moved before one that it needs would wait for itself, so it yields."""
+        needs = {step: self._needs(step) for step in ranked}
+        placed: dict[Step, None] = {}
+        yielding: list[Step] = []
+        for step in ranked:
+            yielding.append(step)
+            while due := next((s for s in yielding if all(n in placed for n in needs[s])), None):
+                yielding.remove(due)
+                placed[due] = None
+        return [*placed, *yielding]
+
+    def _needs(self, step: Step) -> set[Step]:
+        """The other steps of its batch that it comes `after`."""
+        live = [job for job in self._steps[step] if job.state in LIVE]
+        needed = {(step[0], other) for job in live for other in job.after_steps}
+        for ids in {job.after_ids for job in live}:
+            needed.update(map(step_of, self._named(ids)))
+        return {each for each in needed - {step} if each[0] == step[0] and each in self._steps}
 
     def _rank(self, step: Step) -> tuple[float, int]:
         members = self._steps[step]

@@ -52,6 +52,12 @@ def test_a_later_step_that_was_moved_ahead_does_not_stop_an_earlier_one():
     assert planned(first, [job(1, step=1, slurm_id="51")]) == ([([2], [], ["51"])], {})
 
 
+def test_a_step_that_was_moved_before_one_that_it_needs_comes_just_after_that():
+    jobs = [job(1, step=2, after_steps=(0,)), job(2, step=0), job(3, step=1)]
+    calls, kept = planned([each._replace(in_sequence=True) for each in jobs])
+    assert (calls, kept) == ([([2], [], []), ([1], [2], [2]), ([3], [], [2, 1])], {})
+
+
 def test_a_job_is_kept_back_until_slurm_has_what_it_waits_for():
     assert planned([job(2, step=1, after_ids=(1,))], [job(1)]) == ([], {2: "queued"})
 
