@@ -35,7 +35,7 @@ def launch(context: Context, request: Request, on_progress: Progress | None = No
     ids = range(0)
     try:
         with _one_launch_of(context, request.queue.path):
-            prepared = prepare(context, request)
+            prepared = _prepared_with_news(context, request)
             has_work = any(job.state in WAITING for job in prepared.jobs)
             # An all-skipped batch would only take the name from the one that is live.
             if has_work or not prepared.twins:
@@ -53,6 +53,17 @@ def launch(context: Context, request: Request, on_progress: Progress | None = No
     refusals = list(dict.fromkeys(refused.values()))
     twin_ids = [row.id for _, row in prepared.twins]
     return Launched(list(ids), twin_ids, summary(prepared, len(refused)), notes + trouble, refusals)
+
+
+def _prepared_with_news(context: Context, request: Request) -> Prepared:
+    """A twin that has ended since the last poll is no reason to leave a job out."""
+    prepared = prepare(context, request)
+    if scheduled := [row for _, row in prepared.twins if row.site.scheduled]:
+        from jobterm.actions.sites.news import catch_up_with
+
+        if catch_up_with(context, scheduled):
+            return prepare(context, request)
+    return prepared
 
 
 def _one_launch_of(context: Context, path: str) -> AbstractContextManager[None]:
@@ -121,8 +132,13 @@ def _join_twins(context: Context, prepared: Prepared, jobs: Sequence[Job]) -> Se
     from jobterm.actions.launch.freeing import free_twins
     from jobterm.actions.lookup import spelled_ids
 
-    too_late = put_twins_behind(context, prepared.twins, jobs) if jobs else []
     twins = [row for _, row in prepared.twins]
+    # Held by nobody: they are behind a failure, and their scheduler has yet to drop them.
+    if doomed := [row for row in twins if row.state == "held" and row.offered and not row.holder]:
+        from jobterm.actions.sites.retaking import take_back
+
+        take_back(context, doomed)
+    too_late = put_twins_behind(context, prepared.twins, jobs) if jobs else []
     ids = spelled_ids(row.id for row in twins)
     if free_twins(context, prepared.twins, prepared.jobs):
         wake(context)

@@ -15,6 +15,7 @@ from jobterm.actions.runner.handle import wake
 from jobterm.actions.send.adapting import adapted
 from jobterm.actions.send.surroundings import code_changes, surroundings
 from jobterm.actions.send.withdrawal import withdraw
+from jobterm.actions.sites.news import catch_up_with, read_again
 from jobterm.actions.sites.status import site_lock
 from jobterm.actions.sites.submit import submit
 from jobterm.backends.direct.host import host_name
@@ -100,6 +101,8 @@ def send(
     context: Context, rows: Sequence[Row], site: Site, on_progress: Progress | None = None
 ) -> Done:
     """The code goes first, so a job is never queued where it could not run."""
+    if catch_up_with(context, rows):  # a hold by the scheduler's own tool must go along
+        rows = read_again(context, rows)
     jobs, notes, refused = plan_send(context, rows, site)
     wanted = {job.id: job for job in make_copies(context, jobs, on_progress)}
     stored = context.jobs(wanted)

@@ -9,6 +9,7 @@ from math import inf
 
 from jobterm.actions.context import Context
 from jobterm.actions.live_jobs import live_table
+from jobterm.actions.runner.handle import wake
 from jobterm.actions.send.withdrawal import withdraw
 from jobterm.actions.sites.status import site_lock
 from jobterm.core import sending
@@ -47,6 +48,7 @@ def take_back(context: Context, rows: Sequence[Row]) -> None:
             leaving += sending.followers(leaving, there)
             jobs = context.store.update((row.id for row in leaving), _leaving)
             withdraw(context, stored, [job for job in jobs if job.sending])
+        wake(context)
 
 
 def _with_scheduler(rows: Sequence[Row], ids: Collection[int]) -> list[Row]:

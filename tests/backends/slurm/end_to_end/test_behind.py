@@ -76,6 +76,12 @@ def test_a_hold_outlasts_the_drop(stopped, account, dropped_first):
     assert run_out(account) == ["third", "fourth"]
 
 
+def test_launching_again_repeats_what_has_just_failed(stopped, account):
+    account.run("touch mended")
+    assert "1 queued" in stopped("launch", "queue.toml").stderr
+    assert run_out(account) == ["third", "fourth"]
+
+
 def test_a_move_does_not_forget_a_failed_point(stopped, account):
     stopped("move", 4, "--before", 3)
     assert run_out(account) == []
@@ -88,6 +94,13 @@ def test_a_hold_reaches_a_job_that_was_released_by_hand(laptop, account):
     assert squeue(account, "Reason")[key] == ["JobHeldUser"]
     account.run(f"scancel {key}")
     assert "it is cancelled by now" in laptop("release", 1, code=1).stderr
+
+
+def test_a_hold_by_hand_goes_along_with_a_job_that_is_sent(laptop, account):
+    key = laptop.job(laptop.sh("true", *NEVER))["scheduler_id"]
+    account.run(f"scontrol uhold {key}")
+    laptop("send", 1, "--local")
+    assert (laptop.job(1)["remote"], laptop.job(1)["state"]) == (None, "held")
 
 
 def test_a_job_that_starts_as_it_is_held_is_not_called_held(laptop, account):
