@@ -1,6 +1,5 @@
 """The jobs that are running on this machine: starting them, stopping them, and seeing them end."""
 
-import os
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -14,13 +13,13 @@ from jobterm.actions.sites.record import record
 from jobterm.actions.wait_reasons import occupancy
 from jobterm.backends.base import Control, Submission
 from jobterm.backends.direct.backend import DirectBackend
+from jobterm.backends.direct.execution import claim
 from jobterm.backends.direct.host import bare_machine
 from jobterm.core import transitions
 from jobterm.core.errors import ActionFailed
 from jobterm.core.job import ACTIVE, ENDED, HERE, Job
 from jobterm.core.machine import Machine
 from jobterm.core.observation import Observation
-from jobterm.core.resolve import attempt_dir
 from jobterm.core.rows import row_of
 from jobterm.core.store.store import DamagedJob, NoSuchJob, StoreUnwritable
 from jobterm.core.store.table import Table
@@ -95,7 +94,7 @@ class LocalJobs:
         # An earlier runner saved these as running, and died before it could start them.
         unstarted = [job for job in jobs if seen[job.id].state == "queued"]
         for job in unstarted:
-            if job.attempt.stop and _claim(job):
+            if job.attempt.stop and claim(job):
                 seen[job.id] = Observation("cancelled")
         self.start([job for job in unstarted if not job.attempt.stop])
         running = [job for job in jobs if seen[job.id].state == "running"]
@@ -159,17 +158,6 @@ def _next_limit(job: Job) -> float | None:
         return None
     notice = spec.warn.before if spec.warn and not attempt.warned else 0
     return attempt.clock + spec.time - notice
-
-
-def _claim(job: Job) -> bool:
-    """Take the attempt's folder, so that a script that is still on its way does not run."""
-    try:
-        os.makedirs(attempt_dir(job))
-    except FileExistsError:
-        return False
-    except OSError:
-        pass
-    return True
 
 
 def _discard_if_short(job: Job) -> None:

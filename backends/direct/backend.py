@@ -14,6 +14,7 @@ from jobterm.core.errors import BadInput
 from jobterm.core.job import ENDED, Job
 from jobterm.core.machine import Machine
 from jobterm.core.observation import Observation
+from jobterm.core.resolve import attempt_dir
 from jobterm.core.spans import Chunk, Span, read_span
 from jobterm.core.store import disk
 from jobterm.core.units import iso_moment
@@ -89,10 +90,15 @@ class DirectBackend:
 
         devices = ",".join(self._devices.get(each, str(each)) for each in job.attempt.gpu_ids)
         options = ScriptOptions(
-            limits=ulimit_lines(environment), devices=devices, timestamps=False, revive=self.revive
+            limits=ulimit_lines(environment),
+            devices=devices,
+            folder_made=True,
+            timestamps=False,
+            revive=self.revive,
         )
         shell = "/bin/bash" if os.path.exists("/bin/bash") else "/bin/sh"
         try:
+            disk.make_folder(attempt_dir(job))
             # Never in place: a copy that an earlier runner started may be reading it.
             disk.replace(script_path(job), os.fsencode(run_script(job, options)), durable=False)
             child = Popen(

@@ -23,12 +23,27 @@ def script_path(job: Job) -> str:
     return f"{job.run_dir}/run-{job.attempt.number}.sh"
 
 
+def _status_path(job: Job) -> str:
+    return f"{attempt_dir(job)}/status"
+
+
+def claim(job: Job) -> bool:
+    """Take the attempt, so that a script that is still on its way does not run."""
+    try:
+        os.close(disk.open_private(_status_path(job), os.O_WRONLY | os.O_EXCL))
+    except FileExistsError:
+        return False
+    except OSError:
+        pass
+    return True
+
+
 class Execution:
     def __init__(self, job: Job, grace: float) -> None:
         self.job = job
         self.child: Popen[bytes] | None = None  # only in the runner that started it
         self._grace = grace
-        self._status_path = f"{attempt_dir(job)}/status"
+        self._status_path = _status_path(job)
         self._status: dict[str, str] = {}
         self._first_seen = time.monotonic()
         self._stopping_since: float | None = None
@@ -44,7 +59,7 @@ class Execution:
                 self._status = status
 
     def note(self, *lines: str) -> None:
-        if os.path.isdir(attempt_dir(self.job)):
+        if os.path.exists(self._status_path):  # creating it would claim the attempt
             text = "".join(f"{line}\n" for line in lines)
             with suppress(OSError):
                 disk.write(self._status_path, text.encode(), append=True)
@@ -159,7 +174,7 @@ class Execution:
         boot = self._status.get("boot") or self.job.attempt.handle.get("boot", boot_id())
         if boot != boot_id():
             return Observation("lost", "the machine restarted while it ran", cause="node")
-        if self._pid() is None and not os.path.isdir(attempt_dir(self.job)):
+        if self._pid() is None and not os.path.exists(self._status_path):
             return Observation("queued")
         if "pid" not in self._status and time.monotonic() - self._first_seen < _TIME_TO_APPEAR:
             return running

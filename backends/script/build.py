@@ -1,7 +1,7 @@
 """The run script. Call it as `sh SCRIPT [ATTEMPT]`.
 
 It claims its attempt, runs the command, and records the outcome in the attempt's `status`. It exits
-0 only for a success. The usual path starts no program but `mkdir` and the command itself, since
+0 only for a success. On this machine the usual path starts no program but the command itself, since
 each one adds to the gap between jobs. A variable that is set before the command starts has a name
 that begins with `_` or `jobterm_`, or it could replace one of the job's own.
 """
@@ -28,7 +28,8 @@ def run_script(job: Job, options: ScriptOptions) -> str:
     conducts = job.spec.node_count > 1 and options.rank is None
     sections = [
         _preamble(job, options),
-        _claim(job, options),
+        _claim(options),
+        _first_notes(job, options),
         supervision.traps(job, options, to_ranks=conducts),
         *(_all_ranks(job, options) if conducts else _one_command(job, options)),
         '[ -z "$_helpers" ] || kill $_helpers 2>/dev/null',
@@ -86,16 +87,27 @@ jobterm_here=$jobterm_run/attempt-$JOBTERM_ATTEMPT
 {ranks.rank_settings(job, options.rank) if options.rank else alone}"""
 
 
-def _claim(job: Job, options: ScriptOptions) -> str:
+def _claim(options: ScriptOptions) -> str:
+    """Of two copies of the script, only one can create the attempt's folder, or its status."""
+    if options.folder_made:
+        return f"""set -C
+true 2>/dev/null >"$jobterm_here/status" || {{
+  [ ! -e "$jobterm_here/status" ] || exit {ALREADY_CLAIMED}
+  exit 1
+}}
+set +C"""
     parent = '"$jobterm_attempt"' if options.rank else '"$jobterm_run"'
-    lines = f"""[ -d {parent} ] || (umask 077; mkdir -p {parent}) || exit 1
+    return f"""[ -d {parent} ] || (umask 077; mkdir -p {parent}) || exit 1
 mkdir "$jobterm_here" 2>/dev/null || {{
   [ ! -d "$jobterm_here" ] || exit {ALREADY_CLAIMED}
   echo "jobterm: cannot create $jobterm_here" >&2; exit 1
-}}
-note() {{ printf '%s\\n' "$@" 2>/dev/null >>"$jobterm_here/status"; }}
-{{ read -r jobterm_boot </proc/sys/kernel/random/boot_id; }} 2>/dev/null
-note "pid=$$" "host=${{HOSTNAME:-$(uname -n)}}" "boot=$jobterm_boot" "token=$jobterm_token\""""
+}}"""
+
+
+def _first_notes(job: Job, options: ScriptOptions) -> str:
+    lines = """note() { printf '%s\\n' "$@" 2>/dev/null >>"$jobterm_here/status"; }
+{ read -r jobterm_boot </proc/sys/kernel/random/boot_id; } 2>/dev/null
+note "pid=$$" "host=${HOSTNAME:-$(uname -n)}" "boot=$jobterm_boot" "token=$jobterm_token\""""
     if options.timestamps:
         lines += '\nnote "started=$(date +%s)"'
     if options.rank:

@@ -18,6 +18,7 @@ class ScriptOptions(NamedTuple):
     env_file: str = ""  # `shell.exports` lines to source
     limits: str = ""  # `ulimit` lines
     devices: str | None = None  # CUDA_VISIBLE_DEVICES; None leaves it to the scheduler
+    folder_made: bool = False  # by the starter, so that claiming the attempt starts no program
     timestamps: bool = True  # False where a runner is watching, and knows the times
     pass_term: bool = True  # False where the scheduler sends TERM to every process itself
     watchdog: bool = False  # enforce `time` and `warn` here, where nothing else will

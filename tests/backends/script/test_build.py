@@ -7,10 +7,11 @@ from pathlib import Path
 
 import pytest
 
+from jobterm.backends.direct.execution import claim
 from jobterm.backends.script.build import run_script
 from jobterm.backends.script.options import ScriptOptions
 from jobterm.backends.script.status import ALREADY_CLAIMED
-from jobterm.core.resolve import log_path
+from jobterm.core.resolve import attempt_dir, log_path
 from jobterm.core.spec import Container
 
 NASTY = "a b'\"$(touch hacked)`touch hacked`;*\\\n\udcff"
@@ -42,11 +43,25 @@ def test_arguments_and_values_arrive_exactly(bench):
     assert os.listdir(bench.work) == []
 
 
-def test_spawning_twice_runs_once(bench):
-    job = bench.job("echo ran >>count")
-    runs = [bench.start(job) for _ in range(4)]
+@pytest.mark.parametrize("folder_made", [False, True])
+def test_spawning_twice_runs_once(bench, folder_made):
+    job = bench.job("echo stale >over; echo fresh >over; echo ran >>count")
+    if folder_made:
+        os.makedirs(attempt_dir(job))
+    runs = [bench.start(job, folder_made=folder_made) for _ in range(4)]
     assert sorted(run.finish().code for run in runs) == [0, *[ALREADY_CLAIMED] * 3]
     assert (bench.work / "count").read_text() == "ran\n"
+    assert (bench.work / "over").read_text() == "fresh\n"
+
+
+def test_the_runner_and_a_script_cannot_both_claim_an_attempt(bench):
+    taken, begun = bench.job("echo taken >>count"), bench.job("echo begun >>count")
+    os.makedirs(attempt_dir(begun))
+    assert claim(taken)
+    codes = [bench.start(job, folder_made=True).finish().code for job in (taken, begun)]
+    assert codes == [ALREADY_CLAIMED, 0]
+    assert not claim(begun)
+    assert (bench.work / "count").read_text() == "begun\n"
 
 
 def test_the_usual_path_needs_no_program_but_mkdir(bench):
