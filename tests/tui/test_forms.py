@@ -102,13 +102,17 @@ async def test_clone_keeps_argv_parameters_and_secrets_that_it_does_not_show(que
         assert shown_command(new) == "echo 'two words' 1e-3 2"
 
 
-async def test_clone_names_the_folder_that_it_will_run_in(jobterm, context):
+async def test_a_clone_names_its_folder_and_stays_on_its_machine(jobterm, context):
     jobterm.write("elsewhere/.keep")
     jobterm.sh("true", cwd=jobterm.project / "elsewhere")
-    async with seated(size=(200, 40)) as seat:
+    jobterm.configure('[defaults]\nbackend = "slurm"')
+    async with seated(size=(80, 24)) as seat:
         await seat.go_to(1)
         await seat.press("c")
-        await seat.sees_dialog(f"default: {jobterm.project / 'elsewhere'}"[:60])
+        await seat.sees_dialog("/project/elsewhere")
+        await seat.press("enter")
+        await seat.shows({2: "done"})
+        assert seat.row(2).backend == "direct"
 
 
 async def test_clone_does_not_turn_chosen_points_into_a_grid(queue):

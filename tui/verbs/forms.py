@@ -14,6 +14,7 @@ from jobterm.tui.dialogs.form import Field
 from jobterm.tui.draw import Line
 from jobterm.tui.machines import known_machines
 
+_FOLDER_WIDTH = 48  # fits 80 columns, where a longer word would be wrapped out of sight
 _FIELDS = {
     "command": ("Command", "such as python train.py --lr {lr}"),
     "name": ("Name", "default: from the command"),
@@ -42,7 +43,8 @@ def fields(console: Console, names: str, folder: str = ".") -> list[Field]:
     }
     texts = dict(_FIELDS)
     if folder not in (".", current_folder()):
-        texts["cwd"] = ("Folder", f"default: {folder}")
+        shown = folder if len(folder) <= _FOLDER_WIDTH else f"…{folder[1 - _FOLDER_WIDTH :]}"
+        texts["cwd"] = ("Folder", f"default: {shown}")
     return [Field(name, *texts[name], completers.get(name)) for name in names.split()]
 
 

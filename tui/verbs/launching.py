@@ -14,7 +14,7 @@ from jobterm.core.files.changes import written_keys
 from jobterm.core.files.keys import Keys, merged
 from jobterm.core.files.queuefile import QueueFile
 from jobterm.core.files.steps import Overrides
-from jobterm.core.job import HERE, Job, Site
+from jobterm.core.job import Job, Site
 from jobterm.core.rows import Row
 from jobterm.core.secrets import masked_text
 from jobterm.tui.app import Console
@@ -53,9 +53,8 @@ def clone(console: Console) -> None:
     parameters = _parameters(cursor.item.members if isinstance(cursor.item, Group) else [row])
 
     def show(job: Job) -> object:
-        keys = {**written_keys(job), **job.templates}
-        if job.site != HERE:
-            keys |= {"remote": job.remote or "local", "backend": job.backend}
+        site = {"remote": job.remote or "local", "backend": job.backend}
+        keys = {**written_keys(job), **job.templates, **site}
         title = f"New job, like {row.id} {row.name}"
         return _command_form(console, title, keys, job.place.base, parameters)
 
