@@ -10,6 +10,7 @@ from benchmarks.report import SAME, Line
 from benchmarks.terminal import time_to_show
 
 _SIZES = (500, 5000, 50_000)
+_ROUNDS = 81  # on a shared host, fewer leave more noise than the tenth that is allowed
 
 
 def growth(lab):
@@ -28,14 +29,14 @@ def growth(lab):
         return medians(rounds, *(partial(seconds, queue, *args) for queue in queues))
 
     def drawn(pattern):
-        return medians(9, *(partial(time_to_show, q.room, pattern, q.program) for q in queues))
+        return medians(21, *(partial(time_to_show, q.room, pattern, q.program) for q in queues))
 
     yield from compared("`ls --all`", timed(3, "ls", "--all"), linear=True)
-    yield from compared("`ls`", timed(21, "ls"))
+    yield from compared("`ls`", timed(_ROUNDS, "ls"))
     yield from compared("first frame", drawn(FIRST_FRAME))
     yield from compared("jobs on screen", drawn(SEEDED_JOB))
     gaps = medians(3, *(partial(median_gap, queue, [0.02] * 9) for queue in queues))
     yield from compared("gap between jobs", gaps)
     for queue in queues:
         queue.block()
-    yield from compared("add one job", timed(21, "run", "--", "true"))
+    yield from compared("add one job", timed(_ROUNDS, "run", "--", "true"))
