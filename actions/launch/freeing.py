@@ -11,14 +11,13 @@ from jobterm.core.rows import Row
 def free_twins(
     context: Context, left_out: Sequence[tuple[Job, Row]], planned: Sequence[Job]
 ) -> bool:
-    """Call it once the twins wait for the `planned` jobs. Returns whether any was changed."""
+    """`planned` are the launch's own jobs, skipped or queued. Returns whether a twin was freed."""
     rows = live_table(context).rows
     held = [rows[row.id] for _, row in left_out if row.state == "held" and row.id in rows]
     needs = {row.id: _needs(row, rows) for row in held}
     failed = {each for ids in needs.values() for each in ids if _has_failed(rows.get(each))}
-    # A point that is planned is skipped or awaited already; one that is live must be awaited.
     heirs = {_point(job): [row.id] for job, row in left_out}
-    heirs.update((_point(job), []) for job in planned)
+    heirs.update((_point(job), [job.id] if job.state in WAITING else []) for job in planned)
     replaced = {job.id: heirs[_point(job)] for job in context.jobs(failed) if _point(job) in heirs}
 
     def freed(job: Job) -> Job:

@@ -140,7 +140,7 @@ def _join_twins(context: Context, prepared: Prepared, jobs: Sequence[Job]) -> Se
         take_back(context, doomed)
     too_late = put_twins_behind(context, prepared.twins, jobs) if jobs else []
     ids = spelled_ids(row.id for row in twins)
-    if free_twins(context, prepared.twins, prepared.jobs):
+    if free_twins(context, prepared.twins, jobs or prepared.jobs):
         wake(context)
         twins = list(live_twins(context, [job for job, _ in prepared.twins]).values())
     held = [row for row in twins if row.state == "held"][:3]

@@ -1,9 +1,9 @@
 """What the launch, edit and resume forms share."""
 
+import os
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from jobterm.actions.launch.request import current_folder
 from jobterm.core.files.keys import JOB_KEYS, flag_of
 from jobterm.core.job import Job, Site
 from jobterm.core.resolve import shown_command
@@ -42,10 +42,17 @@ def fields(console: Console, names: str, folder: str = ".") -> list[Field]:
         "flags": partial(complete_word, words=flags),
     }
     texts = dict(_FIELDS)
-    if folder not in (".", current_folder()):
+    if not _is_current(folder):
         shown = folder if len(folder) <= _FOLDER_WIDTH else f"…{folder[1 - _FOLDER_WIDTH :]}"
         texts["cwd"] = ("Folder", f"default: {shown}")
     return [Field(name, *texts[name], completers.get(name)) for name in names.split()]
+
+
+def _is_current(folder: str) -> bool:
+    try:
+        return os.path.samefile(folder, ".")
+    except OSError:  # either may have been deleted
+        return False
 
 
 def machines(console: Console) -> dict[str, Site | None]:
