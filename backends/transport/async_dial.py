@@ -42,7 +42,11 @@ class Dialer:
             raise
         return chain
 
-    async def _hop(self, hop: Settings, known: KnownHost, via: Connection | None) -> Connection:
+    async def _hop(
+        self, hop: Settings, known: KnownHost, via: Connection | None, *, trusting: bool = True
+    ) -> Connection:
+        """Without `trusting`, no key is accepted: it only finds out which one the host shows."""
+        keys, authorities = (known.keys, known.authorities) if trusting else ([], [])
         limit = asyncio.timeout(hop.number("connecttimeout", CONNECT_TIMEOUT))
         login = Login(self._remote, hop, self._ask if self._ask_secrets else None, limit)
         try:
@@ -53,10 +57,13 @@ class Dialer:
                     tunnel=via,
                     config=None,
                     client_factory=lambda: login,
-                    known_hosts=(known.keys, known.authorities, known.revoked),
+                    known_hosts=(keys, authorities, known.revoked),
                     **_options(hop, known),
                 )
         except (OSError, ValueError, asyncssh.Error) as error:
+            # From 2.25, asyncssh offers only the known keys' types. The host may have another.
+            if isinstance(error, asyncssh.KeyExchangeFailed) and (keys or authorities):
+                return await self._hop(hop, known, via, trusting=False)
             if login.untrusted_key is None:
                 raise login.failure or self._explain(error, hop) from None
         finally:
