@@ -29,6 +29,7 @@ class Chores:
         self._workers: dict[str, ThreadPoolExecutor] = {}
         self._pending: list[Future[None]] = []
         self._done_for: Order | None = None
+        self._damaged: set[int] = set()
         self._done_at = self._rechecked = 0.0
         self._code: tuple[str, float, Provenance | None] = ("", 0.0, None)
 
@@ -54,12 +55,13 @@ class Chores:
 
     def recheck_damaged(self) -> set[int]:
         """The jobs whose files have been mended or deleted by hand."""
-        damaged = set(self._table.damaged)
-        if not damaged or time.monotonic() - self._rechecked < _EVERY:
-            return set()
-        self._rechecked = time.monotonic()
-        self._table.load(damaged)
-        return damaged - self._table.damaged.keys()
+        # The table may have read one again by itself, as a job that another waits for.
+        before = self._damaged | self._table.damaged.keys()
+        if before and time.monotonic() - self._rechecked >= _EVERY:
+            self._rechecked = time.monotonic()
+            self._table.load(set(self._table.damaged))
+        self._damaged = set(self._table.damaged)
+        return before - self._damaged
 
     def record_code(self, job: Job) -> None:
         """A job that is not frozen runs the code as it is when it starts."""
