@@ -8,6 +8,7 @@ from jobterm.actions.live_jobs import live_table
 from jobterm.core.job import LIVE, WAITING, Job
 from jobterm.core.policy.order import Order
 from jobterm.core.rows import Row
+from jobterm.core.sending import is_with_scheduler
 
 Ids = tuple[int, ...]
 
@@ -67,7 +68,7 @@ def put_twins_behind(
     wanted = {row.id: waits for job, row in left_out if any(waits := _waits(job, new))}
 
     def put_behind(job: Job) -> Job:
-        if job.state not in WAITING or (job.attempt.offered and job.holder != "dependency"):
+        if job.state not in WAITING or is_with_scheduler(job):
             return job
         after, behind = wanted[job.id]
         return job._replace(after_ids=job.after_ids + after, behind_ids=job.behind_ids + behind)

@@ -6,22 +6,24 @@ from jobterm.actions.context import Context
 from jobterm.actions.live_jobs import live_table
 from jobterm.core.job import UNSUCCESSFUL, WAITING, Job
 from jobterm.core.rows import Row
+from jobterm.core.sending import is_with_scheduler
 
 
 def free_twins(
     context: Context, left_out: Sequence[tuple[Job, Row]], planned: Sequence[Job]
 ) -> bool:
     """`planned` are the launch's own jobs, skipped or queued. Returns whether a twin was freed."""
+    if not (held := [row.id for _, row in left_out if row.state == "held"]):
+        return False
     rows = live_table(context).rows
-    held = [rows[row.id] for _, row in left_out if row.state == "held" and row.id in rows]
-    needs = {row.id: _needs(row, rows) for row in held}
+    needs = {job_id: _needs(rows[job_id], rows) for job_id in held if job_id in rows}
     failed = {each for ids in needs.values() for each in ids if _has_failed(rows.get(each))}
     heirs = {_point(job): [row.id] for job, row in left_out}
     heirs.update((_point(job), [job.id] if job.state in WAITING else []) for job in planned)
     replaced = {job.id: heirs[_point(job)] for job in context.jobs(failed) if _point(job) in heirs}
 
     def freed(job: Job) -> Job:
-        if job.state not in WAITING or (job.attempt.offered and job.holder != "dependency"):
+        if job.state not in WAITING or is_with_scheduler(job):
             return job
         after = {heir for each in needs[job.id] for heir in replaced.get(each, [each])}
         return job._replace(after_ids=tuple(sorted(after)), after_steps=(), stop_on_failure=False)

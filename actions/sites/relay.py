@@ -10,6 +10,7 @@ from jobterm.backends.base import Control
 from jobterm.core.errors import ActionFailed
 from jobterm.core.job import ACTIVE, ENDED, HERE, WAITING, Job, Site
 from jobterm.core.rows import Row
+from jobterm.core.sending import is_with_scheduler
 
 
 def tell(
@@ -99,7 +100,7 @@ def _send(
 def _backend_has(job: Job) -> bool:
     if not job.site.scheduled:
         return job.state in ACTIVE
-    return not job.id or (job.attempt.offered and job.holder != "dependency")
+    return not job.id or is_with_scheduler(job)
 
 
 def look_again(context: Context, jobs: Sequence[Job | Row]) -> list[str]:
