@@ -46,9 +46,10 @@ def a_warned_job_resumes_from_its_checkpoint(run):
     assert "timeout" in run.attempts()[0]["reason"]
 
 
+# Slurm can signal a child before its parent, so the job must not end merely because `sleep` has.
 @scenario("""
     [[job]]
-    command = "trap 'echo saving; exit 0' TERM; echo up; sleep 900 & wait"
+    command = "trap 'echo saving; exit 0' TERM; echo up; while :; do sleep 1 & wait; done"
     retries = 3
     [[job]]
     command = "echo never"
