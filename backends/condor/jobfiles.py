@@ -34,7 +34,9 @@ def job_script(job: Job, part: str, *, away: bool) -> str:
     if away:
         assigned += "\n" + transfer.settings(job, part)
         job, env_file = transfer.in_scratch(job), f"{transfer.stand_in(job)}/env"
-    return scheduled_script(job, assigned, env_file=env_file, uses_gpus=uses_gpus, watchdog=True)
+    return scheduled_script(
+        job, assigned, env_file=env_file, uses_gpus=uses_gpus, watchdog=True, term="everyone"
+    )
 
 
 def forwarded(job: Job, launching: Mapping[str, str]) -> dict[str, str]:

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from shlex import quote
 
 from jobterm.backends.script.build import run_script
-from jobterm.backends.script.options import ScriptOptions
+from jobterm.backends.script.options import ScriptOptions, TermReach
 from jobterm.core.job import Job
 
 
@@ -16,13 +16,13 @@ def assignments(values: Mapping[str, object]) -> str:
 
 
 def scheduled_script(
-    job: Job, settings: str, *, env_file: str, uses_gpus: bool, watchdog: bool
+    job: Job, settings: str, *, env_file: str, uses_gpus: bool, watchdog: bool, term: TermReach
 ) -> str:
     options = ScriptOptions(
         login=bool(job.remote),
         env_file=env_file,
         devices=None if uses_gpus else "",
-        pass_term=False,
+        term_reaches=term,
         watchdog=watchdog,
     )
     shebang, _, body = run_script(job, options).partition("\n")

@@ -51,7 +51,8 @@ def _all_ranks(job: Job, options: ScriptOptions) -> list[str]:
 
 def _one_command(job: Job, options: ScriptOptions) -> list[str]:
     rank, timed = options.rank, bool(options.watchdog and job.spec.time)
-    supervised = timed or options.sweep_up or rank is not None
+    relayed = options.term_reaches == "either"
+    supervised = timed or relayed or options.sweep_up or rank is not None
     return [
         shell_file("processes") if supervised else "",
         _log(job, options),
@@ -59,10 +60,12 @@ def _one_command(job: Job, options: ScriptOptions) -> list[str]:
         f"(\ntrap - INT QUIT\n{command_lines(job, options)}) &\n_child=$!",
         'note "child=$_child"' if supervised else "",
         'echo $_child >"$jobterm_here/pid"' if rank else "",
+        supervision.term_relay() if relayed else "",
         supervision.watchdog(job, options) if timed else "",
         ranks.order_follower(options) if rank and rank.conducted else "",
         supervision.WAIT,
         ranks.NOTE_END if rank else "",
+        supervision.AWAIT_SAVING if relayed else "",
         _await_container(job),
         supervision.sweep_up(job, options) if options.sweep_up else "",
         '[ -z "$jobterm_port" ] || rmdir "$jobterm_port"',

@@ -1,7 +1,10 @@
 """What differs in the run script between backends."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
+
+# Who gets a TERM from outside: the script alone, or every process. Slurm's sites differ.
+TermReach = Literal["script", "everyone", "either"]
 
 
 class Rank(NamedTuple):
@@ -20,7 +23,7 @@ class ScriptOptions(NamedTuple):
     devices: str | None = None  # CUDA_VISIBLE_DEVICES; None leaves it to the scheduler
     folder_made: bool = False  # by the starter, so that claiming the attempt starts no program
     timestamps: bool = True  # False where a runner is watching, and knows the times
-    pass_term: bool = True  # False where the scheduler sends TERM to every process itself
+    term_reaches: TermReach = "script"
     watchdog: bool = False  # enforce `time` and `warn` here, where nothing else will
     revive: Sequence[str] = ()  # run at the end if the script's parent has died
     rank: Rank | None = None  # without one, a job with `nodes` starts its ranks with srun

@@ -1,27 +1,40 @@
 """The parts of the run script that pass signals on, keep the time limit and wait for the end."""
 
 from jobterm.backends.script.options import ScriptOptions
+from jobterm.backends.script.sh_files import shell_file
 from jobterm.core.job import Job
 
 _PASSED_ON = ("TERM", "INT", "HUP", "QUIT", "USR1", "USR2")
 _TO_COMMAND = '[ -z "$_child" ] || kill -s "$1" "$_child" 2>/dev/null'
 _TO_RANKS = 'echo "$1" >>"$jobterm_here/orders"'
+_ON_TERM = {
+    "script": "pass TERM",
+    "everyone": "_interrupted=1",
+    "either": '_interrupted=1; [ -z "$_relay" ] || kill -s URG $_relay 2>/dev/null',
+}
+_LONGEST_SAVE = 600  # seconds; when Slurm itself ends a job, its own KILL comes sooner
 
 
 def traps(job: Job, options: ScriptOptions, *, to_ranks: bool) -> str:
     warning = job.spec.warn.signal if job.spec.warn else ""
     lines = [
-        "_child= _helpers= _stopped= _warned= _failed_rank= jobterm_port=",
+        "_child= _helpers= _relay= _stopped= _warned= _failed_rank= jobterm_port=",
         f"pass() {{ _interrupted=1; {_TO_RANKS if to_ranks else _TO_COMMAND}; }}",
     ]
     for name in dict.fromkeys(filter(None, (*_PASSED_ON, warning))):
-        action = f"pass {name}" if name != "TERM" or options.pass_term else "_interrupted=1"
+        action = f"pass {name}"
         if name == warning:
             action = f"_warned=1; note warned=1; pass {name}"
         elif name == "TERM":
-            action = f"_stopped=1; note signal=TERM; {action}"
+            action = f"_stopped=1; note signal=TERM; {_ON_TERM[options.term_reaches]}"
         lines.append(f"trap '{action}' {name}")
     return "\n".join(lines)
+
+
+def term_relay() -> str:
+    return f"""{shell_file("relay")}\
+(trap '' INT HUP QUIT USR1 USR2; relay_term) >/dev/null 2>&1 &
+_relay=$! _helpers="$_helpers $!\""""
 
 
 def watchdog(job: Job, options: ScriptOptions) -> str:
@@ -64,6 +77,10 @@ while :; do
   break
 done
 _child="""
+
+# Slurm kills what is left when the script ends, and a shell dies at once while its child saves.
+AWAIT_SAVING = f"""if [ -n "$_stopped" ] || grep -Eqs '^stop=(timeout|peer)' "$jobterm_here/status"
+then end_processes CONT {_LONGEST_SAVE} $jobterm_token $$; fi"""
 
 
 def sweep_up(job: Job, options: ScriptOptions) -> str:

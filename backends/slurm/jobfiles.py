@@ -44,6 +44,7 @@ def job_script(job: Job, part: str) -> str:
         env_file=f"{batch_folder(job)}/parts/{part}.env",
         uses_gpus=bool(spec.gpu_count) or _slurm_gives_devices(job),
         watchdog=options.keeps_own_time(spec),
+        term="either",
     )
 
 

@@ -1,6 +1,7 @@
 # Everything that a job started: job_processes TOKEN SCRIPT COMMAND, the last two being pids or 0.
 # The token finds a child that left the session, and the session one that cleared its environment.
-# The script and its own helpers are left out.
+# The script and its own helpers are left out. Parents come first: a shell that saw its child die
+# before its own signal arrived would go on to its next command.
 job_processes() {
   {
     grep -lszxF "JOBTERM__TOKEN=$1" /proc/[0-9]*/environ
@@ -11,6 +12,12 @@ job_processes() {
         grown = 0
         for (pid in parent) if (!(pid in set) && parent[pid] in set) set[pid] = grown = 1
       } while (grown)
+    }
+    function list(pid) {
+      if (pid in listed) return
+      listed[pid] = 1
+      if (parent[pid] in found && parent[pid] in parent && parent[pid] != script) list(parent[pid])
+      print pid
     }
     /^\/proc\// { split($0, part, "/"); found[part[3]] = 1; next }
     { pid = $1 }
@@ -23,7 +30,7 @@ job_processes() {
         for (pid in parent) if (session[pid] == script && !(pid in own)) found[pid] = 1
       }
       spread(found)
-      for (pid in found) if (pid in parent && pid != script) print pid
+      for (pid in found) if (pid in parent && pid != script) list(pid)
     }'
 }
 

@@ -84,6 +84,13 @@ pass() {
   [ -z "$child" ] || kill -s "$1" "$child" 2>/dev/null
 }
 
+# On most sites no other process has had this TERM. It goes on first, since squeue can be slow.
+on_term() {
+  interrupted=1
+  [ -z "$child" ] || noted signal=TERM || kill -s TERM "$child" 2>/dev/null
+  [ -n "$ended" ] || is_being_ended
+}
+
 # It asks again when the time is up, since the limit may have been raised.
 requeue_before_the_limit() {
   local end left
@@ -97,7 +104,7 @@ requeue_before_the_limit() {
 
 child= ended= grace= timer= woken=
 for name in INT HUP QUIT USR1 USR2 $warning; do trap "pass $name" "$name"; done
-trap 'interrupted=1; [ -n "$ended" ] || is_being_ended || pass TERM' TERM
+trap on_term TERM
 # Of two trapped signals that come together, `wait` loses one, and Slurm sends CONT just before a
 # warning or TERM. So a job that depends on those leaves CONT alone, and always asks at its end.
 if [ -n "$needs_signals" ]; then woken=1; else trap 'interrupted=1 woken=1' CONT; fi

@@ -30,3 +30,11 @@ def test_a_child_is_found_though_it_left_the_session_or_its_environment(has_proc
             processes.send(children, "KILL")
         until(lambda: not processes.descendants(token, script.pid))
     assert not processes.is_script(script.pid, token)
+
+
+def test_parents_come_first_though_pids_have_wrapped_round(monkeypatch):
+    script, family = 30_000, {7: 32_000, 8: 7, 31_000: 30_000, 32_000: 31_000}
+    living = [processes.Process(pid, parent, script) for pid, parent in family.items()]
+    monkeypatch.setattr(processes, "_HAS_PROC", True)
+    monkeypatch.setattr(processes, "_living_from_proc", lambda: living)
+    assert processes.descendants(new_token(), script) == [31_000, 32_000, 7, 8]

@@ -7,6 +7,8 @@ import signal
 import subprocess
 from pathlib import Path
 
+import psutil
+
 from jobterm.backends.direct.processes import descendants
 from jobterm.backends.script.build import run_script
 from jobterm.backends.script.options import ScriptOptions
@@ -93,6 +95,13 @@ class Run:
 
     def leftovers(self) -> list[int]:
         return descendants(self.job.attempt.token, self.process.pid)
+
+    def command_lines(self) -> list[list[str]]:
+        found = []
+        for pid in self.leftovers():
+            with contextlib.suppress(psutil.Error):
+                found.append(psutil.Process(pid).cmdline())
+        return found
 
     @property
     def log(self) -> str:

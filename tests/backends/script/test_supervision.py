@@ -1,6 +1,8 @@
 import shutil
 import signal
+import subprocess
 
+from jobterm.backends.script.sh_files import shell_file
 from jobterm.core.spec import Warn
 from tests.harness import until
 
@@ -37,6 +39,15 @@ def test_the_watchdog_warns_then_ends_every_descendant(bench):
     assert (run.outcome.state, run.outcome.cause) == ("failed", "timeout")
     assert "warned" in run.log
     until(lambda: not run.leftovers())
+
+
+def test_parents_are_signalled_before_their_children(bench):
+    nested = "echo $$; if [ $1 = 0 ]; then echo up; exec sleep 600; fi; sh nest $(($1 - 1)); :"
+    (bench.work / "nest").write_text(nested)
+    run = bench.start(bench.job(["sh", "nest", "12"])).saying("up")
+    asking = f"{shell_file('processes')}job_processes {run.job.attempt.token}"
+    listed = subprocess.check_output([bench.tools / "sh", "-c", asking], env=bench.environment)
+    assert listed.decode().split() == run.log.split()[:-1]
 
 
 def test_the_watchdog_leaves_with_the_job(bench):

@@ -2,6 +2,8 @@
 
 import shlex
 
+import pytest
+
 from tests.backends.slurm.end_to_end.helpers import (
     NEVER,
     REMOTE,
@@ -107,6 +109,17 @@ def test_pause_and_a_cancel_that_lets_the_job_save(laptop, account):
     account.run("touch saved")
     assert laptop.reaches(1)["state"] == "cancelled"
     assert laptop.log(1) == "up\nsaving\n"
+
+
+@pytest.mark.parametrize("flags", ["", "--batch --signal=TERM"])
+def test_slurms_term_reaches_the_command_whether_or_not_slurm_sends_it_there(
+    laptop, account, flags
+):
+    laptop.sh(f"trap 'echo saving; exit 0' TERM; echo up; {blocked_on('never')}")
+    until(lambda: laptop("logs", 1, code=None).stdout)
+    account.run(f"scancel {flags} {laptop.reaches(1, 'running')['scheduler_id']}")
+    assert laptop.reaches(1)["state"] == ("failed" if flags else "cancelled")
+    assert "saving" in laptop.log(1)
 
 
 def test_a_cancelled_jobs_wait_for_ends_with_it(laptop, account):
