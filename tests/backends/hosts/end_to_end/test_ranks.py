@@ -1,5 +1,6 @@
 """Jobs with two ranks, on two plain hosts and on two Slurm nodes."""
 
+import os
 import re
 
 import pytest
@@ -37,9 +38,11 @@ command = "trap 'echo poked' USR1; echo up; while :; do sleep 0.2; done"
 """
 
 
-def stopped_commands(lab):
+def stopped_commands(lab, place):
+    """Where Slurm tracks processes by cgroup it freezes them, which shows as D."""
+    state = "D" if place == "slurm" and os.environ.get("TESTBED_CGROUP") else "T"
     listings = (host.run(f"ps -ww -u {host.name} -o stat=,args=") for host in lab.hosts.values())
-    return len(re.findall(r"(?m)^T\S* +\S+ -c .*echo poked", "".join(listings)))
+    return len(re.findall(rf"(?m)^{state}\S* +\S+ -c .*echo poked", "".join(listings)))
 
 
 @pytest.mark.parametrize("place", PLACES)
@@ -69,7 +72,7 @@ def test_ranks_start_fail_and_stop_together(lab, jobterm, place):
 
     until(lambda: all_say("up"))
     jobterm("pause", endless)
-    until(lambda: stopped_commands(lab) == 2)
+    until(lambda: stopped_commands(lab, place) == 2)
     jobterm("unpause", endless)
     jobterm("signal", "USR1", endless)
     until(lambda: all_say("poked"))
