@@ -7,7 +7,6 @@ import os
 import signal
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from graphlib import TopologicalSorter
 from typing import NamedTuple
 
 from jobterm.backends.environment import TOKEN_VARIABLE
@@ -75,16 +74,24 @@ def descendants(token: str, script: int | None) -> list[int]:
     """Everything that the attempt started. Pass `script` only if that pid is surely its own.
 
     The token finds a child that left the session, and the session one that cleared its environment.
-    Parents come first: a shell that saw its child die before its own signal arrived would go on.
     """
     mark = f"{TOKEN_VARIABLE}={token}"
     everyone = list(_living_from_proc() if _HAS_PROC else _living_from_psutil())
     found = {p.pid for p in everyone if p.session == script or _has_word(p.pid, "environ", mark)}
     while children := {p.pid for p in everyone if p.parent in found} - found:
         found |= children
-    parents = {p.pid: (p.parent,) for p in everyone if p.pid in found}
     found -= {script, os.getpid()}
-    return [pid for pid in TopologicalSorter(parents).static_order() if pid in found]
+    return _parents_first({p.pid: p.parent for p in everyone if p.pid in found})
+
+
+def _parents_first(parents: dict[int, int]) -> list[int]:
+    """A shell that saw its child die before its own signal arrived would go on."""
+    ordered: list[int] = []
+    while eldest := sorted(pid for pid, parent in parents.items() if parent not in parents):
+        ordered += eldest
+        for pid in eldest:
+            del parents[pid]
+    return ordered
 
 
 def group_is_empty(script: int) -> bool:
