@@ -9,6 +9,7 @@ from jobterm.backends.condor.layout import first_attempt
 from jobterm.backends.environment import forwarded_environment
 from jobterm.backends.scheduling.jobscript import assignments, scheduled_script
 from jobterm.backends.scheduling.layout import batch_folder
+from jobterm.backends.script.options import ScriptOptions
 from jobterm.core.job import Job
 
 # HTCondor sets these for each job, so the launching shell's must not replace them.
@@ -34,9 +35,10 @@ def job_script(job: Job, part: str, *, away: bool) -> str:
     if away:
         assigned += "\n" + transfer.settings(job, part)
         job, env_file = transfer.in_scratch(job), f"{transfer.stand_in(job)}/env"
-    return scheduled_script(
-        job, assigned, env_file=env_file, uses_gpus=uses_gpus, watchdog=True, term="everyone"
+    options = ScriptOptions(
+        env_file=env_file, devices=None if uses_gpus else "", term_reaches="everyone", watchdog=True
     )
+    return scheduled_script(job, assigned, options)
 
 
 def forwarded(job: Job, launching: Mapping[str, str]) -> dict[str, str]:

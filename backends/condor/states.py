@@ -13,6 +13,8 @@ from jobterm.core.observation import Observation
 from jobterm.core.units import short_size
 
 _GATES_MARK = "jobterm: a job that it needs did not succeed"  # what `sh/gate.sh` removes one with
+# A pool words its policy's removals as it likes, but the schedd signs a person's.
+_BY_A_PERSON = re.compile(r"\(by user |DAGManJobId")
 _STATES: dict[int, State] = {
     ads.RUNNING: "running",
     ads.TRANSFERRING: "running",
@@ -93,8 +95,8 @@ def removal(reason: str) -> Observation:
         return TIMED_OUT
     if not reason or "via condor_rm" in reason:
         return Observation("cancelled", "removed with condor_rm")
-    by_policy = "expression" in reason and "DAGManJobId" not in reason
-    return Observation("failed" if by_policy else "cancelled", f"removed: {printable(reason)}")
+    state: State = "cancelled" if _BY_A_PERSON.search(reason) else "failed"
+    return Observation(state, f"removed: {printable(reason)}")
 
 
 def hold(ad: Ad, ref: str) -> Observation:

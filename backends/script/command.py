@@ -37,7 +37,7 @@ def command_lines(job: Job, options: ScriptOptions) -> str:
         + ('export JOBTERM__HERE="$jobterm_here"\n' if options.rank or job.spec.container else "")
         + (AWAIT_MASTER if options.rank else "")
         + _EXPORTS
-        + _gpus(options.devices)
+        + _gpus(options)
         + _enter(work_dir(job))
         + _newest_checkpoint(job, values)
         + _assignments(job.spec.env, values)
@@ -47,11 +47,13 @@ def command_lines(job: Job, options: ScriptOptions) -> str:
     )
 
 
-def _gpus(devices: str | None) -> str:
-    if devices is None:
+def _gpus(options: ScriptOptions) -> str:
+    if options.devices is None:
         return ""
     # CUDA numbers cards fastest first, and NVML by bus.
-    return shell.exports({"CUDA_DEVICE_ORDER": "PCI_BUS_ID", "CUDA_VISIBLE_DEVICES": devices})
+    chosen = {"CUDA_DEVICE_ORDER": "PCI_BUS_ID", "CUDA_VISIBLE_DEVICES": options.devices}
+    lines, granted = shell.exports(chosen), options.unless_granted
+    return f'if [ -z "${granted}" ]; then\n{lines}fi\n' if granted else lines
 
 
 def _enter(folder: str) -> str:

@@ -3,9 +3,6 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-# Who gets a TERM from outside: the script alone, or every process. Slurm's sites differ.
-TermReach = Literal["script", "everyone", "either"]
-
 
 class Rank(NamedTuple):
     """One copy of a job that has several. The first three are shell words."""
@@ -21,9 +18,11 @@ class ScriptOptions(NamedTuple):
     env_file: str = ""  # `shell.exports` lines to source
     limits: str = ""  # `ulimit` lines
     devices: str | None = None  # CUDA_VISIBLE_DEVICES; None leaves it to the scheduler
+    unless_granted: str = ""  # a variable that, if set, means that the scheduler's choice stands
     folder_made: bool = False  # by the starter, so that claiming the attempt starts no program
     timestamps: bool = True  # False where a runner is watching, and knows the times
-    term_reaches: TermReach = "script"
+    # Who gets a TERM from outside: the script alone, or every process. Slurm's sites differ.
+    term_reaches: Literal["script", "everyone", "either"] = "script"
     watchdog: bool = False  # enforce `time` and `warn` here, where nothing else will
     revive: Sequence[str] = ()  # run at the end if the script's parent has died
     rank: Rank | None = None  # without one, a job with `nodes` starts its ranks with srun

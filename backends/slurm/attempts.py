@@ -31,7 +31,7 @@ def of_command(
         earlier.append(_interrupted(job, last, status, runs))
         seen = states.sighting(record, now) if record else Observation("lost")
         return seen._replace(attempt=last + 1, earlier=tuple(earlier))
-    if record and not states.is_over(record) and not (succeeded and record.state != "RUNNING"):
+    if record and not states.is_over(record) and not (succeeded and _is_clearing_up(record)):
         live, own = states.sighting(record, now), _started(status)
         # The queue is read before the status, so it may still list as pending what has started.
         seen = live._replace(gpu_ids=own.gpu_ids, container=own.container) if live.started else own
@@ -65,6 +65,11 @@ def of_script(job: Job, record: Record, runs: Sequence[Record], now: float) -> O
 def _succeeded(status: Status) -> bool:
     """An exit code of 0 is not enough: `sh/task.sh` first rules out that Slurm ended the job."""
     return status.get("verdict") == "0"
+
+
+def _is_clearing_up(record: Record) -> bool:
+    """An epilog can take minutes. Until it ends, only the reason tells of a lack of memory."""
+    return record.state != "RUNNING" and record.reason != "OutOfMemory"
 
 
 def _requeued(run: Record) -> Observation:

@@ -7,6 +7,7 @@ from jobterm.backends.environment import forwarded_environment
 from jobterm.backends.scheduling.jobscript import assignments, scheduled_script
 from jobterm.backends.scheduling.layout import batch_folder
 from jobterm.backends.scheduling.scripts import script_variables
+from jobterm.backends.script.options import ScriptOptions
 from jobterm.backends.slurm import options
 from jobterm.core.job import Job
 
@@ -38,14 +39,14 @@ def job_script(job: Job, part: str) -> str:
         "needs_signals": "yes" if needs_signals else "",
         "lock": options.lock_name(job) if spec.lock else "",
     }
-    return scheduled_script(
-        job,
-        assignments(settings),
+    script_options = ScriptOptions(
         env_file=f"{batch_folder(job)}/parts/{part}.env",
-        uses_gpus=bool(spec.gpu_count) or _slurm_gives_devices(job),
+        devices=None if spec.gpu_count or _slurm_gives_devices(job) else "",
+        unless_granted="SLURM_JOB_GPUS",  # by SBATCH_GRES, or a partition of whole nodes
+        term_reaches="either",
         watchdog=options.keeps_own_time(spec),
-        term="either",
     )
+    return scheduled_script(job, assignments(settings), script_options)
 
 
 def _slurm_gives_devices(job: Job) -> bool:

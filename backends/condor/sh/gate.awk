@@ -36,7 +36,10 @@ function read_events(path,    line, code, part, key) {
       if (code ~ /^(000|001|012)$/) logged[key] = "live"
       if (code == "009" || code == "036") logged[key] = "gone"
     }
-    else if (code == "009" && line ~ /expression/) logged[key] = "failed"
+    else if (code == "009") { # its first line is the reason, which the schedd signs for a person
+      if (line !~ /^\.\.\.|via condor_rm|\(by user /) logged[key] = "failed"
+      code = ""
+    }
     else if (code == "005" && line ~ /ormal termination/) {
       logged[key] = sub(/.*return value /, "", line) ? "exit " (line + 0) : "failed"
     }

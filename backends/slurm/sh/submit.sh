@@ -76,7 +76,7 @@ said() { grep -Eq "$1" "$part.said"; }
 was_killed() { [ $code -gt 128 ] && [ $code != 255 ]; } # 255 is its own, for a bad option
 at_limit() { said '(Max|Grp)SubmitJob'; }
 may_work_later() {
-  said 'temporarily un|in standby mode' && return
+  said 'temporarily un|MaxJobCount limit|in standby mode' && return
   # A script's own array cannot be split, and might never fit.
   at_limit && { [ -n "$array" ] || [ "$size" = 1 ]; } && return
   # A job that it needs was forgotten a moment ago; the next offer will know how it ended.

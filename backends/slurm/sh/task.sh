@@ -11,7 +11,14 @@ slurm() (
   unset "${!SQUEUE_@}" "${!SCANCEL_@}" "${!SCONTROL_@}"
   SLURM_TIME_FORMAT=%s exec "$@"
 )
-about() { slurm squeue --noheader --all --states=all --jobs="$me" --Format="$1"; }
+# A busy controller's silence must not cost the job its requeue.
+about() {
+  for _ in {1..20}; do
+    slurm squeue --noheader --all --states=all --jobs="$me" --Format="$1" && return
+    sleep 3
+  done
+  return 1
+}
 note() { printf '%s\n' "$@" 2>/dev/null >>"$status"; }
 noted() { grep -qsx "$1" "${2:-$status}"; }
 await_the_end() { for _ in {1..60}; do [ -z "$ended" ] || break; sleep 1 & wait $!; done; }
@@ -87,6 +94,7 @@ pass() {
 # On most sites no other process has had this TERM. It goes on first, since squeue can be slow.
 on_term() {
   interrupted=1
+  kill -s CONT 0 # a paused job
   [ -z "$child" ] || noted signal=TERM || kill -s TERM "$child" 2>/dev/null
   [ -n "$ended" ] || is_being_ended
 }
@@ -128,7 +136,12 @@ note "verdict=$code"
 [ $code != 0 ] && [ -z "$ended" ] || exit $code
 [ ! -e "$cancelled" ] || cancel_self
 
-if noted stop=timeout; then kind=resume left=$resumes; else kind=retry left=$retries; fi
+[ "$resumes" -gt 0 ] || [ "$retries" -gt 0 ] || exit $code
+IFS='|' read -r state preempted < <(about 'State:|,PreemptTime:')
+# With GraceTime, preemption begins with a TERM for srun's tasks alone, while the job runs on.
+case $preempted in [1-9]*) note slurm=PREEMPTED ;; esac
+if noted stop=timeout || noted slurm=PREEMPTED; then kind=resume left=$resumes
+else kind=retry left=$retries; fi
 # A requeue would revive a job that has just been cancelled.
-if [ "$left" -gt 0 ] && [ "$(about State:)" = RUNNING ]; then requeue $kind && await_the_end; fi
+if [ "$left" -gt 0 ] && [ "$state" = RUNNING ]; then requeue $kind && await_the_end; fi
 exit $code

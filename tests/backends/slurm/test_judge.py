@@ -57,6 +57,13 @@ def test_slurms_word_against_the_jobs_own(word, noted, state, reason):
     assert ended.reason.startswith(reason)
 
 
+@pytest.mark.parametrize(("reason", "state"), [("None", "done"), ("OutOfMemory", "running")])
+def test_an_exit_of_0_counts_during_the_epilog_unless_memory_ran_out(reason, state):
+    row = queue_row("7", "COMPLETING", Reason=reason)
+    view = snapshot(row, statuses={"t1": {1: STARTED | {"exit": "0", "verdict": "0"}}})
+    assert after(job(slurm_id="7", state="running"), view).state == state
+
+
 def test_a_preempted_job_that_slurm_requeued_has_a_new_attempt():
     view = snapshot(
         queue_row("7", RestartCnt=1), account_row("7", "PREEMPTED"), {"t1": {1: STARTED}}

@@ -50,6 +50,21 @@ def test_a_gate_that_is_held_is_named_and_one_that_is_removed_comes_back(laptop,
     until(lambda: not queue(account, "JobStatus"))
 
 
+def test_a_removal_by_policy_is_a_failure_however_it_is_worded(laptop, account):
+    laptop.launch("""
+        on_failure = "stop"
+        [[job]]
+        command = "sleep 300"
+        condor."+PeriodicRemoveReason" = '"wall time exceeded"'
+        condor.periodic_remove = "JobStatus == 2 && time() - EnteredCurrentStatus > 2"
+        [[job]]
+        command = "true"
+    """)
+    assert laptop.reaches(1, "failed")["reason"] == "removed: wall time exceeded"
+    until(lambda: not queue(account, "JobStatus"))
+    assert laptop.reaches(2, "held")["started"] is None
+
+
 def test_a_job_over_its_memory_runs_again_once_the_request_is_raised(laptop):
     hungry = "import time; x = b'x' * (300 << 20); print('full'); time.sleep(300 * ({attempt} < 2))"
     one, other = laptop.ids(

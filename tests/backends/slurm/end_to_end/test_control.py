@@ -122,6 +122,16 @@ def test_slurms_term_reaches_the_command_whether_or_not_slurm_sends_it_there(
     assert "saving" in laptop.log(1)
 
 
+def test_a_paused_job_is_woken_to_hear_its_cancel(laptop):
+    laptop.sh(f"trap 'echo saving; exit 0' TERM; echo up; {blocked_on('never')}")
+    until(lambda: laptop("logs", 1, code=None).stdout)
+    laptop.reaches(1, "running")
+    laptop("pause", 1)
+    laptop("cancel", 1)
+    assert laptop.reaches(1)["state"] == "cancelled"
+    assert "saving" in laptop.log(1)
+
+
 def test_a_cancelled_jobs_wait_for_ends_with_it(laptop, account):
     laptop.launch("""job = [{ command = "true", wait_for = [{ file = "never" }] }]""")
     assert ["jobterm-wait"] in squeue(account, "Name").values()

@@ -1,12 +1,23 @@
 """Failures and limits of the whole cluster."""
 
+from contextlib import contextmanager
+
 import pytest
 
 from tests.backends.slurm.end_to_end.helpers import lines_of, skip_requeue_pause
-from tests.harness import until
+from tests.harness import ENDED, until
 
 pytestmark = pytest.mark.disruptive
 CONFIG = "/etc/slurm/slurm.conf"
+
+
+@contextmanager
+def configured(cluster, edit):
+    try:
+        cluster.root("sh", "-ec", f"cp {CONFIG} {CONFIG}.usual\n{edit}\nscontrol reconfigure")
+        yield
+    finally:
+        cluster.root("sh", "-ec", f"mv {CONFIG}.usual {CONFIG}; scontrol reconfigure")
 
 
 def test_a_node_fails(laptop, account, cluster):
@@ -33,13 +44,26 @@ def test_a_node_fails(laptop, account, cluster):
 
 
 def test_a_sweep_is_split_at_the_sites_array_limit(laptop, account, cluster):
-    cluster.root("sed", "-i", "s/^SchedulerParameters=/&max_array_tasks=3,/", CONFIG)
-    try:
-        cluster.root("scontrol", "reconfigure")
+    with configured(cluster, f"sed -i 's/^SchedulerParameters=/&max_array_tasks=3,/' {CONFIG}"):
         laptop("run", "--sweep", "n=1..7", "--shell", "--", "echo {n} >> ~/ran")
-    finally:
-        cluster.root("sed", "-i", "s/max_array_tasks=3,//", CONFIG)
-        cluster.root("scontrol", "reconfigure")
     assert len({job["scheduler_id"].partition("_")[0] for job in laptop.jobs()}) == 3
     laptop("wait", "1-7")
     assert sorted(lines_of(account, "ran")) == list("1234567")
+
+
+def test_ranks_that_leave_in_the_grace_time_of_a_preemption_are_resumed(laptop, account, cluster):
+    site = "PreemptType=preempt/partition_prio\nPreemptMode=CANCEL\n"
+    site += "PartitionName=spare Nodes=ALL PriorityTier=0 GraceTime=600\n"
+    with configured(cluster, f"cat >>{CONFIG} <<E\n{site}E"):
+        laptop.launch("""
+            [[job]]
+            command = "[ {attempt} = 2 ] || { trap 'exit 0' TERM; echo up; sleep 200; }"
+            nodes = 2
+            auto_resume = 1
+            slurm = { partition = "spare" }
+        """)
+        until(lambda: laptop("logs", 1, code=None).stdout)
+        account.run("sbatch --nodes=2 --exclusive --wrap true")
+        until(lambda: skip_requeue_pause(account) or laptop.job(1)["state"] in ENDED)
+    attempts = laptop.json("show", 1)["attempts"]
+    assert [each["reason"] for each in attempts] == ["preempted by a job of higher priority", None]

@@ -1,0 +1,27 @@
+"""Habits of real sites that the test bed does not have by itself."""
+
+from tests.backends.slurm.end_to_end.helpers import skip_requeue_pause
+from tests.harness import ENDED, until
+
+
+def test_gpus_that_the_site_grants_unasked_are_not_hidden(laptop, account):
+    account.wrap("sbatch", 'SBATCH_GRES=gpu:1 real "$@"')
+    laptop.sh('echo "$CUDA_VISIBLE_DEVICES"', "--wait")
+    assert laptop.log(1).strip().isdigit()
+
+
+def test_a_controller_that_is_slow_to_answer_costs_no_retry(laptop, account):
+    once = '[ -z "$SLURM_JOB_ID" ] || ! mkdir ~/refused 2>/dev/null || exit 1'
+    account.wrap("squeue", f'{once}\nreal "$@"')
+    laptop.sh("[ {attempt} = 2 ]", "--retries", 1)
+    until(lambda: skip_requeue_pause(account) or laptop.job(1)["state"] in ENDED)
+    assert (laptop.job(1)["state"], account.run("ls -d refused")) == ("done", "refused\n")
+
+
+def test_a_full_queue_defers_a_job(laptop, account):
+    said = "sbatch: error: Batch job submission failed: MaxJobCount limit reached"  # Slurm 26.05's
+    account.wrap("sbatch", f'[ -e ~/room ] || {{ echo "{said}" >&2; exit 1; }}\nreal "$@"')
+    laptop.sh("true")
+    laptop.waits_because(1, "MaxJobCount")
+    account.run("touch room")
+    laptop("wait", 1)
