@@ -130,11 +130,14 @@ class Calls:
             self.files |= {stem: manifest((), (), {}), f"{stem}.sh": gate.gate_script(test)}
             self._begin(job, gate.PREFIX + name, 1)
             self._after("afterany", turn)
-            options = gate.gate_options({**call.part.directives, **call.part.options})
+            stated = {**call.part.directives, **call.part.options}
+            options = gate.gate_options(stated)
             options |= {"output": "out/%j", "comment": f"jobterm:{gate.PREFIX}{name}"}
+            place = as_arguments(gate.gate_place(stated))
+            arguments = join([str(len(place)), *place, *as_arguments(options)])
             self.lines.append(
                 'if [ -z "$waits" ] && sh "$part.sh" once </dev/null; then id=met\n'
-                f'else offer {join(as_arguments(options))} "$part.sh" || return; fi\n'
+                f'else offer_gate {arguments} "$part.sh" || return; fi\n'
                 f"[ $id != none ] || id=refused-${{part##*/}}\nid_{name}=$id"
             )
         return [f"$id_{self._gates[key]}"] if test else []

@@ -10,7 +10,8 @@ from jobterm.core.job import Job
 from jobterm.core.spec import Condition
 
 PREFIX = "gate-"
-_INHERITED = ("account", "partition", "qos", "reservation", "wckey")
+_BILLING = ("account", "wckey")
+_PLACE = ("partition", "qos", "reservation", "constraint")
 
 
 def is_gate(record: Record) -> bool:
@@ -44,5 +45,10 @@ def gate_script(test: str) -> str:
 
 
 def gate_options(options: Options) -> Options:
-    inherited = {name: options[name] for name in _INHERITED if name in options}
-    return {"job-name": "jobterm-wait", "time": "30", "mem": "100M", "requeue": True, **inherited}
+    billing = {name: options[name] for name in _BILLING if name in options}
+    return {"job-name": "jobterm-wait", "time": "30", "mem": "100M", "requeue": True, **billing}
+
+
+def gate_place(options: Options) -> Options:
+    """Beside the job that waits, where a site takes a job with no GPU there."""
+    return {name: options[name] for name in _PLACE if name in options}

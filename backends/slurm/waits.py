@@ -40,6 +40,17 @@ class Waits:
         if names := list(dict.fromkeys(self._names[each] for each in bases if each in self._names)):
             return "after " + ", ".join(names[-3:])
         queue = self._snapshot.queue
-        if any(is_gate(queue[each]) for each in bases if each in queue):
-            return describe(job, (*job.batch_wait_for, *job.spec.wait_for))
+        if gates := [queue[each] for each in bases if each in queue and is_gate(queue[each])]:
+            return describe(job, (*job.batch_wait_for, *job.spec.wait_for)) + _hindrance(gates)
         return f"waiting for the lock {job.spec.lock}" if job.spec.lock and not bases else ""
+
+
+def _hindrance(gates: Sequence[Record]) -> str:
+    """A limit that a gate is too small for never lifts."""
+    for gate in gates:
+        if gate.state == "PENDING" and gate.reason.startswith("QOSMin"):
+            return (
+                f", but the job that checks it cannot start ({gate.reason}): "
+                f"`scontrol update JobId={gate.raw_id} Partition=NAME` moves it to one for CPU jobs"
+            )
+    return ""

@@ -72,6 +72,13 @@ offer() {
   fi
 }
 
+# Leaves out its first COUNT options, which name a place, if Slurm would refuse it there.
+offer_gate() { # COUNT OPTIONS...
+  count=$1; shift
+  [ "$count" = 0 ] || "$sbatch" --test-only "$@" </dev/null >/dev/null 2>&1 || shift "$count"
+  offer "$@"
+}
+
 said() { grep -Eq "$1" "$part.said"; }
 was_killed() { [ $code -gt 128 ] && [ $code != 255 ]; } # 255 is its own, for a bad option
 at_limit() { said '(Max|Grp)SubmitJob'; }

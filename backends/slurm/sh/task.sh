@@ -1,6 +1,11 @@
 #!/bin/bash
 # What Slurm runs for a jobterm job: task.sh FOLDER PART. It finds the job for this array index,
 # starts its run script, and requeues it for `retries` and `auto_resume`.
+
+# From 26.05, a signal that slurmd was started deaf to stays ignored, and no shell can trap it.
+if [ -n "$(trap -p INT QUIT HUP)" ] && env --default-signal true 2>/dev/null; then
+  exec env --default-signal=INT,QUIT,HUP bash "$0" "$@"
+fi
 folder=$1 part=$1/parts/$2
 base=${SLURM_ARRAY_JOB_ID:-$SLURM_JOB_ID}
 # An array's last task has the array's own id, which would name all of its tasks.

@@ -1,6 +1,6 @@
 """Habits of real sites that the test bed does not have by itself."""
 
-from tests.backends.slurm.end_to_end.helpers import skip_requeue_pause
+from tests.backends.slurm.end_to_end.helpers import skip_requeue_pause, squeue
 from tests.harness import ENDED, until
 
 
@@ -24,4 +24,20 @@ def test_a_full_queue_defers_a_job(laptop, account):
     laptop.sh("true")
     laptop.waits_because(1, "MaxJobCount")
     account.run("touch room")
+    laptop("wait", 1)
+
+
+def test_a_wait_for_is_checked_elsewhere_if_its_jobs_partition_is_for_gpus_only(laptop, account):
+    refusal = 'case "$*" in *--gres*) ;; *=gpu*) echo "error: QOSMinGRES" >&2; exit 1 ;; esac'
+    account.wrap("sbatch", f'{refusal}\nreal "$@"')
+    laptop.launch(f"""
+        [[job]]
+        command = "true"
+        gpus = 1
+        slurm.partition = "gpu"
+        wait_for = [{{ file = "{account.home}/go" }}]
+    """)
+    places = dict(squeue(account, "Name", "Partition").values())
+    assert places == {"jobterm-wait": "cpu", "true": "gpu"}
+    account.run("touch go")
     laptop("wait", 1)
