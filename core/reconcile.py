@@ -12,6 +12,7 @@ _FALLBACK_REASONS = {
     "held": "held in the scheduler",
     "paused": "suspended",
 }
+_KILLED_BY = {"USR1": (138, 158), "USR2": (140, 159)}  # exit codes on Linux and on macOS
 
 
 def reconcile(job: Job, seen: Observation, now: float) -> Job:
@@ -93,9 +94,7 @@ def _closed(job: Job, attempt: Attempt, seen: Observation, now: float) -> Attemp
     if state != "done" and attempt.stop == "cancel":
         state, cause, reason = "cancelled", "", "cancelled by you"
     elif state != "done" and "timeout" in (attempt.stop, cause):
-        limit = f" of {spell_duration(job.spec.time)}" if job.spec.time else ""
-        state, cause = "failed", "timeout"
-        reason = f"timeout: it reached its time limit{limit}; resume it with a longer --time"
+        state, cause, reason = "failed", "timeout", _timeout_reason(job, seen.exit_code)
     elif state == "failed" and not reason:
         reason = unexplained_failure(seen.exit_code)
     return attempt._replace(
@@ -104,6 +103,14 @@ def _closed(job: Job, attempt: Attempt, seen: Observation, now: float) -> Attemp
         reason=reason or _FALLBACK_REASONS.get(state, ""),
         ended=max(seen.ended or now, attempt.started or 0),  # clocks jump, and differ
     )
+
+
+def _timeout_reason(job: Job, exit_code: int | None) -> str:
+    warn = job.spec.warn
+    if warn and exit_code in _KILLED_BY.get(warn.signal, ()):
+        return f"timeout: its warning, SIG{warn.signal}, killed it; handle that, or drop `warn`"
+    limit = f" of {spell_duration(job.spec.time)}" if job.spec.time else ""
+    return f"timeout: it reached its time limit{limit}; resume it with a longer --time"
 
 
 def _retried(job: Job) -> Job:

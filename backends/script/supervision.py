@@ -5,10 +5,10 @@ from jobterm.backends.script.sh_files import shell_file
 from jobterm.core.job import Job
 
 _PASSED_ON = ("TERM", "INT", "HUP", "QUIT", "USR1", "USR2")
-_TO_COMMAND = '[ -z "$_child" ] || kill -s "$1" "$_child" 2>/dev/null'
+_TO_COMMAND = '[ -z "$_child" ] || kill -s "$1" $(listeners "$1") 2>/dev/null'
 _TO_RANKS = 'echo "$1" >>"$jobterm_here/orders"'
 _ON_TERM = {
-    "script": "pass TERM",
+    "script": "_interrupted=1; stop_command",
     "everyone": "_interrupted=1",
     "either": '_interrupted=1; [ -z "$_relay" ] || kill -s URG $_relay 2>/dev/null',
 }
@@ -19,6 +19,8 @@ def traps(job: Job, options: ScriptOptions, *, to_ranks: bool) -> str:
     warning = job.spec.warn.signal if job.spec.warn else ""
     lines = [
         "_child= _helpers= _relay= _stopped= _warned= _failed_rank= jobterm_port=",
+        shell_file("listeners"),
+        'stop_command() { [ -z "$_child" ] || kill -s TERM $_child 2>/dev/null; }',
         f"pass() {{ _interrupted=1; {_TO_RANKS if to_ranks else _TO_COMMAND}; }}",
     ]
     for name in dict.fromkeys(filter(None, (*_PASSED_ON, warning))):
@@ -65,7 +67,7 @@ _helpers="$_helpers $!"; note timer=$!"""
 
 # A trapped signal makes `wait` return early, so it is asked again. Bash answers -1 when the signal
 # and the child's end come together.
-WAIT = """[ -z "$_stopped" ] || pass TERM
+WAIT = """[ -z "$_stopped" ] || stop_command
 while :; do
   _interrupted=
   wait $_child 2>/dev/null; code=$?

@@ -26,7 +26,7 @@ def test_a_script_whose_answer_was_cut_is_not_sent_again(ssh, relay, cluster, re
 
 
 def test_keepalives_notice_a_silent_link(ssh, relay, kind):
-    ssh.prepend("ServerAliveInterval 1", "ServerAliveCountMax 1", "ConnectTimeout 1")
+    ssh.prepend("ServerAliveInterval 2", "ServerAliveCountMax 3", "ConnectTimeout 1")
     relay.blackhole()
     transport = ssh.open("cluster", kind)
     with pytest.raises(Unreachable, match="timed out"):

@@ -39,6 +39,11 @@ def test_cancel_now_gives_no_time(jobterm):
     assert "heard" not in jobterm.log(job)
 
 
+def test_a_job_that_its_warning_kills_is_told_so(jobterm):
+    job = jobterm.sh(FOREVER, "--time", "1m", "--warn", "USR1@58s")
+    assert "its warning, SIGUSR1, killed it" in jobterm.reaches(job)["reason"]
+
+
 def test_a_time_limit_warns_and_then_fails_the_job_though_it_exits_0(jobterm):
     code = f"trap 'echo warned' USR1; trap 'exit 0' TERM; {FOREVER}"
     job = jobterm.reaches(jobterm.sh(code, "--time", "4s", "--warn", "USR1@1s"))
