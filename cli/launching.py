@@ -35,7 +35,7 @@ def carry_out(call: Call, request: Request) -> int:
         raise
     if not args.json:
         print("".join(f"{job_id}\n" for job_id in launched.ids), end="", flush=True)
-    if request.queue.path or len(launched.ids) > 1 or launched.summary != "1 queued":
+    if request.queue.path or len(launched.ids) > 1 or not launched.all_queued:
         say(launched.summary)
     note(*launched.notes)
     for refusal in launched.refusals:

@@ -21,6 +21,7 @@ class Launched(NamedTuple):
     summary: str
     notes: list[str]
     refusals: list[str]  # a scheduler's own words; those jobs are `failed`
+    all_queued: bool  # none was held, skipped, refused or live already
 
 
 class Interrupted(KeyboardInterrupt):
@@ -52,7 +53,9 @@ def launch(context: Context, request: Request, on_progress: Progress | None = No
         raise Interrupted(ids) from None
     refusals = list(dict.fromkeys(refused.values()))
     twin_ids = [row.id for _, row in prepared.twins]
-    return Launched(list(ids), twin_ids, summary(prepared, len(refused)), notes + trouble, refusals)
+    all_queued = not (refused or twin_ids) and all(job.state == "queued" for job in jobs)
+    said = summary(prepared, len(refused))
+    return Launched(list(ids), twin_ids, said, notes + trouble, refusals, all_queued)
 
 
 def _prepared_with_news(context: Context, request: Request) -> Prepared:
