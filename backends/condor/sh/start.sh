@@ -46,6 +46,7 @@ stop() {
   [ "$signal" != TERM ] || kill -s TERM $child
   kill -s "$signal" $(everyone)
 } 2>/dev/null
+[ -z "$transfer" ] || clear_log
 child= stopped=
 trap stop TERM
 trap : INT QUIT # or bash leaves them ignored in what it starts with &

@@ -35,12 +35,14 @@ unpack() {
   sleep 1
 }
 
-# HTCondor streams this script's output to the submit machine.
-stream_log() {
+# An earlier attempt's log may have been sent along. It must go before the job can write there.
+clear_log() {
   log=$(settings_only=1; . "$script"; JOBTERM_ATTEMPT=$attempt JOBTERM_NODE_RANK=0; log_path)
   rm -f "$log"
-  tail -c +1 -s 0.2 -F --pid=$child "$log" 2>/dev/null &
 }
+
+# HTCondor streams this script's output to the submit machine.
+stream_log() { tail -c +1 -s 0.2 -F --pid=$child "$log" 2>/dev/null & }
 
 send_back() { # path place
   [ ! -e "$1" ] || { mkdir -p "${2%/*}" && mv "$1" "$2"; }
