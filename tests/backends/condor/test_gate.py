@@ -98,6 +98,7 @@ def test_a_failure_stops_a_batch_and_a_cancel_does_not(gate):
     assert gate(jobs, {"7.2": IDLE}, ran("7.1", 1))[0]["drop"] == ["7.2"]
     assert gate(jobs, {"7.2": IDLE}, event(9, "7.1", "via condor_rm"))[0]["open"] == ["7.2"]
     assert gate(jobs, {"7.2": IDLE}, event(9, "7.1", "oops (by user u)"))[0]["open"] == ["7.2"]
+    assert gate(jobs, {"7.2": IDLE}, event(9, "7.1", "expression was TRUE"))[0]["drop"] == ["7.2"]
     assert gate(jobs, {"7.2": IDLE}, event(9, "7.1", "wall time exceeded"))[0]["drop"] == ["7.2"]
 
 
