@@ -2,10 +2,15 @@
 
 import gc
 import os
+import signal
 import sys
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from jobterm.actions.context import Context
+
+if TYPE_CHECKING:
+    from jobterm.tui.app import Console
 
 
 def check_keys(keys: Mapping[str, str]) -> None:
@@ -29,5 +34,24 @@ def run_console(context: Context, remotes: Sequence[str], backend: str | None = 
     for name in ("COLUMNS", "LINES"):  # an exported size would outrank the window's true one
         os.environ.pop(name, None)
     console = Console(context, remotes, backend)
-    console.run()
+    _run_until_quit_or_signal(console)
     return console.return_code or 0
+
+
+def _run_until_quit_or_signal(console: "Console") -> None:
+    """The loop itself closes the console: an exception raised in the middle of a draw would leave
+    the terminal raw, and Textual's input thread running."""
+    import asyncio
+
+    loop = asyncio.new_event_loop()
+
+    def close(number: int, _: object) -> None:
+        signal.signal(number, signal.SIG_DFL)  # A second one ends even a console that is stuck.
+        loop.call_soon_threadsafe(console.exit, None, 128 + number)
+
+    usual = {number: signal.signal(number, close) for number in (signal.SIGTERM, signal.SIGINT)}
+    try:
+        console.run(loop=loop)
+    finally:
+        for number, handler in usual.items():
+            signal.signal(number, handler)

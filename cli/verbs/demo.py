@@ -4,7 +4,6 @@ One of them diverges: read why, and press r to resume it from its checkpoint. Qu
 all and deletes their files.
 """
 
-import signal
 import sys
 
 from jobterm.actions.demo.stage import staged
@@ -25,7 +24,6 @@ def run(call: Call) -> int:
         raise BadInput("the demo runs on this machine alone: drop --remote and --backend")
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise BadInput("the demo opens the console, which needs a terminal")
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     with staged():
         try:
             return console.run(call)

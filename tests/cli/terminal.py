@@ -58,6 +58,11 @@ class Terminal:
         until(lambda: [self.text] and self.process.poll() is not None, lambda: self.text[-3000:])
         return self.process.returncode
 
+    def is_restored(self):
+        """Whether it echoes again, and has left the alternate screen."""
+        echoes = termios.tcgetattr(self._keyboard)[3] & termios.ECHO
+        return echoes and self.text.rfind("\x1b[?1049l") > self.text.rfind("\x1b[?1049h")
+
     def hang_up(self):
         if self._keyboard is not None:
             os.close(self._keyboard)

@@ -59,7 +59,7 @@ def test_nothing_is_left_however_it_ends(jobterm, scratch, ending):
             terminal.process.send_signal(signal.Signals[ending])
         terminal.exit_code()
         if ending in ("quit", "SIGTERM"):
-            assert terminal.text.rfind("\x1b[?1049l") > terminal.text.rfind("\x1b[?1049h")
+            assert terminal.is_restored()
     until(lambda: not any(is_alive(each.pid) for each in started), started)
     assert not [*scratch.iterdir(), *jobterm.processes()]
 
