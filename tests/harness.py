@@ -151,14 +151,17 @@ class Jobterm:
                     found.append(process)
         return found
 
+    def kill_all(self):
+        while left := self.processes():
+            for process in sorted(left, key=lambda each: each.pid):
+                with suppress(psutil.Error):
+                    process.kill()
+
     def close(self):
         crashes = "".join(map(Path.read_text, self.home.glob("machines/*/runner.log")))
         with suppress(AssertionError, ValueError, subprocess.TimeoutExpired):
             if any(self.home.glob("live/*")) and "JOBTERM_SSH_CONFIG" in self.env:
                 live = [job["id"] for job in self.json("ls") if job["state"] not in ENDED]
                 self("cancel", "--now", *live, code=None, timeout=30)
-        while left := self.processes():
-            for process in sorted(left, key=lambda each: each.pid):
-                with suppress(psutil.Error):
-                    process.kill()
+        self.kill_all()
         assert "Traceback" not in crashes, crashes

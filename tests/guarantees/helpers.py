@@ -1,3 +1,6 @@
+import shutil
+from contextlib import suppress
+
 from tests.chaos.havoc import kill_runner
 from tests.harness import blocked_on, until
 
@@ -27,6 +30,17 @@ def stop_runner(jobterm):
 
 def await_idle(jobterm):
     until(lambda: not jobterm.processes())
+
+
+def delete(folder):
+    """Though a runner or a job may be adding files to it."""
+
+    def deleted():
+        with suppress(OSError):
+            shutil.rmtree(folder)
+            return True
+
+    until(deleted, folder)
 
 
 def contents(folder):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.guarantees.helpers import await_idle, job_file, running_job, runs_of, stop_runner
+from tests.guarantees.helpers import await_idle, delete, job_file, running_job, runs_of, stop_runner
 from tests.harness import is_alive, until
 
 
@@ -34,7 +34,7 @@ def test_an_unwritable_state_folder_loses_nothing(state_disk, jobterm, harm, men
 @pytest.mark.cluster
 def test_a_job_can_be_stopped_on_a_full_disk_with_no_cache_to_give_up(state_disk, jobterm):
     job_id = running_job(jobterm)
-    shutil.rmtree(jobterm.home / "cache")
+    delete(jobterm.home / "cache")
     state_disk.fill()
     assert "jobterm signal" in jobterm("cancel", job_id, code=1).stderr
     jobterm("signal", "TERM", job_id)
@@ -108,7 +108,7 @@ def test_caches_and_indexes_can_be_deleted_or_garbled_at_any_time(jobterm):
 
 def test_a_deleted_state_folder_ends_no_job_and_taints_no_new_one(jobterm):
     old = running_job(jobterm, then="touch ended; exit 3")
-    shutil.rmtree(jobterm.home)
+    delete(jobterm.home)
     assert "there is no job" in jobterm("show", old, code=2).stderr
     # With the same name too, and within the same second, the two would share a run folder.
     assert running_job(jobterm, "--name", "new", name="new") == old
@@ -136,7 +136,7 @@ def test_a_job_whose_run_folder_and_log_are_deleted_is_not_run_again(jobterm, wa
     folder = Path(jobterm.job(job_id)["run_dir"])
     if not watched:
         stop_runner(jobterm)
-    shutil.rmtree(folder)
+    delete(folder)
     jobterm.write("go")
     await_idle(jobterm)
     job = jobterm.reaches(job_id)

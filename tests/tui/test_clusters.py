@@ -218,7 +218,7 @@ async def test_an_unknown_host_key_is_trusted_only_on_yes(laptop, relay, context
 
 
 async def test_a_job_held_for_its_memory_is_one_form_from_running_again(laptop, queue):
-    hog = "python3 -c 'import time; x = b\"x\" * (300 << 20); time.sleep(8)'"
+    hog = "python3 -c 'import time; x = b\"x\" * (300 << 20); time.sleep(300)'"
     queue(steps(hog=f"{hog}\nmemory = '100M'\nremote = 'cluster'\nbackend = 'condor'"))
     async with seated("cluster", backend="condor") as seat:
         await seat.shows({1: "held"})

@@ -92,7 +92,7 @@ async def test_it_survives_absence_truncation_bars_escapes_and_binary(jobterm, q
 
 
 async def test_a_huge_log_opens_at_its_end_and_a_flood_leaves_memory_bounded(jobterm, queue):
-    queue(steps(big=f"{blocked_on('flood')}; exec seq 1 1000000000"))
+    queue(steps(big=f"{blocked_on('flood')}; seq 1 1000000000; {FOREVER}"))
     async with seated() as seat:
         await seat.sees("The log is empty.")
         log = seat.row(1).log

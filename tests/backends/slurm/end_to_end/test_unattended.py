@@ -94,8 +94,7 @@ def laptops(cluster, account, tmp_path_factory):
         first.launch(SEQUENCE, name="sequence.toml")
         ids = {job["name"]: job["scheduler_id"] for job in first.jobs()}
         relay.cut()
-        for process in first.processes():
-            process.kill()
+        first.kill_all()
         shutil.copytree(first.home, second.home)
         meddle(account, ids)
         relay.restore()
