@@ -115,12 +115,18 @@ class Seat:
     async def go_to(self, key):
         """By keys alone, to the job or to the folded row that holds it."""
         key, cursor = str(key), self.desk.cursor
-        shelf, group = await self.until(lambda: cursor.shelves.homes.get(key), f"job {key}")
         await self.press("2")
-        while self.desk.active is not self.desk.tables[shelf]:
-            await self.press("tab")
-        keys = [item.key for item in cursor.table.items]
-        await self.press("g", *"j" * keys.index(key if key in keys else group))
+        for _ in range(50):  # The job may move to another line or pane meanwhile.
+            shelf, group = await self.until(lambda: cursor.shelves.homes.get(key), f"job {key}")
+            if self.desk.active is not self.desk.tables[shelf]:
+                await self.press("tab")
+                continue
+            keys = [item.key for item in cursor.table.items]
+            line = key if key in keys else group
+            await self.press("g", *"j" * keys.index(line))
+            if cursor.item and self.at == line:
+                return
+        raise AssertionError(f"the keys do not lead to job {key}:\n{self.text}")
 
     @property
     def at(self):
