@@ -8,10 +8,12 @@ from tests.tui.seat import seated, steps
 
 FOREVER = blocked_on("never")
 TRAIN = """
-    import sys, time
+    import os, sys, time
     for epoch in range(1, 21):
         print(f"Epoch {epoch}/2000 | loss {float(sys.argv[1]) / epoch:.3f} | acc={epoch * 4}")
         time.sleep(0.1)
+        while not os.path.exists("seen"):  # A pace takes two sightings.
+            time.sleep(0.05)
 """
 
 
@@ -19,6 +21,8 @@ async def test_progress_finish_time_warnings_and_overlaid_plots(jobterm, queue):
     jobterm.write("train.py", TRAIN)
     queue(steps(train=f"python train.py {{k}}; {FOREVER}\nsweep = {{ k = [2, 8] }}"))
     async with seated(size=(170, 40)) as seat:
+        await seat.sees("loss 2", "loss 8")
+        jobterm.write("seen")
         await seat.sees("20/2000", " left", "loss 0.1", "loss 0.4", "done by ")
         await seat.press("2", "g", "[", "0")
         await seat.sees("● 1 k=2 0.1", "▲ 2 k=8 0.4", "metric 1 of 2")
