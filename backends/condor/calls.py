@@ -11,7 +11,7 @@ from jobterm.backends.condor.cargo import Cargo, cargo_for, lasting_top, top
 from jobterm.backends.condor.commands import Commands
 from jobterm.backends.condor.description import description, job_commands
 from jobterm.backends.condor.gate import is_gated
-from jobterm.backends.condor.layout import new_name, packaged
+from jobterm.backends.condor.layout import new_name, packaged, starter
 from jobterm.backends.condor.ledger import UNWANTED
 from jobterm.backends.condor.overrides import logs, overrides
 from jobterm.backends.condor.pool import Pool
@@ -44,7 +44,7 @@ def command_call(
         f"{name}.part": _manifest(tokens, facts | ({"transfer": "yes"} if away else {})),
         f"{name}.sub": description(tokens, each),
         f"{name}.env": jobfiles.environment_file(lead, launching, pool.path, away=away),
-        "jobterm-start.sh": packaged("start.sh"),
+        "jobterm-start.sh": starter(),
         **{f"{job.attempt.token}.sh": jobfiles.job_script(job, name, away=away) for job in jobs},
     }
     lines = ["mkdir -p out"]

@@ -10,7 +10,7 @@ out/            what is printed outside a log turn       who may submit
 import hashlib
 import os
 
-from jobterm.backends.script.sh_files import whole_file
+from jobterm.backends.script.sh_files import shell_file, whole_file
 from jobterm.core.job import Job
 
 BATCH = "JobtermBatch"
@@ -39,6 +39,10 @@ def new_name() -> str:
 
 def packaged(name: str) -> str:
     return whole_file(name, __file__)
+
+
+def starter() -> str:
+    return shell_file("processes") + packaged("start.sh")
 
 
 def is_transferred(job: Job) -> bool:

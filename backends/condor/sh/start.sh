@@ -34,17 +34,16 @@ while [ -d "$run/attempt-$attempt" ]; do attempt=$((attempt + 1)); done
 [ -n "$transfer" ] || [ $attempt = $first ] || [ "$(so_far succeeded)" = 0 ] || exit 0
 
 # HTCondor signals this process alone, and kills all the others as soon as it ends.
-everyone() { grep -lzxF "JOBTERM__TOKEN=$token" /proc/[0-9]*/environ 2>/dev/null | cut -d/ -f3; }
 stop() {
   interrupted=1 stopped=1 signal=TERM
   if [ -s "$stop_file" ]; then
     read -r signal <"$stop_file"
     echo stop=cancel >>"$run/attempt-$attempt/status"
     # `cancel --now` may follow, and HTCondor does not signal twice.
-    (until grep -qx KILL "$stop_file"; do sleep 1; done; kill -s KILL $(everyone)) &
+    (until grep -qx KILL "$stop_file"; do sleep 1; done; kill -s KILL $(job_processes $token)) &
   fi
   [ "$signal" != TERM ] || kill -s TERM $child
-  kill -s "$signal" $(everyone)
+  kill -s "$signal" $(job_processes $token)
 } 2>/dev/null
 [ -z "$transfer" ] || clear_log
 child= stopped=
@@ -59,7 +58,7 @@ while :; do
   wait $child; code=$?
   [ -n "$interrupted" ] && kill -0 $child 2>/dev/null || break
 done
-while [ -n "$stopped" ] && [ -n "$(everyone)" ]; do sleep 1; done
+while [ -n "$stopped" ] && [ -n "$(job_processes $token)" ]; do sleep 1; done
 
 [ $code != $AGAIN ] || code=1
 if [ $code != 0 ] && [ -z "$stopped" ]; then

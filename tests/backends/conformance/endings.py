@@ -33,7 +33,7 @@ def a_job_past_its_time_has_failed_whatever_it_exits_with(run):
     command = ["sh", "-c", '''
         [ $# = 0 ] || { echo "$1 $(cat "$2") $RESUMED"; exit; }
         trap 'echo saved >"$JOBTERM_RUN_DIR/a.pt"; exit 1' USR1; sleep 100 & wait''', "sh"]
-    time = "8s"
+    time = "12s"
     warn = { signal = "USR1", before = "5s" }
     auto_resume = 1
     checkpoint = "{run_dir}/*.pt"
