@@ -1,5 +1,6 @@
 """The console: it turns keys into the actions of the action table, and shows what came of them."""
 
+import asyncio
 from collections.abc import Mapping, Sequence
 from functools import partial
 from importlib import import_module
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
 
 _TICK = 0.25
 _NEWS_SECONDS = 5
+_LAST_ACTIONS_SECONDS = 10
 
 
 class Console(Shell):
@@ -185,6 +187,16 @@ class Console(Shell):
         self.changes.when_done(lambda: self.exit(0) if self._leaving else None)
         waiting = count(self.changes.unfinished, "action")
         self.say(f"Finishing {waiting} first. {self.keymap.label('quit')} again quits now.", "warn")
+
+    def leave_unasked(self, code: int) -> None:
+        """After the actions that are under way, unless they take long."""
+
+        def close() -> None:
+            cut_short = "An action was cut short. `jobterm ls` shows what came of it."
+            self.exit(return_code=code, message=cut_short if self.changes.pending else None)
+
+        self.changes.when_done(close)
+        asyncio.get_running_loop().call_later(_LAST_ACTIONS_SECONDS, close)
 
     def say(self, text: str, role: str = "good", detail: str = "") -> None:
         self.record(text, role, detail)

@@ -12,6 +12,9 @@ from jobterm.actions.context import Context
 if TYPE_CHECKING:
     from jobterm.tui.app import Console
 
+_ENDINGS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
+_STUCK_SECONDS = 40
+
 
 def check_keys(keys: Mapping[str, str]) -> None:
     """Raises BadInput for a `[keys]` table that the console would refuse."""
@@ -47,11 +50,15 @@ def _run_until_quit_or_signal(console: "Console") -> None:
 
     def close(number: int, _: object) -> None:
         signal.signal(number, signal.SIG_DFL)  # A second one ends even a console that is stuck.
-        loop.call_soon_threadsafe(console.exit, None, 128 + number)
+        if not os.isatty(0):  # The window has closed, and Textual would block on writing to it.
+            signal.raise_signal(number)
+        signal.alarm(_STUCK_SECONDS)  # in case it closes meanwhile
+        loop.call_soon_threadsafe(console.leave_unasked, 128 + number)
 
-    usual = {number: signal.signal(number, close) for number in (signal.SIGTERM, signal.SIGINT)}
+    usual = {number: signal.signal(number, close) for number in _ENDINGS}
     try:
         console.run(loop=loop)
     finally:
+        signal.alarm(0)
         for number, handler in usual.items():
             signal.signal(number, handler)

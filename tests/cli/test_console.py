@@ -3,10 +3,10 @@ import signal
 import pytest
 
 from tests.cli.terminal import Terminal
-from tests.harness import blocked_on
+from tests.harness import blocked_on, until
 
 
-@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGINT])
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGINT, signal.SIGHUP])
 def test_a_signal_closes_a_busy_console_and_the_job_goes_on(jobterm, ending):
     jobterm.sh(blocked_on("go"), "--name", "patient")
     jobterm.reaches(1, "running")
@@ -19,3 +19,27 @@ def test_a_signal_closes_a_busy_console_and_the_job_goes_on(jobterm, ending):
         assert "Traceback" not in terminal.text
     jobterm.write("go")
     assert jobterm.reaches(1)["state"] == "done"
+
+
+def test_a_closed_window_ends_it(jobterm):
+    with Terminal(jobterm) as terminal:
+        terminal.shows("No jobs yet")
+        terminal.hang_up()
+        assert terminal.exit_code() == -signal.SIGHUP
+
+
+@pytest.mark.parametrize("finishes", [True, False])
+def test_an_action_under_way_is_finished_or_said_to_be_cut_short(jobterm, context, finishes):
+    jobterm.sh("true", "--hold", "--name", "patient")
+    until(lambda: not jobterm.processes())
+    with Terminal(jobterm) as terminal:
+        terminal.shows("patient")
+        with context.store.locked():
+            terminal.type("3h")
+            terminal.shows("Changing 1 patient")
+            terminal.process.terminate()
+            if not finishes:
+                terminal.exit_code()
+        assert terminal.exit_code() == 143
+        assert ("cut short" in terminal.text) != finishes
+    assert jobterm.reaches(1, "done" if finishes else "held")
