@@ -69,6 +69,7 @@ class _Staging:
     def __init__(self, transport: Transport, request: FreezeRequest, place: Frozen) -> None:
         self._transport, self._project = transport, request.project
         self.folder = f"{os.path.dirname(place.folder)}/.part-{os.urandom(8).hex()}"
+        self._begun = False
         last = f"{request.root}/sync/{project_key(request.project)}.tar"
         self._preamble = (
             f"set -e; umask 077; work={quote_path(self.folder)} last={quote_path(last)}"
@@ -79,14 +80,16 @@ class _Staging:
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
-        """With the remote out of reach, a later launch clears up instead."""
-        if error and not isinstance(error, Unreachable):
+        """With the remote out of reach, or Ctrl-C while connecting, a later launch clears up."""
+        connecting = isinstance(error, KeyboardInterrupt) and not self._begun
+        if error and not (connecting or isinstance(error, Unreachable)):
             with contextlib.suppress(JobtermError):
                 self._transport.run(f"rm -rf {quote_path(self.folder)}", timeout=20)
 
     def begin(self) -> Manifest:
         """Unpack the last copy, and say what it holds."""
         packed = self._run(_BEGIN)
+        self._begun = True
         try:
             return dict(json.loads(gzip.decompress(packed))) if packed else {}
         except (OSError, EOFError, TypeError, ValueError, zlib.error):

@@ -69,6 +69,19 @@ def test_a_cut_leaves_no_copy_and_spoils_no_later_one(there, relay, project, cou
     assert hashlib.sha256(b"2" + content).hexdigest() in there.sh(folder, "cat a blob | sha256sum")
 
 
+def test_ctrl_c_while_connecting_does_not_connect_again(there, project, monkeypatch):
+    request, scripts = there.request(project), []
+
+    def interrupted(script, **_):
+        scripts.append(script)
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(there.transport, "run", interrupted)
+        freeze(there.transport, request)
+    assert len(scripts) == 1
+
+
 def test_a_damaged_record_of_the_last_copy_costs_only_time(there, project):
     write(project, {"a": "1", "b": "x" * 20_000})
     there.freeze(project)
