@@ -58,7 +58,7 @@ def restore_order(context: Context, old_ranks: Mapping[int, float]) -> Done:
     queue = in_queue_order(own) + _others_waiting(context, moved)
     refused = _tell_schedulers(context, queue, moved)
     _set_ranks(context, {row.id: row.rank for row in moved if row.ref not in refused})
-    return Done.of(moved, refused)
+    return Done.of(moved, refused, [] if moved else ["What was moved is no longer waiting."])
 
 
 def _own_waiting(context: Context) -> list[Row]:

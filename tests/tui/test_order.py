@@ -107,3 +107,13 @@ async def test_panes_keep_the_first_job_and_the_newest_ending_in_view(jobterm, q
             assert seat.desk.tables[HISTORY].current.id == job_id
         await seat.press("6")
         await seat.sees("There is no log.")
+
+
+async def test_undoing_the_move_of_a_job_that_has_gone_says_why(jobterm, queue):
+    queue(steps(a="true", b="true"), hold=True)
+    async with seated() as seat:
+        await seat.press("3", "J")
+        await seat.settles()
+        jobterm("cancel", 1, 2)
+        await seat.press("u")
+        await seat.sees("What was moved is no longer waiting.")
