@@ -33,11 +33,13 @@ def stay_with(
                     streams.print_news(rows)
                     _tell_waits(rows, told)
                 elif live.on:
-                    live.show(
-                        [*_picture(rows), *(s.problem for s in call.board.sites if s.problem)]
-                    )
+                    live.show([*_picture(rows), *_problems(call, rows)])
+                    continue
                 else:
                     _tell_changes(rows, told)
+                for problem in _problems(call, rows) - told.keys():
+                    told[problem] = True
+                    say(problem)
     except KeyboardInterrupt:
         say("\nThe jobs go on. `jobterm cancel` stops them.")
         return 130
@@ -50,6 +52,16 @@ def stay_with(
     if len(rows) != 1 or not bad:
         say(_counts(rows))
     return 1 if bad else 0
+
+
+def _problems(call: Call, rows: Sequence[Row]) -> set[str]:
+    """Why no news comes from where the jobs are."""
+    return {
+        status.problem
+        for status in call.board.sites
+        if status.problem
+        and any(status.site == row.site or status.site.remote in row.hosts for row in rows)
+    }
 
 
 def _counts(rows: Sequence[Row]) -> str:

@@ -56,6 +56,12 @@ def state_dir() -> str:
     return _setting("JOBTERM_HOME") or f"{_xdg('XDG_STATE_HOME', '~/.local/state')}/jobterm"
 
 
+def ssh_config_path() -> str:
+    """Empty for the usual one."""
+    named = os.environ.get("JOBTERM_SSH_CONFIG", "")
+    return named and os.path.abspath(os.path.expanduser(named))
+
+
 def config_path() -> str:
     folder = _xdg("XDG_CONFIG_HOME", "~/.config")
     return _setting("JOBTERM_CONFIG") or f"{folder}/jobterm/config.toml"

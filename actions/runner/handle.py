@@ -10,7 +10,7 @@ import time
 from contextlib import suppress
 
 from jobterm.actions.context import Context
-from jobterm.core.config import config_path
+from jobterm.core.config import config_path, ssh_config_path
 from jobterm.core.errors import JobtermError
 from jobterm.core.store import disk
 
@@ -110,8 +110,8 @@ def runner_command(*arguments: str) -> list[str]:
 def settings(context: Context) -> dict[str, str]:
     """The runner works in another folder, so these are made absolute."""
     found = {"JOBTERM_HOME": context.store.home, "JOBTERM_CONFIG": config_path()}
-    if ssh_config := os.environ.get("JOBTERM_SSH_CONFIG"):
-        found["JOBTERM_SSH_CONFIG"] = os.path.abspath(os.path.expanduser(ssh_config))
+    if ssh_config := ssh_config_path():
+        found["JOBTERM_SSH_CONFIG"] = ssh_config
     return found
 
 

@@ -1,5 +1,6 @@
 """One round with a site: deliver what is owed, see what happened, and submit what is ready."""
 
+import os
 import time
 from collections.abc import Mapping, Sequence
 
@@ -21,6 +22,7 @@ from jobterm.actions.sites.status import (
 from jobterm.backends.base import Control
 from jobterm.backends.transport.base import LoginNeeded, Unreachable
 from jobterm.core import transitions
+from jobterm.core.config import ssh_config_path
 from jobterm.core.errors import ActionFailed
 from jobterm.core.job import LIVE, WAITING, Job, Site
 from jobterm.core.observation import Observation
@@ -39,12 +41,14 @@ def poll_site(context: Context, site: Site, *, force: bool = False) -> SiteStatu
         if not (force or is_due(context, status)):
             return status
         try:
-            status = _round(context, status)._replace(seen=time.time(), problem="", failures=0)
+            status = _round(context, status)
+            status = status._replace(seen=time.time(), problem="", failures=0, failed_with=())
         except ActionFailed as error:
             failures = (
                 _NEEDS_LOGIN if isinstance(error, LoginNeeded) else max(status.failures, 0) + 1
             )
-            status = status._replace(problem=str(error), failures=failures)
+            failed_with = sorted({*status.failed_with, _ssh_access()})
+            status = status._replace(problem=str(error), failures=failures, failed_with=failed_with)
             if not site.scheduled:
                 from jobterm.actions.sites.hosts import take_back_unsent
 
@@ -56,7 +60,15 @@ def poll_site(context: Context, site: Site, *, force: bool = False) -> SiteStatu
 
 def is_due(context: Context, status: SiteStatus) -> bool:
     may_log_in = status.failures == _NEEDS_LOGIN and context.prompter is not None
-    return may_log_in or next_poll(context, status, time.time()) == 0
+    may_get_in = bool(status.site.remote and status.failed_with) and (
+        _ssh_access() not in status.failed_with
+    )
+    return may_log_in or may_get_in or next_poll(context, status, time.time()) == 0
+
+
+def _ssh_access() -> str:
+    """The runner's may be from a login that has ended, and must not hold back a newer one."""
+    return f"{ssh_config_path()} {os.environ.get('SSH_AUTH_SOCK', '')}"
 
 
 def is_followed(context: Context, row: Row) -> bool:

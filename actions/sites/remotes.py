@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from jobterm.actions.context import Context
 from jobterm.actions.sites.status import known_sites
+from jobterm.core.config import ssh_config_path
 
 _HOST_OR_INCLUDE = r"(?im)^[ \t]*(Host|Include)[ \t=]+([^#\n]*)"
 _INCLUDE_DEPTH = 4  # a file may include itself
@@ -15,7 +16,7 @@ _INCLUDE_DEPTH = 4  # a file may include itself
 def known_remotes(context: Context) -> list[str]:
     """Those of the config, those that were used, and then the SSH config's hosts."""
     used = (site.remote for site in known_sites(context) if site.remote)
-    path = os.path.expanduser(os.environ.get("JOBTERM_SSH_CONFIG") or "~/.ssh/config")
+    path = ssh_config_path() or os.path.expanduser("~/.ssh/config")
     return list(dict.fromkeys([*context.config.remotes, *used, *_ssh_hosts(path)]))
 
 

@@ -1,6 +1,6 @@
 """What is last known of each site. It lives in the cache, so that every process shares one poll."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
 
@@ -23,6 +23,7 @@ class SiteStatus(NamedTuple):
     failures: int = 0  # polls in a row that got no answer
     machine: Machine | None = None  # not for a scheduler
     idle_since: Mapping[str, float] = {}  # by GPU number
+    failed_with: Sequence[str] = ()  # each SSH config and agent that those polls have tried
 
     @property
     def title(self) -> str:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from jobterm.backends.transport.base import Unreachable
 from jobterm.backends.transport.process import communicate
+from jobterm.core.config import ssh_config_path
 from jobterm.core.errors import BadInput
 
 CONNECT_TIMEOUT = 15
@@ -32,8 +33,7 @@ def make_target(remote: str, host: str) -> Target:
     host = host or remote
     if not _HOST.fullmatch(host):
         raise BadInput(f"{host!r} is not a host name. Use a Host of ~/.ssh/config, or user@host.")
-    config = os.environ.get("JOBTERM_SSH_CONFIG", "")
-    return Target(remote, host, config and os.path.abspath(os.path.expanduser(config)))
+    return Target(remote, host, ssh_config_path())
 
 
 def has_ssh() -> bool:

@@ -4,7 +4,15 @@ from pathlib import Path
 
 import pytest
 
-from tests.backends.slurm.end_to_end.helpers import REMOTE, blocked_on, lines_of, listed, squeue
+from tests.backends.slurm.end_to_end.helpers import (
+    NEVER,
+    REMOTE,
+    blocked_on,
+    connect,
+    lines_of,
+    listed,
+    squeue,
+)
 from tests.harness import until
 
 QUEUE = """
@@ -96,3 +104,19 @@ def test_a_refused_login_a_changed_key_and_a_wrong_host_get_one_line(
     relay.close()
     assert "cluster" in complaint()
     assert laptop.jobs() == []
+
+
+def test_wait_says_why_no_news_comes(laptop, relay):
+    laptop.sh("true", *NEVER)
+    relay.close()
+    until(lambda: "Cannot reach" in laptop("wait", 1, "--timeout", "0.1s", code=124).stderr)
+
+
+def test_a_runner_that_cannot_log_in_holds_back_no_command_that_can(laptop, account, relay):
+    connect(laptop, account, relay, poll=3600)
+    broken = {"JOBTERM_SSH_CONFIG": str(laptop.project / "absent")}
+    laptop.sh("sleep 600", "--remote", "local", env=broken)  # its launch starts the runner
+    job = laptop.sh("true")
+    until(lambda: "absent" in laptop("ls").stderr)
+    until(lambda: not squeue(account))
+    laptop("wait", job, "--timeout", "60s")
