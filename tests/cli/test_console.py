@@ -25,7 +25,8 @@ def test_a_closed_window_ends_it(jobterm):
     with Terminal(jobterm) as terminal:
         terminal.shows("No jobs yet")
         terminal.hang_up()
-        assert terminal.exit_code() == -signal.SIGHUP
+        # It may meet the failed read before the signal. It must not need its last resort, ALRM.
+        assert terminal.exit_code() in (-signal.SIGHUP, 1)
 
 
 @pytest.mark.parametrize("finishes", [True, False])
