@@ -84,7 +84,7 @@ class Desk(Screen[None], inherit_bindings=False):
             if news.site.scheduled and news.site not in self.tables:
                 self._add_cluster(news.site)
         self.gpus.update(scene)
-        if scene.shelves is not before.shelves:
+        if scene.shelves is not before.shelves or self.cursor.wanted:
             self.cursor.update(scene.shelves)
         self.activate(self.cursor.table if isinstance(self.active, JobTable) else self.active)
 

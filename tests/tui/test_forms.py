@@ -1,7 +1,10 @@
 """New job, open a file, clone and edit."""
 
+import threading
+
 from textual import events
 
+from jobterm.actions.launch.launch import launch
 from jobterm.core.resolve import shown_command
 from tests.tui.seat import seated, steps
 
@@ -30,6 +33,25 @@ async def test_a_newcomer_is_told_what_to_press_and_queues_a_sweep(jobterm, cont
 
         await seat.press("n", "s")
         await seat.sees_dialog("sh train_model.sh {lr}")
+
+
+async def test_the_cursor_goes_to_a_job_that_ended_before_its_launch_returned(context, monkeypatch):
+    shown = threading.Event()
+
+    def late(*args, **options):
+        launched = launch(*args, **options)
+        assert shown.wait(60)
+        return launched
+
+    monkeypatch.setattr("jobterm.tui.verbs.launching.launch", late)
+    async with seated() as seat:
+        await seat.press("n", *"echo quick", "enter")
+        await seat.shows({1: "done"})
+        await seat.until(lambda: not context.store.live_batches())
+        seat.app.feed.update()
+        await seat.until(lambda: seat.desk.scene.answers == seat.app.feed.asked)
+        shown.set()
+        await seat.sees("│ quick")
 
 
 async def test_a_launch_that_fails_gives_the_form_back_as_it_was(jobterm, context):
