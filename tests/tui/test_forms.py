@@ -102,6 +102,16 @@ async def test_a_queue_file_lists_its_steps_to_start_from(jobterm, context):
         await seat.sees_dialog("Recent", "night.toml")
 
 
+async def test_a_tab_that_comes_before_the_list_of_files_still_completes(jobterm, context):
+    jobterm.write("plans/night.toml")
+    typed = threading.Event()
+    async with seated() as seat:
+        seat.app.background("paths", lambda: typed.wait(60), bool)  # as a slow disk would
+        await seat.press("o", *"pl", "tab")
+        typed.set()
+        await seat.sees("▶ plans/night.toml")
+
+
 async def test_clone_keeps_argv_parameters_and_secrets_that_it_does_not_show(queue, context):
     text = """
         [[job]]

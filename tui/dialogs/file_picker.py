@@ -26,6 +26,7 @@ class FilePicker(Picker[str]):
         super().__init__("Open", [], then, verb="open", searchable=True)
         self._recent = recent
         self._listed: str | None = None
+        self._to_complete: str | None = None
         self._path = self._field = text_field(placeholder=_HINT)
 
     def on_mount(self) -> None:
@@ -35,11 +36,16 @@ class FilePicker(Picker[str]):
         def listed(choices: list[Choice[str]]) -> None:
             self._listed = query
             self.show_choices(choices)
+            if self._to_complete == query == self._path.value:
+                self.complete()
 
         work = partial(self._choices_for, query)
         shell_of(self).background("paths", work, listed, latest_only=True)
 
     def complete(self) -> None:
+        """Later, if the list has not caught up with what was typed."""
+        typed = self._path.value
+        self._to_complete = None if self._listed == typed else typed
         self._type(self._chosen_path())
 
     async def choose(self) -> None:
