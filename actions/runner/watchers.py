@@ -31,6 +31,11 @@ class Watchers:
 
     def follow(self, order: Order) -> None:
         """Start and stop threads, so that just the sites with work have one."""
+        # First, as a site may have work again: the runner leaves if it sees no watcher.
+        for site, watcher in list(self._watchers.items()):
+            if watcher.has_left():
+                del self._watchers[site]
+                self._followed = None
         if order is not self._followed:
             self._followed, wanted = order, self._sites_with_work(order)
             for site in wanted - self._watchers.keys():
@@ -39,10 +44,6 @@ class Watchers:
                 self._watchers[site] = Watcher(self._context, site, self._gates, self._alarm)
             for site, watcher in self._watchers.items():
                 watcher.update(order, wanted=site in wanted)
-        for site, watcher in list(self._watchers.items()):
-            if watcher.has_left():
-                del self._watchers[site]
-                self._followed = None
 
     def _sites_with_work(self, order: Order) -> set[Site]:
         own = self._context.machine_id
