@@ -1,5 +1,6 @@
 """The runner's process. With --wake, what a job's script calls if it finds its runner gone."""
 
+import gc
 import sys
 
 from jobterm.actions.context import Context
@@ -10,6 +11,8 @@ if __name__ == "__main__":
     if "--wake" not in sys.argv:
         from jobterm.actions.runner.life import live
 
-        sys.exit(live(context))
+        code = live(context)
+        gc.freeze()  # spares the collector's last look, as Python exits
+        sys.exit(code)
     if context.store.check_format():
         wake(context)
