@@ -1,3 +1,4 @@
+import gc
 import signal
 
 import pytest
@@ -24,6 +25,12 @@ def pytest_configure():
     for each in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
         if signal.getsignal(each) == signal.SIG_IGN:
             signal.signal(each, lambda *_: None)
+
+
+def pytest_collection_finish():
+    """As jobterm does: the collector would go through every test and module again and again."""
+    gc.freeze()
+    gc.set_threshold(50_000, 20, 100)
 
 
 def pytest_collection_modifyitems(config, items):

@@ -11,6 +11,8 @@ from pathlib import Path
 
 import psutil
 
+from tests.fork_server import ForkServer
+
 ROOT = Path(__file__).parents[1]
 PATIENCE = 60
 ENDED = ("done", "failed", "cancelled", "skipped", "lost")
@@ -38,14 +40,24 @@ def blocked_on(name):
     return f"until [ -e {name} ]; do sleep 0.05; done"
 
 
+def _clean_environment():
+    unwanted = ("JOBTERM_", "CUDA_VISIBLE_DEVICES", "PYTHONDONTWRITEBYTECODE")
+    return {name: value for name, value in os.environ.items() if not name.startswith(unwanted)}
+
+
+_FORKS = ForkServer(_clean_environment())
+
+
 class Jobterm:
+    """`start` gives a command a new Python. A call does so too, unless it may be forked."""
+
     def __init__(self, folder):
+        self.may_fork = True
         self.home = folder / "state"
         self.config = folder / "config.toml"
         self.project = folder / "project"
         self.project.mkdir()
-        unwanted = ("JOBTERM_", "CUDA_VISIBLE_DEVICES", "PYTHONDONTWRITEBYTECODE")
-        self.env = {k: value for k, value in os.environ.items() if not k.startswith(unwanted)}
+        self.env = _clean_environment()
         self.env["PATH"] = os.pathsep.join([os.path.dirname(sys.executable), self.env["PATH"]])
         self.env |= {"JOBTERM_HOME": str(self.home), "JOBTERM_CONFIG": str(self.config)}
         self.configure()
@@ -81,14 +93,21 @@ class Jobterm:
 
     def __call__(self, *args, code=0, timeout=200, **options):
         """With `code=None`, any exit code will do."""
-        with self.start(*args, **options) as process:
+        returned, out, err = self._outcome(args, timeout, **options)
+        assert code in (None, returned), f"{args}: exit {returned}\n{out}{err}"
+        assert "Traceback (most recent" not in err, err
+        return subprocess.CompletedProcess(args, returned, out, err)
+
+    def _outcome(self, args, timeout, env=None, cwd=None, **options):
+        whole_env = self.env | (env or {})
+        if self.may_fork and not options and _FORKS.suits(whole_env):
+            return _FORKS.run([*map(str, args)], whole_env, cwd or self.project, timeout)
+        with self.start(*args, env=env, cwd=cwd, **options) as process:
             try:
                 out, err = process.communicate(timeout=timeout)
             finally:
                 process.kill()
-        assert code in (None, process.returncode), f"{args}: exit {process.returncode}\n{out}{err}"
-        assert "Traceback (most recent" not in err, err
-        return subprocess.CompletedProcess(args, process.returncode, out, err)
+        return process.returncode, out, err
 
     def json(self, verb, *args, **options):
         return json.loads(self(verb, "--json", *args, **options).stdout)
