@@ -45,6 +45,12 @@ def test_it_is_paused_cancelled_resumed_and_pulled(lab, jobterm):
     assert jobterm.read("out/n") == "2\n"
 
 
+def test_a_job_that_comes_just_after_the_last_has_ended_is_started(lab, jobterm):
+    """Nothing follows it that would wake the runner again."""
+    for _ in range(3):
+        assert jobterm.reaches(jobterm.sh("true", *ON_A))["state"] == "done"
+
+
 def test_retries_and_short_runs(lab, jobterm):
     retried = jobterm.sh("[ {attempt} = 2 ]", *ON_A, "--retries", 1)
     short = jobterm.sh("echo 'KeyError: x'; exit 1", *ON_A, "--discard-under", "1h")
