@@ -82,7 +82,7 @@ def _sighting(part: Part, report: Report) -> Observation:
 def _end_time(job: Job, ended: Observation) -> float | None:
     """Clocks differ, so only the duration is taken from the host."""
     if job.attempt.started and ended.started and ended.ended:
-        return job.attempt.started + ended.ended - ended.started
+        return job.attempt.started + (ended.ended - ended.started)
     return None
 
 

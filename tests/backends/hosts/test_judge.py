@@ -8,10 +8,10 @@ from jobterm.core.job import Attempt, Job
 from jobterm.core.spec import Spec, Warn
 
 
-def verdict(*statuses, boot="now", leads=(0, 0), **keys):
+def verdict(*statuses, boot="now", leads=(0, 0), started=100.0, **keys):
     """A status with no `exit` is of a rank that still runs; None, of a silent host."""
     hosts = ("a", "b") if len(statuses) > 1 else ()
-    attempt = Attempt(token="t", started=100.0)
+    attempt = Attempt(token="t", started=started)
     job = Job(id=1, remote="a", spec=Spec("x", hosts=hosts, **keys), attempts=(attempt,))
     reports = {
         part.token: Report(int("exit" not in status), 0, True, base | status, "now", lead)
@@ -30,6 +30,12 @@ def test_an_orderly_reboot_loses_a_running_job_and_no_finished_one():
 
 def test_the_hosts_clock_gives_only_the_duration():
     assert verdict({"started": "5000", "ended": "5060", "exit": "0"}).seen.ended == 160
+
+
+def test_no_second_of_the_duration_is_lost_to_rounding():
+    status = {"started": "1800000000", "ended": "1800000002", "exit": "0"}
+    for started in (1_800_000_000 + step / 100 for step in range(100)):
+        assert verdict(status, started=started).seen.ended - started == 2
 
 
 def test_the_first_failure_is_found_across_clocks_that_differ():
