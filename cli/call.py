@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from jobterm.actions.context import Context
-from jobterm.actions.runner.handle import let_it_catch_up, revive
+from jobterm.actions.runner.handle import let_it_catch_up, revive, upgrade
 from jobterm.cli.output import say
 from jobterm.cli.prompter import terminal_prompter
 from jobterm.core.errors import BadInput
@@ -28,7 +28,7 @@ class Call:
     def context(self) -> Context:
         """Any command that opens the state revives a runner that died."""
         context = Context(terminal_prompter())
-        context.store.check_format()
+        upgrade(context)
         revive(context)
         return context
 

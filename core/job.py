@@ -1,6 +1,6 @@
 """The one Job model that every backend shares."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, Final, Literal, NamedTuple
 
 from jobterm.core.spec import EMPTY, Condition, Spec
@@ -18,6 +18,10 @@ STATES: Final = LIVE + ENDED
 
 DIRECT: Final = "direct"
 BACKENDS: Final = (DIRECT, "slurm", "condor")
+
+# What a job's `needs` may name. A release adds a word here for each key that an earlier one must
+# not ignore.
+FEATURES: Final[frozenset[str]] = frozenset()
 
 # What ended an attempt, where that was not the command itself. These call for `auto_resume`.
 Cause = Literal["", "timeout", "preempted", "node"]
@@ -42,6 +46,12 @@ HERE: Final = Site()
 
 def machine_title(remote: str) -> str:
     return remote or "this machine"
+
+
+def missing_features(needs: Iterable[str]) -> str:
+    """Say why this release cannot start a job with these `needs`, or nothing if it can."""
+    missing = ", ".join(name for name in needs if name not in FEATURES)
+    return missing and f"it needs {missing}, which this jobterm lacks: upgrade jobterm"
 
 
 class Attempt(NamedTuple):
@@ -140,6 +150,8 @@ class Job(NamedTuple):
     place: Place = Place()
     attempts: tuple[Attempt, ...] = (Attempt(),)
     sending: Destination | None = None
+    needs: tuple[str, ...] = ()  # features that a release must have to start it
+    unknown: tuple[Any, ...] = ()  # a later release's fields, which `core.store.codec` writes back
 
     @property
     def attempt(self) -> Attempt:

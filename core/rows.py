@@ -53,6 +53,7 @@ class Row(NamedTuple):
     after_steps: Sequence[int]
     after_ids: Sequence[int]
     behind_ids: Sequence[int]
+    needs: Sequence[str]
     gates: Sequence[str]  # one name for each `wait_for` that must have held
     max_parallel: int | None
     lock: str
@@ -155,6 +156,7 @@ def row_of(job: Job) -> Row:
         after_steps=job.after_steps,
         after_ids=job.after_ids,
         behind_ids=job.behind_ids,
+        needs=job.needs,
         gates=tuple(gates_of(job)),
         max_parallel=spec.max_parallel,
         lock=spec.lock,

@@ -53,6 +53,7 @@ class Jobterm:
 
     def __init__(self, folder):
         self.may_fork = True
+        self.python = sys.executable
         self.home = folder / "state"
         self.config = folder / "config.toml"
         self.project = folder / "project"
@@ -84,7 +85,7 @@ class Jobterm:
     def start(self, *args, env=None, cwd=None, **options):
         streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE}
         return subprocess.Popen(
-            [sys.executable, "-m", "jobterm", *map(str, args)],
+            [self.python, "-m", "jobterm", *map(str, args)],
             env=self.env | (env or {}),
             cwd=cwd or self.project,
             errors="surrogateescape",

@@ -13,6 +13,7 @@ from jobterm.actions.context import Context
 from jobterm.core.config import config_path, ssh_config_path
 from jobterm.core.errors import JobtermError
 from jobterm.core.store import disk
+from jobterm.core.store.store import StoreUnwritable
 
 LOCK_DESCRIPTOR = 9
 RESTART = 75
@@ -26,6 +27,7 @@ while :; do
 done &"""
 _LOG_KEPT = 1 << 20
 _CATCHING_UP = 3.0
+_HANDING_OVER = 60.0
 
 
 def lock_path(context: Context) -> str:
@@ -79,6 +81,21 @@ def wake(context: Context, *, poke: bool = True) -> None:
         os.close(lock)
 
 
+def upgrade(context: Context) -> None:
+    """Migrate an older state folder, and see off the runner of the release that it was for."""
+    with suppress(StoreUnwritable):  # it is read as it is
+        if context.store.migrate():
+            _outwait_runner(context)
+
+
+def _outwait_runner(context: Context) -> None:
+    """Wait until the runner that holds the lock has left, or has restarted as this release."""
+    old, deadline = runner_pid(context), time.monotonic() + _HANDING_OVER
+    while time.monotonic() < deadline and runner_pid(context) in (old, None):
+        with suppress(BlockingIOError), disk.locked(lock_path(context), patience=0.05):
+            return
+
+
 def revive(context: Context) -> None:
     """For a command that changes nothing: start a runner if one died with work to do."""
     with suppress(JobtermError):
@@ -99,7 +116,7 @@ def is_wanted(context: Context) -> bool:
         if disk.read(idle_path(context)) == journal_mark(context):
             return False
     with suppress(JobtermError, OSError):
-        return context.store.check_format() and bool(context.store.live_batches())
+        return bool(context.store.check_format() and context.store.live_batches())
     return False
 
 

@@ -30,6 +30,8 @@ def live(context: Context) -> int:
         fcntl.flock(handle.LOCK_DESCRIPTOR, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
         return 0
+    with suppress(JobtermError):  # so that a runner with a pid on an older store is an older one
+        context.store.migrate()
     with suppress(OSError):
         disk.replace(handle.pid_path(context), b"%d\n" % os.getpid(), durable=False)
     born, trouble, starting = _surroundings(), "", True

@@ -11,7 +11,7 @@ from jobterm.actions.runner.local import LocalJobs
 from jobterm.actions.runner.watchers import Watchers
 from jobterm.backends.direct.host import boot_id
 from jobterm.core import transitions
-from jobterm.core.job import HERE, Job
+from jobterm.core.job import HERE, Job, missing_features
 from jobterm.core.policy.order import Order
 from jobterm.core.policy.plan import Facts, Start, plan
 from jobterm.core.store.store import DamagedJob, NoSuchJob
@@ -98,6 +98,8 @@ class Runner:
         self._waits_outside = self._wants_gpus = False
         for row in (twins[0] for twins in order.twins):
             if row.state != "queued" or row.machine != own or row.id in order.stuck:
+                continue
+            if missing_features(row.needs):
                 continue
             ahead = order.predecessors(row)
             if not ahead and not row.site.scheduled:

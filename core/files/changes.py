@@ -6,7 +6,7 @@ from typing import Any
 from jobterm.core.errors import BadInput
 from jobterm.core.files.keys import Keys, merged, parse_key
 from jobterm.core.files.specs import keys_of, parse_keys, spec_of, templated
-from jobterm.core.job import Job
+from jobterm.core.job import Job, missing_features
 
 # These decided where the job's files are, or how many jobs there are.
 _FIXED = {
@@ -30,6 +30,8 @@ def with_flags(job: Job, flags: Keys) -> Job:
 
 def with_keys(job: Job, keys: Keys) -> Job:
     """`keys` are all of the job's keys. `after` holds only ids, and replaces what it waited for."""
+    if missing := missing_features(job.needs):
+        raise BadInput(f"job {job.id} cannot be changed: {missing}")
     before = written_keys(job) | {"remote": job.remote, "backend": job.backend}
     keys = {"remote": job.remote, "backend": job.backend, **keys}
     changed = changed_keys(before, keys)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from jobterm.core.job import LIVE, Site
+from jobterm.core.job import LIVE, Site, missing_features
 from jobterm.core.policy.order import Order
 from jobterm.core.rows import Row
 
@@ -22,6 +22,7 @@ def ready_to_submit(rows: Mapping[int, Row], order: Order, site: Site) -> list[R
         for row in order.waiting
         if row.site == site
         and not (row.scheduler_id or row.stopping or row.holder == "dependency")
+        and not missing_features(row.needs)
         and (row.offered or not (row.id in order.stuck or order.unreadable_before(row)))
     ]
     while ready:

@@ -5,7 +5,7 @@ from itertools import groupby
 from operator import attrgetter, itemgetter
 from typing import NamedTuple
 
-from jobterm.core.job import ACTIVE, LIVE, SUCCEEDED, UNSUCCESSFUL, WAITING
+from jobterm.core.job import ACTIVE, LIVE, SUCCEEDED, UNSUCCESSFUL, WAITING, missing_features
 from jobterm.core.rows import Row
 
 StepKey = tuple[int, int]  # batch id, step number
@@ -164,6 +164,8 @@ class Order:
         """Why this waiting job's turn has not come."""
         if row.id in self.stuck:
             return self.stuck[row.id]
+        if row.needs and (missing := missing_features(row.needs)):
+            return Obstacle(missing)
         if unreadable := self.unreadable_before(row):
             return Obstacle(f"after {unreadable}, whose file cannot be read; see `jobterm doctor`")
         for other in self.predecessors(row):

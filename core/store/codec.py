@@ -1,7 +1,7 @@
-"""A job as TOML. Fields at their default are left out."""
+"""A job as TOML. Fields at their default are left out, and a later release's are kept."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cache, partial
 from itertools import compress
 from operator import is_not
@@ -11,8 +11,9 @@ from typing import Any, Literal, get_args, get_origin
 from jobterm.core.errors import ActionFailed
 from jobterm.core.job import BACKENDS, STATES, Job
 
-FORMAT = 1
+FORMAT = 2
 Reader = Callable[[Any], Any]
+FieldPath = tuple[Any, ...]  # names of fields, and for an item of a list, its `_identity`
 _PLAIN: dict[Any, tuple[type, ...]] = {
     int: (int,),
     float: (int, float),
@@ -98,6 +99,51 @@ def _either(first: Reader, second: Reader, value: Any) -> Any:
         return second(value)
 
 
+@cache
+def _inner_records(record: Any) -> dict[str, Any]:
+    """By field, the kind of record that it holds one or several of."""
+    return {
+        name: inner
+        for name, kind in record.__annotations__.items()
+        for inner in (kind, *get_args(kind))
+        if hasattr(inner, "_fields")
+    }
+
+
+def _pop_unknown(record: Any, table: dict[str, Any]) -> Iterator[tuple[FieldPath, Any]]:
+    """Take out of the table each field that this release does not have, at any depth."""
+    known = _readers(record)
+    for name in [name for name in table if name not in known or name == "unknown"]:
+        yield (name,), table.pop(name)
+    for name, inner in _inner_records(record).items():
+        value = table.get(name)
+        for item in value if isinstance(value, list) else [value]:
+            if isinstance(item, dict) and (found := list(_pop_unknown(inner, item))):
+                where = (name,) if item is value else (name, _identity(item))
+                yield from (((*where, *path), each) for path, each in found)
+
+
+def _identity(item: Mapping[str, Any]) -> Mapping[str, Any]:
+    """An attempt stays the same one as it changes. Any other item is the same only while equal."""
+    return {name: item[name] for name in ("number", "token") if name in item} or dict(item)
+
+
+def _restore_unknown(table: dict[str, Any], unknown: tuple[Any, ...]) -> None:
+    """Put fields back where they were found, unless that record has gone since."""
+    places = [(_find(table, path[:-1]), path[-1], value) for path, value in unknown]
+    for record, name, value in places:
+        if record is not None:
+            record[name] = value
+
+
+def _find(node: Any, path: FieldPath) -> Any:
+    if node is None or not path:
+        return node
+    if isinstance(node, list):
+        return _find(next((item for item in node if _identity(item) == path[0]), None), path[1:])
+    return _find(node.get(path[0]), path[1:])
+
+
 def dump_toml(table: Mapping[str, Any]) -> bytes:
     import tomli_w
 
@@ -113,12 +159,15 @@ def _as_stray_bytes(character: re.Match[str]) -> str:
 
 
 def encode(job: Job) -> bytes:
+    table = {"format": FORMAT, "state": job.state, **to_table(job)}
+    if table.pop("unknown", None):
+        _restore_unknown(table, job.unknown)
     # The last line shows that the file is whole: TOML cut at a line's end still parses.
-    return dump_toml({"format": FORMAT, "state": job.state, **to_table(job)}) + b"\n# end\n"
+    return dump_toml(table) + b"\n# end\n"
 
 
 def decode(data: bytes, where: str) -> Job:
-    """Raises ValueError if the data is not a whole job."""
+    """Read a job file of this format or an earlier one. Raises ValueError if it is not whole."""
     import tomli
 
     text = data.decode()
@@ -126,11 +175,13 @@ def decode(data: bytes, where: str) -> Job:
     version = table.pop("format", None)
     if isinstance(version, int) and version > FORMAT:
         raise NewerFormat(where, version)
-    if version != FORMAT or not text.rstrip().endswith("# end"):
+    if version not in (1, FORMAT) or not text.rstrip().endswith("# end"):
         raise ValueError("it is cut short")
+    # No release added to format 1, so there a field that is not known is a typing mistake.
+    unknown = tuple(_pop_unknown(Job, table)) if version > 1 else ()
     job: Job = from_table(Job, table)
     if job.state not in STATES or job.backend not in BACKENDS or not (job.id and job.attempts):
         raise ValueError("its state, backend, id or attempts are wrong")
     if not job.params.keys() >= set(job.axes):
         raise ValueError("an axis is not among its params")
-    return job
+    return job._replace(unknown=unknown) if unknown else job

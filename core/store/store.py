@@ -40,15 +40,31 @@ class Store:
         self.journal = Journal(self.layout.changes)
         self.row_cache = RowCache(self.layout.cache)
 
-    def check_format(self) -> bool:
-        """Whether the store exists. Raises if a newer jobterm wrote it."""
+    def check_format(self) -> int:
+        """Return the store's format, or 0 if there is no store. Raises if it is a newer one."""
         try:
             found = disk.read(self.layout.format).strip()
         except (FileNotFoundError, NotADirectoryError):
+            return 0
+        version = int(found) if found.isdigit() else codec.FORMAT
+        if version > codec.FORMAT:
+            raise codec.NewerFormat(self.home, version)
+        return version
+
+    def migrate(self) -> bool:
+        """Raise an older store to this format. Returns whether it was one."""
+        if not 0 < self.check_format() < codec.FORMAT:
             return False
-        if found.isdigit() and int(found) > codec.FORMAT:
-            raise codec.NewerFormat(self.home, int(found))
-        return True
+        with self.locked():
+            return True
+
+    def _stamp_format(self, found: int) -> None:
+        """Write the format's number. An older job file is raised when it next changes."""
+        if not found and OWN_NAMES.issuperset(os.listdir(self.home)):  # it could be /tmp
+            os.chmod(self.home, 0o700)
+        disk.replace(self.layout.format, b"%d\n" % codec.FORMAT)
+        if found:
+            self.journal.append(())  # an older runner then looks at the format, and leaves
 
     @contextmanager
     def writing(self) -> Iterator[None]:
@@ -65,12 +81,10 @@ class Store:
     def locked(self) -> Iterator[None]:
         """Never hold this across SSH, NVML or an editor."""
         with self.writing():
-            exists = self.check_format()
+            found = self.check_format()
             with disk.unsuspended(), disk.locked(self.layout.lock):
-                if not exists:
-                    if OWN_NAMES.issuperset(os.listdir(self.home)):  # it could be /tmp
-                        os.chmod(self.home, 0o700)
-                    disk.replace(self.layout.format, b"%d\n" % codec.FORMAT)
+                if found < codec.FORMAT:
+                    self._stamp_format(self.check_format())
                 yield
 
     @contextmanager

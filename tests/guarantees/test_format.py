@@ -1,13 +1,14 @@
-"""A state folder of format 1, which every later version must open whole. Never regenerate it."""
+"""What an earlier or a later release stored. The folder of format 1 is never regenerated."""
 
 import json
 from pathlib import Path
 
 import pytest
 import tomli
+import tomli_w
 
 from jobterm.core.store import codec
-from tests.guarantees.helpers import await_idle, contents, job_file
+from tests.guarantees.helpers import await_idle, contents, job_file, running_job, stop_runner
 
 FIXTURE = Path(__file__).with_name("format-1")
 LISTED = json.loads((FIXTURE / "listing.json").read_text())
@@ -60,7 +61,7 @@ def test_its_own_machine_takes_the_queue_up_where_it_stood(stored):
 
 
 def test_a_newer_state_folder_is_refused_untouched(stored):
-    (stored.home / "format").write_text("2\n")
+    (stored.home / "format").write_text(f"{codec.FORMAT + 1}\n")
     before = contents(stored.home)
     stored.write("queue.toml", '[[job]]\ncommand = "true"')
     calls = ["ls", "run true", "launch queue.toml", "hold --all", "clean --yes", "cancel 1-20"]
@@ -73,8 +74,67 @@ def test_a_newer_state_folder_is_refused_untouched(stored):
 def test_a_newer_job_file_is_kept_and_stops_no_other_job(jobterm):
     path = job_file(jobterm, jobterm.sh("true", "--hold"))
     await_idle(jobterm)
-    path.write_text(newer := path.read_text().replace("format = 1", "format = 2"))
+    newer = path.read_text().replace(f"format = {codec.FORMAT}", f"format = {codec.FORMAT + 1}")
+    path.write_text(newer)
     assert "upgrade jobterm" in jobterm("release", 1, code=1).stderr
     jobterm("run", "--wait", "--", "true")
     jobterm("clean", "--yes", 2)
     assert path.read_text() == newer
+
+
+def test_the_first_command_raises_the_format_and_rewrites_no_job(stored):
+    before = contents(stored.home / "jobs")
+    stored("ls")
+    assert (stored.home / "format").read_text() == f"{codec.FORMAT}\n"
+    assert contents(stored.home / "jobs") == before
+
+
+def as_a_later_release(jobterm, job_id, change):
+    stop_runner(jobterm)
+    path = job_file(jobterm, job_id)
+    change(table := tomli.loads(path.read_text()))
+    path.write_text(tomli_w.dumps(table) + "# end\n")
+    return lambda: tomli.loads(path.read_text())
+
+
+def test_fields_of_a_later_release_last_through_edits_attempts_and_the_end(jobterm):
+    def add_fields(job):
+        job |= {"colour": "red", "unknown": {"a": [1, 2]}}
+        job["spec"]["flavour"] = ["x"]
+        job["spec"]["wait_for"][0]["tide"] = "low"
+        job["place"]["shelf"] = 3
+        job["attempts"][0]["joules"] = 1.5
+
+    job_id = jobterm.sh("exit 3", "--hold", "--retries=1", "--wait-for", "file=/")
+    stored = as_a_later_release(jobterm, job_id, add_fields)
+    jobterm("edit", job_id, "--name", "other")
+    jobterm("release", job_id)
+    assert jobterm.reaches(job_id)["exit_code"] == 3
+    job = stored()
+    assert (job["name"], job["colour"], job["unknown"]) == ("other", "red", {"a": [1, 2]})
+    assert (job["spec"]["flavour"], job["place"]["shelf"]) == (["x"], 3)
+    assert job["spec"]["wait_for"] == [{"file": "/", "tide": "low"}]
+    assert [attempt.get("joules") for attempt in job["attempts"]] == [1.5, None]
+
+
+def test_a_job_that_needs_a_missing_feature_is_listed_and_cancelled_but_not_started(jobterm):
+    job_id = jobterm.sh("touch ran", "--hold")
+    stored = as_a_later_release(jobterm, job_id, lambda job: job.update(needs=["warp"]))
+    jobterm("release", job_id)
+    jobterm("run", "--wait", "--", "true")
+    await_idle(jobterm)
+    assert "it needs warp, which this jobterm lacks" in jobterm.job(job_id)["reason"]
+    assert "upgrade jobterm" in jobterm("edit", job_id, "--cpus=2", code=2).stderr
+    jobterm("cancel", job_id)
+    assert (stored()["state"], stored()["needs"]) == ("cancelled", ["warp"])
+    assert not (jobterm.project / "ran").exists()
+
+
+def test_a_running_job_that_needs_a_missing_feature_keeps_its_gpu_and_lock(jobterm, gpus):
+    first = running_job(jobterm, "--gpu-ids=0", "--lock=data")
+    as_a_later_release(jobterm, first, lambda job: job.update(needs=["warp"]))
+    same_gpu, same_lock = jobterm.sh("true", "--gpu-ids=0"), jobterm.sh("true", "--lock=data")
+    jobterm.waits_because(same_gpu, f"GPU 0 is used by {first}")
+    jobterm.waits_because(same_lock, f"is held by {first}")
+    jobterm("cancel", first)
+    jobterm("wait", same_gpu, same_lock)

@@ -45,7 +45,7 @@ def values_of(kind):
 
 @st.composite
 def jobs(draw):
-    job = draw(values_of(Job))
+    job = draw(values_of(Job))._replace(unknown=())
     attempts, backend = job.attempts or (Attempt(),), draw(st.sampled_from(BACKENDS))
     return job._replace(id=job.id + 1, backend=backend, axes=tuple(job.params), attempts=attempts)
 
