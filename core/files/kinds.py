@@ -30,7 +30,20 @@ class Kind(NamedTuple):
 
 
 def _comma_lists(words: Sequence[str]) -> list[str]:
-    return [part.strip() for word in words for part in word.split(",") if part.strip()]
+    return [part.strip() for word in words for part in _split_at_commas(word) if part.strip()]
+
+
+def _split_at_commas(text: str) -> list[str]:
+    """Split a list such as `[1,1],[2,2]` at the commas that are in no brackets or quotes."""
+    cuts, opened = [-1], list[int]()
+    for found in re.finditer(r"""(?<![^\s,=:(\[{])(?:"[^"]*"|'[^']*')|[][(){},]""", text):
+        if found[0] == ",":
+            cuts.append(found.start())
+        elif found[0] in "([{":
+            opened.append(len(cuts))
+        elif found[0] in ")]}" and opened:
+            del cuts[opened.pop() :]
+    return [text[start + 1 : end] for start, end in zip(cuts, [*cuts[1:], None], strict=True)]
 
 
 def _assignments(words: Sequence[str]) -> dict[str, str]:
