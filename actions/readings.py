@@ -1,13 +1,22 @@
 """What the logs of a site's running jobs say, read on from wherever any process last stopped."""
 
 import time
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any, NamedTuple
 
+from jobterm.actions import problems
 from jobterm.actions.context import Context
 from jobterm.actions.sites.status import site_key
 from jobterm.core.job import HERE, Site
-from jobterm.core.logs.digest import TAIL_BYTES, Digest, Patterns, feed, from_json, to_json
+from jobterm.core.logs.digest import (
+    MAX_FEED,
+    TAIL_BYTES,
+    Digest,
+    Patterns,
+    feed,
+    from_json,
+    to_json,
+)
 from jobterm.core.reconcile import unexplained_failure
 from jobterm.core.rows import Row
 from jobterm.core.spans import Chunk, Span
@@ -45,9 +54,9 @@ def patterns_of(row: Row) -> Patterns:
     )
 
 
-def span_limit(count: int) -> int:
+def span_limit(count: int, most: int = TAIL_BYTES) -> int:
     """Thousands of jobs that end at once must not make a poll of hundreds of megabytes."""
-    return max(_LEAST_SPAN, min(TAIL_BYTES, _BYTES_A_ROUND // max(count, 1)))
+    return max(_LEAST_SPAN, min(most, _BYTES_A_ROUND // max(count, 1)))
 
 
 def is_left_over(row: Row, path: str, chunk: Chunk) -> bool:
@@ -72,9 +81,11 @@ class Readings:
         except (TypeError, ValueError, LookupError, AttributeError):
             self._cache.drop("digests", self._key)
 
-    def read(self, rows: Sequence[Row], failures: Sequence[Failure] = ()) -> None:
-        """One call to the site, however many logs there are."""
-        spans, limit = self.spans(rows), span_limit(len(failures))
+    def read(
+        self, rows: Sequence[Row], failures: Sequence[Failure] = (), ending: Collection[str] = ()
+    ) -> None:
+        """Read on in the rows' logs, in one call. More is read for the keys in `ending`."""
+        spans, limit = self.spans(rows, ending), span_limit(len(failures))
         tails = [Span(each.log, 0, limit, tail=True) for each in failures]
         chunks = self._context.backend(self._site).read_log(spans + tails) if spans or tails else []
         self.take(rows, chunks[: len(spans)])
@@ -85,10 +96,10 @@ class Readings:
             said = tail.data if tail else b""
             self.reasons[failure.key] = explain_failure(said, failure.exit_code)
 
-    def spans(self, rows: Sequence[Row]) -> list[Span]:
-        limit = span_limit(len(rows))
+    def spans(self, rows: Sequence[Row], ending: Collection[str] = ()) -> list[Span]:
+        limits = {False: span_limit(len(rows)), True: span_limit(len(ending), MAX_FEED)}
         return [
-            Span(path, self._digest(row, path).offset, limit, tail=True)
+            Span(path, self._digest(row, path).offset, limits[row.key in ending], tail=True)
             for row in rows
             for path in logs_of(row)
         ]
@@ -105,7 +116,7 @@ class Readings:
                 continue
             # A remote's clock may differ from this one; a local file's time is exact.
             written = now if row.remote else min(now, chunk.modified)
-            self._digests[_name(row, path)] = feed(
+            after = self._digests[_name(row, path)] = feed(
                 before,
                 chunk.data,
                 chunk.start,
@@ -113,6 +124,10 @@ class Readings:
                 started=row.started,
                 patterns=patterns_of(row),
             )
+            for regex in set(after.dropped).difference(before.dropped):
+                from jobterm.core.logs.patterns import too_slow
+
+                problems.report(self._context, regex, f"job {row.ref}: {too_slow(regex)}")
             news = self._changed = True
         return news
 
@@ -125,7 +140,11 @@ class Readings:
         newest = max(digests, key=lambda each: each.changed_at or 0)
         metrics = {name: value for each in digests[::-1] for name, value in each.metrics.items()}
         return lead._replace(
-            metrics=metrics, last_line=newest.last_line, changed_at=newest.changed_at
+            metrics=metrics,
+            stale=[name for each in digests for name in each.stale],
+            skipped=any(each.skipped for each in digests),
+            last_line=newest.last_line,
+            changed_at=newest.changed_at,
         )
 
     def prune(self) -> None:
@@ -154,6 +173,17 @@ def _name(row: Row, path: str) -> str:
     return f"{row.key} {row.attempt} {path}"
 
 
+def final_fields(digest: Digest) -> dict[str, Any]:
+    """What an ended job or its row keeps of its log. A value that may be outdated is left out."""
+    return {
+        "progress": digest.progress,
+        "metrics": {
+            name: each for name, each in digest.metrics.items() if name not in digest.stale
+        },
+        "stale_metrics": tuple(digest.stale) if digest.stale or digest.skipped else None,
+    }
+
+
 def overlaid(row: Row, readings: Readings, now: float, gpu_idle_for: float = 0) -> Row:
     """A running job's row, with what its logs say."""
     from jobterm.core.logs.warnings import warnings
@@ -168,6 +198,7 @@ def overlaid(row: Row, readings: Readings, now: float, gpu_idle_for: float = 0) 
     return row._replace(
         progress=digest.progress,
         metrics=digest.metrics,
+        stale_metrics=digest.stale or None,
         position=digest.position,
         remaining=remaining if running else None,
         last_line=digest.last_line,

@@ -145,6 +145,8 @@ class Job(NamedTuple):
     params: Mapping[str, str] = EMPTY
     axes: tuple[str, ...] = ()  # the parameters that differ within the step
     metrics: Mapping[str, float] = EMPTY
+    # Set if part of its log was skipped: the metrics whose last value may be in that part.
+    stale_metrics: tuple[str, ...] | None = None
     templates: Mapping[str, Any] = EMPTY  # keys as written, where a launch filled them in
     spec: Spec = Spec()
     place: Place = Place()

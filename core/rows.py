@@ -29,6 +29,7 @@ class Row(NamedTuple):
     machine_name: str
     host: str
     project: str
+    launched_in: str  # the queue file's folder, or the one that `run` was typed in
     batch: str
     batch_id: int
     step: int
@@ -44,6 +45,7 @@ class Row(NamedTuple):
     ended: float | None
     progress: float | None
     metrics: Mapping[str, float]
+    stale_metrics: Sequence[str] | None
     identity: str
     notify: bool
     # What the plan reads.
@@ -133,6 +135,7 @@ def row_of(job: Job) -> Row:
         machine_name=job.machine_name,
         host=attempt.host,
         project=job.place.project,
+        launched_in=job.place.base,
         batch=job.batch,
         batch_id=job.batch_id,
         step=job.step,
@@ -148,6 +151,7 @@ def row_of(job: Job) -> Row:
         ended=attempt.ended,
         progress=job.progress,
         metrics=job.metrics or {},
+        stale_metrics=job.stale_metrics,
         identity=job.identity,
         notify=bool(spec.notify),
         rank=job.rank,

@@ -98,6 +98,7 @@ def requeue(
         holder="",
         progress=None,
         metrics={},
+        stale_metrics=None,
         sending=None,
         attempts=(*(job.attempts if ran else job.attempts[:-1]), following),
     )

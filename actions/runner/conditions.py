@@ -1,6 +1,5 @@
 """Whether a `wait_for` holds, looked at on the job's own machine."""
 
-import re
 import time
 from collections.abc import Callable, Sequence
 
@@ -10,6 +9,7 @@ from jobterm.backends.transport.files import existing
 from jobterm.core.conditions import condition_path, waiting_for
 from jobterm.core.job import Job
 from jobterm.core.logs.digest import TAIL_BYTES, Digest, feed, has_finished
+from jobterm.core.logs.patterns import timed_pattern, too_slow
 from jobterm.core.logs.text import plain
 from jobterm.core.machine import Machine
 from jobterm.core.policy.gpus import outside_use
@@ -109,11 +109,12 @@ class _LogWatch:
         news = self._unfinished + tail.data if unbroken else tail.data.partition(b"\n")[2]
         self._unfinished = news.rpartition(b"\n")[2][-_LONGEST_LINE:]
         texts = [stride.data if stride else b"", news]
-        return any(_matches(pattern, text) for text in texts), _progress(digest)
+        found = any(_matches(pattern, text) for text in texts)
+        return found, too_slow(pattern) if timed_pattern(pattern).dropped else _progress(digest)
 
 
 def _matches(pattern: str, data: bytes) -> bool:
-    search = re.compile(pattern).search
+    search = timed_pattern(pattern).find_all
     lines = (line[-_LONGEST_LINE:].decode(errors="replace") for line in data.splitlines())
     return any(search(plain(line)) for line in lines)
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from jobterm.actions.context import Context
-from jobterm.actions.readings import Readings, failures_among, overlaid
+from jobterm.actions.readings import Readings, failures_among, final_fields, overlaid
 from jobterm.actions.sites.status import site_key
 from jobterm.core.errors import ActionFailed
 from jobterm.core.job import ACTIVE, ENDED, Site
@@ -33,8 +33,7 @@ class OtherLogs:
         """Once `readings` has read those that are `due`."""
         for row in self._unread:
             digest, reason = readings.of(row), readings.reasons.get(row.key, row.reason)
-            ending = {"reason": reason, "progress": digest.progress, "metrics": digest.metrics}
-            self._endings[_name(row)] = ending
+            self._endings[_name(row)] = {"reason": reason, **final_fields(digest)}
         now = time.time()
         return [
             overlaid(row, readings, now) if row.state in ACTIVE else self._with_ending(row)

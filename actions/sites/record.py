@@ -6,7 +6,7 @@ import time
 from collections.abc import Mapping, Sequence
 
 from jobterm.actions.context import Context
-from jobterm.actions.readings import Failure, Readings, failures_among
+from jobterm.actions.readings import Failure, Readings, failures_among, final_fields
 from jobterm.core.job import ACTIVE, ENDED, Job
 from jobterm.core.logs.digest import Digest
 from jobterm.core.observation import Observation
@@ -37,7 +37,7 @@ def record(
             return job
         after = reconcile(job, _as_stored(job, seen[job.id]), now)
         if after.state in ENDED and job.state not in ENDED and (digest := digests.get(job.id)):
-            return after._replace(progress=digest.progress, metrics=digest.metrics)
+            return after._replace(**final_fields(digest))
         return after
 
     changing = [job.id for job in jobs if job.id in seen and folded(job) != job]
@@ -79,12 +79,13 @@ def _read_logs(
     paths = {job.id: job.attempt.stderr or seen[job.id].stderr for job in jobs if job.id in seen}
     unexplained = [row for row in own if row.id in seen and _is_unexplained(seen[row.id])]
     failures = [Failure(r.key, paths[r.id] or r.log, seen[r.id].exit_code) for r in unexplained]
-    readings.read([*own, *bystanders], [*failures, *failures_among(bystanders)])
+    ended = {row.key: row for row in own if row.id in seen and seen[row.id].state in ENDED}
+    readings.read([*own, *bystanders], [*failures, *failures_among(bystanders)], ended)
     places = {job.id: job for job in jobs}
     for row in unexplained:
         reason = _with_frozen_hint(places[row.id], readings.reasons[row.key])
         seen[row.id] = seen[row.id]._replace(reason=reason)
-    return {r.id: readings.of(r) for r in own if r.id in seen and seen[r.id].state in ENDED}
+    return {row.id: readings.of(row) for row in ended.values()}
 
 
 def _with_frozen_hint(job: Job, reason: str) -> str:

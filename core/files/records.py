@@ -65,15 +65,11 @@ def _condition(value: Any) -> Condition:
 
 
 def _regex(value: Any) -> str:
-    from jobterm.core.logs.patterns import slowness
-
     regex = values.text(value)
     try:
         re.compile(regex)
     except (re.error, OverflowError, RecursionError) as error:
         raise BadInput(f"'{regex}' is not a regular expression ({error}): escape it") from None
-    if problem := slowness(regex):
-        raise BadInput(f"the pattern '{regex}' {problem}")
     return regex
 
 

@@ -4,10 +4,11 @@ Listings import this for the record alone, so the parsers are imported where the
 """
 
 import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 TAIL_BYTES = 32_768
-_MAX_FEED = 8 * TAIL_BYTES
+MAX_FEED = 8 * TAIL_BYTES
 _LAST_LINE_WIDTH = 300
 _SETTLE_SECONDS = 30
 
@@ -30,6 +31,9 @@ class Digest(NamedTuple):
     changed_at: float | None = None
     changes: int = 0  # how many reads found something new
     longest_silence: float = 0.0  # between two of them
+    stale: Sequence[str] = ()  # metrics last seen before a part that was skipped
+    skipped: bool = False  # whether the last read skipped a part
+    dropped: Sequence[str] = ()  # the user's patterns that took too long
     state: dict[str, Any] = {}  # noqa: RUF012 (what `feed` needs to go on)
 
 
@@ -50,16 +54,25 @@ def feed(
         digest = Digest()
     if not data:
         return digest
-    if len(data) > _MAX_FEED:
-        data, start = data[-_MAX_FEED:], start + len(data) - _MAX_FEED
+    if len(data) > MAX_FEED:
+        data, start = data[-MAX_FEED:], start + len(data) - MAX_FEED
     read = _with_lines(digest, data, start > digest.offset, patterns)
     silence = 0.0 if digest.changed_at is None else now - digest.changed_at
     return _with_progress(read, now, started, patterns)._replace(
         offset=start + len(data),
         changed_at=now,
         changes=digest.changes + 1,
+        skipped=start > digest.offset,
+        dropped=_dropped(patterns),
         longest_silence=max(digest.longest_silence, silence),
     )
+
+
+def _dropped(patterns: Patterns) -> Sequence[str]:
+    from jobterm.core.logs.patterns import timed_pattern
+
+    given = filter(None, (patterns.progress, *patterns.metrics))
+    return tuple(regex for regex in given if timed_pattern(regex).dropped)
 
 
 def has_finished(digest: Digest, now: float) -> bool:
@@ -77,7 +90,10 @@ def to_json(digest: Digest) -> dict[str, Any]:
 def from_json(data: dict[str, Any]) -> Digest:
     digest = Digest(**{name: data[name] for name in Digest._fields if name in data})
     state = digest.state and {**digest.state, "metrics": _numbers(digest.state["metrics"])}
-    return digest._replace(metrics=_numbers(digest.metrics), state=state)
+    stale, dropped = tuple(digest.stale), tuple(digest.dropped)
+    return digest._replace(
+        metrics=_numbers(digest.metrics), stale=stale, dropped=dropped, state=state
+    )
 
 
 def _spelled(metrics: dict[str, float]) -> dict[str, float | str]:
@@ -106,7 +122,9 @@ def _with_lines(digest: Digest, data: bytes, gap: bool, patterns: Patterns) -> D
     last_line = _last_line(lines) or state.get("last_line", "")
     if torn and (b"\n" in data or b"\r" in data):
         torn, lines = False, lines[bool(head or data[0] not in b"\r\n") :]
-    read_lines(lines, loops, metrics, patterns)
+    unsure = tuple(metrics) if gap else digest.stale
+    seen = read_lines(lines, loops, metrics, patterns)
+    digest = digest._replace(stale=tuple(name for name in unsure if name not in seen))
     state = {
         **state,
         "loops": loops.saved(),

@@ -1,15 +1,52 @@
-"""The user's own regular expressions, from the `progress` and `metrics` job keys."""
+"""The user's own regular expressions, from the `progress`, `metrics` and `wait_for` job keys."""
 
 import math
 import re
-from collections.abc import Iterator
-from typing import Any
+import time
+from functools import lru_cache
+from typing import TYPE_CHECKING
 
 from jobterm.core.errors import BadInput
 
+if TYPE_CHECKING:
+    from regex import Match
+
 # A pattern such as `.*x.*y` takes time that grows with a power of the line's length.
 MAX_SEARCHED = 500
+_MOST_CREDIT = 0.25  # seconds of CPU
+_CREDIT_PER_CHARACTER = 4e-6
 _EXAMPLES = {"progress": r"'chunk (\d+) of (\d+)'", "metrics": r"'score is (?P<score>\S+)'"}
+
+
+class TimedPattern:
+    """A pattern that earns time by the text that it is given, and is dropped once it runs out."""
+
+    def __init__(self, text: str) -> None:
+        import regex
+
+        self.dropped = False
+        self._compiled, self._credit = regex.compile(text), _MOST_CREDIT
+
+    def find_all(self, line: str) -> "list[Match[str]]":
+        if self.dropped:
+            return []
+        began = time.thread_time()
+        try:
+            found = list(self._compiled.finditer(line, timeout=2 * _MOST_CREDIT))
+        except TimeoutError:
+            found = []
+        earned = (len(line) + 20) * _CREDIT_PER_CHARACTER - (time.thread_time() - began)
+        self._credit = min(_MOST_CREDIT, self._credit + earned)
+        self.dropped = self._credit < 0
+        return found
+
+
+# Shared, so that a sweep's thousand logs do not each pay to find that a pattern is slow.
+timed_pattern = lru_cache(maxsize=256)(TimedPattern)
+
+
+def too_slow(regex: str) -> str:
+    return f"the pattern '{regex[:80]}' takes too long, and is dropped: use \\S+ or \\d+ for .*"
 
 
 def check_pattern(kind: str, regex: str) -> None:
@@ -21,7 +58,7 @@ def check_pattern(kind: str, regex: str) -> None:
 
 def custom_progress(regex: str, line: str) -> tuple[float, float] | None:
     """How many are done and of how many; a total of 100 where the pattern finds a percentage."""
-    found = re.search(regex, line[:MAX_SEARCHED])
+    found = next(iter(timed_pattern(regex).find_all(line[:MAX_SEARCHED])), None)
     if not found:
         return None
     named = found.groupdict()
@@ -40,14 +77,14 @@ def custom_progress(regex: str, line: str) -> tuple[float, float] | None:
 def custom_metrics(regexes: tuple[str, ...], line: str) -> list[tuple[str, float, bool]]:
     values = []
     for regex in regexes:
-        for found in re.finditer(regex, line[:MAX_SEARCHED]):
+        for found in timed_pattern(regex).find_all(line[:MAX_SEARCHED]):
             for name, text in _pairs(found):
                 if name and (value := _number(text)) is not None:
                     values.append((name.strip()[:48], value, True))
     return values
 
 
-def _pairs(found: re.Match[str]) -> list[tuple[str | None, str | None]]:
+def _pairs(found: "Match[str]") -> list[tuple[str | None, str | None]]:
     named = found.groupdict()
     if "name" in named and "value" in named:
         return [(named["name"], named["value"])]
@@ -74,40 +111,4 @@ def _problem(kind: str, regex: str) -> str:
             return "needs two groups, for how many are done and the total, or one for a percentage"
     elif not names and pattern.groups != 2:
         return "needs a named group for each metric, or two groups: a name and a value"
-    return slowness(regex)
-
-
-def slowness(regex: str) -> str:
-    """Why some line could keep this valid pattern busy for good, or nothing."""
-    from importlib import import_module
-
-    tree = import_module("re._parser").parse(regex)
-    bodies = list(_repeated(tree))
-    if any(_is_ambiguous(body) for body in bodies):
-        return "repeats a repetition, as (a+)+ does, which can take hours on one line: repeat once"
-    if sum(str(body[0][0]) == "ANY" for body in bodies if len(body) == 1) > 3:
-        return "has more than three of .* and .+, which is slow on a long line: use \\S+ or \\d+"
     return ""
-
-
-def _nodes(tree: Any) -> Iterator[tuple[str, Any]]:
-    """Every node of a parsed pattern, at any depth."""
-    for operator, argument in tree:
-        yield str(operator), argument
-        parts = argument if isinstance(argument, tuple) else (argument,)
-        for part in parts:
-            for child in part if isinstance(part, list) else (part,):
-                if hasattr(child, "getwidth"):
-                    yield from _nodes(child)
-
-
-def _repeated(tree: Any) -> Iterator[Any]:
-    for operator, argument in _nodes(tree):
-        if operator in ("MAX_REPEAT", "MIN_REPEAT") and argument[1] > 4:
-            yield argument[2]
-
-
-def _is_ambiguous(body: Any) -> bool:
-    """Whether a repeated part can split the same text in several ways."""
-    shortest, longest = body.getwidth()
-    return bool(shortest != longest) or any(operator == "BRANCH" for operator, _ in _nodes(body))

@@ -1,8 +1,8 @@
 """Folding lines into loops and the latest metrics."""
 
-from jobterm.core.logs.digest import Patterns
+from jobterm.core.logs.digest import MAX_FEED, Patterns
 from jobterm.core.logs.layout import Layout, laid_out, metric_values
-from jobterm.core.logs.lines import readable
+from jobterm.core.logs.lines import readable, split
 from jobterm.core.logs.loops import Loops
 from jobterm.core.logs.patterns import custom_metrics, custom_progress
 
@@ -13,8 +13,9 @@ _MAX_UNFAMILIAR = 40
 
 def read_lines(
     lines: list[bytes], loops: Loops | None, metrics: dict[str, float] | None, patterns: Patterns
-) -> None:
-    """Updates whichever of `loops` and `metrics` is given."""
+) -> set[str]:
+    """Update whichever of `loops` and `metrics` is given. Returns the metrics that were found."""
+    seen = set()
     for line, layout in laid_out(readable(lines)):
         if loops is not None:
             read_counters(line, layout, loops, patterns)
@@ -22,6 +23,19 @@ def read_lines(
             for name, value, known in read_metrics(line, layout, patterns):
                 if name in metrics or has_room(len(metrics), known):
                     metrics[name] = value
+                    seen.add(name)
+    return seen
+
+
+def last_metrics(data: bytes, patterns: Patterns, *, torn: bool) -> dict[str, float]:
+    """Find each metric's last value in the end of a log. If `torn`, it begins in mid-line."""
+    metrics: dict[str, float] = {}
+    pending = b""
+    for at in range(0, len(data), MAX_FEED):
+        lines, pending = split(pending, data[at : at + MAX_FEED])
+        read_lines(lines[torn and at == 0 :], None, metrics, patterns)
+    read_lines([pending], None, metrics, patterns)
+    return metrics
 
 
 def read_counters(line: str, layout: Layout, loops: Loops, patterns: Patterns) -> None:

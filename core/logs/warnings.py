@@ -24,6 +24,7 @@ def warnings(
         _diverged(digest),
         _overrun(digest, now, started, time_limit),
         _silent(digest, now),
+        "its pattern is too slow, and is dropped" if digest.dropped else "",
         f"its GPU has been idle for {_span(gpu_idle_for)}" if gpu_idle_for >= _GPU_IDLE else "",
     )
     return tuple(filter(None, found))

@@ -44,11 +44,27 @@ def test_matches_that_are_not_numbers_are_passed_over():
         ("progress", r"(\d+", "not a regular expression"),
         ("progress", r"\d+/\d+", "needs two groups"),
         ("metrics", r"loss (\S+)", "needs a named group"),
-        ("progress", r"(\d+)+x", "repeats a repetition"),
-        ("progress", r"(?:a|aa)*(\d)", "repeats a repetition"),
-        ("metrics", r".*a.*b.*c.*(?P<x>\d)", "more than"),
     ],
 )
 def test_a_bad_pattern_is_refused_with_an_example(kind, regex, message):
     with pytest.raises(BadInput, match=f"{message}.*Example"):
         check_pattern(kind, regex)
+
+
+@pytest.mark.parametrize(
+    ("patterns", "line"),
+    [
+        (Patterns(progress=r"(\d+\d+)+\b(?<!1)"), "1" * 80),
+        (Patterns(progress=r"(?:(a)|aa)*(?<!a)\B(\d)"), "a" * 80 + " 1"),
+        (Patterns(metrics=(r".*a.*a.*a.*a.*(?P<x>\d)\b",)), "a" * 400 + "1a"),
+    ],
+)
+def test_a_pattern_that_would_take_hours_is_dropped(patterns, line):
+    digest = read(f"{line}\n" * 50, patterns=patterns)
+    assert digest.dropped == (patterns.progress or patterns.metrics[0],)
+
+
+def test_an_ordinary_pattern_lasts_through_a_long_log():
+    log = "".join(f"{'step ' * 30} score is {n}\n" for n in range(1500))
+    digest = read(log, patterns=Patterns(metrics=(r".*score is (?P<score>\S+)",)))
+    assert (digest.metrics, digest.dropped) == ({"score": 1499}, ())
