@@ -5,6 +5,7 @@ import time
 from _thread import RLock
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -13,10 +14,12 @@ from jobterm.backends.direct.host import machine_id
 from jobterm.backends.registry import open_backend
 from jobterm.backends.transport.base import Prompter, Result, Transport
 from jobterm.backends.transport.connect import open_transport
-from jobterm.core.config import Config, load_config, state_dir
+from jobterm.core.config import Config, config_from, config_path, config_text, state_dir
+from jobterm.core.errors import BadInput
 from jobterm.core.job import Job, Site
 from jobterm.core.recall import Recall
-from jobterm.core.store.cache import Cache
+from jobterm.core.store import disk
+from jobterm.core.store.cache import Cache, file_name
 from jobterm.core.store.rowcache import signature
 from jobterm.core.store.store import Store
 
@@ -31,9 +34,19 @@ _JOBS_REMEMBERED_FOR = 300.0  # seconds; several polls, after which the ended on
 
 
 class Context:
-    """Safe to share between threads. With no prompter, nothing asks the user anything."""
+    """Safe to share between threads. With no prompter, nothing asks the user anything.
 
-    def __init__(self, prompter: Prompter | None = None, on_command: CommandHook | None = None):
+    Given `warn`, a mistake in the config is told to it, and the last good settings hold.
+    """
+
+    def __init__(
+        self,
+        prompter: Prompter | None = None,
+        on_command: CommandHook | None = None,
+        warn: Callable[[str], None] | None = None,
+    ) -> None:
+        self._warn = warn
+        self._good_config: str | None = None  # its text, if the file was read and had no mistake
         self.prompter = prompter
         self.on_command = on_command
         self.store = Store(state_dir())
@@ -51,7 +64,39 @@ class Context:
 
     @cached_property
     def config(self) -> Config:
-        return load_config()
+        try:
+            return self.read_config()
+        except BadInput as error:
+            if self._warn is None or (last := self.last_good_config()) is None:
+                raise
+            self._warn(f"the last good settings hold until the config is mended: {error}")
+            return last
+
+    def read_config(self) -> Config:
+        """Read the config file as it is now. Raises if it has a mistake."""
+        text = config_text()
+        config, self._good_config = config_from(text), text
+        return config
+
+    def require_good_config(self) -> None:
+        """Raise if the config has a mistake. New jobs must not get defaults that were replaced."""
+        if self._good_config is None:
+            self.config = self.read_config()
+
+    def remember_config(self) -> None:
+        """Save the config that was read, for when the file has a mistake."""
+        if self._good_config is not None:
+            with suppress(OSError):
+                disk.replace(self._last_config_path, self._good_config.encode(), durable=False)
+
+    def last_good_config(self) -> Config | None:
+        with suppress(OSError, ValueError, BadInput):
+            return config_from(disk.read(self._last_config_path).decode())
+        return None
+
+    @property
+    def _last_config_path(self) -> str:
+        return f"{self.machine_dir}/config-{file_name(config_path())}.toml"
 
     def use_config(self, config: Config) -> None:
         """A connection stays unless its route has changed: it may have cost a two-factor code."""

@@ -1,12 +1,14 @@
 """Trouble that came up with nobody watching, kept for the next listing to show."""
 
 import time
+from _thread import allocate_lock
 from typing import NamedTuple
 
 from jobterm.actions.context import Context
 
 _SHOWN_FOR = 12 * 3600
 _KEPT = 5
+_CHANGING = allocate_lock()
 
 
 class _Problem(NamedTuple):
@@ -17,16 +19,18 @@ class _Problem(NamedTuple):
 
 def report(context: Context, topic: str, text: str) -> None:
     """It replaces an earlier one of the same topic."""
-    kept = [each for each in _recent(context) if each.topic != topic]
-    kept.append(_Problem(topic, text, time.time()))
-    context.cache.put("problems", context.machine_id, kept[-_KEPT:])
+    with _CHANGING:
+        kept = [each for each in _recent(context) if each.topic != topic]
+        kept.append(_Problem(topic, text, time.time()))
+        context.cache.put("problems", context.machine_id, kept[-_KEPT:])
 
 
 def withdraw(context: Context, topic: str) -> None:
-    recent = _recent(context)
-    kept = [each for each in recent if each.topic != topic]
-    if kept != recent:
-        context.cache.put("problems", context.machine_id, kept)
+    with _CHANGING:
+        recent = _recent(context)
+        kept = [each for each in recent if each.topic != topic]
+        if kept != recent:
+            context.cache.put("problems", context.machine_id, kept)
 
 
 def recent_problems(context: Context) -> list[str]:

@@ -1,9 +1,9 @@
-"""A shell's `ulimit` and `nice`. One runner starts the jobs of many shells, each with its own."""
+"""A shell's `ulimit`, `nice` and CPU mask. One runner starts the jobs of many shells."""
 
 import os
 import resource
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 
 LIMITS_VARIABLE = "JOBTERM__LIMITS"  # kept beside a batch's variables, and given to no job
 _FLAGS = {  # of `ulimit`, each with its unit
@@ -12,7 +12,12 @@ _FLAGS = {  # of `ulimit`, each with its unit
     "-v": (resource.RLIMIT_AS, 1024),
     "-l": (resource.RLIMIT_MEMLOCK, 1024),
     "-c": (resource.RLIMIT_CORE, 1024),
+    "-d": (resource.RLIMIT_DATA, 1024),
+    "-f": (resource.RLIMIT_FSIZE, 1024),
+    "-t": (resource.RLIMIT_CPU, 1),
+    "-u": (resource.RLIMIT_NPROC, 1),
 }
+_HAS_MASKS = hasattr(os, "sched_getaffinity")
 
 
 def own_limits() -> str:
@@ -35,8 +40,44 @@ def renice(group: int, launching: Mapping[str, str]) -> None:
             os.setpriority(os.PRIO_PGRP, group, int(nice))
 
 
+def own_cpus() -> set[int]:
+    return os.sched_getaffinity(0) if _HAS_MASKS else set(range(os.cpu_count() or 1))
+
+
+def machine_cpus() -> set[int]:
+    """The CPUs that this process could have with no `taskset`: init's, as far as cgroups allow."""
+    with suppress(OSError):
+        if _HAS_MASKS:
+            with _on_cpus(own_cpus() | os.sched_getaffinity(1)):
+                return own_cpus()
+    return own_cpus()
+
+
+@contextmanager
+def on_cpus_of(launching: Mapping[str, str]) -> Iterator[None]:
+    """Give this thread the launching shell's CPU mask meanwhile, for a child to inherit."""
+    listed = _differing(launching).get("cpus", "").split(",")
+    with _on_cpus({int(cpu) for cpu in listed if cpu.isdecimal()}):
+        yield
+
+
+@contextmanager
+def _on_cpus(cpus: set[int]) -> Iterator[None]:
+    before = own_cpus()
+    if not (_HAS_MASKS and cpus) or cpus == before:
+        yield
+        return
+    with suppress(OSError):  # none of them is this cgroup's
+        os.sched_setaffinity(0, cpus)
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, before)
+
+
 def _own() -> dict[str, str]:
     found = {"nice": str(os.getpriority(os.PRIO_PROCESS, 0))}
+    found["cpus"] = ",".join(map(str, sorted(own_cpus())))
     for flag, (kind, unit) in _FLAGS.items():
         soft = resource.getrlimit(kind)[0]
         found[flag] = "unlimited" if soft == resource.RLIM_INFINITY else str(soft // unit)

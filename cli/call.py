@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from jobterm.actions.context import Context
 from jobterm.actions.runner.handle import let_it_catch_up, revive, upgrade
-from jobterm.cli.output import say
+from jobterm.cli.output import complain, say
 from jobterm.cli.prompter import terminal_prompter
 from jobterm.core.errors import BadInput
 from jobterm.core.job import HERE, LIVE, Site
@@ -27,7 +27,7 @@ class Call:
     @cached_property
     def context(self) -> Context:
         """Any command that opens the state revives a runner that died."""
-        context = Context(terminal_prompter())
+        context = Context(terminal_prompter(), warn=complain)
         upgrade(context)
         revive(context)
         return context

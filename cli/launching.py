@@ -21,6 +21,7 @@ def add_wait_flags(parser: Parser) -> None:
 
 def carry_out(call: Call, request: Request) -> int:
     args = call.args
+    call.context.require_good_config()
     if args.dry_run:
         return _dry_run(call, request)
     try:

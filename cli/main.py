@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
 
 from jobterm import __version__
@@ -16,6 +17,7 @@ _OTHER_NAMES |= {"kill": "cancel", "stop": "cancel", "retry": "resume", "tail": 
 
 
 def main(argv: Sequence[str]) -> int:
+    _open_closed_streams()
     try:
         code = _run(list(argv))
         sys.stdout.flush()
@@ -25,12 +27,32 @@ def main(argv: Sequence[str]) -> int:
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:  # as in `jobterm ls | head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _drop_unwritable_output()
         return 141
     except OSError as error:  # a disk that is full, gone or forbidden, wherever that showed
-        complain(f"{error}. Mend that and try again; `jobterm doctor` may tell more.")
+        with suppress(OSError):
+            complain(f"{error}. Mend that and try again; `jobterm doctor` may tell more.")
+        _drop_unwritable_output()
         return 1
     return code
+
+
+def _open_closed_streams() -> None:
+    """Put /dev/null in the place of `>&-` and its kin, or the next file opened would take it."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            descriptor = os.open(os.devnull, os.O_RDWR)
+            os.set_inheritable(descriptor, True)
+            setattr(sys, name, os.fdopen(descriptor, mode, errors="replace"))
+
+
+def _drop_unwritable_output() -> None:
+    """Or Python would try it again as it exits, and report that too."""
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def _run(argv: list[str]) -> int:

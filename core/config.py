@@ -67,9 +67,22 @@ def config_path() -> str:
     return _setting("JOBTERM_CONFIG") or f"{folder}/jobterm/config.toml"
 
 
-def load_config() -> Config:
+def config_text() -> str:
+    """Empty if there is no config file."""
     if not os.path.exists(config_path()):
-        return Config()
-    from jobterm.core.files.config import read_config
+        return ""
+    from jobterm.core.files.document import read_text
 
-    return read_config(config_path())
+    return read_text(config_path())
+
+
+def config_from(text: str) -> Config:
+    if not text:
+        return Config()
+    from jobterm.core.files.config import parse_config
+
+    return parse_config(config_path(), text)
+
+
+def load_config() -> Config:
+    return config_from(config_text())

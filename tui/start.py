@@ -12,7 +12,14 @@ from jobterm.actions.context import Context
 if TYPE_CHECKING:
     from jobterm.tui.app import Console
 
-_ENDINGS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
+_ENDINGS = (
+    signal.SIGTERM,
+    signal.SIGINT,
+    signal.SIGHUP,
+    signal.SIGQUIT,
+    signal.SIGUSR1,
+    signal.SIGUSR2,
+)
 _STUCK_SECONDS = 40
 
 

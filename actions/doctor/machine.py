@@ -30,7 +30,7 @@ def check_config(context: Context, check_keys: KeyCheck) -> Iterator[Finding]:
         return
     fix = f"mend that in {path}"
     try:
-        context.config = Config()  # the other checks go on, even if it cannot be read
+        context.config = context.last_good_config() or Config()  # for the other checks
         config = context.config = load_config()
     except BadInput as error:
         yield problem(str(error), fix)

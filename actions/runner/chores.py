@@ -17,6 +17,7 @@ from jobterm.core.store.table import Table
 if TYPE_CHECKING:
     from concurrent.futures import Future, ThreadPoolExecutor
 
+    from jobterm.actions.runner.notify import Notifier
     from jobterm.backends.project.provenance import Provenance
 
 _EVERY = 0.9
@@ -26,7 +27,8 @@ _CODE_SEEN_LASTS = 2.0
 class Chores:
     def __init__(self, context: Context, table: Table, alarm: Alarm) -> None:
         self._context, self._table, self._alarm = context, table, alarm
-        self._workers: dict[str, ThreadPoolExecutor] = {}
+        self._worker: ThreadPoolExecutor | None = None
+        self._notifier: Notifier | None = None
         self._pending: list[Future[None]] = []
         self._done_for: Order | None = None
         self._damaged: set[int] = set()
@@ -36,7 +38,7 @@ class Chores:
     @property
     def is_quiet(self) -> bool:
         self._pending = [each for each in self._pending if not each.done()]
-        return not self._pending
+        return not self._pending and (self._notifier is None or self._notifier.is_quiet)
 
     def do(self, order: Order, *, urgent: bool) -> None:
         """Announce what has ended, and only then let finished batches go."""
@@ -44,10 +46,15 @@ class Chores:
             return
         table, own = self._table, self._context.machine_id
         if any(row.notify for row in table.rows.values()):
-            from jobterm.actions.notify import claim_notices, send
+            from jobterm.actions.runner.notify import Notifier, claim_notices
 
-            for notice in claim_notices(self._context, table.rows, order):
-                self._later("notify", partial(send, self._context, notice))
+            self._notifier = self._notifier or Notifier(self._context, self._alarm.ring)
+            claimed = []
+            try:
+                for notice in claim_notices(self._context, table.rows, order):
+                    claimed.append(notice)
+            finally:  # what has been marked is sent, even if the next mark cannot be written
+                self._notifier.send(claimed)
         others = {row.batch_id for row in table.rows.values() if row.notify and row.machine != own}
         if finished := [batch for batch in table.finished_batches() if batch.start not in others]:
             table.retire(finished)
@@ -66,7 +73,7 @@ class Chores:
     def record_code(self, job: Job) -> None:
         """A job that is not frozen runs the code as it is when it starts."""
         if not job.place.frozen and is_work_tree(job.place.project):
-            self._later("code", partial(self._write_provenance, job))
+            self._later(partial(self._write_provenance, job))
 
     def _write_provenance(self, job: Job) -> None:
         from jobterm.backends.project.provenance import describe_code
@@ -86,11 +93,10 @@ class Chores:
                 else:
                     os.unlink(path)
 
-    def _later(self, lane: str, work: Callable[[], None]) -> None:
+    def _later(self, work: Callable[[], None]) -> None:
         from concurrent.futures import ThreadPoolExecutor
 
-        if lane not in self._workers:
-            self._workers[lane] = ThreadPoolExecutor(1, lane)
-        future = self._workers[lane].submit(work)
+        self._worker = self._worker or ThreadPoolExecutor(1, "chores")
+        future = self._worker.submit(work)
         future.add_done_callback(lambda _: self._alarm.ring())
         self._pending.append(future)

@@ -139,6 +139,7 @@ def _spawn(context: Context, lock: int) -> None:
 
     log = log_path(context)
     disk.discard([idle_path(context)])
+    context.remember_config()
     with suppress(OSError):
         disk.write(starting_path(context), b"")
         if os.path.getsize(log) > _LOG_KEPT:

@@ -12,7 +12,7 @@ from jobterm.actions.context import Context
 from jobterm.actions.runner import handle
 from jobterm.actions.runner.alarm import Alarm
 from jobterm.actions.runner.runner import Runner
-from jobterm.core.config import Config, LocalSettings, config_path, load_config
+from jobterm.core.config import Config, config_path
 from jobterm.core.errors import BadInput, JobtermError
 from jobterm.core.store import disk
 from jobterm.core.store.codec import NewerFormat
@@ -20,6 +20,7 @@ from jobterm.core.store.rowcache import signature
 
 _LINGER = 0.3  # commands in a loop then share one runner
 _RETRY_AFTER = 1.0
+_SAVING = 0.1
 
 
 def live(context: Context) -> int:
@@ -34,8 +35,9 @@ def live(context: Context) -> int:
         context.store.migrate()
     with suppress(OSError):
         disk.replace(handle.pid_path(context), b"%d\n" % os.getpid(), durable=False)
-    born, trouble, starting = _surroundings(), "", True
-    context.config = _config(context)
+    installed, trouble, starting = _version(jobterm.__file__), "", True
+    configured = _version(config_path())
+    context.config = _config(context) or context.last_good_config() or Config()
     runner = Runner(context, alarm)
     try:
         while _holds_the_lock(context):
@@ -56,39 +58,47 @@ def live(context: Context) -> int:
                 if str(error) != trouble:
                     _complain(context, "cycle", trouble := str(error))
             alarm.sleep(pause or 0)
-            if _surroundings() != born and os.path.exists(jobterm.__file__) and runner.is_quiet:
+            if _version(jobterm.__file__) not in (installed, "") and runner.is_quiet:
                 return handle.RESTART
+            if (version := _version(config_path())) != configured and _has_settled(version):
+                configured = version
+                if config := _config(context):
+                    runner.use_config(config)
         return 0
     finally:
         context.close()
 
 
-def _surroundings() -> list[str]:
-    """Differs after an upgrade, or a change to the config."""
-    found = []
-    for path in (jobterm.__file__, config_path()):
-        with suppress(OSError):
-            found.append(signature(path))
-    return found
+def _version(path: str) -> str:
+    """Differs after the file has changed, and is empty while it is missing."""
+    with suppress(OSError):
+        return signature(path)
+    return ""
 
 
-def _config(context: Context) -> Config:
-    """A config that is being edited must not lift its own limits, so the last good one stands."""
-    cache, name = context.cache, context.machine_id
+def _has_settled(config_version: str) -> bool:
+    """An editor leaves the config empty or missing for a moment."""
+    time.sleep(_SAVING)
+    return _version(config_path()) == config_version
+
+
+def _config(context: Context) -> Config | None:
+    """Read the config and keep it as the last good one. None if it has a mistake."""
     try:
-        config = load_config()
+        config = context.read_config()
     except BadInput as error:
-        _complain(context, "config", f"the runner keeps its last settings: {error}")
-        with suppress(TypeError):
-            return Config(local=LocalSettings(*cache.get("settings", name)))
-        return Config()
-    cache.put("settings", name, config.local)
-    problems.withdraw(context, "config")
+        _log(f"the last good settings hold: {error}")
+        return None
+    context.remember_config()
     return config
 
 
 def _complain(context: Context, topic: str, text: str) -> None:
     problems.report(context, topic, text)
+    _log(text)
+
+
+def _log(text: str) -> None:
     with suppress(OSError):
         print(time.strftime("%Y-%m-%d %H:%M:%S"), text, file=sys.stderr, flush=True)
 

@@ -16,6 +16,7 @@ from jobterm.backends.direct.backend import DirectBackend
 from jobterm.backends.direct.execution import claim
 from jobterm.backends.direct.host import bare_machine
 from jobterm.core import transitions
+from jobterm.core.config import LocalSettings
 from jobterm.core.errors import ActionFailed
 from jobterm.core.job import ACTIVE, ENDED, HERE, Job
 from jobterm.core.machine import Machine
@@ -45,6 +46,10 @@ class LocalJobs:
         self._machine = bare_machine(context.config.local)
         self._looked = self._remembered = float("-inf")
         self._read = time.monotonic()
+
+    def use_settings(self, settings: LocalSettings) -> None:
+        self._backend.use_settings(settings)
+        self._machine, self._looked = bare_machine(settings), float("-inf")
 
     def follow(self, table: Table, changed: Iterable[int]) -> None:
         """A job whose file is torn is tended as it was last known, until it ends."""

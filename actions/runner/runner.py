@@ -11,6 +11,7 @@ from jobterm.actions.runner.local import LocalJobs
 from jobterm.actions.runner.watchers import Watchers
 from jobterm.backends.direct.host import boot_id
 from jobterm.core import transitions
+from jobterm.core.config import Config
 from jobterm.core.job import HERE, Job, missing_features
 from jobterm.core.policy.order import Order
 from jobterm.core.policy.plan import Facts, Start, plan
@@ -43,6 +44,12 @@ class Runner:
     def is_quiet(self) -> bool:
         """Whether it can start over without cutting anything short."""
         return self._chores.is_quiet
+
+    def use_config(self, config: Config) -> None:
+        self._context.use_config(config)
+        self._local.use_settings(config.local)
+        self._watchers.nudge()
+        self._changed = True
 
     def has_news(self) -> bool:
         return self._table.is_stale() or self._context.draining != self._draining

@@ -37,6 +37,10 @@ class Watcher:
         self._hurried = True
         self._nudge.set()
 
+    def nudge(self) -> None:
+        """Work out again when the next poll is due."""
+        self._nudge.set()
+
     def has_left(self) -> bool:
         return not self._thread.is_alive()
 

@@ -56,6 +56,10 @@ class Watchers:
             for remote in hosts_of(row)
         }
 
+    def nudge(self) -> None:
+        for watcher in self._watchers.values():
+            watcher.nudge()
+
     def machines(self) -> Mapping[str, Machine | str]:
         """Each plain host as it was last seen, or why its jobs must wait."""
         found: dict[str, Machine | str] = {}

@@ -9,7 +9,8 @@ from jobterm.backends.direct.execution import Execution, script_path
 from jobterm.backends.direct.host import bare_machine
 from jobterm.backends.environment import forwarded_environment, launching_umask
 from jobterm.backends.gpus.probe import GpuProbe
-from jobterm.backends.limits import renice, ulimit_lines
+from jobterm.backends.limits import on_cpus_of, renice, ulimit_lines
+from jobterm.core.config import LocalSettings
 from jobterm.core.errors import BadInput
 from jobterm.core.job import ENDED, Job
 from jobterm.core.machine import Machine
@@ -56,6 +57,9 @@ class DirectBackend:
         self._devices: dict[int, str] = {}
         self._executions: dict[str, Execution] = {}
 
+    def use_settings(self, settings: LocalSettings) -> None:
+        self.settings = settings
+
     def refusals(self, job: Job) -> dict[str, str]:
         refusals = direct_refusals(job)
         if job.spec.remote_dir:
@@ -101,16 +105,17 @@ class DirectBackend:
             disk.make_folder(attempt_dir(job))
             # Never in place: a copy that an earlier runner started may be reading it.
             disk.replace(script_path(job), os.fsencode(run_script(job, options)), durable=False)
-            child = Popen(
-                [shell, script_path(job), str(job.attempt.number), job.attempt.token],
-                env=forwarded_environment(job, environment),
-                umask=launching_umask(environment),
-                cwd="/",
-                stdin=DEVNULL,
-                stdout=DEVNULL,
-                stderr=DEVNULL,
-                start_new_session=True,
-            )
+            with on_cpus_of(environment):
+                child = Popen(
+                    [shell, script_path(job), str(job.attempt.number), job.attempt.token],
+                    env=forwarded_environment(job, environment),
+                    umask=launching_umask(environment),
+                    cwd="/",
+                    stdin=DEVNULL,
+                    stdout=DEVNULL,
+                    stderr=DEVNULL,
+                    start_new_session=True,
+                )
         except (OSError, ValueError, BadInput) as error:
             if disk.is_full(error) and not os.path.exists(script_path(job)):
                 return Observation("queued", f"there is no room in {os.path.dirname(job.run_dir)}")

@@ -4,6 +4,7 @@ import os
 import zlib
 from functools import cache
 
+from jobterm.backends.limits import machine_cpus
 from jobterm.core.config import LocalSettings
 from jobterm.core.machine import Machine
 
@@ -61,10 +62,9 @@ def boot_id() -> str:
 
 def bare_machine(settings: LocalSettings) -> Machine:
     """This machine, with its GPUs not looked at."""
-    affinity = getattr(os, "sched_getaffinity", None)
     return Machine(
         name=host_name(),
-        cpus=settings.cpus or (len(affinity(0)) if affinity else os.cpu_count()) or 1,
+        cpus=settings.cpus or len(machine_cpus()),
         memory=os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") >> 20,
         allowed_gpus=settings.gpu_ids,
         gpu_free_below=settings.gpu_free_below,

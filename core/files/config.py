@@ -49,7 +49,11 @@ REMOTE_KEYS: Mapping[str, Key] = {
 
 
 def read_config(path: str) -> Config:
-    document = Document(path, read_text(path))
+    return parse_config(path, read_text(path))
+
+
+def parse_config(path: str, text: str) -> Config:
+    document = Document(path, text)
     table = document.table
     document.refuse_unknown(table, ("theme", "keys", "defaults", "local", "remote"))
     with document.blame("theme"):

@@ -2,6 +2,8 @@ import json
 import os
 import signal
 
+import pytest
+
 from tests.harness import blocked_on, until
 
 HOSTILE = """$(touch made) `touch made`; touch made ' " ; touch made \\ {run_dir} \x1b[31m"""
@@ -67,3 +69,57 @@ def test_a_failing_hook_is_reported_and_harms_no_job(jobterm, webhook):
     assert "job 1" in said and "exit code 3. no mail server" in said
     assert "job 2" in said and "500" in said and "hush" not in said
     assert jobterm.states() == ["done", "done"] and len(webhook.told) == 1
+
+
+def test_a_stalled_hook_holds_up_no_other_and_no_change_of_the_config(jobterm, webhook):
+    jobterm.configure(local="cpus = 1")
+    jobterm.sh("true", "--notify", f"{webhook.url}/stalled")
+    until(lambda: webhook.asked)
+    jobterm.sh("true", "--notify", webhook.url)
+    until(lambda: webhook.told)
+    jobs = [jobterm.sh(blocked_on("go")) for _ in range(2)]
+    jobterm.reaches(jobs[0], "running")
+    jobterm.configure(local="cpus = 2")
+    jobterm.reaches(jobs[1], "running")
+    assert len(webhook.told) == 1 and "notify" not in jobterm("ls").stderr  # it is still stalled
+    webhook.go_on.set()
+    until(lambda: len(webhook.told) == 2)
+
+
+def test_a_busy_webhook_is_tried_again_when_it_asks(jobterm, webhook):
+    webhook.refusals += [(429, {"Retry-After": "2"})]
+    jobterm.sh("false", "--notify", webhook.url)
+    at_rest(jobterm)
+    assert [each["event"] for each in webhook.told] == ["failure", "end"]
+    assert webhook.asked[1][1] - webhook.asked[0][1] >= 2
+    assert "notify" not in jobterm("ls").stderr
+
+
+@pytest.mark.parametrize(("code", "path"), [(301, "/new"), (308, "/new"), (302, "/old/")])
+def test_a_webhook_that_has_moved_gets_the_post(jobterm, webhook, code, path):
+    webhook.refusals += [(code, {"Location": path})]
+    jobterm.sh("true", "--notify", f"{webhook.url}/old")
+    at_rest(jobterm)
+    assert [asked for asked, _ in webhook.asked] == ["/old", path]
+    assert [each["event"] for each in webhook.told] == ["end"]
+
+
+def test_a_burst_of_failures_is_folded_and_none_is_left_out(jobterm, webhook):
+    ids = jobterm.ids("run", "--notify", webhook.url, "--sweep", "n=1..200", "--", "false", "{n}")
+    at_rest(jobterm)
+    *failures, end = webhook.told
+    assert len(webhook.told) <= 12 and end["text"].endswith("has ended: 200 failed")
+    assert sorted(each["id"] for post in failures for each in post["notices"]) == ids
+    biggest = max(failures, key=lambda post: len(post["notices"]))
+    assert biggest["text"].startswith(f"jobterm: {len(biggest['notices'])} jobs failed: ")
+
+
+def test_what_a_log_says_pings_nobody(jobterm, webhook):
+    said = "<!channel> & @everyone [a](b)"
+    jobterm.write("fail.py", f"raise ValueError({said!r})")
+    jobterm.sh("python fail.py", "--notify", webhook.url)
+    at_rest(jobterm)
+    post = webhook.told[0]
+    assert "&lt;!channel&gt; &amp; @\u200beveryone [a](b)" in post["text"]
+    assert "\\<!channel> & @\u200beveryone \\[a](b)" in post["content"]
+    assert said in post["reason"] and post["allowed_mentions"] == {"parse": []}

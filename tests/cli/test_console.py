@@ -6,7 +6,7 @@ from tests.cli.terminal import Terminal
 from tests.harness import blocked_on, until
 
 
-@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGINT, signal.SIGHUP])
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT])
 def test_a_signal_closes_a_busy_console_and_the_job_goes_on(jobterm, ending):
     jobterm.sh(blocked_on("go"), "--name", "patient")
     jobterm.reaches(1, "running")

@@ -5,6 +5,8 @@ import sys
 import tomllib
 from pathlib import Path
 
+import pytest
+
 from tests.harness import blocked_on, until
 
 ECHO_ARGV = [sys.executable, "-c", "import json, sys; print(json.dumps(sys.argv[1:]))"]
@@ -42,6 +44,24 @@ def test_each_launch_keeps_its_own_ulimit_and_nice(jobterm):
     from_a_shell_with("ulimit -S -n 900; ulimit -S -s 4000; nice -n 3", report)
     jobterm("wait", 2)
     assert jobterm.log(2).split() == ["900", "4000", str(min(os.nice(0) + 3, 19)), "0"]
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="it takes two CPUs")
+def test_each_launch_keeps_its_own_cpu_mask(jobterm):
+    def pinned_to(cpu):
+        return {"preexec_fn": lambda: os.sched_setaffinity(0, [cpu])}
+
+    cpus = sorted(os.sched_getaffinity(0))
+    report = "python -c 'import os; print(sorted(os.sched_getaffinity(0)))'"
+    jobterm.configure(local="")
+    first = jobterm.sh(f"{report}; {blocked_on('go')}", **pinned_to(cpus[0]))  # starts the runner
+    other, wide = jobterm.sh(report, **pinned_to(cpus[1])), jobterm.sh(report, "--cpus", 2)
+    jobterm("wait", "--timeout", "60s", other)
+    jobterm.write("go")
+    jobterm("wait", "--timeout", "60s", first, wide)
+    assert [jobterm.log(job) for job in (first, other, wide)] == [
+        f"{mask}\n" for mask in (cpus[:1], cpus[1:2], cpus)
+    ]
 
 
 def test_a_queue_file_gives_cwd_setup_env_log_and_parameters(jobterm):
