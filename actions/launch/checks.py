@@ -37,6 +37,10 @@ def check_jobs(
                 notes += _verdict(job, _host_as_seen(context, job, Site(host)), where)
     for job in {work_dir(job, lasting=True): job for job in jobs if not job.remote}.values():
         notes += _check_folder(job, job.step > jobs[0].step or bool(job.after_ids), where)
+    if frozen := [job for job in _one_of_each_kind(jobs) if job.place.frozen]:
+        from jobterm.actions.launch.unfrozen import unfrozen_notes
+
+        notes += unfrozen_notes(frozen)
     return list(dict.fromkeys(notes))
 
 

@@ -23,6 +23,7 @@ class Placer:
         self._site = cache(self._find_site)
         self._place = cache(self._find_place)
         self._copies: dict[tuple[str, str], str] = {}
+        self._own_projects: dict[tuple[int, Place, str], str] = {}
 
     def placed(self, job: Job) -> Job:
         """`job.backend` may be empty, for the machine's default."""
@@ -32,6 +33,8 @@ class Placer:
         frozen = (spec.snapshot or bool(remote)) and not spec.remote_dir
         cwd, remote_dir = fill(spec.cwd, job.params), fill(spec.remote_dir, job.params)
         place = self._place(remote, job.place.base, cwd, remote_dir, frozen)
+        if frozen and (folder := self._own_project(job._replace(place=place))):
+            place = self._place(remote, job.place.base, cwd, remote_dir, frozen, folder)
         if len(spec.hosts) > 1:
             folders = [
                 folders_of(self._context, each, offline=self._offline) for each in spec.hosts
@@ -49,10 +52,22 @@ class Placer:
             remote, backend or usual or next(iter(known.schedulers if known else ()), DIRECT)
         )
 
-    def _find_place(self, remote: str, base: str, cwd: str, remote_dir: str, frozen: bool) -> Place:
+    def _own_project(self, job: Job) -> str:
+        """The job's folder, if it must be copied alone as the project around it ignores it."""
+        key = (id(job.spec), job.place, fill(job.spec.cwd, job.params))
+        if key not in self._own_projects:
+            from jobterm.actions.launch.unfrozen import own_project
+
+            self._own_projects[key] = own_project(job)
+        return self._own_projects[key]
+
+    def _find_place(
+        self, remote: str, base: str, cwd: str, remote_dir: str, frozen: bool, project: str = ""
+    ) -> Place:
         home, root = folders_of(self._context, remote, offline=self._offline)
         folder = os.path.normpath(os.path.join(base, expand_home(cwd, home)))
-        project = find_project(folder if os.path.isdir(folder) and not remote_dir else base)
+        inside = folder if os.path.isdir(folder) and not remote_dir else base
+        project = project or find_project(inside)
         place = Place(base=base, project=project, source_dir=project, root=root, home=home)
         if remote_dir:
             there = os.path.normpath(os.path.join(home, expand_home(remote_dir, home)))

@@ -32,6 +32,30 @@ def kept_paths(project: str, skipped: Collection[str], prefix: str = "") -> Iter
                 yield from kept_paths(project, skipped, path + "/")  # a submodule
 
 
+def is_ignored(project: str, path: str) -> bool:
+    """Whether ignore rules keep a file, or a folder and all it holds, out of the project's copy."""
+    steps = path.split("/")
+    for depth in range(len(steps) - 1, 0, -1):
+        if is_work_tree(submodule := os.path.join(project, *steps[:depth])):
+            outer, inner = "/".join(steps[:depth]), "/".join(steps[depth:])
+            return is_ignored(project, outer) or is_ignored(submodule, inner)
+    if is_work_tree(project):
+        is_folder = os.path.isdir(os.path.join(project, path))
+        asked = ["--cached", "--others", "--exclude-standard", *["--directory"] * is_folder]
+        # Git names an untracked folder that is not ignored even if it is empty.
+        if (listed := git.list_files(project, *asked, "--", f":(literal){path}")) is not None:
+            return not listed
+    rules: _Rules = []
+    prefix = ""
+    for step in steps:
+        if os.path.isfile(file := os.path.join(project, prefix, ".gitignore")):
+            rules.insert(0, (prefix, _read_rules(file)))
+        prefix += step + "/" * os.path.isdir(os.path.join(project, prefix, step))
+        if _is_ignored(prefix, rules):
+            return True
+    return False
+
+
 def _ask_git(folder: str) -> list[str] | None:
     files = git.list_files(folder, "--cached", "--others", "--exclude-standard")
     # Only this form names empty folders, which a job may expect to write in.

@@ -4,13 +4,23 @@ import os
 
 
 def find_project(cwd: str) -> str:
-    """The root of the git work tree around `cwd`, else `cwd` itself."""
+    """The root of the git work tree around `cwd`, else `cwd` itself.
+
+    A repository at the home folder holds dotfiles and credentials, so the search stops below it.
+    """
     folder = cwd = os.path.abspath(cwd)
     while not is_work_tree(folder):
         folder, name = os.path.split(folder)
-        if not name:
+        if not name or is_home(folder) or is_home(os.path.join(folder, name)):
             return cwd
     return folder
+
+
+def is_home(folder: str) -> bool:
+    try:
+        return os.path.samefile(folder, os.path.expanduser("~"))
+    except OSError:
+        return False
 
 
 def is_work_tree(folder: str) -> bool:

@@ -7,6 +7,7 @@ from jobterm.backends import shell
 from jobterm.backends.environment import TOKEN_VARIABLE
 from jobterm.backends.script.options import ScriptOptions
 from jobterm.backends.script.ranks import AWAIT_GO, AWAIT_MASTER
+from jobterm.backends.script.redirect import Redirect
 from jobterm.backends.script.sh_files import shell_file
 from jobterm.core.job import Job
 from jobterm.core.placeholders import variable
@@ -28,7 +29,8 @@ def command_lines(job: Job, options: ScriptOptions) -> str:
     """Shell lines that end in `exec`. They run in a subshell, with the log as their output."""
     values = known_values(job)
     extra: dict[str, str] = {}
-    start = _start(job, values, extra, gate=AWAIT_GO if options.rank else "")
+    redirect = Redirect(job, values)
+    start = _start(job, values, extra, redirect, gate=AWAIT_GO if options.rank else "")
     return (
         (f". {quote(options.env_file)} || exit 1\n" if options.env_file else "")
         + options.limits
@@ -42,6 +44,7 @@ def command_lines(job: Job, options: ScriptOptions) -> str:
         + _newest_checkpoint(job, values)
         + _assignments(job.spec.env, values)
         + _resume_arguments(job, values)
+        + redirect.preamble()
         + shell_file("become")
         + start
     )
@@ -89,19 +92,22 @@ def _resume_arguments(job: Job, values: Mapping[str, str]) -> str:
     return "set --\n" + _on_resume(job, lines)
 
 
-def _start(job: Job, values: Mapping[str, str], extra: dict[str, str], gate: str) -> str:
+def _start(
+    job: Job, values: Mapping[str, str], extra: dict[str, str], redirect: Redirect, gate: str
+) -> str:
     """`setup` runs on the machine, and a container's own inside it. `gate` comes after both."""
     command = job.spec.command
     if isinstance(command, str):
-        code, arguments = shell.code(command, values, extra), '"$@"'
+        code, arguments = shell.code(redirect.code(command), values, extra), '"$@"'
     else:
-        words = ['"$@"' if w == shell.RESUME_ARGS else shell.word(w, values) for w in command]
+        words = redirect.words(command)
         code, arguments = _EXEC, " ".join(words) + ("" if shell.RESUME_ARGS in command else ' "$@"')
 
     def prepared(setup: str, then: str) -> str:
-        return _setup(shell.code(setup, values, extra)) + then
+        return _setup(shell.code(redirect.code(setup), values, extra)) + then
 
-    last = gate + code
+    # `setup` may have changed the search paths, and a container has its own.
+    last = (redirect.search_paths() if job.spec.setup or job.spec.container else "") + gate + code
     if job.spec.container:
         from jobterm.backends.script.container import in_container
 

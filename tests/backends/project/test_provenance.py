@@ -46,3 +46,21 @@ def test_a_huge_diff_is_cut_and_says_so(project, monkeypatch):
     diff = describe_code(str(project)).diff
     assert len(diff) < 1100
     assert b"cut here" in diff
+
+
+def test_untracked_code_is_recorded_within_a_limit(project, tmp_path, monkeypatch):
+    monkeypatch.setenv("JOBTERM_HOME", str(project / "state"))
+    write(project, {".gitignore": "ignored.py"})
+    commit_all(project)
+    code = {"model.py": "a\n\nb\n", 'new/it\'s "é".sh': "no end", "empty.py": "", "c.yaml": "\r\n"}
+    others = ["ignored.py", "out.csv", ".env", "state/a.toml", "runs/20260101_000000_1_a/job.toml"]
+    write(project, code | dict.fromkeys(others, "x") | {"huge.py": "#" * (2 << 20)})
+    diff = describe_code(str(project)).diff
+    assert b"too large to record: huge.py" in diff
+
+    git(tmp_path, "clone", "-q", str(project), "clone")
+    write(tmp_path, {"patch": diff})
+    clone = tmp_path / "clone"
+    git(clone, "apply", "../patch")
+    assert {name: (clone / name).read_bytes().decode() for name in code} == code
+    assert not any((clone / name).exists() for name in [*others, "huge.py"])

@@ -1,0 +1,1 @@
+"""Goes on the PYTHONPATH of a frozen job."""

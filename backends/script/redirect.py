@@ -1,0 +1,105 @@
+"""The part of the run script that leads a job from the project's code to its frozen copy.
+
+Only ways to code are redirected: programs, search paths and Python's imports. Any other absolute
+path may be data or a result, and keeps its meaning.
+"""
+
+import os
+import re
+import zlib
+from collections.abc import Mapping, Sequence
+from functools import cache
+from shlex import quote
+
+from jobterm.backends import shell
+from jobterm.backends.script.programs import assignments, inner_code, programs, simple_commands
+from jobterm.backends.script.sh_files import shell_file
+from jobterm.core.job import Job
+from jobterm.core.placeholders import fill
+from jobterm.core.resolve import expand_home
+
+_SETS_PATH = "PYTHONPATH="
+
+
+@cache
+def _hook() -> str:
+    with open(os.path.join(os.path.dirname(__file__), "hook/sitecustomize.py")) as file:
+        return file.read()
+
+
+def _hook_before(assignment: str) -> str:
+    """What keeps the hook on a PYTHONPATH that the command sets. An empty entry would mean `.`."""
+    return '"$JOBTERM__PYTHON"' + ":" * (assignment != _SETS_PATH)
+
+
+class Redirect:
+    """Rewrites one job's commands. For a job that is not frozen, it changes nothing."""
+
+    def __init__(self, job: Job, values: Mapping[str, str]) -> None:
+        self._job, self._values, self._frozen = job, values, bool(job.place.frozen)
+        self._programs: list[str] = []
+
+    def words(self, command: Sequence[str]) -> list[str]:
+        """An argv as shell words."""
+        words = [
+            '"$@"' if word == shell.RESUME_ARGS else shell.word(word, self._values)
+            for word in command
+        ]
+        if not self._frozen:
+            return words
+        texts = [fill(word, self._values) for word in command]
+        for at in programs(texts):
+            if texts[at].startswith("/"):
+                words[at] = self._frozen_program(command[at])
+        for at in assignments(texts):
+            if command[at].startswith(_SETS_PATH):
+                rest = shell.word(command[at].removeprefix(_SETS_PATH), self._values)
+                words[at] = _SETS_PATH + _hook_before(texts[at]) + rest
+        if (inner := inner_code(texts)) is not None:
+            words[inner] = shell.word(self.code(command[inner]), self._values)
+        return words
+
+    def code(self, code: str) -> str:
+        """Shell code, with its placeholders still in it."""
+        edits = []
+        for words in simple_commands(code) if self._frozen else ():
+            texts = [fill(word.text, self._values) for word in words]
+            for at in programs(texts):
+                word = words[at]
+                if texts[at].startswith(("/", "~/")) and not re.search(r"[$`*?\[]", word.text):
+                    program = expand_home(word.text, self._job.place.home)
+                    edits.append((word.start, word.end, self._frozen_program(program)))
+            for word in (words[at] for at in assignments(texts)):
+                if code.startswith(_SETS_PATH, word.start):
+                    value = word.start + len(_SETS_PATH)
+                    edits.append((value, value, _hook_before(word.text)))
+        for start, end, text in sorted(edits, reverse=True):
+            code = code[:start] + text + code[end:]
+        return code
+
+    def _frozen_program(self, path: str) -> str:
+        """A shell word. Only the job's machine can tell whether the copy has that file."""
+        self._programs.append(path)
+        return f'"$JOBTERM__PROGRAM_{len(self._programs)}"'
+
+    def search_paths(self) -> str:
+        return shell_file("redirect") + "redirect_search_paths\n" if self._frozen else ""
+
+    def preamble(self) -> str:
+        """Lines to run first, once every command has been rewritten."""
+        if not self._frozen:
+            return ""
+        place, spec = self._job.place, self._job.spec
+        shared = quote(f"{place.root}/python/{zlib.crc32(_hook().encode()):08x}")
+        # Neither a container nor HTCondor's scratch folder reaches jobterm's own folder.
+        folders = ("" if spec.container or spec.remote_dir else shared) + ' "$jobterm_here/python"'
+        return (
+            shell.exports({"JOBTERM__PROJECT": place.project, "JOBTERM__COPY": place.frozen})
+            + shell_file("redirect")
+            + f"install_hook {quote(_hook())} {folders}\nredirect_search_paths\n"
+            + "".join(
+                f"find_frozen {shell.word(path, self._values)}\n"
+                f'export JOBTERM__PROGRAM_{number}="$_frozen"\n'
+                for number, path in enumerate(self._programs, 1)
+            )
+        )
