@@ -23,6 +23,15 @@ PACKAGE = {
 }
 IMPORT = "import speech.built, speech.model; print(speech.model.WORD)"
 
+FINDER = """
+import importlib.util, sys
+class Finder:
+    def find_spec(name, path=None, target=None):
+        if name in MAPPING:
+            return importlib.util.spec_from_file_location(name, MAPPING[name] + "/__init__.py")
+sys.meta_path.append(Finder)
+"""
+
 
 @pytest.fixture
 def project(jobterm, tmp_path):
@@ -56,10 +65,8 @@ def environment(folder, checkout, style):
     packages = sysconfig.get_path("purelib", "venv", {"base": folder})
     files = {"__editable__.speech.pth": f"{checkout}/src\n"}
     if style == "finder":
-        from setuptools.command.editable_wheel import _finder_template
-
-        finder = _finder_template("speech", {"speech": f"{checkout}/src/speech"}, {})
-        start = "import __editable___speech_finder; __editable___speech_finder.install()\n"
+        finder = f"MAPPING = {{'speech': '{checkout}/src/speech'}}\n{FINDER}"
+        start = "import __editable___speech_finder\n"
         files = {"__editable___speech_finder.py": finder, "__editable__.speech.pth": start}
     write(folder / packages, files)
     return f"{folder}/bin/python"
@@ -119,6 +126,12 @@ def test_absolute_data_and_results_stay_the_real_ones(jobterm, project):
     write(project, {"data": "new"})
     assert printed(jobterm, ids) == ["", ""]
     assert jobterm.read("a.py") == jobterm.read("b.py") == "new"
+
+
+def test_debug_runs_the_frozen_code_too(jobterm, project):
+    job = held(jobterm, "--", "python", "-c", IMPORT, env={"PYTHONPATH": f"{project}/src"})
+    edit(project)
+    assert jobterm("debug", job).stdout == "launched\n"
 
 
 def test_the_machines_own_sitecustomize_still_runs(jobterm, project, tmp_path):
