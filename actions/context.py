@@ -36,7 +36,8 @@ _JOBS_REMEMBERED_FOR = 300.0  # seconds; several polls, after which the ended on
 class Context:
     """Safe to share between threads. With no prompter, nothing asks the user anything.
 
-    Given `warn`, a mistake in the config is told to it, and the last good settings hold.
+    `warn` tells the user something at once. Given it, a config with a mistake is only warned of,
+    and the last good settings hold.
     """
 
     def __init__(
@@ -71,6 +72,10 @@ class Context:
                 raise
             self._warn(f"the last good settings hold until the config is mended: {error}")
             return last
+
+    def warn(self, text: str) -> None:
+        if self._warn:
+            self._warn(text)
 
     def read_config(self) -> Config:
         """Read the config file as it is now. Raises if it has a mistake."""

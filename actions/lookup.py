@@ -1,13 +1,17 @@
 """From what a user types for JOBS to the jobs that it means."""
 
+import os
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from functools import cache
 
 from jobterm.actions.board import Board
 from jobterm.actions.context import Context
+from jobterm.backends.project.root import find_project, is_work_tree
 from jobterm.core.errors import ActionFailed, BadInput, JobtermError, did_you_mean
 from jobterm.core.job import BACKENDS, LIVE, Job, Site
+from jobterm.core.resolve import is_inside
 from jobterm.core.rows import Row
 from jobterm.core.store.store import NoSuchJob
 
@@ -38,7 +42,40 @@ def _keys(board: Board, word: str, remote: str | None) -> list[str]:
         from jobterm.actions.scheduler_ids import find_in_scheduler
 
         return [row.key for row in find_in_scheduler(board, word, remote)]
-    return [str(each) for each in (_last(board) if word == "last" else _named(board, word))]
+    here = _CurrentProject()
+    rows = _last(board) if word == "last" else _named(board, word, here)
+    if not any(map(here.has, rows)):
+        ids = spelled_ids(row.id for row in rows)
+        board.context.warn(f"'{word}' means {ids}, in another project: {rows[-1].project}")
+    return [row.key for row in rows]
+
+
+class _CurrentProject:
+    """Tells whether a job belongs to the project that the command was typed in."""
+
+    def __init__(self) -> None:
+        self._of = cache(lambda folder: os.path.realpath(find_project(folder)))
+        self._own = ""
+        with suppress(OSError):  # the folder may have been deleted
+            self._own = self._of(os.getcwd())
+
+    def distance(self, row: Row) -> int | None:
+        """0 for this project, and None for another.
+
+        Without git, nothing marks a project's top, so a folder above this one may be it: the
+        distance is how far above.
+        """
+        projects = {self._of(folder) for folder in (row.project, row.launched_in) if folder}
+        if self._own in projects:
+            return 0
+        above = {each for each in projects if is_inside(self._own, each)}
+        above -= {"/", self._of(os.path.expanduser("~"))}
+        if not above or is_work_tree(self._own):
+            return None
+        return len(self._own) - max(map(len, above))
+
+    def has(self, row: Row) -> bool:
+        return self.distance(row) is not None
 
 
 def _ids(board: Board, word: str) -> list[int]:
@@ -69,18 +106,28 @@ def _newest_first(board: Board) -> Iterable[list[Row]]:
             yield [table.rows[i] for batch in some for i in batch if i in table.rows]
 
 
-def _last(board: Board) -> list[int]:
+def _last(board: Board) -> list[Row]:
     for rows in _newest_first(board):
         if rows:
-            return [row.id for row in _launch_of(board, rows[-1], rows)]
+            return _launch_of(board, rows[-1], rows)
     raise NoSuchJob("there is no job yet; `jobterm run -- COMMAND` queues one")
 
 
-def _named(board: Board, name: str) -> list[int]:
-    _refuse_rivals(name, [r for r in board.table.rows.values() if _answers_to(r, name)])
+def _named(board: Board, name: str, here: _CurrentProject) -> list[Row]:
+    """Find the current project's latest launch of a name, or else any project's."""
+    found: list[Row] = []
     for rows in _newest_first(board):
-        if matches := [row for row in rows if _answers_to(row, name)]:
-            return [r.id for r in _launch_of(board, matches[-1], matches) if _answers_to(r, name)]
+        found += (row for row in reversed(rows) if _answers_to(row, name))
+        if any(here.distance(row) == 0 for row in found):
+            break
+    latest: Row | None
+    if own := [row for row in found if here.has(row)]:
+        latest = min(own, key=lambda row: here.distance(row) or 0)
+    else:
+        _refuse_rivals(name, found[::-1])
+        latest = found[0] if found else None
+    if latest:
+        return [row for row in _launch_of(board, latest, found[::-1]) if _answers_to(row, name)]
     known = {each for row in board.table.rows.values() for each in (row.name, row.batch)}
     hint = did_you_mean(name, [*known, "last"]) or " `jobterm ls --all` lists them."
     raise NoSuchJob(f"no job or batch is named '{name}'.{hint}")

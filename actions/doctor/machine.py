@@ -56,7 +56,8 @@ def _error_of(check: Callable[[], object]) -> str:
 def _holds_a_secret(config: Config) -> bool:
     tables = [config.defaults, *(remote.defaults for remote in config.remotes.values())]
     return any(
-        "://" in str(keys.get("notify")) or any(map(is_secret, keys.get("env", ())))
+        "://" in str(keys.get("notify"))
+        or any(is_secret(name, str(value)) for name, value in keys.get("env", {}).items())
         for keys in tables
     )
 

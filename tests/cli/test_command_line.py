@@ -55,7 +55,8 @@ def test_jobs_are_named_by_id_range_name_or_last(jobterm):
     assert "no job 7" in jobterm("ls", "7", code=2).stderr
     assert "means 2 jobs" in jobterm("show", "queue", code=2).stderr
     jobterm.launch(queue, "--hold", name="elsewhere/queue.toml")
-    assert "live in 2 projects (1-4 in" in jobterm("cancel", "queue", code=2).stderr
+    assert [job["id"] for job in jobterm.jobs("queue")] == [3, 4]
+    assert "live in 2 projects (1-4 in" in jobterm("cancel", "queue", code=2, cwd="/").stderr
 
 
 def test_ls_keeps_to_the_latest_ended_jobs_and_shows_names_as_text(jobterm):
