@@ -7,6 +7,7 @@ from jobterm.actions.details import masked_value
 from jobterm.core.config import Config
 from jobterm.core.files.changes import written_keys
 from jobterm.core.files.kinds import CONDITIONS
+from jobterm.core.files.values import texts
 from jobterm.core.job import DIRECT, Job
 from jobterm.core.resolve import filled, work_dir
 from jobterm.core.secrets import MASK, is_secret
@@ -56,7 +57,9 @@ def without_secrets(keys: dict[str, Any], notes: list[str]) -> dict[str, Any]:
 def masked(key: str, value: Any, notes: list[str]) -> Any:
     safe = masked_value(value)
     if key == "sweep" and isinstance(value, dict):
-        safe = {name: MASK if is_secret(name) else axis for name, axis in safe.items()}
+        for name, axis in value.items():
+            if any(is_secret(name, each) for each in texts(axis)):
+                safe[name] = MASK
     if safe != value:
         notes.append(f"a secret in {key} became {MASK}: put it back before launching")
     return safe

@@ -1,7 +1,10 @@
 import csv
 import io
+from pathlib import Path
 
 import pytest
+
+from tests.harness import blocked_on, until
 
 QUEUE = """
     [params]
@@ -50,3 +53,52 @@ def test_a_skipped_point_stands_for_the_job_that_made_its_result(jobterm):
     jobterm.launch(queue, "--sweep", "seed=1..3", "--wait")
     found = [(job["id"], job["metrics"]["loss"]) for job in jobterm.json("results", "train")]
     assert found == [(1, 1), (2, 2), (5, 3)]
+
+
+@pytest.mark.parametrize("lines", [1500, 40_000])
+def test_the_last_value_is_found_behind_any_number_of_other_lines(jobterm, lines):
+    chatter = f"yes 'writing one more shard of the predictions to the disk' | head -n {lines}"
+    jobterm.sh(f"echo val_acc=0.1; {blocked_on('go')}; echo val_acc=0.95; {chatter}")
+    until(lambda: "val_acc" in "".join(map(Path.read_text, jobterm.home.glob("cache/digests/*"))))
+    jobterm.write("go")
+    assert jobterm.reaches(1)["metrics"] in ({"val_acc": 0.95}, {})
+    assert jobterm.json("results", 1)[0]["metrics"] == {"val_acc": 0.95}
+    assert jobterm.job(1)["metrics"] == {"val_acc": 0.95}
+
+
+@pytest.mark.parametrize("backend", ["direct", "slurm", "condor"])
+def test_the_last_value_is_found_far_back_in_a_remote_log(jobterm, cluster, remote_folder, backend):
+    jobterm.use_cluster(cluster.ssh_config, more=f'root = "{remote_folder}"')
+    code = "echo val_acc=0.1; echo val_acc=0.95; yes 'one more shard' | head -n 40000"
+    jobterm.sh(code, "--remote=cluster", f"--backend={backend}", "--wait")
+    assert jobterm.json("results", 1)[0]["metrics"] == {"val_acc": 0.95}
+
+
+def test_masking_changes_no_grouping(jobterm):
+    sweeps = ["cls_token=true,false", "sort_key=length", "hf_token=hf_first,hf_second"]
+    jobterm("run", "--wait", *(f"--sweep={each}" for each in sweeps), "--", "echo", "loss=1")
+    groups = jobterm.json("results", "1-4", "--group-by", "cls_token,sort_key")
+    assert [(each["params"], each["ids"]) for each in groups] == [
+        ({"cls_token": "true", "sort_key": "length"}, [1, 2]),
+        ({"cls_token": "false", "sort_key": "length"}, [3, 4]),
+    ]
+    groups = jobterm.json("results", "1-4", "--group-by", "hf_token")
+    assert [(each["params"], each["ids"]) for each in groups] == [
+        ({"hf_token": "***"}, [1, 3]),
+        ({"hf_token": "***"}, [2, 4]),
+    ]
+
+
+def test_a_pattern_that_backtracks_on_padded_lines_holds_up_nothing(jobterm):
+    lines = "for n in $(seq 20); do printf '%-200s\\n' \"acc $n%\"; done"
+    jobterm.sh(lines, r"--metrics=.*\s*(?P<name>.*)\s+(?P<value>[0-9.]+)%", "--wait")
+    jobterm("run", "--wait", "--", "true")
+    assert jobterm.states() == ["done", "done"]
+
+
+def test_a_pattern_that_would_take_hours_is_dropped_with_a_warning(jobterm):
+    lines = f"for n in $(seq 20); do echo {'a' * 400}1a; done; {blocked_on('never')}"
+    jobterm.sh(lines, r"--metrics=.*a.*a.*a.*a.*(?P<x>\d)\b")
+    until(lambda: "takes too long, and is dropped" in jobterm("ls").stderr)
+    jobterm("cancel", 1)
+    jobterm.reaches(1, "cancelled")
