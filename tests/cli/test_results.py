@@ -97,8 +97,8 @@ def test_a_pattern_that_backtracks_on_padded_lines_holds_up_nothing(jobterm):
 
 
 def test_a_pattern_that_would_take_hours_is_dropped_with_a_warning(jobterm):
-    lines = f"for n in $(seq 20); do echo {'a' * 400}1a; done; {blocked_on('never')}"
-    jobterm.sh(lines, r"--metrics=.*a.*a.*a.*a.*(?P<x>\d)\b")
+    lines = f"for n in $(seq 20); do echo {'a' * 80}b; done; {blocked_on('never')}"
+    jobterm.sh(lines, "--metrics=(?P<x>(a|aa)+)$")
     until(lambda: "takes too long, and is dropped" in jobterm("ls").stderr)
     jobterm("cancel", 1)
     jobterm.reaches(1, "cancelled")

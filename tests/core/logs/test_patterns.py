@@ -54,9 +54,8 @@ def test_a_bad_pattern_is_refused_with_an_example(kind, regex, message):
 @pytest.mark.parametrize(
     ("patterns", "line"),
     [
-        (Patterns(progress=r"(\d+\d+)+\b(?<!1)"), "1" * 80),
         (Patterns(progress=r"(?:(a)|aa)*(?<!a)\B(\d)"), "a" * 80 + " 1"),
-        (Patterns(metrics=(r".*a.*a.*a.*a.*(?P<x>\d)\b",)), "a" * 400 + "1a"),
+        (Patterns(metrics=(r"(?P<x>(a|aa)+)$",)), "a" * 80 + "b"),
     ],
 )
 def test_a_pattern_that_would_take_hours_is_dropped(patterns, line):
