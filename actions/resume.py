@@ -7,8 +7,11 @@ from jobterm.actions import control, editing
 from jobterm.actions.context import Context, Progress
 from jobterm.actions.done import Done
 from jobterm.actions.launch.checks import check_jobs
+from jobterm.actions.launch.existing_results import some_paths
+from jobterm.actions.launch.freezing import by_copy, has_changed
 from jobterm.actions.launch.refreezing import Code, CodeChanged, with_code
 from jobterm.actions.live_jobs import rows_in_batches
+from jobterm.actions.lookup import spelled_ids
 from jobterm.actions.runner.handle import wake
 from jobterm.actions.sites.news import catch_up_with, read_again
 from jobterm.backends.direct.host import host_name
@@ -18,6 +21,7 @@ from jobterm.core.files.changes import as_changed, with_flags
 from jobterm.core.files.keys import Keys
 from jobterm.core.files.queuefile import find_step
 from jobterm.core.job import ACTIVE, ENDED, SUCCEEDED, UNSUCCESSFUL, WAITING, Job
+from jobterm.core.resolve import filled
 from jobterm.core.rows import Row
 from jobterm.core.spec import EMPTY
 
@@ -29,11 +33,15 @@ class Resumption(NamedTuple):
     fresh: bool = False
     code: Code = ""
     flags: Keys = EMPTY
+    rerun: bool = False  # the jobs that succeeded too
+    dry_run: bool = False
 
 
 def resume(
     context: Context, rows: Sequence[Row], how: Resumption, on_progress: Progress | None = None
 ) -> Done:
+    if how.rerun and how.start_from:
+        raise BadInput("--rerun is for just these jobs, and --start-from for whole steps: drop one")
     scheduled = (row.id for row in rows if row.id and row.site.scheduled)
     if catch_up_with(context, rows_in_batches(context, scheduled)):
         rows = read_again(context, rows)
@@ -42,8 +50,11 @@ def resume(
         return _run_again(context, rows, how, on_progress)
     rest = [row for row in rows if row.id and row.holder != "scheduler"]
     again = Done.of([], {})
-    if any(row.state in UNSUCCESSFUL for row in rest):  # first, as it may ask which code to use
+    wanted = ENDED if how.rerun else UNSUCCESSFUL
+    if any(row.state in wanted for row in rest):  # first, as it may ask which code to use
         again = _run_again(context, rest, how, on_progress)
+    if how.dry_run:
+        return again.plus(Done.of(stalled, {}))
     return again.plus(_edit_and_release(context, stalled, how.flags))
 
 
@@ -57,16 +68,21 @@ def _run_again(
         return refusal.plus(_run_again(context, own, how, on_progress)) if own else refusal
     batches = rows_in_batches(context, (row.id for row in rows))
     due = _from_step(batches, how.start_from) if how.start_from else _unfinished(rows, batches)
+    if how.rerun:
+        due = sorted([*due, *(r for r in rows if r.state in SUCCEEDED)], key=lambda row: row.id)
     if not due:
         return Done.of([], _nothing_to_do(rows))
     asked = {row.id for row in rows}
     added = [row for row in due if row.id not in asked and not how.start_from]
     jobs, notes = _with_new_keys(context, due, how.flags, unchanged={row.id for row in added})
+    notes += _overwritten(jobs, how)
+    notes += [f"{row.id} {row.label} is resumed too, as it must come first" for row in added[:5]]
+    if how.dry_run:
+        return Done.of(due, {}, notes + _code_to_choose(context, jobs, batches, how.code))
     if any(job.place.frozen for job in jobs):
         jobs, remarks = with_code(context, jobs, batches, how.code, on_progress)
         notes += remarks
     jobs = _requeue(context, jobs, how, batches)
-    notes += [f"{row.id} {row.label} is resumed too, as it must come first" for row in added[:5]]
     if not any(job.site.scheduled for job in jobs):
         return Done.of(due, {}, notes)
     from jobterm.actions.sites.retaking import needing, take_back
@@ -75,6 +91,35 @@ def _run_again(
     take_back(context, needing(context, due))
     submitted = submit(context, jobs)
     return Done.of(due, submitted.refused, notes + submitted.notes)
+
+
+def _overwritten(jobs: Sequence[Job], how: Resumption) -> list[str]:
+    """Says which results the jobs that have succeeded, or start afresh, will write over."""
+    afresh = [j for j in jobs if j.state in SUCCEEDED or (how.fresh and j.attempt.started)]
+    named = [
+        filled(job, path)
+        for job in afresh
+        for path in (job.spec.creates, *job.spec.outputs, job.spec.checkpoint)
+        if path
+    ]
+    if not (named or any(job.state == "done" for job in afresh)):
+        return []
+    ids = spelled_ids(job.id for job in afresh)
+    who = f"job {ids} starts" if len(afresh) == 1 else f"jobs {ids} start"
+    what = f"{some_paths(named)}, and whatever else was" if named else "whatever was"
+    return [f"{who} afresh, and may overwrite {what} written before; earlier logs stay"]
+
+
+def _code_to_choose(
+    context: Context, jobs: Sequence[Job], batches: Sequence[Row], code: Code
+) -> list[str]:
+    """For a dry run: the question that the real one would stop at."""
+    if code or not (copies := by_copy([job for job in jobs if job.place.fingerprint])):
+        return []
+    sharers = by_copy(context.jobs(row.id for row in batches))
+    if any(has_changed(context, sharers[key]) for key in copies):
+        return ["the code has changed since the launch, so it will need --new-code or --same-code"]
+    return []
 
 
 def _with_new_keys(
@@ -130,9 +175,10 @@ def _from_step(batches: Sequence[Row], step: str) -> list[Row]:
 
 def _nothing_to_do(rows: Sequence[Row]) -> dict[str, str]:
     """By ref, why each is not resumed. The finished steps of a batch share one line."""
-    steps = {row.step for row in rows if row.state in SUCCEEDED}
-    step = steps.pop() if len(steps) == 1 else "STEP"
-    finished = f"nothing failed; `--start-from {step}` runs that step and the later ones again"
+    them = "it" if len(rows) == 1 else "them"
+    finished = f"nothing failed; `--rerun` runs {them} again, and may overwrite the results"
+    if len({row.step for row in rows}) > 1:
+        finished += "; `--start-from STEP` runs only that step and the later ones"
     return {row.ref: finished if row.state in SUCCEEDED else _still(row) for row in rows}
 
 

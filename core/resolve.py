@@ -5,7 +5,7 @@ import re
 import shlex
 import time
 
-from jobterm.core.job import Job
+from jobterm.core.job import ENDED, Job
 from jobterm.core.placeholders import fill
 
 
@@ -79,6 +79,21 @@ def log_path(job: Job, number: int = 0, rank: int = 0) -> str:
     path += f".rank{rank}" if rank and not names_its_rank(job.spec.log) else ""
     replaced = any(later.number > number and later.started for later in job.attempts)
     return f"{path}.{number}" if replaced and "{attempt" not in job.spec.log else path
+
+
+def is_discarded(job: Job) -> bool:
+    """Whether `discard_under` drops the run folder. One with a result or a crash's log stays."""
+    attempt, spec = job.attempt, job.spec
+    if not (spec.discard_under and job.state in ENDED and attempt.number == 1):
+        return False
+    if not (attempt.started and attempt.ended):
+        return False
+    if job.state == "done":
+        kept = [lasting_path(job, path) for path in (spec.creates, *spec.outputs) if path]
+    else:
+        kept = [] if job.state == "cancelled" else [log_path(job)]
+    is_short = 0 <= attempt.ended - attempt.started < spec.discard_under
+    return is_short and not any(is_inside(path, job.run_dir) for path in kept)
 
 
 def watched_logs(job: Job) -> list[str]:

@@ -88,6 +88,8 @@ ACTIONS = (
         "job", "again",
         Action("resume", ("r",), "Resume, from its checkpoint if it has one", "resume",
                (*ENDED, STALLED), "only ended jobs can be resumed"),
+        Action("rerun", (), "Run again afresh, although done", "", ENDED,
+               "only ended jobs can be run again"),
         Action("start_from", ("s",), "Start the batch from this step", "start from", STATES),
     ),
     *_group(

@@ -46,7 +46,8 @@ def prepare(context: Context, request: Request, *, offline: bool = False) -> Pre
     _check_after(context, due, request)
     remarks = check_jobs(context, due, where, offline=offline)
     refuse_shared_paths(due, where)
-    done = {} if request.rerun else _already_made(context, due, offline)
+    done, replaced = _already_made(context, due, rerun=request.rerun, offline=offline)
+    remarks += replaced + _shared_checkpoints(due)
     reasons = [unchosen.get(job.step) or done.get(job.id) for job in jobs]
     jobs = [_with_state(job, why, request, now) for job, why in zip(jobs, reasons, strict=True)]
     notes = drafts.warnings + (remarks if len(done) < len(due) else [])
@@ -112,17 +113,42 @@ def _check_after(context: Context, jobs: Sequence[Job], request: Request) -> Non
                 )
 
 
-def _already_made(context: Context, jobs: Sequence[Job], offline: bool) -> dict[int, str]:
-    """By id, why a job need not run. One call for each machine."""
+def _already_made(
+    context: Context, jobs: Sequence[Job], *, rerun: bool, offline: bool
+) -> tuple[dict[int, str], list[str]]:
+    """By id, why a job need not run; and notes on what the others will write over."""
     makers = [job for job in jobs if job.spec.creates and not (offline and job.remote)]
-    found: dict[int, str] = {}
-    for remote in {job.remote for job in makers}:
-        from jobterm.backends.transport.files import existing
+    if not makers:
+        return {}, []
+    from jobterm.actions.launch.existing_results import existing_results, some_paths
 
-        paths = [(j, lasting_path(j, j.spec.creates)) for j in makers if j.remote == remote]
-        there = existing(context.transport(remote), (path for _, path in paths))
-        found |= {j.id: f"{filled(j, j.spec.creates)} exists" for j, path in paths if path in there}
-    return found
+    found = existing_results(context, makers)
+    paths = {job.id: filled(job, job.spec.creates) for job in makers if job.id in found}
+    whole = {key: path for key, path in paths.items() if found[key] == "result"}
+    notes = []
+    if torn := [path for key, path in paths.items() if key not in whole]:
+        notes.append(f"written by a job that has not succeeded, so run again: {some_paths(torn)}")
+    if rerun and whole:
+        return {}, [*notes, f"--rerun will overwrite {some_paths(whole.values())}"]
+    return {key: f"{path} exists" for key, path in whole.items()}, notes
+
+
+def _shared_checkpoints(jobs: Sequence[Job]) -> list[str]:
+    """A warning for each pattern that would let one job resume from another's checkpoint."""
+    owners: dict[tuple[str, str], Job] = {}
+    notes: dict[str, str] = {}
+    for job in jobs:
+        pattern = job.spec.checkpoint
+        if not pattern or pattern in notes:
+            continue
+        other = owners.setdefault((job.remote, lasting_path(job, pattern)), job)
+        if other is not job:
+            axis = next((n for n, v in job.params.items() if other.params.get(n) != v), "id")
+            notes[pattern] = (
+                f"'{other.label}' and '{job.label}' share the checkpoint pattern {pattern}, so one "
+                f"may resume from the other's: put {{{axis}}} in it, or save under {{run_dir}}"
+            )
+    return list(notes.values())
 
 
 def _with_state(job: Job, skipped: str | None, request: Request, now: float) -> Job:

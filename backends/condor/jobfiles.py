@@ -9,6 +9,7 @@ from jobterm.backends.condor.layout import first_attempt
 from jobterm.backends.environment import forwarded_environment
 from jobterm.backends.scheduling.jobscript import assignments, scheduled_script
 from jobterm.backends.scheduling.layout import batch_folder
+from jobterm.backends.script.creates import record_name
 from jobterm.backends.script.options import ScriptOptions
 from jobterm.core.job import Job
 
@@ -32,13 +33,24 @@ def job_script(job: Job, part: str, *, away: bool) -> str:
     }
     assigned, env_file = assignments(settings), f"{batch_folder(job)}/{part}.env"
     uses_gpus = bool(spec.gpu_count) or "request_gpus" in passed_through(job)
+    record = _carried_record(job) if away else ""
     if away:
         assigned += "\n" + transfer.settings(job, part)
         job, env_file = transfer.in_scratch(job), f"{transfer.stand_in(job)}/env"
     options = ScriptOptions(
-        env_file=env_file, devices=None if uses_gpus else "", term_reaches="everyone", watchdog=True
+        env_file=env_file,
+        devices=None if uses_gpus else "",
+        term_reaches="everyone",
+        watchdog=True,
+        carried_record=record,
     )
     return scheduled_script(job, assigned, options)
+
+
+def _carried_record(job: Job) -> str:
+    """Where the run script puts its record of `creates`, for it to arrive in jobterm's folder."""
+    home = f"jobterm-back/{transfer.link(job.place.root)}"
+    return f"{transfer.stand_in(job)}/../{home}/{record_name(job)}"
 
 
 def forwarded(job: Job, launching: Mapping[str, str]) -> dict[str, str]:

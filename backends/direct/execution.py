@@ -7,7 +7,15 @@ from typing import TYPE_CHECKING
 
 from jobterm.backends.direct import processes
 from jobterm.backends.direct.host import boot_id
-from jobterm.backends.script.status import ALREADY_CLAIMED, number, outcome, parse_status, sighting
+from jobterm.backends.script.status import (
+    ALREADY_CLAIMED,
+    SWEPT,
+    number,
+    outcome,
+    parse_status,
+    sighting,
+    still_running,
+)
 from jobterm.core.job import Job
 from jobterm.core.observation import Observation
 from jobterm.core.resolve import attempt_dir
@@ -147,7 +155,11 @@ class Execution:
                 ended = ended._replace(ended=os.stat(self._status_path).st_mtime)
         # The status may have been unwritable, or closed while children still ran.
         stopped = self._signalled and self.job.attempt.stop
-        return ended._replace(state="cancelled") if stopped and ended.state == "done" else ended
+        if not stopped or ended.state != "done":
+            return ended
+        if stopped == "timeout" and "exit" in self._status:
+            return ended._replace(reason=SWEPT)
+        return ended._replace(state="cancelled")
 
     def _leftovers(self, ended: Observation | None) -> list[int]:
         """A CPU job that succeeded may leave a daemon behind; nothing else may leave anything."""
@@ -162,7 +174,8 @@ class Execution:
     ) -> Observation:
         if ended is None or ended.state == "done":
             what = "its command has ended" if ended else "its script was killed"
-            return running._replace(reason=f"{what}, but pid {left[0]} that it started runs on")
+            own = processes.marked(left, self.job.attempt.token) or left
+            return running._replace(reason=still_running(what, own[0], map(processes.program, own)))
         if self._stopping_since is None:
             self._stopping_since = time.monotonic()
             processes.send(left, "TERM")

@@ -50,6 +50,18 @@ def is_script(pid: int, token: str) -> bool:
     return _has_word(pid, "cmdline", token)
 
 
+def marked(pids: Iterable[int], token: str) -> list[int]:
+    """Those that have the command's environment, which the script's own helpers lack."""
+    return [pid for pid in pids if _has_word(pid, "environ", f"{TOKEN_VARIABLE}={token}")]
+
+
+def program(pid: int) -> str:
+    """The program's name, or nothing if it has ended."""
+    if _HAS_PROC:
+        return _read(pid, "comm").decode(errors="replace").strip()
+    return os.path.basename(os.fsdecode(_read_with_psutil(pid, "cmdline").partition(b"\0")[0]))
+
+
 def _living_from_proc() -> Iterator[Process]:
     """The user's and root's: a process that cannot be traced shows as root's."""
     for name in filter(str.isdigit, os.listdir("/proc")):

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from jobterm.backends.hosts.calls import Part, Report, parts_of, seconds
-from jobterm.backends.script.status import number, outcome, rank_failure, sighting
+from jobterm.backends.script.status import number, outcome, rank_failure, sighting, still_running
 from jobterm.core.job import ENDED, Job
 from jobterm.core.observation import Observation
 
@@ -69,7 +69,8 @@ def _sighting(part: Part, report: Report) -> Observation:
         return Observation("lost", f"{job.remote} restarted while it ran", cause="node")
     if pid := report.stray or number(status, "lingering"):
         what = "its script was killed" if report.stray else "its command has ended"
-        running = running._replace(reason=f"{what}, but pid {pid} that it started runs on")
+        programs = status.get("programs", "").split("/")
+        running = running._replace(reason=still_running(what, pid, programs))
     if report.script or report.stray:
         return running
     if not (report.begun or boots):
@@ -114,6 +115,8 @@ def _ending(job: Job, ranks: Sequence[_Rank]) -> Observation:
     spec, status = job.spec, {"exit": "0"}
     if spec.creates and not any("created" in rank.report.status for rank in ranks):
         status["problem"] = "creates"
+        if any("untouched" in rank.report.status for rank in ranks):
+            status["untouched"] = "1"
     # Saving a checkpoint and leaving, as the warning asks, is not finishing.
     if warned and ("problem" in status or (spec.auto_resume and not spec.creates)):
         status["stop"] = "timeout"

@@ -1,15 +1,14 @@
 """The run script. Call it as `sh SCRIPT [ATTEMPT]`.
 
 It claims its attempt, runs the command, and records the outcome in the attempt's `status`. It exits
-0 only for a success. On this machine the usual path starts no program but the command itself, since
-each one adds to the gap between jobs. A variable that is set before the command starts has a name
-that begins with `_` or `jobterm_`, or it could replace one of the job's own.
+0 only for a success. On this machine the usual path starts no program but the command and the
+copier of its output, since each one adds to the gap between jobs. A variable that is set before the
+command starts has a name that begins with `_` or `jobterm_`, or it could replace one of the job's.
 """
 
 from shlex import join, quote
 
-from jobterm.backends import shell
-from jobterm.backends.script import ranks, supervision
+from jobterm.backends.script import creates, ranks, supervision
 from jobterm.backends.script.command import command_lines
 from jobterm.backends.script.description import describe
 from jobterm.backends.script.options import ScriptOptions
@@ -17,7 +16,7 @@ from jobterm.backends.script.paths import lasting_word
 from jobterm.backends.script.sh_files import shell_file
 from jobterm.backends.script.status import ALREADY_CLAIMED
 from jobterm.core.job import Job
-from jobterm.core.resolve import known_values, names_its_rank, work_dir
+from jobterm.core.resolve import names_its_rank
 
 __all__ = ["ScriptOptions", "run_script"]
 
@@ -31,9 +30,13 @@ def run_script(job: Job, options: ScriptOptions) -> str:
         _claim(options),
         _first_notes(job, options),
         supervision.traps(job, options, to_ranks=conducts),
+        creates.before_command(job, options),
         *(_all_ranks(job, options) if conducts else _one_command(job, options)),
         '[ -z "$_helpers" ] || kill $_helpers 2>/dev/null',
+        # A scheduler kills the copier when the script ends.
+        "" if conducts or options.term_reaches == "script" else "await_copier 3",
         _verdict(job, options),
+        creates.after_verdict(job, options),
         _ending(options),
     ]
     return "\n".join(section for section in sections if section) + "\n"
@@ -57,13 +60,16 @@ def _one_command(job: Job, options: ScriptOptions) -> list[str]:
         shell_file("processes") if supervised else "",
         _log(job, options),
         _port(job, options),
-        f"(\ntrap - INT QUIT\n{command_lines(job, options)}) &\n_child=$!",
+        f"{shell_file('copier')}start_copier",
+        f"(\ntrap - INT QUIT\n{command_lines(job, options)}) >&9 2>&9 8<&- 9>&- &",
+        "_child=$!\nexec 9>&-",
         'note "child=$_child"' if supervised else "",
         'echo $_child >"$jobterm_here/pid"' if rank else "",
         supervision.term_relay() if relayed else "",
         supervision.watchdog(job, options) if timed else "",
         ranks.order_follower(options) if rank and rank.conducted else "",
         supervision.WAIT,
+        "await_copier 0.2",
         ranks.NOTE_END if rank else "",
         supervision.AWAIT_SAVING if relayed else "",
         _await_container(job),
@@ -170,7 +176,7 @@ def _await_container(job: Job) -> str:
 def _verdict(job: Job, options: ScriptOptions) -> str:
     lines = ["verdict=$code", '[ $code != 0 ] || [ -z "$_failed_rank" ] || verdict=1']
     if job.spec.creates:
-        lines += _creation(job, options)
+        lines += creates.verdict_lines(job, options)
     if job.spec.warn and not options.rank:
         # Saving a checkpoint and leaving, as the warning asks, is not finishing.
         unproven = job.spec.auto_resume and not job.spec.creates
@@ -181,19 +187,6 @@ def _verdict(job: Job, options: ScriptOptions) -> str:
         'verdict=143;; esac; done <"$jobterm_here/status"; } 2>/dev/null'
     )
     return "\n".join(lines)
-
-
-def _creation(job: Job, options: ScriptOptions) -> list[str]:
-    """Any one rank may be the one that makes the file, so a rank only says whether it is there."""
-    lines, lasting = [], lasting_word(job, job.spec.creates)
-    if job.place.frozen:
-        own = shell.word(job.spec.creates, known_values(job))
-        keep = f"keep_result {quote(work_dir(job))} {own} {lasting}"
-        failure = "{ note problem=result; verdict=1; }"
-        lines.append(f"{shell_file('result')}[ $code != 0 ] || {keep} || {failure}")
-    if options.rank:
-        return [*lines, f"[ ! -e {lasting} ] || note created=1"]
-    return [*lines, f"[ $code != 0 ] || [ -e {lasting} ] || {{ note problem=creates; verdict=1; }}"]
 
 
 def _ending(options: ScriptOptions) -> str:

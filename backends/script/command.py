@@ -8,20 +8,16 @@ from jobterm.backends.environment import TOKEN_VARIABLE
 from jobterm.backends.script.options import ScriptOptions
 from jobterm.backends.script.ranks import AWAIT_GO, AWAIT_MASTER
 from jobterm.backends.script.redirect import Redirect
+from jobterm.backends.script.resuming import newest_checkpoint, on_resume
 from jobterm.backends.script.sh_files import shell_file
 from jobterm.core.job import Job
 from jobterm.core.placeholders import variable
-from jobterm.core.resolve import expand_home, known_values, work_dir
+from jobterm.core.resolve import known_values, work_dir
 
 _EXEC = 'exec "$@"'
 _EXPORTS = """\
 export JOBTERM_ATTEMPT JOBTERM_CHECKPOINT= PYTHONUNBUFFERED="${PYTHONUNBUFFERED-1}"
 export JOBTERM_NODE_RANK JOBTERM_HOST_ADDR JOBTERM_MASTER_ADDR JOBTERM_MASTER_PORT
-"""
-_KEEP_IF_NEWEST = """\
-  [ -e "$_found" ] || continue
-  [ -n "$JOBTERM_CHECKPOINT" ] && [ "$JOBTERM_CHECKPOINT" -nt "$_found" ] ||
-    JOBTERM_CHECKPOINT=$_found
 """
 
 
@@ -41,7 +37,7 @@ def command_lines(job: Job, options: ScriptOptions) -> str:
         + _EXPORTS
         + _gpus(options)
         + _enter(work_dir(job))
-        + _newest_checkpoint(job, values)
+        + newest_checkpoint(job, values)
         + _assignments(job.spec.env, values)
         + _resume_arguments(job, values)
         + redirect.preamble()
@@ -68,18 +64,6 @@ def _assignments(env: Mapping[str, str], values: Mapping[str, str]) -> str:
     return "".join(f"export {name}={shell.word(value, values)}\n" for name, value in env.items())
 
 
-def _on_resume(job: Job, lines: str) -> str:
-    fresh = job.attempt.number if job.attempt.fresh else 1
-    return f"if [ $JOBTERM_ATTEMPT -gt {fresh} ]; then\n{lines}fi\n"
-
-
-def _newest_checkpoint(job: Job, values: Mapping[str, str]) -> str:
-    if not job.spec.checkpoint:
-        return ""
-    pattern = shell.glob(expand_home(job.spec.checkpoint, job.place.home), values)
-    return _on_resume(job, f"for _found in {pattern}; do\n{_KEEP_IF_NEWEST}done\n")
-
-
 def _resume_arguments(job: Job, values: Mapping[str, str]) -> str:
     """Leaves them in "$@", or nothing on a fresh start."""
     spec = job.spec
@@ -87,9 +71,7 @@ def _resume_arguments(job: Job, values: Mapping[str, str]) -> str:
         return "set --\n"
     lines = f"set -- {shell.words(spec.resume_args, values)}\n"
     lines += _assignments(spec.resume_env, values)
-    if spec.checkpoint:
-        lines = f'if [ -n "$JOBTERM_CHECKPOINT" ]; then\n{lines}fi\n'
-    return "set --\n" + _on_resume(job, lines)
+    return "set --\n" + on_resume(job, lines)
 
 
 def _start(

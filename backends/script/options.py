@@ -28,4 +28,5 @@ class ScriptOptions(NamedTuple):
     rank: Rank | None = None  # without one, a job with `nodes` starts its ranks with srun
     sweep_up: bool = False  # outlast what the command leaves running; after a failure, end it
     grace: int = 10  # seconds between TERM and KILL
+    carried_record: str = ""  # a shell word: where a transfer picks up the record of `creates`
     last_words: str = ""  # shell lines to run before the outcome is written

@@ -1,12 +1,13 @@
 """Reading an attempt's `status`: `key=value` lines that the script and its stoppers append."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from jobterm.core.job import Job
 from jobterm.core.observation import Observation
 from jobterm.core.resolve import filled, log_path, work_dir
 
 ALREADY_CLAIMED = 97  # how a script exits whose attempt another copy of it has
+SWEPT = "its command succeeded; what that left running was stopped at the time limit"
 Status = Mapping[str, str]
 
 
@@ -49,7 +50,16 @@ def outcome(job: Job, status: Status) -> Observation | None:
         return ended._replace(state="failed", reason=_problem(job, status))
     if "signal" in status:
         return ended._replace(state="failed", reason="it was stopped from outside, by SIGTERM")
-    return ended._replace(state="failed" if code else "done")
+    if code:
+        return ended._replace(state="failed")
+    return ended._replace(state="done", reason=SWEPT if "swept" in status else "")
+
+
+def still_running(what: str, pid: int, programs: Iterable[str]) -> str:
+    """The reason of a job that lasts only because of what it started."""
+    names = list(dict.fromkeys("".join(filter(str.isprintable, each)) for each in programs))
+    which = ", ".join([name for name in names if name][:3])
+    return f"{what}, but {f'{which} (pid {pid})' if which else f'pid {pid}'} runs on"
 
 
 def rank_failure(job: Job, status: Status) -> str:
@@ -89,6 +99,9 @@ def _problem(job: Job, status: Status) -> str:
         )
     if problem == "port":
         return "no port could be reserved for it; check that /tmp is writable there"
+    if problem == "creates" and "untouched" in status:
+        path = filled(job, job.spec.creates)
+        return f"it exited 0 but did not create {path}: what is there is from before it ran"
     if problem == "creates":
         return f"it exited 0 but did not create {filled(job, job.spec.creates)}"
     if problem == "result":

@@ -1,5 +1,6 @@
 """The parts of the run script that pass signals on, keep the time limit and wait for the end."""
 
+from jobterm.backends.script import creates
 from jobterm.backends.script.options import ScriptOptions
 from jobterm.backends.script.sh_files import shell_file
 from jobterm.core.job import Job
@@ -59,7 +60,7 @@ def watchdog(job: Job, options: ScriptOptions) -> str:
   }}
   {warning}nap {max(1, notice if warn else limit):.0f}
   trap '' TERM
-  note stop=timeout
+  if grep -qs ^finished= "$jobterm_here/status"; then note swept=1; else note stop=timeout; fi
   end_processes TERM {options.grace} $jobterm_token $$ $_child
 ) >/dev/null 2>&1 &
 _helpers="$_helpers $!"; note timer=$!"""
@@ -86,13 +87,24 @@ then end_processes CONT {_LONGEST_SAVE} $jobterm_token $$; fi"""
 
 
 def sweep_up(job: Job, options: ScriptOptions) -> str:
-    """A CPU job that succeeded may leave a daemon behind; nothing else may leave anything."""
+    """A CPU job that succeeded may leave a daemon behind; nothing else may leave anything.
+
+    Once the command has `finished`, the time limit only ends what it left running.
+    """
     token = "$jobterm_token" if job.spec.gpu_count else "none"  # only a token finds a daemon
+    proof = f"{creates.keep(job)} && {creates.made(job)}"
+    proof = proof if job.spec.creates and not options.rank else ":"
+    warning = job.spec.warn.signal if job.spec.warn else ""
+    deafen = f"; trap : {warning}" if warning not in ("", "TERM") else ""
     return f"""told=
 while [ $code = 0 ] && ! grep -Eqs '^(stop|signal)=' "$jobterm_here/status"; do
   set -- $(job_processes {token} $$)
   [ $# != 0 ] || break
-  [ -n "$told" ] || note "lingering=$1"; told=1
+  if [ -z "$told" ]; then
+    if {proof}; then note finished=1{deafen}; fi
+    note "programs=$(for pid do cat /proc/$pid/comm; done 2>/dev/null | tr '\\n' /)" "lingering=$1"
+  fi
+  told=1
   sleep 2 & wait $!
 done
 if grep -qs '^stop=' "$jobterm_here/status"; then

@@ -7,17 +7,19 @@ from jobterm.actions.resume import Resumption, resume
 from jobterm.cli.call import Call
 from jobterm.cli.job_flags import add_job_flags, job_keys
 from jobterm.cli.launching import add_wait_flags
+from jobterm.cli.output import print_lines
 from jobterm.cli.parser import Parser
 from jobterm.cli.progress import CopyProgress
-from jobterm.cli.report import report
+from jobterm.cli.report import named, report
 from jobterm.cli.watching import stay_with
 from jobterm.core.errors import BadInput
 from jobterm.core.job import SUCCEEDED
 from jobterm.core.rows import Row
 
-USAGE = "jobterm resume JOBS [--start-from STEP] [--fresh] [--new-code | --same-code] [JOB FLAGS]"
+USAGE = "jobterm resume JOBS [--rerun | --start-from STEP] [--fresh] [FLAGS] [JOB FLAGS]"
 EXAMPLE = """jobterm resume speech
-jobterm resume 41 --gpus 4 --env BATCH=512"""
+jobterm resume 41 --gpus 4 --env BATCH=512
+jobterm resume 47 --rerun --dry-run"""
 
 
 def configure(parser: Parser) -> None:
@@ -25,6 +27,8 @@ def configure(parser: Parser) -> None:
     parser.add_argument(
         "--start-from", metavar="STEP", help="this step and all later ones, finished ones afresh"
     )
+    parser.switch("--rerun", "just these jobs, afresh, although they are done")
+    parser.switch("--dry-run", "print what would run and be overwritten, and change nothing")
     parser.switch("--fresh", "ignore checkpoints: no resume_args or resume_env")
     add_wait_flags(parser)
     code = parser.add_mutually_exclusive_group()
@@ -43,10 +47,20 @@ def run(call: Call) -> int:
                 f"job {row.ref} resumes where it ran; to run it elsewhere, export and launch it"
             )
     how = Resumption(
-        args.start_from or "", args.fresh, args.code or "", job_keys(call, with_site=False)
+        args.start_from or "",
+        args.fresh,
+        args.code or "",
+        job_keys(call, with_site=False),
+        rerun=args.rerun,
+        dry_run=args.dry_run,
     )
     with CopyProgress() as progress:
         done = resume(call.context, rows, how, progress)
+    if args.dry_run:
+        if not args.json:
+            print_lines(f"{row.ref}  {row.state}  {row.label}" for row in done.rows)
+        heading = f"dry run, nothing changed. It would resume {named(done.rows)}"
+        return report(call, done, "Resumed", heading)
     if not ((args.wait or args.follow) and done.rows):
         return report(call, done, "Resumed")
     if args.json:  # the objects are to show how the jobs ended

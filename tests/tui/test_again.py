@@ -69,3 +69,18 @@ async def test_resume_asks_which_code_and_takes_other_resources(jobterm, queue, 
         await seat.sees("new careful")
         job = context.store.get(1)
         assert (job.spec.cpus, job.attempt.fresh) == (2, True)
+
+
+async def test_a_done_job_runs_again_alone_once_its_results_are_named(jobterm, queue):
+    step = "echo {name} >> ran; echo x > {name}.json\ncreates = '{name}.json'"
+    queue(steps("order = 'sequence'", one=step, two=step))
+    async with seated() as seat:
+        await seat.shows({1: "done", 2: "done"})
+        await seat.go_to(1)
+        await seat.press("r")
+        await seat.sees_dialog("Run 1 one again?", "one.json", "▶ No")
+        await seat.press("y")
+        await seat.until(lambda: jobterm.read("ran").split() == ["one", "two", "one"])
+        await seat.go_to(2)
+        await seat.run("although done")
+        await seat.sees_dialog("Run 2 two again?", "two.json")

@@ -6,6 +6,7 @@ from functools import partial
 from jobterm.actions import control
 from jobterm.actions import resume as resuming
 from jobterm.actions.control import skip
+from jobterm.actions.done import Done
 from jobterm.actions.launch.refreezing import Code
 from jobterm.actions.resume import CodeChanged, Resumption
 from jobterm.backends.registry import backend_title
@@ -36,7 +37,25 @@ def resume(console: Console) -> None:
     elif wanting := resumable(rows):
         queue_again(console, wanting, Resumption())
     else:
-        start_from(console)
+        rerun(console)
+
+
+def rerun(console: Console) -> None:
+    rows = console.desk.cursor.targets()
+    _preview(console, f"Run {named(rows)} again?", rows, Resumption(rerun=True))
+
+
+def _preview(console: Console, title: str, rows: Sequence[Row], how: Resumption) -> None:
+    """Ask first, with the jobs that would run and what they would overwrite."""
+
+    def ask(done: Done) -> object:
+        if not done.rows:
+            raise Refused(next(iter(done.refused.values())))
+        warning = " ".join(f"{note[:1].upper()}{note[1:]}." for note in done.notes)
+        return confirm(console, title, warning, done.rows, partial(queue_again, console, rows, how))
+
+    plan = partial(resuming.resume, console.context, rows, how._replace(dry_run=True))
+    console.background(f"details {rows[0].remote}", plan, ask)
 
 
 def resumable(rows: Sequence[Row]) -> list[Row]:
@@ -59,12 +78,13 @@ def _start_batch(console: Console, first: Row, batch: Sequence[Row]) -> object:
     ended = [row for row in later if row.state in ENDED]
     if not ended:
         return _skip_to(console, first, batch)
-    go_on = partial(queue_again, console, [first], Resumption(start_from=str(first.step)))
-    if not any(row.state == "done" for row in ended):
-        return go_on()
+    how = Resumption(start_from=str(first.step))
     title = f"Run {first.batch} again{f' from step {first.step}' if first.step else ''}?"
-    warning = "Finished jobs start afresh, and may overwrite their results. Their logs stay."
-    return confirm(console, title, warning, ended, go_on)
+    if any(row.state == "done" for row in ended):
+        _preview(console, title, [first], how)
+    else:
+        queue_again(console, [first], how)
+    return None
 
 
 def _skip_to(console: Console, first: Row, batch: Sequence[Row]) -> object:

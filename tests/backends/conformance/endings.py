@@ -102,6 +102,72 @@ def a_result_is_required_and_not_made_twice(run):
 
 
 @scenario("""
+    order = "any"
+    [[job]]
+    command = 'echo half >made/torn.txt; [ -n "$MENDED" ]'
+    creates = "made/torn.txt"
+    [[job]]
+    command = '[ -z "$MENDED" ] || echo whole >kept/empty/model'
+    outputs = ["kept/empty"]
+    creates = "kept/empty"
+    snapshot = true
+""")
+def only_a_successful_jobs_work_counts_as_done(run):
+    def launch(*flags):
+        run.ids = run.jobterm.ids("launch", f"{run.name}.toml", *flags)
+
+    assert "did not create kept/empty" in run.reach("failed", "failed")[1]["reason"]
+    launch("--env", "MENDED=1")
+    run.done()
+    launch("--rerun", "--only", 1)
+    assert "did not create kept/empty" in run.reach("skipped", "failed")[1]["reason"]
+    launch()
+    assert run.jobterm.states(*run.ids) == ["skipped"] * 2
+
+
+@scenario("""
+    [[job]]
+    command = "echo made >made/served.txt; sleep 600 & echo trained"
+    creates = "made/served.txt"
+    time = "4s"
+    auto_resume = 2
+""")
+def what_a_finished_job_leaves_running_does_not_make_it_run_again(run):
+    assert run.done()[0]["attempt"] == 1
+
+
+@scenario("""
+    [[job]]
+    command = "echo one; echo two >/dev/stderr; echo three >/dev/stdout; echo four"
+""")
+def writing_to_dev_stderr_does_not_cut_the_log(run):
+    run.done()
+    assert run.log() == "one\ntwo\nthree\nfour\n"
+
+
+@scenario("""
+    order = "any"
+    [defaults]
+    command = ["sh", "-c", '''
+        echo "from ${1##*/}"
+        case $JOBTERM_ATTEMPT in 1 | 3) touch "$JOBTERM_RUN_DIR/$JOBTERM_ATTEMPT.pt" ;; esac
+        exit 1''', "sh"]
+    retries = 0
+    [[job]]
+    checkpoint = "{run_dir}/*.pt"
+    resume_args = ["{checkpoint}"]
+    [[job]]
+    resume_args = ["1.pt"]
+""")
+def no_retry_loads_a_checkpoint_that_a_fresh_start_rejected(run):
+    run.reach("failed", "failed")
+    run.jobterm("resume", run.name, "--fresh", "--retries", 2, "--same-code")
+    assert [job["attempt"] for job in run.reach("failed", "failed")] == [4, 4]
+    logs = [[run.log(job, "--attempt", n).split()[1:] for n in (2, 3, 4)] for job in (0, 1)]
+    assert logs == [[[], [], ["3.pt"]], [[], [], []]]
+
+
+@scenario("""
     [[job]]
     command = "echo 'at 3 of 4, score is 0.5'; exit 1"
     progress = 'at (\\d+) of (\\d+)'

@@ -20,8 +20,9 @@ from jobterm.core.transitions import new_token
 from tests.harness import until
 
 SHELLS = ("bash", "dash", "busybox")
-_TOOLS = """awk cat chmod cksum cp cut date env false grep id ln ls mkdir mv paste printenv printf
-readlink rm rmdir sed seq setsid sleep sort touch tr true uname wc""".split()  # noqa: SIM905
+_TOOLS = """awk cat chmod cksum cp cut date env false find grep id ln ls mkdir mv paste printenv
+printf readlink rm rmdir sed seq setsid sleep sort stat touch tr true uname
+wc""".split()  # noqa: SIM905
 
 
 def toolbox(folder: Path, shell: str) -> Path:
@@ -54,7 +55,12 @@ class Bench:
             params=params or {},
             run_dir=str(self.folder / "runs" / f"a run {token}"),
             spec=Spec(command=command if isinstance(command, str) else tuple(command), **keys),
-            place=Place(base=str(self.work), source_dir=str(self.work), home=str(self.folder)),
+            place=Place(
+                base=str(self.work),
+                source_dir=str(self.work),
+                root=str(self.folder / "state"),
+                home=str(self.folder),
+            ),
             attempts=(Attempt(token=token),),
         )
 

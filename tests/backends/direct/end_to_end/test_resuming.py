@@ -83,7 +83,7 @@ def test_resume_takes_other_resources(jobterm, gpus):
     jobterm("resume", 1, "--gpus", 2, "--env", "K=V")
     jobterm("wait", 1)
     assert jobterm.log(1) == "2 V\n"
-    assert "--start-from 0" in jobterm("resume", 1, code=1).stderr
+    assert "--rerun" in jobterm("resume", 1, code=1).stderr
 
 
 def test_start_from_reruns_later_steps_in_order_but_never_a_running_one(jobterm):

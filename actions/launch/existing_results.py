@@ -1,0 +1,70 @@
+"""What lies at the `creates` paths of jobs that are about to run."""
+
+import os
+from collections.abc import Iterable, Sequence
+from shlex import quote
+from typing import Literal
+
+from jobterm.actions.context import Context
+from jobterm.backends.script.creates import record_path
+from jobterm.backends.script.sh_files import shell_file
+from jobterm.backends.transport.base import Transport
+from jobterm.backends.transport.files import checked, existing
+from jobterm.core.job import Job
+from jobterm.core.resolve import lasting_path
+
+Found = Literal["result", "unfinished"]
+
+
+def existing_results(context: Context, jobs: Sequence[Job]) -> dict[int, Found]:
+    """By id, for the jobs that have something there. At most two calls for each machine."""
+    found: dict[int, Found] = {}
+    for remote in {job.remote for job in jobs}:
+        found |= _look(context.transport(remote), [job for job in jobs if job.remote == remote])
+    return found
+
+
+def some_paths(paths: Iterable[str], most: int = 6) -> str:
+    unique = list(dict.fromkeys(paths))
+    rest = f" and {len(unique) - most} more" if len(unique) > most else ""
+    return ", ".join(unique[:most]) + rest
+
+
+def _look(transport: Transport, jobs: Sequence[Job]) -> dict[int, Found]:
+    paths = {job.id: lasting_path(job, job.spec.creates) for job in jobs}
+    records = {job.id: record_path(job) for job in jobs}
+    open_records = (f"{record}.open" for record in records.values())
+    there = existing(transport, [*paths.values(), *records.values(), *open_records])
+    found: dict[int, Found] = {key: "result" for key, path in paths.items() if path in there}
+    own_folders = _folders_made_at_launch(jobs)
+    tests = []
+    for key in found:
+        about = f"jobterm_result={quote(paths[key])} jobterm_record={quote(records[key])}"
+        if {records[key], f"{records[key]}.open"} & there:
+            tests.append(f"{about}; ! is_unfinished || echo {key} unfinished")
+        if paths[key] in own_folders:
+            tests.append(f"{about}; has_files || echo {key} empty")
+    if not tests:
+        return found
+    script = shell_file("creates") + "\n".join(tests)
+    for line in checked(transport, script, "look at results", timeout=600).decode().splitlines():
+        job_id, verdict = line.split()
+        if verdict == "empty":
+            del found[int(job_id)]
+        else:
+            found[int(job_id)] = "unfinished"
+    return found
+
+
+def _folders_made_at_launch(jobs: Sequence[Job]) -> set[str]:
+    """A frozen copy links to folders that jobterm makes. While empty, they are nobody's result."""
+    folders: set[str] = set()
+    for job in jobs:
+        spec = job.spec
+        linked = (*spec.outputs, os.path.dirname(spec.creates), os.path.dirname(spec.log))
+        for template in filter(None, linked if job.place.frozen else ()):
+            path = lasting_path(job, template)
+            while path not in folders:
+                folders.add(path)
+                path = os.path.dirname(path)
+    return folders
