@@ -1,7 +1,7 @@
 """What must be true of jobs before they are queued or changed. Each check raises BadInput."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 
 from jobterm.actions import gpus
 from jobterm.actions.context import Context
@@ -45,8 +45,18 @@ def check_jobs(
 
 
 def _one_of_each_kind(jobs: Iterable[Job]) -> list[Job]:
-    """The points of a sweep mostly share one spec."""
-    return list({(id(job.spec), job.remote, job.backend): job for job in jobs}.values())
+    """The points of a sweep mostly share one spec, and differ in nothing that is checked."""
+    return list({(id(job.spec), checked_values(job)): job for job in jobs}.values())
+
+
+def checked_values(job: Job) -> Hashable:
+    """All that can make the verdicts on two jobs with one spec and one folder differ."""
+    spec = job.spec
+    devices = spec.env.get("CUDA_VISIBLE_DEVICES", "")
+    templates = (*spec.condor.values(), *spec.slurm.values(), spec.gpu_type, devices)
+    values = tuple(filled(job, each) for each in templates if isinstance(each, str))
+    order = (bool(job.step), job.in_sequence, job.stop_on_failure)
+    return job.remote, job.backend, job.batch_wait_for, order, values
 
 
 def _check_fit(context: Context, job: Job, where: Where) -> list[str]:

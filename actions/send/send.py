@@ -1,12 +1,12 @@
 """Queueing waiting jobs on another machine instead. They keep their ids and their turn."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from contextlib import nullcontext
 from typing import NamedTuple
 
 from jobterm.actions.context import Context, Progress
 from jobterm.actions.done import Done, sorted_out
-from jobterm.actions.launch.checks import check_jobs
+from jobterm.actions.launch.checks import check_jobs, checked_values
 from jobterm.actions.launch.duplicates import identity_of
 from jobterm.actions.launch.freezing import make_copies
 from jobterm.actions.launch.placing import Placer, copy_token, run_dir_of
@@ -23,6 +23,7 @@ from jobterm.backends.registry import site_title
 from jobterm.core import sending
 from jobterm.core.errors import ActionFailed, BadInput
 from jobterm.core.job import WAITING, Job, Site
+from jobterm.core.resolve import work_dir
 from jobterm.core.rows import Row
 
 _NOT_YET = (
@@ -43,11 +44,12 @@ def plan_send(context: Context, rows: Sequence[Row], site: Site) -> Sending:
     refused |= {row.ref: why for row in rows if (why := _obstacle(context, row, site))}
     stored = context.jobs(row.id for row in rows if row.ref not in refused)
     placer, moves, changes = Placer(context, copy_token()), [], []
-    verdicts: dict[str, list[str] | BadInput] = {}  # the points of a sweep share one
+    verdicts: dict[Hashable, list[str] | BadInput] = {}  # most points of a sweep share one
     for old in stored:
         job, told = adapted(context, old, site)
         new = _placed(context, placer, job, site)
-        if (kind := repr((new.spec, new.batch_wait_for, new.place))) not in verdicts:
+        folder = "" if new.remote else work_dir(new, lasting=True)
+        if (kind := (repr((new.spec, new.place)), folder, checked_values(new))) not in verdicts:
             verdicts[kind] = _checked(context, new)
         if isinstance(verdict := verdicts[kind], BadInput):
             refused[old.ref] = str(verdict)
