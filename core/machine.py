@@ -43,6 +43,7 @@ class Machine(NamedTuple):
     allowed_gpus: tuple[int, ...] | None = None
     gpu_free_below: int = GPU_FREE_BELOW
     seen: float = 0.0
+    disk_problem: str = ""  # why a job's files cannot be written, so that none can start
 
 
 def gpu_from_json(data: list[Any]) -> Gpu:

@@ -16,6 +16,12 @@ def next_token(token: str) -> str:
     return f"{stem}x{int(count or 0) + 1}"
 
 
+def earlier_tokens(token: str) -> list[str]:
+    """Those that `next_token` went through on its way to this one."""
+    stem, _, count = token.partition("x")
+    return [f"{stem}x{number}" if number else stem for number in range(int(count or 0))]
+
+
 def start(job: Job, gpu_ids: tuple[int, ...], now: float, clock: float) -> Job:
     if job.state != "queued":
         return job

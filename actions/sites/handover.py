@@ -8,6 +8,7 @@ from jobterm.actions.sites.environments import with_environments
 from jobterm.actions.sites.record import record
 from jobterm.actions.sites.sightings import own_ids
 from jobterm.backends.base import Submission
+from jobterm.backends.scheduling.versions import VERSION
 from jobterm.core import sending, transitions
 from jobterm.core.job import WAITING, Job, Site
 from jobterm.core.policy.handover import freed, ready_to_submit
@@ -66,7 +67,9 @@ def _queued_again(job: Job) -> Job:
 
 
 def _offered(job: Job) -> Job:
-    return job.with_attempt(offered=True) if job.state in WAITING else job
+    if job.state not in WAITING or job.attempt.offered:
+        return job
+    return job.with_attempt(offered=True, folder_version=VERSION)
 
 
 def _is_due(job: Job) -> bool:

@@ -8,6 +8,7 @@ from jobterm.actions.sites.environments import with_environments
 from jobterm.actions.sites.record import record
 from jobterm.backends.base import Submission
 from jobterm.backends.hosts.backend import HostBackend
+from jobterm.backends.scheduling.versions import VERSION
 from jobterm.core.job import ENDED, Attempt, Job, Site
 from jobterm.core.machine import Machine
 from jobterm.core.observation import Observation
@@ -21,6 +22,7 @@ def tend_host(
     assert isinstance(backend, HostBackend)
     tokens = {job.attempt.token for job in jobs if seen[job.id].state == "queued"}
     now = context.jobs(job.id for job in jobs)
+    no_room = ""
     if ids := [job.id for job in now if job.attempt.token in tokens and _is_due(job)]:
         marked = context.store.update(ids, _on_its_way)
         due, environments = with_environments(context, list(filter(_is_due, marked)))
@@ -28,8 +30,11 @@ def tend_host(
         record(context, due, answers)
         if turned_away := [key for key, answer in answers.items() if answer.state == "queued"]:
             context.store.update(turned_away, _waiting_again)
+            no_room = max(answers[key].reason for key in turned_away)
     backend.discard([job for job in now if _was_short(job)])
-    return backend.capacity()
+    machine = backend.capacity()
+    # A job's `runs_dir` may be on another disk than the one that a look at the host tries.
+    return machine._replace(disk_problem=machine.disk_problem or no_room)
 
 
 def take_back_unsent(context: Context, site: Site) -> None:
@@ -46,7 +51,9 @@ def _is_due(job: Job) -> bool:
 
 
 def _on_its_way(job: Job) -> Job:
-    return job.with_attempt(handle={**job.attempt.handle, "sent": "yes"}) if _is_due(job) else job
+    if not _is_due(job):
+        return job
+    return job.with_attempt(handle={**job.attempt.handle, "sent": "yes"}, folder_version=VERSION)
 
 
 def _waiting_again(job: Job) -> Job:

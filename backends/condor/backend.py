@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from jobterm.backends.base import Control, Offer, Poll, ScriptFacts, Submission, Venue
 from jobterm.backends.condor.refusals import refusals
 from jobterm.backends.condor.tail import Logs
+from jobterm.backends.scheduling import versions
 from jobterm.core.job import Job
 from jobterm.core.observation import Observation
 from jobterm.core.spans import Chunk, Span
@@ -33,17 +34,19 @@ class CondorBackend:
     def submit(self, submission: Submission) -> Mapping[int, Observation]:
         from jobterm.backends.condor import submit
 
-        return submit.submit(self._transport, submission)
+        submission, kept = versions.submittable(submission)
+        return submit.submit(self._transport, submission) | kept
 
     def observe(self, jobs: Sequence[Job]) -> Poll:
         from jobterm.backends.condor import observe
 
-        return observe.observe(self._transport, self._site, jobs)
+        poll = observe.observe(self._transport, self._site, versions.readable(jobs))
+        return poll._replace(seen={**poll.seen, **versions.left_as_they_are(jobs)})
 
     def control(self, jobs: Sequence[Job], control: Control) -> Mapping[str, str]:
         from jobterm.backends.condor.control import control as act
 
-        return act(self._transport, jobs, control)
+        return act(self._transport, versions.readable(jobs), control) | versions.out_of_reach(jobs)
 
     def read_log(self, spans: Sequence[Span]) -> list[Chunk | None]:
         return self._logs.read(spans)

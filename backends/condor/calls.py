@@ -11,7 +11,7 @@ from jobterm.backends.condor.cargo import Cargo, cargo_for, lasting_top, top
 from jobterm.backends.condor.commands import Commands
 from jobterm.backends.condor.description import description, job_commands
 from jobterm.backends.condor.gate import is_gated
-from jobterm.backends.condor.layout import new_name, packaged, starter
+from jobterm.backends.condor.layout import new_name, start_scripts
 from jobterm.backends.condor.ledger import UNWANTED
 from jobterm.backends.condor.overrides import logs, overrides
 from jobterm.backends.condor.pool import Pool
@@ -44,12 +44,11 @@ def command_call(
         f"{name}.part": _manifest(tokens, facts | ({"transfer": "yes"} if away else {})),
         f"{name}.sub": description(tokens, each),
         f"{name}.env": jobfiles.environment_file(lead, launching, pool.path, away=away),
-        "jobterm-start.sh": starter(),
+        **start_scripts().files,
         **{f"{job.attempt.token}.sh": jobfiles.job_script(job, name, away=away) for job in jobs},
     }
     lines = ["mkdir -p out"]
     if cargo:
-        files["jobterm-transfer.sh"] = packaged("transfer.sh")
         files[f"{name}.cargo"] = transfer.cargo_file(cargo)
         lines = _preparations(jobs, name, cargo)
     lines.append(f"[ -f {name}.refused ] || offer {name} . -disable {name}.sub")

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from jobterm.backends.condor import commands, transfer
 from jobterm.backends.condor.cargo import Cargo
 from jobterm.backends.condor.commands import Commands
+from jobterm.backends.condor.layout import START, start_scripts
 from jobterm.backends.condor.syntax import label, literal
 from jobterm.core.job import Job
 from jobterm.core.resolve import work_dir
@@ -19,7 +20,7 @@ def job_commands(job: Job, part: str, cargo: Cargo | None, lock_weight: str) -> 
     found = {
         "executable": "/bin/sh",
         "transfer_executable": "false",
-        "arguments": "jobterm-start.sh $(token)",
+        "arguments": f"{start_scripts().name(START)} $(token)",
         "My.JobBatchName": label(job.batch or job.name),
         "My.JobDescription": label(job.label),
         "should_transfer_files": "NO",

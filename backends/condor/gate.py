@@ -6,7 +6,7 @@ held, edited or moved. Here every job is in the queue from its launch, and only 
 
 from collections.abc import Iterable, Sequence
 
-from jobterm.backends.condor.layout import GATE, digest, packaged
+from jobterm.backends.condor.layout import GATE, digest, gate_scripts
 from jobterm.backends.condor.syntax import label
 from jobterm.backends.scheduling import conditions
 from jobterm.backends.scheduling.layout import batch_folder, batch_key
@@ -14,7 +14,9 @@ from jobterm.backends.scheduling.text import printable
 from jobterm.core.job import LIVE, SUCCEEDED, Job
 
 NOT_STARTED = "JOBTERM-NO-GATE"
-START = f'install; section "gate $batch"; start_gate || echo {NOT_STARTED}'
+# A test that is there stays as it is, since the gate of another release may be running it.
+_KEEP_TESTS = 'for test in if-*.test; do rm -f "$new/$test"; done'
+START = f'{_KEEP_TESTS}; install; section "gate $batch"; start_gate || echo {NOT_STARTED}'
 
 
 def removal_order(ids: Sequence[str]) -> str:
@@ -46,7 +48,7 @@ def gate_files(folder: str, known: Iterable[Job]) -> dict[str, str]:
         "plan": "".join("\t".join(row) + "\n" for row in rows),
         "watched": "".join(f"{path}\n" for path in sorted(logs)),
         "gate.sub": _description(batch[0]),
-        **{name: packaged(name) for name in ("gate.sh", "gate.awk", "common.sh")},
+        **gate_scripts().files,
     }
 
 
@@ -97,7 +99,7 @@ def _description(job: Job) -> str:
     return f"""universe = scheduler
 executable = /bin/sh
 transfer_executable = false
-arguments = gate.sh $(generation) {batch_key(job)}
+arguments = {gate_scripts().name("gate.sh")} $(generation) {batch_key(job)}
 getenv = CONDOR_CONFIG
 error = gate.err
 on_exit_remove = ExitBySignal =!= true

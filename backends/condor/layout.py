@@ -9,10 +9,13 @@ out/            what is printed outside a log turn       who may submit
 
 import hashlib
 import os
+from functools import cache
 
+from jobterm.backends.scheduling.versions import SharedScripts
 from jobterm.backends.script.sh_files import shell_file, whole_file
 from jobterm.core.job import Job
 
+START, TRANSFER = "jobterm-start.sh", "jobterm-transfer.sh"
 BATCH = "JobtermBatch"
 PART = "JobtermPart"
 OPEN = "JobtermOpen"  # a job matches no machine until this is true
@@ -43,6 +46,16 @@ def packaged(name: str) -> str:
 
 def starter() -> str:
     return shell_file("processes") + packaged("start.sh")
+
+
+@cache
+def start_scripts() -> SharedScripts:
+    return SharedScripts({START: starter(), TRANSFER: packaged("transfer.sh")})
+
+
+@cache
+def gate_scripts() -> SharedScripts:
+    return SharedScripts({name: packaged(name) for name in ("gate.sh", "gate.awk", "common.sh")})
 
 
 def is_transferred(job: Job) -> bool:

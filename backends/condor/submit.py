@@ -11,6 +11,7 @@ from jobterm.backends.condor.control import control
 from jobterm.backends.condor.layout import packaged
 from jobterm.backends.condor.ledger import Ledger
 from jobterm.backends.condor.pool import pool_questions, read_pool
+from jobterm.backends.condor.refusals import refusals
 from jobterm.backends.condor.remote import Sections, deliver
 from jobterm.backends.scheduling.fates import Fates, bystanders, with_fate
 from jobterm.backends.scheduling.layout import batch_key, by_folder
@@ -62,7 +63,12 @@ def _calls(
     failed: Fates = {}
     batches = by_folder({job.id: job for job in (*submission.peers, *submission.jobs)}.values())
     for number, group in enumerate(groups):
-        for folder, jobs in by_folder(job for job in group if job.id not in book.fates).items():
+        new = [job for job in group if job.id not in book.fates]
+        # A job may have been stored unchecked, and its value must not become a submit command.
+        for job in new:
+            if problem := refusals(job).get("condor"):
+                failed[job.id] = Observation("failed", problem)
+        for folder, jobs in by_folder(job for job in new if job.id not in failed).items():
             launching = submission.environments.get(jobs[0].batch_id, {})
             try:
                 if jobs[0].spec.script:
@@ -71,8 +77,8 @@ def _calls(
                 else:
                     call = command_call(jobs, batches[folder], launching, pool)
                 calls.setdefault(folder, []).append(call)
-            except BadInput as problem:
-                failed |= {job.id: Observation("failed", str(problem)) for job in jobs}
+            except BadInput as error:
+                failed |= {job.id: Observation("failed", str(error)) for job in jobs}
     return calls, failed
 
 

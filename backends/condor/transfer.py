@@ -10,7 +10,7 @@ from shlex import join
 
 from jobterm.backends.condor.cargo import Cargo, lasting_top, result_folders, top
 from jobterm.backends.condor.commands import Commands, passed_through
-from jobterm.backends.condor.layout import digest, first_attempt
+from jobterm.backends.condor.layout import digest, first_attempt, start_scripts
 from jobterm.backends.condor.syntax import literal
 from jobterm.backends.scheduling.jobscript import assignments
 from jobterm.backends.script.paths import lasting_word
@@ -51,7 +51,7 @@ def _extra_inputs(job: Job) -> list[str]:
 
 def linked_folders(job: Job, cargo: Cargo) -> set[str]:
     parents = {os.path.dirname(f"{lasting_top(job)}/{path}") for path in cargo.sent}
-    return {top(job), lasting_top(job), os.path.dirname(job.run_dir), *parents}
+    return {top(job), lasting_top(job), os.path.dirname(job.run_dir), job.place.root, *parents}
 
 
 def transfer_commands(job: Job, part: str, cargo: Cargo) -> Commands:
@@ -60,7 +60,7 @@ def transfer_commands(job: Job, part: str, cargo: Cargo) -> Commands:
 
     code, run = archive(job), through_link(job.run_dir)
     inputs = [
-        *("jobterm-start.sh", "jobterm-transfer.sh", f"{job.attempt.token}.sh", run),
+        *(*start_scripts().files, f"{job.attempt.token}.sh", run),
         *(f"{part}.env", f"{part}.cargo"),
         *(f"{code}.{kind}" for kind in ("tgz", "commit", "diff")),
         *(through_link(f"{lasting_top(job)}/{path}") for path in cargo.sent),

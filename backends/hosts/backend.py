@@ -18,6 +18,7 @@ from jobterm.backends.direct.host import machine_id
 from jobterm.backends.hosts.calls import Part, Report, by_host, parts_of
 from jobterm.backends.hosts.judge import judge
 from jobterm.backends.hosts.links import Answers, Links
+from jobterm.backends.scheduling import versions
 from jobterm.backends.transport.files import read_spans
 from jobterm.core.errors import BadInput
 from jobterm.core.job import ENDED, Job
@@ -60,7 +61,8 @@ class HostBackend:
                 seen[job.id] = started
             elif failure := self._unstarted(job, starter.reports):
                 seen[job.id] = failure
-        self._let_ranks_go([j for j in starter.jobs if j.spec.node_count > 1 and j.id in seen])
+        begun = (job for job in starter.jobs if job.id in seen and seen[job.id].state != "queued")
+        self._let_ranks_go([job for job in begun if job.spec.node_count > 1])
         return seen
 
     def _let_ranks_go(self, jobs: Sequence[Job]) -> None:
@@ -73,13 +75,18 @@ class HostBackend:
             time.sleep(0.2)
 
     def _unstarted(self, job: Job, reports: Mapping[str, Report]) -> Observation | None:
-        """The host's complaint is made only once, so the job ends on it at once."""
+        """The host's complaint is made only once, so it is acted on at once."""
+        from jobterm.backends.hosts.starting import can_wait_out
+
         parts = parts_of(job)
         for part in parts:
             if (report := reports.get(part.token)) and "unstarted" in report.status:
+                why = report.status["unstarted"] or "its login scripts ended the shell"
+                if part.rank == 0 and can_wait_out(why):  # no other rank starts before it
+                    self._ask((each, each.call("release")) for each in parts)
+                    return Observation("queued", why)
                 self._ask((each, self._stop(each, "peer")) for each in parts if each != part)
                 self._ask([(part, part.call("release"))])
-                why = report.status["unstarted"] or "its login scripts ended the shell"
                 return Observation(
                     "failed", f"it could not be started on {part.job.remote} ({why})"
                 )
@@ -87,22 +94,23 @@ class HostBackend:
 
     def observe(self, jobs: Sequence[Job]) -> Poll:
         """It also keeps the ranks of each job in step."""
+        newer, jobs = versions.left_as_they_are(jobs), versions.readable(jobs)
         answers = self._ask((part, part.call("report")) for job in jobs for part in parts_of(job))
         verdicts = {job.id: judge(job, answers.reports) for job in jobs}
         orders = [(part, _go(part)) for each in verdicts.values() for part in each.go]
         orders += [(p, self._stop(p, "peer")) for each in verdicts.values() for p in each.stop]
         self._ask(orders)
         self._links.raise_own(answers)
-        return Poll({job_id: verdict.seen for job_id, verdict in verdicts.items()})
+        return Poll({job_id: verdict.seen for job_id, verdict in verdicts.items()} | newer)
 
     def control(self, jobs: Sequence[Job], control: Control) -> dict[str, str]:
         if control.verb not in ("cancel", "signal", "pause", "unpause"):
             return {}
+        failures, jobs = versions.out_of_reach(jobs), versions.readable(jobs)
         parts = [part for job in jobs for part in parts_of(job)]
         calls = [(part, self._order(part, control)) for part in parts]
         answers = self._links.ask(by_host(calls), patient=control.verb != "cancel")
         self._links.raise_own(answers)
-        failures = {}
         for job in jobs:
             own = parts_of(job)
             if error := next(filter(None, (answers.errors.get(p.job.remote) for p in own)), None):
@@ -138,7 +146,7 @@ class HostBackend:
     def capacity(self) -> Machine:
         from jobterm.backends.hosts.probe import probe
 
-        return probe(self._transport, self._owner)
+        return probe(self._transport, self._owner, self._config.remote(self._transport.remote).root)
 
     def find(self, scheduler_id: str) -> Sequence[Job]:
         return []

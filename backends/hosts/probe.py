@@ -8,7 +8,7 @@ from typing import NamedTuple
 from jobterm.backends.hosts.calls import functions
 from jobterm.backends.transport.base import Transport
 from jobterm.backends.transport.failures import printable
-from jobterm.backends.transport.files import checked
+from jobterm.backends.transport.files import checked, quote_path
 from jobterm.core.machine import Gpu, GpuProcess, Machine
 
 # The name goes last, since it may hold a comma.
@@ -28,8 +28,9 @@ class Claim(NamedTuple):
     user: str
 
 
-def probe(transport: Transport, owner: str) -> Machine:
-    script = f"{functions('needs', 'claims', 'probe')}probe {','.join(_FIELDS)}"
+def probe(transport: Transport, owner: str, root: str = "~") -> Machine:
+    """`root` is jobterm's folder there, in which a job needs room to start."""
+    script = f"{functions('needs', 'claims', 'probe')}probe {','.join(_FIELDS)} {quote_path(root)}"
     answer = checked(transport, script, "look at the GPUs").decode(errors="replace")
     return parse_machine(answer, owner)._replace(name=transport.remote, seen=time.time())
 
@@ -37,8 +38,11 @@ def probe(transport: Transport, owner: str) -> Machine:
 def parse_machine(answer: str, owner: str) -> Machine:
     """`owner` marks this queue's own claims, which its plan knows of already."""
     basics, *sections = answer.split("\x1e", 4)
-    cpus, memory = map(_number, [*basics.split(), "", ""][:2])
-    machine = Machine(cpus=cpus or 1, memory=memory and memory >> 10)
+    sizes, _, full = basics.partition("\n")
+    cpus, memory = map(_number, [*sizes.split(), "", ""][:2])
+    machine = Machine(
+        cpus=cpus or 1, memory=memory and memory >> 10, disk_problem=printable(full.strip())
+    )
     if not sections:
         return machine._replace(gpu_problem="nvidia-smi is not on the host's PATH")
     cards, users, details, claimed = (section.splitlines() for section in sections)
@@ -93,6 +97,8 @@ def _processes(
 
 def _complaint(lines: list[str]) -> str:
     said = [line for line in lines if line.strip() and not line.startswith("exit ")]
+    if said and " cannot be written (" in said[0]:
+        return printable(said[0])
     if said:
         return f"nvidia-smi says: {printable(said[0])}"
     return "nvidia-smi lists no GPU" if "exit 0" in lines else "nvidia-smi does not answer"

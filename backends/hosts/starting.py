@@ -1,6 +1,7 @@
 """Starting jobs: claim their GPUs everywhere, start rank 0, then the ranks that need its port."""
 
 import os
+import re
 import time
 from collections.abc import Mapping, Sequence
 from shlex import join, quote
@@ -24,6 +25,11 @@ _TAKEN = "taken"
 _SSH_ADDRESS = '"$(set -- $SSH_CONNECTION; echo "${3:-$(uname -n)}")"'
 # The run script's login shell is bash, which knows nothing of the PATH of another shell's profile.
 _PRELUDE = '[ "${SHELL##*/}" = bash ] || PATH=${jobterm_path:-$PATH}\nunset jobterm_path\n'
+
+
+def can_wait_out(complaint: str) -> bool:
+    """Whether a host's complaint is about its disk, which a job waits for and does not fail on."""
+    return bool(re.search("No space left|quota exceeded|^[^:]*/starting cannot be", complaint))
 
 
 class Starter:
@@ -68,7 +74,8 @@ class Starter:
         for part in parts:
             if (said := why.get(part.token)) and said != _TAKEN:
                 reason = f"no GPU could be claimed on {part.job.remote} ({said})"
-                self.seen[job.id] = Observation("failed", f"{reason}; set JOBTERM_CLAIMS there")
+                failure = Observation("failed", f"{reason}; set JOBTERM_CLAIMS there")
+                self.seen[job.id] = Observation("queued", reason) if can_wait_out(said) else failure
 
     def start(self) -> None:
         self._start([(parts_of(job)[0], "") for job in self.jobs])
@@ -142,8 +149,7 @@ def _inbox(part: Part) -> str:
 
 
 def _unpack(part: Part) -> str:
-    folder = quote(_inbox(part))
-    return f"(umask 077; mkdir -p {folder}) && cd {folder} && tar -xzf - || exit 1"
+    return f"unpack {quote(_inbox(part))}"
 
 
 def _start_call(part: Part, master: str) -> str:

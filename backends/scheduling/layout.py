@@ -2,12 +2,18 @@
 
 from collections.abc import Iterable
 
+from jobterm.backends.scheduling.versions import folder_version
 from jobterm.core.job import Job
 
 
 def batch_key(job: Job) -> str:
-    """Ids alone would clash when two machines launch into one account."""
-    return f"{job.backend}-{job.batch_id or job.id}-{int(job.created * 1000):x}"
+    """The name of a batch's folder. It ends in the folder's version, unless that is 1.
+
+    Ids alone would clash when two machines launch into one account.
+    """
+    key = f"{job.backend}-{job.batch_id or job.id}-{int(job.created * 1000):x}"
+    version = folder_version(job)
+    return key if version == 1 else f"{key}-v{version}"
 
 
 def batch_folder(job: Job) -> str:

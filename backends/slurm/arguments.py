@@ -8,6 +8,7 @@ from jobterm.backends.scheduling.layout import batch_folder
 from jobterm.backends.scheduling.scripts import remote_path, script_arguments
 from jobterm.backends.scheduling.text import one_line
 from jobterm.backends.slurm import fields, gate
+from jobterm.backends.slurm.layout import task_script
 from jobterm.backends.slurm.options import Options, as_arguments, lock_name
 from jobterm.backends.slurm.overrides import export_option
 from jobterm.backends.slurm.parts import Part
@@ -21,7 +22,8 @@ def sbatch_arguments(part: Part, exported: Iterable[str] = ()) -> list[str]:
         output = "out/%A_%a" if is_array else "out/%j"
         name = (job.step_name or job.name) if is_array else job.label
         own: Options = {"job-name": one_line(name), "output": output, "error": output}
-        return [*as_arguments(_options(part, own)), "task.sh", batch_folder(job), part.name]
+        script = task_script().name("task.sh")
+        return [*as_arguments(_options(part, own)), script, batch_folder(job), part.name]
     options = _options(part, {})
     if job.task:
         options["array"] = fields.spell_ranges(int(j.task) for j in part.jobs) + throttle(part)

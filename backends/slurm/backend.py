@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from jobterm.backends.base import Control, Offer, Poll, ScriptFacts, Submission, Venue
+from jobterm.backends.scheduling import versions
 from jobterm.backends.slurm.refusals import refusals
 from jobterm.backends.transport.files import read_spans
 from jobterm.core.job import Job
@@ -33,17 +34,19 @@ class SlurmBackend:
     def submit(self, submission: Submission) -> Mapping[int, Observation]:
         from jobterm.backends.slurm.submit import submit
 
-        return submit(self._transport, submission)
+        submission, kept = versions.submittable(submission)
+        return submit(self._transport, submission) | kept
 
     def observe(self, jobs: Sequence[Job]) -> Poll:
         from jobterm.backends.slurm.observe import observe
 
-        return observe(self._transport, self._site, jobs, self._recall)
+        poll = observe(self._transport, self._site, versions.readable(jobs), self._recall)
+        return poll._replace(seen={**poll.seen, **versions.left_as_they_are(jobs)})
 
     def control(self, jobs: Sequence[Job], control: Control) -> Mapping[str, str]:
         from jobterm.backends.slurm.control import control as act
 
-        return act(self._transport, jobs, control)
+        return act(self._transport, versions.readable(jobs), control) | versions.out_of_reach(jobs)
 
     def read_log(self, spans: Sequence[Span]) -> list[Chunk | None]:
         return read_spans(self._transport, spans)

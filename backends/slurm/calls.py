@@ -10,16 +10,16 @@ from jobterm.backends.scheduling.layout import batch_folder
 from jobterm.backends.slurm import fields, gate, jobfiles
 from jobterm.backends.slurm.arguments import own_dependencies, sbatch_arguments, throttle
 from jobterm.backends.slurm.editing import option_facts
-from jobterm.backends.slurm.layout import script_path, shell_code
+from jobterm.backends.slurm.layout import script_path, task_script
 from jobterm.backends.slurm.ledger import manifest
 from jobterm.backends.slurm.options import as_arguments
 from jobterm.backends.slurm.parts import Part, new_name
 from jobterm.backends.slurm.plan import Call
-from jobterm.core.job import Job
 from jobterm.core.observation import Observation
 from jobterm.core.resolve import work_dir
 
 _UNBUFFERED = 'export PYTHONUNBUFFERED="${PYTHONUNBUFFERED-1}"\n'  # or a log stays empty
+_CAPPED_BY = ("account", "qos", "partition")  # what a limit on queued jobs can belong to
 _CANNOT_JOIN = Observation(
     "failed",
     "its own --dependency uses `?` (any of), which Slurm cannot join with the order, `after`, "
@@ -43,6 +43,7 @@ class Calls:
         self._cluster = cluster
         self._environments = environments
         self._gates: dict[tuple[str, ...], str] = {}
+        self._caps: dict[tuple[str, ...], int] = {}
         for call in calls:
             if _cannot_join(call):
                 self._refuse(call.part)
@@ -57,7 +58,7 @@ class Calls:
         part, job = call.part, call.part.lead
         gates = self._add_gates(call)
         self._split_off([each for each in call.afterok if "_" in each and each[0] != "$"])
-        self._begin(job, part.name, len(part.jobs))
+        self._begin(part, part.name, len(part.jobs))
         self._after("afterok", [*call.afterok, *gates])
         self._after("afterany", call.afterany)
         stem = f"{batch_folder(job)}/parts/{part.name}"
@@ -75,8 +76,9 @@ class Calls:
             ids = ",".join(fields.folded_ids(tasks))
             self.lines.append(f"scontrol update {quote('JobId=' + ids)} Reboot=no")
 
-    def _begin(self, job: Job, name: str, size: int) -> None:
-        self.lines.append(f"begin {quote(batch_folder(job))} {name} {size}")
+    def _begin(self, part: Part, name: str, size: int) -> None:
+        cap = self._caps.setdefault(tuple(map(part.stated, _CAPPED_BY)), len(self._caps))
+        self.lines.append(f"begin {quote(batch_folder(part.lead))} {name} {size} {cap}")
 
     def _after(self, kind: str, ids: Sequence[str]) -> None:
         if ids:
@@ -88,7 +90,8 @@ class Calls:
         self.files[stem] = manifest(part.jobs, indices, self._facts(part))
         launching = self._environments.get(job.batch_id, {})
         self.files[f"{stem}.env"] = jobfiles.command_environment(job, launching)
-        self.files[f"{batch_folder(job)}/task.sh"] = shell_code("task")
+        for name, text in task_script().files.items():
+            self.files[f"{batch_folder(job)}/{name}"] = text
         for each in part.jobs:
             self.files[script_path(each)] = jobfiles.job_script(each, part.name)
         if is_array:
@@ -128,7 +131,7 @@ class Calls:
             name = self._gates[key] = new_name()
             stem = f"{batch_folder(job)}/parts/{gate.PREFIX}{name}"
             self.files |= {stem: manifest((), (), {}), f"{stem}.sh": gate.gate_script(test)}
-            self._begin(job, gate.PREFIX + name, 1)
+            self._begin(call.part, gate.PREFIX + name, 1)
             self._after("afterany", turn)
             stated = {**call.part.directives, **call.part.options}
             options = gate.gate_options(stated)

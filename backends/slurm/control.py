@@ -7,7 +7,7 @@ from jobterm.backends.scheduling.fates import unconfirmed
 from jobterm.backends.scheduling.obstacles import not_in_queue, wrong_state
 from jobterm.backends.slurm import editing, ledger, signals, states
 from jobterm.backends.slurm.commands import Command, run_commands, scontrol
-from jobterm.backends.slurm.judge import on_cluster, queued_record
+from jobterm.backends.slurm.judge import accounted_as_live, on_cluster, queued_record
 from jobterm.backends.slurm.records import Record
 from jobterm.backends.slurm.reorder import reorder_commands
 from jobterm.backends.slurm.snapshot import Snapshot, look
@@ -28,6 +28,9 @@ def control(transport: Transport, jobs: Sequence[Job], wanted: Control) -> dict[
         record = queued_record(job, snapshot) if on_cluster(job, snapshot) else None
         if record and not states.is_over(record):
             records[job.ref] = record
+    if wanted.verb == "cancel":
+        unlisted = [job for job in known if job.id and not queued_record(job, snapshot)]
+        records |= _live_in_accounting(transport, unlisted)
     for job in known:
         if problem := _problem(job, records.get(job.ref), snapshot, wanted):
             failures[job.ref] = problem
@@ -38,6 +41,15 @@ def control(transport: Transport, jobs: Sequence[Job], wanted: Control) -> dict[
     if wanted.verb == "hold" and targets:
         failures |= _held_too_late(transport, targets)
     return failures
+
+
+def _live_in_accounting(transport: Transport, jobs: Sequence[Job]) -> dict[str, Record]:
+    """By ref. A cancel must reach a job that any source has as live."""
+    if not jobs:
+        return {}
+    snapshot = look(transport, jobs)
+    found = {job.ref: accounted_as_live(job, snapshot) for job in jobs if on_cluster(job, snapshot)}
+    return {ref: record for ref, record in found.items() if record}
 
 
 def _held_too_late(transport: Transport, jobs: Sequence[Job]) -> dict[str, str]:

@@ -13,6 +13,7 @@ from jobterm.core.job import UNSUCCESSFUL, WAITING, Job
 from jobterm.core.observation import Observation
 
 _SUBMIT_SLACK = 600  # seconds that may pass between the call of sbatch and Slurm's submit time
+_UNLISTED = "squeue does not list it, but sacct has it as live: `cancel` ends it either way"
 
 
 def judge(jobs: Sequence[Job], snapshot: Snapshot) -> dict[int, Observation]:
@@ -47,6 +48,14 @@ def queued_record(job: Job, snapshot: Snapshot) -> Record | None:
         return record
     # Its comment may have been rewritten, and a requeue renews its submit time.
     return record if not record.mark and record.restarts else None
+
+
+def accounted_as_live(job: Job, snapshot: Snapshot) -> Record | None:
+    """Accounting's record of a job that the queue does not list, if that has it as not ended."""
+    runs = _runs(job, snapshot)
+    if runs and not states.is_over(runs[-1]) and job.attempt.scheduler_id not in snapshot.queue:
+        return runs[-1]
+    return None
 
 
 def _is_same(job: Job, record: Record) -> bool:
@@ -135,6 +144,8 @@ def _vanished(job: Job, snapshot: Snapshot, bases: set[str], doomed: bool) -> Ob
         return DROPPED
     if snapshot.accounting == "down":
         return None
+    if accounted_as_live(job, snapshot):
+        return Observation(job.state, _UNLISTED, holder=job.holder)
     # Slurm keeps no record of a task that is cancelled before it is split off its array.
     base, _, task = job.attempt.scheduler_id.partition("_")
     unsplit = task and base in bases and not ran and not _runs(job, snapshot)

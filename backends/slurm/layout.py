@@ -6,7 +6,10 @@ started/TOKEN     a link to its run folder         parts/NAME.fate   a link to i
 out/              what Slurm itself prints         turn              who may submit
 """
 
+from functools import cache
+
 from jobterm.backends.scheduling.layout import batch_folder
+from jobterm.backends.scheduling.versions import SharedScripts
 from jobterm.backends.script.sh_files import whole_file
 from jobterm.core.job import Job
 
@@ -22,6 +25,11 @@ def script_path(job: Job) -> str:
 
 def cancel_path(job: Job) -> str:
     return f"{batch_folder(job)}/jobs/{job.attempt.token}.cancel"
+
+
+@cache
+def task_script() -> SharedScripts:
+    return SharedScripts({"task.sh": shell_code("task")})
 
 
 def shell_code(*names: str) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from shlex import quote
 from typing import NamedTuple
 
-from jobterm.backends.scheduling.fates import Fates
+from jobterm.backends.scheduling.fates import Fates, with_fate
 from jobterm.backends.scheduling.layout import by_folder
 from jobterm.backends.scheduling.text import one_line
 from jobterm.backends.scheduling.verdicts import DROPPED
@@ -19,8 +19,10 @@ from jobterm.backends.transport.base import Transport
 from jobterm.backends.transport.files import checked
 from jobterm.core.job import Job
 from jobterm.core.observation import Observation
+from jobterm.core.transitions import earlier_tokens
 
 UNCLEAR = Observation("queued", "sbatch gave no answer; jobterm is finding out if Slurm has it")
+AT_THE_CAP = "the site's limit on queued jobs is reached"
 _UNKNOWN = Observation(
     "lost", "sbatch gave no answer, and without accounting nothing says if it ran: resume it if not"
 )
@@ -31,6 +33,7 @@ class Ledger(NamedTuple):
     cluster: str
     array_size: int
     fates: Mapping[int, Observation]  # by job id; a job left out was never taken
+    superseded: Sequence[Job]  # as they were in earlier submissions, which may not have ended
 
 
 def open_ledger(transport: Transport, jobs: Sequence[Job]) -> Ledger:
@@ -45,7 +48,20 @@ def open_ledger(transport: Transport, jobs: Sequence[Job]) -> Ledger:
     if tasks := re.search(r"max_array_tasks=([0-9]+)", settings.get("SchedulerParameters", "")):
         size = min(size, int(tasks[1]))
     fates = {key: fate for key, fate in read_fates(answer, jobs).items() if not _is_deferred(fate)}
-    return Ledger(turn, settings.get("ClusterName", ""), max(size, 1), fates)
+    cluster = settings.get("ClusterName", "")
+    return Ledger(turn, cluster, max(size, 1), fates, _superseded(answer, jobs))
+
+
+def _superseded(answer: str, jobs: Sequence[Job]) -> list[Job]:
+    """Earlier submissions that were not seen to run and end. Their ids here are only keys."""
+    earlier: list[Job] = []
+    for job in jobs:
+        over = {each.token for each in job.attempts if each.outcome not in (None, "lost")}
+        for token in earlier_tokens(job.attempt.token):
+            if token not in over:
+                earlier.append(job._replace(id=len(earlier) + 1).with_attempt(token=token))
+    fates = read_fates(answer, earlier) if earlier else {}
+    return [with_fate(earlier[key - 1], fate) for key, fate in fates.items() if fate.scheduler_id]
 
 
 def reports(folders: Iterable[str]) -> str:
@@ -94,7 +110,7 @@ def _fate(job: Job, fate: str, index: str, handle: Mapping[str, str], said: str)
     if fate == "refused":
         return Observation("failed", f"sbatch refused it: {_words(said)}")
     if fate in ("void", "full"):
-        why = "the site's limit on queued jobs is reached" if fate == "full" else _words(said)
+        why = AT_THE_CAP if fate == "full" else _words(said)
         return deferred(why or "an earlier try was cut short")
     return {"dropped": DROPPED, "unknown": _UNKNOWN}.get(fate, UNCLEAR)
 

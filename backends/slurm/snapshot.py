@@ -1,4 +1,4 @@
-"""One look at a cluster: one round trip and at most four scheduler calls."""
+"""One look at a cluster: one round trip and a fixed number of scheduler calls."""
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
@@ -8,7 +8,7 @@ from typing import NamedTuple
 from jobterm.backends.scheduling.layout import batch_folder
 from jobterm.backends.script.status import Status, parse_status
 from jobterm.backends.slurm import records
-from jobterm.backends.slurm.fields import base_of
+from jobterm.backends.slurm.fields import base_of, job_id
 from jobterm.backends.slurm.layout import is_wrapped, shell_code
 from jobterm.backends.slurm.records import END, FIELD, Record
 from jobterm.backends.transport.base import Transport
@@ -69,6 +69,8 @@ exec 3>&1
 field={quote(FIELD)}
 queue {which} --Format={quote(_FORMAT)}
 printf {mark}
+folded_ids {which}
+printf {mark}
 choose_columns {records.ACCOUNT_FIELDS}
 {calls}printf {mark}
 {statuses}printf {mark}
@@ -76,17 +78,29 @@ settings
 echo "user=$(id -un)"; echo "now=$(date +%s)"; echo "accounting=$accounting"
 """
     answer = checked(transport, script, "ask Slurm", timeout=240).decode(errors="surrogateescape")
-    queue, accounted, noted, settings = answer.split(mark)
+    queue, folded, accounted, noted, settings = answer.split(mark)
     facts = parse_settings(settings)
     return Snapshot(
         cluster=facts.get("ClusterName", ""),
         user=facts["user"],
         now=float(facts["now"]),
         accounting=facts["accounting"],
-        queue=records.parse_queue(queue, recall),
+        queue=_with_omitted(records.parse_queue(queue, recall), folded),
         history=by_job(records.parse_accounts(accounted)),
         statuses=_parse_statuses(noted),
     )
+
+
+def _with_omitted(queue: dict[str, Record], folded: str) -> dict[str, Record]:
+    """Add the tasks that only the folded listing names, each with its array's own record."""
+    if not folded:
+        return queue
+    arrays = {each.raw_id: each for each in queue.values() if each.raw_id == each.id.base}
+    for found in filter(None, map(job_id, folded.split())):
+        if found.tasks and found.base in arrays:
+            for key in found.each():
+                queue.setdefault(key, arrays[found.base])
+    return queue
 
 
 def parse_settings(text: str) -> dict[str, str]:

@@ -9,13 +9,16 @@ from jobterm.backends.scheduling.fates import Fates, bystanders, with_fate
 from jobterm.backends.scheduling.layout import by_folder
 from jobterm.backends.slurm import ledger
 from jobterm.backends.slurm.calls import Calls
-from jobterm.backends.slurm.judge import judge
+from jobterm.backends.slurm.commands import run_commands, scancel
+from jobterm.backends.slurm.judge import judge, on_cluster, queued_record
 from jobterm.backends.slurm.layout import shell_code
 from jobterm.backends.slurm.order import with_slurm
 from jobterm.backends.slurm.parts import divide
 from jobterm.backends.slurm.plan import make_plan
+from jobterm.backends.slurm.records import END
 from jobterm.backends.slurm.scripts import remote_directives
 from jobterm.backends.slurm.snapshot import look
+from jobterm.backends.slurm.states import is_over
 from jobterm.backends.transport.base import Transport
 from jobterm.backends.transport.files import checked, pack
 from jobterm.core.job import Job
@@ -36,10 +39,22 @@ def submit(transport: Transport, submission: Submission) -> Fates:
         calls = Calls(plan.calls, book.cluster, submission.environments)
         fates |= plan.kept | calls.refused
         if due := [job for job in new if job.id not in fates]:
+            _cancel_superseded(transport, book.superseded)
             answer = _send(transport, calls, list(by_folder(new)), book.turn)
+            capped = answer.partition(END)[0].split()
+            untried = (job for c in plan.calls if c.part.name in capped for job in c.part.jobs)
+            fates |= {job.id: ledger.deferred(ledger.AT_THE_CAP) for job in untried}
             fates |= ledger.read_fates(answer, due)
     waiting = ledger.deferred("it follows jobs that Slurm has not taken")
     return {job.id: _still_held(job, fates.get(job.id, waiting)) for job in jobs}
+
+
+def _cancel_superseded(transport: Transport, earlier: Sequence[Job]) -> None:
+    """End the earlier submissions that Slurm still has, or a resumed job would run twice."""
+    if earlier:
+        snapshot = look(transport, earlier, history=False)
+        rows = ((job, queued_record(job, snapshot)) for job in earlier if on_cluster(job, snapshot))
+        run_commands(transport, scancel([job for job, row in rows if row and not is_over(row)]))
 
 
 def _still_held(job: Job, fate: Observation) -> Observation:
@@ -80,6 +95,7 @@ def _send(transport: Transport, calls: Calls, folders: Sequence[str], turn: str)
 . {quote(steps)}
 rm -f {quote(steps)}
 calls >/dev/null 2>&1 </dev/null
+echo "$capped"
 {ledger.reports(folders)}"""
     answer = checked(transport, script, "submit to Slurm", data=archive, timeout=300)
     return answer.decode(errors="replace")

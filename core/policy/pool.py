@@ -47,6 +47,8 @@ class Pool:
         """The job's GPUs if it can start now, or why it must wait."""
         if never := shortages(row, self._machine):
             return "; ".join(never.values())
+        if problem := self._machine.disk_problem:
+            return f"on {self._machine.name}, {problem}: it starts once that is mended"
         if holder := self._locks.get(row.lock):
             return f"the lock '{row.lock}' is held by {holder.id} {holder.name}"
         chosen = self.gpus.choose(row) if row.gpus else ()

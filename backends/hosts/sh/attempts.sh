@@ -24,9 +24,17 @@ report() {
   cat "$folder/status" 2>/dev/null
 }
 
+# unpack FOLDER: takes the scripts from stdin, and stays there. Sets `trouble` if there is no room.
+unpack() {
+  (umask 077; mkdir -p "$1") && cd "$1" && tar -xzf - && return
+  trouble=$(unwritable "$1")
+  [ -n "$trouble" ] || exit 1
+}
+trouble=
+
 # start TOKEN FOLDER SCRIPT ATTEMPT, in the folder that the scripts were unpacked in.
 start() {
-  [ ! -d "$2" ] || return 0
+  [ ! -d "$2" ] && [ -z "$trouble" ] || return 0
   (umask 077; mkdir -p "${3%/*}") && mv -f "$1.sh" "$3" || return
   # With `&`, sh would leave the job deaf to SIGINT.
   if setsid -f true 2>/dev/null; then jobterm_path=$PATH setsid -f sh "$3" "$4" "$1"
@@ -38,12 +46,18 @@ await() {
   absent=0 waited=0
   while find_script "$1" "$2"; [ -z "$(noted "$3")$(noted exit)" ] && [ $waited -lt 150 ]; do
     if [ $script = 0 ]; then absent=$((absent + 1)); else absent=0; fi
-    [ $absent -lt 10 ] || break
+    [ $absent -lt 10 ] && [ -z "$trouble" ] || break
     waited=$((waited + 1))
     sleep 0.1
   done
   report "$1" "$2"
-  [ $begun$script != 00 ] || { echo "unstarted=$(tail -n 1 "$1.err")"; rm -f "$1.env"; }
+  if [ $begun$script = 00 ]; then
+    said=$trouble
+    [ -n "$said" ] || said=$(tail -n 1 "$1.err")
+    [ -n "$said" ] || said=$(unwritable "${2%/*}")
+    echo "unstarted=$said"
+    rm -f "$1.env"
+  fi
   [ -z "$(noted exit)" ] || rm -f "$1.env"
   rm -f "$1.sh" "$1.err"
 }

@@ -21,13 +21,16 @@ describe_process() {
     "$(head -c 300 "/proc/$1/cmdline" | tr '\000-\037' ' ')"
 } 2>/dev/null
 
-probe() {
+probe() { # FIELDS ROOT
   unset OMP_NUM_THREADS OMP_THREAD_LIMIT # nproc would give these in place of the CPUs
   echo "$(nproc) $(sed -n 's/^MemTotal: *\([0-9]*\).*/\1/p' /proc/meminfo)"
+  unwritable "$2"
   command -v nvidia-smi >/dev/null || return 0
   printf '\036'
   users=
-  smi "--query-gpu=$1" && users=$(smi --query-compute-apps=gpu_uuid,pid,used_memory)
+  # Without room for nvidia-smi's answer, or for a claim, no GPU can be given out.
+  { unwritable "${TMPDIR:-/tmp}"; [ ! -w "$claims" ] || unwritable "$claims"; } | grep . ||
+    { smi "--query-gpu=$1" && users=$(smi --query-compute-apps=gpu_uuid,pid,used_memory); }
   printf '\036%s\n\036' "$users"
   for pid in $(echo "$users" | cut -d, -f2 | tr -cd '0-9\n'); do describe_process "$pid"; done
   printf '\036'

@@ -12,11 +12,12 @@ sbatch=$(command -v sbatch) begun=$(date +%s) host=$(uname -n)
 has_turn() { read -r holder <"$1/turn" && [ "$holder" = "$turn" ]; }
 
 # Adds ids to the next call's dependencies. `none` is a part that was not queued, `met` a gate that
-# was not needed, `refused-NAME` one that Slurm would not take.
+# was not needed, `refused-NAME` one that Slurm would not take, `later` one that a cap keeps back.
 after() {
   kind=$1; shift
   for id do
     case $kind$id in
+      *later) later=1 ;;
       afteroknone) dropped=dropped ;;
       afterokrefused-*) dropped=refused
         { echo "the job that checks its wait_for"; cat "$folder/parts/${id#refused-}.said"; } >"$part.said" ;;
@@ -27,15 +28,21 @@ after() {
   done
 }
 
-begin() { # FOLDER NAME SIZE
-  folder=$1 part=$1/parts/$2 size=$3
-  waits= needs= dropped= array= throttle= environment= directory=$1
+# Parts with the same CAP count against the same limits on queued jobs. Once one of them has not
+# fitted, the others are left for later, and named in $capped.
+reached='' capped=''
+begin() { # FOLDER NAME SIZE CAP
+  folder=$1 part=$1/parts/$2 size=$3 cap=$4
+  waits= needs= dropped= later= array= throttle= environment= directory=$1
+  case "$reached " in *" $cap "*) later=1 capped="$capped $2" ;; esac
 }
+cap_reached() { id=later reached="$reached $cap"; }
 
 decide() { ln -s "$1" "$part.fate" 2>/dev/null; }
 
 # Submits the part and leaves its id in $id. It fails when no later part may follow.
 offer() {
+  [ -z "$later" ] || { id=later; return 0; }
   [ $(($(date +%s) - begun)) -lt 90 ] || return 1
   count=$size id=none
   while :; do
@@ -60,13 +67,13 @@ offer() {
   if [ $code = 0 ] && [ -n "$answer" ]; then
     id=$answer
     decide "$id" || [ "$(readlink "$part.fate")" != void ] || { scancel "$id"; return 1; }
-    [ $count = "$size" ]
+    [ $count = "$size" ] || cap_reached
   elif [ $code = 0 ] || was_killed || said 'timed out|Unable to contact|Zero Bytes|Transport endpoint|onnection|ommunication'; then
     date +%s >"$part.unclear"
     return 1
   elif may_work_later; then
     decide void
-    return 1
+    at_limit && cap_reached
   else
     decide refused
   fi
@@ -75,7 +82,7 @@ offer() {
 # Leaves out its first COUNT options, which name a place, if Slurm would refuse it there.
 offer_gate() { # COUNT OPTIONS...
   count=$1; shift
-  [ "$count" = 0 ] || "$sbatch" --test-only "$@" </dev/null >/dev/null 2>&1 || shift "$count"
+  [ "$count" = 0 ] || [ -n "$later" ] || "$sbatch" --test-only "$@" </dev/null >/dev/null 2>&1 || shift "$count"
   offer "$@"
 }
 
@@ -92,7 +99,7 @@ may_work_later() {
 
 # Makes the waiting job $1 wait for $id as well. An update replaces the whole list.
 put_behind() {
-  case $id in none) return ;; esac
+  case $id in none | later) return ;; esac
   had=$(ask squeue --noheader --all --states=PENDING --jobs="$1" --Format=Dependency: | sort -u |
     sed -E 's/\([a-z]*\)|_\*//g' | tr '\n' ,)
   case $had in "" | *\?*) return ;; esac

@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from jobterm.backends.condor.gate import gate_files
+from jobterm.backends.condor.layout import gate_scripts
 from jobterm.backends.scheduling.layout import batch_folder
 from jobterm.core.spec import Condition
 from tests.backends.condor.samples import PLACE, event, job, ran
@@ -24,7 +25,7 @@ def gate(request, tmp_path):
         files["events"] = "".join(event(0, key) for key in queue) + events
         for name, text in (files | {"unwanted": unwanted}).items():
             (tmp_path / name).write_text(text)
-        argv = [request.param, "-v", f"settled={settled}", "-f", "gate.awk"]
+        argv = [request.param, "-v", f"settled={settled}", "-f", gate_scripts().name("gate.awk")]
         done = subprocess.run(
             [*argv, "queue", "unwanted", "plan"], cwd=tmp_path, capture_output=True, text=True
         )

@@ -97,3 +97,10 @@ def test_a_held_job_that_is_dropped_and_forgotten_is_not_lost():
     seen = judge([job(slurm_id="7"), held], snapshot(queue, accounting="none"))
     dropped = after(reconcile(held, seen[2], NOW), snapshot(accounting="none"))
     assert (dropped.state, dropped.holder, dropped.attempt.offered) == ("held", "user", False)
+
+
+@pytest.mark.parametrize(("word", "state"), [("PENDING", "queued"), ("RUNNING", "running")])
+def test_nothing_is_lost_while_accounting_has_it_live(word, state):
+    row = account_row("7_[0-100:10]", word)
+    polls = [snapshot(accounts=row, now=NOW + wait) for wait in (0, 600, 9000)]
+    assert after(job(slurm_id="7_100", state=state), *polls).state == state

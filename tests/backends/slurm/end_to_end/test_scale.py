@@ -81,3 +81,19 @@ def test_what_is_over_the_sites_cap_is_submitted_later(laptop, account):
     laptop("wait", 5)
     *points, last = lines_of(account, "ran")
     assert (sorted(points), last) == (["1", "2", "3"], "last")
+
+
+def test_one_accounts_cap_keeps_back_no_job_of_another(laptop, account):
+    other = 'echo "$*" >>~/offers; case $* in *--account=b*) real "$@"; exit ;; esac'
+    account.wrap("sbatch", other + CAPPED)
+    on_a = ("--slurm", "account=a", *NEVER)
+    sweep = laptop.ids("run", "--sweep", "n=1..5", *on_a, "--", "echo", "{n}")
+    same = laptop.sh("true", *on_a)
+    follower = laptop.sh("true", "--slurm", "account=b", "--after", sweep[-1])
+    free = laptop.sh("true", "--slurm", "account=b")
+    assert laptop.job(free)["scheduler_id"]
+    assert laptop.reaches(free)["state"] == "done"
+    laptop.waits_because(same, "limit on queued jobs")
+    assert not laptop.job(follower)["scheduler_id"]
+    assert not [line for line in lines_of(account, "offers") if "--dependency" in line]
+    assert len(squeue(account)) == 2
