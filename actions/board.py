@@ -8,7 +8,8 @@ from jobterm.actions import gpus
 from jobterm.actions.context import Context
 from jobterm.actions.problems import problems_version, recent_problems
 from jobterm.actions.sites.status import SiteStatus, read_status, status_version
-from jobterm.actions.wait_reasons import Waits
+from jobterm.actions.unrecorded import disk_trouble, ended_unrecorded, running_unreadable
+from jobterm.actions.wait_reasons import Waits, is_momentary
 from jobterm.core.job import ACTIVE, HERE, LIVE, Site
 from jobterm.core.machine import Machine
 from jobterm.core.policy.order import Order
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 
 _GPU_SIGHT_LASTS = 5.0
 _ROWS_BETWEEN_LIMITS = 100
+_NO_ROOM = "waiting until the state folder can be written"
 
 
 class Board:
@@ -51,6 +53,7 @@ class Board:
         self._live_sites: set[Site] = set()
         self._sight: Machine | None = None
         self._limited_at = 0  # how many rows were left
+        self._disk_trouble = ""
         self._stale = True
 
     def load_history(self, count: int | None = None) -> None:
@@ -96,8 +99,12 @@ class Board:
         """Returns whether anything that it shows has changed."""
         self._catch_up()
         news = self._read_sites()
+        self._stale |= bool(self._disk_trouble)  # no journal tells of a job's end then
+        self._disk_trouble = disk_trouble(self.context)
+        self._stale |= bool(self._disk_trouble)
         if self._has_new_version("problems", problems_version(self.context)) or self._stale:
             self.problems = [*self.table.damaged.values(), *recent_problems(self.context)]
+            self.problems += filter(None, [self._disk_trouble])
             news = True
         self._stale |= self._has_new_version("drain", self.context.draining)
         self._stale |= self._has_new_version("waits", self._waits.version(self.machines))
@@ -157,14 +164,22 @@ class Board:
         self.order = Order(self.table.rows, self.table.damaged)
         told = {k: v for seen in self._sightings.values() for k, v in seen.reasons.items()}
         rows = {str(job_id): row for job_id, row in self.table.rows.items()}
-        rows.update(self._waits.explained(self.order, self.machines, self.sites, told))
+        order = self.order
+        if unreadable := running_unreadable(self.context, self.table):
+            order = Order(self.table.rows | unreadable, self.table.damaged)
+        waiting = self._waits.explained(order, self.machines, self.sites, told)
+        rows.update(waiting)
+        if self._disk_trouble:
+            due = (row for row in waiting.values() if row.state == "queued" and is_momentary(row))
+            rows.update((row.key, row.with_reason(_NO_ROOM)) for row in due)
+            rows.update(ended_unrecorded(self.context, self.order.active))
         for site in self.watched:
             if seen := self._sightings.get(site):
                 rows.update((row.key, row) for row in seen.others)
         self._unread = rows | self._pinned
 
     def _read_logs(self, rebuilt: bool) -> bool:
-        active = self.order.active
+        active = [row for row in self.order.active if self._unread[row.key].state in ACTIVE]
         if active and self._running is None:
             from jobterm.actions.running import RunningLogs
 

@@ -56,7 +56,7 @@ def _save_cancel(context: Context, rows: Sequence[Row], signal: str) -> list[Job
     except StoreUnwritable:
         if not any(row.state in ACTIVE for row in rows):
             raise
-        _drop_caches(context)  # the job may be what fills the disk, and this needs little room
+        _drop_caches(context)  # the reserve is spent, and this needs little room
         try:
             jobs = context.store.update(ids, cancelled)
         except StoreUnwritable as error:

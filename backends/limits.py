@@ -2,6 +2,7 @@
 
 import os
 import resource
+import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 
@@ -38,6 +39,31 @@ def renice(group: int, launching: Mapping[str, str]) -> None:
     if nice := _differing(launching).get("nice"):
         with suppress(OSError, ValueError):
             os.setpriority(os.PRIO_PGRP, group, int(nice))
+
+
+def own_ceilings() -> bytes:
+    """The most that this process could give a child: its priority, and its hard limits."""
+    return b" ".join(b"%d" % each for each in _levels(hard=True))
+
+
+def needs_more_than(ceilings: bytes) -> bool:
+    """Whether this process's jobs would be held down by these ceilings, and others' not by its."""
+    return any(own > other for own, other in _paired(_levels(hard=False), ceilings)) and all(
+        own >= other for own, other in _paired(_levels(hard=True), ceilings)
+    )
+
+
+def _levels(*, hard: bool) -> list[int]:
+    found = (resource.getrlimit(kind)[hard] for kind, _ in _FLAGS.values())
+    finite = (sys.maxsize if each == resource.RLIM_INFINITY else each for each in found)
+    return [20 - os.getpriority(os.PRIO_PROCESS, 0), *finite]
+
+
+def _paired(own: list[int], ceilings: bytes) -> list[tuple[int, int]]:
+    """Empty if they are not this release's."""
+    with suppress(ValueError):
+        return list(zip(own, map(int, ceilings.split()), strict=True))
+    return []
 
 
 def own_cpus() -> set[int]:

@@ -1,6 +1,7 @@
 """What `run` and `launch` share."""
 
 from jobterm.actions.launch.launch import Interrupted, Request, launch, prepare, summary
+from jobterm.actions.runner.handle import make_way_for_own_limits
 from jobterm.cli.call import Call
 from jobterm.cli.output import complain, note, print_lines, say
 from jobterm.cli.parser import Parser
@@ -24,6 +25,7 @@ def carry_out(call: Call, request: Request) -> int:
     call.context.require_good_config()
     if args.dry_run:
         return _dry_run(call, request)
+    make_way_for_own_limits(call.context)
     try:
         with CopyProgress() as progress:
             launched = launch(call.context, request._replace(hold=args.hold), progress)

@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from jobterm.actions.context import Context
+from jobterm.actions.runner.handle import make_way_for_own_limits
 
 if TYPE_CHECKING:
     from jobterm.tui.app import Console
@@ -43,6 +44,7 @@ def run_console(context: Context, remotes: Sequence[str], backend: str | None = 
     sys.setswitchinterval(0.001)
     for name in ("COLUMNS", "LINES"):  # an exported size would outrank the window's true one
         os.environ.pop(name, None)
+    make_way_for_own_limits(context)
     console = Console(context, remotes, backend)
     _run_until_quit_or_signal(console)
     return console.return_code or 0

@@ -40,6 +40,11 @@ class Chores:
         self._pending = [each for each in self._pending if not each.done()]
         return not self._pending and (self._notifier is None or self._notifier.is_quiet)
 
+    def finish_short_ones(self) -> None:
+        for each in self._pending:
+            with suppress(TimeoutError):
+                each.exception(timeout=_EVERY)
+
     def do(self, order: Order, *, urgent: bool) -> None:
         """Announce what has ended, and only then let finished batches go."""
         if order is self._done_for or not (urgent or time.monotonic() - self._done_at > _EVERY):

@@ -10,6 +10,7 @@ import time
 from contextlib import suppress
 
 from jobterm.actions.context import Context
+from jobterm.backends import limits
 from jobterm.core.config import config_path, ssh_config_path
 from jobterm.core.errors import JobtermError
 from jobterm.core.store import disk
@@ -18,13 +19,7 @@ from jobterm.core.store.store import StoreUnwritable
 LOCK_DESCRIPTOR = 9
 RESTART = 75
 POKE = "URG"  # ignored by a runner that is still starting
-# Restarts a runner that was killed or upgraded; gives up on one that keeps crashing.
-_SUPERVISOR = f"""exec {LOCK_DESCRIPTOR}<&0 </dev/null; crashes=0
-while :; do
-  "$@"
-  case $? in 0|129|143) exit;; {RESTART}|137) continue;; esac
-  crashes=$((crashes + 1)); [ $crashes -lt 5 ] || exit; sleep $crashes
-done &"""
+SUCCEED = "--succeed"  # the runner waits for the lock, which the present one is to give up
 _LOG_KEPT = 1 << 20
 _CATCHING_UP = 3.0
 _HANDING_OVER = 60.0
@@ -48,6 +43,19 @@ def idle_path(context: Context) -> str:
 
 def starting_path(context: Context) -> str:
     return f"{context.machine_dir}/runner.starting"
+
+
+def ceilings_path(context: Context) -> str:
+    return f"{context.machine_dir}/runner.ceilings"
+
+
+def successor_path(context: Context) -> str:
+    return f"{context.machine_dir}/runner.successor"
+
+
+def is_installed() -> bool:
+    """False while the environment that this process came from is being rebuilt, or is unmounted."""
+    return os.path.exists(__file__) and os.path.exists(sys.executable)
 
 
 def journal_mark(context: Context) -> bytes:
@@ -75,10 +83,20 @@ def wake(context: Context, *, poke: bool = True) -> None:
 
             send([pid], POKE)
     else:
+        disk.discard([successor_path(context)])
         with context.store.writing():
             _spawn(context, lock)
     finally:
         os.close(lock)
+
+
+def make_way_for_own_limits(context: Context) -> None:
+    """Before a launch: replace a runner that is too nice, or too limited, to give jobs ours."""
+    with suppress(OSError):
+        if limits.needs_more_than(disk.read(ceilings_path(context))) and runner_pid(context):
+            with open(lock_path(context), "r+b") as lock:
+                disk.write(successor_path(context), b"")
+                _spawn(context, lock.fileno(), SUCCEED)
 
 
 def upgrade(context: Context) -> None:
@@ -132,21 +150,24 @@ def settings(context: Context) -> dict[str, str]:
     return found
 
 
-def _spawn(context: Context, lock: int) -> None:
+def _spawn(context: Context, lock: int, *flags: str) -> None:
     from subprocess import call
 
     from jobterm.backends.environment import without_job_marks
+    from jobterm.backends.script.sh_files import shell_file
 
     log = log_path(context)
     disk.discard([idle_path(context)])
     context.remember_config()
     with suppress(OSError):
         disk.write(starting_path(context), b"")
+        disk.overwrite(ceilings_path(context), limits.own_ceilings())
         if os.path.getsize(log) > _LOG_KEPT:
             os.unlink(log)
+    loop = ["/bin/sh", "-c", shell_file("restart", __file__), "jobterm-runner", lock_path(context)]
     with open(disk.open_private(log, os.O_WRONLY | os.O_APPEND), "wb") as output:
         call(
-            ["/bin/sh", "-c", _SUPERVISOR, "jobterm-runner", *runner_command(context.machine_dir)],
+            [*loop, *runner_command(context.machine_dir, *flags)],
             env=without_job_marks(os.environ) | settings(context),
             cwd="/",
             stdin=lock,

@@ -27,9 +27,7 @@ def live(context: Context) -> int:
     alarm = Alarm()
     alarm.listen_to_signals()
     os.set_inheritable(handle.LOCK_DESCRIPTOR, False)
-    try:  # one that was killed as it left is restarted with the lock already given up
-        fcntl.flock(handle.LOCK_DESCRIPTOR, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
+    if not _takes_the_lock(context):
         return 0
     with suppress(JobtermError):  # so that a runner with a pid on an older store is an older one
         context.store.migrate()
@@ -53,13 +51,23 @@ def live(context: Context) -> int:
                     return 0
             except NewerFormat:
                 return 0
+            except ImportError:
+                if handle.is_installed():
+                    raise
+                return handle.RESTART
             except (JobtermError, OSError) as error:
                 pause = _RETRY_AFTER
                 if str(error) != trouble:
+                    if disk.is_full(error.__cause__):
+                        context.store.spare_room.give_up_one()
                     _complain(context, "cycle", trouble := str(error))
             alarm.sleep(pause or 0)
-            if _version(jobterm.__file__) not in (installed, "") and runner.is_quiet:
+            if not handle.is_installed():
+                installed = ""  # an import that fails now may fail for good, so it starts over
+            elif _version(jobterm.__file__) not in (installed, "") and runner.is_quiet:
                 return handle.RESTART
+            if _has_a_successor(context) and runner.becomes_quiet():
+                return 0
             if (version := _version(config_path())) != configured and _has_settled(version):
                 configured = version
                 if config := _config(context):
@@ -67,6 +75,22 @@ def live(context: Context) -> int:
         return 0
     finally:
         context.close()
+
+
+def _takes_the_lock(context: Context) -> bool:
+    if handle.SUCCEED in sys.argv:
+        fcntl.flock(handle.LOCK_DESCRIPTOR, fcntl.LOCK_EX)
+        disk.discard([handle.successor_path(context)])
+    try:  # one that was killed as it left is restarted with the lock already given up
+        fcntl.flock(handle.LOCK_DESCRIPTOR, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return _holds_the_lock(context)
+
+
+def _has_a_successor(context: Context) -> bool:
+    """Whether a runner with wider limits waits for the lock. See `make_way_for_own_limits`."""
+    return os.path.exists(handle.successor_path(context))
 
 
 def _version(path: str) -> str:
@@ -125,6 +149,7 @@ def _leaves(context: Context, runner: Runner, alarm: Alarm) -> bool:
             return False
         disk.discard([handle.pid_path(context)])
         with suppress(OSError):
-            disk.write(handle.idle_path(context), handle.journal_mark(context))
+            if not runner.has_damaged_jobs:  # no journal tells of a mending, so each command looks
+                disk.write(handle.idle_path(context), handle.journal_mark(context))
         fcntl.flock(handle.LOCK_DESCRIPTOR, fcntl.LOCK_UN)
     return True

@@ -7,7 +7,7 @@ from contextlib import suppress
 from jobterm.actions import gpus
 from jobterm.actions.context import Context
 from jobterm.actions.readings import Readings
-from jobterm.actions.runner.handle import runner_command, settings
+from jobterm.actions.runner.handle import is_installed, runner_command, settings
 from jobterm.actions.sites.environments import with_environments
 from jobterm.actions.sites.record import record
 from jobterm.actions.wait_reasons import occupancy
@@ -80,6 +80,8 @@ class LocalJobs:
     def start(self, jobs: Sequence[Job]) -> None:
         jobs, environments = with_environments(self._context, jobs)
         seen = self._backend.submit(Submission(jobs, environments=environments))
+        if any(each.state == "failed" for each in seen.values()) and not is_installed():
+            raise ImportError("jobterm's own files are gone")  # the next runner starts them
         # That a script runs is saved by the next `tend`: syncing it now would hold the script up.
         self._record([job for job in jobs if seen[job.id].state != "running"], seen)
         roomless = {job.id: job.attempt.token for job in jobs if seen[job.id].state == "queued"}

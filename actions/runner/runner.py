@@ -9,12 +9,14 @@ from jobterm.actions.runner.chores import Chores
 from jobterm.actions.runner.gates import Gates
 from jobterm.actions.runner.local import LocalJobs
 from jobterm.actions.runner.watchers import Watchers
+from jobterm.actions.unrecorded import running_unreadable
 from jobterm.backends.direct.host import boot_id
 from jobterm.core import transitions
 from jobterm.core.config import Config
 from jobterm.core.job import HERE, Job, missing_features
 from jobterm.core.policy.order import Order
 from jobterm.core.policy.plan import Facts, Start, plan
+from jobterm.core.rows import Row
 from jobterm.core.store.store import DamagedJob, NoSuchJob
 from jobterm.core.store.table import Table
 
@@ -35,6 +37,7 @@ class Runner:
         self._local = LocalJobs(context, self._chores.record_code)
         self._gates = Gates(context)
         self._watchers = Watchers(context, self._gates, alarm)
+        self._unreadable: dict[int, Row] = {}  # running, so they keep what they hold
         self._planned_on: object = None  # the outside world, as the last plan saw it
         self._changed = True
         self._draining = False
@@ -44,6 +47,15 @@ class Runner:
     def is_quiet(self) -> bool:
         """Whether it can start over without cutting anything short."""
         return self._chores.is_quiet
+
+    @property
+    def has_damaged_jobs(self) -> bool:
+        return bool(self._table.damaged)
+
+    def becomes_quiet(self) -> bool:
+        """Like `is_quiet`, but it waits a moment for chores that are short."""
+        self._chores.finish_short_ones()
+        return self.is_quiet
 
     def use_config(self, config: Config) -> None:
         self._context.use_config(config)
@@ -57,13 +69,14 @@ class Runner:
     def cycle(self) -> float | None:
         """Returns how long it may sleep, or None if nothing is left for it to do."""
         self._catch_up()
-        if self._local.tend():
+        if self._local.tend() or self._local.unsaved:
             self._catch_up()
         if self._dispatch():
             return _HEAD_START
         self._local.read_logs()
         self._watchers.follow(self._order)
         busy = self._local.jobs or self._waits_outside or self._watchers.busy
+        busy = busy or bool(self._unreadable and self._order.waiting)
         self._chores.do(self._order, urgent=not busy)
         if self._table.is_stale():
             return 0.0
@@ -77,13 +90,16 @@ class Runner:
         if changed:
             self._local.follow(self._table, changed)
             self._changed = True
+        if (unreadable := running_unreadable(self._context, self._table)) != self._unreadable:
+            self._unreadable, self._changed = unreadable, True
 
     def _dispatch(self) -> bool:
         """Returns whether to go round again soon."""
         context = self._context
         if self._changed or context.draining != self._draining:
             self._draining = context.draining
-            self._order = Order(self._table.rows, self._table.damaged, self._order)
+            rows = self._table.rows | self._unreadable if self._unreadable else self._table.rows
+            self._order = Order(rows, self._table.damaged, self._order)
             self._survey_queue()
         machine = self._local.machine(look=self._wants_gpus, changed=self._changed)
         opened = self._gates.check("", machine, self._order.active)
@@ -95,6 +111,9 @@ class Runner:
         with self._gates.collecting():
             facts = Facts(context.machine_id, machines, self._gates.closed, self._draining)
             starts = plan(self._order, facts, explain=False).starts
+        if starts and not context.store.spare_room.refill():
+            self._changed = True  # the last of a full disk would only fail them, one after another
+            return False
         if starts:
             self._start(starts)
         return bool(starts) or self._gates.has_unchecked("")

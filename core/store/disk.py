@@ -35,6 +35,13 @@ def write(path: str, data: bytes | Iterable[bytes], *, append: bool = False) -> 
         f.writelines([data] if isinstance(data, bytes) else data)
 
 
+def overwrite(path: str, data: bytes) -> None:
+    """Write into the blocks that the file already has, which on most filesystems needs no room."""
+    with open(open_private(path, os.O_WRONLY), "wb") as file:
+        file.write(data)
+        file.truncate()
+
+
 def read(path: str) -> bytes:
     with open(path, "rb", buffering=0) as file:
         return file.read()
@@ -55,7 +62,7 @@ def replace(path: str, data: bytes | Iterable[bytes], *, durable: bool = True) -
         sync([os.path.dirname(path)])
 
 
-def is_full(error: Exception) -> bool:
+def is_full(error: BaseException | None) -> bool:
     return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
 
 

@@ -35,6 +35,7 @@ class Layout:
         self.changes = f"{home}/changes"
         self.live = f"{home}/live"
         self.staging = f"{home}/staging"
+        self.reserve = f"{home}/reserve"
         self.cache = f"{home}/cache"
         self._listed: list[tuple[int, list[Batch]]] = []  # by shard, the latest first
 

@@ -7,14 +7,16 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from jobterm.core.errors import ActionFailed, BadInput
-from jobterm.core.job import LIVE, Job
+from jobterm.core.job import ACTIVE, LIVE, Job
 from jobterm.core.rows import row_of
 from jobterm.core.store import codec, disk
 from jobterm.core.store.cache import file_name
 from jobterm.core.store.journal import Journal
 from jobterm.core.store.layout import OWN_NAMES, Batch, Layout, batch_name, batches_named
+from jobterm.core.store.reserve import Reserve
 from jobterm.core.store.rowcache import RowCache, signature
 
+_Write = Callable[[str, bytes], None]
 _FIXES = {
     errno.ENOSPC: "Free some space (`jobterm clean` lists what can go)",
     errno.EDQUOT: "Free some of your quota (`jobterm clean` lists what can go)",
@@ -39,6 +41,7 @@ class Store:
         self.layout = Layout(home)
         self.journal = Journal(self.layout.changes)
         self.row_cache = RowCache(self.layout.cache)
+        self.spare_room = Reserve(self.layout.reserve)
 
     def check_format(self) -> int:
         """Return the store's format, or 0 if there is no store. Raises if it is a newer one."""
@@ -123,14 +126,33 @@ class Store:
             pairs = [(job := self.get(job_id), transition(job)) for job_id in ids]
             if changed := [(old, new) for old, new in pairs if new != old]:
                 self._mark_live({self.batch_of(new.id) for _, new in changed if new.state in LIVE})
-                self._rewrite([new for _, new in changed])
+                try:
+                    self._rewrite([new for _, new in changed])
+                except OSError as error:
+                    if not (disk.is_full(error) and all(_winds_down(*each) for each in changed)):
+                        raise
+                    for old, new in sorted(changed, key=lambda pair: pair[0].state not in ACTIVE):
+                        self._rewrite_from_reserve(new, urgent=old.state in ACTIVE)
         return [new for _, new in pairs]
 
-    def _rewrite(self, jobs: Sequence[Job]) -> None:
-        paths = [self.layout.job_file(self.batch_of(job.id), job.id) for job in jobs]
+    def _rewrite_from_reserve(self, job: Job, *, urgent: bool) -> None:
+        """Save one job on a full disk. The room of its old file then serves for the next."""
+        while True:
+            try:
+                return self._rewrite([job], disk.overwrite)
+            except OSError as error:
+                draft = f"{self._path(job)}.tmp"
+                if not (disk.is_full(error) and self.spare_room.lend(draft, urgent=urgent)):
+                    raise
+
+    def _path(self, job: Job) -> str:
+        return self.layout.job_file(self.batch_of(job.id), job.id)
+
+    def _rewrite(self, jobs: Sequence[Job], write: _Write | None = None) -> None:
+        paths = [self._path(job) for job in jobs]
         drafts = [f"{path}.tmp" for path in paths]
         try:
-            stamps = _write_all(jobs, drafts)
+            stamps = _write_all(jobs, drafts, write=write)
             self.journal.append(job.id for job in jobs)
         except OSError:
             disk.discard(drafts)
@@ -237,8 +259,15 @@ class Store:
         disk.sync([self.home])
 
 
-def _write_all(jobs: Sequence[Job], paths: Sequence[str], *also_sync: str) -> list[str]:
+def _winds_down(old: Job, new: Job) -> bool:
+    """Whether a change is to a job that runs, stops or ends, and so starts nothing new."""
+    return old.state in ACTIVE or new.state not in LIVE or bool(new.attempt.stop)
+
+
+def _write_all(
+    jobs: Sequence[Job], paths: Sequence[str], *also_sync: str, write: _Write | None = None
+) -> list[str]:
     for job, path in zip(jobs, paths, strict=True):
-        disk.write(path, codec.encode(job))
+        (write or disk.write)(path, codec.encode(job))
     disk.sync([*paths, *also_sync])
     return [signature(path) for path in paths]

@@ -27,12 +27,14 @@ class Table:
         self.store = store
         self.rows: dict[int, Row] = {}
         self.damaged: dict[int, str] = {}  # why, by id
+        self.last_known: dict[int, Row] = {}  # of jobs as they were before they were damaged
         self._batches: set[Batch] = set()
         self._position: Position | None = None
 
     def copy(self) -> "Table":
         table = Table(self.store)
         table.rows, table.damaged = dict(self.rows), dict(self.damaged)
+        table.last_known = dict(self.last_known)
         table._batches, table._position = set(self._batches), self._position
         return table
 
@@ -142,13 +144,21 @@ class Table:
                     parsed.append(entry)
                 self.rows[job_id] = entry[1]
                 self.damaged.pop(job_id, None)
+                self.last_known.pop(job_id, None)
             except (FileNotFoundError, NoSuchJob):
                 self._drop(job_id)
             except (JobtermError, OSError) as error:
+                if job_id not in self.damaged:
+                    self._keep_last_known(shard, job_id)
                 self._drop(job_id)
                 self.damaged[job_id] = str(error)
         if use_cache:
             self.store.row_cache.save(parsed)
+
+    def _keep_last_known(self, shard: int, job_id: int) -> None:
+        cached = self.store.row_cache.load(shard, [job_id]).get(job_id)
+        if row := cached[1] if cached else self.rows.get(job_id):
+            self.last_known[job_id] = row
 
     def _drop(self, job_id: int) -> None:
         self.rows.pop(job_id, None)

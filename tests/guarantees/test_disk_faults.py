@@ -11,36 +11,65 @@ from tests.harness import is_alive, until
 
 @pytest.mark.cluster
 @pytest.mark.parametrize(
-    ("harm", "mend", "cause"),
-    [("fill", "empty", "No space left"), ("protect", "unprotect", "Read-only")],
+    ("harm", "mend", "cause", "listed"),
+    [
+        ("fill", "empty", "No space left", "is full"),
+        ("protect", "unprotect", "Read-only", "is read-only"),
+    ],
 )
-def test_an_unwritable_state_folder_loses_nothing(state_disk, jobterm, harm, mend, cause):
-    first = running_job(jobterm, "--cpus", 4, then="exit 3")
+def test_an_unwritable_state_folder_loses_nothing(state_disk, jobterm, harm, mend, cause, listed):
+    first = running_job(jobterm, "--cpus", 4, "--runs-dir", "runs", then="exit 3")
     second = jobterm.sh("echo x >> next.ran")
     getattr(state_disk, harm)()
-    for argv in (["run", "--", "true"], ["cancel", second]):
+    for argv in (["run", "--", "true"], ["hold", second]):
         said = jobterm(*argv, code=1).stderr
         assert cause in said and str(jobterm.home) in said
     assert "cannot be written" in jobterm("doctor", code=1).stdout
+    assert listed in jobterm("ls").stderr
     jobterm.write("go")
-    until(lambda: not is_alive(int(jobterm.read("go.ran"))))
-    assert jobterm.states() == ["running", "queued"]
+    assert jobterm.reaches(first)["exit_code"] == 3
+    assert jobterm.states() == ["failed", "queued"]
     getattr(state_disk, mend)()
     jobterm("wait", second)
     assert [(job["id"], job["exit_code"]) for job in jobterm.jobs()] == [(first, 3), (second, 0)]
     assert runs_of(jobterm, "go") == runs_of(jobterm, "next") == 1
+    assert listed not in jobterm("ls").stderr
 
 
 @pytest.mark.cluster
-def test_a_job_can_be_stopped_on_a_full_disk_with_no_cache_to_give_up(state_disk, jobterm):
+@pytest.mark.parametrize("runner", ["alive", "dead"])
+def test_cancel_and_clean_get_out_of_a_disk_that_a_log_keeps_full(state_disk, jobterm, runner):
+    flood = "while :; do printf %04096d 0; done"
+    hog, victim = running_job(jobterm, then=flood), running_job(jobterm, name="end", then="exit 3")
+    waiting = jobterm.sh("true", "--cpus", 4)
+    unwanted = jobterm.ids("run", "--cpus", 4, "--sweep", "n=1..5", "--", "echo", "{n}")
+    if runner == "dead":
+        stop_runner(jobterm)
+    jobterm.write("go")
+    until(lambda: not shutil.disk_usage(state_disk.folder).free)
+    assert "is full" in jobterm("ls").stderr
+    jobterm.write("end")
+    assert jobterm.reaches(victim)["exit_code"] == 3
+    jobterm("cancel", *unwanted, hog)
+    assert jobterm.states(hog, *unwanted) == ["cancelled"] * 6
+    jobterm.waits_because(waiting, "until the state folder can be written")
+    jobterm("clean", "--yes", hog)
+    jobterm("wait", waiting)
+    assert "is full" not in jobterm("ls").stderr
+
+
+@pytest.mark.cluster
+def test_a_job_can_be_stopped_on_a_full_disk_with_nothing_to_give_up(state_disk, jobterm):
     job_id = running_job(jobterm)
     delete(jobterm.home / "cache")
+    delete(jobterm.home / "reserve")
     state_disk.fill()
     assert "jobterm signal" in jobterm("cancel", job_id, code=1).stderr
     jobterm("signal", "TERM", job_id)
-    until(lambda: not is_alive(int(jobterm.read("go.ran"))))
-    state_disk.empty()
     assert jobterm.reaches(job_id)["state"] == "failed"
+    state_disk.empty()
+    await_idle(jobterm)
+    assert jobterm.states() == ["failed"]
 
 
 @pytest.mark.cluster
@@ -80,6 +109,36 @@ def test_a_torn_file_is_reported_and_kept_and_holds_up_only_what_needs_it(jobter
         job_file(jobterm, job_id).write_bytes(data)
     jobterm("wait", "--timeout", "60s", running, needy)
     assert runs_of(jobterm, "go") == 1
+
+
+@pytest.mark.parametrize(
+    ("held", "reason"),
+    [(["--lock", "db"], "is held by 1"), (["--cpus", 3], "1 of 4 free"), (["--gpus", 2], "GPU")],
+)
+def test_a_running_job_whose_file_is_torn_keeps_what_it_holds(jobterm, gpus, held, reason):
+    first = running_job(jobterm, *held, then="echo first >> order")
+    second = jobterm.sh("echo second >> order", *held)
+    job_file(jobterm, first).write_text("torn")
+    (jobterm.home / "changes").unlink()  # so that the runner reads every file again
+    for _ in range(2):
+        jobterm.reaches(jobterm.sh("true", "--gpus", int("--cpus" in held)))  # a plan was made
+        job = jobterm.job(second)
+        assert job["state"] == "queued" and reason in job["reason"]
+        stop_runner(jobterm)
+    jobterm("ls")
+    jobterm.write("go")
+    until(lambda: "second" in jobterm.read("order"))
+    assert jobterm.read("order").split() == ["first", "second"]
+
+
+def test_a_file_that_is_mended_after_the_runner_has_left_is_noticed(jobterm):
+    job_id = running_job(jobterm)
+    whole = job_file(jobterm, job_id).read_bytes()
+    job_file(jobterm, job_id).write_text("torn")
+    jobterm.write("go")
+    await_idle(jobterm)
+    job_file(jobterm, job_id).write_bytes(whole)
+    assert jobterm.reaches(job_id)["state"] == "done"
 
 
 def test_a_time_limit_holds_for_a_job_whose_file_is_torn(jobterm):

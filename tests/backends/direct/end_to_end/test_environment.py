@@ -46,6 +46,20 @@ def test_each_launch_keeps_its_own_ulimit_and_nice(jobterm):
     assert jobterm.log(2).split() == ["900", "4000", str(min(os.nice(0) + 3, 19)), "0"]
 
 
+def test_a_runner_from_a_confined_shell_makes_way_for_a_freer_one(jobterm):
+    report = "ulimit -n; ulimit -t; nice"
+    confined = (
+        f"ulimit -n 200; ulimit -t 999; nice -n 5 jobterm run --shell -- '{report}; sleep 600'"
+    )
+    subprocess.run(["sh", "-c", confined], env=jobterm.env, cwd=jobterm.project, check=True)
+    until(lambda: jobterm.log(1).split() == ["200", "999", str(min(os.nice(0) + 5, 19))])
+    free = jobterm.sh(report, "--wait")
+    assert jobterm.log(free) == subprocess.check_output(["sh", "-c", report], text=True)
+    jobterm("cancel", 1)
+    assert jobterm.states() == ["cancelled", "done"]
+    until(lambda: not jobterm.processes(), jobterm.processes)
+
+
 @pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="it takes two CPUs")
 def test_each_launch_keeps_its_own_cpu_mask(jobterm):
     def pinned_to(cpu):

@@ -1,10 +1,14 @@
 import os
 import pty
 import signal
+import subprocess
+import sys
+import sysconfig
 
 import psutil
+import pytest
 
-from tests.harness import blocked_on, until
+from tests.harness import ROOT, blocked_on, is_alive, until
 
 
 def kill_runner_for_good(jobterm):
@@ -96,3 +100,54 @@ def test_a_job_can_queue_jobs_that_survive_its_cancel(jobterm):
     jobterm("cancel", outer)
     jobterm.write("go")
     assert jobterm.reaches(2)["state"] == "done"
+
+
+def test_the_queue_goes_on_after_a_term_to_everything(jobterm):
+    jobterm.configure(local="cpus = 1")
+    jobterm.sh(f"echo once >>trace; {blocked_on('never')}")
+    jobterm.sh("echo next >>trace")
+    until(lambda: jobterm.read("trace"))
+    # In the worst order: the job's script ends while its runner is there, but records nothing.
+    runner = psutil.Process(jobterm.runner())
+    loop, [script] = runner.parent(), runner.children()
+    runner.suspend()
+    os.killpg(script.pid, signal.SIGTERM)
+    until(lambda: not is_alive(script.pid))
+    loop.terminate()
+    runner.terminate()
+    runner.resume()
+    until(lambda: jobterm.read("trace") == "once\nnext\n")
+    assert "SIGTERM" in jobterm.job(1)["reason"]
+
+
+def test_hup_ends_the_runner_for_good(jobterm):
+    jobterm.sh("true", "--wait-for", "file=never")
+    until(lambda: jobterm.runner() and not list(jobterm.home.glob("machines/*/runner.starting")))
+    os.kill(jobterm.runner(), signal.SIGHUP)
+    until(lambda: not jobterm.processes())
+
+
+@pytest.mark.parametrize("killed", [True, False])
+def test_the_queue_outlasts_an_installation_that_is_away(jobterm, tmp_path, killed):
+    def is_waiting():
+        return any(each.cmdline() == ["sleep", "2"] for each in psutil.Process(loop).children())
+
+    venv, away = tmp_path / "venv", tmp_path / "away"
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)
+    [packages] = venv.glob("lib/*/site-packages")
+    (packages / "jobterm").symlink_to(ROOT / "src/jobterm")
+    (packages / "libraries.pth").write_text(sysconfig.get_path("purelib"))
+    run = [venv / "bin/python", "-m", "jobterm", "run", "--wait-for", "file=go", "touch", "ran"]
+    subprocess.run(run, env=jobterm.env, cwd=jobterm.project, check=True)
+    jobterm.waits_because(1, "go")
+    runner = psutil.Process(until(jobterm.runner))
+    until(lambda: list(jobterm.home.glob("cache/gates/*")))
+    loop = runner.ppid()
+    venv.rename(away)
+    if killed:
+        runner.kill()
+    jobterm.write("go")  # a runner that lives now lacks the code that starts a job
+    until(is_waiting)
+    away.rename(venv)
+    until((jobterm.project / "ran").exists)
+    assert jobterm.reaches(1)["state"] == "done"
