@@ -59,6 +59,8 @@ class DirectBackend:
 
     def use_settings(self, settings: LocalSettings) -> None:
         self.settings = settings
+        for execution in self._executions.values():
+            execution.grace = settings.grace
 
     def refusals(self, job: Job) -> dict[str, str]:
         refusals = direct_refusals(job)

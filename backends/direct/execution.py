@@ -50,7 +50,7 @@ class Execution:
     def __init__(self, job: Job, grace: float) -> None:
         self.job = job
         self.child: Popen[bytes] | None = None  # only in the runner that started it
-        self._grace = grace
+        self.grace = grace
         self._status_path = _status_path(job)
         self._status: dict[str, str] = {}
         self._first_seen = time.monotonic()
@@ -120,7 +120,7 @@ class Execution:
 
     def _is_overdue(self) -> bool:
         since = self._stopping_since
-        return since is not None and time.monotonic() - since > self._grace
+        return since is not None and time.monotonic() - since > self.grace
 
     def observe(self) -> Observation:
         """`queued` means that it never began, and is safe to submit again."""

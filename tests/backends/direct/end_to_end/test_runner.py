@@ -151,3 +151,14 @@ def test_the_queue_outlasts_an_installation_that_is_away(jobterm, tmp_path, kill
     away.rename(venv)
     until((jobterm.project / "ran").exists)
     assert jobterm.reaches(1)["state"] == "done"
+
+
+def test_a_changed_grace_holds_for_a_job_that_is_running(jobterm):
+    jobterm.configure(local="cpus = 1\ngrace = 600")
+    deaf = jobterm.sh(f"trap '' TERM; touch began; {blocked_on('never')}")
+    other = jobterm.sh("true")
+    until((jobterm.project / "began").exists)
+    jobterm.configure(local="cpus = 2\ngrace = 0.2")
+    jobterm("wait", other)
+    jobterm("cancel", deaf)
+    assert jobterm.reaches(deaf)["state"] == "cancelled"
