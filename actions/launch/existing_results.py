@@ -57,12 +57,12 @@ def _look(transport: Transport, jobs: Sequence[Job]) -> dict[int, Found]:
 
 
 def _folders_made_at_launch(jobs: Sequence[Job]) -> set[str]:
-    """A frozen copy links to folders that jobterm makes. While empty, they are nobody's result."""
+    """jobterm makes these for a frozen copy or a transfer. While empty, they are no result."""
     folders: set[str] = set()
     for job in jobs:
         spec = job.spec
         linked = (*spec.outputs, os.path.dirname(spec.creates), os.path.dirname(spec.log))
-        for template in filter(None, linked if job.place.frozen else ()):
+        for template in filter(None, linked if job.place.frozen or job.site.scheduled else ()):
             path = lasting_path(job, template)
             while path not in folders:
                 folders.add(path)

@@ -21,6 +21,7 @@ from jobterm.core.errors import ActionFailed
 from jobterm.core.job import ACTIVE, ENDED, HERE, Job
 from jobterm.core.machine import Machine
 from jobterm.core.observation import Observation
+from jobterm.core.resolve import is_discarded
 from jobterm.core.rows import row_of
 from jobterm.core.store.store import DamagedJob, NoSuchJob, StoreUnwritable
 from jobterm.core.store.table import Table
@@ -168,11 +169,9 @@ def _next_limit(job: Job) -> float | None:
 
 
 def _discard_if_short(job: Job) -> None:
-    attempt, limit = job.attempt, job.spec.discard_under
-    if limit and job.state in ENDED and attempt.number == 1 and attempt.started and attempt.ended:
+    # By the monotonic clock too, since the time of day may have been set back.
+    length = time.monotonic() - (job.attempt.clock or 0)
+    if is_discarded(job) and 0 <= length < (job.spec.discard_under or 0):
         from shutil import rmtree
 
-        # By both clocks, since the time of day may have been set back.
-        lengths = (attempt.ended - attempt.started, time.monotonic() - (attempt.clock or 0))
-        if all(0 <= length < limit for length in lengths):
-            rmtree(job.run_dir, ignore_errors=True)
+        rmtree(job.run_dir, ignore_errors=True)

@@ -9,9 +9,10 @@ from jobterm.actions.sites.record import record
 from jobterm.backends.base import Submission
 from jobterm.backends.hosts.backend import HostBackend
 from jobterm.backends.scheduling.versions import VERSION
-from jobterm.core.job import ENDED, Attempt, Job, Site
+from jobterm.core.job import Attempt, Job, Site
 from jobterm.core.machine import Machine
 from jobterm.core.observation import Observation
+from jobterm.core.resolve import is_discarded
 
 
 def tend_host(
@@ -31,7 +32,7 @@ def tend_host(
         if turned_away := [key for key, answer in answers.items() if answer.state == "queued"]:
             context.store.update(turned_away, _waiting_again)
             no_room = max(answers[key].reason for key in turned_away)
-    backend.discard([job for job in now if _was_short(job)])
+    backend.discard([job for job in now if is_discarded(job)])
     machine = backend.capacity()
     # A job's `runs_dir` may be on another disk than the one that a look at the host tries.
     return machine._replace(disk_problem=machine.disk_problem or no_room)
@@ -63,10 +64,3 @@ def _waiting_again(job: Job) -> Job:
         return job
     untouched = Attempt(last.number, last.token, last.fresh, last.automatic)
     return job._replace(state="queued", reason="", attempts=(*job.attempts[:-1], untouched))
-
-
-def _was_short(job: Job) -> bool:
-    attempt, limit = job.attempt, job.spec.discard_under
-    if not (limit and job.state in ENDED and attempt.number == 1):
-        return False
-    return bool(attempt.started and attempt.ended and attempt.ended - attempt.started < limit)

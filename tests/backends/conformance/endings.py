@@ -107,7 +107,7 @@ def a_result_is_required_and_not_made_twice(run):
     command = 'echo half >made/torn.txt; [ -n "$MENDED" ]'
     creates = "made/torn.txt"
     [[job]]
-    command = '[ -z "$MENDED" ] || echo whole >kept/empty/model'
+    command = '[ -z "$MENDED" ] || { mkdir -p kept/empty; echo whole >kept/empty/model; }'
     outputs = ["kept/empty"]
     creates = "kept/empty"
     snapshot = true

@@ -37,6 +37,7 @@ TARGETS = {
             "a_warned_job_resumes_from_its_checkpoint",
             "a_cancelled_job_is_not_retried_and_the_batch_goes_on",
             "a_result_is_required_and_not_made_twice",
+            "only_a_successful_jobs_work_counts_as_done",
             "what_a_finished_job_leaves_running_does_not_make_it_run_again",
             "writing_to_dev_stderr_does_not_cut_the_log",
             "no_retry_loads_a_checkpoint_that_a_fresh_start_rejected",

@@ -144,10 +144,18 @@ def test_the_run_folder_holds_what_repeats_the_run(jobterm):
 
 
 def test_discard_under_drops_only_a_short_first_attempt(jobterm):
-    folder = Path(jobterm.job(jobterm.sh("false", "--discard-under", "1h"))["run_dir"])
+    folder = Path(jobterm.job(jobterm.sh("true", "--discard-under", "1h"))["run_dir"])
     jobterm.reaches(1)
     until(lambda: not folder.exists())
-    jobterm("resume", 1)
-    jobterm("wait", 1, code=1)
+    jobterm("resume", 1, "--rerun", "--wait")
     until(lambda: not jobterm.processes())
     assert (folder / "attempt-2/log").exists()
+
+
+def test_discard_under_keeps_a_result_and_a_crashed_jobs_log(jobterm):
+    flags = ("--discard-under", "1h", "--wait")
+    made = jobterm.sh("echo 1 >{run_dir}/r", "--creates", "{run_dir}/r", *flags)
+    crashed = jobterm.sh("echo why; exit 1", *flags, code=1)
+    until(lambda: not jobterm.processes())
+    assert Path(jobterm.job(made)["run_dir"], "r").read_text() == "1\n"
+    assert jobterm.log(crashed) == "why\n"

@@ -53,11 +53,23 @@ def test_a_job_that_comes_just_after_the_last_has_ended_is_started(lab, jobterm)
 
 def test_retries_and_short_runs(lab, jobterm):
     retried = jobterm.sh("[ {attempt} = 2 ]", *ON_A, "--retries", 1)
-    short = jobterm.sh("echo 'KeyError: x'; exit 1", *ON_A, "--discard-under", "1h")
+    flags = (*ON_A, "--discard-under", "1h")
+    crashed = jobterm.sh("echo 'KeyError: x'; exit 1", *flags)
+    made = jobterm.sh("echo 1 >{run_dir}/r", *flags, "--creates", "{run_dir}/r")
     assert (jobterm.reaches(retried)["state"], jobterm.job(retried)["attempt"]) == ("done", 2)
-    ended = jobterm.reaches(short)
-    assert "KeyError" in ended["reason"]
-    until(lambda: not lab["a"].run(f"ls -d {ended['run_dir']}", check=False))
+    assert "KeyError" in jobterm.reaches(crashed)["reason"]
+    kept = jobterm.reaches(made, "done")
+    short = jobterm.reaches(jobterm.sh("true", *flags))
+    until(lambda: not lab["a"].run(f"ls -d {short['run_dir']}", check=False))
+    assert jobterm.log(crashed) == "KeyError: x\n"
+    assert lab["a"].run(f"cat {kept['run_dir']}/r").strip() == "1"
+
+
+def test_a_finished_job_names_what_it_left_running_and_is_done_at_its_limit(lab, jobterm):
+    job = jobterm.sh("sleep 600 & true", *ON_A, "--time", "8s", "--auto-resume", 1)
+    jobterm.waits_because(job, "its command has ended, but sleep (pid")
+    assert "stopped at the time limit" in jobterm.reaches(job, "done")["reason"]
+    assert jobterm.job(job)["attempt"] == 1
 
 
 def test_a_job_outlives_the_laptop_and_an_outage_holds_up_no_other_machine(lab, jobterm):
