@@ -1,23 +1,45 @@
 """Fetching jobs' run folders, results and logs."""
 
+import math
 import os
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
 from jobterm.actions.context import Context, Progress
 from jobterm.actions.launch.request import current_folder
-from jobterm.actions.logs import log_files
-from jobterm.actions.lookup import jobs_of
+from jobterm.actions.logs import LogFile, log_files
+from jobterm.actions.lookup import jobs_of, spelled_ids
+from jobterm.actions.pull_record import RUNS, PullRecord, is_at, landing_names
 from jobterm.backends.project import pull as transfer
+from jobterm.backends.project.outputs import (
+    fixed_folder,
+    glob_pattern,
+    in_project,
+    kind_of,
+    matcher,
+)
+from jobterm.backends.project.ownership import (
+    Copy,
+    Files,
+    Uploads,
+    is_own_in_run_folder,
+    read_copies,
+    some_of,
+)
+from jobterm.backends.project.survey import RemoteFile, survey
 from jobterm.core.errors import ActionFailed, BadInput
-from jobterm.core.job import Job
+from jobterm.core.job import Job, machine_title
 from jobterm.core.ranks import on_rank, rank_count
 from jobterm.core.resolve import is_inside, lasting_path
 from jobterm.core.rows import Row
+from jobterm.core.units import short_bytes
 
-RUNS = "jobterm-runs"
+EVERYTHING = ("**",)
 _HERE_ALREADY = "jobs of this machine have their files here already; --to copies them"
+_CLOCK_SLACK = 2.0
 
 
 class Pulled(NamedTuple):
@@ -26,13 +48,22 @@ class Pulled(NamedTuple):
     targets: list[str]
     notes: list[str]
     problems: list[str]
+    fetched: list[str]  # local paths
+    unfetched: list[tuple[str, int]]  # what else the jobs wrote: path in the project, and size
+
+    def about_the_rest(self) -> str:
+        count, size = len(self.unfetched), short_bytes(sum(size for _, size in self.unfetched))
+        names = some_of({name for name, _ in self.unfetched})
+        return (
+            f"{count} more file{'s' * (count != 1)} ({size}) that `outputs` does not name: {names}"
+        )
 
 
 class _Route(NamedTuple):
-    remote: str
     source: str
     top: str  # the folder that it must stay in
     name: str  # its path from there
+    pattern: str = ""  # for a glob: which paths from `top` it takes
 
     @property
     def target(self) -> str:
@@ -40,79 +71,292 @@ class _Route(NamedTuple):
 
 
 def pull(
-    context: Context, rows: Sequence[Row], to: str = "", on_progress: Progress | None = None
+    context: Context,
+    rows: Sequence[Row],
+    to: str = "",
+    on_progress: Progress | None = None,
+    paths: Sequence[str] = (),
 ) -> Pulled:
-    """Into `to`, or else each job's project. One machine's failure does not stop the others'."""
+    """Into `to`, or else each job's project. One machine's failure does not stop the others'.
+
+    `paths` are globs, from the project's top, for what the jobs wrote beside their `outputs`.
+    """
     if os.path.lexists(to) and not os.path.isdir(to):
         raise BadInput(f"--to: {to} is not a folder")
-    jobs = [job for job in jobs_of(context, rows) if job.remote or to]
-    routes = list(dict.fromkeys(route for job in jobs for route in _routes(job, _top(job, to))))
-    notes = [] if len(jobs) == len(rows) else [_HERE_ALREADY]
-    notes += dict.fromkeys(note for job in jobs for note in _left_behind(job))
-    safe = [route for route in routes if _stays_inside(route)]
-    problems = [
-        f"{route.target}: a symlink leads out of {route.top}; choose the folder with --to"
-        for route in sorted(set(routes) - set(safe))
-    ]
-    files = size = 0
-    for remote in dict.fromkeys(route.remote for route in routes):
-        pairs = [(route.source, route.target) for route in safe if route.remote == remote]
+    for path in paths:
+        if os.path.normpath(path).partition("/")[0] in ("", "..") or not path:
+            raise BadInput(
+                f"--path: give a path from the project's top, such as 'ckpt/*.pt', not {path!r}"
+            )
+    paths = ["**" if os.path.normpath(path) == "." else path for path in paths]
+    jobs = jobs_of(context, rows)
+    result, record = Pulled(0, 0, [], [], [], [], []), PullRecord(context)
+    if not (to or paths or all(job.remote for job in jobs)):
+        result.notes.append(_HERE_ALREADY)
+    result.notes.extend(dict.fromkeys(n for j in jobs if j.remote or to for n in _left_behind(j)))
+    by_remote: dict[str, list[Job]] = {}
+    for job in jobs:
+        for remote in _by_host(job):
+            by_remote.setdefault(remote, []).append(job)
+    size, tops = 0, {_top(job, to) for job in jobs}
+    for remote, theirs in by_remote.items():
         try:
-            pulled = transfer.pull(context.transport(remote), pairs, on_progress)
+            size += _Fetch(context, remote, theirs, to, paths, result).run(record, on_progress)
         except ActionFailed as error:
-            problems.append(str(error))
-            continue
-        files, size = files + pulled.files, size + pulled.bytes
-        notes += [f"kept {path}, which is newer here" for path in pulled.kept_newer]
-        problems += pulled.left_out
-    for top in {route.top for route in safe if route.name.startswith(f"{RUNS}/")}:
+            result.problems.append(str(error))
+    if result.fetched:
+        record.save(tops)
+    for top in tops:
         _keep_out_of_copies(f"{top}/{RUNS}")
-    return Pulled(files, size, _landing_folders(routes), notes, problems)
+    targets = _landing_folders(tops, result.fetched)
+    return result._replace(files=len(result.fetched), bytes=size, targets=targets)
 
 
-def _landing_folders(routes: Sequence[_Route]) -> list[str]:
+class _Fetch:
+    """The part of a pull that comes from one machine. It adds its news to `result`."""
+
+    def __init__(
+        self,
+        context: Context,
+        remote: str,
+        jobs: list[Job],
+        to: str,
+        paths: Sequence[str],
+        result: Pulled,
+    ) -> None:
+        self._transport, self._result = context.transport(remote), result
+        self._jobs = [_by_host(job)[remote] for job in jobs]
+        self._to, self._paths, self._where = to, paths, machine_title(remote)
+        self._routed = self._jobs if remote or to else []
+        self._logs = {job.ref: log_files(job) for job in jobs}
+        self._plan = transfer.Plan(0)
+        self._sources: set[str] = set()  # files that a route takes
+        self._gone: set[str] = set()
+        self._uploads: dict[str, Uploads] = {}
+
+    def run(self, record: PullRecord, on_progress: Progress | None) -> int:
+        """Returns the bytes fetched."""
+        self._plan_declared()
+        self._plan_the_rest()
+        aside = self._set_aside(record)
+        pulled = self._plan.fetch(self._transport, on_progress)
+        record.add(pulled.written, self._jobs)
+        result = self._result
+        result.fetched.extend(item.target for item in pulled.written)
+        result.problems.extend(f"{path} is gone from {self._where}" for path in sorted(self._gone))
+        result.problems.extend(pulled.left_out)
+        result.notes.extend(f"kept {path}, which is newer here" for path in pulled.kept_newer)
+        for folder, names in aside.items():
+            if moved := [name for name in names if os.path.exists(f"{folder}/{name}")]:
+                result.notes.append(f"replaced {some_of(moved)}; what was here is now in {folder}")
+        return pulled.bytes
+
+    def _plan_declared(self) -> None:
+        """Run folders, logs, `outputs` and `creates`."""
+        owners = {
+            route: job
+            for job in self._routed
+            for route in _routes(job, self._logs[job.ref], _top(job, self._to))
+        }
+        routes = [route for route in owners if _stays_inside(route)]
+        self._result.problems.extend(
+            f"{route.target}: a symlink leads out of {route.top}; choose the folder with --to"
+            for route in sorted(owners.keys() - set(routes))
+        )
+        if not routes:
+            return
+        sources = list(dict.fromkeys(route.source for route in routes))
+        there = survey(self._transport, sources)
+        found = dict(zip(sources, there.found, strict=True))
+        self._plan = transfer.Plan(there.clock_ahead, there.complaints)
+        for route in routes:
+            takes = matcher([route.pattern]).match
+            for name, file in sorted((found[route.source] or {}).items()):
+                path = os.path.normpath(f"{route.name}/{name}")
+                if not route.pattern or takes(path):
+                    source = f"{route.source}/{name}" if name else route.source
+                    self._sources.add(source)
+                    outdated = partial(self._is_as_uploaded, owners[route], path, file)
+                    self._plan.add(source, route.target, name, file, outdated)
+        promised = (path for job in self._routed for path in _promised(job))
+        self._gone |= {path for path in promised if path in found and found[path] is None}
+
+    def _is_as_uploaded(self, job: Job, path: str, file: RemoteFile, target: str) -> bool:
+        """Whether the file here is the very one that a job replaced, as after a branch switch."""
+        if not (job.remote and job.place.frozen):
+            return False
+        folder = job.place.source_dir
+        if folder not in self._uploads:
+            self._uploads[folder] = Uploads(self._transport, folder)
+        uploads = self._uploads[folder]
+        return uploads.owner(path, file) == "job" and uploads.has_content(path, target)
+
+    def _plan_the_rest(self) -> None:
+        """What the jobs wrote where they ran. The newest version gets a place in the project."""
+        chosen, matched = matcher(map(glob_pattern, self._paths)).match, False
+        written = sorted(self._written(), key=lambda each: -each[3].modified)
+        for top, folder, name, file, declared in written:
+            source, names = f"{folder}/{name}", landing_names(folder, name)
+            matched |= bool(chosen(name))
+            if any(is_at(f"{top}/{each}", file) for each in names):
+                continue
+            if not (declared or chosen(name)):
+                if source not in self._sources:
+                    self._result.unfetched.append((name, file.size))
+                continue
+            rival = self._plan.wanted.get(f"{top}/{name}")
+            if rival and rival.file.matches(file.size, file.modified):
+                continue
+            if rival and declared and rival.file.modified < file.modified:
+                del self._plan.wanted[rival.target]
+            if not self._plan.is_free_for(top, name, file):
+                self._result.notes.append(f"{name} is taken here, so one version is {names[1]}")
+                name = names[1]
+            self._plan.add(source, top, name, file)
+        if self._paths and self._paths != list(EVERYTHING) and not matched:
+            self._result.notes.append(
+                f"--path matches nothing else that was written on {self._where}"
+            )
+
+    def _written(self) -> Iterator[tuple[str, str, str, RemoteFile, bool]]:
+        """Each file with its local top, its folder, its path there, and whether it is declared."""
+        sharers: dict[str, list[Job]] = {}
+        for job in self._jobs:
+            if job.place.frozen and job.place.fingerprint:
+                sharers.setdefault(job.place.frozen, []).append(job)
+        for folder, copy in read_copies(self._transport, list(sharers)).items():
+            jobs = sharers[folder]
+            if copy.files is None and any(job.attempt.started for job in jobs):
+                self._gone.add(folder)
+            declared = matcher(pattern for job in jobs for pattern in _declared(job)).match
+            for name, file in self._written_in(copy).items():
+                yield _top(jobs[0], self._to), folder, name, file, bool(declared(name))
+        in_place = [j for j in self._routed if j.spec.remote_dir and j.attempt.started]
+        for folder in dict.fromkeys(job.place.source_dir for job in in_place if self._paths):
+            jobs = [job for job in in_place if job.place.source_dir == folder]
+            there = survey(self._transport, [folder], links=True)
+            files = Copy(folder, there.found[0], {}).written()
+            for name, file in _written_during(jobs, files).items():
+                yield _top(jobs[0], self._to), folder, name, file, False
+
+    def _written_in(self, copy: Copy) -> Files:
+        """A copy with no record may hold results with old times, which `--path` can name."""
+        files = copy.written()
+        if named := [glob_pattern(path) for path in self._paths if path not in EVERYTHING]:
+            takes = matcher(named).match
+            files |= {name: file for name, file in copy.not_placed().items() if takes(name)}
+        return {name: file for name, file in files.items() if not file.is_link}
+
+    def _set_aside(self, record: PullRecord) -> dict[str, list[str]]:
+        """Give each file that will be replaced a place to go. Returns their names by folder."""
+        stamp = f"{time.strftime('%Y%m%d_%H%M%S')}_{os.urandom(3).hex()}"
+        tops = sorted({_top(job, self._to) for job in self._jobs}, key=len, reverse=True)
+        runs = {job.run_dir for job in self._jobs}
+        aside: dict[str, list[str]] = {}
+        for target, item in self._plan.wanted.items():
+            if item.replaces is None or record.is_superseded(item, self._jobs):
+                continue
+            run = next((each for each in runs if is_inside(item.source, each)), "")
+            if run and is_own_in_run_folder(os.path.relpath(item.source, run)):
+                continue
+            top = next(each for each in tops if is_inside(target, each))
+            folder, name = f"{top}/{RUNS}/replaced/{stamp}", os.path.relpath(target, top)
+            self._plan.wanted[target] = item._replace(aside=f"{folder}/{name}")
+            aside.setdefault(folder, []).append(name)
+        return aside
+
+
+def advice(rows: Sequence[Row], pulled: Pulled) -> str:
+    """A line on what else the jobs wrote, and the command that brings it."""
+    command = f"jobterm pull {spelled_ids(row.id for row in rows if row.id)} --all"
+    return f"Not pulled: {pulled.about_the_rest()}. `{command}` brings them."
+
+
+def _written_during(jobs: Sequence[Job], files: Files) -> Files:
+    """For a `remote_dir`, which is the user's own folder and so has no record."""
+    spans = {
+        (each.started - _CLOCK_SLACK, (each.ended or math.inf) + _CLOCK_SLACK)
+        for job in jobs
+        for each in job.attempts
+        if each.started
+    }
+    return {
+        name: file
+        for name, file in files.items()
+        if not (file.is_link or name.startswith(".git/"))
+        and any(start <= file.modified <= end for start, end in spans)
+    }
+
+
+def _landing_folders(tops: set[str], fetched: Sequence[str]) -> list[str]:
     """In each project, the deepest folder that holds all that was fetched."""
-    folders: dict[str, list[str]] = {}
-    for route in routes:
-        folders.setdefault(route.top, []).append(os.path.dirname(route.target))
-    return sorted(max(top, os.path.commonpath(each), key=len) for top, each in folders.items())
+    folders = {t: {os.path.dirname(path) for path in fetched if is_inside(path, t)} for t in tops}
+    return sorted({os.path.commonpath(list(each)) for each in folders.values() if each})
+
+
+def _by_host(job: Job) -> dict[str, Job]:
+    """The job as each of its hosts sees it."""
+    return {each.remote: each for each in (on_rank(job, r) for r in range(rank_count(job)))}
 
 
 def _top(job: Job, to: str) -> str:
     """The twin on this machine of the job's `{source_dir}`."""
     own = job.place.base if job.spec.remote_dir else job.place.project
-    return os.path.abspath(to) if to else own or current_folder()
+    return os.path.abspath(to or own or current_folder())
 
 
-def _routes(job: Job, top: str) -> Iterator[_Route]:
-    folder = f"{RUNS}/{os.path.basename(job.run_dir) or job.ref.replace(':', '-')}"
-    if job.spec.runs_dir:
-        folder = _in_project(job, job.run_dir) or folder
-    ranks = {each.remote: each for each in (on_rank(job, r) for r in range(rank_count(job)))}
-    for there in ranks.values() if job.id else ():  # one launched by other means has only logs
-        yield _Route(there.remote, there.run_dir, top, folder)
-        for path in _results(there):
-            if name := _in_project(there, path):
-                yield _Route(there.remote, path, top, name)
-    for log in log_files(job):
-        there = ranks.get(log.site.remote, job)
-        if not is_inside(log.path, there.run_dir):
-            name = _in_project(there, log.path) or f"{folder}/{os.path.basename(log.path)}"
-            yield _Route(there.remote, log.path, top, name)
+def _run_folder_name(job: Job) -> str:
+    """Where its run folder lands, from the top of the project."""
+    usual = f"{RUNS}/{os.path.basename(job.run_dir) or job.ref.replace(':', '-')}"
+    return (job.spec.runs_dir and in_project(job, job.run_dir)) or usual
+
+
+def _routes(job: Job, logs: Sequence[LogFile], top: str) -> Iterator[_Route]:
+    folder = _run_folder_name(job)
+    if job.id:  # one launched by other means has only logs
+        yield _Route(job.run_dir, top, folder)
+        for template in _results(job):
+            glob = template in job.spec.outputs and kind_of(job, template) == "glob"
+            path = lasting_path(job, fixed_folder(template) if glob else template)
+            if name := in_project(job, path):
+                yield _Route(path, top, name, glob_pattern(template, job) if glob else "")
+        if job.spec.log:
+            beside = os.path.dirname(lasting_path(job, job.spec.log))
+            if in_project(job, beside) in job.place.frozen_folders:
+                yield _Route(beside, top, in_project(job, beside))
+    for log in logs:
+        if log.site.remote == job.remote and not is_inside(log.path, job.run_dir):
+            name = in_project(job, log.path) or f"{folder}/{os.path.basename(log.path)}"
+            yield _Route(log.path, top, name)
 
 
 def _results(job: Job) -> list[str]:
-    paths = (lasting_path(job, each) for each in (*job.spec.outputs, job.spec.creates) if each)
-    return [path for path in paths if not is_inside(path, job.run_dir)]
+    named = (each for each in (*job.spec.outputs, job.spec.creates) if each)
+    return [each for each in named if not is_inside(lasting_path(job, each), job.run_dir)]
 
 
-def _in_project(job: Job, path: str) -> str:
-    top = job.place.source_dir
-    return os.path.relpath(path, top) if is_inside(path, top) else ""
+def _declared(job: Job) -> list[str]:
+    """Patterns for the results that it names. A `creates` counts once the job has succeeded."""
+    named = (each for each in _results(job) if each in job.spec.outputs or job.state == "done")
+    return [glob_pattern(each, job) for each in named if in_project(job, lasting_path(job, each))]
+
+
+def _promised(job: Job) -> list[str]:
+    """What must be on its machine, unless something has deleted it."""
+    if not (job.id and job.attempt.started):
+        return []
+    spec = job.spec
+    paths = [] if spec.discard_under or spec.script else [job.run_dir]
+    if job.place.frozen:
+        paths += [lasting_path(job, e) for e in spec.outputs if kind_of(job, e) == "folder"]
+    if spec.creates and job.state == "done" and not (spec.hosts or spec.discard_under):
+        paths.append(lasting_path(job, spec.creates))
+    return paths
 
 
 def _left_behind(job: Job) -> list[str]:
-    outside = (path for path in _results(job) if not _in_project(job, path))
+    paths = (lasting_path(job, each) for each in _results(job))
+    outside = (path for path in paths if not in_project(job, path))
     return [f"{path} is outside the project, so it is not fetched" for path in outside]
 
 

@@ -92,6 +92,9 @@ class Place(NamedTuple):
     source_dir: str = ""  # the lasting project folder on the job's machine
     frozen: str = ""  # the copy that the job runs in, if any
     fingerprint: str = ""
+    frozen_folders: tuple[
+        str, ...
+    ] = ()  # hold a `log`, but also code, so are copied and not linked
     root: str = ""  # jobterm's folder on the job's machine
     home: str = ""  # the user's home there
     roots: tuple[str, ...] = ()  # with `hosts`: `root` and `home` on each of them

@@ -115,6 +115,7 @@ ACTIONS = (
         Action("send", ("m",), "Send to another machine", "send", WAITING,
                "only waiting jobs can be sent"),
         Action("pull", ("P",), "Pull run folders and outputs from the remote", "", STATES),
+        Action("pull_all", (), "Pull all that it wrote, named in outputs or not", "", STATES),
     ),
     *_group(
         "job", "log",

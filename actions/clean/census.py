@@ -22,7 +22,7 @@ class Census:
         self._damaged_batches = {context.store.batch_of(each).start for each in self.damaged}
         self._unretired = {batch.start for batch in context.store.live_batches()}
         self._waiters = {i: job.id for job in live for i in (*job.after_ids, *job.behind_ids)}
-        self._live_text = repr({repr((job.spec, job.batch_wait_for, job.params)) for job in live})
+        self._live_text = repr({repr(_named_by(job)) for job in live})
 
     def why_kept(self, job: Job) -> str:
         if job.state in LIVE:
@@ -38,7 +38,7 @@ class Census:
         return "a live job names its run folder" if self.is_named(job.run_dir) else ""
 
     def is_named(self, path: str) -> bool:
-        """As a checkpoint of an earlier run is, in a live job's command."""
+        """As an earlier run's checkpoint is in a live job's command, or as the folder it is in."""
         return os.path.basename(path) in self._live_text
 
     def in_use(self, without: Collection[int] = ()) -> set[Spot]:
@@ -46,3 +46,8 @@ class Census:
         jobs = [job for job in self.jobs if job.id not in without]
         jobs += [sending.arrived(job) for job in jobs if job.sending]
         return {spot for job in jobs for spot in spots_of(job)}
+
+
+def _named_by(job: Job) -> tuple[object, ...]:
+    """A job may have been launched from inside a run folder or a copy, or through a link to one."""
+    return job.spec, job.batch_wait_for, job.params, os.path.realpath(job.place.base)

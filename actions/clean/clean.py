@@ -8,6 +8,7 @@ from typing import NamedTuple
 from jobterm.actions.clean import folders, ledger
 from jobterm.actions.clean.census import Census
 from jobterm.actions.clean.ledger import ABANDONED_AFTER, Spot
+from jobterm.actions.clean.results import Results, only_there
 from jobterm.actions.context import Context
 from jobterm.actions.lookup import spelled_ids
 from jobterm.actions.sites.detect import folders_of
@@ -23,6 +24,8 @@ class Plan(NamedTuple):
     ids: list[int]  # to be removed from the history
     sizes: dict[Spot, int]  # what is to be deleted, in bytes
     notes: list[str]
+    results: Results  # that exist nowhere else
+    force: bool  # they go too; if not, their folders and jobs are left out of the above
 
 
 class Cleaned(NamedTuple):
@@ -32,7 +35,12 @@ class Cleaned(NamedTuple):
 
 
 def plan_cleaning(
-    context: Context, ids: Collection[int] | None, remote: str = "", age: float | None = None
+    context: Context,
+    ids: Collection[int] | None,
+    remote: str = "",
+    age: float | None = None,
+    *,
+    force: bool = False,
 ) -> Plan:
     """For the jobs with these ids; or with None, for all on that remote and its leftovers."""
     if age is None:
@@ -50,9 +58,33 @@ def plan_cleaning(
     elif ids is None:
         spots += _leftovers(context, remote, age, owned, census.in_use())
     spots = _unused(census, spots, {job.id for job in going})
+    results = only_there(context, spots, census.jobs)
+    if results and not force:
+        holding = [job for job in going if not results.keys().isdisjoint(folders.spots_of(job))]
+        if ids is None:  # a batch goes whole
+            batches = {job.batch_id for job in holding}
+            holding = [job for job in going if job.batch_id in batches]
+        kept = {job.id for job in holding}
+        going = [job for job in going if job.id not in kept]
+        spots = _unused(census, [s for s in spots if s not in results], {job.id for job in going})
+        notes += _advice(holding)
     if remote == "" and ids is None and (others := {job.remote for job in census.jobs} - {""}):
         notes.append(f"jobs on {', '.join(sorted(others))} are cleaned with --remote NAME")
-    return Plan([job.id for job in going], _measured(context, spots), notes)
+    return Plan([job.id for job in going], _measured(context, spots), notes, results, force)
+
+
+def _advice(holding: Sequence[Job]) -> list[str]:
+    """For the jobs that stay for their results; with none, only leftovers hold any."""
+    if not holding:
+        return ["results that exist nowhere else are kept: move them, or --force deletes them"]
+    ids = spelled_ids(job.id for job in holding)
+    fetch = f"jobterm pull {ids} --all" + (
+        "" if all(job.remote for job in holding) else " --to DIR"
+    )
+    return [
+        f"kept {ids}: some results exist nowhere else."
+        f" `{fetch}` saves them, or --force deletes them"
+    ]
 
 
 def _asked_for(
@@ -123,6 +155,7 @@ def _measured(context: Context, spots: Sequence[Spot]) -> dict[Spot, int]:
 
 def clean(context: Context, plan: Plan) -> Cleaned:
     """Never more than the plan, and less if something has come into use since it was made."""
+    plan = plan if plan.force else _without_new_results(context, plan)
     try:
         removed = _remove_jobs(context, plan)
     except StoreUnwritable:
@@ -140,6 +173,16 @@ def clean(context: Context, plan: Plan) -> Cleaned:
         freed += sum(plan.sizes[spot] for spot in gone)
         problems += [f"cannot delete {path}: check its permissions" for path in sorted(left)]
     return Cleaned(removed, freed, problems)
+
+
+def _without_new_results(context: Context, plan: Plan) -> Plan:
+    """A job may have been resumed, and have ended again, while the user was being asked."""
+    census = Census(context)
+    if not (results := only_there(context, plan.sizes, census.jobs)):
+        return plan
+    kept = {job.id for job in census.jobs if not results.keys().isdisjoint(folders.spots_of(job))}
+    sizes = {spot: size for spot, size in plan.sizes.items() if spot not in results}
+    return plan._replace(ids=[each for each in plan.ids if each not in kept], sizes=sizes)
 
 
 def _still_going(census: Census, plan: Plan) -> list[int]:

@@ -6,6 +6,7 @@ from shlex import join, quote
 
 from jobterm.actions.clean.ledger import Spot
 from jobterm.actions.context import Context
+from jobterm.backends.project.request import record_of
 from jobterm.backends.registry import batch_folder
 from jobterm.backends.transport.files import checked, existing
 from jobterm.core.job import Job
@@ -31,6 +32,10 @@ def is_copy(path: str) -> bool:
     return os.path.basename(os.path.dirname(path)) == "snapshots"
 
 
+def is_run_folder(path: str) -> bool:
+    return os.path.basename(os.path.dirname(path)) == "runs"
+
+
 def spots_of(job: Job) -> dict[Spot, str]:
     """Each folder that was made for the job, with the root that it should be in."""
     found: dict[Spot, str] = {}
@@ -48,9 +53,9 @@ def is_own(context: Context, spot: Spot, root: str) -> bool:
 
 
 def with_side_files(path: str) -> list[str]:
-    """A copy's commit and diff lie beside it."""
-    beside = SIDE_FILES if is_copy(path) else ()
-    return [path, *(path + ending for ending in beside)]
+    """A copy's commit and diff lie beside it, and it has a record."""
+    beside = [*(path + ending for ending in SIDE_FILES), record_of(path)] if is_copy(path) else []
+    return [path, *beside]
 
 
 def older_than(

@@ -1,17 +1,32 @@
 """The frozen copies of the project that jobs run in."""
 
 import os
+import stat
+from collections import Counter, defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 
 from jobterm.actions.clean import ledger
 from jobterm.actions.context import Context, Progress
 from jobterm.backends.project.freeze import FreezeRequest, fingerprint, freeze
+from jobterm.backends.project.outputs import (
+    fixed_folder,
+    glob_pattern,
+    in_project,
+    kind_of,
+    log_pattern,
+    matcher,
+)
 from jobterm.backends.project.provenance import describe_code
+from jobterm.backends.project.request import Tell, lay_out, parents
 from jobterm.backends.transport.files import checked, existing, pack, quote_path
 from jobterm.core.errors import BadInput
 from jobterm.core.job import Job
 from jobterm.core.ranks import on_rank
 from jobterm.core.resolve import filled, is_inside, lasting_path, work_dir
+
+_LOG_ENDINGS = (".log", ".out", ".err")
+_MOST_BESIDE_LOGS = 50 << 20  # bytes; more than this is results, which are not to be copied
 
 
 def by_copy(jobs: Sequence[Job]) -> dict[tuple[str, str], list[Job]]:
@@ -26,9 +41,7 @@ def by_copy(jobs: Sequence[Job]) -> dict[tuple[str, str], list[Job]]:
 def freeze_request(context: Context, jobs: Sequence[Job]) -> FreezeRequest:
     """For jobs that share one copy."""
     place = jobs[0].place
-    found: dict[str, set[str]] = {
-        k: set() for k in ("inputs", "outputs", "output_files", "folders")
-    }
+    found: defaultdict[str, set[str]] = defaultdict(set)
     skip = {context.store.home}
     for job in jobs:
         for kind, path in _paths(job):
@@ -36,70 +49,125 @@ def freeze_request(context: Context, jobs: Sequence[Job]) -> FreezeRequest:
         runs = os.path.dirname(job.run_dir)
         if is_inside(runs, place.source_dir):
             skip.add(os.path.normpath(f"{place.project}/{os.path.relpath(runs, place.source_dir)}"))
-    inputs, outputs, files, folders = (tuple(sorted(paths)) for paths in found.values())
+
+    def of(kind: str) -> tuple[str, ...]:
+        return tuple(sorted(found[kind]))
+
     return FreezeRequest(
         place.project,
         place.root,
         os.path.basename(place.frozen),
-        inputs=inputs,
-        outputs=outputs,
+        inputs=of("inputs"),
+        outputs=of("outputs"),
         skip=tuple(sorted(skip - {place.project})),
-        output_files=files,
-        folders=folders,
+        output_files=of("output_files"),
+        folders=of("folders"),
+        late_outputs=of("late_outputs"),
+        result_patterns=of("result_patterns"),
     )
 
 
 def _paths(job: Job) -> list[tuple[str, str]]:
+    """Each with the field of `FreezeRequest` that it belongs in."""
     spec, top, cwd = job.spec, job.place.source_dir, work_dir(job, lasting=True)
+    # A user's own script does not end in ours, which copies home what no link took there.
+    single = "output_files" if spec.script else "late_outputs"
 
     def relative(template: str) -> str:
-        path = lasting_path(job, template)
-        return path[len(top) :].strip("/") or "." if is_inside(path, top) else template
+        return in_project(job, lasting_path(job, template)) or template
 
     found = [("inputs", relative(each)) for each in spec.inputs]
-    found += [("outputs", relative(each)) for each in spec.outputs]
+    for each in spec.outputs:
+        kind = kind_of(job, each)
+        if kind == "glob" and in_project(job, lasting_path(job, each)):
+            found.append(("result_patterns", glob_pattern(each, job)))
+            found.append(("folders", relative(fixed_folder(each))))
+        else:
+            found.append((single if kind == "file" else "outputs", relative(each)))
     if not is_inside(cwd, top):
         return found
     found.append(("folders", relative(".")))
-    for key, template in (("creates", spec.creates), ("log", spec.log)):
-        if not template or filled(job, template).startswith(("/", "~")):
-            continue
-        if not is_inside(lasting_path(job, template), top):
-            if key == "log":
-                continue
+    if _is_relative(job, spec.creates):
+        if not is_inside(lasting_path(job, spec.creates), top):
             raise BadInput(
-                f"creates: {template} leaves the project {job.place.project}, which is copied "
+                f"creates: {spec.creates} leaves the project {job.place.project}, which is copied "
                 "alone: give an absolute path, or one inside it"
             )
-        # The folder that every point shares, so that a sweep makes one link and not thousands.
-        folder = os.path.dirname(template.partition("{")[0]) or os.path.dirname(template)
-        if not is_inside(cwd, lasting_path(job, folder)):
-            found.append(("outputs", relative(folder)))
-        elif key == "creates":
-            found.append(("output_files", relative(template)))
+        folder = _shared_folder(job, spec.creates)
+        found.append(("outputs", folder) if folder else (single, relative(spec.creates)))
+    if (folder := _shared_folder(job, spec.log)) in job.place.frozen_folders:
+        found += [("folders", folder), ("result_patterns", log_pattern(job))]
+    elif folder:
+        found.append(("outputs", folder))
     return found
 
 
-def make_copies(context: Context, jobs: Sequence[Job], on_progress: Progress | None) -> list[Job]:
+def _is_relative(job: Job, template: str) -> bool:
+    return bool(template) and not filled(job, template).startswith(("/", "~"))
+
+
+def _shared_folder(job: Job, template: str) -> str:
+    """The folder of a `creates` or `log`, from the project's top; empty for the job's own.
+
+    It is the one that every point shares, so that a sweep makes one link and not thousands.
+    """
+    cwd = work_dir(job, lasting=True)
+    if not (_is_relative(job, template) and in_project(job, cwd)):
+        return ""
+    folder = os.path.dirname(template.partition("{")[0]) or os.path.dirname(template)
+    path = lasting_path(job, folder)
+    return "" if is_inside(cwd, path) else in_project(job, path)
+
+
+def _log_folders_to_freeze(jobs: Sequence[Job]) -> tuple[str, ...]:
+    """Those that hold code or settings too. One that holds only results is linked whole."""
+    folders = {_shared_folder(job, job.spec.log) for job in jobs} - {""}
+    project = jobs[0].place.project
+    if not (folders := {each for each in folders if os.path.isdir(f"{project}/{each}")}):
+        return ()
+    from jobterm.backends.project.ignore import kept_paths
+
+    logs = matcher(log_pattern(job) for job in jobs if job.spec.log)
+    sizes: Counter[str] = Counter()
+    for path in set(kept_paths(project, ())):
+        holders = folders.intersection(parents(path))
+        if holders and not (logs.match(path) or path.endswith(_LOG_ENDINGS)):
+            with suppress(OSError):
+                if os.path.isfile(f"{project}/{path}"):
+                    sizes.update(dict.fromkeys(holders, os.path.getsize(f"{project}/{path}")))
+    return tuple(sorted(folder for folder, size in sizes.items() if size < _MOST_BESIDE_LOGS))
+
+
+def make_copies(
+    context: Context, jobs: Sequence[Job], on_progress: Progress | None, tell: Tell
+) -> list[Job]:
     """Freeze each copy that a job which will run needs. The jobs come back with its fingerprint."""
-    prints = {}
+    made: dict[tuple[str, str], tuple[str, tuple[str, ...]]] = {}
     for key, sharers in by_copy(jobs).items():
         if any(job.state != "skipped" for job in sharers):
+            folders = _log_folders_to_freeze(sharers)
+            sharers = [j._replace(place=j.place._replace(frozen_folders=folders)) for j in sharers]
             request = freeze_request(context, sharers)
             ledger.enter(context, [ledger.Spot(*key)])
-            prints[key] = freeze(context.transport(key[0]), request, on_progress).fingerprint
+            frozen = freeze(context.transport(key[0]), request, on_progress, tell)
+            made[key] = frozen.fingerprint, folders
             _record_code(context, key[0], request)
-            _copy_for_ranks(context, request, sharers, on_progress)
-    return [
-        job._replace(place=job.place._replace(fingerprint=prints[job.remote, job.place.frozen]))
-        if (job.remote, job.place.frozen) in prints
-        else job
-        for job in jobs
-    ]
+            _copy_for_ranks(context, request, sharers, on_progress, tell)
+
+    def in_its_copy(job: Job) -> Job:
+        if not (copy := made.get((job.remote, job.place.frozen))):
+            return job
+        return job._replace(place=job.place._replace(fingerprint=copy[0], frozen_folders=copy[1]))
+
+    return [in_its_copy(job) for job in jobs]
 
 
 def _copy_for_ranks(
-    context: Context, request: FreezeRequest, sharers: Sequence[Job], on_progress: Progress | None
+    context: Context,
+    request: FreezeRequest,
+    sharers: Sequence[Job],
+    on_progress: Progress | None,
+    tell: Tell,
 ) -> None:
     """A host that shares its folders with an earlier one has the copy already."""
     ranks = (on_rank(job, rank) for job in sharers for rank in range(1, len(job.spec.hosts)))
@@ -107,7 +175,7 @@ def _copy_for_ranks(
         if not existing(context.transport(remote), [place.frozen]):
             there = request._replace(root=place.root)
             ledger.enter(context, [ledger.Spot(remote, place.frozen)])
-            freeze(context.transport(remote), there, on_progress)
+            freeze(context.transport(remote), there, on_progress, tell)
             _record_code(context, remote, there)
 
 
@@ -124,3 +192,11 @@ def has_changed(context: Context, sharers: Sequence[Job]) -> bool:
     """Whether the project now differs from the copy that these jobs share."""
     frozen = {job.place.fingerprint for job in sharers}
     return frozen != {fingerprint(freeze_request(context, sharers))}
+
+
+def files_to_copy(context: Context, sharers: Sequence[Job]) -> list[str]:
+    """What a copy for these jobs would hold now."""
+    from jobterm.backends.project.contents import list_contents
+
+    request = freeze_request(context, sharers)
+    return [e.path for e in list_contents(request, lay_out(request)) if not stat.S_ISDIR(e.mode)]

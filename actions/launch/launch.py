@@ -1,7 +1,7 @@
 """Carrying out a launch: the batch is in the store before any backend hears of it."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import NamedTuple
 
@@ -41,8 +41,9 @@ def launch(context: Context, request: Request, on_progress: Progress | None = No
             # An all-skipped batch would only take the name from the one that is live.
             if has_work or not prepared.twins:
                 ids = context.store.reserve(len(prepared.jobs))
-            jobs = _commit(context, prepared, ids, on_progress) if ids else []
-            notes = [*prepared.notes, *_join_twins(context, prepared, jobs)]
+            notes = list(prepared.notes)
+            jobs = _commit(context, prepared, ids, on_progress, notes.append) if ids else []
+            notes += _join_twins(context, prepared, jobs)
         if has_work:
             wake(context)
         trouble, refused = _submit(context, jobs)
@@ -85,13 +86,17 @@ def _submit(context: Context, jobs: Sequence[Job]) -> tuple[list[str], dict[str,
 
 
 def _commit(
-    context: Context, prepared: Prepared, ids: range, on_progress: Progress | None
+    context: Context,
+    prepared: Prepared,
+    ids: range,
+    on_progress: Progress | None,
+    tell: Callable[[str], None],
 ) -> list[Job]:
     jobs = _on_ids(prepared.jobs, ids.start)
     if any(job.place.frozen for job in jobs):
         from jobterm.actions.launch.freezing import make_copies
 
-        jobs = make_copies(context, jobs, on_progress)
+        jobs = make_copies(context, jobs, on_progress, tell)
     self_contained = not any(job.after_ids or job.behind_ids for job in jobs)
     if jobs[0].site.scheduled and self_contained and len({job.site for job in jobs}) == 1:
         # All of it goes to the scheduler at once, so this saves rewriting each file.

@@ -2,16 +2,19 @@
 
 import os
 from collections.abc import Sequence
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from jobterm.actions.context import Context, Progress
-from jobterm.actions.launch.freezing import by_copy, has_changed, make_copies
+from jobterm.actions.launch.freezing import by_copy, files_to_copy, has_changed, make_copies
 from jobterm.actions.launch.placing import copy_token
-from jobterm.backends.transport.files import existing
+from jobterm.backends.project.request import Tell
 from jobterm.core.errors import BadInput
 from jobterm.core.job import Job
-from jobterm.core.resolve import filled, is_inside, lasting_path
+from jobterm.core.ranks import on_rank
 from jobterm.core.rows import Row
+
+if TYPE_CHECKING:
+    from jobterm.backends.project.ownership import Copy
 
 Code = Literal["", "new", "same"]
 
@@ -28,47 +31,71 @@ def with_code(
     on_progress: Progress | None,
 ) -> tuple[list[Job], list[str]]:
     """Returns the jobs in their places, and notes for the user."""
+    from jobterm.backends.project.carry import bring_results_along
+    from jobterm.backends.project.ownership import read_copies
+
     everyone = by_copy(context.jobs(row.id for row in batches))
-    stale = [key for key in by_copy(jobs) if _needs_copy(context, everyone[key], code)]
-    found, notes = {job.id: job for job in jobs}, []
+    found = {job.id: job for job in jobs}
+    notes: list[str] = []
+    copies = {
+        key: read_copies(context.transport(key[0]), [key[1]])[key[1]] for key in by_copy(jobs)
+    }
+    stale = [k for k in copies if _needs_copy(context, everyone[k], copies[k], code, notes.append)]
     for key in stale:
         folder = f"{os.path.dirname(key[1])}/{copy_token()}"
         # With all who shared the old copy, so that the new one has the same links.
         sharers = [found.get(job.id, job)._replace(state="queued") for job in everyone[key]]
         moved = [job._replace(place=job.place._replace(frozen=folder)) for job in sharers]
-        for job in make_copies(context, moved, on_progress):
+        moved = make_copies(context, moved, on_progress, notes.append)
+        for remote, old, new in _copies_on_each_host(sharers, moved):
+            notes += bring_results_along(context.transport(remote), old, new)
+        for job in moved:
             if job.id in found:
                 found[job.id] = found[job.id]._replace(place=job.place)
-                notes += _checkpoint_notes(job)
     return list(found.values()), list(dict.fromkeys(notes))
 
 
-def _needs_copy(context: Context, sharers: Sequence[Job], code: Code) -> bool:
+def _needs_copy(
+    context: Context, sharers: Sequence[Job], copy: "Copy", code: Code, tell: Tell
+) -> bool:
+    from jobterm.backends.project.ownership import some_of
+
     job = sharers[0]
     if code == "new" or not job.place.fingerprint:  # a batch that was all skipped has no copy
         return True
-    there = bool(existing(context.transport(job.remote), [job.place.frozen]))
-    if code == "same" and there:
+    missing = copy.missing()
+    if code == "same" and copy.files and copy.placed is not None and not missing:
         return False
     if not has_changed(context, sharers):
-        return not there
-    if not there:
+        if copy.files is None:
+            return True
+        if copy.placed is None:
+            missing = [name for name in files_to_copy(context, sharers) if name not in copy.files]
+        if missing:
+            tell(f"its copy of the code had lost {some_of(missing)}, so it was made again")
+        return bool(missing)
+    if copy.files is None or (missing and len(missing) == len(copy.placed or ())):
         raise BadInput(f"its copy of the code, {job.place.frozen}, is gone: add --new-code")
+    lost = f"its copy of the code has lost {some_of(missing)}" if missing else ""
+    if code == "same":
+        if lost:  # the job may have removed them itself
+            tell(f"{lost}: if the job needs that, resume it with --new-code")
+        return False
     raise CodeChanged(
         f"the code in {job.place.project} has changed since {job.batch} was launched: "
         "add --new-code to run it as it is now, or --same-code to run it as it was"
+        + (lost and f", though {lost}")
     )
 
 
-def _checkpoint_notes(job: Job) -> list[str]:
-    spec = job.spec
-    if not spec.checkpoint or filled(job, spec.checkpoint).startswith(("/", "~")):
-        return []
-    linked = [*spec.outputs, *(os.path.dirname(each) for each in (spec.creates, spec.log))]
-    path = lasting_path(job, spec.checkpoint)
-    if any(each and is_inside(path, lasting_path(job, each)) for each in linked):
-        return []
-    return [
-        f"checkpoints ({spec.checkpoint}) stay in the old copy of the code, so it starts afresh: "
-        "save them under {run_dir}, or in a folder named in outputs"
-    ]
+def _copies_on_each_host(old: Sequence[Job], new: Sequence[Job]) -> set[tuple[str, str, str]]:
+    """The remote, the old copy and the new one."""
+    return {
+        (
+            on_rank(was, rank).remote,
+            on_rank(was, rank).place.frozen,
+            on_rank(now, rank).place.frozen,
+        )
+        for was, now in zip(old, new, strict=True)
+        for rank in range(len(was.spec.hosts) or 1)
+    }

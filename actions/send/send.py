@@ -106,7 +106,7 @@ def send(
     if catch_up_with(context, rows):  # a hold by the scheduler's own tool must go along
         rows = read_again(context, rows)
     jobs, notes, refused = plan_send(context, rows, site)
-    wanted = {job.id: job for job in make_copies(context, jobs, on_progress)}
+    wanted = {job.id: job for job in make_copies(context, jobs, on_progress, notes.append)}
     stored = context.jobs(wanted)
     for source in dict.fromkeys(job.site for job in stored):
         leaving = {job.id: wanted[job.id] for job in stored if job.site == source}

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from jobterm.backends.project.outputs import Kind, kind_of
 from jobterm.core.job import Job
 from jobterm.core.resolve import is_inside, lasting_path, work_dir
 
@@ -46,8 +47,11 @@ def cargo_for(jobs: Sequence[Job], batch: Sequence[Job]) -> Cargo:
         if "/" not in path
     ]
     inputs = [path for each in jobs for path in _named(each, each.spec.inputs)]
-    sent = _sendable([*inputs, *promised, *(folders if needs else ())])
-    lasting = _outermost([*sent, *folders, *(path for each in jobs for path in _results(each)[1])])
+    unfrozen = [path for path in folders if path not in job.place.frozen_folders]
+    sent = _sendable([*inputs, *promised, *(unfrozen if needs else ())])
+    singles = (path for each in jobs for path in _results(each)[1])
+    globs = (path for each in jobs for path in _named(each, _outputs(each, "glob")))
+    lasting = _outermost([*sent, *folders, *singles, *globs])
     return Cargo(sent, folders, lasting if top(job) != lasting_top(job) else [])
 
 
@@ -57,9 +61,14 @@ def result_folders(job: Job) -> list[str]:
 
 def _results(job: Job) -> tuple[list[str], list[str]]:
     """Its folders of results, and the results that lie at the very top."""
-    files = _named(job, (job.spec.creates, job.spec.log))
-    folders = [*_named(job, job.spec.outputs), *filter(None, map(os.path.dirname, files))]
+    singles, whole = _outputs(job, "file"), _outputs(job, "folder")
+    files = _named(job, (job.spec.creates, job.spec.log, *singles))
+    folders = [*_named(job, whole), *filter(None, map(os.path.dirname, files))]
     return folders, [path for path in files if "/" not in path]
+
+
+def _outputs(job: Job, kind: Kind) -> list[str]:
+    return [each for each in job.spec.outputs if kind_of(job, each) == kind]
 
 
 def _named(job: Job, templates: Iterable[str]) -> list[str]:

@@ -8,11 +8,15 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from jobterm.backends.project import git
 from jobterm.backends.project.ignore import kept_paths
+from jobterm.backends.project.outputs import matcher
 from jobterm.backends.project.request import FreezeRequest, Layout
+from jobterm.backends.project.root import is_work_tree
 from jobterm.core.errors import BadInput
 
 FOLDER = "folder"
+SCRIPTS = (".py", ".sh", ".R", ".jl")
 # Past the limit, how many more files are looked at to name the largest.
 _LOOK_FURTHER = 20_000
 
@@ -36,7 +40,11 @@ def list_contents(request: FreezeRequest, layout: Layout) -> list[Entry]:
     """Folders come before what they hold. Raises BadInput past the size limit."""
     entries: dict[str, Entry] = {}
     size = beyond = 0
+    results = matcher(request.result_patterns)
+    tracked = tracked_files(request.project) if request.result_patterns else set()
     for path in kept_paths(request.project, {*layout.links, *private_folders(request)}):
+        if results.match(path) and not (path in tracked or path.endswith(SCRIPTS)):
+            continue
         if path not in entries and _add(entries, request.project, path):
             size += entries[path].size
             beyond += size > request.limit
@@ -45,6 +53,10 @@ def list_contents(request: FreezeRequest, layout: Layout) -> list[Entry]:
     if beyond:
         raise BadInput(_too_large(request, list(entries.values())))
     return sorted(entries.values())
+
+
+def tracked_files(project: str) -> set[str]:
+    return set((is_work_tree(project) and git.list_files(project, "--cached")) or ())
 
 
 def private_folders(request: FreezeRequest) -> set[str]:
@@ -108,6 +120,18 @@ def _too_large(request: FreezeRequest, entries: list[Entry]) -> str:
             lines.append(f"Largest {title}: {named}.")
     lines.append("Add them to .gitignore, or name data in `inputs` and results in `outputs`.")
     return "\n".join(lines)
+
+
+def summary(entries: list[Entry]) -> str:
+    """Such as "12 files, 3 MB, mostly data/ (2.9 MB)"."""
+    files = [entry for entry in entries if not stat.S_ISDIR(entry.mode)]
+    tops: Counter[str] = Counter()
+    for entry in files:
+        top, slash, _ = entry.path.partition("/")
+        tops[top + slash] += entry.size
+    largest = ", ".join(f"{top} ({_size_text(size)})" for top, size in tops.most_common(3))
+    total = f"{len(files)} file{'s' * (len(files) != 1)}, {_size_text(tops.total())}"
+    return f"{total}; largest: {largest}" if files else total
 
 
 def _size_text(size: int) -> str:

@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import os
+import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
@@ -21,6 +22,7 @@ class Wanted(NamedTuple):
     target: str
     file: RemoteFile
     replaces: int | None  # the ctime, in ns, of the file now at `target`
+    aside: str = ""  # where that file goes, unless the new one begins with all of it
 
 
 def download(
@@ -72,6 +74,9 @@ def _store(
             return "the file here changed meanwhile"
         os.chmod(unfinished, item.file.mode & 0o755 | 0o600)
         os.utime(unfinished, (item.file.modified, item.file.modified))
+        if item.aside and not _begins_with(unfinished, item.target):
+            os.makedirs(os.path.dirname(item.aside), exist_ok=True)
+            shutil.move(item.target, item.aside)
         os.replace(unfinished, item.target)
         return ""
     finally:
@@ -83,6 +88,14 @@ def _still_begins_with(transport: Transport, item: Wanted, sha256: str) -> bool:
     beginning = f"head -c {item.file.size} {quote_path(item.source)}"
     script = f"{beginning} | {{ sha256sum || shasum -a 256; }}"
     return item.file.size == 0 or sha256.encode() in transport.run(script, timeout=TIMEOUT).out
+
+
+def _begins_with(path: str, beginning: str) -> bool:
+    with open(path, "rb") as whole, open(beginning, "rb") as part:
+        while block := part.read(1 << 20):
+            if whole.read(len(block)) != block:
+                return False
+    return True
 
 
 def _changed_at(path: str) -> int | None:

@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Iterator
 
-from jobterm.backends.project.request import FreezeRequest, Frozen, Progress, lay_out, locate
+from jobterm.backends.project.request import FreezeRequest, Frozen, Progress, Tell, lay_out, locate
 from jobterm.backends.transport.base import Transport
 from jobterm.core.errors import ActionFailed
 
@@ -11,11 +11,15 @@ __all__ = ["FreezeRequest", "Frozen", "fingerprint", "freeze", "locate"]
 
 
 def freeze(
-    transport: Transport, request: FreezeRequest, on_progress: Progress | None = None
+    transport: Transport,
+    request: FreezeRequest,
+    on_progress: Progress | None = None,
+    tell: Tell = lambda note: None,
 ) -> Frozen:
     """The copy appears whole or not at all, and nothing that jobterm does later alters it."""
     from jobterm.backends.project.contents import fingerprint_of, list_contents
     from jobterm.backends.project.local_copy import copy_here
+    from jobterm.backends.project.ownership import record_copy
     from jobterm.backends.project.remote_copy import copy_there
 
     place, layout = locate(request, transport.remote), lay_out(request)
@@ -23,9 +27,10 @@ def freeze(
     with _explained("copy"):
         entries = list_contents(request, layout)
         if transport.remote:
-            manifest = copy_there(transport, request, layout, entries, report)
+            manifest = copy_there(transport, request, layout, entries, report, tell)
         else:
             manifest = copy_here(place, layout, entries, report)
+        record_copy(transport, place.folder)
     return place._replace(fingerprint=fingerprint_of(manifest))
 
 

@@ -2,24 +2,22 @@
 
 import os
 import stat
+import time
 from collections.abc import Iterator
 
-from jobterm.backends.project import git
-from jobterm.backends.project.contents import Entry, private_folders
+from jobterm.backends.project.contents import SCRIPTS, Entry, private_folders, tracked_files
 from jobterm.backends.project.ignore import kept_paths
-from jobterm.backends.project.request import FreezeRequest, Layout, is_within
-from jobterm.backends.project.root import is_work_tree
+from jobterm.backends.project.ownership import Uploads, copy_files, same_content, some_of
+from jobterm.backends.project.request import FreezeRequest, Layout, Tell, is_within
 from jobterm.backends.project.survey import RemoteFile, survey
 from jobterm.backends.transport.base import Transport
 from jobterm.core.errors import BadInput
 
-_SCRIPTS = (".py", ".sh", ".R", ".jl")
-
 
 def lasting_changes(
     transport: Transport, request: FreezeRequest, layout: Layout, source_dir: str
-) -> list[Entry]:
-    """Inputs that differ from the remote's, and code that lives in an output folder."""
+) -> list[tuple[Entry, RemoteFile | None]]:
+    """Inputs, and code that lives in an output folder, with the remote's file where it differs."""
     code = _code_among_outputs(request, layout)
     paths = [*layout.inputs, *(entry.path for entry in code)]
     if not paths:
@@ -35,17 +33,59 @@ def lasting_changes(
         there |= {f"{path}/{name}".rstrip("/"): file for name, file in (files or {}).items()}
     skipped = private_folders(request)
     inputs = {e for path in layout.inputs for e in _walk(request.project, path, skipped, ())}
-    # What a job wrote there is never replaced by an older file from here.
-    code = [e for e in code if e.path not in there or there[e.path].modified < e.modified]
-    return sorted(
-        entry
-        for entry in {*inputs, *code}
+    return [
+        (entry, there.get(entry.path))
+        for entry in sorted({*inputs, *code})
         if entry.path not in there or not there[entry.path].matches(entry.size, entry.modified)
-    )
+    ]
+
+
+def clear_for_upload(
+    transport: Transport,
+    request: FreezeRequest,
+    source_dir: str,
+    changes: list[tuple[Entry, RemoteFile | None]],
+    tell: Tell,
+) -> list[Entry]:
+    """Those of `changes` that overwrite no result. They are recorded as jobterm's own.
+
+    A file that is older than the record may be a job's or an earlier upload. If the one here is
+    newer, and is an input or a script, it is sent, and the remote's is set aside first.
+    """
+    if not changes:
+        return []
+    uploads, project, remote = Uploads(transport, source_dir), request.project, transport.remote
+    others = [(e, file) for e, file in changes if file and uploads.owner(e.path, file) != "jobterm"]
+    alike = [
+        (f"{source_dir}/{e.path}", f"{project}/{e.path}") for e, f in others if e.size == f.size
+    ]
+    same = same_content(transport, alike)
+    inputs = {os.path.normpath(path) for path in request.inputs}
+    differing = {e.path for e, _ in others if f"{source_dir}/{e.path}" not in same}
+    displaced = differing & {
+        entry.path
+        for entry, file in others
+        if uploads.owner(entry.path, file) == "unknown"
+        and file.modified < entry.modified
+        and (is_within(entry.path, inputs) or entry.path.endswith(SCRIPTS))
+    }
+    if displaced:
+        aside = f"{request.root}/replaced/{time.strftime('%Y%m%d_%H%M%S')}_{os.urandom(3).hex()}"
+        copy_files(transport, source_dir, aside, displaced)
+        tell(f"replaced {some_of(displaced)} on {remote}; what was there is now in {aside}")
+    if kept := differing - displaced:
+        tell(
+            f"not uploaded, as a job wrote the version on {remote}: {some_of(kept)}."
+            f" `jobterm pull` fetches it; to send yours, first remove it from {source_dir}"
+        )
+    staying = {entry.path for entry, _ in others} - displaced
+    going = [entry for entry, _ in changes if entry.path not in staying]
+    uploads.add(project, going)
+    return going
 
 
 def _code_among_outputs(request: FreezeRequest, layout: Layout) -> list[Entry]:
-    """`log = "tools/a.log"` links tools/ away, yet the job still needs tools/train.py.
+    """`outputs = "tools"` links tools/ away, yet the job still needs tools/train.py.
 
     Other files stay here: an old result that was sent along could pass for a new one.
     """
@@ -53,11 +93,11 @@ def _code_among_outputs(request: FreezeRequest, layout: Layout) -> list[Entry]:
     if not folders:
         return []
     skipped = {*private_folders(request), *layout.inputs, *layout.output_files}
-    tracked = set((is_work_tree(project) and git.list_files(project, "--cached")) or ())
+    tracked = tracked_files(project)
     return [
         Entry.of(path, os.stat(os.path.join(project, path)))
         for path in sorted(set(kept_paths(project, skipped)))
-        if (path in tracked or path.endswith(_SCRIPTS))
+        if (path in tracked or path.endswith(SCRIPTS))
         and is_within(path, folders)
         and os.path.isfile(os.path.join(project, path))
     ]

@@ -71,4 +71,5 @@ def _link(layout: Layout, project: str, copy: str) -> None:
     for folder in layout.folders:
         os.makedirs(os.path.join(copy, folder), exist_ok=True)
     for path in layout.links:
-        os.symlink(os.path.join(project, path), os.path.join(copy, path))
+        if path not in layout.optional_links or os.path.lexists(os.path.join(project, path)):
+            os.symlink(os.path.join(project, path), os.path.join(copy, path))

@@ -12,13 +12,15 @@ import shlex
 import zlib
 from collections.abc import Iterable
 
-from jobterm.backends.project.contents import Entry, Manifest, describe
-from jobterm.backends.project.lasting import lasting_changes
+from jobterm.backends.project.contents import Entry, Manifest, describe, summary
+from jobterm.backends.project.lasting import clear_for_upload, lasting_changes
+from jobterm.backends.project.ownership import Uploads
 from jobterm.backends.project.request import (
     FreezeRequest,
     Frozen,
     Layout,
     Progress,
+    Tell,
     locate,
     project_key,
 )
@@ -47,12 +49,17 @@ def copy_there(
     layout: Layout,
     entries: list[Entry],
     report: Progress,
+    tell: Tell,
 ) -> Manifest:
     place = locate(request, transport.remote)
     manifest = describe(request.project, entries)
-    lasting = lasting_changes(transport, request, layout, place.source_dir)
+    changes = lasting_changes(transport, request, layout, place.source_dir)
     with _Staging(transport, request, place) as staging:
         last = staging.begin()
+        lasting = clear_for_upload(transport, request, place.source_dir, changes, tell)
+        if entries and not last:
+            what = summary(entries + lasting)
+            tell(f"first upload of {request.project} to {transport.remote}: {what}")
         staging.remove([path for path in last if last[path] != manifest.get(path)])
         changed = [entry for entry in entries if last.get(entry.path) != manifest[entry.path]]
         total = sum(entry.size for entry in changed + lasting)
@@ -69,7 +76,7 @@ class _Staging:
     def __init__(self, transport: Transport, request: FreezeRequest, place: Frozen) -> None:
         self._transport, self._project = transport, request.project
         self.folder = f"{os.path.dirname(place.folder)}/.part-{os.urandom(8).hex()}"
-        self._begun = False
+        self._begun, self._source_dir = False, place.source_dir
         last = f"{request.root}/sync/{project_key(request.project)}.tar"
         self._preamble = (
             f"set -e; umask 077; work={quote_path(self.folder)} last={quote_path(last)}"
@@ -88,7 +95,7 @@ class _Staging:
 
     def begin(self) -> Manifest:
         """Unpack the last copy, and say what it holds."""
-        packed = self._run(_BEGIN)
+        packed = self._run(Uploads.beginning(self._source_dir) + _BEGIN)
         self._begun = True
         try:
             return dict(json.loads(gzip.decompress(packed))) if packed else {}
@@ -116,7 +123,7 @@ class _Staging:
             _REMEMBER if manifest is not None else "",
             f'cd "$source_dir"; mkdir -p . {_words(lasting)}',
             f'cd "$work/tree"; mkdir -p . {_words(layout.folders)}',
-            *(f'ln -s "$source_dir"/{shlex.quote(p)} {_words([p])}' for p in layout.links),
+            *(_link(path, path in layout.optional_links) for path in layout.links),
             'cd /; [ ! -e "$copy" ]; mv "$work/tree" "$copy"; rm -rf "$work" || :',
         ]
         data = b"" if manifest is None else gzip.compress(json.dumps(manifest).encode())
@@ -125,6 +132,11 @@ class _Staging:
     def _run(self, script: str, data: bytes = b"") -> bytes:
         script = self._preamble + script
         return checked(self._transport, script, "store the project", data=data, timeout=TIMEOUT)
+
+
+def _link(path: str, optional: bool) -> str:
+    target = f'"$source_dir"/{shlex.quote(path)}'
+    return (f"[ ! -e {target} ] || " if optional else "") + f"ln -s {target} {_words([path])}"
 
 
 def _words(paths: Iterable[str]) -> str:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from jobterm.core.errors import BadInput
 
 Progress = Callable[[int, int], None]  # bytes done, bytes in all
+Tell = Callable[[str], None]  # takes a note for the user
 
 
 class FreezeRequest(NamedTuple):
@@ -20,6 +21,9 @@ class FreezeRequest(NamedTuple):
     limit: int = 500 << 20  # bytes, not counting inputs and outputs
     output_files: tuple[str, ...] = ()  # outputs that are single files
     folders: tuple[str, ...] = ()  # made in the copy even if ignored, such as a job's cwd
+    # Files or folders that are linked only if they exist: a link to nothing breaks `mkdir`.
+    late_outputs: tuple[str, ...] = ()
+    result_patterns: tuple[str, ...] = ()  # regular expressions: not copied, unless they are code
 
 
 class Frozen(NamedTuple):
@@ -36,6 +40,7 @@ class Layout(NamedTuple):
     output_files: list[str]
     links: list[str]  # in the copy, each points to the same path under source_dir
     folders: list[str]  # to make in the copy
+    optional_links: list[str]  # those of `links` that are made only if they lead somewhere
 
 
 def locate(request: FreezeRequest, remote: str) -> Frozen:
@@ -45,6 +50,11 @@ def locate(request: FreezeRequest, remote: str) -> Frozen:
     source_dir = os.path.join(request.root, "projects", project_key(request.project))
     folder = os.path.join(request.root, "snapshots", request.token)
     return Frozen(folder, source_dir if remote else request.project, "")
+
+
+def record_of(folder: str) -> str:
+    """Where the record of a copy, or of a lasting project folder, is kept."""
+    return f"{os.path.dirname(os.path.dirname(folder))}/records/{os.path.basename(folder)}"
 
 
 def project_key(project: str) -> str:
@@ -63,12 +73,16 @@ def lay_out(request: FreezeRequest) -> Layout:
     files = _checked("outputs", request.output_files)
     files += [path for path in outputs if os.path.isfile(os.path.join(project, path))]
     named = {_up_to_symlink(project, path) for path in inputs + outputs + files}
+    late = {_up_to_symlink(project, path) for path in _checked("outputs", request.late_outputs)}
+    optional, named = late - named, named | late
     links = {path for path in named if named.isdisjoint(parents(path))}
     wanted = _checked("cwd", [path for path in request.folders if os.path.normpath(path) != "."])
     folders = {p for p in wanted if not is_within(p, links) and not _crosses_symlink(project, p)}
     folders.update(parent for path in links | folders for parent in parents(path))
     output_folders = sorted(set(outputs) - set(files))
-    return Layout(inputs, output_folders, files, sorted(links), sorted(folders))
+    # A link to what lies below one of these has been dropped, so it must be made in any case.
+    optional = (optional & links) - {parent for path in named for parent in parents(path)}
+    return Layout(inputs, output_folders, files, sorted(links), sorted(folders), sorted(optional))
 
 
 def parents(path: str) -> Iterator[str]:

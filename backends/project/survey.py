@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import stat
 import time
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -17,18 +18,21 @@ _EACH = r"""for f do
   facts=$(stat -L -c '%a %s %Y' "$f" 2>/dev/null || stat -L -f '%Lp %z %m' "$f") &&
     printf '%s %s\0' "$facts" "$f"
 done; :"""
-_SURVEY = rf"""
-each={shlex.quote(_EACH)}
+_LINKS_AS_SUCH = r"""for f do
+  shift; if [ -L "$f" ]; then printf '0 -1 0 %s\0' "$f"; else set -- "$@" "$f"; fi
+done
+"""
+_SURVEY = r"""
 if find /dev/null -printf '' 2>/dev/null; then
-  list() {{ find "$@" -type f -printf '%m %s %T@ %p\0' -o -type l -exec sh -c "$each" sh {{}} +; }}
+  list() { find "$@" -type f -printf '%m %s %T@ %p\0' -o -type l -exec sh -c "$each" sh {} +; }
 else
-  list() {{ find "$@" ! -type d -exec sh -c "$each" sh {{}} +; }}
+  list() { find "$@" ! -type d -exec sh -c "$each" sh {} +; }
 fi
-survey() {{
+survey() {
   if [ -d "$1" ]; then printf 'folder\0'; (cd -P "$1" && list .)
   elif [ -f "$1" ]; then printf 'file\0'; list -H "$1"
   else printf 'missing\0'; fi
-}}
+}
 printf '%s\0' "$(date +%s)"
 """
 
@@ -37,6 +41,10 @@ class RemoteFile(NamedTuple):
     mode: int
     size: int
     modified: float
+
+    @property
+    def is_link(self) -> bool:
+        return self.size < 0
 
     def matches(self, size: int, modified: float) -> bool:
         """Either side's file system or tools may keep whole seconds only."""
@@ -52,9 +60,39 @@ class Survey(NamedTuple):
     complaints: list[str]  # about folders that could not be read
 
 
-def survey(transport: Transport, paths: Sequence[str]) -> Survey:
-    """Symlinks to files count as files. Those to folders are followed only at the top."""
-    script = _SURVEY + "".join(f"survey {quote_path(path)}\n" for path in paths)
+def survey_script(paths: Sequence[str], *, links: bool = False) -> str:
+    each = shlex.quote((_LINKS_AS_SUCH if links else "") + _EACH)
+    return f"each={each}{_SURVEY}" + "".join(f"survey {quote_path(path)}\n" for path in paths)
+
+
+def listing_here(folder: str) -> bytes:
+    """What `survey_script` would print for a folder of this machine, with `links`."""
+    records = ["0", "folder"]
+    for top, folders, files in os.walk(folder):
+        for path in (f"{top}/{name}" for name in (*folders, *files)):
+            status, name = os.lstat(path), path[len(folder) + 1 :]
+            seconds, rest = divmod(status.st_mtime_ns, 10**9)
+            if stat.S_ISLNK(status.st_mode):
+                records.append(f"0 -1 0 ./{name}")
+            elif stat.S_ISREG(status.st_mode):
+                records.append(f"{status.st_mode:o} {status.st_size} {seconds}.{rest:09} ./{name}")
+    return os.fsencode("".join(f"{record}\0" for record in records))
+
+
+def parse_files(saved: bytes) -> dict[str, RemoteFile] | None:
+    """What `survey_script` once printed for one folder. None if that is missing or damaged."""
+    try:
+        return _parse(os.fsdecode(saved).split("\0")[1:-1])[0]
+    except (IndexError, ValueError):
+        return None
+
+
+def survey(transport: Transport, paths: Sequence[str], *, links: bool = False) -> Survey:
+    """Symlinks to files count as files, and those to folders are followed only at the top.
+
+    With `links`, every symlink below the top is listed as one.
+    """
+    script = survey_script(paths, links=links)
     asked = time.time()
     result = transport.run(script, timeout=600)
     clock, *records = os.fsdecode(result.out).split("\0")

@@ -6,8 +6,10 @@ copier of its output, since each one adds to the gap between jobs. A variable th
 command starts has a name that begins with `_` or `jobterm_`, or it could replace one of the job's.
 """
 
+import os
 from shlex import join, quote
 
+from jobterm.backends import shell
 from jobterm.backends.script import creates, ranks, supervision
 from jobterm.backends.script.command import command_lines
 from jobterm.backends.script.description import describe
@@ -16,7 +18,7 @@ from jobterm.backends.script.paths import lasting_word
 from jobterm.backends.script.sh_files import shell_file
 from jobterm.backends.script.status import ALREADY_CLAIMED
 from jobterm.core.job import Job
-from jobterm.core.resolve import names_its_rank
+from jobterm.core.resolve import filled, known_values, names_its_rank, work_dir
 
 __all__ = ["ScriptOptions", "run_script"]
 
@@ -175,6 +177,7 @@ def _await_container(job: Job) -> str:
 
 def _verdict(job: Job, options: ScriptOptions) -> str:
     lines = ["verdict=$code", '[ $code != 0 ] || [ -z "$_failed_rank" ] || verdict=1']
+    lines += _keep_outputs(job)
     if job.spec.creates:
         lines += creates.verdict_lines(job, options)
     if job.spec.warn and not options.rank:
@@ -187,6 +190,32 @@ def _verdict(job: Job, options: ScriptOptions) -> str:
         'verdict=143;; esac; done <"$jobterm_here/status"; } 2>/dev/null'
     )
     return "\n".join(lines)
+
+
+def _keep_outputs(job: Job) -> list[str]:
+    """Copy to the lasting folder what no link took there, however the command ended."""
+    spec, place = job.spec, job.place
+    lasting = work_dir(job, lasting=True)
+    if lasting == work_dir(job) or not (spec.outputs or place.frozen_folders):
+        return []
+    from jobterm.backends.project.outputs import kind_of
+    from jobterm.backends.project.request import record_of
+
+    values = known_values(job)
+    relative = [each for each in spec.outputs if not filled(job, each).startswith(("/", "~"))]
+    globs = [each for each in relative if kind_of(job, each) == "glob"]
+    whole = [shell.word(each, values) for each in relative if each not in globs]
+    matches = [shell.glob(each, values) for each in globs]
+    matches += [
+        quote(os.path.relpath(f"{place.source_dir}/{each}", lasting))
+        for each in place.frozen_folders
+    ]
+    return [
+        f"{shell_file('result')}(cd {quote(work_dir(job))} || exit",
+        '[ -z "$BASH_VERSION" ] || shopt -s globstar 2>/dev/null',
+        f"keep_outputs {quote(lasting)} '' {' '.join(whole)}",
+        f"keep_outputs {quote(lasting)} {quote(record_of(place.frozen))} {' '.join(matches)})",
+    ]
 
 
 def _ending(options: ScriptOptions) -> str:

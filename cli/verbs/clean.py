@@ -1,6 +1,7 @@
 """Delete old jobs with their run folders, copies of the code that no job uses, and leftovers.
 
 It lists them first and asks. Live jobs, what they need, and your own folders are never touched.
+Results that exist nowhere else are listed and kept, with their jobs, unless you add --force.
 """
 
 from jobterm.actions.clean.clean import Plan, clean, plan_cleaning
@@ -16,6 +17,7 @@ from jobterm.core.units import parse_duration, short_bytes
 EXAMPLE = """jobterm clean --older-than 7d
 jobterm clean 40-45 --yes
 jobterm clean --remote cluster"""
+_SHOWN = 10
 
 
 def configure(parser: Parser) -> None:
@@ -24,6 +26,7 @@ def configure(parser: Parser) -> None:
         "--older-than", metavar="TIME", help="ended this long ago; default: 30d, or any for JOBS"
     )
     parser.switch("--yes -y", "do not ask")
+    parser.switch("--force", "also delete results that exist nowhere else")
     parser.switch("--dry-run", "only list them")
 
 
@@ -35,7 +38,11 @@ def run(call: Call) -> int:
     note(*plan.notes)
     problems: list[str] = []
     if not (plan.ids or plan.sizes):
-        usual = "" if args.jobs or args.older_than else " Jobs stay for 30 days: see --older-than."
+        usual = (
+            ""
+            if args.jobs or args.older_than or plan.results
+            else " Jobs stay for 30 days: see --older-than."
+        )
         say(f"Nothing to delete.{usual}")
     elif args.dry_run:
         say(f"dry run, nothing deleted. It would free {short_bytes(sum(plan.sizes.values()))}.")
@@ -65,7 +72,7 @@ def _plan(call: Call) -> Plan:
     if foreign := next((row for row in rows if not row.id), None):
         raise BadInput(f"jobterm did not launch {foreign.ref}, so it has nothing of it to delete")
     ids = [row.id for row in rows] if args.jobs else None
-    return plan_cleaning(call.context, ids, call.remote or "", age)
+    return plan_cleaning(call.context, ids, call.remote or "", age, force=args.force)
 
 
 def _print(*lines: str) -> None:
@@ -79,11 +86,29 @@ def _listing(plan: Plan) -> list[str]:
         for (remote, path), size in plan.sizes.items()
     ]
     lines += [("", "history", f"jobs {spelled_ids(plan.ids)}")] if plan.ids else []
-    return aligned([("SIZE", "WHAT", "WHICH"), *lines]) if lines else []
+    listing = aligned([("SIZE", "WHAT", "WHICH"), *lines]) if lines else []
+    if plan.results:
+        fate = "to be deleted" if plan.force else "kept"
+        listing += [f"Results that exist nowhere else, {fate}:", *aligned(_results(plan))]
+    return listing
+
+
+def _results(plan: Plan) -> list[tuple[str, str]]:
+    """The largest of each folder."""
+    lines = []
+    for (remote, folder), sizes in plan.results.items():
+        where = one_line(f"{remote}:{folder}" if remote else folder)
+        names = sorted(sizes, key=lambda name: (-sizes[name], name))
+        lines += [(short_bytes(sizes[n]), f"{where}/{one_line(n)}") for n in names[:_SHOWN]]
+        if rest := names[_SHOWN:]:
+            size = short_bytes(sum(sizes[name] for name in rest))
+            lines.append((size, f"and {len(rest)} more in {where}"))
+    return lines
 
 
 def _is_confirmed(call: Call, plan: Plan) -> bool:
     if call.context.prompter is None:
         raise BadInput("nothing was deleted: off a terminal, add --yes")
     total = short_bytes(sum(plan.sizes.values()))
-    return call.context.prompter.confirm(f"Delete these for good ({total}, checkpoints included)?")
+    lost = ", results included" if plan.force and plan.results else ""
+    return call.context.prompter.confirm(f"Delete these for good ({total}{lost})?")

@@ -58,7 +58,7 @@ JOB_KEYS: Mapping[str, Key] = {
     "resume_env": Key(kinds.VARIABLES, "NAME=VALUE", "Variables added on later attempts."),
     "snapshot": Key(kinds.SWITCH, "BOOL", "Run in a copy of the project, frozen at launch."),
     "inputs": Key(kinds.WORDS, "PATH", "Data that is linked into the frozen copy."),
-    "outputs": Key(kinds.WORDS, "DIR", "Folders of results that outlive the frozen copy."),
+    "outputs": Key(kinds.WORDS, "PATH", "Folders, files or globs that outlive the frozen copy."),
     "runs_dir": Key(kinds.WORD, "DIR", "Where run folders go. Default: jobterm's own folder."),
     "remote": Key(kinds.HOST, "NAME", "Where: an SSH host, or a [remote.NAME] of the config."),
     "backend": Key(kinds.choice(*BACKENDS), "NAME", "How: direct, slurm or condor."),

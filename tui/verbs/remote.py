@@ -5,6 +5,7 @@ from functools import partial
 
 from jobterm.actions.context import Context
 from jobterm.actions.done import Done
+from jobterm.actions.pull import EVERYTHING
 from jobterm.actions.pull import pull as pull_jobs
 from jobterm.actions.send.send import send as send_jobs
 from jobterm.actions.sites.detect import site_for
@@ -71,19 +72,25 @@ def _send_back(context: Context, before: Sequence[Row]) -> Done:
 
 
 def pull(console: Console) -> None:
-    if not (rows := [row for row in console.desk.cursor.targets() if row.remote]):
+    rows = [row for row in console.desk.cursor.targets() if row.remote]
+    if not rows:
         raise Refused("Jobs of this machine have their files here already.")
+    _pull(console, rows, ())
 
+
+def pull_all(console: Console) -> None:
+    _pull(console, console.desk.cursor.targets(), EVERYTHING)
+
+
+def _pull(console: Console, rows: Sequence[Row], paths: Sequence[str]) -> None:
     def work() -> Outcome:
-        pulled = pull_jobs(console.context, rows, "", copy_progress(console))
+        pulled = pull_jobs(console.context, rows, "", copy_progress(console), paths)
         files = f"{count(pulled.files, 'file')} ({short_bytes(pulled.bytes)})"
         told = f"Pulled {files} into {', '.join(pulled.targets)}."
-        lines = [
-            told if pulled.files else "Nothing new was pulled.",
-            *pulled.problems,
-            *pulled.notes,
-        ]
-        return Outcome("\n".join(lines), "bad" if pulled.problems else "good")
+        lines = [told if pulled.files else "Nothing new was pulled.", *pulled.problems]
+        if pulled.unfetched:
+            lines.append(f"Not pulled: {pulled.about_the_rest()}. See “Pull all” in the palette.")
+        return Outcome("\n".join([*lines, *pulled.notes]), "bad" if pulled.problems else "good")
 
     # In a lane of its own, so that a long copy does not hold up a cancel.
     console.change(Change(f"Pulling {named(rows)}", "pull", work))

@@ -60,5 +60,9 @@ repack() {
   send_back run "$back/$runs_link/$run_name" || return 1
   lasting_paths | while IFS= read -r path; do
     send_back "source/$path" "$back/$source_link/$path" || exit 1
+    IFS= # the path may be a glob, but is never several
+    for match in source/$path; do
+      send_back "$match" "$back/$source_link/${match#source/}" || exit 1
+    done
   done && send_back source "$back/$top_link"
 }

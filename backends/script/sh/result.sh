@@ -1,12 +1,54 @@
-# keep_result FOLDER OWN LASTING. In a frozen copy OWN is a link to LASTING, and a program that
-# saves by rename replaces the link. Fails if the copy did, since half must not pass for a result.
-keep_result() (
-  lasting=${3%/}
-  part=$lasting.part-$jobterm_token
-  cd "$1" && [ -e "$2" ] && [ ! -d "$lasting" ] || exit 0
-  [ ! -e "$lasting" ] || [ "$2" -nt "$lasting" ] || exit 0
-  cp -pRH -- "$2" "$part" && { [ -d "$lasting" ] || mv -f "$part" "$lasting"; }
+# shellcheck shell=sh
+# Copies declared results from a frozen copy to the lasting project folder, where no link took them
+# there: the name was new or a glob, or the job replaced the link.
+# Reads $jobterm_token and $JOBTERM_NODE_RANK.
+
+# keep_whole OWN LASTING. A file or a new folder appears whole or not at all.
+keep_whole() {
+  # shellcheck disable=SC3013
+  [ ! -e "$2" ] || [ "$1" -nt "$2" ] || return 0
+  # shellcheck disable=SC2154
+  part=$2.part-$jobterm_token-$JOBTERM_NODE_RANK
+  mkdir -p "${2%/*}/" && cp -pRH -- "$1" "$part" &&
+    if [ -d "$2" ]; then [ -d "$1" ]; else mv -f "$part" "$2"; fi # another rank may be first
   copied=$?
   rm -rf "$part"
-  exit $copied
+  return $copied
+}
+
+# keep_path OWN LASTING [SINCE]. Deletes nothing, and leaves a newer file alone. With SINCE, a
+# file, only what was written after it is taken: the rest is the project's frozen code.
+keep_path() (
+  # shellcheck disable=SC3013
+  [ -e "$1" ] && ! [ "$1" -ef "$2" ] || exit 0
+  if [ -d "$1" ] && { [ -d "$2" ] || [ -n "$3" ]; }; then
+    failed=0
+    for each in "$1"/* "$1"/.[!.]* "$1"/..?*; do
+      [ -L "$each" ] && [ -d "$each" ] && continue
+      [ "${each##*/}" = __pycache__ ] || keep_path "$each" "$2/${each##*/}" "$3" || failed=1
+    done
+    exit $failed
+  fi
+  # shellcheck disable=SC3013
+  [ -z "$3" ] || [ "$1" -nt "$3" ] || exit 0
+  # An empty folder may be one that jobterm made for what has proved to be a file.
+  [ -d "$1" ] || rmdir "$2" 2>/dev/null
+  keep_whole "$1" "$2"
+)
+
+# keep_result FOLDER OWN LASTING, for `creates`. Fails if the copy did, since half must not pass
+# for a result.
+keep_result() (
+  cd "$1" || exit 0
+  keep_path "${2%/}" "${3%/}" ""
 ) 2>/dev/null
+
+# keep_outputs LASTING SINCE PATH..., from the job's folder. LASTING is that folder's twin.
+keep_outputs() {
+  lasting=$1 since=$2
+  shift 2
+  for output do
+    keep_path "./${output%/}" "$lasting/${output%/}" "$since" ||
+      echo "jobterm: cannot copy $output to $lasting, so it stays in $PWD"
+  done
+}

@@ -1,0 +1,71 @@
+"""What a job's `outputs` name: folders, files or globs."""
+
+import os
+import re
+from collections.abc import Iterable
+from typing import Literal
+
+from jobterm.core.job import Job
+from jobterm.core.resolve import filled, is_inside, lasting_path
+
+Kind = Literal["folder", "file", "glob"]
+
+_WILDCARD = re.compile(r"\*\*/|\*+|\?|\[!?[A-Za-z0-9_.-]+\]")
+_EXTENSION = re.compile(r"\.(?!(v\d+|d|zarr)$)[A-Za-z][A-Za-z0-9]*")
+_NUMBERED = re.compile(r"\{(id|attempt|node_rank)(:[^{}]*)?\}")
+
+
+def kind_of(job: Job, template: str) -> Kind:
+    """By what the project holds under that name, or else by how the name is written."""
+    if name := in_project(job, lasting_path(job, template)):
+        here = os.path.join(job.place.project, name)
+        if os.path.exists(here):
+            return "folder" if os.path.isdir(here) else "file"
+    if _WILDCARD.search(template):
+        return "glob"
+    path, spec = filled(job, template), job.spec
+    if not _EXTENSION.fullmatch(os.path.splitext(path)[1]):
+        return "folder"
+    used_as_folder = f"{template}/" in repr((spec.command, spec.creates, spec.log, spec.checkpoint))
+    return "folder" if used_as_folder else "file"
+
+
+def in_project(job: Job, path: str) -> str:
+    """A path on the job's machine, from the top of its `{source_dir}`. Empty if it is outside."""
+    top = job.place.source_dir
+    return os.path.relpath(path, top) if is_inside(path, top) else ""
+
+
+def fixed_folder(glob: str) -> str:
+    """The folder that holds every match."""
+    return os.path.dirname(_WILDCARD.split(glob)[0])
+
+
+def glob_pattern(glob: str, job: Job | None = None) -> str:
+    """A regular expression for a glob. A job's is filled in, and starts at its project's top."""
+    wildcards = [_translated(each) for each in _WILDCARD.findall(glob)]
+    marked = _WILDCARD.sub("\0", glob)
+    path = in_project(job, lasting_path(job, marked)) if job else os.path.normpath(marked)
+    first, *rest = map(re.escape, path.split("\0"))
+    return first + "".join(wild + text for wild, text in zip(wildcards, rest, strict=False))
+
+
+def log_pattern(job: Job) -> str:
+    """A regular expression for its `log`, whichever job, attempt or rank wrote it."""
+    path = in_project(job, lasting_path(job, _NUMBERED.sub("\0", job.spec.log)))
+    return r"\d+".join(map(re.escape, path.split("\0"))) + r"(\.(rank)?\d+)*"
+
+
+def matcher(patterns: Iterable[str]) -> re.Pattern[str]:
+    """Its `match` takes a path that one of the patterns names, or that lies below such a one."""
+    return re.compile(rf"(?s)(?:{'|'.join(sorted(set(patterns))) or '(?!)'})(?:/|\Z)")
+
+
+def _translated(wildcard: str) -> str:
+    if wildcard.startswith("["):
+        with_negation = wildcard.replace("[!", "[^")
+        try:
+            return re.compile(with_negation).pattern
+        except re.error:  # a range that runs backwards
+            return re.escape(wildcard)
+    return {"?": "[^/]", "*": "[^/]*", "**/": "(?:.*/)?"}.get(wildcard, ".*")
