@@ -125,7 +125,8 @@ class Board:
         if self.table.refresh():
             self._stale = True
             live = (row for row in self.table.rows.values() if row.state in LIVE)
-            self._live_sites = {Site(*pair) for pair in {(r.remote, r.backend) for r in live}}
+            pairs = {(host, row.backend) for row in live for host in row.hosts or (row.remote,)}
+            self._live_sites = {Site(*pair) for pair in pairs}
 
     def _has_new_version(self, name: object, version: object) -> bool:
         new = self._versions.get(name, self) != version

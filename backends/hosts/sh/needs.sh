@@ -8,8 +8,11 @@ echo x | grep -qz x 2>/dev/null || unfit "its grep has no -z: install GNU grep t
 unwritable() (
   folder=$1
   until [ -d "$folder" ]; do folder=$(dirname "$folder"); done
-  trial=$folder/.jobterm-trial-$$
-  said=$(LC_ALL=C dd if=/dev/zero of="$trial" bs=65536 count=1 2>&1) ||
-    echo "$1 cannot be written ($(echo "$said" | sed 's/.*: //;q'))"
-  rm -f "$trial" 2>/dev/null
+  export LC_ALL=C
+  if said=$(mktemp "$folder/.jobterm-trial-XXXXXX" 2>&1); then
+    trap 'rm -f "$trial"' EXIT
+    trial=$said
+    said=$(dd if=/dev/zero of="$trial" bs=65536 count=1 2>&1) && exit
+  fi
+  echo "$1 cannot be written ($(echo "$said" | sed 's/.*: //;q'))"
 )
