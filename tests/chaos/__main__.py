@@ -23,7 +23,7 @@ disk.locked = lambda path, **_: contextlib.nullcontext(disk.write(path, b""))
 def arguments():
     parser = argparse.ArgumentParser(prog="python -m tests.chaos", description=__doc__)
     parser.add_argument("--direct", type=int, default=2000, help="jobs on this machine")
-    parser.add_argument("--scheduled", type=int, default=200, help="jobs on Slurm and HTCondor")
+    parser.add_argument("--scheduled", type=int, default=200, help="on Slurm, HTCondor and a host")
     parser.add_argument("--clients", type=int, default=8)
     parser.add_argument("--restart-every", type=float, default=40, help="seconds; 0 for never")
     parser.add_argument("--seed", type=int, default=random.randrange(10**6))
@@ -57,7 +57,7 @@ def main():
     if args.scheduled:
         shared |= {"cluster": Cluster(), "restart_every": args.restart_every}
         run = partial(scheduled_run, jobs=args.scheduled, **shared)
-        results.append(passes(f"{args.scheduled} jobs on schedulers", run, args.break_store))
+        results.append(passes(f"{args.scheduled} jobs over SSH", run, args.break_store))
     return 0 if all(results) else 1
 
 

@@ -9,6 +9,8 @@ class Launch(NamedTuple):
     tag: str  # the batch's name, which no other launch has
     size: int
     ids: tuple[int, ...]  # those that the client printed before it ended or was killed
+    cancelled: tuple[int, ...] = ()  # while they were held, by a command that said so
+    maybe_cancelled: tuple[int, ...] = ()  # by one that was killed, or that failed
 
 
 class Run(NamedTuple):
@@ -17,12 +19,19 @@ class Run(NamedTuple):
     code: int | None = None
 
 
-def runs_in(diary):
-    """By tag and id. A job writes `start TAG ID`, and later `end TAG ID CODE`."""
+def runs_in(diary, jobs):
+    """By tag and id. A job writes `start TAG ID`, and later `end TAG ID CODE`.
+
+    A task of a user's own array knows no id, and writes `_INDEX` in its place.
+    """
+    tasks = {
+        (job["batch"], "_" + (job.get("scheduler_id") or "").partition("_")[2]): job["id"]
+        for job in jobs
+    }
     runs = defaultdict(list)
     for number, line in enumerate(diary.splitlines()):
         event, tag, job_id, *code = line.split()
-        own = runs[tag, int(job_id)]
+        own = runs[tag, int(job_id) if job_id.isdigit() else tasks.get((tag, job_id), job_id)]
         if event == "start":
             own.append(Run(number))
         else:
@@ -32,13 +41,18 @@ def runs_in(diary):
 
 def audit(launches, jobs, diary):
     """Every broken promise, in words. `jobs` is `ls --all --json` once the queue is empty."""
-    runs = runs_in(diary)
+    runs = runs_in(diary, jobs)
     stored = {(job["batch"], job["id"]): job for job in jobs}
     faults = [*_launch_faults(launches, stored)]
     faults += [f"{key} ran, and is not in the store" for key in runs.keys() - stored.keys()]
-    faults += [
-        fault for key, job in stored.items() if (fault := _run_fault(job, runs.get(key, [])))
-    ]
+    cancelled = {each for launch in launches for each in launch.cancelled}
+    maybe = {each for launch in launches for each in launch.maybe_cancelled}
+    for key, job in list(stored.items()):
+        if job["id"] in cancelled or (job["id"] in maybe and job["state"] == "cancelled"):
+            fault = _cancel_fault(stored.pop(key), runs.get(key, []))
+        else:
+            fault = _run_fault(job, runs.get(key, []))
+        faults += [fault] if fault else []
     return faults or [*_order_faults(stored, runs), *_lock_faults(runs)]
 
 
@@ -51,6 +65,12 @@ def _launch_faults(launches, stored):
             yield f"{launch.tag} was acknowledged, and {missing} are lost"
         elif sizes[launch.tag] not in (0, launch.size):
             yield f"{launch.tag} has {sizes[launch.tag]} of its {launch.size} jobs"
+
+
+def _cancel_fault(job, runs):
+    if runs or job["state"] != "cancelled":
+        return f"job {job['id']} was cancelled, is {job['state']}, and ran {len(runs)} times"
+    return ""
 
 
 def _run_fault(job, runs):

@@ -59,6 +59,10 @@ class Killer:
     def runner(self, dice):
         self._tally["runners killed"] += kill_runner(self._jobterm, for_good=dice.random() < 0.5)
 
+    def runner_alone(self, dice):
+        """The shell that restarts it is spared, since no command is to come."""
+        self._tally["runners killed unattended"] += kill_runner(self._jobterm, for_good=False)
+
     def client(self, dice):
         if running := list(self._clients.running.copy()):
             dice.choice(running).kill()

@@ -1,10 +1,12 @@
-"""The two chaos runs: on this machine, and on Slurm and HTCondor over SSH."""
+"""The two chaos runs: on this machine, and over SSH on Slurm, HTCondor and a plain host."""
 
 import time
 from collections import Counter
 from contextlib import ExitStack, closing
 from typing import NamedTuple
 
+from jobterm.core.store.store import Store
+from jobterm.core.store.table import Table
 from tests.backends.condor.end_to_end.account import end_jobs
 from tests.backends.slurm.end_to_end.accounts import Account
 from tests.chaos.audit import audit
@@ -14,6 +16,18 @@ from tests.harness import ENDED
 from tests.testbed.relay import Relay
 
 _STALLED_AFTER = 180
+_BACKENDS = ("slurm", "condor", "direct")
+# A real cap needs the cluster restarted with limits enforced. This one, of six jobs in the
+# account `capped`, answers in the same words.
+_CAP = """
+case $* in *--account=capped*) ;; *) real "$@"; exit ;; esac
+case $2 in --array=0-*) last=${2#--array=0-} ;; *) last=0 ;; esac
+queued=$(squeue --me --array --account=capped -h | wc -l)
+[ $((queued + last)) -lt 6 ] && { real "$@"; exit; }
+echo >>~/refusals
+echo "sbatch: error: AssocMaxSubmitJobLimit" >&2
+exit 1
+"""
 
 
 class Report(NamedTuple):
@@ -29,7 +43,9 @@ def direct_run(jobterm, *, jobs, clients, seed):
     with repeating({killer.runner: 0.8, killer.client: 0.6, killer.console: 4}, seed):
         users.launch(jobs, clients, seed)
         _drain(jobterm)
-    return _report(jobterm, users, tally, diary.read_text())
+    waiting = jobterm.write("diary.wait")
+    stalls = _unattended(jobterm, users, waiting.unlink, {killer.runner_alone: 2}, seed)
+    return _report(jobterm, users, tally, diary.read_text(), stalls)
 
 
 def scheduled_run(jobterm, cluster, *, jobs, clients, seed, restart_every=None):
@@ -41,7 +57,9 @@ def scheduled_run(jobterm, cluster, *, jobs, clients, seed, restart_every=None):
         relay = stack.enter_context(closing(Relay(cluster, folder)))
         (folder / "account").mkdir()
         jobterm.use_cluster(account.ssh_config(relay.ssh_config, folder / "account"))
-        places = [("--remote", "cluster", "--backend", name) for name in ("slurm", "condor")]
+        account.wrap("sbatch", _CAP)
+        places = [("--remote", "cluster", "--backend", name) for name in _BACKENDS]
+        places.append((*places[0], "--slurm", "account=capped"))
         users = Clients(jobterm, f"{account.home}/diary", tally, places)
         killer, outages = Killer(jobterm, users, tally), Outages(cluster, relay, tally)
         troubles = {killer.runner: 6, killer.client: 4, outages.cut_ssh: 5}
@@ -50,8 +68,33 @@ def scheduled_run(jobterm, cluster, *, jobs, clients, seed, restart_every=None):
         with repeating(troubles, seed):
             users.launch(jobs, clients, seed)
             _drain(jobterm)
+        account.run("touch diary.wait")
+        troubles = {killer.runner_alone: 6, outages.cut_ssh: 8}
+        stalls = _unattended(jobterm, users, lambda: account.run("rm diary.wait"), troubles, seed)
         tally.update(f"on {job['backend']}" for job in jobterm.jobs())
-        return _report(jobterm, users, tally, account.run("cat diary"))
+        tally["refusals at the cap"] = len(account.run("cat refusals", check=False))
+        return _report(jobterm, users, tally, account.run("cat diary"), stalls)
+
+
+def _unattended(jobterm, users, let_go, troubles, seed):
+    """Launch a backlog, `let_go` its first jobs, and run no command until all have ended.
+
+    Any command would wake the runner, so the store is read directly. Returns the faults.
+    """
+    users.launch_a_backlog()
+    table = Table(Store(str(jobterm.home)))
+    fewest, since = float("inf"), time.monotonic()
+    with repeating(troubles, seed):
+        let_go()
+        while time.monotonic() - since < _STALLED_AFTER:
+            table.refresh()
+            live = [row.id for row in table.rows.values() if row.state not in ENDED]
+            if not live:
+                return []
+            if len(live) < fewest:
+                fewest, since = len(live), time.monotonic()
+            time.sleep(0.5)
+    return [f"with no command to wake the runner, jobs {live} stood still"]
 
 
 def _drain(jobterm):
@@ -69,8 +112,8 @@ def _drain(jobterm):
         time.sleep(1)
 
 
-def _report(jobterm, users, tally, diary):
+def _report(jobterm, users, tally, diary, stalls):
     jobs = jobterm.jobs()
     tally["jobs acknowledged"] = users.acknowledged
     tally["jobs of killed clients that ran unacknowledged"] = len(jobs) - users.acknowledged
-    return Report(tally, users.crashes + audit(users.launches, jobs, diary))
+    return Report(tally, users.crashes + stalls + audit(users.launches, jobs, diary))

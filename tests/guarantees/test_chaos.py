@@ -14,6 +14,8 @@ def test_direct_jobs_run_once_while_runners_clients_and_consoles_are_killed(jobt
 def test_scheduled_jobs_run_once_while_ssh_is_cut(jobterm, cluster):
     tally, faults = scheduled_run(jobterm, cluster, jobs=16, clients=3, seed=1)
     assert faults == [] and tally["SSH cuts"]
+    for what in ("on direct", "stepped arrays", "partial cancels", "refusals at the cap"):
+        assert tally[what], what
 
 
 def job(job_id, batch="locked", step=0, state="done", code=0):
@@ -37,6 +39,8 @@ OVERLAPPING = [DIARY[n] for n in (0, 2, 1, 3)]
         ([LAUNCH], JOBS, DIARY[:2], "ran 0 times"),
         ([LAUNCH], JOBS, [*DIARY, "start other 3"], "is not in the store"),
         ([LAUNCH], [job(1), job(2)], DIARY, "but it exited 7"),
+        ([LAUNCH._replace(cancelled=(1,))], JOBS, DIARY, "was cancelled, is done, and ran 1"),
+        ([LAUNCH], [JOBS[0], job(2, state="cancelled")], DIARY[:2], "ran 0 times"),
         ([LAUNCH], JOBS, OVERLAPPING, "held their lock"),
         ([LAUNCH], [JOBS[0], JOBS[1] | {"step": 1}], OVERLAPPING, "began before step 0"),
     ],
