@@ -59,6 +59,17 @@ def test_cancel_and_clean_get_out_of_a_disk_that_a_log_keeps_full(state_disk, jo
 
 
 @pytest.mark.cluster
+@pytest.mark.parametrize("backend", ["direct", "slurm", "condor"])
+def test_a_remote_job_can_be_cancelled_on_a_full_disk(state_disk, jobterm, cluster, backend):
+    jobterm.use_cluster(cluster.ssh_config)
+    job_id = jobterm.sh("sleep 600", "--remote", "cluster", "--backend", backend)
+    jobterm.reaches(job_id, "running")
+    state_disk.fill()
+    jobterm("cancel", job_id)
+    assert jobterm.reaches(job_id)["state"] == "cancelled"
+
+
+@pytest.mark.cluster
 def test_a_job_can_be_stopped_on_a_full_disk_with_nothing_to_give_up(state_disk, jobterm):
     job_id = running_job(jobterm)
     delete(jobterm.home / "cache")
