@@ -144,6 +144,7 @@ class Job(NamedTuple):
     batch_wait_for: tuple[Condition, ...] = ()
     identity: str = ""  # equal for duplicates
     visible_gpus: tuple[int, ...] | None = None  # the launcher's CUDA_VISIBLE_DEVICES
+    cpu_mask: tuple[int, ...] = ()  # the launcher's, if it leaves out some of this machine's CPUs
     run_dir: str = ""
     progress: float | None = None
     params: Mapping[str, str] = EMPTY

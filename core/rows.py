@@ -62,6 +62,7 @@ class Row(NamedTuple):
     gpus: int
     wanted_gpus: Sequence[int]
     visible_gpus: Sequence[int] | None
+    cpu_mask: Sequence[int]
     gpu_type: str
     gpu_memory: int | None
     cpus: int | None
@@ -167,6 +168,7 @@ def row_of(job: Job) -> Row:
         gpus=spec.gpu_count,
         wanted_gpus=spec.gpu_ids,
         visible_gpus=job.visible_gpus,
+        cpu_mask=() if job.remote else job.cpu_mask,
         gpu_type=spec.gpu_type,
         gpu_memory=spec.gpu_memory,
         cpus=spec.cpus,

@@ -9,6 +9,7 @@ from jobterm.actions.launch.checks import check_jobs, refuse_shared_paths
 from jobterm.actions.launch.placing import Placer, copy_token, numbered, visible_gpus, with_tasks
 from jobterm.actions.launch.request import Request
 from jobterm.backends.environment import launching_environment
+from jobterm.backends.limits import machine_cpus, own_cpus
 from jobterm.core import transitions
 from jobterm.core.errors import BadInput
 from jobterm.core.files.drafts import draft_jobs
@@ -72,6 +73,9 @@ def _as_asked(
         jobs = [job._replace(batch_wait_for=(), spec=specs[id(job.spec)]) for job in jobs]
     if (visible := visible_gpus(context, environment)) is not None:
         jobs = [job._replace(visible_gpus=visible) if job.site == HERE else job for job in jobs]
+    if not context.config.local.cpus and own_cpus() != machine_cpus():
+        mask = tuple(sorted(own_cpus()))
+        jobs = [job._replace(cpu_mask=mask) if job.site == HERE else job for job in jobs]
     return jobs
 
 

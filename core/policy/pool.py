@@ -1,5 +1,6 @@
 """One machine's CPUs, memory, locks and GPUs, as jobs take them."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from jobterm.core.machine import Machine
@@ -18,6 +19,9 @@ def shortages(row: Row, machine: Machine) -> dict[str, str]:
     found = {}
     if cpus_of(row) > machine.cpus:
         found["cpus"] = f"it needs {row.cpus} CPUs, but {machine.name} has {machine.cpus} for jobs"
+    elif row.cpu_mask and cpus_of(row) > len(row.cpu_mask):
+        size = len(row.cpu_mask)
+        found["cpus"] = f"it needs {row.cpus} CPUs, but its shell's CPU mask (taskset) has {size}"
     if row.memory and machine.memory and row.memory > machine.memory:
         needs, has = short_size(row.memory), short_size(machine.memory)
         found["memory"] = f"it needs {needs} of memory, but {machine.name} has {has}"
@@ -31,6 +35,7 @@ class Pool:
         self.gpus = GpuPool(machine)
         self._machine = machine
         self._cpus = machine.cpus
+        self._used_of_mask: Counter[tuple[int, ...]] = Counter()
         self._memory = machine.memory
         self._locks: dict[str, Row] = {}
         self._first_in_line: dict[str, Row] = {}  # for "CPUs" and "memory"
@@ -38,6 +43,8 @@ class Pool:
     def hold(self, row: Row, gpu_ids: Sequence[int]) -> None:
         self.gpus.hold(row, gpu_ids)
         self._cpus -= cpus_of(row)
+        if row.cpu_mask:
+            self._used_of_mask[tuple(row.cpu_mask)] += cpus_of(row)
         if self._memory is not None:
             self._memory -= row.memory or 0
         if row.lock:
@@ -56,6 +63,8 @@ class Pool:
 
     def _lacking(self, row: Row) -> str:
         cpus, memory = cpus_of(row), row.memory or 0
+        if row.cpu_mask and cpus > len(row.cpu_mask) - self._used_of_mask[tuple(row.cpu_mask)]:
+            return "other jobs have the CPUs of its shell's CPU mask (taskset)"
         if cpus and cpus > self._cpus:
             self._first_in_line.setdefault("CPUs", row)
             wanted = "a CPU" if cpus == 1 else f"{cpus} CPUs"

@@ -71,6 +71,9 @@ def test_each_launch_keeps_its_own_cpu_mask(jobterm):
     first = jobterm.sh(f"{report}; {blocked_on('go')}", **pinned_to(cpus[0]))  # starts the runner
     other, wide = jobterm.sh(report, **pinned_to(cpus[1])), jobterm.sh(report, "--cpus", 2)
     jobterm("wait", "--timeout", "60s", other)
+    jobterm.waits_because(jobterm.sh("true", **pinned_to(cpus[0])), "CPU mask")
+    refused = jobterm("run", "--cpus", 2, "--", "true", code=2, **pinned_to(cpus[0]))
+    assert "CPU mask (taskset) has 1" in refused.stderr
     jobterm.write("go")
     jobterm("wait", "--timeout", "60s", first, wide)
     assert [jobterm.log(job) for job in (first, other, wide)] == [
