@@ -97,7 +97,7 @@ def _overwritten(jobs: Sequence[Job], how: Resumption) -> list[str]:
     """Says which results the jobs that have succeeded, or start afresh, will write over."""
     afresh = [j for j in jobs if j.state in SUCCEEDED or (how.fresh and j.attempt.started)]
     named = [
-        filled(job, path)
+        filled(job, path).replace(job.run_dir, "{run_dir}")
         for job in afresh
         for path in (job.spec.creates, *job.spec.outputs, job.spec.checkpoint)
         if path

@@ -19,6 +19,7 @@ from jobterm.backends.hosts.calls import Part, Report, by_host, parts_of
 from jobterm.backends.hosts.judge import judge
 from jobterm.backends.hosts.links import Answers, Links
 from jobterm.backends.scheduling import versions
+from jobterm.backends.script.creates import record_path
 from jobterm.backends.transport.files import read_spans
 from jobterm.core.errors import BadInput
 from jobterm.core.job import ENDED, Job
@@ -99,6 +100,8 @@ class HostBackend:
         verdicts = {job.id: judge(job, answers.reports) for job in jobs}
         orders = [(part, _go(part)) for each in verdicts.values() for part in each.go]
         orders += [(p, self._stop(p, "peer")) for each in verdicts.values() for p in each.stop]
+        done = (job for job in jobs if verdicts[job.id].seen.state == "done")
+        orders += [_accept_result(job) for job in done if job.spec.creates and job.spec.hosts]
         self._ask(orders)
         self._links.raise_own(answers)
         return Poll({job_id: verdict.seen for job_id, verdict in verdicts.items()} | newer)
@@ -153,6 +156,13 @@ class HostBackend:
 
     def details(self, job: Job) -> dict[str, str]:
         return pid_details(job)
+
+
+def _accept_result(job: Job) -> tuple[Part, str]:
+    """No rank knows that all have succeeded, so the record of `creates` is cleared from here."""
+    first = parts_of(job)[0]
+    record = quote(record_path(first.job))
+    return first, f"rm -f {record} {record}.open"
 
 
 def _go(part: Part) -> str:

@@ -83,7 +83,7 @@ def after_verdict(job: Job, options: ScriptOptions) -> str:
     clear = 'rm -f "$jobterm_record" "$jobterm_record.open"'
     close = f'[ -n "$(job_processes $jobterm_token)" ] || record_since {_BEFORE}'
     if options.rank:
-        close = ":"
+        clear = close = ":"  # only the verdict on all ranks settles it
     elif options.carried_record:  # a transfer can replace the record at home, but not remove it
         clear += '; true >"$jobterm_record"'
         close = f'record_since {_BEFORE}; [ -s "$jobterm_record" ] || rm -f "$jobterm_record"'

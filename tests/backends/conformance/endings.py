@@ -125,6 +125,45 @@ def only_a_successful_jobs_work_counts_as_done(run):
     assert run.jobterm.states(*run.ids) == ["skipped"] * 2
 
 
+def _is_made_again(run):
+    run.ids = run.jobterm.ids("launch", f"{run.name}.toml", "--env", "MENDED=1")
+    run.done()
+    assert run.jobterm.states(*run.jobterm.ids("launch", f"{run.name}.toml")) == ["skipped"]
+
+
+@scenario("""
+    [[job]]
+    command = '''echo half >made/cut.txt; [ -z "$MENDED" ] || exit 0
+        trap 'echo more >>made/cut.txt; exit 0' TERM; echo up; while :; do sleep 1 & wait; done'''
+    creates = "made/cut.txt"
+""")
+def what_a_cancelled_job_wrote_is_made_again(run):
+    run.says(0, "up")
+    run.jobterm("cancel", run.name)
+    run.reach("cancelled")
+    _is_made_again(run)
+
+
+_RANKS = """
+    [[job]]
+    command = '''if [ {node_rank} = 0 ]; then echo 1 >made/ranks.txt
+        else sleep 3; [ -n "$MENDED" ]; fi'''
+    creates = "made/ranks.txt"
+"""
+
+
+@scenario(_RANKS.replace("ranks.txt", "nodes.txt") + "nodes = 2")
+def a_result_needs_every_node_to_succeed(run):
+    run.reach("failed")
+    _is_made_again(run)
+
+
+@scenario(_RANKS + 'hosts = ["cluster", "second"]')
+def a_result_needs_every_host_to_succeed(run):
+    run.reach("failed")
+    _is_made_again(run)
+
+
 @scenario("""
     [[job]]
     command = "echo made >made/served.txt; sleep 600 & echo trained"
