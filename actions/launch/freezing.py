@@ -4,7 +4,6 @@ import os
 import stat
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from contextlib import suppress
 
 from jobterm.actions.clean import ledger
 from jobterm.actions.context import Context, Progress
@@ -18,14 +17,14 @@ from jobterm.backends.project.outputs import (
     matcher,
 )
 from jobterm.backends.project.provenance import describe_code
-from jobterm.backends.project.request import Tell, lay_out, parents
+from jobterm.backends.project.request import Tell, is_within, lay_out, parents
 from jobterm.backends.transport.files import checked, existing, pack, quote_path
 from jobterm.core.errors import BadInput
 from jobterm.core.job import Job
 from jobterm.core.ranks import on_rank
 from jobterm.core.resolve import filled, is_inside, lasting_path, work_dir
 
-_LOG_ENDINGS = (".log", ".out", ".err")
+_SETTINGS = (".yaml", ".yml", ".toml", ".json", ".ini", ".cfg", ".conf", ".gin", ".txt")
 _MOST_BESIDE_LOGS = 50 << 20  # bytes; more than this is results, which are not to be copied
 
 
@@ -125,17 +124,26 @@ def _log_folders_to_freeze(jobs: Sequence[Job]) -> tuple[str, ...]:
     project = jobs[0].place.project
     if not (folders := {each for each in folders if os.path.isdir(f"{project}/{each}")}):
         return ()
+    from jobterm.backends.project.contents import SCRIPTS, tracked_files
     from jobterm.backends.project.ignore import kept_paths
 
-    logs = matcher(log_pattern(job) for job in jobs if job.spec.log)
+    unlogged = (job._replace(spec=job.spec._replace(log="")) for job in jobs)
+    linked = {path for job in unlogged for kind, path in _paths(job) if kind == "outputs"}
+    folders = {each for each in folders if not is_within(each, linked)}
+    logs, tracked = matcher(log_pattern(j) for j in jobs if j.spec.log), tracked_files(project)
     sizes: Counter[str] = Counter()
+    with_code = set()
     for path in set(kept_paths(project, ())):
         holders = folders.intersection(parents(path))
-        if holders and not (logs.match(path) or path.endswith(_LOG_ENDINGS)):
-            with suppress(OSError):
-                if os.path.isfile(f"{project}/{path}"):
-                    sizes.update(dict.fromkeys(holders, os.path.getsize(f"{project}/{path}")))
-    return tuple(sorted(folder for folder, size in sizes.items() if size < _MOST_BESIDE_LOGS))
+        if not holders or logs.match(path) or not os.path.isfile(f"{project}/{path}"):
+            continue
+        sizes.update(dict.fromkeys(holders, os.path.getsize(f"{project}/{path}")))
+        folder, name = os.path.split(path)
+        if name.endswith(SCRIPTS) or (path in tracked and not name.startswith(".")):
+            with_code |= holders
+        elif name.endswith(_SETTINGS):  # deeper down, these are what runs record of themselves
+            with_code |= holders & {folder}
+    return tuple(sorted(each for each in with_code if sizes[each] < _MOST_BESIDE_LOGS))
 
 
 def make_copies(

@@ -5,7 +5,13 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal
 
 from jobterm.actions.context import Context, Progress
-from jobterm.actions.launch.freezing import by_copy, files_to_copy, has_changed, make_copies
+from jobterm.actions.launch.freezing import (
+    by_copy,
+    files_to_copy,
+    freeze_request,
+    has_changed,
+    make_copies,
+)
 from jobterm.actions.launch.placing import copy_token
 from jobterm.backends.project.request import Tell
 from jobterm.core.errors import BadInput
@@ -58,23 +64,25 @@ def with_code(
 def _needs_copy(
     context: Context, sharers: Sequence[Job], copy: "Copy", code: Code, tell: Tell
 ) -> bool:
+    from jobterm.backends.project.lasting import lost_from_lasting
     from jobterm.backends.project.ownership import some_of
 
     job = sharers[0]
     if code == "new" or not job.place.fingerprint:  # a batch that was all skipped has no copy
         return True
-    missing = copy.missing()
+    request, transport = freeze_request(context, sharers), context.transport(job.remote)
+    missing = copy.missing() + lost_from_lasting(transport, request, job.place.source_dir)
     if code == "same" and copy.files and copy.placed is not None and not missing:
         return False
     if not has_changed(context, sharers):
         if copy.files is None:
             return True
         if copy.placed is None:
-            missing = [name for name in files_to_copy(context, sharers) if name not in copy.files]
+            missing += [name for name in files_to_copy(context, sharers) if name not in copy.files]
         if missing:
             tell(f"its copy of the code had lost {some_of(missing)}, so it was made again")
         return bool(missing)
-    if copy.files is None or (missing and len(missing) == len(copy.placed or ())):
+    if copy.files is None or (copy.placed and not copy.files):
         raise BadInput(f"its copy of the code, {job.place.frozen}, is gone: add --new-code")
     lost = f"its copy of the code has lost {some_of(missing)}" if missing else ""
     if code == "same":

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from jobterm.backends.project.outputs import Kind, kind_of
+from jobterm.backends.project.outputs import Kind, fixed_folder, kind_of
 from jobterm.core.job import Job
 from jobterm.core.resolve import is_inside, lasting_path, work_dir
 
@@ -56,7 +56,8 @@ def cargo_for(jobs: Sequence[Job], batch: Sequence[Job]) -> Cargo:
 
 
 def result_folders(job: Job) -> list[str]:
-    return _outermost(_results(job)[0])
+    """Those that it may expect to find."""
+    return sorted({*_results(job)[0], *_named(job, map(fixed_folder, _outputs(job, "glob")))})
 
 
 def _results(job: Job) -> tuple[list[str], list[str]]:

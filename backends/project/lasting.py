@@ -4,13 +4,15 @@ import os
 import stat
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 
 from jobterm.backends.project.contents import SCRIPTS, Entry, private_folders, tracked_files
 from jobterm.backends.project.ignore import kept_paths
 from jobterm.backends.project.ownership import Uploads, copy_files, same_content, some_of
-from jobterm.backends.project.request import FreezeRequest, Layout, Tell, is_within
+from jobterm.backends.project.request import FreezeRequest, Layout, Tell, is_within, lay_out
 from jobterm.backends.project.survey import RemoteFile, survey
 from jobterm.backends.transport.base import Transport
+from jobterm.backends.transport.files import existing
 from jobterm.core.errors import BadInput
 
 
@@ -38,6 +40,25 @@ def lasting_changes(
         for entry in sorted({*inputs, *code})
         if entry.path not in there or not there[entry.path].matches(entry.size, entry.modified)
     ]
+
+
+def lost_from_lasting(transport: Transport, request: FreezeRequest, source_dir: str) -> list[str]:
+    """Uploaded inputs and output folders that the remote has lost, and a new copy would restore."""
+    layout = lay_out(request)
+    paths = [*layout.inputs, *layout.output_folders]
+    if not (transport.remote and paths):
+        return []
+    folders = existing(transport, [f"{source_dir}/{path}" for path in layout.output_folders])
+    lost = [path for path in layout.output_folders if f"{source_dir}/{path}" not in folders]
+    with suppress(BadInput):  # an input that is nowhere cannot be restored
+        absent = [
+            e.path
+            for e, file in lasting_changes(transport, request, layout, source_dir)
+            if not file
+        ]
+        uploads = Uploads(transport, source_dir)
+        lost += [path for path in absent if uploads.may_have_sent(path)]
+    return lost
 
 
 def clear_for_upload(

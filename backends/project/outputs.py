@@ -6,12 +6,15 @@ from collections.abc import Iterable
 from typing import Literal
 
 from jobterm.core.job import Job
-from jobterm.core.resolve import filled, is_inside, lasting_path
+from jobterm.core.resolve import is_inside, lasting_path
 
 Kind = Literal["folder", "file", "glob"]
 
 _WILDCARD = re.compile(r"\*\*/|\*+|\?|\[!?[A-Za-z0-9_.-]+\]")
-_EXTENSION = re.compile(r"\.(?!(v\d+|d|zarr)$)[A-Za-z][A-Za-z0-9]*")
+_EXTENSION = re.compile(
+    r"\.(?!(v\d+|d|zarr|old|new|bak|tmp)$)"
+    r"([A-Za-z][A-Za-z0-9]{0,3}|arrow|feather|ipynb|joblib|jsonl|keras|parquet|pickle|safetensors)"
+)
 _NUMBERED = re.compile(r"\{(id|attempt|node_rank)(:[^{}]*)?\}")
 
 
@@ -23,8 +26,8 @@ def kind_of(job: Job, template: str) -> Kind:
             return "folder" if os.path.isdir(here) else "file"
     if _WILDCARD.search(template):
         return "glob"
-    path, spec = filled(job, template), job.spec
-    if not _EXTENSION.fullmatch(os.path.splitext(path)[1]):
+    spec = job.spec
+    if not _EXTENSION.fullmatch(os.path.splitext(template)[1]):
         return "folder"
     used_as_folder = f"{template}/" in repr((spec.command, spec.creates, spec.log, spec.checkpoint))
     return "folder" if used_as_folder else "file"

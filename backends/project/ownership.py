@@ -151,6 +151,9 @@ class Uploads:
         unrecorded = path not in self._versions and (not began or file.modified < began[0][1])
         return "unknown" if unrecorded else "job"
 
+    def may_have_sent(self, path: str) -> bool:
+        return path in self._versions or not self._versions
+
     def has_content(self, path: str, local_file: str) -> bool:
         """Whether a file here is still what was once uploaded as `path`, whatever its time."""
         size = os.path.getsize(local_file)

@@ -57,7 +57,7 @@ def copy_there(
     with _Staging(transport, request, place) as staging:
         last = staging.begin()
         lasting = clear_for_upload(transport, request, place.source_dir, changes, tell)
-        if entries and not last:
+        if not last and any(entry.size for entry in entries + lasting):
             what = summary(entries + lasting)
             tell(f"first upload of {request.project} to {transport.remote}: {what}")
         staging.remove([path for path in last if last[path] != manifest.get(path)])

@@ -210,3 +210,28 @@ def test_a_log_does_not_unfreeze_its_folder(jobterm, flags):
     jobterm("pull", 1)
     names = ("train-1.log", "config.yaml", "curve.csv")
     assert [jobterm.read(f"exp/{name}") for name in names] == ["launched\n", "edited\n", "1\n"]
+
+
+def test_a_folder_of_logs_and_curves_stays_linked(jobterm):
+    jobterm.write("logs/version_0/hparams.yaml")
+    script = "echo 1 >logs/curve.csv; cat {source_dir}/logs/curve.csv"
+    jobterm.sh(script, "--snapshot", "--wait", "--log", "logs/{id}.log")
+    assert jobterm.read("logs/1.log") == "1\n"
+
+
+def test_purged_inputs_are_sent_again_on_resume(jobterm, there):
+    jobterm.write("data/a", "in\n")
+    script = "[ $JOBTERM_ATTEMPT = 2 ] && cp data/a out/a"
+    jobterm.sh(script, *HOST, "--inputs", "data", "--outputs", "out", code=1)
+    there("rm -r projects/*/data/a projects/*/out")
+    assert "had lost data/a, out" in jobterm("resume", 1).stderr
+    jobterm("wait", 1)
+    assert there("cat projects/*/out/a") == "in\n"
+
+
+@pytest.mark.parametrize("flags", places("here", "transfer"), indirect=True)
+def test_a_job_finds_the_folders_of_its_outputs(jobterm, flags):
+    outputs = ("--outputs", "out/1", "--outputs", "ckpt/**/*.pt", "--creates", "out/1")
+    jobterm.sh("echo 1 >out/1/model && mkdir ckpt/a && echo 2 >ckpt/a/b.pt", *flags, *outputs)
+    jobterm("pull", 1)
+    assert (jobterm.read("out/1/model"), jobterm.read("ckpt/a/b.pt")) == ("1\n", "2\n")
