@@ -1,5 +1,6 @@
 """The two chaos runs: on this machine, and over SSH on Slurm, HTCondor and a plain host."""
 
+import random
 import time
 from collections import Counter
 from contextlib import ExitStack, closing
@@ -84,6 +85,8 @@ def _unattended(jobterm, users, let_go, troubles, seed):
     users.launch_a_backlog()
     table = Table(Store(str(jobterm.home)))
     fewest, since = float("inf"), time.monotonic()
+    for trouble in troubles:  # a short backlog could be over before the first of them
+        trouble(random.Random(seed))
     with repeating(troubles, seed):
         let_go()
         while time.monotonic() - since < _STALLED_AFTER:

@@ -9,6 +9,7 @@ from tests.chaos.runs import direct_run, scheduled_run
 def test_direct_jobs_run_once_while_runners_clients_and_consoles_are_killed(jobterm):
     tally, faults = direct_run(jobterm, jobs=120, clients=4, seed=1)
     assert faults == [] and tally["runners killed"] and tally["consoles killed"]
+    assert tally["runners killed unattended"]
 
 
 def test_scheduled_jobs_run_once_while_ssh_is_cut(jobterm, cluster):
