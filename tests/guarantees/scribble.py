@@ -14,6 +14,8 @@ from pathlib import Path
 
 journal, outputs, *steps = sys.argv[1:]
 attempt = os.environ["JOBTERM_ATTEMPT"]
+# Where HTCondor transfers files, {source_dir} is in its scratch folder.
+project = next(Path(journal).parent.glob("root/projects/*"), Path(os.environ["JOBTERM_SOURCE_DIR"]))
 
 
 def note(event, file):
@@ -45,7 +47,7 @@ for number, step in enumerate(steps):
     if path.is_file() and not (how == "rename" and path.is_symlink()):
         note("destroyed", path)
     # A declared output is the project's file: writing it replaces that, as it would if not frozen.
-    lasting = Path(os.environ["JOBTERM_SOURCE_DIR"], path)
+    lasting = project / path
     if is_declared(path) and lasting.is_file():
         note("destroyed", lasting)
     written = Path(f"{path}.part") if how == "rename" else path

@@ -30,6 +30,7 @@ INPUTS = {"ckpt": "ckpt/last.pt", "out": "out/a.txt", "model.bin": "model.bin"} 
 HERE = ("--snapshot",)
 HOST = ("--remote", "cluster", "--backend", "direct")
 SLURM = ("--remote", "cluster", "--backend", "slurm")
+TRANSFER = ("--remote", "cluster", "--backend", "condor", "--condor", "should_transfer_files=YES")
 
 
 def seeds(usual):
@@ -183,6 +184,10 @@ class Walk:
         for event, version, place in events:
             if event == "wrote":
                 known[place] = (version, "made")
+                if not place[1].startswith(self.folders[place[0]]):
+                    # From HTCondor's scratch folder, it goes home over its own first attempt's.
+                    job, _, step = version.split(".")
+                    self.owed.discard(f"{job}.01.{step}")
                 self.owed.add(version)
                 continue
             given_up.add(version)
@@ -232,4 +237,4 @@ def test_results_survive_between_here_and_a_host(jobterm, cluster, remote_folder
 
 @pytest.mark.parametrize("seed", seeds("5"))
 def test_results_survive_on_a_cluster(jobterm, cluster, remote_folder, seed):
-    Walk(jobterm, seed, [SLURM], cluster, remote_folder).take(8)
+    Walk(jobterm, seed, [SLURM, TRANSFER], cluster, remote_folder).take(10)
