@@ -6,13 +6,10 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 
-from jobterm.actions.context import Context
 from jobterm.actions.done import Done, being_sent, sorted_out
-from jobterm.actions.live_jobs import live_table
 from jobterm.actions.lookup import jobs_of
-from jobterm.actions.runner.handle import wake
-from jobterm.actions.sites.news import fitting
-from jobterm.actions.sites.relay import look_again, tell
+from jobterm.actions.refresh import fitting
+from jobterm.actions.relay import look_again, tell
 from jobterm.backends.base import Control
 from jobterm.core import transitions
 from jobterm.core.errors import ActionFailed
@@ -21,6 +18,9 @@ from jobterm.core.policy.order import Order
 from jobterm.core.rows import Row
 from jobterm.core.store import disk
 from jobterm.core.store.store import StoreUnwritable
+from jobterm.runner.client import wake
+from jobterm.runner.context import Context
+from jobterm.runner.live_jobs import live_table
 
 
 def cancel(context: Context, rows: Sequence[Row], signal: str = "TERM") -> Done:
@@ -111,7 +111,7 @@ def release(context: Context, rows: Sequence[Row]) -> Done:
     jobs = [job for job in jobs if not job.sending and (job.id in stopped or job.ref in held)]
     done = _apply(context, rows, jobs, Control("release"), released, refused)
     if passing := [r for r in done.rows if r.holder == "dependency" and r.site.scheduled]:
-        from jobterm.actions.sites.retaking import take_back
+        from jobterm.runner.sites.resubmit import take_back
 
         take_back(context, passing)
         look_again(context, passing)

@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 
-from jobterm.actions.board import Board
-from jobterm.actions.context import Context
 from jobterm.actions.done import Done, being_sent
 from jobterm.actions.launch.checks import check_jobs
 from jobterm.actions.lookup import jobs_of, select
-from jobterm.actions.sites.news import fitting
-from jobterm.actions.sites.relay import look_again, tell
+from jobterm.actions.refresh import fitting
+from jobterm.actions.relay import look_again, tell
+from jobterm.actions.view.job_view import Board
 from jobterm.backends.base import Control
 from jobterm.core.errors import ActionFailed, BadInput
 from jobterm.core.files import values
@@ -25,6 +24,7 @@ from jobterm.core.files.queuefile import checked_keys
 from jobterm.core.job import SUCCEEDED, WAITING, Job
 from jobterm.core.rows import Row
 from jobterm.core.store.table import Table
+from jobterm.runner.context import Context
 
 NOT_WAITING = "only a waiting job can be edited; `resume` takes the same flags for an ended one"
 

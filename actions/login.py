@@ -1,8 +1,8 @@
 """The one SSH connection that later commands share."""
 
-from jobterm.actions.context import Context
 from jobterm.backends.transport import connect
 from jobterm.backends.transport.base import LoginNeeded
+from jobterm.runner.context import Context
 
 
 class _Nobody:

@@ -6,14 +6,14 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cache
 
-from jobterm.actions.board import Board
-from jobterm.actions.context import Context
+from jobterm.actions.view.job_view import Board
 from jobterm.backends.project.root import find_project, is_work_tree
 from jobterm.core.errors import ActionFailed, BadInput, JobtermError, did_you_mean
 from jobterm.core.job import BACKENDS, LIVE, Job, Site
 from jobterm.core.resolve import is_inside
 from jobterm.core.rows import Row
 from jobterm.core.store.store import NoSuchJob
+from jobterm.runner.context import Context
 
 _BATCHES_AT_ONCE = 200
 _ID_OR_RANGE = r"([0-9]{1,12})(?:-([0-9]{1,12}))?"
@@ -178,7 +178,7 @@ def jobs_of(context: Context, rows: Sequence[Row]) -> list[Job]:
 
 
 def _foreign_jobs(context: Context, site: Site, rows: Sequence[Row]) -> dict[str, Job]:
-    from jobterm.actions.sites.sightings import other_jobs
+    from jobterm.runner.sites.poll_cache import other_jobs
 
     known = other_jobs(context, site, (row.ref for row in rows))
     for row in rows:

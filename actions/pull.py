@@ -8,11 +8,10 @@ from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
-from jobterm.actions.context import Context, Progress
 from jobterm.actions.launch.request import current_folder
-from jobterm.actions.logs import LogFile, log_files
 from jobterm.actions.lookup import jobs_of, spelled_ids
 from jobterm.actions.pull_record import RUNS, PullRecord, is_at, landing_names
+from jobterm.actions.view.logs import LogFile, log_files
 from jobterm.backends.project import pull as transfer
 from jobterm.backends.project.outputs import (
     fixed_folder,
@@ -36,6 +35,7 @@ from jobterm.core.ranks import on_rank, rank_count
 from jobterm.core.resolve import is_inside, lasting_path
 from jobterm.core.rows import Row
 from jobterm.core.units import short_bytes
+from jobterm.runner.context import Context, Progress
 
 EVERYTHING = ("**",)
 _HERE_ALREADY = "jobs of this machine have their files here already; --to copies them"

@@ -7,11 +7,11 @@ import time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
-from jobterm.actions.context import Context
 from jobterm.backends.project.download import Wanted
 from jobterm.backends.project.survey import RemoteFile
 from jobterm.core.job import LIVE, Job
 from jobterm.core.store import disk
+from jobterm.runner.context import Context
 
 RUNS = "jobterm-runs"
 _MOST_FOLDERS = 100

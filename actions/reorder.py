@@ -3,20 +3,20 @@
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
-from jobterm.actions.context import Context
 from jobterm.actions.done import Done
-from jobterm.actions.live_jobs import live_table
 from jobterm.actions.lookup import jobs_of
-from jobterm.actions.runner.handle import wake
-from jobterm.actions.sites.news import fitting
-from jobterm.actions.sites.relay import look_again, tell
-from jobterm.actions.sites.sightings import read_sightings
+from jobterm.actions.refresh import fitting
+from jobterm.actions.relay import look_again, tell
 from jobterm.backends.base import Control
 from jobterm.core.errors import BadInput
 from jobterm.core.job import WAITING
+from jobterm.core.policy.moving import new_ranks
 from jobterm.core.policy.order import in_queue_order
-from jobterm.core.policy.ranks import new_ranks
 from jobterm.core.rows import Row
+from jobterm.runner.client import wake
+from jobterm.runner.context import Context
+from jobterm.runner.live_jobs import live_table
+from jobterm.runner.sites.poll_cache import read_sightings
 
 Where = Literal["top", "bottom", "before", "after"]
 

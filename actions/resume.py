@@ -4,16 +4,13 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from jobterm.actions import control, editing
-from jobterm.actions.context import Context, Progress
 from jobterm.actions.done import Done
 from jobterm.actions.launch.checks import check_jobs
 from jobterm.actions.launch.existing_results import some_paths
 from jobterm.actions.launch.freezing import by_copy, has_changed
 from jobterm.actions.launch.refreezing import Code, CodeChanged, with_code
-from jobterm.actions.live_jobs import rows_in_batches
 from jobterm.actions.lookup import spelled_ids
-from jobterm.actions.runner.handle import wake
-from jobterm.actions.sites.news import catch_up_with, read_again
+from jobterm.actions.refresh import catch_up_with, read_again
 from jobterm.backends.direct.host import host_name
 from jobterm.core import transitions
 from jobterm.core.errors import ActionFailed, BadInput
@@ -24,6 +21,9 @@ from jobterm.core.job import ACTIVE, ENDED, SUCCEEDED, UNSUCCESSFUL, WAITING, Jo
 from jobterm.core.resolve import filled
 from jobterm.core.rows import Row
 from jobterm.core.spec import EMPTY
+from jobterm.runner.client import wake
+from jobterm.runner.context import Context, Progress
+from jobterm.runner.live_jobs import rows_in_batches
 
 __all__ = ["CodeChanged", "Resumption", "resume"]
 
@@ -85,8 +85,8 @@ def _run_again(
     jobs = _requeue(context, jobs, how, batches)
     if not any(job.site.scheduled for job in jobs):
         return Done.of(due, {}, notes)
-    from jobterm.actions.sites.retaking import needing, take_back
-    from jobterm.actions.sites.submit import submit
+    from jobterm.actions.submit import submit
+    from jobterm.runner.sites.resubmit import needing, take_back
 
     take_back(context, needing(context, due))
     submitted = submit(context, jobs)

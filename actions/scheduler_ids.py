@@ -2,15 +2,15 @@
 
 import re
 
-from jobterm.actions.board import Board
-from jobterm.actions.sites.detect import site_for, survey
-from jobterm.actions.sites.sightings import found_rows, own_ids, read_sightings
-from jobterm.actions.sites.status import known_sites
+from jobterm.actions.view.job_view import Board
 from jobterm.backends.registry import site_title
 from jobterm.core.errors import BadInput
 from jobterm.core.job import Site
 from jobterm.core.rows import Row
 from jobterm.core.store.store import NoSuchJob
+from jobterm.runner.sites.detect import site_for, survey
+from jobterm.runner.sites.poll_cache import found_rows, own_ids, read_sightings
+from jobterm.runner.sites.status import known_sites
 
 
 def find_in_scheduler(board: Board, ref: str, remote: str | None) -> list[Row]:

@@ -4,12 +4,12 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from jobterm.actions.board import Board
-from jobterm.actions.context import Context
-from jobterm.actions.runner.handle import revive
+from jobterm.actions.view.job_view import Board
 from jobterm.core.errors import ActionFailed
 from jobterm.core.job import ENDED, HERE, LIVE, WAITING, Site
 from jobterm.core.rows import Row
+from jobterm.runner.client import revive
+from jobterm.runner.context import Context
 
 _SHORTEST_NAP, _LONGEST_NAP = 0.02, 0.25
 _REVIVE_EVERY = 2.0
@@ -44,8 +44,8 @@ def watch(board: Board, rows: Sequence[Row], timeout: float | None = None) -> It
 def _poll(board: Board, rows: Sequence[Row], patience: float | None) -> None:
     """The runner polls too, but only this process may be able to log in."""
     for site in {row.site for row in rows if row.state in LIVE} - {HERE}:
-        from jobterm.actions.sites.poll import is_due
-        from jobterm.actions.sites.status import read_status
+        from jobterm.runner.sites.poll import is_due
+        from jobterm.runner.sites.status import read_status
 
         if is_due(board.context, read_status(board.context, site)):
             import threading
@@ -57,7 +57,7 @@ def _poll(board: Board, rows: Sequence[Row], patience: float | None) -> None:
 
 
 def _try_to_poll(context: Context, site: Site) -> None:
-    from jobterm.actions.sites.poll import poll_site
+    from jobterm.runner.sites.poll import poll_site
 
     with suppress(ActionFailed):  # the site's lock cannot be taken in a read-only state folder
         poll_site(context, site)
@@ -65,7 +65,7 @@ def _try_to_poll(context: Context, site: Site) -> None:
 
 def _look_up_absent(board: Board, rows: Sequence[Row]) -> None:
     """A poll does not list every job that `find` can reach."""
-    from jobterm.actions.sites.sightings import found_rows, read_sightings
+    from jobterm.runner.sites.poll_cache import found_rows, read_sightings
 
     live = [row for row in rows if row.state in LIVE]
     listed = read_sightings(board.context, rows[0].site, others=True).others if live else ()

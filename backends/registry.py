@@ -32,7 +32,7 @@ def batch_folder(job: Job) -> str:
     """Where its scheduler's backend keeps the batch's files; nothing for a direct job."""
     if not job.site.scheduled:
         return ""
-    from jobterm.backends.scheduling import layout
+    from jobterm.backends.scheduler import layout
 
     return layout.batch_folder(job)
 

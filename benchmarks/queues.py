@@ -58,7 +58,7 @@ class Queue:
 
 class Jobterm(Queue):
     name = "jobterm"
-    server_word = "-m jobterm.actions.runner"
+    server_word = "-m jobterm.runner"
 
     def __init__(self, lab, slots=1, config=""):
         self.program, self._python = lab.tools.jobterm, lab.tools.python

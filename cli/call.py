@@ -6,17 +6,17 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from jobterm.actions.context import Context
-from jobterm.actions.runner.handle import let_it_catch_up, revive, upgrade
 from jobterm.cli.output import complain, say
 from jobterm.cli.prompter import terminal_prompter
 from jobterm.core.errors import BadInput
 from jobterm.core.job import HERE, LIVE, Site
 from jobterm.core.rows import Row
 from jobterm.core.units import short_duration
+from jobterm.runner.client import let_it_catch_up, revive, upgrade
+from jobterm.runner.context import Context
 
 if TYPE_CHECKING:
-    from jobterm.actions.board import Board
+    from jobterm.actions.view.job_view import Board
 
 
 class Call:
@@ -34,7 +34,7 @@ class Call:
 
     @cached_property
     def board(self) -> "Board":
-        from jobterm.actions.board import Board
+        from jobterm.actions.view.job_view import Board
 
         let_it_catch_up(self.context)
         return Board(self.context)
@@ -62,7 +62,7 @@ class Call:
         """Those that `--remote` and `--backend` name. It may connect, to see what a remote has."""
         if not (self.remotes or self.args.backend):
             return [] if (usual := Site("", self.context.config.local.backend)) == HERE else [usual]
-        from jobterm.actions.sites.detect import sites_of
+        from jobterm.runner.sites.detect import sites_of
 
         backend = self.args.backend or ""
         return [

@@ -1,11 +1,11 @@
 """What `run` and `launch` share."""
 
 from jobterm.actions.launch.launch import Interrupted, Request, launch, prepare, summary
-from jobterm.actions.runner.handle import make_way_for_own_limits
 from jobterm.cli.call import Call
 from jobterm.cli.output import complain, note, print_lines, say
 from jobterm.cli.parser import Parser
 from jobterm.cli.progress import CopyProgress
+from jobterm.runner.client import make_way_for_own_limits
 
 
 def add_launch_flags(parser: Parser) -> None:

@@ -33,7 +33,7 @@ def report(call: Call, done: Done, verb: str, heading: str = "") -> int:
         who = f"job {refs[0]} was" if len(refs) == 1 else f"jobs {_spelled(refs)} were"
         complain(f"{who} not {verb.lower()}: {why}")
     if call.args.json:
-        from jobterm.actions.board import in_listing_order
+        from jobterm.actions.view.job_view import in_listing_order
         from jobterm.cli.job_json import print_jobs
 
         print_jobs(in_listing_order(call.latest(done.rows)))

@@ -5,14 +5,14 @@ import time
 from collections.abc import Callable, Sequence
 from typing import TextIO
 
-from jobterm.actions.context import Context
-from jobterm.actions.logs import STRIDE, LogFile, located, read, start_of_last_lines, usual_log
-from jobterm.actions.readings import is_left_over
+from jobterm.actions.view.logs import STRIDE, LogFile, located, read, start_of_last_lines, usual_log
 from jobterm.cli.output import one_line, say
 from jobterm.core.errors import ActionFailed
 from jobterm.core.job import ACTIVE, ENDED, HERE, Site
 from jobterm.core.rows import Row
 from jobterm.core.spans import Span
+from jobterm.runner.context import Context
+from jobterm.runner.log_tracker import is_left_over
 
 # Every escape but those that colour text, clear a line or move up one, as progress bars do.
 _UNSAFE = rb"\x1b(?!\[[0-9;:]*[mKA]|\[?[0-9;:]*\Z)(?:\][^\x07\x1b\n]*\x07?|\[[0-?]*[ -/]*[@-~]?|.)?"

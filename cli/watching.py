@@ -4,8 +4,8 @@ import sys
 from collections import Counter
 from collections.abc import Sequence
 
+from jobterm.actions.view.wait_reasons import is_momentary
 from jobterm.actions.wait import TimedOut, is_stuck, watch
-from jobterm.actions.wait_reasons import is_momentary
 from jobterm.cli.call import Call
 from jobterm.cli.job_table import status_of
 from jobterm.cli.output import say

@@ -54,3 +54,11 @@ def gpu_from_json(data: list[Any]) -> Gpu:
 def machine_from_json(data: list[Any]) -> Machine:
     machine = Machine(*data)
     return machine._replace(gpus=tuple(gpu_from_json(list(gpu)) for gpu in machine.gpus))
+
+
+def occupancy(machine: Machine) -> object:
+    """What the plan reads of a machine's GPUs, without the figures that move all the time."""
+    return machine.gpu_problem, [
+        (gpu.error, gpu.claimed_by, [p.pid for p in gpu.processes], (gpu.memory_used or 0) // 50)
+        for gpu in machine.gpus
+    ]

@@ -176,3 +176,8 @@ def row_of(job: Job) -> Row:
         hosts=spec.hosts,
         time=spec.time,
     )
+
+
+def gate_key(row: Row, gate: str) -> str:
+    """Name one `wait_for` of one batch."""
+    return f"{row.batch_id} {gate}"

@@ -66,7 +66,7 @@ def gpus(jobterm, gpu_driver, tmp_path):
 @pytest.fixture
 def context(jobterm, monkeypatch):
     """For calling actions in this process, on the same state as the `jobterm` fixture."""
-    from jobterm.actions.context import Context
+    from jobterm.runner.context import Context
 
     for name, value in jobterm.env.items():
         monkeypatch.setenv(name, value)

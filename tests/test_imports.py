@@ -42,10 +42,11 @@ COMMANDS = {
 }
 # No command on this machine's own jobs needs these.
 ELSEWHERE = re.compile(
-    r"jobterm\.(tui|themes|actions\.(demo|debug|sites\.poll)|backends\.(slurm|condor|hosts"
+    r"jobterm\.(tui|themes|actions\.(demo|debug)|runner\.sites\.poll"
+    r"|backends\.(slurm|condor|hosts"
     r"|transport\.(ssh|routes|async\w+)|project\.upload))\b"
 )
-RUNNERS_OWN = re.compile(r"jobterm\.(actions\.runner\.(runner|life)|backends\.script\.build)\b")
+RUNNERS_OWN = re.compile(r"jobterm\.(runner\.(dispatch|main)|backends\.script\.build)\b")
 
 
 def imported(trace):

@@ -10,7 +10,7 @@ import pytest
 
 from tests.harness import ROOT, until
 
-SOURCE_FOLDERS = ("core", "backends", "actions", "cli", "tui", "themes")
+SOURCE_FOLDERS = ("core", "backends", "runner", "actions", "cli", "tui", "themes")
 
 
 def run(*argv, **options):

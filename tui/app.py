@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 from textual import events
 from textual.screen import Screen
 
-from jobterm.actions.context import Context
 from jobterm.core.config import state_dir
 from jobterm.core.errors import BadInput
+from jobterm.runner.context import Context
 from jobterm.themes.load import load_theme
 from jobterm.tui.action_table import BY_NAME, STALLED, Action
 from jobterm.tui.changes import Change, Changes, Outcome

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from jobterm.actions.board import Board, in_listing_order
+from jobterm.actions.view.job_view import Board, in_listing_order
 from jobterm.core.job import ACTIVE
 from jobterm.core.rows import Row
 from jobterm.tui.alerts import Alert, alert_for

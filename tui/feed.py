@@ -12,7 +12,7 @@ from jobterm.tui.scene import Scene, SiteNews
 from jobterm.tui.settings import ConfigFollower
 
 if TYPE_CHECKING:
-    from jobterm.actions.board import Board
+    from jobterm.actions.view.job_view import Board
     from jobterm.tui.app import Console
     from jobterm.tui.composer import Composer
     from jobterm.tui.job_filter import Test
@@ -74,7 +74,7 @@ class Feed:
 
     def refresh(self) -> None:
         """Asks every remote now, those included that only the runner was polling."""
-        from jobterm.actions.sites.poll import poll_site
+        from jobterm.runner.sites.poll import poll_site
 
         console = self._console
         for watch in self._watches:
@@ -89,7 +89,7 @@ class Feed:
         self.update()
 
     def _run(self) -> None:
-        from jobterm.actions.board import Board
+        from jobterm.actions.view.job_view import Board
         from jobterm.tui.composer import Composer
 
         board = Board(self._console.context)
@@ -177,7 +177,7 @@ class Feed:
         ]
 
     def _watch_gpus(self, board: "Board") -> None:
-        from jobterm.actions.runner.handle import revive
+        from jobterm.runner.client import revive
 
         revived, pause = -_REVIVE_EVERY, 0.0
         while not self._stopped.wait(pause):

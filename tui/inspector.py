@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import islice
 
-from jobterm.actions.logs import LogFile, usual_log
+from jobterm.actions.view.logs import LogFile, usual_log
 from jobterm.core.job import ENDED, WAITING
 from jobterm.core.rows import Row
 from jobterm.tui import chrome

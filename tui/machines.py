@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 
-from jobterm.actions.context import Context
-from jobterm.actions.sites.detect import known_backends
-from jobterm.actions.sites.remotes import known_remotes
+from jobterm.actions.view.remotes import known_remotes
 from jobterm.core.job import Site
+from jobterm.runner.context import Context
+from jobterm.runner.sites.detect import known_backends
 
 _LOCAL = "local"
 

@@ -3,15 +3,15 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from jobterm.actions.context import Context
-from jobterm.actions.logs import LogFile, log_files
+from jobterm.actions.view.logs import LogFile, log_files
 from jobterm.core.job import Job, Site
 from jobterm.core.rows import Row
 from jobterm.core.spans import Chunk, Span
+from jobterm.runner.context import Context
 from jobterm.tui.typist import Typist
 
 if TYPE_CHECKING:
-    from jobterm.actions.details import Details
+    from jobterm.actions.view.details import Details
     from jobterm.core.logs.series import Point
 
 _PLOTTED_HERE, _PLOTTED_REMOTELY = 4 << 20, 1 << 20
@@ -28,8 +28,8 @@ class Curves(NamedTuple):
 
 class _PlottedLog:
     def __init__(self, row: Row, path: str) -> None:
-        from jobterm.actions.readings import patterns_of
         from jobterm.core.logs.series import SeriesCollector
+        from jobterm.runner.log_tracker import patterns_of
 
         self.key, self.path = (row.key, row.attempt, path), path
         self.collector = SeriesCollector(patterns_of(row))
@@ -68,7 +68,7 @@ class Sources:
         return job_of(self._context, row)
 
     def batch(self, row: Row) -> list[Row]:
-        from jobterm.actions.board import Board
+        from jobterm.actions.view.job_view import Board
 
         board, ids = Board(self._context), self._context.store.batch_of(row.id)
         board.load(ids)
@@ -76,7 +76,7 @@ class Sources:
         return [found for job_id in ids if (found := board.rows.get(str(job_id)))]
 
     def details(self, row: Row) -> "Details":
-        from jobterm.actions.details import details
+        from jobterm.actions.view.details import details
 
         return details(self._context, row)
 
@@ -85,7 +85,7 @@ class Sources:
 
     def curves(self, rows: Sequence[Row]) -> dict[str, Curves]:
         """Reads on from where it stopped, with one call for each site."""
-        from jobterm.actions.readings import logs_of
+        from jobterm.runner.log_tracker import logs_of
 
         logs = {row.key: [self._take_out(row, path) for path in logs_of(row)] for row in rows}
         for site in dict.fromkeys(row.site for row in rows):

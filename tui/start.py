@@ -7,8 +7,8 @@ import sys
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from jobterm.actions.context import Context
-from jobterm.actions.runner.handle import make_way_for_own_limits
+from jobterm.runner.client import make_way_for_own_limits
+from jobterm.runner.context import Context
 
 if TYPE_CHECKING:
     from jobterm.tui.app import Console

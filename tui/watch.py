@@ -4,12 +4,12 @@ import threading
 from collections.abc import Callable
 from time import time
 
-from jobterm.actions.context import Context
-from jobterm.actions.sites.detect import known_survey, sites_of
-from jobterm.actions.sites.poll import poll_site
-from jobterm.actions.sites.status import next_poll, poll_floor
 from jobterm.core.errors import JobtermError
 from jobterm.core.job import Site
+from jobterm.runner.context import Context
+from jobterm.runner.sites.detect import known_survey, sites_of
+from jobterm.runner.sites.poll import poll_site
+from jobterm.runner.sites.status import next_poll, poll_floor
 from jobterm.tui.prompter import ConsolePrompter
 
 _LEAST_PAUSE = 0.5

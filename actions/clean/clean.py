@@ -6,16 +6,16 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from jobterm.actions.clean import folders, ledger
-from jobterm.actions.clean.census import Census
 from jobterm.actions.clean.ledger import ABANDONED_AFTER, Spot
 from jobterm.actions.clean.results import Results, only_there
-from jobterm.actions.context import Context
+from jobterm.actions.clean.usage_index import Census
 from jobterm.actions.lookup import spelled_ids
-from jobterm.actions.sites.detect import folders_of
 from jobterm.core.errors import ActionFailed
 from jobterm.core.job import LIVE, Job
 from jobterm.core.store import disk
 from jobterm.core.store.store import StoreUnwritable
+from jobterm.runner.context import Context
+from jobterm.runner.sites.detect import folders_of
 
 USUAL_AGE = 30 * 86400.0
 

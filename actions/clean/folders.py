@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from shlex import join, quote
 
 from jobterm.actions.clean.ledger import Spot
-from jobterm.actions.context import Context
 from jobterm.backends.project.request import record_of
 from jobterm.backends.registry import batch_folder
 from jobterm.backends.transport.files import checked, existing
 from jobterm.core.job import Job
 from jobterm.core.ranks import on_rank, rank_count
+from jobterm.runner.context import Context
 
 KINDS = {
     "runs": "run folder",

@@ -11,9 +11,9 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
-from jobterm.actions.context import Context
 from jobterm.core.store import disk
 from jobterm.core.store.cache import file_name
+from jobterm.runner.context import Context
 
 ABANDONED_AFTER = 86400
 _CLOCK_SLACK = 2.0

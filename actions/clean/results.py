@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from jobterm.actions.clean import folders
 from jobterm.actions.clean.ledger import Spot
-from jobterm.actions.context import Context
 from jobterm.actions.pull_record import RUNS, PullRecord, is_at, landing_names
 from jobterm.backends.project.ownership import (
     Files,
@@ -17,6 +16,7 @@ from jobterm.backends.project.survey import survey
 from jobterm.backends.transport.base import Transport
 from jobterm.core.job import Job
 from jobterm.core.ranks import on_rank
+from jobterm.runner.context import Context
 
 Results = dict[Spot, dict[str, int]]  # by folder, each file's size
 

@@ -8,7 +8,6 @@ import subprocess
 from collections.abc import Callable
 from typing import NamedTuple
 
-from jobterm.actions.context import Context
 from jobterm.actions.debug.reserving import debugged_by, folder_of, reserved
 from jobterm.backends.environment import forwarded_environment
 from jobterm.backends.script.command import command_lines
@@ -18,6 +17,7 @@ from jobterm.core.job import ACTIVE, DIRECT, HERE, Job, Place
 from jobterm.core.resolve import is_inside, work_dir
 from jobterm.core.rows import Row
 from jobterm.core.store import disk
+from jobterm.runner.context import Context
 
 _HOOK = os.path.join(os.path.dirname(__file__), "hook")
 _SETS_THE_PATH = r"\bPYTHONPATH="

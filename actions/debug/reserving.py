@@ -6,21 +6,21 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
-from jobterm.actions.board import Board
-from jobterm.actions.context import Context
 from jobterm.actions.control import cancel
 from jobterm.actions.launch.checks import check_jobs
 from jobterm.actions.launch.placing import numbered
-from jobterm.actions.live_jobs import live_table
-from jobterm.actions.runner.handle import wake
+from jobterm.actions.view.job_view import Board
+from jobterm.actions.view.wait_reasons import is_momentary
 from jobterm.actions.wait import TimedOut, watch
-from jobterm.actions.wait_reasons import is_momentary
 from jobterm.backends.environment import without_job_marks
 from jobterm.core.errors import ActionFailed
 from jobterm.core.job import WAITING, Job
 from jobterm.core.rows import row_of
 from jobterm.core.spec import Spec
 from jobterm.core.store import disk
+from jobterm.runner.client import wake
+from jobterm.runner.context import Context
+from jobterm.runner.live_jobs import live_table
 
 _MODULE = "jobterm.actions.debug.placeholder"
 _RESOURCES = ("gpus", "gpu_ids", "gpu_type", "gpu_memory", "cpus", "memory", "lock")

@@ -10,12 +10,12 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 
-from jobterm.actions.context import Context
 from jobterm.actions.launch.launch import launch
 from jobterm.actions.launch.request import Request, from_file
 from jobterm.core.config import load_config
 from jobterm.core.errors import ActionFailed, BadInput
 from jobterm.core.store.codec import dump_toml
+from jobterm.runner.context import Context
 
 _FILES = ("demo.toml", "train.py", "report.py")
 _THREADS_PATIENCE = 1.0

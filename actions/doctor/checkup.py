@@ -4,16 +4,16 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 
-from jobterm.actions.context import Context
 from jobterm.actions.doctor import machine
 from jobterm.actions.doctor.finding import Finding, problem
 from jobterm.actions.doctor.logout import check_logout
 from jobterm.actions.doctor.remotes import check_remote, check_site
 from jobterm.actions.doctor.state import check_state
-from jobterm.actions.live_jobs import live_table
-from jobterm.actions.sites.detect import site_for
 from jobterm.core.errors import JobtermError
 from jobterm.core.job import DIRECT, LIVE, Site
+from jobterm.runner.context import Context
+from jobterm.runner.live_jobs import live_table
+from jobterm.runner.sites.detect import site_for
 
 Check = Callable[[Context], Iterator[Finding]]
 _HERE: dict[str, Check] = {

@@ -3,9 +3,9 @@
 import os
 from collections.abc import Iterator, Mapping
 
-from jobterm.actions.context import Context
 from jobterm.actions.doctor.finding import Finding, ok, problem, warning
 from jobterm.backends.transport.base import Transport
+from jobterm.runner.context import Context
 
 _QUESTIONS = """echo "user=$(id -un)"
 echo "cgroup=$(tr '\\n' ' ' </proc/self/cgroup)"

@@ -7,15 +7,14 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from shlex import quote
 
-from jobterm.actions import gpus
-from jobterm.actions.context import Context
 from jobterm.actions.doctor.finding import Finding, ok, problem, warning
-from jobterm.actions.problems import recent_problems
-from jobterm.actions.runner import handle
 from jobterm.core.config import Config, config_path, load_config
 from jobterm.core.errors import BadInput
 from jobterm.core.secrets import is_secret
 from jobterm.core.store import disk
+from jobterm.runner import client, gpus
+from jobterm.runner.context import Context
+from jobterm.runner.problems import recent_problems
 from jobterm.themes.load import load_theme
 
 KeyCheck = Callable[[Mapping[str, str]], None]  # raises BadInput for a bad `[keys]` table
@@ -63,7 +62,7 @@ def _holds_a_secret(config: Config) -> bool:
 
 
 def check_runner(context: Context) -> Iterator[Finding]:
-    log = handle.log_path(context)
+    log = client.log_path(context)
     yield _runner_now(context, log)
     with suppress(OSError):
         lines = disk.read(log).decode(errors="replace").splitlines()
@@ -82,11 +81,11 @@ def _runner_now(context: Context, log: str) -> Finding:
     deadline = time.monotonic() + _TIME_TO_START
     while time.monotonic() < deadline:
         with suppress(psutil.Error):
-            if pid := handle.runner_pid(context):
+            if pid := client.runner_pid(context):
                 if psutil.Process(pid).status() == psutil.STATUS_STOPPED:
                     return problem(f"it is frozen, as pid {pid}", f"run `kill -CONT {pid}`")
                 return ok(f"running, as pid {pid}")
-        if not handle.is_wanted(context):
+        if not client.is_wanted(context):
             return ok("not running, and not needed: it starts with the next job")
         time.sleep(0.1)
     return problem("jobs need it, and it does not start", f"mend the state folder, or see {log}")

@@ -5,8 +5,6 @@ import time
 from collections.abc import Iterator
 from shlex import quote
 
-from jobterm.actions import gpus
-from jobterm.actions.context import Context
 from jobterm.actions.doctor.finding import (
     Finding,
     little_room,
@@ -16,13 +14,15 @@ from jobterm.actions.doctor.finding import (
     warning,
 )
 from jobterm.actions.doctor.logout import logout_finding
-from jobterm.actions.sites.detect import folders_of, sites_of, survey
 from jobterm.backends.registry import backend_title
 from jobterm.backends.transport.base import LoginNeeded, Unreachable
 from jobterm.core.errors import ActionFailed, BadInput
 from jobterm.core.job import Site
 from jobterm.core.machine import Machine
 from jobterm.core.units import short_duration
+from jobterm.runner import gpus
+from jobterm.runner.context import Context
+from jobterm.runner.sites.detect import folders_of, sites_of, survey
 
 _CLOCK_SLACK = 60
 _QUESTIONS = """echo "now=$(date +%s)"

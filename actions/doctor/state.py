@@ -7,7 +7,6 @@ from contextlib import suppress
 from shlex import quote
 from tempfile import TemporaryFile
 
-from jobterm.actions.context import Context
 from jobterm.actions.doctor.finding import (
     Finding,
     little_room,
@@ -22,6 +21,7 @@ from jobterm.core.resolve import is_inside
 from jobterm.core.store import disk
 from jobterm.core.store.codec import NewerFormat
 from jobterm.core.store.table import Table
+from jobterm.runner.context import Context
 
 _MOVE_IT = "set JOBTERM_HOME to a folder on another disk"
 _LOCAL_LOCKS = {"nolock", "local_lock=all", "local_lock=flock", "localflock", "noflock"}

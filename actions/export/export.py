@@ -4,7 +4,6 @@ import shlex
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from jobterm.actions.context import Context
 from jobterm.actions.export.folding import shared_params, sweep_of
 from jobterm.actions.export.keys import batch_conditions, masked, portable_keys, without_secrets
 from jobterm.actions.export.toml import queue_text
@@ -13,6 +12,7 @@ from jobterm.core.files.drafts import default_name
 from jobterm.core.job import Job
 from jobterm.core.rows import Row
 from jobterm.core.store.table import Table
+from jobterm.runner.context import Context
 
 
 class Exported(NamedTuple):

@@ -3,7 +3,7 @@
 import os
 from typing import Any
 
-from jobterm.actions.details import masked_value
+from jobterm.actions.view.details import masked_value
 from jobterm.core.config import Config
 from jobterm.core.files.changes import written_keys
 from jobterm.core.files.kinds import CONDITIONS

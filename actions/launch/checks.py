@@ -3,9 +3,6 @@
 import os
 from collections.abc import Callable, Hashable, Iterable, Sequence
 
-from jobterm.actions import gpus
-from jobterm.actions.context import Context
-from jobterm.actions.sites.status import read_status
 from jobterm.core.errors import BadInput
 from jobterm.core.job import HERE, Job, Site
 from jobterm.core.machine import Machine
@@ -13,6 +10,9 @@ from jobterm.core.placeholders import RESERVED, names_in
 from jobterm.core.policy.pool import shortages
 from jobterm.core.resolve import filled, is_inside, lasting_path, work_dir
 from jobterm.core.rows import Row, row_of
+from jobterm.runner import gpus
+from jobterm.runner.context import Context
+from jobterm.runner.sites.status import read_status
 
 Where = Callable[[Job, str], str]  # a prefix that points at a job's key in its file
 _GPU_LIST_LASTS = 3600.0
@@ -71,7 +71,7 @@ def _host_as_seen(context: Context, job: Job, site: Site) -> Machine | None:
     known = read_status(context, site).machine
     if known and not _unfit(job, row_of(job), known):
         return known
-    from jobterm.actions.sites.poll import poll_site
+    from jobterm.runner.sites.poll import poll_site
 
     status = poll_site(context, site, force=True)
     return None if status.problem else status.machine

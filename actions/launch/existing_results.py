@@ -5,13 +5,13 @@ from collections.abc import Iterable, Sequence
 from shlex import quote
 from typing import Literal
 
-from jobterm.actions.context import Context
 from jobterm.backends.script.creates import record_path
 from jobterm.backends.script.sh_files import shell_file
 from jobterm.backends.transport.base import Transport
 from jobterm.backends.transport.files import checked, existing
 from jobterm.core.job import Job
 from jobterm.core.resolve import lasting_path
+from jobterm.runner.context import Context
 
 Found = Literal["result", "unfinished"]
 

@@ -6,7 +6,6 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from jobterm.actions.clean import ledger
-from jobterm.actions.context import Context, Progress
 from jobterm.backends.project.freeze import FreezeRequest, fingerprint, freeze
 from jobterm.backends.project.outputs import (
     fixed_folder,
@@ -23,6 +22,7 @@ from jobterm.core.errors import BadInput
 from jobterm.core.job import Job
 from jobterm.core.ranks import on_rank
 from jobterm.core.resolve import filled, is_inside, lasting_path, work_dir
+from jobterm.runner.context import Context, Progress
 
 _SETTINGS = (".yaml", ".yml", ".toml", ".json", ".ini", ".cfg", ".conf", ".gin", ".txt")
 _MOST_BESIDE_LOGS = 50 << 20  # bytes; more than this is results, which are not to be copied

@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import NamedTuple
 
-from jobterm.actions.context import Context, Progress
 from jobterm.actions.launch.placing import run_dir_of
 from jobterm.actions.launch.prepare import Prepared, prepare
 from jobterm.actions.launch.request import Request
-from jobterm.actions.runner.handle import wake
 from jobterm.core.job import ACTIVE, HERE, WAITING, Job
+from jobterm.runner.client import wake
+from jobterm.runner.context import Context, Progress
 
 __all__ = ["Interrupted", "Launched", "Prepared", "Request", "launch", "prepare", "summary"]
 
@@ -63,7 +63,7 @@ def _prepared_with_news(context: Context, request: Request) -> Prepared:
     """A twin that has ended since the last poll is no reason to leave a job out."""
     prepared = prepare(context, request)
     if scheduled := [row for _, row in prepared.twins if row.site.scheduled]:
-        from jobterm.actions.sites.news import catch_up_with
+        from jobterm.actions.refresh import catch_up_with
 
         if catch_up_with(context, scheduled):
             return prepare(context, request)
@@ -79,7 +79,7 @@ def _submit(context: Context, jobs: Sequence[Job]) -> tuple[list[str], dict[str,
     """Returns notes, and by job why a scheduler refused it."""
     if all(job.site == HERE for job in jobs):
         return [], {}
-    from jobterm.actions.sites.submit import notify_notes, submit
+    from jobterm.actions.submit import notify_notes, submit
 
     trouble, refused = submit(context, jobs)
     return trouble + notify_notes(jobs), refused
@@ -136,14 +136,13 @@ def _join_twins(context: Context, prepared: Prepared, jobs: Sequence[Job]) -> Se
     """Returns what the user should know of them."""
     if not prepared.twins:
         return []
-    from jobterm.actions.launch.duplicates import live_twins, put_twins_behind
-    from jobterm.actions.launch.freeing import free_twins
+    from jobterm.actions.launch.duplicates import free_twins, live_twins, put_twins_behind
     from jobterm.actions.lookup import spelled_ids
 
     twins = [row for _, row in prepared.twins]
     # Held by nobody: they are behind a failure, and their scheduler has yet to drop them.
     if doomed := [row for row in twins if row.state == "held" and row.offered and not row.holder]:
-        from jobterm.actions.sites.retaking import take_back
+        from jobterm.runner.sites.resubmit import take_back
 
         take_back(context, doomed)
     too_late = put_twins_behind(context, prepared.twins, jobs) if jobs else []

@@ -5,14 +5,14 @@ import time
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 
-from jobterm.actions.context import Context
-from jobterm.actions.sites.detect import configured_backend, folders_of, known_survey, site_for
 from jobterm.backends.direct.host import host_name
 from jobterm.backends.project.root import find_project
 from jobterm.core.job import DIRECT, Attempt, Job, Place, Site
 from jobterm.core.placeholders import fill
 from jobterm.core.resolve import expand_home, lasting_path, run_dir_name
 from jobterm.core.transitions import new_token
+from jobterm.runner.context import Context
+from jobterm.runner.sites.detect import configured_backend, folders_of, known_survey, site_for
 
 
 class Placer:
@@ -127,7 +127,7 @@ def visible_gpus(context: Context, environment: Mapping[str, str]) -> tuple[int,
     """The GPUs that the launching shell was limited to, if it was."""
     if "CUDA_VISIBLE_DEVICES" not in environment:
         return None
-    from jobterm.actions.gpus import this_machine
+    from jobterm.runner.gpus import this_machine
 
     found = []
     for word in filter(None, map(str.strip, environment["CUDA_VISIBLE_DEVICES"].split(","))):

@@ -4,7 +4,6 @@ import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from jobterm.actions.context import Context
 from jobterm.actions.launch.checks import check_jobs, refuse_shared_paths
 from jobterm.actions.launch.placing import Placer, copy_token, numbered, visible_gpus, with_tasks
 from jobterm.actions.launch.request import Request
@@ -18,6 +17,7 @@ from jobterm.core.files.steps import Overrides
 from jobterm.core.job import HERE, Job
 from jobterm.core.resolve import filled, lasting_path
 from jobterm.core.rows import Row
+from jobterm.runner.context import Context
 
 
 class Prepared(NamedTuple):

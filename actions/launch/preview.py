@@ -2,11 +2,8 @@
 
 from collections.abc import Iterator
 
-from jobterm.actions import gpus
-from jobterm.actions.context import Context
 from jobterm.actions.launch.prepare import Prepared
-from jobterm.actions.live_jobs import live_table, peers_of
-from jobterm.actions.wait_reasons import Waits
+from jobterm.actions.view.wait_reasons import Waits
 from jobterm.backends.base import Submission
 from jobterm.backends.registry import site_title
 from jobterm.core.conditions import waiting_for
@@ -16,6 +13,9 @@ from jobterm.core.policy.plan import plan
 from jobterm.core.resolve import shown_command, work_dir
 from jobterm.core.rows import Row, gates_of, row_of
 from jobterm.core.secrets import masked_text
+from jobterm.runner import gpus
+from jobterm.runner.context import Context
+from jobterm.runner.live_jobs import live_table, peers_of
 
 
 def planned_rows(context: Context, prepared: Prepared) -> list[Row]:

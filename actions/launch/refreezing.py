@@ -4,7 +4,6 @@ import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal
 
-from jobterm.actions.context import Context, Progress
 from jobterm.actions.launch.freezing import (
     by_copy,
     files_to_copy,
@@ -18,6 +17,7 @@ from jobterm.core.errors import BadInput
 from jobterm.core.job import Job
 from jobterm.core.ranks import on_rank
 from jobterm.core.rows import Row
+from jobterm.runner.context import Context, Progress
 
 if TYPE_CHECKING:
     from jobterm.backends.project.ownership import Copy
@@ -64,8 +64,8 @@ def with_code(
 def _needs_copy(
     context: Context, sharers: Sequence[Job], copy: "Copy", code: Code, tell: Tell
 ) -> bool:
-    from jobterm.backends.project.lasting import lost_from_lasting
     from jobterm.backends.project.ownership import some_of
+    from jobterm.backends.project.persistent import lost_from_lasting
 
     job = sharers[0]
     if code == "new" or not job.place.fingerprint:  # a batch that was all skipped has no copy

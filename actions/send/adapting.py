@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from jobterm.actions.context import Context
 from jobterm.core.files.keys import merged
 from jobterm.core.files.specs import parse_keys
 from jobterm.core.job import Job, Site, machine_title
 from jobterm.core.rows import gates_of
 from jobterm.core.spec import Condition, Spec
+from jobterm.runner.context import Context
 
 Adapted = tuple[Job, list[str]]
 _NEVER_FROM_DEFAULTS = ("command", "script", "hosts")

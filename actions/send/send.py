@@ -4,20 +4,15 @@ from collections.abc import Hashable, Sequence
 from contextlib import nullcontext
 from typing import NamedTuple
 
-from jobterm.actions.context import Context, Progress
 from jobterm.actions.done import Done, sorted_out
 from jobterm.actions.launch.checks import check_jobs, checked_values
 from jobterm.actions.launch.duplicates import identity_of
 from jobterm.actions.launch.freezing import make_copies
 from jobterm.actions.launch.placing import Placer, copy_token, run_dir_of
-from jobterm.actions.live_jobs import live_table
-from jobterm.actions.runner.handle import wake
+from jobterm.actions.refresh import catch_up_with, read_again
 from jobterm.actions.send.adapting import adapted
 from jobterm.actions.send.surroundings import code_changes, surroundings
-from jobterm.actions.send.withdrawal import withdraw
-from jobterm.actions.sites.news import catch_up_with, read_again
-from jobterm.actions.sites.status import site_lock
-from jobterm.actions.sites.submit import submit
+from jobterm.actions.submit import submit
 from jobterm.backends.direct.host import host_name
 from jobterm.backends.registry import site_title
 from jobterm.core import sending
@@ -25,6 +20,11 @@ from jobterm.core.errors import ActionFailed, BadInput
 from jobterm.core.job import WAITING, Job, Site
 from jobterm.core.resolve import work_dir
 from jobterm.core.rows import Row
+from jobterm.runner.client import wake
+from jobterm.runner.context import Context, Progress
+from jobterm.runner.live_jobs import live_table
+from jobterm.runner.sites.resubmit import withdraw
+from jobterm.runner.sites.status import site_lock
 
 _NOT_YET = (
     "It stays where it is for now, and goes once that scheduler lets go, "

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-from jobterm.actions.context import Context
 from jobterm.actions.launch.freezing import by_copy, has_changed
-from jobterm.actions.live_jobs import rows_in_batches
 from jobterm.core.job import Job, machine_title
 from jobterm.core.resolve import work_dir
+from jobterm.runner.context import Context
+from jobterm.runner.live_jobs import rows_in_batches
 
 
 def surroundings(old: Job, new: Job) -> Iterator[str]:

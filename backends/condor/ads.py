@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from jobterm.backends.scheduling.text import one_line
+from jobterm.backends.scheduler.text import one_line
 from jobterm.core.errors import ActionFailed
 from jobterm.core.units import short_duration, short_size
 

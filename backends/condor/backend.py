@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from jobterm.backends.base import Control, Offer, Poll, ScriptFacts, Submission, Venue
 from jobterm.backends.condor.refusals import refusals
 from jobterm.backends.condor.tail import Logs
-from jobterm.backends.scheduling import versions
+from jobterm.backends.scheduler import versions
 from jobterm.core.job import Job
 from jobterm.core.observation import Observation
 from jobterm.core.spans import Chunk, Span

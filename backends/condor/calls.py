@@ -15,7 +15,7 @@ from jobterm.backends.condor.layout import new_name, start_scripts
 from jobterm.backends.condor.ledger import UNWANTED
 from jobterm.backends.condor.overrides import logs, overrides
 from jobterm.backends.condor.pool import Pool
-from jobterm.backends.scheduling.scripts import remote_path
+from jobterm.backends.scheduler.scripts import remote_path
 from jobterm.core.job import Job
 from jobterm.core.resolve import filled, work_dir
 

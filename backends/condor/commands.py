@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from jobterm.backends.condor import events
 from jobterm.backends.condor.layout import BATCH, OPEN, PART, digest
 from jobterm.backends.condor.syntax import literal
-from jobterm.backends.scheduling.layout import batch_folder, batch_key
+from jobterm.backends.scheduler.layout import batch_folder, batch_key
 from jobterm.core.job import Job
 from jobterm.core.resolve import filled
 

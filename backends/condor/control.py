@@ -6,8 +6,8 @@ from jobterm.backends.base import Control
 from jobterm.backends.condor import ads, editing, ledger, states, tools, updates
 from jobterm.backends.condor.layout import schedd_of
 from jobterm.backends.condor.snapshot import Snapshot, look
-from jobterm.backends.scheduling.fates import unconfirmed, with_fate
-from jobterm.backends.scheduling.obstacles import not_in_queue, wrong_state
+from jobterm.backends.scheduler.fates import unconfirmed, with_fate
+from jobterm.backends.scheduler.obstacles import not_in_queue, wrong_state
 from jobterm.backends.transport.base import Transport
 from jobterm.core.job import Job
 

@@ -7,7 +7,7 @@ from jobterm.backends.condor import ads, commands
 from jobterm.backends.condor.ads import Ad
 from jobterm.backends.condor.layout import TIME, is_transferred
 from jobterm.backends.condor.syntax import id_parts, label
-from jobterm.backends.scheduling.obstacles import KEPT_BY_JOBTERM, cannot_edit
+from jobterm.backends.scheduler.obstacles import KEPT_BY_JOBTERM, cannot_edit
 from jobterm.core.errors import BadInput
 from jobterm.core.job import Job
 from jobterm.core.units import parse_size

@@ -8,9 +8,9 @@ from collections.abc import Iterable, Sequence
 
 from jobterm.backends.condor.layout import GATE, digest, gate_scripts
 from jobterm.backends.condor.syntax import label
-from jobterm.backends.scheduling import conditions
-from jobterm.backends.scheduling.layout import batch_folder, batch_key
-from jobterm.backends.scheduling.text import printable
+from jobterm.backends.scheduler import conditions
+from jobterm.backends.scheduler.layout import batch_folder, batch_key
+from jobterm.backends.scheduler.text import printable
 from jobterm.core.job import LIVE, SUCCEEDED, Job
 
 NOT_STARTED = "JOBTERM-NO-GATE"

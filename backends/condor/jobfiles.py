@@ -7,8 +7,8 @@ from jobterm.backends.condor import transfer
 from jobterm.backends.condor.commands import passed_through
 from jobterm.backends.condor.layout import first_attempt
 from jobterm.backends.environment import forwarded_environment
-from jobterm.backends.scheduling.jobscript import assignments, scheduled_script
-from jobterm.backends.scheduling.layout import batch_folder
+from jobterm.backends.scheduler.jobscript import assignments, scheduled_script
+from jobterm.backends.scheduler.layout import batch_folder
 from jobterm.backends.script.creates import record_name
 from jobterm.backends.script.options import ScriptOptions
 from jobterm.core.job import Job

@@ -4,8 +4,8 @@ from jobterm.backends.condor import ads, attempts, events, states
 from jobterm.backends.condor.ads import Ad
 from jobterm.backends.condor.attempts import Trace
 from jobterm.backends.condor.snapshot import Snapshot
-from jobterm.backends.scheduling.layout import batch_folder
-from jobterm.backends.scheduling.verdicts import forgotten_by, is_overdue, note_missing
+from jobterm.backends.scheduler.layout import batch_folder
+from jobterm.backends.scheduler.verdicts import forgotten_by, is_overdue, note_missing
 from jobterm.core.job import ACTIVE, Job
 from jobterm.core.observation import Observation
 

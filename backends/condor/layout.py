@@ -11,7 +11,7 @@ import hashlib
 import os
 from functools import cache
 
-from jobterm.backends.scheduling.versions import SharedScripts
+from jobterm.backends.scheduler.versions import SharedScripts
 from jobterm.backends.script.sh_files import shell_file, whole_file
 from jobterm.core.job import Job
 

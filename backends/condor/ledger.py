@@ -14,8 +14,8 @@ from jobterm.backends.condor.ads import Ad
 from jobterm.backends.condor.layout import new_name, packaged
 from jobterm.backends.condor.remote import Sections, ask, in_folder
 from jobterm.backends.condor.syntax import id_parts
-from jobterm.backends.scheduling.fates import Fates
-from jobterm.backends.scheduling.layout import by_folder
+from jobterm.backends.scheduler.fates import Fates
+from jobterm.backends.scheduler.layout import by_folder
 from jobterm.backends.transport.base import Transport
 from jobterm.core.job import Job, State
 from jobterm.core.observation import Observation

@@ -8,8 +8,8 @@ from jobterm.backends.condor.ads import Ad, number, text
 from jobterm.backends.condor.layout import schedd_of
 from jobterm.backends.condor.others import as_jobs
 from jobterm.backends.condor.remote import Sections, ask
-from jobterm.backends.scheduling.layout import batch_folder
-from jobterm.backends.scheduling.text import printable
+from jobterm.backends.scheduler.layout import batch_folder
+from jobterm.backends.scheduler.text import printable
 from jobterm.backends.transport.base import Transport
 from jobterm.core.errors import BadInput
 from jobterm.core.job import Job, Site

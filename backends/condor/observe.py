@@ -12,8 +12,8 @@ from jobterm.backends.condor.others import other_jobs
 from jobterm.backends.condor.remote import ask, in_folder
 from jobterm.backends.condor.snapshot import Snapshot, look
 from jobterm.backends.condor.syntax import selections
-from jobterm.backends.scheduling.fates import after_cancel
-from jobterm.backends.scheduling.layout import batch_folder, batch_key
+from jobterm.backends.scheduler.fates import after_cancel
+from jobterm.backends.scheduler.layout import batch_folder, batch_key
 from jobterm.backends.transport.base import Transport
 from jobterm.core.errors import ActionFailed
 from jobterm.core.job import Job, Site

@@ -7,8 +7,8 @@ from jobterm.backends.condor import ads, states
 from jobterm.backends.condor.ads import Ad, number, text
 from jobterm.backends.condor.snapshot import Snapshot
 from jobterm.backends.condor.syntax import id_parts
-from jobterm.backends.scheduling.others import other_job
-from jobterm.backends.scheduling.text import printable
+from jobterm.backends.scheduler.foreign_jobs import other_job
+from jobterm.backends.scheduler.text import printable
 from jobterm.core.job import ACTIVE, Job, Site
 from jobterm.core.spec import Spec
 

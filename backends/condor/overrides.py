@@ -8,7 +8,7 @@ from jobterm.backends.condor.commands import Commands
 from jobterm.backends.condor.jobfiles import forwarded
 from jobterm.backends.condor.layout import TIME
 from jobterm.backends.condor.submitfile import stated
-from jobterm.backends.scheduling.scripts import script_arguments, script_variables
+from jobterm.backends.scheduler.scripts import script_arguments, script_variables
 from jobterm.core.errors import BadInput
 from jobterm.core.job import Job
 from jobterm.core.resolve import lasting_path

@@ -7,7 +7,7 @@ from jobterm.backends.condor import parts, submitfile
 from jobterm.backends.condor.calls import command_call, script_call
 from jobterm.backends.condor.gate import is_gated
 from jobterm.backends.condor.pool import Pool
-from jobterm.backends.scheduling.masking import masked_job
+from jobterm.backends.scheduler.masking import masked_job
 from jobterm.backends.transport.base import Transport
 from jobterm.core.job import Job
 from jobterm.core.secrets import masked_text

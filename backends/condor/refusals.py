@@ -2,8 +2,8 @@
 
 from jobterm.backends.condor.commands import passed_through, resources
 from jobterm.backends.condor.syntax import can_carry
-from jobterm.backends.scheduling.conditions import refused_conditions
-from jobterm.backends.scheduling.refusals import refused_keys
+from jobterm.backends.scheduler.conditions import refused_conditions
+from jobterm.backends.scheduler.refusals import refused_keys
 from jobterm.core.job import Job
 
 _KEYS = {

@@ -10,7 +10,7 @@ from jobterm.backends.condor.ads import Ad
 from jobterm.backends.condor.events import Clock, Story
 from jobterm.backends.condor.layout import first_attempt, packaged, schedd_of
 from jobterm.backends.condor.remote import Sections, ask
-from jobterm.backends.scheduling.layout import batch_folder, by_folder
+from jobterm.backends.scheduler.layout import batch_folder, by_folder
 from jobterm.backends.script.status import Status, parse_status
 from jobterm.backends.transport.base import Transport
 from jobterm.core.job import Job

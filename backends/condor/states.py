@@ -6,8 +6,8 @@ import signal
 from jobterm.backends.condor import ads
 from jobterm.backends.condor.ads import Ad, number, text
 from jobterm.backends.condor.layout import TIME
-from jobterm.backends.scheduling.text import printable
-from jobterm.backends.scheduling.verdicts import DROPPED, TIMED_OUT
+from jobterm.backends.scheduler.text import printable
+from jobterm.backends.scheduler.verdicts import DROPPED, TIMED_OUT
 from jobterm.core.job import State
 from jobterm.core.observation import Observation
 from jobterm.core.units import short_size

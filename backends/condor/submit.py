@@ -13,9 +13,9 @@ from jobterm.backends.condor.ledger import Ledger
 from jobterm.backends.condor.pool import pool_questions, read_pool
 from jobterm.backends.condor.refusals import refusals
 from jobterm.backends.condor.remote import Sections, deliver
-from jobterm.backends.scheduling.fates import Fates, bystanders, with_fate
-from jobterm.backends.scheduling.layout import batch_key, by_folder
-from jobterm.backends.scheduling.scripts import remote_path
+from jobterm.backends.scheduler.fates import Fates, bystanders, with_fate
+from jobterm.backends.scheduler.layout import batch_key, by_folder
+from jobterm.backends.scheduler.scripts import remote_path
 from jobterm.backends.transport.base import Transport
 from jobterm.core.errors import BadInput
 from jobterm.core.job import Job

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
-from jobterm.backends.scheduling.text import printable
+from jobterm.backends.scheduler.text import printable
 
 _RANGES_PER_EXPRESSION = 200
 

@@ -12,7 +12,7 @@ from jobterm.backends.condor.cargo import Cargo, lasting_top, result_folders, to
 from jobterm.backends.condor.commands import Commands, passed_through
 from jobterm.backends.condor.layout import digest, first_attempt, start_scripts
 from jobterm.backends.condor.syntax import literal
-from jobterm.backends.scheduling.jobscript import assignments
+from jobterm.backends.scheduler.jobscript import assignments
 from jobterm.backends.script.paths import lasting_word
 from jobterm.core.job import Job
 from jobterm.core.resolve import filled, work_dir

@@ -16,9 +16,9 @@ from jobterm.backends.direct.backend import (
 )
 from jobterm.backends.direct.host import machine_id
 from jobterm.backends.hosts.calls import Part, Report, by_host, parts_of
-from jobterm.backends.hosts.judge import judge
 from jobterm.backends.hosts.links import Answers, Links
-from jobterm.backends.scheduling import versions
+from jobterm.backends.hosts.status import judge
+from jobterm.backends.scheduler import versions
 from jobterm.backends.script.creates import record_path
 from jobterm.backends.transport.files import read_spans
 from jobterm.core.errors import BadInput

@@ -13,8 +13,8 @@ import zlib
 from collections.abc import Iterable
 
 from jobterm.backends.project.contents import Entry, Manifest, describe, summary
-from jobterm.backends.project.lasting import clear_for_upload, lasting_changes
 from jobterm.backends.project.ownership import Uploads
+from jobterm.backends.project.persistent import clear_for_upload, lasting_changes
 from jobterm.backends.project.request import (
     FreezeRequest,
     Frozen,

@@ -4,9 +4,9 @@ import math
 import time
 from collections.abc import Iterable
 
-from jobterm.backends.scheduling.layout import batch_folder
-from jobterm.backends.scheduling.scripts import remote_path, script_arguments
-from jobterm.backends.scheduling.text import one_line
+from jobterm.backends.scheduler.layout import batch_folder
+from jobterm.backends.scheduler.scripts import remote_path, script_arguments
+from jobterm.backends.scheduler.text import one_line
 from jobterm.backends.slurm import fields, gate
 from jobterm.backends.slurm.layout import task_script
 from jobterm.backends.slurm.options import Options, as_arguments, lock_name

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from jobterm.backends.scheduling.verdicts import TIMED_OUT
+from jobterm.backends.scheduler.verdicts import TIMED_OUT
 from jobterm.backends.script import status as statuses
 from jobterm.backends.script.status import Status
 from jobterm.backends.slurm import fields, states

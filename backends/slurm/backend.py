@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 
 from jobterm.backends.base import Control, Offer, Poll, ScriptFacts, Submission, Venue
-from jobterm.backends.scheduling import versions
+from jobterm.backends.scheduler import versions
 from jobterm.backends.slurm.refusals import refusals
 from jobterm.backends.transport.files import read_spans
 from jobterm.core.job import Job
 from jobterm.core.observation import Observation
-from jobterm.core.recall import Recall
+from jobterm.core.poll_memo import Recall
 from jobterm.core.spans import Chunk, Span
 
 

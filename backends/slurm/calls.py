@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from shlex import join, quote
 
 from jobterm.backends import shell
-from jobterm.backends.scheduling.fates import Fates
-from jobterm.backends.scheduling.layout import batch_folder
+from jobterm.backends.scheduler.fates import Fates
+from jobterm.backends.scheduler.layout import batch_folder
 from jobterm.backends.slurm import fields, gate, jobfiles
 from jobterm.backends.slurm.arguments import own_dependencies, sbatch_arguments, throttle
 from jobterm.backends.slurm.editing import option_facts

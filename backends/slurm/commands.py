@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from shlex import join
 from typing import NamedTuple
 
-from jobterm.backends.scheduling.text import one_line
+from jobterm.backends.scheduler.text import one_line
 from jobterm.backends.slurm import fields
 from jobterm.backends.slurm.layout import shell_code
 from jobterm.backends.slurm.records import END, FIELD

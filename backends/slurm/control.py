@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 
 from jobterm.backends.base import Control
-from jobterm.backends.scheduling.fates import unconfirmed
-from jobterm.backends.scheduling.obstacles import not_in_queue, wrong_state
+from jobterm.backends.scheduler.fates import unconfirmed
+from jobterm.backends.scheduler.obstacles import not_in_queue, wrong_state
 from jobterm.backends.slurm import editing, ledger, signals, states
 from jobterm.backends.slurm.commands import Command, run_commands, scontrol
 from jobterm.backends.slurm.judge import accounted_as_live, on_cluster, queued_record

@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
-from jobterm.backends.scheduling.scripts import check_saved_form
+from jobterm.backends.scheduler.scripts import check_saved_form
 from jobterm.core.errors import BadInput
 
 Directives = Mapping[str, str]

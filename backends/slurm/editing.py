@@ -6,8 +6,8 @@ import zlib
 from collections.abc import Mapping, Sequence
 from shlex import join, quote
 
-from jobterm.backends.scheduling.obstacles import KEPT_BY_JOBTERM, cannot_edit
-from jobterm.backends.scheduling.text import one_line
+from jobterm.backends.scheduler.obstacles import KEPT_BY_JOBTERM, cannot_edit
+from jobterm.backends.scheduler.text import one_line
 from jobterm.backends.slurm import fields, options
 from jobterm.backends.slurm.commands import Command, run_commands
 from jobterm.backends.slurm.jobfiles import job_script

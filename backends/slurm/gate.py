@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from jobterm.backends.scheduling import conditions
+from jobterm.backends.scheduler import conditions
 from jobterm.backends.slurm.layout import shell_code
 from jobterm.backends.slurm.options import Options
 from jobterm.backends.slurm.records import Record

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 from jobterm.backends import shell
 from jobterm.backends.environment import forwarded_environment
-from jobterm.backends.scheduling.jobscript import assignments, scheduled_script
-from jobterm.backends.scheduling.layout import batch_folder
-from jobterm.backends.scheduling.scripts import script_variables
+from jobterm.backends.scheduler.jobscript import assignments, scheduled_script
+from jobterm.backends.scheduler.layout import batch_folder
+from jobterm.backends.scheduler.scripts import script_variables
 from jobterm.backends.script.options import ScriptOptions
 from jobterm.backends.slurm import options
 from jobterm.core.job import Job

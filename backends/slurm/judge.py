@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from jobterm.backends.scheduling.verdicts import DROPPED, forgotten_by, is_overdue, note_missing
+from jobterm.backends.scheduler.verdicts import DROPPED, forgotten_by, is_overdue, note_missing
 from jobterm.backends.slurm import attempts, fields, states
 from jobterm.backends.slurm.logpaths import log_paths
 from jobterm.backends.slurm.reasons import plain_reason

@@ -8,8 +8,8 @@ out/              what Slurm itself prints         turn              who may sub
 
 from functools import cache
 
-from jobterm.backends.scheduling.layout import batch_folder
-from jobterm.backends.scheduling.versions import SharedScripts
+from jobterm.backends.scheduler.layout import batch_folder
+from jobterm.backends.scheduler.versions import SharedScripts
 from jobterm.backends.script.sh_files import whole_file
 from jobterm.core.job import Job
 

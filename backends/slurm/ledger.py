@@ -7,10 +7,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from shlex import quote
 from typing import NamedTuple
 
-from jobterm.backends.scheduling.fates import Fates, with_fate
-from jobterm.backends.scheduling.layout import by_folder
-from jobterm.backends.scheduling.text import one_line
-from jobterm.backends.scheduling.verdicts import DROPPED
+from jobterm.backends.scheduler.fates import Fates, with_fate
+from jobterm.backends.scheduler.layout import by_folder
+from jobterm.backends.scheduler.text import one_line
+from jobterm.backends.scheduler.verdicts import DROPPED
 from jobterm.backends.slurm import fields
 from jobterm.backends.slurm.layout import shell_code
 from jobterm.backends.slurm.records import END, FIELD

@@ -4,7 +4,7 @@ import contextlib
 import os
 import time
 
-from jobterm.backends.scheduling.layout import batch_folder
+from jobterm.backends.scheduler.layout import batch_folder
 from jobterm.backends.slurm import fields, states
 from jobterm.backends.slurm.directives import LONGEST_SCRIPT, read_directives, submitted_with
 from jobterm.backends.slurm.judge import on_cluster

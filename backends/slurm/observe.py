@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from jobterm.backends.base import Poll
-from jobterm.backends.scheduling.fates import Fates, after_cancel
+from jobterm.backends.scheduler.fates import Fates, after_cancel
 from jobterm.backends.slurm import ledger
 from jobterm.backends.slurm.judge import judge, queued_record
 from jobterm.backends.slurm.others import other_jobs
@@ -11,7 +11,7 @@ from jobterm.backends.slurm.snapshot import look
 from jobterm.backends.transport.base import Transport
 from jobterm.core.job import Job, Site
 from jobterm.core.observation import Observation
-from jobterm.core.recall import Recall
+from jobterm.core.poll_memo import Recall
 
 
 def observe(transport: Transport, site: Site, jobs: Sequence[Job], recall: Recall) -> Poll:

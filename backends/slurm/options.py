@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 
-from jobterm.backends.scheduling.text import one_line
+from jobterm.backends.scheduler.text import one_line
 from jobterm.backends.slurm import fields
 from jobterm.backends.slurm.directives import long_name
 from jobterm.core.job import Job

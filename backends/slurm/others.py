@@ -5,7 +5,7 @@ import os
 from collections.abc import Container, Iterator
 from functools import lru_cache
 
-from jobterm.backends.scheduling.others import other_job
+from jobterm.backends.scheduler.foreign_jobs import other_job
 from jobterm.backends.slurm import fields, states
 from jobterm.backends.slurm.directives import submitted_with
 from jobterm.backends.slurm.gate import is_gate
@@ -14,7 +14,7 @@ from jobterm.backends.slurm.records import Record
 from jobterm.backends.slurm.snapshot import Snapshot
 from jobterm.core.job import ACTIVE, Job, Site
 from jobterm.core.observation import Observation
-from jobterm.core.recall import Recall
+from jobterm.core.poll_memo import Recall
 from jobterm.core.spec import Spec
 
 

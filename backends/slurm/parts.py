@@ -4,7 +4,7 @@ import os
 from collections.abc import Hashable, Mapping, Sequence
 from typing import NamedTuple
 
-from jobterm.backends.scheduling.scripts import remote_path, script_arguments, script_variables
+from jobterm.backends.scheduler.scripts import remote_path, script_arguments, script_variables
 from jobterm.backends.slurm import gate
 from jobterm.backends.slurm.directives import Directives
 from jobterm.backends.slurm.options import Options, command_options

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from jobterm.backends.scheduling.verdicts import DROPPED
+from jobterm.backends.scheduler.verdicts import DROPPED
 from jobterm.backends.slurm.fields import base_of
 from jobterm.backends.slurm.ledger import deferred
 from jobterm.backends.slurm.order import Order, Step, Wants, step_of, with_slurm

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from shlex import join
 
 from jobterm.backends.base import Submission
-from jobterm.backends.scheduling.masking import masked_job
-from jobterm.backends.scheduling.scripts import remote_path
-from jobterm.backends.scheduling.text import one_line
+from jobterm.backends.scheduler.masking import masked_job
+from jobterm.backends.scheduler.scripts import remote_path
+from jobterm.backends.scheduler.text import one_line
 from jobterm.backends.slurm import gate
 from jobterm.backends.slurm.arguments import own_dependencies, sbatch_arguments, throttle
 from jobterm.backends.slurm.jobfiles import job_script

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from jobterm.backends.slurm import fields
 from jobterm.backends.slurm.fields import JobId, given, moment, whole
-from jobterm.core.recall import Recall
+from jobterm.core.poll_memo import Recall
 
 FIELD, END = "\x1f", "\x1e"
 # Free text comes last, so that a separator inside it cannot shift what decides a job's state.

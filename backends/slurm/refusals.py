@@ -2,8 +2,8 @@
 
 import re
 
-from jobterm.backends.scheduling.conditions import refused_conditions
-from jobterm.backends.scheduling.refusals import refused_keys
+from jobterm.backends.scheduler.conditions import refused_conditions
+from jobterm.backends.scheduler.refusals import refused_keys
 from jobterm.backends.slurm.options import LONGEST_WARNING, passed_through
 from jobterm.core.job import Job
 

@@ -5,8 +5,8 @@ import re
 from collections.abc import Sequence
 
 from jobterm.backends.base import ScriptFacts
-from jobterm.backends.scheduling.fates import Fates
-from jobterm.backends.scheduling.scripts import local_path, remote_path
+from jobterm.backends.scheduler.fates import Fates
+from jobterm.backends.scheduler.scripts import local_path, remote_path
 from jobterm.backends.slurm import fields
 from jobterm.backends.slurm.directives import LONGEST_SCRIPT, Directives, read_directives
 from jobterm.backends.slurm.options import passed_through

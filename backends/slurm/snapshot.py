@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from shlex import join, quote
 from typing import NamedTuple
 
-from jobterm.backends.scheduling.layout import batch_folder
+from jobterm.backends.scheduler.layout import batch_folder
 from jobterm.backends.script.status import Status, parse_status
 from jobterm.backends.slurm import records
 from jobterm.backends.slurm.fields import base_of, job_id
@@ -14,7 +14,7 @@ from jobterm.backends.slurm.records import END, FIELD, Record
 from jobterm.backends.transport.base import Transport
 from jobterm.backends.transport.files import checked
 from jobterm.core.job import Job
-from jobterm.core.recall import Recall
+from jobterm.core.poll_memo import Recall
 
 _RECENT = "--starttime=now-24hours --endtime=now --state=BF,CA,CD,DL,F,NF,OOM,PR,TO"
 _FORMAT = f":{FIELD},".join(records.QUEUE_FIELDS.split()) + f":{END}"

@@ -2,7 +2,7 @@
 
 import re
 
-from jobterm.backends.scheduling.verdicts import TIMED_OUT
+from jobterm.backends.scheduler.verdicts import TIMED_OUT
 from jobterm.backends.slurm import fields
 from jobterm.backends.slurm.reasons import why_pending
 from jobterm.backends.slurm.records import Record

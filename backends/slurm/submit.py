@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from shlex import quote
 
 from jobterm.backends.base import Submission
-from jobterm.backends.scheduling.fates import Fates, bystanders, with_fate
-from jobterm.backends.scheduling.layout import by_folder
+from jobterm.backends.scheduler.fates import Fates, bystanders, with_fate
+from jobterm.backends.scheduler.layout import by_folder
 from jobterm.backends.slurm import ledger
 from jobterm.backends.slurm.calls import Calls
 from jobterm.backends.slurm.commands import run_commands, scancel

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from jobterm.backends.scheduling.conditions import describe
+from jobterm.backends.scheduler.conditions import describe
 from jobterm.backends.slurm import fields, states
 from jobterm.backends.slurm.gate import is_gate
 from jobterm.backends.slurm.records import Record

@@ -3,7 +3,6 @@
 import sys
 import time
 
-from jobterm.actions.context import Context
 from jobterm.actions.launch.launch import Request, prepare
 from jobterm.actions.launch.placing import numbered
 from jobterm.actions.launch.request import from_command
@@ -12,6 +11,7 @@ from jobterm.core.observation import Observation
 from jobterm.core.reconcile import reconcile
 from jobterm.core.store import disk
 from jobterm.core.store.table import Table
+from jobterm.runner.context import Context
 
 SWEEP = 50
 

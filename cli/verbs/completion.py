@@ -5,15 +5,15 @@ import re
 from collections.abc import Iterable
 from importlib import import_module
 
-from jobterm.actions.board import Board
-from jobterm.actions.context import Context
-from jobterm.actions.sites.remotes import known_remotes
+from jobterm.actions.view.job_view import Board
+from jobterm.actions.view.remotes import known_remotes
 from jobterm.cli.call import Call
 from jobterm.cli.output import print_lines
 from jobterm.cli.parser import Parser, add_site_flags, parser_for
 from jobterm.cli.verbs import VERBS
 from jobterm.core.errors import BadInput
 from jobterm.core.job import STATES
+from jobterm.runner.context import Context
 
 EXAMPLE = """eval "$(jobterm completion bash)"    # in ~/.bashrc
 eval "$(jobterm completion zsh)"     # in ~/.zshrc, after compinit

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from jobterm.actions.gpus import Offer, capacity
 from jobterm.backends.registry import site_title
 from jobterm.cli.call import Call
 from jobterm.cli.output import aligned, one_line, print_json, print_lines, say
@@ -14,6 +13,7 @@ from jobterm.core.policy.gpus import outside_use
 from jobterm.core.rows import Row
 from jobterm.core.secrets import masked_text
 from jobterm.core.units import short_size
+from jobterm.runner.gpus import Offer, capacity
 
 EXAMPLE = "jobterm gpus --remote cluster"
 

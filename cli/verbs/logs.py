@@ -3,8 +3,8 @@
 import sys
 from collections.abc import Sequence
 
-from jobterm.actions.logs import LogFile, chosen_log, chunks_of, latest_run
 from jobterm.actions.lookup import job_of, jobs_of
+from jobterm.actions.view.logs import LogFile, chosen_log, chunks_of, latest_run
 from jobterm.actions.wait import watch
 from jobterm.cli.call import Call
 from jobterm.cli.job_json import job_object
@@ -55,7 +55,7 @@ def run(call: Call) -> int:
 def _polled(call: Call, rows: list[Row]) -> list[Row]:
     """A job that was last seen waiting may have a log by now."""
     for site in {row.site for row in rows if row.state in WAITING and row.id} - {HERE}:
-        from jobterm.actions.sites.poll import poll_site
+        from jobterm.runner.sites.poll import poll_site
 
         poll_site(call.context, site)
     return call.latest(rows)

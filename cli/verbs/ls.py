@@ -3,7 +3,7 @@
 import time
 from collections.abc import Sequence
 
-from jobterm.actions.board import in_listing_order
+from jobterm.actions.view.job_view import in_listing_order
 from jobterm.cli.call import Call
 from jobterm.cli.output import complain, note, say
 from jobterm.cli.parser import Parser
@@ -59,7 +59,7 @@ def _poll(call: Call, sites: Sequence[Site]) -> bool:
     """Returns whether some site gave no answer."""
     failed = False
     for site in set(sites) - {HERE}:
-        from jobterm.actions.sites.poll import poll_site
+        from jobterm.runner.sites.poll import poll_site
 
         failed |= bool(poll_site(call.context, site).problem)
     return failed

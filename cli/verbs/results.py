@@ -3,7 +3,7 @@
 import math
 import sys
 
-from jobterm.actions.results import results, with_earlier_runs, with_metrics
+from jobterm.actions.view.results import results, with_earlier_runs, with_metrics
 from jobterm.cli.call import Call
 from jobterm.cli.job_json import print_jobs
 from jobterm.cli.output import note, print_json

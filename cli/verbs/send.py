@@ -3,13 +3,13 @@
 from jobterm.actions.done import Done
 from jobterm.actions.lookup import select
 from jobterm.actions.send.send import plan_send, send
-from jobterm.actions.sites.detect import site_for
 from jobterm.backends.registry import site_title
 from jobterm.cli.call import Call
 from jobterm.cli.parser import Parser
 from jobterm.cli.progress import CopyProgress
 from jobterm.cli.report import named, report
 from jobterm.core.errors import BadInput
+from jobterm.runner.sites.detect import site_for
 
 USAGE = "jobterm send JOBS --remote NAME|--local [--backend BACKEND] [--dry-run]"
 EXAMPLE = """jobterm send 42-45 --remote cluster

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from jobterm.actions.details import Details, details, shown_keys
+from jobterm.actions.view.details import Details, details, shown_keys
 from jobterm.backends.registry import site_title
 from jobterm.cli.call import Call
 from jobterm.cli.job_json import attempt_object, job_object

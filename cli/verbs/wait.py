@@ -3,7 +3,7 @@
 Exits 0 if all are done or skipped, 1 if not or if one is stuck behind a failure, 124 on timeout.
 """
 
-from jobterm.actions.board import in_listing_order
+from jobterm.actions.view.job_view import in_listing_order
 from jobterm.cli.call import Call
 from jobterm.cli.job_json import print_jobs
 from jobterm.cli.parser import Parser

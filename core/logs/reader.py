@@ -1,10 +1,10 @@
 """Folding lines into loops and the latest metrics."""
 
-from jobterm.core.logs.digest import MAX_FEED, Patterns
 from jobterm.core.logs.layout import Layout, laid_out, metric_values
 from jobterm.core.logs.lines import readable, split
 from jobterm.core.logs.loops import Loops
 from jobterm.core.logs.patterns import custom_metrics, custom_progress
+from jobterm.core.logs.summary import MAX_FEED, Patterns
 
 MAX_METRICS = 64
 # Familiar names keep some room, however many settings a job prints first.

@@ -2,10 +2,10 @@
 
 import math
 
-from jobterm.core.logs.digest import Patterns
 from jobterm.core.logs.layout import laid_out
 from jobterm.core.logs.lines import readable, split
 from jobterm.core.logs.reader import has_room, read_metrics
+from jobterm.core.logs.summary import Patterns
 
 Point = tuple[float, float]
 MAX_POINTS = 512

@@ -3,8 +3,8 @@
 import re
 from typing import NamedTuple
 
-from jobterm.core.logs.digest import TAIL_BYTES
 from jobterm.core.logs.lines import MAX_LINE
+from jobterm.core.logs.summary import TAIL_BYTES
 from jobterm.core.logs.text import visible_line
 
 _HEADER = "Traceback (most recent call last):"

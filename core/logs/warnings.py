@@ -2,7 +2,7 @@
 
 import math
 
-from jobterm.core.logs.digest import Digest
+from jobterm.core.logs.summary import Digest
 
 _LEAST_SILENCE = 600
 _TIMES_THE_USUAL = 5

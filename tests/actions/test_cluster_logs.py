@@ -1,7 +1,7 @@
 """The same reading on Slurm, also of jobs that jobterm did not launch."""
 
-from jobterm.actions.sites.poll import poll_site
 from jobterm.core.job import Site
+from jobterm.runner.sites.poll import poll_site
 from tests.backends.slurm.end_to_end.conftest import account, laptop
 from tests.backends.slurm.end_to_end.helpers import REMOTE, blocked_on, listed
 from tests.harness import until

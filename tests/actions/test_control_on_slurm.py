@@ -1,7 +1,7 @@
 from jobterm.actions import control
-from jobterm.actions.sites.poll import poll_site
-from jobterm.actions.sites.sightings import read_sightings
 from jobterm.core.job import Site
+from jobterm.runner.sites.poll import poll_site
+from jobterm.runner.sites.poll_cache import read_sightings
 from tests.backends.slurm.end_to_end.conftest import account, laptop
 from tests.harness import until
 

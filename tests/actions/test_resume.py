@@ -1,6 +1,6 @@
-from jobterm.actions.board import Board
 from jobterm.actions.lookup import select
 from jobterm.actions.resume import Resumption, resume
+from jobterm.actions.view.job_view import Board
 from jobterm.core.job import Attempt, Job
 from jobterm.core.rows import row_of
 

@@ -2,11 +2,11 @@
 
 import pytest
 
-from jobterm.actions.sites.handover import hand_over
 from jobterm.backends.transport.base import Unreachable
 from jobterm.core.job import Attempt, Job, Site
 from jobterm.core.observation import Observation
 from jobterm.core.store.table import Table
+from jobterm.runner.sites.handover import hand_over
 
 SITE = Site("", "slurm")
 

@@ -4,12 +4,12 @@ import sys
 
 import pytest
 
-from jobterm.actions.board import Board
 from jobterm.actions.launch.launch import Request, launch
 from jobterm.actions.launch.request import from_file
-from jobterm.actions.runner.handle import lock_path
+from jobterm.actions.view.job_view import Board
 from jobterm.core.errors import BadInput
 from jobterm.core.store import disk
+from jobterm.runner.client import lock_path
 
 JOB = '[[job]]\ncommand = "x"\n'
 # Most of these could never be expanded, so a refusal shows that they were not.

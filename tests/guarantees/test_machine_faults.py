@@ -9,9 +9,9 @@ from pathlib import Path
 import psutil
 import pytest
 
-from jobterm.actions.runner import handle
 from jobterm.backends.direct.host import boot_id
 from jobterm.core.store import disk
+from jobterm.runner import client
 from tests.guarantees.helpers import await_idle, job_file, running_job, runs_of, stop_runner
 from tests.harness import until
 
@@ -71,8 +71,8 @@ def test_a_process_that_has_a_dead_jobs_pid_is_never_signalled(jobterm):
 def test_a_runner_that_is_restarted_without_its_lock_leaves(jobterm, context):
     running_job(jobterm)
     first = jobterm.runner()
-    restart = ["sh", "-c", 'exec "$@" 9<>"$0"', handle.lock_path(context)]
-    subprocess.run([*restart, *handle.runner_command(context.machine_dir)], check=True, timeout=60)
+    restart = ["sh", "-c", 'exec "$@" 9<>"$0"', client.lock_path(context)]
+    subprocess.run([*restart, *client.runner_command(context.machine_dir)], check=True, timeout=60)
     assert jobterm.runner() == first
 
 

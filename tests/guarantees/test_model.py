@@ -11,19 +11,19 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
 from jobterm.actions import control, editing, reorder
-from jobterm.actions.board import Board
-from jobterm.actions.context import Context
 from jobterm.actions.launch.launch import Request, launch
 from jobterm.actions.lookup import select
 from jobterm.actions.resume import Resumption, resume
-from jobterm.actions.runner.handle import lock_path
-from jobterm.actions.runner.runner import Runner
+from jobterm.actions.view.job_view import Board
 from jobterm.backends.base import Venue
 from jobterm.core.errors import BadInput
 from jobterm.core.files.queuefile import QueueFile
 from jobterm.core.job import ACTIVE, HERE, SUCCEEDED
 from jobterm.core.observation import Observation
 from jobterm.core.store import disk
+from jobterm.runner.client import lock_path
+from jobterm.runner.context import Context
+from jobterm.runner.dispatch import Runner
 from tests.guarantees.world import CPUS, GPUS, Killed, World
 
 DONE = Observation("done", exit_code=0)

@@ -9,10 +9,10 @@ from pathlib import Path
 import psutil
 import pytest
 
-from jobterm.actions.context import Context
 from jobterm.actions.launch.launch import Request, launch
 from jobterm.actions.launch.request import from_file
 from jobterm.core.store.codec import dump_toml
+from jobterm.runner.context import Context
 from tests.backends.condor.end_to_end.account import end_jobs
 from tests.backends.slurm.end_to_end.accounts import Account
 from tests.harness import blocked_on, until

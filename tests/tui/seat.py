@@ -10,9 +10,9 @@ from contextlib import asynccontextmanager
 from rich.console import Console as RichConsole
 from textual import events
 
-from jobterm.actions.context import Context
 from jobterm.actions.launch.launch import Request, launch
 from jobterm.actions.launch.request import from_file
+from jobterm.runner.context import Context
 from jobterm.tui.app import Console
 from jobterm.tui.dialogs.dialog import Dialog
 from tests.harness import PATIENCE

@@ -4,9 +4,9 @@ import os
 import sys
 import time
 
-from jobterm.actions.sites.status import SiteStatus, save_status
 from jobterm.core.job import Attempt, Job, Place, Site
 from jobterm.core.spec import Spec
+from jobterm.runner.sites.status import SiteStatus, save_status
 
 NOW = 1_900_000_000.0
 _CRASH = """Loading the data
@@ -27,7 +27,7 @@ def stop_the_clock(monkeypatch):
             monkeypatch.setattr(module, "time", _now)
     monkeypatch.setattr(time, "time", _now)
     monkeypatch.setattr(time, "localtime", time.gmtime)
-    monkeypatch.setattr("jobterm.actions.runner.handle.revive", lambda context: None)
+    monkeypatch.setattr("jobterm.runner.client.revive", lambda context: None)
     monkeypatch.setattr("jobterm.backends.direct.host.host_name", lambda: "ws1")
     monkeypatch.setattr("jobterm.tui.feed._GPU_LOOK", 3600)
     monkeypatch.setattr("jobterm.tui.app._NEWS_SECONDS", 3600)

@@ -2,7 +2,7 @@
 
 import re
 
-from jobterm.actions.board import Board
+from jobterm.actions.view.job_view import Board
 from jobterm.tui.listing import HISTORY, QUEUE, rows_of
 from tests.harness import blocked_on
 from tests.tui.seat import seated, steps

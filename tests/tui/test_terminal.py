@@ -59,4 +59,6 @@ def test_the_first_frame_waits_for_nothing_that_it_does_not_show():
         "jobterm.tui.dialogs",
         "jobterm.tui.verbs",
     )
-    assert not [name for name in loaded if name.startswith((*heavy, "jobterm.actions.board"))]
+    assert not [
+        name for name in loaded if name.startswith((*heavy, "jobterm.actions.view.job_view"))
+    ]

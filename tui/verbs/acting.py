@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from time import monotonic
 
-from jobterm.actions.context import Progress
 from jobterm.actions.done import Done
 from jobterm.core.rows import Row
 from jobterm.core.units import short_size
+from jobterm.runner.context import Progress
 from jobterm.tui.app import Console
 from jobterm.tui.changes import Change, Outcome
 from jobterm.tui.draw import Line, bar, count, plain

@@ -5,10 +5,10 @@ from functools import partial
 from typing import NamedTuple
 
 from jobterm.actions import control
-from jobterm.actions.context import Context
 from jobterm.actions.done import Done
 from jobterm.core.job import ACTIVE, LIVE, WAITING, State
 from jobterm.core.rows import Row
+from jobterm.runner.context import Context
 from jobterm.tui.app import Console
 from jobterm.tui.changes import Change, Outcome
 from jobterm.tui.verbs.acting import chosen, confirm, lane_of, named, outcome, simple_change, unmark

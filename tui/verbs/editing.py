@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any
 
 from jobterm.actions import editing
-from jobterm.actions.context import Context
 from jobterm.actions.launch.checks import check_jobs
 from jobterm.actions.lookup import jobs_of
 from jobterm.actions.resume import Resumption
@@ -13,6 +12,7 @@ from jobterm.core.files.changes import changed_keys, with_flags, with_keys, writ
 from jobterm.core.files.keys import Keys
 from jobterm.core.job import WAITING, Job
 from jobterm.core.rows import Row
+from jobterm.runner.context import Context
 from jobterm.tui.app import Console
 from jobterm.tui.changes import Change, Outcome
 from jobterm.tui.dialogs.form import FieldError, Form, Values

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 
-from jobterm.actions.logs import LogFile
+from jobterm.actions.view.logs import LogFile
 from jobterm.tui.app import Console
 from jobterm.tui.log import search as scanning
 from jobterm.tui.log.view import LogView

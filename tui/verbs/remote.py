@@ -3,17 +3,17 @@
 from collections.abc import Mapping, Sequence
 from functools import partial
 
-from jobterm.actions.context import Context
 from jobterm.actions.done import Done
 from jobterm.actions.pull import EVERYTHING
 from jobterm.actions.pull import pull as pull_jobs
 from jobterm.actions.send.send import send as send_jobs
-from jobterm.actions.sites.detect import site_for
 from jobterm.backends.registry import backend_title
 from jobterm.core.files.keys import parse_key
 from jobterm.core.job import WAITING, Site
 from jobterm.core.rows import Row, row_of
 from jobterm.core.units import short_bytes
+from jobterm.runner.context import Context
+from jobterm.runner.sites.detect import site_for
 from jobterm.tui.app import Console
 from jobterm.tui.changes import Change, Outcome
 from jobterm.tui.dialogs.ask import LinePrompt

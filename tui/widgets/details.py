@@ -13,7 +13,7 @@ from jobterm.tui.widgets.lines import Button
 from jobterm.tui.widgets.pane import Pane, TextPane
 
 if TYPE_CHECKING:
-    from jobterm.actions.details import Details
+    from jobterm.actions.view.details import Details
 
 _LINGER = 0.4
 _version = attrgetter("key", "state", "attempt", "command", "label", "scheduler_id")

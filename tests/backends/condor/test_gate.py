@@ -8,7 +8,7 @@ import pytest
 
 from jobterm.backends.condor.gate import gate_files
 from jobterm.backends.condor.layout import gate_scripts
-from jobterm.backends.scheduling.layout import batch_folder
+from jobterm.backends.scheduler.layout import batch_folder
 from jobterm.core.spec import Condition
 from tests.backends.condor.samples import PLACE, event, job, ran
 

@@ -5,7 +5,7 @@ import pytest
 from jobterm.backends.condor import events
 from jobterm.backends.condor.judge import judge
 from jobterm.backends.condor.snapshot import Snapshot
-from jobterm.backends.scheduling.layout import batch_folder
+from jobterm.backends.scheduler.layout import batch_folder
 from jobterm.core.reconcile import reconcile
 from tests.backends.condor.samples import event, job, ran
 

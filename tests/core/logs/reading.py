@@ -1,8 +1,8 @@
 import re
 from pathlib import Path
 
-from jobterm.core.logs.digest import Digest, feed
 from jobterm.core.logs.series import SeriesCollector
+from jobterm.core.logs.summary import Digest, feed
 
 
 def sample(name):

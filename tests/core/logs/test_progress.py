@@ -2,7 +2,7 @@
 
 import pytest
 
-from jobterm.core.logs.digest import Digest, feed, has_finished
+from jobterm.core.logs.summary import Digest, feed, has_finished
 from tests.core.logs.reading import more, read
 
 

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from jobterm.core.logs.digest import TAIL_BYTES, Digest, Patterns, feed, from_json, to_json
 from jobterm.core.logs.failure import explain_failure
 from jobterm.core.logs.series import SeriesCollector
+from jobterm.core.logs.summary import TAIL_BYTES, Digest, Patterns, feed, from_json, to_json
 from jobterm.core.logs.text import plain
 from jobterm.core.logs.traceback import last_traceback
 from jobterm.core.logs.warnings import warnings

@@ -1,4 +1,4 @@
-from jobterm.core.logs.digest import Digest
+from jobterm.core.logs.summary import Digest
 from jobterm.core.logs.warnings import warnings
 from tests.core.logs.reading import more, read
 

@@ -1,8 +1,8 @@
 """Jobs that were submitted without jobterm."""
 
-from jobterm.actions.board import Board
-from jobterm.actions.sites.detect import sites_of
-from jobterm.actions.sites.poll import poll_site
+from jobterm.actions.view.job_view import Board
+from jobterm.runner.sites.detect import sites_of
+from jobterm.runner.sites.poll import poll_site
 from tests.backends.condor.end_to_end.helpers import SHELL, THERE, listed, queue, submit
 from tests.backends.slurm.end_to_end.helpers import blocked_on
 from tests.harness import until

@@ -4,9 +4,9 @@ import contextlib
 
 import pytest
 
-from jobterm.actions.board import Board
 from jobterm.actions.lookup import select
 from jobterm.actions.send import send as action
+from jobterm.actions.view.job_view import Board
 from jobterm.backends.transport.base import Unreachable
 from jobterm.core.job import HERE, Site
 from tests.harness import blocked_on, until

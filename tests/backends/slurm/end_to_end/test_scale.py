@@ -2,8 +2,8 @@
 
 from collections import Counter
 
-from jobterm.actions.sites.poll import poll_site
 from jobterm.core.job import Site
+from jobterm.runner.sites.poll import poll_site
 from tests.backends.slurm.end_to_end.helpers import (
     NEVER,
     REMOTE,

@@ -1,0 +1,1 @@
+"""The read side: jobs, logs and results as both fronts show them."""

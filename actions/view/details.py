@@ -1,0 +1,57 @@
+"""Everything about one job, for `show` and the Details tab. Secrets are masked."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from jobterm.actions.lookup import job_of
+from jobterm.actions.view.logs import located, usual_log
+from jobterm.core.errors import ActionFailed
+from jobterm.core.files.specs import keys_of
+from jobterm.core.job import Job
+from jobterm.core.logs.summary import TAIL_BYTES
+from jobterm.core.logs.traceback import Traceback, last_traceback
+from jobterm.core.rows import Row
+from jobterm.core.secrets import masked_env, masked_hook, masked_text, masked_words
+from jobterm.core.spans import Span
+from jobterm.runner.context import Context
+
+
+class Details(NamedTuple):
+    job: Job
+    facts: Mapping[str, str]  # what its backend adds, such as why it does not start
+    traceback: Traceback | None
+    problem: str  # why its machine could not be asked
+
+
+def details(context: Context, row: Row) -> Details:
+    """It may ask the job's scheduler, and read its log over SSH."""
+    job = job_of(context, row)
+    backend = context.backend(job.site)
+    try:
+        facts = backend.details(job)
+        failed = row.state == "failed"
+        path = (job.attempt.stderr or located(context, usual_log(row)).path) if failed else ""
+        tail = backend.read_log([Span(path, 0, TAIL_BYTES, tail=True)])[0] if path else None
+    except ActionFailed as error:
+        return Details(job, {}, None, str(error))
+    return Details(job, facts, last_traceback(tail.data) if tail else None, "")
+
+
+def shown_keys(job: Job) -> dict[str, Any]:
+    """The job keys that were set, safe to print."""
+    keys = {key: masked_value(value) for key, value in keys_of(job.spec).items()}
+    if job.spec.notify:
+        keys["notify"] = masked_hook(job.spec.notify)
+    return keys
+
+
+def masked_value(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        texts = {name: each for name, each in value.items() if isinstance(each, str)}
+        return {
+            name: masked_value(each) for name, each in (dict(value) | masked_env(texts)).items()
+        }
+    if isinstance(value, list):
+        words = all(isinstance(each, str) for each in value)
+        return masked_words(value) if words else list(map(masked_value, value))
+    return masked_text(value) if isinstance(value, str) else value

@@ -1,0 +1,50 @@
+"""Running jobs' rows with their progress. Logs here are read; a remote's come from its poll."""
+
+import time
+from collections.abc import Sequence
+
+from jobterm.core.job import Site
+from jobterm.core.rows import Row
+from jobterm.core.spans import read_span
+from jobterm.runner.context import Context
+from jobterm.runner.log_tracker import Readings, overlaid
+from jobterm.runner.sites.status import SiteStatus, read_status, status_version
+
+_CLOCK_STEP = 2  # seconds; time left counts down in these, so that idle rows stay the same
+
+
+class RunningLogs:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._sites: dict[Site, tuple[object, SiteStatus, Readings]] = {}
+
+    def rows(self, active: Sequence[Row]) -> dict[str, Row]:
+        by_site: dict[Site, list[Row]] = {}
+        for row in active:
+            by_site.setdefault(row.site, []).append(row)
+        found = {}
+        for site, rows in by_site.items():
+            status, readings = self._latest(site)
+            now = time.time() // _CLOCK_STEP * _CLOCK_STEP + _CLOCK_STEP
+            if not site.remote:
+                readings.take(rows, map(read_span, readings.spans(rows)))
+                readings.prune()
+            elif status.seen:
+                now = min(now, status.seen)  # a cut connection is not a silent log
+            for row in rows:
+                found[row.key] = overlaid(row, readings, now, self._idle_for(row, status))
+        return found
+
+    def _latest(self, site: Site) -> tuple[SiteStatus, Readings]:
+        version, known = status_version(self._context, site), self._sites.get(site)
+        if known is None or known[0] != version:
+            kept = known[2] if known and not site.remote else None
+            readings = kept or Readings(self._context, site)
+            known = self._sites[site] = (version, read_status(self._context, site), readings)
+        return known[1], known[2]
+
+    def _idle_for(self, row: Row, status: SiteStatus) -> float:
+        if not (row.gpu_ids and status.seen) or row.machine != self._context.machine_id:
+            return 0
+        since = min(status.idle_since.get(str(number), status.seen) for number in row.gpu_ids)
+        return status.seen - max(since, row.started or 0)

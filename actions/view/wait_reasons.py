@@ -1,0 +1,96 @@
+"""Why each waiting job waits, by the same plan that the runner follows."""
+
+import time
+from collections.abc import Mapping, Sequence
+
+from jobterm.core.errors import JobtermError
+from jobterm.core.job import Site
+from jobterm.core.machine import Machine, occupancy
+from jobterm.core.policy.gpus import gpu_shortage
+from jobterm.core.policy.order import Order
+from jobterm.core.policy.plan import Facts, plan
+from jobterm.core.rows import Row, gate_key, gates_of
+from jobterm.runner.context import Context
+from jobterm.runner.sites.status import SiteStatus
+
+_ABOUT_TO_START = "about to start"
+_CHECKING_GPUS = "the GPUs are being checked"
+
+
+def is_momentary(row: Row) -> bool:
+    """Whether a waiting job is only waiting for the runner to get to it."""
+    return row.reason in ("", _ABOUT_TO_START, _CHECKING_GPUS)
+
+
+class Waits:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._gates: dict[str, str] = {}
+        self._shown: dict[int, tuple[Row, Row]] = {}  # a stored row, and how it is shown
+
+    def version(self, machines: Mapping[str, Machine]) -> object:
+        """Differs whenever a reason may, with the jobs themselves unchanged."""
+        gates = self._context.cache.version("gates", self._context.machine_id)
+        return gates, [(bool(each.seen), occupancy(each)) for each in machines.values()]
+
+    def facts(self, machines: Mapping[str, Machine], sites: Sequence[SiteStatus]) -> Facts:
+        context = self._context
+        self._gates = dict(context.cache.get("gates", context.machine_id) or {})
+        known: dict[str, Machine | str] = dict(machines)
+        for status in sites:
+            if status.problem and not status.site.scheduled:
+                known[status.site.remote] = f"waiting for its host: {status.problem}"
+        return Facts(context.machine_id, known, self._closed_gate, context.draining)
+
+    def explained(
+        self,
+        order: Order,
+        machines: Mapping[str, Machine],
+        sites: Sequence[SiteStatus],
+        told: Mapping[str, str],
+    ) -> dict[str, Row]:
+        """Waiting jobs' rows. `told` has the schedulers' own reasons."""
+        if not order.waiting:
+            return {}
+        planned = plan(order, self.facts(machines, sites)).reasons
+        problems = {status.site: status.problem for status in sites}
+        here = machines[""]
+        rows, before, self._shown = {}, self._shown, {}
+        for row in order.waiting:
+            key, stuck = str(row.id), order.stuck.get(row.id)
+            if row.stopping or (row.state == "held" and (row.holder == "user" or not stuck)):
+                continue
+            reason = stuck.reason if stuck else planned.get(row.id) or told.get(key)
+            if not here.seen and not row.remote and reason and reason == gpu_shortage(row, here):
+                reason = _CHECKING_GPUS
+            reason = reason or _plain_reason(row, problems)
+            known = before.get(row.id)
+            if not (known and known[0] is row and known[1].reason == reason):
+                held = row._replace(state="held", holder="dependency") if stuck else row
+                known = (row, held.with_reason(reason))
+            self._shown[row.id], rows[key] = known, known[1]
+        return rows
+
+    def _closed_gate(self, row: Row, gate: str) -> str:
+        if self._context.store.is_marked(row.batch_id, gate):
+            return ""
+        key = gate_key(row, gate)
+        if key not in self._gates:
+            from jobterm.core.conditions import waiting_for
+
+            try:
+                conditions = gates_of(self._context.store.get(row.id))[gate]
+                self._gates[key] = waiting_for(conditions, time.time())
+            except (JobtermError, KeyError):
+                return "waiting for its wait_for"
+        return self._gates[key]
+
+
+def _plain_reason(row: Row, problems: Mapping[Site, str]) -> str:
+    if not row.site.scheduled:
+        return _ABOUT_TO_START
+    if row.scheduler_id:
+        return "waiting in the scheduler's queue"
+    # With no answer to its submission, it may well be running.
+    stage = "its submission is not confirmed yet" if row.offered else "not submitted yet"
+    return f"{stage}: {problems.get(row.site) or 'it is on its way'}"

@@ -1,0 +1,124 @@
+"""Whether a `wait_for` holds, looked at on the job's own machine."""
+
+import time
+from collections.abc import Callable, Sequence
+
+from jobterm.backends.direct.processes import started_at
+from jobterm.backends.transport.files import existing
+from jobterm.core.conditions import condition_path, waiting_for
+from jobterm.core.job import Job
+from jobterm.core.logs.patterns import timed_pattern, too_slow
+from jobterm.core.logs.summary import TAIL_BYTES, Digest, feed, has_finished
+from jobterm.core.logs.text import plain
+from jobterm.core.machine import Machine
+from jobterm.core.policy.gpus import outside_use
+from jobterm.core.rows import Row, gates_of
+from jobterm.core.spans import Chunk, Span
+from jobterm.core.spec import Condition
+from jobterm.core.units import short_duration
+from jobterm.runner.context import Context
+
+_STRIDE = 1 << 20
+_LONGEST_LINE = 2000
+_CLOCK_SLACK = 2.0
+
+Verdict = tuple[bool, str]  # whether it holds, and a note on how near it is
+
+
+class Gate:
+    def __init__(self, context: Context, job: Job, name: str) -> None:
+        self.job, self.name = job, name
+        self.checked: float | None = None
+        self._context = context
+        self._conditions = gates_of(job)[name]
+        self._logs = {each: _LogWatch(job, each) for each in self._conditions if each.log}
+        self._awaited: set[int] = set()
+        self.text = waiting_for(self._conditions, time.time())
+
+    def holds(self, machine: Machine, active: Sequence[Row]) -> bool:
+        self.checked = time.monotonic()
+        verdicts = {each: self._verdict(each, machine, active) for each in self._conditions}
+        notes = {each: note for each, (_, note) in verdicts.items()}
+        self.text = waiting_for(self._conditions, time.time(), notes)
+        return any(held for held, _ in verdicts.values())
+
+    def _verdict(self, condition: Condition, machine: Machine, active: Sequence[Row]) -> Verdict:
+        job, context = self.job, self._context
+        if condition.gpu_free:
+            ours = [r for r in active if (r.site, r.machine) == (job.site, job.machine)]
+            uses = (_use_of(number, machine, ours) for number in condition.gpu_free)
+            use = next(filter(None, uses), "")
+            return not use, use
+        if condition.log:
+            return self._logs[condition].verdict(context.backend(job.site).read_log)
+        if condition.file:
+            transport = context.transport(job.remote)
+            return bool(existing(transport, [condition_path(job, condition)])), ""
+        if condition.pid_exit:
+            return self._has_exited(condition.pid_exit), ""
+        return time.time() >= condition.at, ""
+
+    def _has_exited(self, pid: int) -> bool:
+        if self.job.remote:
+            test = f"[ -d /proc/{pid:d} ] || ps -p {pid:d} >/dev/null 2>&1 || echo gone"
+            return b"gone" in self._context.transport(self.job.remote).run(test).out
+        began = started_at(pid)
+        # One that began after the launch only has the same number. That is asked only once,
+        # since a jump of the clock moves the time at which a process seems to have begun.
+        if began is not None and began <= self.job.created + _CLOCK_SLACK:
+            self._awaited.add(pid)
+        return began is None or pid not in self._awaited
+
+
+def _use_of(number: int, machine: Machine, active: Sequence[Row]) -> str:
+    gpu = next((gpu for gpu in machine.gpus if gpu.number == number), None)
+    if gpu is None:
+        return machine.gpu_problem or f"there is no GPU {number}"
+    holder = next((row for row in active if number in row.gpu_ids), None)
+    use = f"is used by {holder.id} {holder.name}" if holder else outside_use(gpu, machine)
+    return use and f"it {use}"
+
+
+class _LogWatch:
+    """Follows the log's end, while a search works through all of it a stride at a time."""
+
+    def __init__(self, job: Job, condition: Condition) -> None:
+        self._condition, self._path = condition, condition_path(job, condition)
+        self._digest = Digest()
+        self._searched = 0
+        self._unfinished = b""  # the start of the line that the log's end is in
+
+    def verdict(self, read: Callable[[Sequence[Span]], list[Chunk | None]]) -> Verdict:
+        pattern, now = self._condition.matches, time.time()
+        spans = [Span(self._path, self._digest.offset, TAIL_BYTES, tail=True)]
+        if pattern:
+            spans.append(Span(self._path, self._searched, _STRIDE))
+        tail, *strides = read(spans)
+        if tail is None:
+            return self._condition.if_missing == "start", "it is not there yet"
+        first, unbroken = self._digest.offset == 0, tail.start == self._digest.offset
+        written = min(now, tail.modified) if first else now
+        digest = self._digest = feed(self._digest, tail.data, tail.start, now=written)
+        if not pattern:
+            return has_finished(digest, now), _progress(digest)
+        stride = strides[0]
+        if stride:
+            whole = max(stride.data.rfind(b"\n"), stride.data.rfind(b"\r")) + 1
+            self._searched = stride.start + max(whole, len(stride.data) - _LONGEST_LINE)
+        # After a gap, the tail begins in the middle of a line.
+        news = self._unfinished + tail.data if unbroken else tail.data.partition(b"\n")[2]
+        self._unfinished = news.rpartition(b"\n")[2][-_LONGEST_LINE:]
+        texts = [stride.data if stride else b"", news]
+        found = any(_matches(pattern, text) for text in texts)
+        return found, too_slow(pattern) if timed_pattern(pattern).dropped else _progress(digest)
+
+
+def _matches(pattern: str, data: bytes) -> bool:
+    search = timed_pattern(pattern).find_all
+    lines = (line[-_LONGEST_LINE:].decode(errors="replace") for line in data.splitlines())
+    return any(search(plain(line)) for line in lines)
+
+
+def _progress(digest: Digest) -> str:
+    left = f", {short_duration(digest.remaining)} left" if digest.remaining else ""
+    return f"at {digest.position}{left}" if digest.position else ""

@@ -1,0 +1,182 @@
+"""What every action works with: the store, the config, and one backend for each site."""
+
+import os
+import time
+from _thread import RLock
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from jobterm.backends.base import Backend, Venue
+from jobterm.backends.direct.host import machine_id
+from jobterm.backends.registry import open_backend
+from jobterm.backends.transport.base import Prompter, Result, Transport
+from jobterm.backends.transport.connect import open_transport
+from jobterm.core.config import Config, config_from, config_path, config_text, state_dir
+from jobterm.core.errors import BadInput
+from jobterm.core.job import Job, Site
+from jobterm.core.poll_memo import Recall
+from jobterm.core.store import disk
+from jobterm.core.store.cache import Cache, file_name
+from jobterm.core.store.rowcache import signature
+from jobterm.core.store.store import Store
+
+if TYPE_CHECKING:
+    from jobterm.core.store.table import Table
+
+__all__ = ["Context", "Prompter"]
+
+CommandHook = Callable[[str, str, float, int | None], None]  # remote, script, seconds, exit code
+Progress = Callable[[int, int], None]  # bytes done, bytes in all
+_JOBS_REMEMBERED_FOR = 300.0  # seconds; several polls, after which the ended ones are let go
+
+
+class Context:
+    """Safe to share between threads. With no prompter, nothing asks the user anything.
+
+    `warn` tells the user something at once. Given it, a config with a mistake is only warned of,
+    and the last good settings hold.
+    """
+
+    def __init__(
+        self,
+        prompter: Prompter | None = None,
+        on_command: CommandHook | None = None,
+        warn: Callable[[str], None] | None = None,
+    ) -> None:
+        self._warn = warn
+        self._good_config: str | None = None  # its text, if the file was read and had no mistake
+        self.prompter = prompter
+        self.on_command = on_command
+        self.store = Store(state_dir())
+        self.cache = Cache(self.store.layout.cache)
+        self.machine_id = machine_id()
+        self.machine_dir = self.store.layout.machine_dir(self.machine_id)
+        self.saved_others: dict[Site, object] = {}
+        self.polled_rows: defaultdict[Site, Recall] = defaultdict(Recall)
+        self.known_table: Table | None = None  # a front's own, to save each action a full read
+        self._transports: dict[str, Transport] = {}
+        self._backends: dict[Site, Backend] = {}
+        self._retired: list[Backend | Transport] = []  # another thread may still be using one
+        self._parsed, self._parsed_since = Recall(), time.monotonic()
+        self._lock = RLock()
+
+    @cached_property
+    def config(self) -> Config:
+        try:
+            return self.read_config()
+        except BadInput as error:
+            if self._warn is None or (last := self.last_good_config()) is None:
+                raise
+            self._warn(f"the last good settings hold until the config is mended: {error}")
+            return last
+
+    def warn(self, text: str) -> None:
+        if self._warn:
+            self._warn(text)
+
+    def read_config(self) -> Config:
+        """Read the config file as it is now. Raises if it has a mistake."""
+        text = config_text()
+        config, self._good_config = config_from(text), text
+        return config
+
+    def require_good_config(self) -> None:
+        """Raise if the config has a mistake. New jobs must not get defaults that were replaced."""
+        if self._good_config is None:
+            self.config = self.read_config()
+
+    def remember_config(self) -> None:
+        """Save the config that was read, for when the file has a mistake."""
+        if self._good_config is not None:
+            with suppress(OSError):
+                disk.replace(self._last_config_path, self._good_config.encode(), durable=False)
+
+    def last_good_config(self) -> Config | None:
+        with suppress(OSError, ValueError, BadInput):
+            return config_from(disk.read(self._last_config_path).decode())
+        return None
+
+    @property
+    def _last_config_path(self) -> str:
+        return f"{self.machine_dir}/config-{file_name(config_path())}.toml"
+
+    def use_config(self, config: Config) -> None:
+        """A connection stays unless its route has changed: it may have cost a two-factor code."""
+        with self._lock:
+            moved = [r for r in self._transports if _route(config, r) != _route(self.config, r)]
+            self._retired += [*self._backends.values(), *map(self._transports.pop, moved)]
+            self.config, self._backends = config, {}
+
+    def transport(self, remote: str) -> Transport:
+        with self._lock:
+            if remote not in self._transports:
+                host, kind = _route(self.config, remote)
+                opened = open_transport(remote, host, kind=kind, prompter=self.prompter)
+                hook = self.on_command
+                self._transports[remote] = _Reported(opened, hook) if hook else opened
+            return self._transports[remote]
+
+    def backend(self, site: Site) -> Backend:
+        with self._lock:
+            if site not in self._backends:
+                own = self.transport(site.remote)
+                venue = Venue(site, own, self.config, self.store.home, self.transport)
+                self._backends[site] = open_backend(venue)
+            return self._backends[site]
+
+    def jobs(self, ids: Iterable[int]) -> list[Job]:
+        """Like `store.get`, but a file that has not changed is parsed only once."""
+        if time.monotonic() - self._parsed_since > _JOBS_REMEMBERED_FOR:
+            self._parsed_since = time.monotonic()
+            self._parsed.begin_round()
+        return [self._job(job_id) for job_id in ids]
+
+    def _job(self, job_id: int) -> Job:
+        try:
+            stamp = signature(self.store.layout.job_file(self.store.batch_of(job_id), job_id))
+        except OSError:
+            return self.store.get(job_id)
+        return self._parsed.get(str(job_id), lambda _: self.store.get(job_id), stamp)
+
+    @property
+    def drain_marker(self) -> str:
+        return f"{self.machine_dir}/draining"
+
+    @property
+    def draining(self) -> bool:
+        return os.path.exists(self.drain_marker)
+
+    def close(self) -> None:
+        for part in (*self._retired, *self._backends.values(), *self._transports.values()):
+            getattr(part, "close", lambda: None)()
+
+
+def _route(config: Config, remote: str) -> tuple[str, str]:
+    settings = config.remote(remote)
+    return settings.host, settings.transport
+
+
+class _Reported:
+    """A transport that tells a hook of each script. Secrets travel as data, which is not told."""
+
+    def __init__(self, transport: Transport, hook: CommandHook) -> None:
+        self._transport, self._hook = transport, hook
+
+    @property
+    def remote(self) -> str:
+        return self._transport.remote
+
+    def run(self, script: str, *, data: bytes = b"", timeout: float = 60) -> Result:
+        began, code = time.monotonic(), None
+        try:
+            result = self._transport.run(script, data=data, timeout=timeout)
+            code = result.code
+            return result
+        finally:
+            self._hook(self.remote, script, time.monotonic() - began, code)
+
+    def close(self) -> None:
+        self._transport.close()

@@ -1,0 +1,158 @@
+"""One cycle of the runner: record what ended, start what may, then see to the rest."""
+
+import time
+from collections.abc import Sequence
+
+from jobterm.backends.direct.host import boot_id
+from jobterm.core import transitions
+from jobterm.core.config import Config
+from jobterm.core.job import HERE, Job, missing_features
+from jobterm.core.policy.order import Order
+from jobterm.core.policy.plan import Facts, Start, plan
+from jobterm.core.rows import Row
+from jobterm.core.store.store import DamagedJob, NoSuchJob
+from jobterm.core.store.table import Table
+from jobterm.runner.context import Context
+from jobterm.runner.housekeeping import Chores
+from jobterm.runner.local import LocalJobs
+from jobterm.runner.unrecorded import running_unreadable
+from jobterm.runner.wait_for import Gates
+from jobterm.runner.wakeup import Alarm
+from jobterm.runner.watchers import Watchers
+
+_TICK = 1.0  # also how soon a change made on another machine is noticed
+_HEAD_START = 0.01  # for a job's script, which would compete with the runner for the disk
+
+
+class _Overtaken(Exception):
+    """The queue changed between a plan and its carrying out."""
+
+
+class Runner:
+    def __init__(self, context: Context, alarm: Alarm) -> None:
+        self._context = context
+        self._table = Table(context.store)
+        self._order = Order({})
+        self._chores = Chores(context, self._table, alarm)
+        self._local = LocalJobs(context, self._chores.record_code)
+        self._gates = Gates(context)
+        self._watchers = Watchers(context, self._gates, alarm)
+        self._unreadable: dict[int, Row] = {}  # running, so they keep what they hold
+        self._planned_on: object = None  # the outside world, as the last plan saw it
+        self._changed = True
+        self._draining = False
+        self._waits_outside = self._wants_gpus = False
+
+    @property
+    def is_quiet(self) -> bool:
+        """Whether it can start over without cutting anything short."""
+        return self._chores.is_quiet
+
+    @property
+    def has_damaged_jobs(self) -> bool:
+        return bool(self._table.damaged)
+
+    def becomes_quiet(self) -> bool:
+        """Like `is_quiet`, but it waits a moment for chores that are short."""
+        self._chores.finish_short_ones()
+        return self.is_quiet
+
+    def use_config(self, config: Config) -> None:
+        self._context.use_config(config)
+        self._local.use_settings(config.local)
+        self._watchers.nudge()
+        self._changed = True
+
+    def has_news(self) -> bool:
+        return self._table.is_stale() or self._context.draining != self._draining
+
+    def cycle(self) -> float | None:
+        """Returns how long it may sleep, or None if nothing is left for it to do."""
+        self._catch_up()
+        if self._local.tend() or self._local.unsaved:
+            self._catch_up()
+        if self._dispatch():
+            return _HEAD_START
+        self._local.read_logs()
+        self._watchers.follow(self._order)
+        busy = self._local.jobs or self._waits_outside or self._watchers.busy
+        busy = busy or bool(self._unreadable and self._order.waiting)
+        self._chores.do(self._order, urgent=not busy)
+        if self._table.is_stale():
+            return 0.0
+        return min(_TICK, self._local.next_check()) if busy or not self._chores.is_quiet else None
+
+    def _catch_up(self) -> None:
+        changed = self._table.refresh() | self._chores.recheck_damaged()
+        if unsaved := self._local.unsaved:  # a file that was changed by hand is in no journal
+            self._table.load(unsaved)
+            changed, self._local.unsaved = changed | unsaved, set()
+        if changed:
+            self._local.follow(self._table, changed)
+            self._changed = True
+        if (unreadable := running_unreadable(self._context, self._table)) != self._unreadable:
+            self._unreadable, self._changed = unreadable, True
+
+    def _dispatch(self) -> bool:
+        """Returns whether to go round again soon."""
+        context = self._context
+        if self._changed or context.draining != self._draining:
+            self._draining = context.draining
+            rows = self._table.rows | self._unreadable if self._unreadable else self._table.rows
+            self._order = Order(rows, self._table.damaged, self._order)
+            self._survey_queue()
+        machine = self._local.machine(look=self._wants_gpus, changed=self._changed)
+        opened = self._gates.check("", machine, self._order.active)
+        outside = (self._local.occupancy, self._watchers.version(), self._draining)
+        if not (self._changed or opened or outside != self._planned_on):
+            return False
+        self._changed, self._planned_on = False, outside
+        machines = {"": machine, **self._watchers.machines()}
+        with self._gates.collecting():
+            facts = Facts(context.machine_id, machines, self._gates.closed, self._draining)
+            starts = plan(self._order, facts, explain=False).starts
+        if starts and not context.store.spare_room.refill():
+            self._changed = True  # the last of a full disk would only fail them, one after another
+            return False
+        if starts:
+            self._start(starts)
+        return bool(starts) or self._gates.has_unchecked("")
+
+    def _survey_queue(self) -> None:
+        """Jobs that wait only for the user, or for this machine's own jobs, need no polling."""
+        order, own = self._order, self._context.machine_id
+        self._waits_outside = self._wants_gpus = False
+        for row in (twins[0] for twins in order.twins):
+            if row.state != "queued" or row.machine != own or row.id in order.stuck:
+                continue
+            if missing_features(row.needs):
+                continue
+            ahead = order.predecessors(row)
+            if not ahead and not row.site.scheduled:
+                self._wants_gpus |= row.site == HERE and bool(row.gpus or row.gates)
+                self._waits_outside |= not self._draining
+            self._waits_outside |= any(other.machine != own for other in ahead)
+
+    def _start(self, starts: Sequence[Start]) -> None:
+        gpu_ids, table, self._changed = dict(starts), self._table, True
+
+        def begin(job: Job) -> Job:
+            if job.state != "queued" or not self._plan_stands():
+                raise _Overtaken
+            started = transitions.start(job, gpu_ids[job.id], time.time(), time.monotonic())
+            return started.with_attempt(handle={"boot": boot_id()}) if job.site == HERE else started
+
+        try:
+            jobs = self._context.store.update(gpu_ids, begin)
+        except (_Overtaken, DamagedJob, NoSuchJob):
+            table.load(gpu_ids)  # a file that was changed by hand is in no journal
+            self._local.follow(table, gpu_ids)
+            return
+        self._local.start([job for job in jobs if job.site == HERE])
+        self._watchers.start([job for job in jobs if job.site != HERE])
+
+    def _plan_stands(self) -> bool:
+        """Asked under the store's lock. New jobs join the back of the queue, and change no plan."""
+        news = self._table.changes_since_refresh()
+        untouched = news is not None and not any(job_id in self._table.rows for job_id in news)
+        return untouched and not self._context.draining

@@ -1,0 +1,45 @@
+"""This machine's GPUs, and what a remote has free."""
+
+import time
+from collections.abc import Sequence
+
+from jobterm.backends.base import Offer
+from jobterm.backends.direct.host import bare_machine
+from jobterm.core.job import HERE, Site
+from jobterm.core.machine import Machine
+from jobterm.runner.context import Context
+from jobterm.runner.sites.status import read_status, save_status, with_machine
+
+__all__ = ["Offer", "capacity", "look_here", "this_machine"]
+
+
+def capacity(context: Context, site: Site) -> Machine | Sequence[Offer]:
+    return look_here(context) if site == HERE else context.backend(site).capacity()
+
+
+def look_here(context: Context) -> Machine:
+    """Ask the driver, and leave the answer for other processes."""
+    machine = context.backend(HERE).capacity()
+    assert isinstance(machine, Machine)
+    remember(context, machine)
+    return machine
+
+
+def remember(context: Context, machine: Machine) -> None:
+    if context.store.check_format():  # looking alone does not make a state folder
+        save_status(context, with_machine(read_status(context, HERE), machine, time.time()))
+
+
+def last_seen(context: Context) -> Machine:
+    """Under today's settings. `seen` is 0 if the GPUs have never been looked at."""
+    bare, known = bare_machine(context.config.local), read_status(context, HERE).machine
+    if known is None:
+        return bare
+    return bare._replace(
+        gpus=known.gpus, gpu_problem=known.gpu_problem, has_driver=known.has_driver, seen=known.seen
+    )
+
+
+def this_machine(context: Context, max_age: float) -> Machine:
+    known = last_seen(context)
+    return known if abs(time.time() - known.seen) <= max_age else look_here(context)

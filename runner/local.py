@@ -1,0 +1,176 @@
+"""The jobs that are running on this machine: starting them, stopping them, and seeing them end."""
+
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+
+from jobterm.backends.base import Control, Submission
+from jobterm.backends.direct.backend import DirectBackend
+from jobterm.backends.direct.execution import claim
+from jobterm.backends.direct.host import bare_machine
+from jobterm.core import transitions
+from jobterm.core.config import LocalSettings
+from jobterm.core.errors import ActionFailed
+from jobterm.core.job import ACTIVE, ENDED, HERE, Job
+from jobterm.core.machine import Machine, occupancy
+from jobterm.core.observation import Observation
+from jobterm.core.resolve import is_discarded
+from jobterm.core.rows import row_of
+from jobterm.core.store.store import DamagedJob, NoSuchJob, StoreUnwritable
+from jobterm.core.store.table import Table
+from jobterm.runner import gpus
+from jobterm.runner.client import is_installed, runner_command, settings
+from jobterm.runner.context import Context
+from jobterm.runner.log_tracker import Readings
+from jobterm.runner.sites.environments import with_environments
+from jobterm.runner.sites.record import record
+
+_DRIVER_PATIENCE = 5.0
+_LOOK_EVERY = 0.9
+_SAMPLE_EVERY = 30.0  # while jobs only hold GPUs, to notice one that sits idle
+_READ_EVERY = 10.0
+_WHILE_STOPPING = 0.05
+
+
+class LocalJobs:
+    def __init__(self, context: Context, on_start: Callable[[Job], None]) -> None:
+        backend = context.backend(HERE)
+        assert isinstance(backend, DirectBackend)
+        assignments = [f"{name}={value}" for name, value in settings(context).items()]
+        backend.revive = ["env", *assignments, *runner_command("--wake")]
+        self.jobs: dict[int, Job] = {}
+        self.unsaved: set[int] = set()  # ended, with a file that could not take the news
+        self.occupancy: object = None
+        self._context, self._backend, self._on_start = context, backend, on_start
+        self._readings = Readings(context, HERE)
+        self._machine = bare_machine(context.config.local)
+        self._looked = self._remembered = float("-inf")
+        self._read = time.monotonic()
+
+    def use_settings(self, settings: LocalSettings) -> None:
+        self._backend.use_settings(settings)
+        self._machine, self._looked = bare_machine(settings), float("-inf")
+
+    def follow(self, table: Table, changed: Iterable[int]) -> None:
+        """A job whose file is torn is tended as it was last known, until it ends."""
+        for job_id in changed:
+            row = table.rows.get(job_id)
+            if row and row.state in ACTIVE and (row.site, row.machine) == self._mine:
+                with suppress(DamagedJob, NoSuchJob):
+                    self.jobs[job_id] = self._context.store.get(job_id)
+            elif job_id not in table.damaged:
+                self.jobs.pop(job_id, None)
+
+    @property
+    def _mine(self) -> tuple[object, str]:
+        return HERE, self._context.machine_id
+
+    def machine(self, *, look: bool, changed: bool) -> Machine:
+        """With `look`, the GPUs are as they are now, and never as a job that ended left them."""
+        now, holding = time.monotonic(), any(job.attempt.gpu_ids for job in self.jobs.values())
+        age = now - self._looked
+        if (look and (changed or age > _LOOK_EVERY)) or (holding and age > _SAMPLE_EVERY):
+            self._machine, self._looked = self._backend.capacity(_DRIVER_PATIENCE), now
+            before, self.occupancy = self.occupancy, occupancy(self._machine)
+            if before != self.occupancy or now - self._remembered > 3:
+                gpus.remember(self._context, self._machine)
+                self._remembered = now
+        return self._machine
+
+    def start(self, jobs: Sequence[Job]) -> None:
+        jobs, environments = with_environments(self._context, jobs)
+        seen = self._backend.submit(Submission(jobs, environments=environments))
+        if any(each.state == "failed" for each in seen.values()) and not is_installed():
+            raise ImportError("jobterm's own files are gone")  # the next runner starts them
+        # That a script runs is saved by the next `tend`: syncing it now would hold the script up.
+        self._record([job for job in jobs if seen[job.id].state != "running"], seen)
+        roomless = {job.id: job.attempt.token for job in jobs if seen[job.id].state == "queued"}
+        for job in jobs:
+            if job.id not in roomless:
+                self._on_start(job)
+            if seen[job.id].state == "running":
+                self.jobs[job.id] = job
+        if roomless:  # or else a full disk would fail the whole queue, one job after another
+            self._context.store.update(roomless, lambda j: transitions.unstart(j, roomless[j.id]))
+            raise ActionFailed(f"jobs wait, as {seen[min(roomless)].reason}: free some space")
+
+    def tend(self) -> bool:
+        """Returns whether any job changed."""
+        jobs = list(self.jobs.values())
+        seen = dict(self._backend.observe(jobs).seen)
+        # An earlier runner saved these as running, and died before it could start them.
+        unstarted = [job for job in jobs if seen[job.id].state == "queued"]
+        for job in unstarted:
+            if job.attempt.stop and claim(job):
+                seen[job.id] = Observation("cancelled")
+        self.start([job for job in unstarted if not job.attempt.stop])
+        running = [job for job in jobs if seen[job.id].state == "running"]
+        self._backend.control([job for job in running if job.attempt.stop], Control("cancel"))
+        limited = [job for job in running if self._enforce_limit(job)]
+        return self._record(jobs, seen) or bool(limited or unstarted)
+
+    def _record(self, jobs: Sequence[Job], seen: Mapping[int, Observation]) -> bool:
+        ended = {job.id: job for job in jobs if seen[job.id].state in ENDED}
+        changed = record(self._context, list(ended.values()), seen, self._readings)
+        for job in changed:
+            number = ended[job.id].attempt.number
+            attempts = tuple(each for each in job.attempts if each.number <= number)
+            self._backend.forget(job._replace(attempts=attempts))
+            _discard_if_short(job)
+        self.unsaved |= ended.keys() - {job.id for job in changed}
+        for job_id in self.unsaved:
+            self.jobs.pop(job_id, None)
+        rest = [job for job in jobs if job.id not in ended]
+        return bool(record(self._context, rest, seen) or changed)
+
+    def _enforce_limit(self, job: Job) -> bool:
+        due, token = _next_limit(job), job.attempt.token
+        if due is None or due > time.monotonic():
+            return False
+        warn = job.spec.warn if not job.attempt.warned else None
+
+        def limited(now: Job) -> Job:
+            if now.attempt.token != token or now.state != "running":
+                return now
+            return now.with_attempt(warned=True) if warn else transitions.time_out(now)
+
+        try:
+            [saved] = self._context.store.update([job.id], limited)
+        except (DamagedJob, NoSuchJob, StoreUnwritable):  # the limit holds all the same
+            saved = self.jobs[job.id] = limited(job)
+        if warn and saved.attempt.warned:
+            self._backend.control([saved], Control("signal", warn.signal))
+        return True
+
+    def next_check(self) -> float:
+        """Seconds until some job needs looking at, whether or not it ends."""
+        if any(job.attempt.stop for job in self.jobs.values()):
+            return _WHILE_STOPPING
+        limits = filter(None, map(_next_limit, self.jobs.values()))
+        soonest = min(limits, default=float("inf")) - time.monotonic()
+        return min(soonest, _WHILE_STOPPING * 4) if self._backend.has_strays else soonest
+
+    def read_logs(self) -> None:
+        """Keeps the pace of each job known, and little unread for when it ends."""
+        if time.monotonic() - self._read > _READ_EVERY:
+            self._read = time.monotonic()
+            rows = [row_of(job) for job in self.jobs.values()]
+            self._readings.take(rows, self._backend.read_log(self._readings.spans(rows)))
+            self._readings.save()
+
+
+def _next_limit(job: Job) -> float | None:
+    attempt, spec = job.attempt, job.spec
+    if not spec.time or attempt.clock is None or attempt.stop or job.state != "running":
+        return None
+    notice = spec.warn.before if spec.warn and not attempt.warned else 0
+    return attempt.clock + spec.time - notice
+
+
+def _discard_if_short(job: Job) -> None:
+    # By the monotonic clock too, since the time of day may have been set back.
+    length = time.monotonic() - (job.attempt.clock or 0)
+    if is_discarded(job) and 0 <= length < (job.spec.discard_under or 0):
+        from shutil import rmtree
+
+        rmtree(job.run_dir, ignore_errors=True)

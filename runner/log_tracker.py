@@ -1,0 +1,206 @@
+"""What the logs of a site's running jobs say, read on from wherever any process last stopped."""
+
+import time
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any, NamedTuple
+
+from jobterm.core.job import HERE, Site
+from jobterm.core.logs.summary import (
+    MAX_FEED,
+    TAIL_BYTES,
+    Digest,
+    Patterns,
+    feed,
+    from_json,
+    to_json,
+)
+from jobterm.core.reconcile import unexplained_failure
+from jobterm.core.rows import Row
+from jobterm.core.spans import Chunk, Span
+from jobterm.runner import problems
+from jobterm.runner.context import Context
+from jobterm.runner.sites.status import site_key
+
+_BYTES_A_ROUND = 8 << 20
+_LEAST_SPAN = 2048
+_CLOCK_SLACK = 2.0
+_FILE_TIME_STEP = 0.02
+
+
+class Failure(NamedTuple):
+    """A failed job whose log is to say why."""
+
+    key: str
+    log: str
+    exit_code: int | None
+
+
+def failures_among(others: Sequence[Row]) -> list[Failure]:
+    """Of jobs launched by other means, those of which their scheduler knows only the exit code."""
+    return [
+        Failure(row.key, next(iter(row.other_logs), row.log), row.exit_code)
+        for row in others
+        if row.state == "failed" and row.reason == unexplained_failure(row.exit_code)
+    ]
+
+
+def logs_of(row: Row) -> list[str]:
+    return [path for path in (row.log, *row.other_logs) if path]
+
+
+def patterns_of(row: Row) -> Patterns:
+    return (
+        Patterns(row.patterns[0] or None, tuple(row.patterns[1:])) if row.patterns else Patterns()
+    )
+
+
+def span_limit(count: int, most: int = TAIL_BYTES) -> int:
+    """Thousands of jobs that end at once must not make a poll of hundreds of megabytes."""
+    return max(_LEAST_SPAN, min(most, _BYTES_A_ROUND // max(count, 1)))
+
+
+def is_left_over(row: Row, path: str, chunk: Chunk) -> bool:
+    """Whether the file is still an earlier run's: a `watch` file, or a `log` not yet moved."""
+    age = (row.started or 0) - chunk.modified
+    if path != row.log:
+        return age > _CLOCK_SLACK
+    return row.site == HERE and row.state == "running" and age > _FILE_TIME_STEP
+
+
+class Readings:
+    def __init__(self, context: Context, site: Site) -> None:
+        self.reasons: dict[str, str] = {}  # by row key, for the failures of the last `read`
+        self._context, self._site = context, site
+        self._cache, self._key = context.cache, site_key(context, site)
+        self._digests: dict[str, Digest] = {}
+        self._read: set[str] = set()
+        self._changed = False
+        try:
+            saved = self._cache.get("digests", self._key) or {}
+            self._digests = {name: from_json(data) for name, data in saved.items()}
+        except (TypeError, ValueError, LookupError, AttributeError):
+            self._cache.drop("digests", self._key)
+
+    def read(
+        self, rows: Sequence[Row], failures: Sequence[Failure] = (), ending: Collection[str] = ()
+    ) -> None:
+        """Read on in the rows' logs, in one call. More is read for the keys in `ending`."""
+        spans, limit = self.spans(rows, ending), span_limit(len(failures))
+        tails = [Span(each.log, 0, limit, tail=True) for each in failures]
+        chunks = self._context.backend(self._site).read_log(spans + tails) if spans or tails else []
+        self.take(rows, chunks[: len(spans)])
+        self.reasons = {}
+        for failure, tail in zip(failures, chunks[len(spans) :], strict=True):
+            from jobterm.core.logs.failure import explain_failure
+
+            said = tail.data if tail else b""
+            self.reasons[failure.key] = explain_failure(said, failure.exit_code)
+
+    def spans(self, rows: Sequence[Row], ending: Collection[str] = ()) -> list[Span]:
+        limits = {False: span_limit(len(rows)), True: span_limit(len(ending), MAX_FEED)}
+        return [
+            Span(path, self._digest(row, path).offset, limits[row.key in ending], tail=True)
+            for row in rows
+            for path in logs_of(row)
+        ]
+
+    def take(self, rows: Sequence[Row], chunks: Iterable[Chunk | None]) -> bool:
+        """Fold in the answers to `spans`. Returns whether anything was new."""
+        now, news = time.time(), False
+        for (row, path), chunk in zip(_each_log(rows), chunks, strict=False):
+            before = self._digest(row, path)
+            self._read.add(_name(row, path))
+            if chunk is None or not (chunk.data or chunk.start < before.offset):
+                continue
+            if is_left_over(row, path, chunk):
+                continue
+            # A remote's clock may differ from this one; a local file's time is exact.
+            written = now if row.remote else min(now, chunk.modified)
+            after = self._digests[_name(row, path)] = feed(
+                before,
+                chunk.data,
+                chunk.start,
+                now=written,
+                started=row.started,
+                patterns=patterns_of(row),
+            )
+            for regex in set(after.dropped).difference(before.dropped):
+                from jobterm.core.logs.patterns import too_slow
+
+                problems.report(self._context, regex, f"job {row.ref}: {too_slow(regex)}")
+            news = self._changed = True
+        return news
+
+    def of(self, row: Row) -> Digest:
+        """Progress comes from the first of its logs that shows any, and metrics from them all."""
+        digests = [self._digest(row, path) for path in logs_of(row)] or [Digest()]
+        if len(digests) == 1:
+            return digests[0]
+        lead = next((each for each in digests if each.progress is not None), digests[0])
+        newest = max(digests, key=lambda each: each.changed_at or 0)
+        metrics = {name: value for each in digests[::-1] for name, value in each.metrics.items()}
+        return lead._replace(
+            metrics=metrics,
+            stale=[name for each in digests for name in each.stale],
+            skipped=any(each.skipped for each in digests),
+            last_line=newest.last_line,
+            changed_at=newest.changed_at,
+        )
+
+    def prune(self) -> None:
+        """Drop the logs that have not been read since the last pruning."""
+        for name in self._digests.keys() - self._read:
+            del self._digests[name]
+            self._changed = True
+        self._read = set()
+
+    def save(self) -> None:
+        self.prune()
+        if self._changed:
+            self._changed = False
+            saved = {name: to_json(digest) for name, digest in self._digests.items()}
+            self._cache.put("digests", self._key, saved)
+
+    def _digest(self, row: Row, path: str) -> Digest:
+        return self._digests.get(_name(row, path)) or Digest()
+
+
+def _each_log(rows: Sequence[Row]) -> Iterable[tuple[Row, str]]:
+    return ((row, path) for row in rows for path in logs_of(row))
+
+
+def _name(row: Row, path: str) -> str:
+    return f"{row.key} {row.attempt} {path}"
+
+
+def final_fields(digest: Digest) -> dict[str, Any]:
+    """What an ended job or its row keeps of its log. A value that may be outdated is left out."""
+    return {
+        "progress": digest.progress,
+        "metrics": {
+            name: each for name, each in digest.metrics.items() if name not in digest.stale
+        },
+        "stale_metrics": tuple(digest.stale) if digest.stale or digest.skipped else None,
+    }
+
+
+def overlaid(row: Row, readings: Readings, now: float, gpu_idle_for: float = 0) -> Row:
+    """A running job's row, with what its logs say."""
+    from jobterm.core.logs.warnings import warnings
+
+    digest = readings.of(row)
+    running, remaining = row.state == "running", digest.remaining
+    if remaining is not None and running and digest.changed_at:
+        remaining = max(0.0, remaining - (now - digest.changed_at))
+    found = warnings(
+        digest, now=now, started=row.started, time_limit=row.time, gpu_idle_for=gpu_idle_for
+    )
+    return row._replace(
+        progress=digest.progress,
+        metrics=digest.metrics,
+        stale_metrics=digest.stale or None,
+        position=digest.position,
+        remaining=remaining if running else None,
+        last_line=digest.last_line,
+        warnings=found if running else (),
+    )

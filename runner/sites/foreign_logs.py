@@ -1,0 +1,62 @@
+"""What the logs say of jobs that were launched by other means."""
+
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+from jobterm.core.errors import ActionFailed
+from jobterm.core.job import ACTIVE, ENDED, Site
+from jobterm.core.rows import Row
+from jobterm.runner.context import Context
+from jobterm.runner.log_tracker import Readings, failures_among, final_fields, overlaid
+from jobterm.runner.sites.status import site_key
+
+_ENDINGS_A_POLL = 20  # a long history is caught up with over several
+
+
+class OtherLogs:
+    """An ended job's log is read once, newest first, and what it said is kept."""
+
+    def __init__(
+        self, context: Context, site: Site, rows: Sequence[Row], most: int = _ENDINGS_A_POLL
+    ) -> None:
+        self._cache, self._key, self._rows = context.cache, site_key(context, site), rows
+        self._saved: dict[str, Any] = self._cache.get("endings", self._key) or {}
+        ended = [row for row in rows if row.state in ENDED and row.started and row.log]
+        self._endings = {name: self._saved[name] for name in self._saved.keys() & map(_name, ended)}
+        unread = [row for row in ended if _name(row) not in self._endings]
+        self._unread = sorted(unread, key=lambda row: -(row.ended or 0))[:most]
+        self.due = [*(row for row in rows if row.state in ACTIVE), *self._unread]
+
+    def rows(self, readings: Readings) -> list[Row]:
+        """Once `readings` has read those that are `due`."""
+        for row in self._unread:
+            digest, reason = readings.of(row), readings.reasons.get(row.key, row.reason)
+            self._endings[_name(row)] = {"reason": reason, **final_fields(digest)}
+        now = time.time()
+        return [
+            overlaid(row, readings, now) if row.state in ACTIVE else self._with_ending(row)
+            for row in self._rows
+        ]
+
+    def _with_ending(self, row: Row) -> Row:
+        ending = self._endings.get(_name(row)) if row.ended else None
+        return row._replace(**ending) if ending else row
+
+    def save(self) -> None:
+        if self._endings.keys() != self._saved.keys():
+            self._cache.put("endings", self._key, self._endings)
+
+
+def _name(row: Row) -> str:
+    return f"{row.key} {row.state} {row.ended}"
+
+
+def with_logs(context: Context, site: Site, rows: Sequence[Row]) -> list[Row]:
+    """Outside a poll, in one call. Logs that cannot be read leave the rows as they are."""
+    logs, readings = OtherLogs(context, site, rows, len(rows)), Readings(context, site)
+    with suppress(ActionFailed):
+        readings.read(logs.due, failures_among(logs.due))
+        return logs.rows(readings)
+    return list(rows)

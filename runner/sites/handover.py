@@ -1,0 +1,76 @@
+"""Giving a scheduler the jobs that it does not have yet. Call these under the site's lock."""
+
+from collections.abc import Sequence
+
+from jobterm.backends.base import Submission
+from jobterm.backends.scheduler.versions import VERSION
+from jobterm.core import sending, transitions
+from jobterm.core.job import WAITING, Job, Site
+from jobterm.core.policy.handover import freed, ready_to_submit
+from jobterm.core.policy.order import Order
+from jobterm.core.rows import Row
+from jobterm.core.store.table import Table
+from jobterm.runner.context import Context
+from jobterm.runner.live_jobs import peers_of
+from jobterm.runner.sites.environments import with_environments
+from jobterm.runner.sites.poll_cache import own_ids
+from jobterm.runner.sites.record import record
+
+_BATCHES_A_CALL = 4
+
+
+def hand_over(context: Context, site: Site, table: Table) -> None:
+    table.refresh()
+    if dropped := freed(Order(table.rows, table.damaged), site):
+        context.store.update((row.id for row in dropped), _queued_again)
+        table.refresh()
+    rows = ready_to_submit(table.rows, Order(table.rows, table.damaged), site)
+    if not rows:
+        return
+    if new := [row.id for row in rows if not row.offered]:
+        context.store.update(new, _offered)
+    for some in _instalments(rows):
+        _submit(context, site, table, some)
+
+
+def _instalments(rows: Sequence[Row]) -> list[list[Row]]:
+    """A backlog goes a few batches at a time, so that a connection which keeps breaking still
+    gets it through. Batches that wait for one another stay together."""
+    batch_of = {row.id: row.batch_id for row in rows}
+    tied: set[int] = set()
+    for row in rows:
+        needed = {batch_of[each] for each in (*row.after_ids, *row.behind_ids) if each in batch_of}
+        if needed:
+            tied |= needed | {row.batch_id}
+    turns: dict[int, int] = {}  # by batch; the tied ones share the turn of batch 0
+    groups: dict[int, list[Row]] = {}
+    for row in rows:
+        turn = turns.setdefault(0 if row.batch_id in tied else row.batch_id, len(turns))
+        groups.setdefault(turn // _BATCHES_A_CALL, []).append(row)
+    return list(groups.values())
+
+
+def _submit(context: Context, site: Site, table: Table, rows: Sequence[Row]) -> None:
+    jobs = [job for job in context.jobs(row.id for row in rows) if _is_due(job)]
+    jobs, environments = with_environments(context, jobs)
+    if jobs:
+        submission = Submission(jobs, peers_of(context, table.rows, jobs), environments)
+        seen = context.backend(site).submit(submission)
+        own_ids(context, site, (each.scheduler_id for each in seen.values()))
+        record(context, jobs, seen)
+
+
+def _queued_again(job: Job) -> Job:
+    if job.holder != "dependency":
+        return job
+    return sending.arrived(job) if job.sending else transitions.requeue(job)
+
+
+def _offered(job: Job) -> Job:
+    if job.state not in WAITING or job.attempt.offered:
+        return job
+    return job.with_attempt(offered=True, folder_version=VERSION)
+
+
+def _is_due(job: Job) -> bool:
+    return job.state in WAITING and job.attempt.offered and not job.attempt.stop

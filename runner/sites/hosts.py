@@ -1,0 +1,66 @@
+"""A plain host's share of a poll: starting what the plan has given it, and tidying up."""
+
+from collections.abc import Mapping, Sequence
+
+from jobterm.backends.base import Submission
+from jobterm.backends.hosts.backend import HostBackend
+from jobterm.backends.scheduler.versions import VERSION
+from jobterm.core.job import Attempt, Job, Site
+from jobterm.core.machine import Machine
+from jobterm.core.observation import Observation
+from jobterm.core.resolve import is_discarded
+from jobterm.runner.context import Context
+from jobterm.runner.live_jobs import live_table
+from jobterm.runner.sites.environments import with_environments
+from jobterm.runner.sites.record import record
+
+
+def tend_host(
+    context: Context, site: Site, jobs: Sequence[Job], seen: Mapping[int, Observation]
+) -> Machine:
+    """Call it under the site's lock, once `seen` is in the store. Returns the host as it is."""
+    backend = context.backend(site)
+    assert isinstance(backend, HostBackend)
+    tokens = {job.attempt.token for job in jobs if seen[job.id].state == "queued"}
+    now = context.jobs(job.id for job in jobs)
+    no_room = ""
+    if ids := [job.id for job in now if job.attempt.token in tokens and _is_due(job)]:
+        marked = context.store.update(ids, _on_its_way)
+        due, environments = with_environments(context, list(filter(_is_due, marked)))
+        answers = backend.submit(Submission(due, environments=environments))
+        record(context, due, answers)
+        if turned_away := [key for key, answer in answers.items() if answer.state == "queued"]:
+            context.store.update(turned_away, _waiting_again)
+            no_room = max(answers[key].reason for key in turned_away)
+    backend.discard([job for job in now if is_discarded(job)])
+    machine = backend.capacity()
+    # A job's `runs_dir` may be on another disk than the one that a look at the host tries.
+    return machine._replace(disk_problem=machine.disk_problem or no_room)
+
+
+def take_back_unsent(context: Context, site: Site) -> None:
+    """The host went silent between the plan and the start. These never left this machine."""
+    mine = (site, context.machine_id, "running")
+    rows = live_table(context).rows.values()
+    jobs = context.jobs(row.id for row in rows if (row.site, row.machine, row.state) == mine)
+    if unsent := [job.id for job in jobs if not job.attempt.handle]:
+        context.store.update(unsent, _waiting_again)
+
+
+def _is_due(job: Job) -> bool:
+    return job.state == "running" and not job.attempt.stop
+
+
+def _on_its_way(job: Job) -> Job:
+    if not _is_due(job):
+        return job
+    return job.with_attempt(handle={**job.attempt.handle, "sent": "yes"}, folder_version=VERSION)
+
+
+def _waiting_again(job: Job) -> Job:
+    """One that is being cancelled ends at the next poll instead."""
+    last = job.attempt
+    if not _is_due(job):
+        return job
+    untouched = Attempt(last.number, last.token, last.fresh, last.automatic)
+    return job._replace(state="queued", reason="", attempts=(*job.attempts[:-1], untouched))

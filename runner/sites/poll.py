@@ -1,0 +1,159 @@
+"""One round with a site: deliver what is owed, see what happened, and submit what is ready."""
+
+import os
+import time
+from collections.abc import Mapping, Sequence
+
+from jobterm.backends.base import Control
+from jobterm.backends.transport.base import LoginNeeded, Unreachable
+from jobterm.core import transitions
+from jobterm.core.config import ssh_config_path
+from jobterm.core.errors import ActionFailed
+from jobterm.core.job import LIVE, WAITING, Job, Site
+from jobterm.core.observation import Observation
+from jobterm.core.rows import Row, row_of
+from jobterm.core.store.table import Table
+from jobterm.runner.context import Context
+from jobterm.runner.live_jobs import live_table, peers_of
+from jobterm.runner.log_tracker import Readings
+from jobterm.runner.sites import poll_cache
+from jobterm.runner.sites.foreign_logs import OtherLogs
+from jobterm.runner.sites.handover import hand_over
+from jobterm.runner.sites.record import record
+from jobterm.runner.sites.status import (
+    SiteStatus,
+    next_poll,
+    read_status,
+    save_status,
+    site_lock,
+    with_machine,
+)
+
+_NEEDS_LOGIN = -1  # as `failures`: a process that may ask the user need not wait its turn
+
+
+def poll_site(context: Context, site: Site, *, force: bool = False) -> SiteStatus:
+    """Does nothing if any process asked too recently. A failure is the status's `problem`."""
+    if not (force or is_due(context, read_status(context, site))):
+        return read_status(context, site)
+    with site_lock(context, site):
+        status = read_status(context, site)
+        if not (force or is_due(context, status)):
+            return status
+        try:
+            status = _round(context, status)
+            status = status._replace(seen=time.time(), problem="", failures=0, failed_with=())
+        except ActionFailed as error:
+            failures = (
+                _NEEDS_LOGIN if isinstance(error, LoginNeeded) else max(status.failures, 0) + 1
+            )
+            failed_with = sorted({*status.failed_with, _ssh_access()})
+            status = status._replace(problem=str(error), failures=failures, failed_with=failed_with)
+            if not site.scheduled:
+                from jobterm.runner.sites.hosts import take_back_unsent
+
+                take_back_unsent(context, site)
+        status = status._replace(tried=time.time())
+        save_status(context, status)
+    return status
+
+
+def is_due(context: Context, status: SiteStatus) -> bool:
+    may_log_in = status.failures == _NEEDS_LOGIN and context.prompter is not None
+    may_get_in = bool(status.site.remote and status.failed_with) and (
+        _ssh_access() not in status.failed_with
+    )
+    return may_log_in or may_get_in or next_poll(context, status, time.time()) == 0
+
+
+def _ssh_access() -> str:
+    """The runner's may be from a login that has ended, and must not hold back a newer one."""
+    return f"{ssh_config_path()} {os.environ.get('SSH_AUTH_SOCK', '')}"
+
+
+def is_followed(context: Context, row: Row) -> bool:
+    """Whether a poll of its site can bring news of this job."""
+    owned = row.site.scheduled or row.machine == context.machine_id
+    return owned and row.state in LIVE and row.offered and row.holder != "dependency"
+
+
+def catch_up(context: Context, site: Site) -> None:
+    """Under a scheduler's lock. It submits nothing, so no job starts ahead of the user's order."""
+    jobs = _followed(context, site, live_table(context))
+    # The others are owed an order, and can be judged only after a poll has delivered it.
+    _observe(context, site, [job for job in jobs if not (job.sending or job.attempt.stop)])
+
+
+def _followed(context: Context, site: Site, table: Table) -> list[Job]:
+    rows = table.rows.values()
+    return context.jobs(row.id for row in rows if row.site == site and is_followed(context, row))
+
+
+def _round(context: Context, status: SiteStatus) -> SiteStatus:
+    site, table = status.site, live_table(context)
+    if site.scheduled:
+        _finish_cut_submissions(context, site, table)
+    jobs = _followed(context, site, table)
+    if leaving := [job for job in jobs if job.sending]:
+        from jobterm.runner.sites.resubmit import withdraw
+
+        withdraw(context, table.rows, leaving)
+        now = context.jobs(job.id for job in jobs)
+        jobs = [job for job in now if job.attempt.offered and job.site == site and not job.sending]
+    cancelled = _deliver_stops(context, table, jobs)
+    seen = _observe(context, site, jobs)
+    if unknown := [job.id for job in cancelled if not job.attempt.scheduler_id]:
+        context.store.update(unknown, _never_arrived)
+    if site.scheduled:
+        hand_over(context, site, table)
+        return status
+    from jobterm.runner.sites.hosts import tend_host
+
+    return with_machine(status, tend_host(context, site, jobs, seen), time.time())
+
+
+def _finish_cut_submissions(context: Context, site: Site, table: Table) -> None:
+    """Until their ids are known, jobs that the scheduler did take would pass for someone else's."""
+    unsent = (r for r in table.rows.values() if r.offered and not r.scheduler_id and r.site == site)
+    jobs = context.jobs(row.id for row in unsent if is_followed(context, row) and not row.stopping)
+    if any(not job.attempt.handle for job in jobs):
+        try:
+            hand_over(context, site, table)
+        except Unreachable:
+            raise
+        except ActionFailed:
+            pass  # it comes up again at the round's end, and must not keep the news from coming
+        table.refresh()
+
+
+def _deliver_stops(context: Context, table: Table, jobs: Sequence[Job]) -> list[Job]:
+    stopping = [job for job in jobs if job.attempt.stop]
+    if not stopping:
+        return []
+    control = Control("cancel", peers=peers_of(context, table.rows, stopping))
+    failures = context.backend(stopping[0].site).control(stopping, control)
+    return [job for job in stopping if job.ref not in failures]
+
+
+def _never_arrived(job: Job) -> Job:
+    if job.state not in WAITING or job.attempt.scheduler_id or not job.attempt.stop:
+        return job
+    return transitions.cancel(job.with_attempt(offered=False), time.time())
+
+
+def _observe(context: Context, site: Site, jobs: Sequence[Job]) -> Mapping[int, Observation]:
+    poll = context.backend(site).observe(jobs)
+    ids = [job.attempt.scheduler_id for job in jobs]
+    own = poll_cache.own_ids(context, site, ids + [s.scheduler_id for s in poll.seen.values()])
+    own |= {each.partition("_")[0] for each in own}  # a cancelled array leaves a row with no task
+    others = [job for job in poll.others if job.attempt.scheduler_id not in own]
+    (recall := context.polled_rows[site]).begin_round()
+    rows = [recall.get(job.attempt.scheduler_id, row_of, job) for job in others]
+    readings, logs = Readings(context, site), OtherLogs(context, site, rows)
+    record(context, jobs, poll.seen, readings, logs.due)
+    readings.save()
+    reasons = {str(i): seen.reason for i, seen in poll.seen.items() if seen.state == "queued"}
+    poll_cache.save_reasons(context, site, reasons)
+    poll_cache.save_others(context, site, others, logs.rows(readings))
+    logs.save()
+    return poll.seen

@@ -1,0 +1,82 @@
+"""What a poll saw that the store does not keep: why jobs wait, and jobs launched by other means."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from jobterm.core.job import Job, Site
+from jobterm.core.rows import Row, row_of
+from jobterm.core.store.codec import from_table, plain
+from jobterm.core.store.columns import columns_of, records_in
+from jobterm.runner.context import Context
+from jobterm.runner.sites.status import site_key
+
+_UNREADABLE = (TypeError, ValueError, AttributeError)
+_OWN_IDS_KEPT = 100_000
+_LOGS_READ_AT_LOOKUP = 50  # cancelling a large array must not wait for its logs
+
+
+class Sightings(NamedTuple):
+    reasons: Mapping[str, str] = {}  # by row key
+    others: Sequence[Row] = ()
+
+
+def read_sightings(context: Context, site: Site, *, others: bool) -> Sightings:
+    key = site_key(context, site)
+    reasons = context.cache.get("reasons", key) or {}
+    try:
+        count, columns = context.cache.get("other-rows", key) if others else (0, {})
+        return Sightings(reasons, list(map(Row._make, records_in(columns, count))))
+    except _UNREADABLE:
+        return Sightings(reasons)
+
+
+def save_reasons(context: Context, site: Site, reasons: Mapping[str, str]) -> None:
+    context.cache.put("reasons", site_key(context, site), reasons)
+
+
+def save_others(context: Context, site: Site, jobs: Sequence[Job], rows: Sequence[Row]) -> None:
+    key = site_key(context, site)
+
+    def as_saved() -> object:
+        return jobs, rows, [context.cache.version(f"other-{k}", key) for k in ("rows", "jobs")]
+
+    if context.saved_others.get(site) == as_saved():  # neither they nor the files have changed
+        return
+    context.cache.put("other-rows", key, (len(rows), columns_of(rows)))
+    columns = {name: list(map(plain, column)) for name, column in columns_of(jobs).items()}
+    context.cache.put("other-jobs", key, ([job.ref for job in jobs], columns))
+    context.saved_others[site] = as_saved()
+
+
+def other_jobs(context: Context, site: Site, refs: Iterable[str]) -> dict[str, Job]:
+    """By ref, those that the last poll saw."""
+    try:
+        saved, columns = context.cache.get("other-jobs", site_key(context, site))
+        records = dict(zip(saved, records_in(columns, len(saved)), strict=True))
+        return {ref: _job(columns, records[ref]) for ref in refs if ref in records}
+    except _UNREADABLE:
+        return {}
+
+
+def _job(names: Iterable[str], values: Iterable[object]) -> Job:
+    given = {name: value for name, value in zip(names, values, strict=True) if value is not None}
+    job: Job = from_table(Job, given)
+    return job
+
+
+def own_ids(context: Context, site: Site, more: Iterable[str]) -> set[str]:
+    """The scheduler ids of jobterm's jobs, which a scheduler goes on listing after they end."""
+    key = site_key(context, site)
+    known = context.cache.get("own-ids", key) or []
+    merged = list(dict.fromkeys([*known, *filter(None, more)]))
+    if len(merged) > len(known):
+        context.cache.put("own-ids", key, merged[-_OWN_IDS_KEPT:])
+    return set(merged)
+
+
+def found_rows(context: Context, site: Site, scheduler_id: str) -> list[Row]:
+    """Ask the scheduler about one job or array, whoever launched it."""
+    from jobterm.runner.sites.foreign_logs import with_logs
+
+    rows = [row_of(job) for job in context.backend(site).find(scheduler_id)]
+    return with_logs(context, site, rows) if len(rows) <= _LOGS_READ_AT_LOOKUP else rows

@@ -1,0 +1,120 @@
+"""Saving what a backend saw, along with what each ended job's log has to add."""
+
+import os
+import re
+import time
+from collections.abc import Mapping, Sequence
+
+from jobterm.core.job import ACTIVE, ENDED, Job
+from jobterm.core.logs.summary import Digest
+from jobterm.core.observation import Observation
+from jobterm.core.reconcile import reconcile
+from jobterm.core.resolve import work_dir
+from jobterm.core.rows import Row, row_of
+from jobterm.core.store.store import DamagedJob, NoSuchJob
+from jobterm.runner.context import Context
+from jobterm.runner.log_tracker import Failure, Readings, failures_among, final_fields
+
+
+def record(
+    context: Context,
+    jobs: Sequence[Job],
+    seen: Mapping[int, Observation],
+    readings: Readings | None = None,
+    bystanders: Sequence[Row] = (),
+) -> list[Job]:
+    """For jobs of one site. Returns the ones that changed, as they now are.
+
+    With `readings`, one call reads on in their logs and in those of the `bystanders`.
+    """
+    seen = {job.id: seen[job.id] for job in jobs if job.id in seen and _is_news(job, seen[job.id])}
+    digests = _read_logs(context, jobs, seen, readings, bystanders) if readings else {}
+    tokens, now = {job.id: job.attempt.token for job in jobs}, time.time()
+
+    def folded(job: Job) -> Job:
+        # The job may have ended and been resumed since it was looked at.
+        if job.attempt.token != tokens[job.id]:
+            return job
+        after = reconcile(job, _as_stored(job, seen[job.id]), now)
+        if after.state in ENDED and job.state not in ENDED and (digest := digests.get(job.id)):
+            return after._replace(**final_fields(digest))
+        return after
+
+    changing = [job.id for job in jobs if job.id in seen and folded(job) != job]
+    try:
+        return context.store.update(changing, folded) if changing else []
+    except (DamagedJob, NoSuchJob):
+        readable = [job_id for job_id in changing if _is_readable(context, job_id)]
+        return context.store.update(readable, folded)
+
+
+def _is_readable(context: Context, job_id: int) -> bool:
+    try:
+        return bool(context.store.get(job_id))
+    except (DamagedJob, NoSuchJob):
+        return False
+
+
+def _is_news(job: Job, seen: Observation) -> bool:
+    """For a direct job, `queued` means only that its script has yet to be started."""
+    return job.site.scheduled or seen.state != "queued"
+
+
+def _as_stored(job: Job, seen: Observation) -> Observation:
+    """A paused direct job's processes are there, which is all that its backend sees."""
+    if job.state == "paused" and seen.state == "running" and not job.site.scheduled:
+        return seen._replace(state="paused", reason=job.reason)
+    return seen
+
+
+def _read_logs(
+    context: Context,
+    jobs: Sequence[Job],
+    seen: dict[int, Observation],
+    readings: Readings,
+    bystanders: Sequence[Row],
+) -> dict[int, Digest]:
+    """Adds to `seen` why each job failed, and returns the last reading of those that ended."""
+    own = [_as_running(job, seen.get(job.id)) for job in jobs if _has_run(job, seen.get(job.id))]
+    paths = {job.id: job.attempt.stderr or seen[job.id].stderr for job in jobs if job.id in seen}
+    unexplained = [row for row in own if row.id in seen and _is_unexplained(seen[row.id])]
+    failures = [Failure(r.key, paths[r.id] or r.log, seen[r.id].exit_code) for r in unexplained]
+    ended = {row.key: row for row in own if row.id in seen and seen[row.id].state in ENDED}
+    readings.read([*own, *bystanders], [*failures, *failures_among(bystanders)], ended)
+    places = {job.id: job for job in jobs}
+    for row in unexplained:
+        reason = _with_frozen_hint(places[row.id], readings.reasons[row.key])
+        seen[row.id] = seen[row.id]._replace(reason=reason)
+    return {row.id: readings.of(row) for row in ended.values()}
+
+
+def _with_frozen_hint(job: Job, reason: str) -> str:
+    """A file that the project has and its frozen copy lacks is most often one that git ignores."""
+    missing = re.search(
+        r"No such file or directory: '([^']+)'|not found: (/\S+?)\.?(?: |$)", reason
+    )
+    if not (job.place.frozen and missing):
+        return reason
+    path = os.path.relpath(os.path.join(work_dir(job), missing[1] or missing[2]), job.place.frozen)
+    if path.startswith("..") or not os.path.exists(os.path.join(job.place.project, path)):
+        return reason
+    return (
+        f"{path} is in the project, but not in the job's copy, which leaves out what git ignores: "
+        "name it in inputs and launch again"
+    )
+
+
+def _has_run(job: Job, seen: Observation | None) -> bool:
+    if seen is None:
+        return job.state in ACTIVE
+    began = seen.started or job.attempt.started or seen.exit_code is not None
+    return seen.state in ACTIVE or (seen.state in ENDED and bool(began))
+
+
+def _as_running(job: Job, seen: Observation | None) -> Row:
+    """Its row at the attempt that was seen, which names the logs."""
+    return row_of(reconcile(job, seen._replace(state="running"), 0) if seen else job)
+
+
+def _is_unexplained(seen: Observation) -> bool:
+    return seen.state == "failed" and not (seen.reason or seen.cause)

@@ -1,0 +1,101 @@
+"""Taking back jobs that a scheduler would judge by a failure which no longer counts.
+
+Left there, they would be dropped in the end, and then need this machine to be submitted again.
+"""
+
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from math import inf
+
+from jobterm.backends.base import Control
+from jobterm.core import sending
+from jobterm.core.errors import ActionFailed
+from jobterm.core.job import WAITING, Job
+from jobterm.core.rows import Row
+from jobterm.runner.client import wake
+from jobterm.runner.context import Context
+from jobterm.runner.live_jobs import live_table, peers_of
+from jobterm.runner.sites.record import record
+from jobterm.runner.sites.status import site_lock
+
+
+def needing(context: Context, resumed: Sequence[Row]) -> list[Row]:
+    """The waiting jobs that need one of these to succeed."""
+    ids = {row.id for row in resumed}
+    steps = {(row.batch_id, row.step) for row in resumed}
+    firsts = dict(sorted(steps, reverse=True))  # by batch
+    return [
+        row
+        for row in live_table(context).rows.values()
+        if row.state in WAITING
+        and (
+            not ids.isdisjoint(row.after_ids)
+            or any((row.batch_id, step) in steps for step in row.after_steps)
+            or (
+                row.in_sequence and row.stop_on_failure and firsts.get(row.batch_id, inf) < row.step
+            )
+        )
+    ]
+
+
+def take_back(context: Context, rows: Sequence[Row]) -> None:
+    """Along with those that follow them. The next handover submits them afresh."""
+    for site in {row.site for row in rows if row.site.scheduled and row.scheduler_id}:
+        # If the scheduler is silent, the first poll that it answers goes on with this.
+        with suppress(ActionFailed), site_lock(context, site):
+            stored = live_table(context).rows
+            there = [row for row in stored.values() if row.site == site]
+            leaving = _with_scheduler(there, {row.id for row in rows})
+            leaving += sending.followers(leaving, there)
+            jobs = context.store.update((row.id for row in leaving), _leaving)
+            withdraw(context, stored, [job for job in jobs if job.sending])
+        wake(context)
+
+
+def _with_scheduler(rows: Sequence[Row], ids: Collection[int]) -> list[Row]:
+    return [r for r in rows if r.id in ids and r.state in WAITING and sending.is_with_scheduler(r)]
+
+
+def _leaving(job: Job) -> Job:
+    if job.state not in WAITING or job.sending or job.attempt.stop or not job.attempt.scheduler_id:
+        return job
+    # Its state stays as it is: `wait` would give up on one that its scheduler seems to hold.
+    return job._replace(sending=sending.sent(job, job, "").sending)
+
+
+def withdraw(context: Context, rows: Mapping[int, Row], jobs: Sequence[Job]) -> dict[str, str]:
+    """For one site's jobs that have a destination, under its lock. Returns why some must stay."""
+    if cancelled := [job.id for job in jobs if job.attempt.stop]:
+        context.store.update(cancelled, sending.stayed)
+    jobs = [job for job in jobs if not job.attempt.stop]
+    due = [job for job in jobs if job.sending and job.sending.secured]
+    refused: dict[str, str] = {}
+    if loose := [job for job in jobs if job.sending and not job.sending.secured]:
+        refused = _hold(context, rows, loose)
+        secured = context.store.update(
+            (job.id for job in loose),
+            lambda job: sending.stayed(job) if job.ref in refused else sending.secured(job),
+        )
+        due += [job for job in secured if job.sending]
+    if due:
+        control = Control("cancel", peers=peers_of(context, rows, due))
+        failures = context.backend(due[0].site).control(due, control)
+        context.store.update((job.id for job in due if job.ref not in failures), sending.arrived)
+    return refused
+
+
+def _hold(context: Context, rows: Mapping[int, Row], jobs: Sequence[Job]) -> dict[str, str]:
+    backend, peers = context.backend(jobs[0].site), peers_of(context, rows, jobs)
+    failures = dict(backend.control(jobs, Control("hold", peers=peers)))
+    seen = backend.observe(jobs).seen
+    record(context, jobs, {key: each for key, each in seen.items() if each.state in WAITING})
+    waiting = [job for job in jobs if job.id not in seen or seen[job.id].state in WAITING]
+    refused = {job.ref: f"it is {seen[job.id].state} by now" for job in jobs if job not in waiting}
+    unheld = (job for job in waiting if job.id not in seen or seen[job.id].state != "held")
+    if stubborn := next(unheld, None):
+        # Those that wait for one another go together, or they would run out of turn.
+        why = failures.get(stubborn.ref, "its scheduler did not hold it")
+        freed = [job for job in waiting if job.sending and not job.sending.held]
+        backend.control(freed, Control("release", peers=peers))
+        refused |= {job.ref: f"job {stubborn.ref} cannot be taken back: {why}" for job in waiting}
+    return refused
