@@ -111,9 +111,9 @@ def release(context: Context, rows: Sequence[Row]) -> Done:
     jobs = [job for job in jobs if not job.sending and (job.id in stopped or job.ref in held)]
     done = _apply(context, rows, jobs, Control("release"), released, refused)
     if passing := [r for r in done.rows if r.holder == "dependency" and r.site.scheduled]:
-        from jobterm.runner.sites.resubmit import take_back
+        from jobterm.runner.sites.resubmit import withdraw_with_followers
 
-        take_back(context, passing)
+        withdraw_with_followers(context, passing)
         look_again(context, passing)
     return done._replace(notes=done.notes + _elsewhere(context, jobs))
 
@@ -150,7 +150,7 @@ def skip(context: Context, rows: Sequence[Row], reason: str) -> Done:
     def skipped(job: Job) -> Job:
         if job.state not in WAITING:
             raise ActionFailed(f"job {job.id} is {job.state} by now, so nothing was skipped")
-        if job.attempt.offered:
+        if job.attempt.submit_attempted:
             raise ActionFailed(
                 f"job {job.id} is with its scheduler already, so nothing was skipped: "
                 "cancel the batch, then start it from this step"

@@ -7,7 +7,7 @@ from jobterm.actions.launch.checks import check_jobs
 from jobterm.actions.lookup import jobs_of, select
 from jobterm.actions.refresh import fitting
 from jobterm.actions.relay import look_again, tell
-from jobterm.actions.view.job_view import Board
+from jobterm.actions.view.job_view import JobView
 from jobterm.backends.base import Control
 from jobterm.core.errors import ActionFailed, BadInput
 from jobterm.core.files import values
@@ -30,7 +30,7 @@ NOT_WAITING = "only a waiting job can be edited; `resume` takes the same flags f
 
 
 def ids_for_after(context: Context, words: object) -> list[str]:
-    rows = select(Board(context), values.texts(words))
+    rows = select(JobView(context), values.texts(words))
     if foreign := next((row for row in rows if not row.id), None):
         raise BadInput(
             f"after: {foreign.ref} was not launched by jobterm, which cannot wait for it"

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cache
 
-from jobterm.actions.view.job_view import Board
+from jobterm.actions.view.job_view import JobView
 from jobterm.backends.project.root import find_project, is_work_tree
 from jobterm.core.errors import ActionFailed, BadInput, JobtermError, did_you_mean
 from jobterm.core.job import BACKENDS, LIVE, Job, Site
@@ -19,34 +19,34 @@ _BATCHES_AT_ONCE = 200
 _ID_OR_RANGE = r"([0-9]{1,12})(?:-([0-9]{1,12}))?"
 
 
-def select(board: Board, words: Iterable[str], remote: str | None = None) -> list[Row]:
+def select(view: JobView, words: Iterable[str], remote: str | None = None) -> list[Row]:
     """`remote` says which cluster a scheduler's own id is on."""
-    board.load(())
-    keys = [key for word in words for key in _keys(board, word, remote)]
-    board.refresh()
-    return [board.rows[key] for key in dict.fromkeys(keys) if key in board.rows]
+    view.load(())
+    keys = [key for word in words for key in _keys(view, word, remote)]
+    view.refresh()
+    return [view.rows[key] for key in dict.fromkeys(keys) if key in view.rows]
 
 
-def select_one(board: Board, word: str, remote: str | None = None) -> Row:
-    rows = select(board, [word], remote)
+def select_one(view: JobView, word: str, remote: str | None = None) -> Row:
+    rows = select(view, [word], remote)
     if len(rows) != 1:
         refs = ", ".join(row.ref for row in rows[:8]) + (", ..." if len(rows) > 8 else "")
         raise BadInput(f"'{word}' means {len(rows)} jobs ({refs}): name one by its id")
     return rows[0]
 
 
-def _keys(board: Board, word: str, remote: str | None) -> list[str]:
+def _keys(view: JobView, word: str, remote: str | None) -> list[str]:
     if re.fullmatch(f"{_ID_OR_RANGE}(?:,{_ID_OR_RANGE})*", word):
-        return [str(each) for part in word.split(",") for each in _ids(board, part)]
+        return [str(each) for part in word.split(",") for each in _ids(view, part)]
     if word.partition(":")[0] in BACKENDS and ":" in word:
         from jobterm.actions.scheduler_ids import find_in_scheduler
 
-        return [row.key for row in find_in_scheduler(board, word, remote)]
+        return [row.key for row in find_in_scheduler(view, word, remote)]
     here = _CurrentProject()
-    rows = _last(board) if word == "last" else _named(board, word, here)
+    rows = _last(view) if word == "last" else _named(view, word, here)
     if not any(map(here.has, rows)):
         ids = spelled_ids(row.id for row in rows)
-        board.context.warn(f"'{word}' means {ids}, in another project: {rows[-1].project}")
+        view.context.warn(f"'{word}' means {ids}, in another project: {rows[-1].project}")
     return [row.key for row in rows]
 
 
@@ -78,16 +78,16 @@ class _CurrentProject:
         return self.distance(row) is not None
 
 
-def _ids(board: Board, word: str) -> list[int]:
+def _ids(view: JobView, word: str) -> list[int]:
     first, _, last = word.partition("-")
-    low, high, store = int(first), int(last or first), board.context.store
+    low, high, store = int(first), int(last or first), view.context.store
     if high < low:
         raise BadInput(f"the range {word} is empty: write {high}-{low}")
     wanted = range(low, min(high + 1, store.next_id()))
-    board.load(wanted)
-    if found := [job_id for job_id in wanted if job_id in board.table.rows]:
+    view.load(wanted)
+    if found := [job_id for job_id in wanted if job_id in view.table.rows]:
         return found
-    if damage := next((board.table.damaged[i] for i in wanted if i in board.table.damaged), ""):
+    if damage := next((view.table.damaged[i] for i in wanted if i in view.table.damaged), ""):
         raise ActionFailed(damage)
     newest = store.next_id() - 1
     hint = f"The newest is {newest}; `jobterm ls --all` lists them" if newest else "None is stored"
@@ -95,9 +95,9 @@ def _ids(board: Board, word: str) -> list[int]:
     raise NoSuchJob(f"there is no job {'in ' if last else ''}{word}. {hint}.")
 
 
-def _newest_first(board: Board) -> Iterable[list[Row]]:
+def _newest_first(view: JobView) -> Iterable[list[Row]]:
     """The history, some batches at a time, loaded only as far as it is read."""
-    layout, table = board.context.store.layout, board.table
+    layout, table = view.context.store.layout, view.table
     for shard in reversed(layout.shards()):
         batches = layout.batches_in(shard)
         for end in range(len(batches), 0, -_BATCHES_AT_ONCE):
@@ -106,17 +106,17 @@ def _newest_first(board: Board) -> Iterable[list[Row]]:
             yield [table.rows[i] for batch in some for i in batch if i in table.rows]
 
 
-def _last(board: Board) -> list[Row]:
-    for rows in _newest_first(board):
+def _last(view: JobView) -> list[Row]:
+    for rows in _newest_first(view):
         if rows:
-            return _launch_of(board, rows[-1], rows)
+            return _launch_of(view, rows[-1], rows)
     raise NoSuchJob("there is no job yet; `jobterm run -- COMMAND` queues one")
 
 
-def _named(board: Board, name: str, here: _CurrentProject) -> list[Row]:
+def _named(view: JobView, name: str, here: _CurrentProject) -> list[Row]:
     """Find the current project's latest launch of a name, or else any project's."""
     found: list[Row] = []
-    for rows in _newest_first(board):
+    for rows in _newest_first(view):
         found += (row for row in reversed(rows) if _answers_to(row, name))
         if any(here.distance(row) == 0 for row in found):
             break
@@ -127,19 +127,21 @@ def _named(board: Board, name: str, here: _CurrentProject) -> list[Row]:
         _refuse_rivals(name, found[::-1])
         latest = found[0] if found else None
     if latest:
-        return [row for row in _launch_of(board, latest, found[::-1]) if _answers_to(row, name)]
-    known = {each for row in board.table.rows.values() for each in (row.name, row.batch)}
+        return [row for row in _launch_of(view, latest, found[::-1]) if _answers_to(row, name)]
+    known = {each for row in view.table.rows.values() for each in (row.name, row.batch)}
     hint = did_you_mean(name, [*known, "last"]) or " `jobterm ls --all` lists them."
     raise NoSuchJob(f"no job or batch is named '{name}'.{hint}")
 
 
-def _launch_of(board: Board, member: Row, rows: Sequence[Row]) -> list[Row]:
+def _launch_of(view: JobView, member: Row, rows: Sequence[Row]) -> list[Row]:
     """Its batch among `rows`, and the live jobs that the launch did not queue a second time."""
-    twins: Sequence[int] = ()
+    duplicates: Sequence[int] = ()
     with suppress(JobtermError):
-        twins = board.context.store.get(member.batch_id).twin_ids if member.identity else ()
-    board.load(twins)
-    found = [row for job_id in sorted(twins) if (row := board.table.rows.get(job_id))]
+        duplicates = (
+            view.context.store.get(member.batch_id).duplicate_ids if member.identity else ()
+        )
+    view.load(duplicates)
+    found = [row for job_id in sorted(duplicates) if (row := view.table.rows.get(job_id))]
     return found + [row for row in rows if row.batch_id == member.batch_id]
 
 

@@ -32,7 +32,7 @@ from jobterm.backends.project.survey import RemoteFile, survey
 from jobterm.core.errors import ActionFailed, BadInput
 from jobterm.core.job import Job, machine_title
 from jobterm.core.ranks import on_rank, rank_count
-from jobterm.core.resolve import is_inside, lasting_path
+from jobterm.core.resolve import is_inside, persistent_path
 from jobterm.core.rows import Row
 from jobterm.core.units import short_bytes
 from jobterm.runner.context import Context, Progress
@@ -317,11 +317,11 @@ def _routes(job: Job, logs: Sequence[LogFile], top: str) -> Iterator[_Route]:
         yield _Route(job.run_dir, top, folder)
         for template in _results(job):
             glob = template in job.spec.outputs and kind_of(job, template) == "glob"
-            path = lasting_path(job, fixed_folder(template) if glob else template)
+            path = persistent_path(job, fixed_folder(template) if glob else template)
             if name := in_project(job, path):
                 yield _Route(path, top, name, glob_pattern(template, job) if glob else "")
         if job.spec.log:
-            beside = os.path.dirname(lasting_path(job, job.spec.log))
+            beside = os.path.dirname(persistent_path(job, job.spec.log))
             if in_project(job, beside) in job.place.frozen_folders:
                 yield _Route(beside, top, in_project(job, beside))
     for log in logs:
@@ -332,13 +332,15 @@ def _routes(job: Job, logs: Sequence[LogFile], top: str) -> Iterator[_Route]:
 
 def _results(job: Job) -> list[str]:
     named = (each for each in (*job.spec.outputs, job.spec.creates) if each)
-    return [each for each in named if not is_inside(lasting_path(job, each), job.run_dir)]
+    return [each for each in named if not is_inside(persistent_path(job, each), job.run_dir)]
 
 
 def _declared(job: Job) -> list[str]:
     """Patterns for the results that it names. A `creates` counts once the job has succeeded."""
     named = (each for each in _results(job) if each in job.spec.outputs or job.state == "done")
-    return [glob_pattern(each, job) for each in named if in_project(job, lasting_path(job, each))]
+    return [
+        glob_pattern(each, job) for each in named if in_project(job, persistent_path(job, each))
+    ]
 
 
 def _promised(job: Job) -> list[str]:
@@ -348,14 +350,14 @@ def _promised(job: Job) -> list[str]:
     spec = job.spec
     paths = [] if spec.discard_under or spec.script else [job.run_dir]
     if job.place.frozen:
-        paths += [lasting_path(job, e) for e in spec.outputs if kind_of(job, e) == "folder"]
+        paths += [persistent_path(job, e) for e in spec.outputs if kind_of(job, e) == "folder"]
     if spec.creates and job.state == "done" and not (spec.hosts or spec.discard_under):
-        paths.append(lasting_path(job, spec.creates))
+        paths.append(persistent_path(job, spec.creates))
     return paths
 
 
 def _left_behind(job: Job) -> list[str]:
-    paths = (lasting_path(job, each) for each in _results(job))
+    paths = (persistent_path(job, each) for each in _results(job))
     outside = (path for path in paths if not in_project(job, path))
     return [f"{path} is outside the project, so it is not fetched" for path in outside]
 

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 
 from jobterm.actions.done import sorted_out
-from jobterm.actions.view.job_view import Board
+from jobterm.actions.view.job_view import JobView
 from jobterm.core.errors import ActionFailed
 from jobterm.core.job import LIVE
 from jobterm.core.rows import Row
@@ -27,10 +27,10 @@ def catch_up_with(context: Context, rows: Sequence[Row]) -> bool:
 
 
 def read_again(context: Context, rows: Sequence[Row]) -> list[Row]:
-    board = Board(context)
-    board.load(row.id for row in rows if row.id)
-    board.refresh()
-    return [board.rows.get(row.key, row) for row in rows]
+    view = JobView(context)
+    view.load(row.id for row in rows if row.id)
+    view.refresh()
+    return [view.rows.get(row.key, row) for row in rows]
 
 
 def fitting(

@@ -10,20 +10,20 @@ from jobterm.actions.relay import look_again, tell
 from jobterm.backends.base import Control
 from jobterm.core.errors import BadInput
 from jobterm.core.job import WAITING
-from jobterm.core.policy.moving import new_ranks
+from jobterm.core.policy.moving import new_orders
 from jobterm.core.policy.order import in_queue_order
 from jobterm.core.rows import Row
 from jobterm.runner.client import wake
 from jobterm.runner.context import Context
 from jobterm.runner.live_jobs import live_table
-from jobterm.runner.sites.poll_cache import read_sightings
+from jobterm.runner.sites.poll_cache import read_poll_cache
 
 Where = Literal["top", "bottom", "before", "after"]
 
 
 class Moved(NamedTuple):
     done: Done
-    old_ranks: dict[int, float]  # for `restore_order`
+    old_orders: dict[int, float]  # for `restore_order`
 
 
 def move(context: Context, rows: Sequence[Row], where: Where, anchor: Row | None = None) -> Moved:
@@ -39,25 +39,30 @@ def move(context: Context, rows: Sequence[Row], where: Where, anchor: Row | None
     refused |= {row.ref: "it has just started" for row in rows if row.key in gone}
     refused |= _tell_schedulers(context, wanted, moved)
     ours = [row for row in moved if row.id and row.ref not in refused]
-    ranks = {}
+    orders = {}
     if ours:
         order = [row for row in wanted if row.id and row.ref not in refused]
-        ranks = new_ranks(order, ours, context.store.next_id())
-        _set_ranks(context, ranks)
+        orders = new_orders(order, ours, context.store.next_id())
+        _set_orders(context, orders)
     notes = [
         "a job still waits for those that it comes `after`, wherever it stands"
         for row in ours
         if (row.after_steps or row.after_ids) and where != "bottom"
     ]
-    return Moved(Done.of(rows, refused, notes[:1]), {r.id: r.rank for r in own if r.id in ranks})
+    return Moved(
+        Done.of(rows, refused, notes[:1]), {r.id: r.queue_order for r in own if r.id in orders}
+    )
 
 
-def restore_order(context: Context, old_ranks: Mapping[int, float]) -> Done:
-    own = [row._replace(rank=old_ranks.get(row.id, row.rank)) for row in _own_waiting(context)]
-    moved = [row for row in in_queue_order(own) if row.id in old_ranks]
+def restore_order(context: Context, old_orders: Mapping[int, float]) -> Done:
+    own = [
+        row._replace(queue_order=old_orders.get(row.id, row.queue_order))
+        for row in _own_waiting(context)
+    ]
+    moved = [row for row in in_queue_order(own) if row.id in old_orders]
     queue = in_queue_order(own) + _others_waiting(context, moved)
     refused = _tell_schedulers(context, queue, moved)
-    _set_ranks(context, {row.id: row.rank for row in moved if row.ref not in refused})
+    _set_orders(context, {row.id: row.queue_order for row in moved if row.ref not in refused})
     return Done.of(moved, refused, [] if moved else ["What was moved is no longer waiting."])
 
 
@@ -67,7 +72,7 @@ def _own_waiting(context: Context) -> list[Row]:
 
 def _others_waiting(context: Context, rows: Sequence[Row]) -> list[Row]:
     sites = {row.site for row in rows if row.site.scheduled}
-    seen = [row for site in sites for row in read_sightings(context, site, others=True).others]
+    seen = [row for site in sites for row in read_poll_cache(context, site, others=True).others]
     others = {row.key: row for row in (*seen, *rows) if not row.id}
     return [row for row in others.values() if row.state in WAITING]
 
@@ -93,7 +98,7 @@ def _tell_schedulers(context: Context, wanted: list[Row], moved: list[Row]) -> d
     return refused
 
 
-def _set_ranks(context: Context, ranks: Mapping[int, float]) -> None:
-    if ranks:
-        context.store.update(ranks, lambda job: job._replace(rank=ranks[job.id]))
+def _set_orders(context: Context, orders: Mapping[int, float]) -> None:
+    if orders:
+        context.store.update(orders, lambda job: job._replace(queue_order=orders[job.id]))
         wake(context)

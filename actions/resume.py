@@ -86,9 +86,9 @@ def _run_again(
     if not any(job.site.scheduled for job in jobs):
         return Done.of(due, {}, notes)
     from jobterm.actions.submit import submit
-    from jobterm.runner.sites.resubmit import needing, take_back
+    from jobterm.runner.sites.resubmit import needing, withdraw_with_followers
 
-    take_back(context, needing(context, due))
+    withdraw_with_followers(context, needing(context, due))
     submitted = submit(context, jobs)
     return Done.of(due, submitted.refused, notes + submitted.notes)
 
@@ -164,7 +164,7 @@ def _from_step(batches: Sequence[Row], step: str) -> list[Row]:
     later = sorted((row for row in batches if row.step >= first), key=lambda row: row.id)
     ended = [row for row in later if row.state in ENDED]
     for row in later if ended else ():
-        submitted = row.state in WAITING and row.offered and row.holder != "dependency"
+        submitted = row.state in WAITING and row.submit_attempted and row.holder != "dependency"
         if row.state in ACTIVE or (submitted and row.step > ended[0].step):
             raise ActionFailed(
                 f"{row.id} {row.label} is still {row.state}, and would not come after step "

@@ -2,37 +2,37 @@
 
 import re
 
-from jobterm.actions.view.job_view import Board
+from jobterm.actions.view.job_view import JobView
 from jobterm.backends.registry import site_title
 from jobterm.core.errors import BadInput
 from jobterm.core.job import Site
 from jobterm.core.rows import Row
 from jobterm.core.store.store import NoSuchJob
 from jobterm.runner.sites.detect import site_for, survey
-from jobterm.runner.sites.poll_cache import found_rows, own_ids, read_sightings
+from jobterm.runner.sites.poll_cache import found_rows, own_ids, read_poll_cache
 from jobterm.runner.sites.status import known_sites
 
 
-def find_in_scheduler(board: Board, ref: str, remote: str | None) -> list[Row]:
+def find_in_scheduler(view: JobView, ref: str, remote: str | None) -> list[Row]:
     """One that jobterm launched is given as its own job, so that it is changed in the store."""
     backend, _, wanted = ref.partition(":")
     if not re.fullmatch(r"[0-9]{1,12}(?:[_.+][0-9]{1,12})?", wanted):
         raise BadInput(
             f"'{ref}' is not a scheduler's id: write slurm:123, slurm:123_4 or condor:12.0"
         )
-    context = board.context
-    site = _guessed_site(board, backend, wanted) if remote is None else Site(remote, backend)
+    context = view.context
+    site = _guessed_site(view, backend, wanted) if remote is None else Site(remote, backend)
     if any(_is_part(each, wanted) for each in own_ids(context, site, ())):
-        board.load_history()
+        view.load_history()
     own = [
-        r for r in board.table.rows.values() if r.site == site and _is_part(r.scheduler_id, wanted)
+        r for r in view.table.rows.values() if r.site == site and _is_part(r.scheduler_id, wanted)
     ]
     if own:  # ids repeat over time
         return [row for row in own if row.batch_id == max(each.batch_id for each in own)]
     rows = found_rows(context, site_for(context, *site), wanted)
     if not rows:
         raise NoSuchJob(f"{site_title(site)} knows no job {wanted}")
-    board.pin(rows)
+    view.pin(rows)
     return rows
 
 
@@ -40,15 +40,15 @@ def _is_part(scheduler_id: str, wanted: str) -> bool:
     return scheduler_id.startswith(wanted) and scheduler_id[len(wanted) :][:1] in "_.+"
 
 
-def _guessed_site(board: Board, backend: str, wanted: str) -> Site:
-    context = board.context
-    sites = {*known_sites(context), *(row.site for row in board.table.rows.values())}
+def _guessed_site(view: JobView, backend: str, wanted: str) -> Site:
+    context = view.context
+    sites = {*known_sites(context), *(row.site for row in view.table.rows.values())}
     sites.add(Site(str(context.config.defaults.get("remote", "")), backend))
     if backend not in survey(context, "").schedulers:
         sites.discard(Site("", backend))
     sites = {site for site in sites if site.backend == backend}
     if len(sites) > 1:
-        sites = {site for site in sites if _has_seen(board, site, wanted)} or sites
+        sites = {site for site in sites if _has_seen(view, site, wanted)} or sites
     if len(sites) != 1:
         among = ", ".join(sorted(site.remote or "local" for site in sites))
         where = f"could be on any of {among}" if sites else "is on no cluster that jobterm has seen"
@@ -56,7 +56,7 @@ def _guessed_site(board: Board, backend: str, wanted: str) -> Site:
     return sites.pop()
 
 
-def _has_seen(board: Board, site: Site, wanted: str) -> bool:
-    others = read_sightings(board.context, site, others=True).others
-    ids = [*own_ids(board.context, site, ()), *(row.scheduler_id for row in others)]
+def _has_seen(view: JobView, site: Site, wanted: str) -> bool:
+    others = read_poll_cache(view.context, site, others=True).others
+    ids = [*own_ids(view.context, site, ()), *(row.scheduler_id for row in others)]
     return any(_is_part(each, wanted) for each in ids)

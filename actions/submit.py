@@ -34,7 +34,7 @@ def submit(context: Context, jobs: Sequence[Job]) -> Submitted:
     table.load(job.id for job in due if job.id not in table.rows)
     rows = [table.rows[job.id] for job in due if job.id in table.rows]
     unsent = [row for row in rows if not row.scheduler_id]
-    if kept := sum(row.state in WAITING and not row.offered for row in unsent):
+    if kept := sum(row.state in WAITING and not row.submit_attempted for row in unsent):
         notes.append(
             f"{kept} must wait for jobs that the scheduler cannot see: "
             "this machine submits each in its turn, and must be on for that"

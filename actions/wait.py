@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from jobterm.actions.view.job_view import Board
+from jobterm.actions.view.job_view import JobView
 from jobterm.core.errors import ActionFailed
 from jobterm.core.job import ENDED, HERE, LIVE, WAITING, Site
 from jobterm.core.rows import Row
@@ -19,41 +19,41 @@ class TimedOut(Exception):
     pass
 
 
-def watch(board: Board, rows: Sequence[Row], timeout: float | None = None) -> Iterator[list[Row]]:
+def watch(view: JobView, rows: Sequence[Row], timeout: float | None = None) -> Iterator[list[Row]]:
     """The jobs as they are, several times a second, the last time when all have settled."""
     began = revived = time.monotonic()
-    board.watched += {row.site for row in rows if not row.id} - set(board.watched)
+    view.watched += {row.site for row in rows if not row.id} - set(view.watched)
     while True:
         started = time.monotonic()
-        board.refresh()
-        rows = [board.rows.get(row.key) or _missing(board, row) for row in rows]
+        view.refresh()
+        rows = [view.rows.get(row.key) or _missing(view, row) for row in rows]
         yield rows
-        if _settled(board, rows):
+        if _settled(view, rows):
             return
         now = time.monotonic()
         if timeout is not None and now - began >= timeout:
             raise TimedOut
         if now - revived > _REVIVE_EVERY:
-            revive(board.context)
+            revive(view.context)
             revived = now
         # A long queue is costly to read, and the runner needs the time more.
         time.sleep(min(_LONGEST_NAP, _SHORTEST_NAP + (now - began) / 20) + 3 * (now - started))
-        _poll(board, rows, None if timeout is None else began + timeout - time.monotonic())
+        _poll(view, rows, None if timeout is None else began + timeout - time.monotonic())
 
 
-def _poll(board: Board, rows: Sequence[Row], patience: float | None) -> None:
+def _poll(view: JobView, rows: Sequence[Row], patience: float | None) -> None:
     """The runner polls too, but only this process may be able to log in."""
     for site in {row.site for row in rows if row.state in LIVE} - {HERE}:
         from jobterm.runner.sites.poll import is_due
         from jobterm.runner.sites.status import read_status
 
-        if is_due(board.context, read_status(board.context, site)):
+        if is_due(view.context, read_status(view.context, site)):
             import threading
 
-            thread = threading.Thread(target=_try_to_poll, args=(board.context, site), daemon=True)
+            thread = threading.Thread(target=_try_to_poll, args=(view.context, site), daemon=True)
             thread.start()
             thread.join(None if patience is None else max(0.0, patience))
-            _look_up_absent(board, [row for row in rows if row.site == site and not row.id])
+            _look_up_absent(view, [row for row in rows if row.site == site and not row.id])
 
 
 def _try_to_poll(context: Context, site: Site) -> None:
@@ -63,22 +63,22 @@ def _try_to_poll(context: Context, site: Site) -> None:
         poll_site(context, site)
 
 
-def _look_up_absent(board: Board, rows: Sequence[Row]) -> None:
+def _look_up_absent(view: JobView, rows: Sequence[Row]) -> None:
     """A poll does not list every job that `find` can reach."""
-    from jobterm.runner.sites.poll_cache import found_rows, read_sightings
+    from jobterm.runner.sites.poll_cache import found_rows, read_poll_cache
 
     live = [row for row in rows if row.state in LIVE]
-    listed = read_sightings(board.context, rows[0].site, others=True).others if live else ()
+    listed = read_poll_cache(view.context, rows[0].site, others=True).others if live else ()
     keys = {row.key for row in listed}
     for row in (row for row in live if row.key not in keys):
         with suppress(ActionFailed):
             gone = row._replace(state="lost", reason="its scheduler no longer knows it")
-            board.pin(found_rows(board.context, row.site, row.scheduler_id) or [gone])
+            view.pin(found_rows(view.context, row.site, row.scheduler_id) or [gone])
 
 
-def _missing(board: Board, row: Row) -> Row:
+def _missing(view: JobView, row: Row) -> Row:
     if row.id and row.state in LIVE:
-        why = board.table.damaged.get(row.id, "it was removed from the history")
+        why = view.table.damaged.get(row.id, "it was removed from the history")
         return row._replace(state="lost", reason=why)
     return row
 
@@ -88,26 +88,26 @@ def is_stuck(row: Row) -> bool:
     return row.state == "held" and row.holder in ("dependency", "scheduler")
 
 
-def _settled(board: Board, rows: Sequence[Row]) -> bool:
+def _settled(view: JobView, rows: Sequence[Row]) -> bool:
     blocked: set[str] = set()
-    return all(row.state in ENDED or _is_blocked(board, row, blocked) for row in rows)
+    return all(row.state in ENDED or _is_blocked(view, row, blocked) for row in rows)
 
 
-def _is_blocked(board: Board, row: Row, blocked: set[str]) -> bool:
+def _is_blocked(view: JobView, row: Row, blocked: set[str]) -> bool:
     """Whether it, or any job before it, is stuck. `blocked` remembers those that are."""
     reached, todo = {row.key}, [row]
     while todo:
         last = todo.pop()
         waits = last.state in WAITING and bool(last.id)
-        if last.key in blocked or is_stuck(last) or (waits and _needs_a_damaged_job(board, last)):
+        if last.key in blocked or is_stuck(last) or (waits and _needs_a_damaged_job(view, last)):
             blocked.add(row.key)
             return True
-        ahead = [e for e in board.order.predecessors(last) if e.key not in reached] if waits else []
+        ahead = [e for e in view.order.predecessors(last) if e.key not in reached] if waits else []
         reached.update(each.key for each in ahead)
-        todo += [board.rows.get(each.key, each) for each in ahead]
+        todo += [view.rows.get(each.key, each) for each in ahead]
     return False
 
 
-def _needs_a_damaged_job(board: Board, row: Row) -> bool:
+def _needs_a_damaged_job(view: JobView, row: Row) -> bool:
     """A scheduler that has the job goes on by its own records."""
-    return not row.offered and bool(board.order.unreadable_before(row))
+    return not row.submit_attempted and bool(view.order.unreadable_before(row))

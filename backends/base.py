@@ -15,7 +15,7 @@ from jobterm.core.observation import Observation
 from jobterm.core.spans import Chunk, Span
 
 
-class Venue(NamedTuple):
+class BackendContext(NamedTuple):
     """What a backend is built from."""
 
     site: Site
@@ -54,7 +54,7 @@ class ScriptFacts(NamedTuple):
     tasks: Sequence[str] = ("",)  # one job each, kept as `Job.task`
 
 
-class Offer(NamedTuple):
+class Capacity(NamedTuple):
     """What is free in one partition or on one node of a cluster."""
 
     name: str
@@ -77,7 +77,7 @@ class Backend(Protocol):
         """What `submit` would send, for a dry run. Holds no secret."""
 
     def submit(self, submission: Submission) -> Mapping[int, Observation]:
-        """Hand jobs over. Safe to repeat: an attempt that is `offered` is first looked for.
+        """Hand jobs over. Safe to repeat: an attempt that is `submit_attempted` is first looked for.
 
         A refused job is `failed`, in the scheduler's words. One that is left out, or `queued`
         with no scheduler id, is offered again after the next poll.
@@ -93,7 +93,7 @@ class Backend(Protocol):
 
     def read_log(self, spans: Sequence[Span]) -> list[Chunk | None]: ...
 
-    def capacity(self) -> Machine | Sequence[Offer]: ...
+    def capacity(self) -> Machine | Sequence[Capacity]: ...
 
     def find(self, scheduler_id: str) -> Sequence[Job]:
         """The job or array with this id, whoever launched it, live or ended."""

@@ -2,7 +2,7 @@
 
 import re
 
-from jobterm.backends.base import Backend, Venue
+from jobterm.backends.base import Backend, BackendContext
 from jobterm.core.job import Job, Site, machine_title
 
 _TITLES = {"direct": "jobterm's queue", "slurm": "Slurm", "condor": "HTCondor"}
@@ -10,22 +10,22 @@ _TITLES = {"direct": "jobterm's queue", "slurm": "Slurm", "condor": "HTCondor"}
 SCHEDULER_COMMANDS = {"slurm": "sbatch", "condor": "condor_submit"}
 
 
-def open_backend(venue: Venue) -> Backend:
-    if venue.site.backend == "slurm":
+def open_backend(context: BackendContext) -> Backend:
+    if context.site.backend == "slurm":
         from jobterm.backends.slurm.backend import SlurmBackend
 
-        return SlurmBackend(venue)
-    if venue.site.backend == "condor":
+        return SlurmBackend(context)
+    if context.site.backend == "condor":
         from jobterm.backends.condor.backend import CondorBackend
 
-        return CondorBackend(venue)
-    if venue.site.remote:
+        return CondorBackend(context)
+    if context.site.remote:
         from jobterm.backends.hosts.backend import HostBackend
 
-        return HostBackend(venue)
+        return HostBackend(context)
     from jobterm.backends.direct.backend import DirectBackend
 
-    return DirectBackend(venue)
+    return DirectBackend(context)
 
 
 def batch_folder(job: Job) -> str:

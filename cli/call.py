@@ -16,7 +16,7 @@ from jobterm.runner.client import let_it_catch_up, revive, upgrade
 from jobterm.runner.context import Context
 
 if TYPE_CHECKING:
-    from jobterm.actions.view.job_view import Board
+    from jobterm.actions.view.job_view import JobView
 
 
 class Call:
@@ -33,11 +33,11 @@ class Call:
         return context
 
     @cached_property
-    def board(self) -> "Board":
-        from jobterm.actions.view.job_view import Board
+    def view(self) -> "JobView":
+        from jobterm.actions.view.job_view import JobView
 
         let_it_catch_up(self.context)
-        return Board(self.context)
+        return JobView(self.context)
 
     @cached_property
     def remotes(self) -> list[str]:
@@ -72,32 +72,32 @@ class Call:
     def selected(self) -> list[Row]:
         from jobterm.actions.lookup import select
 
-        return select(self.board, self.args.jobs, self.remote if len(self.remotes) < 2 else None)
+        return select(self.view, self.args.jobs, self.remote if len(self.remotes) < 2 else None)
 
     def selected_one(self) -> Row:
         from jobterm.actions.lookup import select_one
 
         if len(self.args.jobs) > 1:
             raise BadInput("this command takes one job")
-        return select_one(self.board, self.args.jobs[0], self.remote)
+        return select_one(self.view, self.args.jobs[0], self.remote)
 
     def rows(self, ids: Sequence[int]) -> list[Row]:
-        self.board.load(ids)
-        self.board.refresh()
-        return [row for job_id in ids if (row := self.board.rows.get(str(job_id)))]
+        self.view.load(ids)
+        self.view.refresh()
+        return [row for job_id in ids if (row := self.view.rows.get(str(job_id)))]
 
     def latest(self, rows: Sequence[Row]) -> list[Row]:
         """The same jobs, as they are after an action."""
-        board = self.board
-        board.watched += {row.site for row in rows if not row.id} - set(board.watched)
-        board.load(row.id for row in rows if row.id)
-        board.refresh()
-        return [board.rows.get(row.key, row) for row in rows]
+        view = self.view
+        view.watched += {row.site for row in rows if not row.id} - set(view.watched)
+        view.load(row.id for row in rows if row.id)
+        view.refresh()
+        return [view.rows.get(row.key, row) for row in rows]
 
     def tell_ages(self, rows: Sequence[Row] | None = None) -> None:
         """How old the word is on each site elsewhere, or on just those where `rows` are live."""
         wanted = {row.site for row in rows or () if row.state in LIVE}
-        for status in self.board.sites:
+        for status in self.view.sites:
             if rows is None or status.site in wanted:
                 age = status.seen and short_duration(time.time() - status.seen)
                 known = f"as of {age} ago" if age else "not polled yet"

@@ -17,8 +17,8 @@ def hold_or_release(call: Call, *, hold: bool) -> int:
     sites = call.sites() if call.remotes or call.args.backend else None
     if sites is None and (hold or call.context.draining):
         return _drain(call, hold)
-    call.board.refresh()
-    rows = [row for row in call.board.order.waiting if sites is None or row.site in sites]
+    call.view.refresh()
+    rows = [row for row in call.view.order.waiting if sites is None or row.site in sites]
     rows = [row for row in rows if (row.state == "queued" if hold else row.holder == "user")]
     if not rows:
         say("No job is queued there." if hold else "No job is held by you.")

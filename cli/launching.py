@@ -47,7 +47,9 @@ def carry_out(call: Call, request: Request) -> int:
     if args.wait or args.follow:
         from jobterm.cli.watching import stay_with
 
-        code = stay_with(call, call.rows([*launched.ids, *launched.twin_ids]), follow=args.follow)
+        code = stay_with(
+            call, call.rows([*launched.ids, *launched.duplicate_ids]), follow=args.follow
+        )
     if args.json:
         from jobterm.cli.job_json import print_jobs
 

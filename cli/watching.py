@@ -28,7 +28,7 @@ def stay_with(
     told: dict[str, object] = {}
     try:
         with LiveLines() as live:
-            for rows in watch(call.board, rows, timeout):  # noqa: B020 (each is the newer list)
+            for rows in watch(call.view, rows, timeout):  # noqa: B020 (each is the newer list)
                 if streams:
                     streams.print_news(rows)
                     _tell_waits(rows, told)
@@ -58,7 +58,7 @@ def _problems(call: Call, rows: Sequence[Row]) -> set[str]:
     """Why no news comes from where the jobs are."""
     return {
         status.problem
-        for status in call.board.sites
+        for status in call.view.sites
         if status.problem
         and any(status.site == row.site or status.site.remote in row.hosts for row in rows)
     }

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from jobterm.core.job import Job
-from jobterm.core.resolve import lasting_path
+from jobterm.core.resolve import persistent_path
 from jobterm.core.spec import Condition
 from jobterm.core.units import short_moment
 
@@ -12,7 +12,7 @@ def condition_path(job: Job, condition: Condition) -> str:
     """The batch's paths start from the queue file's folder, and a step's from its `cwd`."""
     if condition in job.batch_wait_for:
         job = job._replace(spec=job.spec._replace(cwd=""))
-    return lasting_path(job, condition.log or condition.file)
+    return persistent_path(job, condition.log or condition.file)
 
 
 def waiting_for(

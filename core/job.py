@@ -61,7 +61,7 @@ class Attempt(NamedTuple):
     token: str = ""  # unique: marks the attempt's processes and its entry in a scheduler
     fresh: bool = False  # runs without `resume_args`
     automatic: Literal["", "retry", "auto_resume"] = ""
-    offered: bool = False  # its backend may have it, whatever the answer was
+    submit_attempted: bool = False  # its backend may have it, whatever the answer was
     scheduler_id: str = ""
     handle: Mapping[str, str] = EMPTY  # what else its backend needs to find it again
     host: str = ""
@@ -89,7 +89,7 @@ class Place(NamedTuple):
 
     base: str = ""  # what a relative `cwd` starts from
     project: str = ""
-    source_dir: str = ""  # the lasting project folder on the job's machine
+    source_dir: str = ""  # the persistent project folder on the job's machine
     frozen: str = ""  # the copy that the job runs in, if any
     fingerprint: str = ""
     frozen_folders: tuple[
@@ -128,7 +128,7 @@ class Job(NamedTuple):
     machine: str = ""  # the id of the machine that queued it
     machine_name: str = ""
     created: float = 0.0
-    rank: float = 0.0
+    queue_order: float = 0.0
     batch: str = ""
     batch_id: int = 0  # the id of the batch's first job
     file: str = ""
@@ -140,7 +140,9 @@ class Job(NamedTuple):
     after_steps: tuple[int, ...] = ()
     after_ids: tuple[int, ...] = ()
     behind_ids: tuple[int, ...] = ()  # must have ended, no matter how
-    twin_ids: tuple[int, ...] = ()  # on a batch's first job: live jobs that its launch left out
+    duplicate_ids: tuple[
+        int, ...
+    ] = ()  # on a batch's first job: live jobs that its launch left out
     batch_wait_for: tuple[Condition, ...] = ()
     identity: str = ""  # equal for duplicates
     visible_gpus: tuple[int, ...] | None = None  # the launcher's CUDA_VISIBLE_DEVICES

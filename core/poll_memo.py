@@ -7,7 +7,7 @@ Answer = TypeVar("Answer")
 Arguments = TypeVarTuple("Arguments")
 
 
-class Recall:
+class PollMemo:
     """It holds the answers of two rounds, so it stays as small as the queue."""
 
     def __init__(self) -> None:

@@ -68,7 +68,7 @@ def _catch_up(job: Job, seen: Observation, now: float) -> Job:
             number=past.number + 1,
             token=past.token,
             automatic="auto_resume" if end.cause else "retry",
-            offered=True,
+            submit_attempted=True,
             scheduler_id=past.scheduler_id,
             handle=past.handle,
             stop=past.stop,

@@ -33,15 +33,15 @@ def expand_home(path: str, home: str) -> str:
     return home + path[1:] if path == "~" or path.startswith("~/") else path
 
 
-def work_dir(job: Job, *, lasting: bool = False) -> str:
-    """Where the command runs; with `lasting`, that folder's twin outside the frozen copy."""
+def work_dir(job: Job, *, persistent: bool = False) -> str:
+    """Where the command runs; with `persistent`, that folder's twin outside the frozen copy."""
     place = job.place
     cwd = expand_home(filled(job, job.spec.cwd), place.home)
     if job.spec.remote_dir:
         return os.path.normpath(os.path.join(place.source_dir, cwd))
     folder = os.path.normpath(os.path.join(place.base, cwd))
     if place.frozen and is_inside(folder, place.project) and not is_inside(folder, place.root):
-        top = place.source_dir if lasting else place.frozen
+        top = place.source_dir if persistent else place.frozen
         return os.path.normpath(top + "/" + folder[len(place.project) :])
     return folder
 
@@ -50,10 +50,10 @@ def is_inside(path: str, folder: str) -> bool:
     return bool(folder) and (path + "/").startswith(folder.rstrip("/") + "/")
 
 
-def lasting_path(job: Job, template: str, attempt: int = 0, rank: int = 0) -> str:
+def persistent_path(job: Job, template: str, attempt: int = 0, rank: int = 0) -> str:
     """A path from a job key, where it outlives the frozen copy."""
     path = expand_home(filled(job, template, attempt, rank), job.place.home)
-    return os.path.normpath(os.path.join(work_dir(job, lasting=True), path))
+    return os.path.normpath(os.path.join(work_dir(job, persistent=True), path))
 
 
 def attempt_dir(job: Job, number: int = 0) -> str:
@@ -75,7 +75,7 @@ def log_path(job: Job, number: int = 0, rank: int = 0) -> str:
     folder = f"/rank-{rank}" if job.spec.node_count > 1 and not job.spec.script else ""
     if not job.spec.log or (folder and "{host_addr" in job.spec.log):
         return f"{attempt_dir(job, number)}{folder}/log"
-    path = lasting_path(job, job.spec.log, number, rank)
+    path = persistent_path(job, job.spec.log, number, rank)
     path += f".rank{rank}" if rank and not names_its_rank(job.spec.log) else ""
     replaced = any(later.number > number and later.started for later in job.attempts)
     return f"{path}.{number}" if replaced and "{attempt" not in job.spec.log else path
@@ -89,7 +89,7 @@ def is_discarded(job: Job) -> bool:
     if not (attempt.started and attempt.ended):
         return False
     if job.state == "done":
-        kept = [lasting_path(job, path) for path in (spec.creates, *spec.outputs) if path]
+        kept = [persistent_path(job, path) for path in (spec.creates, *spec.outputs) if path]
     else:
         kept = [] if job.state == "cancelled" else [log_path(job)]
     is_short = 0 <= attempt.ended - attempt.started < spec.discard_under

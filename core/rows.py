@@ -24,7 +24,7 @@ class Row(NamedTuple):
     remote: str
     backend: str
     scheduler_id: str
-    offered: bool
+    submit_attempted: bool
     machine: str
     machine_name: str
     host: str
@@ -49,14 +49,14 @@ class Row(NamedTuple):
     identity: str
     notify: bool
     # What the plan reads.
-    rank: float
+    queue_order: float
     in_sequence: bool
     stop_on_failure: bool
     after_steps: Sequence[int]
     after_ids: Sequence[int]
     behind_ids: Sequence[int]
     needs: Sequence[str]
-    gates: Sequence[str]  # one name for each `wait_for` that must have held
+    conditions: Sequence[str]  # one name for each `wait_for` that must have held
     max_parallel: int | None
     lock: str
     gpus: int
@@ -106,7 +106,7 @@ class Row(NamedTuple):
 _REASON = Row._fields.index("reason")
 
 
-def gates_of(job: Job) -> dict[str, tuple[Condition, ...]]:
+def condition_sets(job: Job) -> dict[str, tuple[Condition, ...]]:
     """The job's `wait_for` lists, named so that jobs which share one open together."""
     return {
         f"gate-{zlib.crc32(ascii(conditions).encode()):08x}": conditions
@@ -131,7 +131,7 @@ def row_of(job: Job) -> Row:
         remote=job.remote,
         backend=job.backend,
         scheduler_id=attempt.scheduler_id,
-        offered=attempt.offered,
+        submit_attempted=attempt.submit_attempted,
         machine=job.machine,
         machine_name=job.machine_name,
         host=attempt.host,
@@ -155,14 +155,14 @@ def row_of(job: Job) -> Row:
         stale_metrics=job.stale_metrics,
         identity=job.identity,
         notify=bool(spec.notify),
-        rank=job.rank,
+        queue_order=job.queue_order,
         in_sequence=job.in_sequence,
         stop_on_failure=job.stop_on_failure,
         after_steps=job.after_steps,
         after_ids=job.after_ids,
         behind_ids=job.behind_ids,
         needs=job.needs,
-        gates=tuple(gates_of(job)),
+        conditions=tuple(condition_sets(job)),
         max_parallel=spec.max_parallel,
         lock=spec.lock,
         gpus=spec.gpu_count,
@@ -178,6 +178,6 @@ def row_of(job: Job) -> Row:
     )
 
 
-def gate_key(row: Row, gate: str) -> str:
+def condition_key(row: Row, gate: str) -> str:
     """Name one `wait_for` of one batch."""
     return f"{row.batch_id} {gate}"

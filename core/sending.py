@@ -10,7 +10,7 @@ _MOVED = [name for name in Destination._fields if name in Job._fields]
 
 
 def is_with_scheduler(job: Job | Row) -> bool:
-    offered = job.attempt.offered if isinstance(job, Job) else job.offered
+    offered = job.attempt.submit_attempted if isinstance(job, Job) else job.submit_attempted
     return job.site.scheduled and offered and job.holder != "dependency"
 
 
@@ -62,7 +62,7 @@ def followers(leaving: Sequence[Row], rows: Iterable[Row]) -> list[Row]:
 
 def _waiting_for(leaving: Sequence[Row], rest: Sequence[Row]) -> list[Row]:
     ids = {row.id for row in leaving}
-    by_rank = sorted(leaving, key=lambda row: row.rank, reverse=True)
+    by_rank = sorted(leaving, key=lambda row: row.queue_order, reverse=True)
     steps = {(row.batch_id, row.step): row for row in by_rank}.values()  # the first of each
     return [
         row
@@ -77,6 +77,6 @@ def _comes_after(row: Row, other: Row) -> bool:
         return False
     return (
         other.step in row.after_steps
-        or (row.in_sequence and other.rank < row.rank)
+        or (row.in_sequence and other.queue_order < row.queue_order)
         or (row.stop_on_failure and other.step < row.step)
     )

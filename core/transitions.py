@@ -25,7 +25,7 @@ def earlier_tokens(token: str) -> list[str]:
 def start(job: Job, gpu_ids: tuple[int, ...], now: float, clock: float) -> Job:
     if job.state != "queued":
         return job
-    started = job.with_attempt(offered=True, gpu_ids=gpu_ids, started=now, clock=clock)
+    started = job.with_attempt(submit_attempted=True, gpu_ids=gpu_ids, started=now, clock=clock)
     return started._replace(state="running", reason="")
 
 
@@ -33,7 +33,7 @@ def unstart(job: Job, token: str) -> Job:
     """For an attempt whose script was never written, and so cannot have run."""
     if job.state != "running" or job.attempt.token != token or job.attempt.stop:
         return job
-    back = job.with_attempt(offered=False, gpu_ids=(), started=None, clock=None, handle={})
+    back = job.with_attempt(submit_attempted=False, gpu_ids=(), started=None, clock=None, handle={})
     return back._replace(state="queued")
 
 
@@ -48,7 +48,7 @@ def cancel(job: Job, now: float, signal: str = "TERM") -> Job:
     """A job that a backend may hold only gets the intent; the backend's word ends it."""
     if job.state not in LIVE:
         return job
-    if job.state in WAITING and (not job.attempt.offered or job.holder == "dependency"):
+    if job.state in WAITING and (not job.attempt.submit_attempted or job.holder == "dependency"):
         return end_unstarted(job, "cancelled", "cancelled by you before it started", now)
     return job.with_attempt(stop="cancel", stop_signal=signal)._replace(reason="being cancelled")
 

@@ -8,11 +8,11 @@ from jobterm.backends.transport.files import existing
 from jobterm.core.conditions import condition_path, waiting_for
 from jobterm.core.job import Job
 from jobterm.core.logs.patterns import timed_pattern, too_slow
-from jobterm.core.logs.summary import TAIL_BYTES, Digest, feed, has_finished
+from jobterm.core.logs.summary import TAIL_BYTES, LogSummary, feed, has_finished
 from jobterm.core.logs.text import plain
 from jobterm.core.machine import Machine
 from jobterm.core.policy.gpus import outside_use
-from jobterm.core.rows import Row, gates_of
+from jobterm.core.rows import Row, condition_sets
 from jobterm.core.spans import Chunk, Span
 from jobterm.core.spec import Condition
 from jobterm.core.units import short_duration
@@ -25,12 +25,12 @@ _CLOCK_SLACK = 2.0
 Verdict = tuple[bool, str]  # whether it holds, and a note on how near it is
 
 
-class Gate:
+class ConditionWatch:
     def __init__(self, context: Context, job: Job, name: str) -> None:
         self.job, self.name = job, name
         self.checked: float | None = None
         self._context = context
-        self._conditions = gates_of(job)[name]
+        self._conditions = condition_sets(job)[name]
         self._logs = {each: _LogWatch(job, each) for each in self._conditions if each.log}
         self._awaited: set[int] = set()
         self.text = waiting_for(self._conditions, time.time())
@@ -84,23 +84,23 @@ class _LogWatch:
 
     def __init__(self, job: Job, condition: Condition) -> None:
         self._condition, self._path = condition, condition_path(job, condition)
-        self._digest = Digest()
+        self._summary = LogSummary()
         self._searched = 0
         self._unfinished = b""  # the start of the line that the log's end is in
 
     def verdict(self, read: Callable[[Sequence[Span]], list[Chunk | None]]) -> Verdict:
         pattern, now = self._condition.matches, time.time()
-        spans = [Span(self._path, self._digest.offset, TAIL_BYTES, tail=True)]
+        spans = [Span(self._path, self._summary.offset, TAIL_BYTES, tail=True)]
         if pattern:
             spans.append(Span(self._path, self._searched, _STRIDE))
         tail, *strides = read(spans)
         if tail is None:
             return self._condition.if_missing == "start", "it is not there yet"
-        first, unbroken = self._digest.offset == 0, tail.start == self._digest.offset
+        first, unbroken = self._summary.offset == 0, tail.start == self._summary.offset
         written = min(now, tail.modified) if first else now
-        digest = self._digest = feed(self._digest, tail.data, tail.start, now=written)
+        summary = self._summary = feed(self._summary, tail.data, tail.start, now=written)
         if not pattern:
-            return has_finished(digest, now), _progress(digest)
+            return has_finished(summary, now), _progress(summary)
         stride = strides[0]
         if stride:
             whole = max(stride.data.rfind(b"\n"), stride.data.rfind(b"\r")) + 1
@@ -110,7 +110,7 @@ class _LogWatch:
         self._unfinished = news.rpartition(b"\n")[2][-_LONGEST_LINE:]
         texts = [stride.data if stride else b"", news]
         found = any(_matches(pattern, text) for text in texts)
-        return found, too_slow(pattern) if timed_pattern(pattern).dropped else _progress(digest)
+        return found, too_slow(pattern) if timed_pattern(pattern).dropped else _progress(summary)
 
 
 def _matches(pattern: str, data: bytes) -> bool:
@@ -119,6 +119,6 @@ def _matches(pattern: str, data: bytes) -> bool:
     return any(search(plain(line)) for line in lines)
 
 
-def _progress(digest: Digest) -> str:
-    left = f", {short_duration(digest.remaining)} left" if digest.remaining else ""
-    return f"at {digest.position}{left}" if digest.position else ""
+def _progress(summary: LogSummary) -> str:
+    left = f", {short_duration(summary.remaining)} left" if summary.remaining else ""
+    return f"at {summary.position}{left}" if summary.position else ""

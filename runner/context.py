@@ -9,7 +9,7 @@ from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from jobterm.backends.base import Backend, Venue
+from jobterm.backends.base import Backend, BackendContext
 from jobterm.backends.direct.host import machine_id
 from jobterm.backends.registry import open_backend
 from jobterm.backends.transport.base import Prompter, Result, Transport
@@ -17,7 +17,7 @@ from jobterm.backends.transport.connect import open_transport
 from jobterm.core.config import Config, config_from, config_path, config_text, state_dir
 from jobterm.core.errors import BadInput
 from jobterm.core.job import Job, Site
-from jobterm.core.poll_memo import Recall
+from jobterm.core.poll_memo import PollMemo
 from jobterm.core.store import disk
 from jobterm.core.store.cache import Cache, file_name
 from jobterm.core.store.rowcache import signature
@@ -55,12 +55,12 @@ class Context:
         self.machine_id = machine_id()
         self.machine_dir = self.store.layout.machine_dir(self.machine_id)
         self.saved_others: dict[Site, object] = {}
-        self.polled_rows: defaultdict[Site, Recall] = defaultdict(Recall)
+        self.polled_rows: defaultdict[Site, PollMemo] = defaultdict(PollMemo)
         self.known_table: Table | None = None  # a front's own, to save each action a full read
         self._transports: dict[str, Transport] = {}
         self._backends: dict[Site, Backend] = {}
         self._retired: list[Backend | Transport] = []  # another thread may still be using one
-        self._parsed, self._parsed_since = Recall(), time.monotonic()
+        self._parsed, self._parsed_since = PollMemo(), time.monotonic()
         self._lock = RLock()
 
     @cached_property
@@ -123,8 +123,8 @@ class Context:
         with self._lock:
             if site not in self._backends:
                 own = self.transport(site.remote)
-                venue = Venue(site, own, self.config, self.store.home, self.transport)
-                self._backends[site] = open_backend(venue)
+                context = BackendContext(site, own, self.config, self.store.home, self.transport)
+                self._backends[site] = open_backend(context)
             return self._backends[site]
 
     def jobs(self, ids: Iterable[int]) -> list[Job]:

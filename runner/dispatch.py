@@ -13,11 +13,11 @@ from jobterm.core.rows import Row
 from jobterm.core.store.store import DamagedJob, NoSuchJob
 from jobterm.core.store.table import Table
 from jobterm.runner.context import Context
-from jobterm.runner.housekeeping import Chores
+from jobterm.runner.housekeeping import Housekeeping
 from jobterm.runner.local import LocalJobs
 from jobterm.runner.unrecorded import running_unreadable
-from jobterm.runner.wait_for import Gates
-from jobterm.runner.wakeup import Alarm
+from jobterm.runner.wait_for import ConditionWatches
+from jobterm.runner.wakeup import Wakeup
 from jobterm.runner.watchers import Watchers
 
 _TICK = 1.0  # also how soon a change made on another machine is noticed
@@ -29,14 +29,14 @@ class _Overtaken(Exception):
 
 
 class Runner:
-    def __init__(self, context: Context, alarm: Alarm) -> None:
+    def __init__(self, context: Context, wakeup: Wakeup) -> None:
         self._context = context
         self._table = Table(context.store)
         self._order = Order({})
-        self._chores = Chores(context, self._table, alarm)
-        self._local = LocalJobs(context, self._chores.record_code)
-        self._gates = Gates(context)
-        self._watchers = Watchers(context, self._gates, alarm)
+        self._housekeeping = Housekeeping(context, self._table, wakeup)
+        self._local = LocalJobs(context, self._housekeeping.record_code)
+        self._watches = ConditionWatches(context)
+        self._watchers = Watchers(context, self._watches, wakeup)
         self._unreadable: dict[int, Row] = {}  # running, so they keep what they hold
         self._planned_on: object = None  # the outside world, as the last plan saw it
         self._changed = True
@@ -46,7 +46,7 @@ class Runner:
     @property
     def is_quiet(self) -> bool:
         """Whether it can start over without cutting anything short."""
-        return self._chores.is_quiet
+        return self._housekeeping.is_quiet
 
     @property
     def has_damaged_jobs(self) -> bool:
@@ -54,7 +54,7 @@ class Runner:
 
     def becomes_quiet(self) -> bool:
         """Like `is_quiet`, but it waits a moment for chores that are short."""
-        self._chores.finish_short_ones()
+        self._housekeeping.finish_short_ones()
         return self.is_quiet
 
     def use_config(self, config: Config) -> None:
@@ -77,13 +77,17 @@ class Runner:
         self._watchers.follow(self._order)
         busy = self._local.jobs or self._waits_outside or self._watchers.busy
         busy = busy or bool(self._unreadable and self._order.waiting)
-        self._chores.do(self._order, urgent=not busy)
+        self._housekeeping.do(self._order, urgent=not busy)
         if self._table.is_stale():
             return 0.0
-        return min(_TICK, self._local.next_check()) if busy or not self._chores.is_quiet else None
+        return (
+            min(_TICK, self._local.next_check())
+            if busy or not self._housekeeping.is_quiet
+            else None
+        )
 
     def _catch_up(self) -> None:
-        changed = self._table.refresh() | self._chores.recheck_damaged()
+        changed = self._table.refresh() | self._housekeeping.recheck_damaged()
         if unsaved := self._local.unsaved:  # a file that was changed by hand is in no journal
             self._table.load(unsaved)
             changed, self._local.unsaved = changed | unsaved, set()
@@ -102,34 +106,34 @@ class Runner:
             self._order = Order(rows, self._table.damaged, self._order)
             self._survey_queue()
         machine = self._local.machine(look=self._wants_gpus, changed=self._changed)
-        opened = self._gates.check("", machine, self._order.active)
+        opened = self._watches.check("", machine, self._order.active)
         outside = (self._local.occupancy, self._watchers.version(), self._draining)
         if not (self._changed or opened or outside != self._planned_on):
             return False
         self._changed, self._planned_on = False, outside
         machines = {"": machine, **self._watchers.machines()}
-        with self._gates.collecting():
-            facts = Facts(context.machine_id, machines, self._gates.closed, self._draining)
+        with self._watches.collecting():
+            facts = Facts(context.machine_id, machines, self._watches.closed, self._draining)
             starts = plan(self._order, facts, explain=False).starts
         if starts and not context.store.spare_room.refill():
             self._changed = True  # the last of a full disk would only fail them, one after another
             return False
         if starts:
             self._start(starts)
-        return bool(starts) or self._gates.has_unchecked("")
+        return bool(starts) or self._watches.has_unchecked("")
 
     def _survey_queue(self) -> None:
         """Jobs that wait only for the user, or for this machine's own jobs, need no polling."""
         order, own = self._order, self._context.machine_id
         self._waits_outside = self._wants_gpus = False
-        for row in (twins[0] for twins in order.twins):
+        for row in (alike[0] for alike in order.alike):
             if row.state != "queued" or row.machine != own or row.id in order.stuck:
                 continue
             if missing_features(row.needs):
                 continue
             ahead = order.predecessors(row)
             if not ahead and not row.site.scheduled:
-                self._wants_gpus |= row.site == HERE and bool(row.gpus or row.gates)
+                self._wants_gpus |= row.site == HERE and bool(row.gpus or row.conditions)
                 self._waits_outside |= not self._draining
             self._waits_outside |= any(other.machine != own for other in ahead)
 

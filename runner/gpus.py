@@ -3,17 +3,17 @@
 import time
 from collections.abc import Sequence
 
-from jobterm.backends.base import Offer
+from jobterm.backends.base import Capacity
 from jobterm.backends.direct.host import bare_machine
 from jobterm.core.job import HERE, Site
 from jobterm.core.machine import Machine
 from jobterm.runner.context import Context
 from jobterm.runner.sites.status import read_status, save_status, with_machine
 
-__all__ = ["Offer", "capacity", "look_here", "this_machine"]
+__all__ = ["Capacity", "capacity", "look_here", "this_machine"]
 
 
-def capacity(context: Context, site: Site) -> Machine | Sequence[Offer]:
+def capacity(context: Context, site: Site) -> Machine | Sequence[Capacity]:
     return look_here(context) if site == HERE else context.backend(site).capacity()
 
 

@@ -12,7 +12,7 @@ from jobterm.core.job import Job
 from jobterm.core.policy.order import Order
 from jobterm.core.store.table import Table
 from jobterm.runner.context import Context
-from jobterm.runner.wakeup import Alarm
+from jobterm.runner.wakeup import Wakeup
 
 if TYPE_CHECKING:
     from concurrent.futures import Future, ThreadPoolExecutor
@@ -24,9 +24,9 @@ _EVERY = 0.9
 _CODE_SEEN_LASTS = 2.0
 
 
-class Chores:
-    def __init__(self, context: Context, table: Table, alarm: Alarm) -> None:
-        self._context, self._table, self._alarm = context, table, alarm
+class Housekeeping:
+    def __init__(self, context: Context, table: Table, wakeup: Wakeup) -> None:
+        self._context, self._table, self._wakeup = context, table, wakeup
         self._worker: ThreadPoolExecutor | None = None
         self._notifier: Notifier | None = None
         self._pending: list[Future[None]] = []
@@ -53,7 +53,7 @@ class Chores:
         if any(row.notify for row in table.rows.values()):
             from jobterm.runner.notify import Notifier, claim_notices
 
-            self._notifier = self._notifier or Notifier(self._context, self._alarm.ring)
+            self._notifier = self._notifier or Notifier(self._context, self._wakeup.ring)
             claimed = []
             try:
                 for notice in claim_notices(self._context, table.rows, order):
@@ -103,5 +103,5 @@ class Chores:
 
         self._worker = self._worker or ThreadPoolExecutor(1, "chores")
         future = self._worker.submit(work)
-        future.add_done_callback(lambda _: self._alarm.ring())
+        future.add_done_callback(lambda _: self._wakeup.ring())
         self._pending.append(future)

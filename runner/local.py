@@ -21,7 +21,7 @@ from jobterm.core.store.table import Table
 from jobterm.runner import gpus
 from jobterm.runner.client import is_installed, runner_command, settings
 from jobterm.runner.context import Context
-from jobterm.runner.log_tracker import Readings
+from jobterm.runner.log_tracker import LogTracker
 from jobterm.runner.sites.environments import with_environments
 from jobterm.runner.sites.record import record
 
@@ -42,7 +42,7 @@ class LocalJobs:
         self.unsaved: set[int] = set()  # ended, with a file that could not take the news
         self.occupancy: object = None
         self._context, self._backend, self._on_start = context, backend, on_start
-        self._readings = Readings(context, HERE)
+        self._tracker = LogTracker(context, HERE)
         self._machine = bare_machine(context.config.local)
         self._looked = self._remembered = float("-inf")
         self._read = time.monotonic()
@@ -111,7 +111,7 @@ class LocalJobs:
 
     def _record(self, jobs: Sequence[Job], seen: Mapping[int, Observation]) -> bool:
         ended = {job.id: job for job in jobs if seen[job.id].state in ENDED}
-        changed = record(self._context, list(ended.values()), seen, self._readings)
+        changed = record(self._context, list(ended.values()), seen, self._tracker)
         for job in changed:
             number = ended[job.id].attempt.number
             attempts = tuple(each for each in job.attempts if each.number <= number)
@@ -155,8 +155,8 @@ class LocalJobs:
         if time.monotonic() - self._read > _READ_EVERY:
             self._read = time.monotonic()
             rows = [row_of(job) for job in self.jobs.values()]
-            self._readings.take(rows, self._backend.read_log(self._readings.spans(rows)))
-            self._readings.save()
+            self._tracker.take(rows, self._backend.read_log(self._tracker.spans(rows)))
+            self._tracker.save()
 
 
 def _next_limit(job: Job) -> float | None:

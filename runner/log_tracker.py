@@ -8,7 +8,7 @@ from jobterm.core.job import HERE, Site
 from jobterm.core.logs.summary import (
     MAX_FEED,
     TAIL_BYTES,
-    Digest,
+    LogSummary,
     Patterns,
     feed,
     from_json,
@@ -67,17 +67,17 @@ def is_left_over(row: Row, path: str, chunk: Chunk) -> bool:
     return row.site == HERE and row.state == "running" and age > _FILE_TIME_STEP
 
 
-class Readings:
+class LogTracker:
     def __init__(self, context: Context, site: Site) -> None:
         self.reasons: dict[str, str] = {}  # by row key, for the failures of the last `read`
         self._context, self._site = context, site
         self._cache, self._key = context.cache, site_key(context, site)
-        self._digests: dict[str, Digest] = {}
+        self._summaries: dict[str, LogSummary] = {}
         self._read: set[str] = set()
         self._changed = False
         try:
             saved = self._cache.get("digests", self._key) or {}
-            self._digests = {name: from_json(data) for name, data in saved.items()}
+            self._summaries = {name: from_json(data) for name, data in saved.items()}
         except (TypeError, ValueError, LookupError, AttributeError):
             self._cache.drop("digests", self._key)
 
@@ -99,7 +99,7 @@ class Readings:
     def spans(self, rows: Sequence[Row], ending: Collection[str] = ()) -> list[Span]:
         limits = {False: span_limit(len(rows)), True: span_limit(len(ending), MAX_FEED)}
         return [
-            Span(path, self._digest(row, path).offset, limits[row.key in ending], tail=True)
+            Span(path, self._summary(row, path).offset, limits[row.key in ending], tail=True)
             for row in rows
             for path in logs_of(row)
         ]
@@ -108,7 +108,7 @@ class Readings:
         """Fold in the answers to `spans`. Returns whether anything was new."""
         now, news = time.time(), False
         for (row, path), chunk in zip(_each_log(rows), chunks, strict=False):
-            before = self._digest(row, path)
+            before = self._summary(row, path)
             self._read.add(_name(row, path))
             if chunk is None or not (chunk.data or chunk.start < before.offset):
                 continue
@@ -116,7 +116,7 @@ class Readings:
                 continue
             # A remote's clock may differ from this one; a local file's time is exact.
             written = now if row.remote else min(now, chunk.modified)
-            after = self._digests[_name(row, path)] = feed(
+            after = self._summaries[_name(row, path)] = feed(
                 before,
                 chunk.data,
                 chunk.start,
@@ -131,26 +131,26 @@ class Readings:
             news = self._changed = True
         return news
 
-    def of(self, row: Row) -> Digest:
+    def of(self, row: Row) -> LogSummary:
         """Progress comes from the first of its logs that shows any, and metrics from them all."""
-        digests = [self._digest(row, path) for path in logs_of(row)] or [Digest()]
-        if len(digests) == 1:
-            return digests[0]
-        lead = next((each for each in digests if each.progress is not None), digests[0])
-        newest = max(digests, key=lambda each: each.changed_at or 0)
-        metrics = {name: value for each in digests[::-1] for name, value in each.metrics.items()}
+        summaries = [self._summary(row, path) for path in logs_of(row)] or [LogSummary()]
+        if len(summaries) == 1:
+            return summaries[0]
+        lead = next((each for each in summaries if each.progress is not None), summaries[0])
+        newest = max(summaries, key=lambda each: each.changed_at or 0)
+        metrics = {name: value for each in summaries[::-1] for name, value in each.metrics.items()}
         return lead._replace(
             metrics=metrics,
-            stale=[name for each in digests for name in each.stale],
-            skipped=any(each.skipped for each in digests),
+            stale=[name for each in summaries for name in each.stale],
+            skipped=any(each.skipped for each in summaries),
             last_line=newest.last_line,
             changed_at=newest.changed_at,
         )
 
     def prune(self) -> None:
         """Drop the logs that have not been read since the last pruning."""
-        for name in self._digests.keys() - self._read:
-            del self._digests[name]
+        for name in self._summaries.keys() - self._read:
+            del self._summaries[name]
             self._changed = True
         self._read = set()
 
@@ -158,11 +158,11 @@ class Readings:
         self.prune()
         if self._changed:
             self._changed = False
-            saved = {name: to_json(digest) for name, digest in self._digests.items()}
+            saved = {name: to_json(summary) for name, summary in self._summaries.items()}
             self._cache.put("digests", self._key, saved)
 
-    def _digest(self, row: Row, path: str) -> Digest:
-        return self._digests.get(_name(row, path)) or Digest()
+    def _summary(self, row: Row, path: str) -> LogSummary:
+        return self._summaries.get(_name(row, path)) or LogSummary()
 
 
 def _each_log(rows: Sequence[Row]) -> Iterable[tuple[Row, str]]:
@@ -173,34 +173,34 @@ def _name(row: Row, path: str) -> str:
     return f"{row.key} {row.attempt} {path}"
 
 
-def final_fields(digest: Digest) -> dict[str, Any]:
+def final_fields(summary: LogSummary) -> dict[str, Any]:
     """What an ended job or its row keeps of its log. A value that may be outdated is left out."""
     return {
-        "progress": digest.progress,
+        "progress": summary.progress,
         "metrics": {
-            name: each for name, each in digest.metrics.items() if name not in digest.stale
+            name: each for name, each in summary.metrics.items() if name not in summary.stale
         },
-        "stale_metrics": tuple(digest.stale) if digest.stale or digest.skipped else None,
+        "stale_metrics": tuple(summary.stale) if summary.stale or summary.skipped else None,
     }
 
 
-def overlaid(row: Row, readings: Readings, now: float, gpu_idle_for: float = 0) -> Row:
+def overlaid(row: Row, tracker: LogTracker, now: float, gpu_idle_for: float = 0) -> Row:
     """A running job's row, with what its logs say."""
     from jobterm.core.logs.warnings import warnings
 
-    digest = readings.of(row)
-    running, remaining = row.state == "running", digest.remaining
-    if remaining is not None and running and digest.changed_at:
-        remaining = max(0.0, remaining - (now - digest.changed_at))
+    summary = tracker.of(row)
+    running, remaining = row.state == "running", summary.remaining
+    if remaining is not None and running and summary.changed_at:
+        remaining = max(0.0, remaining - (now - summary.changed_at))
     found = warnings(
-        digest, now=now, started=row.started, time_limit=row.time, gpu_idle_for=gpu_idle_for
+        summary, now=now, started=row.started, time_limit=row.time, gpu_idle_for=gpu_idle_for
     )
     return row._replace(
-        progress=digest.progress,
-        metrics=digest.metrics,
-        stale_metrics=digest.stale or None,
-        position=digest.position,
+        progress=summary.progress,
+        metrics=summary.metrics,
+        stale_metrics=summary.stale or None,
+        position=summary.position,
         remaining=remaining if running else None,
-        last_line=digest.last_line,
+        last_line=summary.last_line,
         warnings=found if running else (),
     )

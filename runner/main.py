@@ -15,7 +15,7 @@ from jobterm.core.store.rowcache import signature
 from jobterm.runner import client, problems
 from jobterm.runner.context import Context
 from jobterm.runner.dispatch import Runner
-from jobterm.runner.wakeup import Alarm
+from jobterm.runner.wakeup import Wakeup
 
 _LINGER = 0.3  # commands in a loop then share one runner
 _RETRY_AFTER = 1.0
@@ -23,8 +23,8 @@ _SAVING = 0.1
 
 
 def live(context: Context) -> int:
-    alarm = Alarm()
-    alarm.listen_to_signals()
+    wakeup = Wakeup()
+    wakeup.listen_to_signals()
     os.set_inheritable(client.LOCK_DESCRIPTOR, False)
     if not _takes_the_lock(context):
         return 0
@@ -35,7 +35,7 @@ def live(context: Context) -> int:
     installed, trouble, starting = _version(jobterm.__file__), "", True
     configured = _version(config_path())
     context.config = _config(context) or context.last_good_config() or Config()
-    runner = Runner(context, alarm)
+    runner = Runner(context, wakeup)
     try:
         while _holds_the_lock(context):
             try:
@@ -46,7 +46,7 @@ def live(context: Context) -> int:
                 if trouble:
                     problems.withdraw(context, "cycle")
                     trouble = ""
-                if pause is None and _leaves(context, runner, alarm):
+                if pause is None and _leaves(context, runner, wakeup):
                     return 0
             except NewerFormat:
                 return 0
@@ -60,7 +60,7 @@ def live(context: Context) -> int:
                     if disk.is_full(error.__cause__):
                         context.store.spare_room.give_up_one()
                     _complain(context, "cycle", trouble := str(error))
-            alarm.sleep(pause or 0)
+            wakeup.sleep(pause or 0)
             if not client.is_installed():
                 installed = ""  # an import that fails now may fail for good, so it starts over
             elif _version(jobterm.__file__) not in (installed, "") and runner.is_quiet:
@@ -138,9 +138,9 @@ def _holds_the_lock(context: Context) -> bool:
         return True
 
 
-def _leaves(context: Context, runner: Runner, alarm: Alarm) -> bool:
+def _leaves(context: Context, runner: Runner, wakeup: Wakeup) -> bool:
     """The last check is under the store's lock: a later change finds the runner's lock free."""
-    alarm.sleep(_LINGER)
+    wakeup.sleep(_LINGER)
     if not _holds_the_lock(context):
         return True
     with context.store.locked():

@@ -8,7 +8,7 @@ from contextlib import suppress
 from jobterm.runner.client import POKE
 
 
-class Alarm:
+class Wakeup:
     def __init__(self) -> None:
         self._reader, self._writer = os.pipe()
         for end in (self._reader, self._writer):

@@ -10,17 +10,19 @@ from jobterm.core.policy.order import Order
 from jobterm.runner.context import Context
 from jobterm.runner.sites.poll import poll_site
 from jobterm.runner.sites.status import SiteStatus, next_poll
-from jobterm.runner.wait_for import Gates
-from jobterm.runner.wakeup import Alarm
+from jobterm.runner.wait_for import ConditionWatches
+from jobterm.runner.wakeup import Wakeup
 
 _LEAST_PAUSE = 0.2
 _AFTER_A_CRASH = 30.0
 
 
 class Watcher:
-    def __init__(self, context: Context, site: Site, gates: Gates, alarm: Alarm) -> None:
+    def __init__(
+        self, context: Context, site: Site, watches: ConditionWatches, wakeup: Wakeup
+    ) -> None:
         self.status = SiteStatus(site)
-        self._context, self._site, self._gates, self._alarm = context, site, gates, alarm
+        self._context, self._site, self._watches, self._wakeup = context, site, watches, wakeup
         self._order = Order({})
         self._wanted, self._hurried = True, False
         self._nudge = threading.Event()
@@ -53,7 +55,7 @@ class Watcher:
             except Exception:  # one site's trouble must not end the others' watch
                 traceback.print_exc()
                 pause = _AFTER_A_CRASH
-            self._alarm.ring()
+            self._wakeup.ring()
             self._nudge.wait(max(_LEAST_PAUSE, pause))
             self._nudge.clear()
 
@@ -61,5 +63,5 @@ class Watcher:
         force, self._hurried = self._hurried, False
         status = self.status = poll_site(self._context, self._site, force=force)
         if status.machine and not status.problem:
-            self._gates.check(self._site.remote, status.machine, self._order.active)
+            self._watches.check(self._site.remote, status.machine, self._order.active)
         return next_poll(self._context, status, time.time())

@@ -10,8 +10,8 @@ from jobterm.core.policy.order import Order
 from jobterm.core.policy.plan import hosts_of
 from jobterm.core.rows import Row
 from jobterm.runner.context import Context
-from jobterm.runner.wait_for import Gates
-from jobterm.runner.wakeup import Alarm
+from jobterm.runner.wait_for import ConditionWatches
+from jobterm.runner.wakeup import Wakeup
 
 if TYPE_CHECKING:
     from jobterm.runner.watcher import Watcher
@@ -20,8 +20,8 @@ _HOST_SIGHT_LASTS = 60.0
 
 
 class Watchers:
-    def __init__(self, context: Context, gates: Gates, alarm: Alarm) -> None:
-        self._context, self._gates, self._alarm = context, gates, alarm
+    def __init__(self, context: Context, watches: ConditionWatches, wakeup: Wakeup) -> None:
+        self._context, self._watches, self._wakeup = context, watches, wakeup
         self._watchers: dict[Site, Watcher] = {}
         self._followed: Order | None = None
 
@@ -41,13 +41,13 @@ class Watchers:
             for site in wanted - self._watchers.keys():
                 from jobterm.runner.watcher import Watcher
 
-                self._watchers[site] = Watcher(self._context, site, self._gates, self._alarm)
+                self._watchers[site] = Watcher(self._context, site, self._watches, self._wakeup)
             for site, watcher in self._watchers.items():
                 watcher.update(order, wanted=site in wanted)
 
     def _sites_with_work(self, order: Order) -> set[Site]:
         own = self._context.machine_id
-        alike = (*([row] for row in order.active), *order.twins)
+        alike = (*([row] for row in order.active), *order.alike)
         rows = [row for each in alike if each[0].hosts or each[0].site != HERE for row in each]
         return {
             Site(remote, row.backend)
@@ -86,7 +86,7 @@ class Watchers:
 def _needs_watching(row: Row, order: Order) -> bool:
     if row.stopping or row.state not in ("queued", "held"):
         return True
-    if row.holder == "dependency" or not row.offered:
+    if row.holder == "dependency" or not row.submit_attempted:
         # It may be due for submitting, unless it is stuck, or held on a plain host.
         return row.id not in order.stuck and (row.site.scheduled or row.state == "queued")
     return row.holder != "user" or not row.scheduler_id

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from jobterm.actions.view.job_view import Board, in_listing_order
+from jobterm.actions.view.job_view import JobView, in_listing_order
 from jobterm.core.job import ACTIVE
 from jobterm.core.rows import Row
 from jobterm.tui.alerts import Alert, alert_for
@@ -25,27 +25,27 @@ class View(NamedTuple):
 
 
 class Composer:
-    def __init__(self, board: Board) -> None:
+    def __init__(self, job_view: JobView) -> None:
         self.scene = Scene()
         self.alerts: list[Alert] = []
-        self._board = board
+        self._job_view = job_view
         self._view = View()
         self._forecast_at = self._forecast_cost = 0.0
         self._forecast_due: float | None = None
 
     def compose(self, view: View) -> None:
-        board, scene = self._board, self.scene
-        if board.rows is not scene.rows or view != self._view or not scene.loaded:
-            scene = self._with_rows(scene, board.rows, view)
+        job_view, scene = self._job_view, self.scene
+        if job_view.rows is not scene.rows or view != self._view or not scene.loaded:
+            scene = self._with_rows(scene, job_view.rows, view)
         self._view = view
-        machines = {remote: each for remote, each in board.machines.items() if each.seen}
+        machines = {remote: each for remote, each in job_view.machines.items() if each.seen}
         self._plan_forecast(soon=machines.keys() != scene.machines.keys())
         self.scene = scene._replace(
-            name=board.machines[""].name,
+            name=job_view.machines[""].name,
             machines=machines,
-            sites=[SiteNews(s.site, s.title, s.seen, s.problem) for s in board.sites],
-            draining=board.draining,
-            problems=board.problems,
+            sites=[SiteNews(s.site, s.title, s.seen, s.problem) for s in job_view.sites],
+            draining=job_view.draining,
+            problems=job_view.problems,
             loaded=True,
         )
 
@@ -53,8 +53,8 @@ class Composer:
         began = time.monotonic()
         if self._forecast_due is None or began < self._forecast_due:
             return
-        live = self._board.order.active or self._board.order.waiting
-        ends, done_by = self._board.forecast() if live else ({}, None)
+        live = self._job_view.order.active or self._job_view.order.waiting
+        ends, done_by = self._job_view.forecast() if live else ({}, None)
         self._forecast_at, self._forecast_due = time.monotonic(), None
         self._forecast_cost = self._forecast_at - began
         self.scene = self.scene._replace(
@@ -91,8 +91,8 @@ class Composer:
 
     def _on_gpus(self) -> Mapping[tuple[str, int], Sequence[Row]]:
         found = defaultdict(list)
-        for row in self._board.order.active:
-            if not row.site.scheduled and row.machine == self._board.context.machine_id:
+        for row in self._job_view.order.active:
+            if not row.site.scheduled and row.machine == self._job_view.context.machine_id:
                 for remote in row.hosts or [row.remote]:
                     for number in row.gpu_ids:
                         found[remote, number].append(row)

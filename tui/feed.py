@@ -12,7 +12,7 @@ from jobterm.tui.scene import Scene, SiteNews
 from jobterm.tui.settings import ConfigFollower
 
 if TYPE_CHECKING:
-    from jobterm.actions.view.job_view import Board
+    from jobterm.actions.view.job_view import JobView
     from jobterm.tui.app import Console
     from jobterm.tui.composer import Composer
     from jobterm.tui.job_filter import Test
@@ -89,28 +89,30 @@ class Feed:
         self.update()
 
     def _run(self) -> None:
-        from jobterm.actions.view.job_view import Board
+        from jobterm.actions.view.job_view import JobView
         from jobterm.tui.composer import Composer
 
-        board = Board(self._console.context)
-        self._try(partial(board.load_history, _FIRST_HISTORY))
-        composer = Composer(board)
-        self._try(partial(self._look, board, composer))
+        job_view = JobView(self._console.context)
+        self._try(partial(job_view.load_history, _FIRST_HISTORY))
+        composer = Composer(job_view)
+        self._try(partial(self._look, job_view, composer))
         self._wait_for_paint()
         self._try(self._start_watches)
-        threading.Thread(target=self._watch_gpus, args=(board,), name="gpus", daemon=True).start()
+        threading.Thread(
+            target=self._watch_gpus, args=(job_view,), name="gpus", daemon=True
+        ).start()
         loaded: int | None = _FIRST_HISTORY
         config = ConfigFollower(self._console)
         while not self._stopped.is_set():
             began = monotonic()
             self._try(config.look)
             if loaded != self._history:
-                self._try(partial(board.load_history, loaded := self._history))
+                self._try(partial(job_view.load_history, loaded := self._history))
             elif loaded:
-                board.limit_history(loaded)
-            self._try(partial(self._look, board, composer))
+                job_view.limit_history(loaded)
+            self._try(partial(self._look, job_view, composer))
             self._woken.wait(min(max(_LOOK, 2 * (monotonic() - began)), _LONGEST_REST))
-            if len(board.rows) > _MANY_JOBS:  # A look is then long enough to delay a key.
+            if len(job_view.rows) > _MANY_JOBS:  # A look is then long enough to delay a key.
                 self._console.typist.wait_for_pause(_LONGEST_YIELD)
             self._woken.clear()
 
@@ -129,24 +131,24 @@ class Feed:
                 self._console.deliver(partial(self._console.complain, error))
             self._last_error = str(error)
 
-    def _look(self, board: "Board", composer: "Composer") -> None:
+    def _look(self, job_view: "JobView", composer: "Composer") -> None:
         from jobterm.tui.composer import View
 
         asked, view = self.asked, View(self._test, self.sortings)
-        board.watched = [site for watch in self._watches for site in watch.sites]
-        if board.refresh() or not self._sent or asked != self._sent.answers:
+        job_view.watched = [site for watch in self._watches for site in watch.sites]
+        if job_view.refresh() or not self._sent or asked != self._sent.answers:
             composer.compose(view)
-            board.context.known_table = board.table.copy()
-        self._send(board, composer, asked)
+            job_view.context.known_table = job_view.table.copy()
+        self._send(job_view, composer, asked)
         composer.forecast_if_due()
-        self._send(board, composer, asked)
+        self._send(job_view, composer, asked)
 
-    def _send(self, board: "Board", composer: "Composer", asked: int) -> None:
+    def _send(self, job_view: "JobView", composer: "Composer", asked: int) -> None:
         scene = composer.scene
         scene = scene._replace(
             sites=self._with_watches(scene.sites),
             answers=asked,
-            more_history=self._history is not None and len(board.table.rows) >= self._history,
+            more_history=self._history is not None and len(job_view.table.rows) >= self._history,
         )
         if not self._sent or scene.differs_from(self._sent):
             self._sent, alerts, composer.alerts = scene, composer.alerts, []
@@ -176,16 +178,16 @@ class Feed:
             for remote, backend in ({"": ""} | backends).items()
         ]
 
-    def _watch_gpus(self, board: "Board") -> None:
+    def _watch_gpus(self, job_view: "JobView") -> None:
         from jobterm.runner.client import revive
 
         revived, pause = -_REVIVE_EVERY, 0.0
         while not self._stopped.wait(pause):
             if monotonic() - revived >= _REVIVE_EVERY:
                 revived = monotonic()
-                self._try(partial(revive, board.context))
-            self._try(board.look_at_gpus)
+                self._try(partial(revive, job_view.context))
+            self._try(job_view.look_at_gpus)
             self._woken.set()
-            here = board.machines.get("")
+            here = job_view.machines.get("")
             no_driver = here and here.seen and not here.has_driver
             pause = _GPU_LOOK_WITHOUT_DRIVER if no_driver else _GPU_LOOK

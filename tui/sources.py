@@ -68,12 +68,12 @@ class Sources:
         return job_of(self._context, row)
 
     def batch(self, row: Row) -> list[Row]:
-        from jobterm.actions.view.job_view import Board
+        from jobterm.actions.view.job_view import JobView
 
-        board, ids = Board(self._context), self._context.store.batch_of(row.id)
-        board.load(ids)
-        board.refresh()
-        return [found for job_id in ids if (found := board.rows.get(str(job_id)))]
+        job_view, ids = JobView(self._context), self._context.store.batch_of(row.id)
+        job_view.load(ids)
+        job_view.refresh()
+        return [found for job_id in ids if (found := job_view.rows.get(str(job_id)))]
 
     def details(self, row: Row) -> "Details":
         from jobterm.actions.view.details import details

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from jobterm.actions.clean import folders, ledger
 from jobterm.actions.clean.ledger import ABANDONED_AFTER, Spot
 from jobterm.actions.clean.results import Results, only_there
-from jobterm.actions.clean.usage_index import Census
+from jobterm.actions.clean.usage_index import UsageIndex
 from jobterm.actions.lookup import spelled_ids
 from jobterm.core.errors import ActionFailed
 from jobterm.core.job import LIVE, Job
@@ -47,18 +47,18 @@ def plan_cleaning(
         age = USUAL_AGE if ids is None else 0.0
     # A launch leaves the ledger's care only once its jobs are stored, so that is read first.
     owned = {each.spot: ledger.is_in_progress(context, each) for each in ledger.entries(context)}
-    census = Census(context)
-    going, notes = _split_off_kept(census, _asked_for(census, ids, remote, time.time() - age))
+    index = UsageIndex(context)
+    going, notes = _split_off_kept(index, _asked_for(index, ids, remote, time.time() - age))
     made = {spot: root for job in going for spot, root in folders.spots_of(job).items()}
     spots = [spot for spot, root in made.items() if folders.is_own(context, spot, root)]
     outside = sorted({os.path.dirname(spot.path) for spot in made.keys() - set(spots)})
     notes += [f"{path} is not jobterm's own folder, so what is in it stays" for path in outside]
-    if census.damaged:
-        notes.append(f"job {census.damaged[0]} cannot be read, so every copy of the code stays")
+    if index.damaged:
+        notes.append(f"job {index.damaged[0]} cannot be read, so every copy of the code stays")
     elif ids is None:
-        spots += _leftovers(context, remote, age, owned, census.in_use())
-    spots = _unused(census, spots, {job.id for job in going})
-    results = only_there(context, spots, census.jobs)
+        spots += _leftovers(context, remote, age, owned, index.in_use())
+    spots = _unused(index, spots, {job.id for job in going})
+    results = only_there(context, spots, index.jobs)
     if results and not force:
         holding = [job for job in going if not results.keys().isdisjoint(folders.spots_of(job))]
         if ids is None:  # a batch goes whole
@@ -66,9 +66,9 @@ def plan_cleaning(
             holding = [job for job in going if job.batch_id in batches]
         kept = {job.id for job in holding}
         going = [job for job in going if job.id not in kept]
-        spots = _unused(census, [s for s in spots if s not in results], {job.id for job in going})
+        spots = _unused(index, [s for s in spots if s not in results], {job.id for job in going})
         notes += _advice(holding)
-    if remote == "" and ids is None and (others := {job.remote for job in census.jobs} - {""}):
+    if remote == "" and ids is None and (others := {job.remote for job in index.jobs} - {""}):
         notes.append(f"jobs on {', '.join(sorted(others))} are cleaned with --remote NAME")
     return Plan([job.id for job in going], _measured(context, spots), notes, results, force)
 
@@ -88,23 +88,23 @@ def _advice(holding: Sequence[Job]) -> list[str]:
 
 
 def _asked_for(
-    census: Census, ids: Collection[int] | None, remote: str, ended_before: float
+    index: UsageIndex, ids: Collection[int] | None, remote: str, ended_before: float
 ) -> list[Job]:
-    recent = [job for job in census.jobs if (job.attempt.ended or job.created) > ended_before]
+    recent = [job for job in index.jobs if (job.attempt.ended or job.created) > ended_before]
     if ids is not None:
         wanted = set(ids) - {job.id for job in recent if job.state not in LIVE}
-        return [job for job in census.jobs if job.id in wanted]
+        return [job for job in index.jobs if job.id in wanted]
     # A batch goes whole, so that what is left of it can be resumed.
     recent_batches = {job.batch_id for job in recent}
-    ended = (job for job in census.jobs if job.remote == remote and job.state not in LIVE)
+    ended = (job for job in index.jobs if job.remote == remote and job.state not in LIVE)
     return [job for job in ended if job.batch_id not in recent_batches]
 
 
-def _split_off_kept(census: Census, asked: Sequence[Job]) -> tuple[list[Job], list[str]]:
+def _split_off_kept(index: UsageIndex, asked: Sequence[Job]) -> tuple[list[Job], list[str]]:
     """The jobs that may go, and a note for each reason to keep the others."""
     by_reason: dict[str, list[Job]] = {}
     for job in asked:
-        by_reason.setdefault(census.why_kept(job), []).append(job)
+        by_reason.setdefault(index.why_kept(job), []).append(job)
     going = by_reason.pop("", [])
     notes = [f"kept {spelled_ids(j.id for j in jobs)}: {why}" for why, jobs in by_reason.items()]
     return going, notes
@@ -129,13 +129,13 @@ def _leftovers(
     return [spot for spot in found if not spot.path.endswith(folders.SIDE_FILES)]
 
 
-def _unused(census: Census, spots: Sequence[Spot], going: Collection[int] = ()) -> list[Spot]:
+def _unused(index: UsageIndex, spots: Sequence[Spot], going: Collection[int] = ()) -> list[Spot]:
     """By path alone, since two remotes may share their folders."""
-    used = {spot.path for spot in census.in_use(going)}
+    used = {spot.path for spot in index.in_use(going)}
 
     def is_needed(path: str) -> bool:
-        maybe_used = bool(census.damaged) and folders.is_copy(path)
-        return path in used or census.is_named(path) or maybe_used
+        maybe_used = bool(index.damaged) and folders.is_copy(path)
+        return path in used or index.is_named(path) or maybe_used
 
     return [spot for spot in dict.fromkeys(spots) if not is_needed(spot.path)]
 
@@ -162,7 +162,7 @@ def clean(context: Context, plan: Plan) -> Cleaned:
         _make_room(context, plan)
         removed = _remove_jobs(context, plan)
     freed, problems = 0, []
-    for remote, paths in _by_remote(_unused(Census(context), list(plan.sizes))).items():
+    for remote, paths in _by_remote(_unused(UsageIndex(context), list(plan.sizes))).items():
         try:
             left = folders.delete(context, remote, paths)
         except ActionFailed as error:
@@ -177,29 +177,29 @@ def clean(context: Context, plan: Plan) -> Cleaned:
 
 def _without_new_results(context: Context, plan: Plan) -> Plan:
     """A job may have been resumed, and have ended again, while the user was being asked."""
-    census = Census(context)
-    if not (results := only_there(context, plan.sizes, census.jobs)):
+    index = UsageIndex(context)
+    if not (results := only_there(context, plan.sizes, index.jobs)):
         return plan
-    kept = {job.id for job in census.jobs if not results.keys().isdisjoint(folders.spots_of(job))}
+    kept = {job.id for job in index.jobs if not results.keys().isdisjoint(folders.spots_of(job))}
     sizes = {spot: size for spot, size in plan.sizes.items() if spot not in results}
     return plan._replace(ids=[each for each in plan.ids if each not in kept], sizes=sizes)
 
 
-def _still_going(census: Census, plan: Plan) -> list[int]:
+def _still_going(index: UsageIndex, plan: Plan) -> list[int]:
     planned = set(plan.ids)
-    return [job.id for job in census.jobs if job.id in planned and not census.why_kept(job)]
+    return [job.id for job in index.jobs if job.id in planned and not index.why_kept(job)]
 
 
 def _remove_jobs(context: Context, plan: Plan) -> list[int]:
     """The jobs go before their folders, so that none can be resumed while they are deleted."""
     ledger.enter(context, plan.sizes)
-    ids = _still_going(Census(context), plan)
+    ids = _still_going(UsageIndex(context), plan)
     return context.store.remove(ids) if ids else []
 
 
 def _make_room(context: Context, plan: Plan) -> None:
     """On a full disk the folders must go first. Nothing can be resumed on one either."""
-    census = Census(context)
+    index = UsageIndex(context)
     here = [spot for spot in plan.sizes if not spot.remote]
-    unused = _unused(census, here, set(_still_going(census, plan)))
+    unused = _unused(index, here, set(_still_going(index, plan)))
     folders.delete(context, "", [spot.path for spot in unused])

@@ -24,7 +24,7 @@ Results = dict[Spot, dict[str, int]]  # by folder, each file's size
 def only_there(context: Context, spots: Collection[Spot], jobs: Sequence[Job]) -> Results:
     """What deleting these folders would lose. `jobs` are all that are stored.
 
-    A result exists elsewhere if it is in a project or wherever it was pulled to, in a lasting
+    A result exists elsewhere if it is in a project or wherever it was pulled to, in a persistent
     project folder, or in a copy that stays. Jobs' own logs go with their history.
     """
     jobs = [on_rank(job, rank) for job in jobs for rank in range(len(job.spec.hosts) or 1)]

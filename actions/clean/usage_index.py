@@ -11,7 +11,7 @@ from jobterm.core.store.table import Table
 from jobterm.runner.context import Context
 
 
-class Census:
+class UsageIndex:
     def __init__(self, context: Context) -> None:
         table = Table(context.store)
         table.load_all()

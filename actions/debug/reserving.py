@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from jobterm.actions.control import cancel
 from jobterm.actions.launch.checks import check_jobs
 from jobterm.actions.launch.placing import numbered
-from jobterm.actions.view.job_view import Board
+from jobterm.actions.view.job_view import JobView
 from jobterm.actions.view.wait_reasons import is_momentary
 from jobterm.actions.wait import TimedOut, watch
 from jobterm.backends.environment import without_job_marks
@@ -41,7 +41,7 @@ def reserved(
     context: Context, job: Job, on_wait: Callable[[str], None]
 ) -> Iterator[tuple[Job, str]]:
     """The placeholder once it runs, and its CUDA_VISIBLE_DEVICES."""
-    placeholder, board = _placeholder(context, job), Board(context)
+    placeholder, view = _placeholder(context, job), JobView(context)
     row = row_of(placeholder)
     with ExitStack() as held:
         with context.store.writing():
@@ -49,13 +49,13 @@ def reserved(
         try:
             context.store.add([placeholder], without_job_marks(os.environ))
             wake(context)
-            yield placeholder, _await_turn(board, placeholder, on_wait)
+            yield placeholder, _await_turn(view, placeholder, on_wait)
         except BaseException:
             if context.store.layout.batch_of(placeholder.id):
                 cancel(context, [row])
             raise
     with suppress(TimedOut):
-        for _ in watch(board, [row], _ENDING_PATIENCE):
+        for _ in watch(view, [row], _ENDING_PATIENCE):
             pass
 
 
@@ -68,13 +68,13 @@ def _placeholder(context: Context, job: Job) -> Job:
     # Checked under the job's own name, which is what a refusal should speak of.
     check_jobs(context, numbered(context, [draft._replace(name=job.name)], 0, time.time()))
     [placeholder] = numbered(context, [draft], context.store.reserve(1).start, time.time())
-    ranks = [row.rank for row in live_table(context).rows.values() if row.state in WAITING]
-    return placeholder._replace(rank=min(ranks) - 1) if ranks else placeholder
+    ranks = [row.queue_order for row in live_table(context).rows.values() if row.state in WAITING]
+    return placeholder._replace(queue_order=min(ranks) - 1) if ranks else placeholder
 
 
-def _await_turn(board: Board, placeholder: Job, on_wait: Callable[[str], None]) -> str:
+def _await_turn(view: JobView, placeholder: Job, on_wait: Callable[[str], None]) -> str:
     row, told = row_of(placeholder), set[str]()
-    for [row] in watch(board, [row_of(placeholder)]):
+    for [row] in watch(view, [row_of(placeholder)]):
         with suppress(FileNotFoundError):
             return disk.read(f"{folder_of(placeholder)}/devices").decode()
         if row.state in WAITING and not is_momentary(row) and row.reason not in told:

@@ -27,7 +27,7 @@ def portable_keys(job: Job, config: Config) -> dict[str, Any]:
 
 def batch_conditions(job: Job) -> list[dict[str, Any]]:
     """Their paths started from the queue file's folder."""
-    folder = work_dir(job._replace(spec=job.spec._replace(cwd="")), lasting=True)
+    folder = work_dir(job._replace(spec=job.spec._replace(cwd="")), persistent=True)
     return [
         each | {key: _anchored(job, folder, each[key]) for key in ("log", "file") if key in each}
         for each in CONDITIONS.write(job.batch_wait_for)

@@ -8,7 +8,7 @@ from jobterm.core.job import HERE, Job, Site
 from jobterm.core.machine import Machine
 from jobterm.core.placeholders import RESERVED, names_in
 from jobterm.core.policy.pool import shortages
-from jobterm.core.resolve import filled, is_inside, lasting_path, work_dir
+from jobterm.core.resolve import filled, is_inside, persistent_path, work_dir
 from jobterm.core.rows import Row, row_of
 from jobterm.runner import gpus
 from jobterm.runner.context import Context
@@ -35,7 +35,7 @@ def check_jobs(
         elif not (job.site.scheduled or offline):
             for host in job.spec.hosts or [job.remote]:
                 notes += _verdict(job, _host_as_seen(context, job, Site(host)), where)
-    for job in {work_dir(job, lasting=True): job for job in jobs if not job.remote}.values():
+    for job in {work_dir(job, persistent=True): job for job in jobs if not job.remote}.values():
         notes += _check_folder(job, job.step > jobs[0].step or bool(job.after_ids), where)
     if frozen := [job for job in _one_of_each_kind(jobs) if job.place.frozen]:
         from jobterm.actions.launch.unfrozen import unfrozen_notes
@@ -109,7 +109,7 @@ def _unfit(job: Job, row: Row, machine: Machine) -> dict[str, str]:
 
 
 def _check_folder(job: Job, may_come_later: bool, where: Where) -> list[str]:
-    folder = work_dir(job, lasting=True)
+    folder = work_dir(job, persistent=True)
     if os.path.isdir(folder) or is_inside(folder, job.run_dir):
         return []
     if may_come_later:
@@ -122,7 +122,7 @@ def refuse_shared_paths(jobs: Sequence[Job], where: Where) -> None:
         owners: dict[tuple[str, str], Job] = {}
         for job in jobs:
             if template := getattr(job.spec, key):
-                other = owners.setdefault((job.remote, lasting_path(job, template)), job)
+                other = owners.setdefault((job.remote, persistent_path(job, template)), job)
                 if other is not job:
                     differing = (n for n, v in job.params.items() if other.params.get(n) != v)
                     axis = next(differing, "name" if other.name != job.name else "id")

@@ -20,7 +20,7 @@ def identity_of(job: Job) -> str:
     return blake2b(ascii((parts, pairs)).encode(), digest_size=10).hexdigest()
 
 
-def live_twins(context: Context, jobs: Sequence[Job]) -> dict[str, Row]:
+def live_duplicates(context: Context, jobs: Sequence[Job]) -> dict[str, Row]:
     """By identity. One that is stuck behind a failure is given as `held`, with the reason."""
     table, wanted = live_table(context), {job.identity for job in jobs}
     stuck = Order(table.rows, table.damaged).stuck
@@ -33,14 +33,14 @@ def live_twins(context: Context, jobs: Sequence[Job]) -> dict[str, Row]:
     }
 
 
-def behind_twins(jobs: Sequence[Job], left_out: Sequence[tuple[Job, Row]]) -> list[Job]:
-    """Later steps wait for a live twin as they would have for the job that it stands for."""
-    twins: dict[int, list[int]] = {}
+def behind_duplicates(jobs: Sequence[Job], left_out: Sequence[tuple[Job, Row]]) -> list[Job]:
+    """Later steps wait for a live duplicate as they would have for the job that it stands for."""
+    duplicates: dict[int, list[int]] = {}
     for job, row in left_out:
-        twins.setdefault(job.step, []).append(row.id)
+        duplicates.setdefault(job.step, []).append(row.id)
     found = []
     for job in jobs:
-        after, behind = _waits(job, twins)
+        after, behind = _waits(job, duplicates)
         ids = tuple(sorted({*job.after_ids, *after}))
         found.append(job._replace(after_ids=ids, behind_ids=behind))
     return found
@@ -54,12 +54,12 @@ def _waits(job: Job, others: Mapping[int, Sequence[int]]) -> tuple[Ids, Ids]:
     return tuple(sorted(after)), tuple(sorted(earlier - after) if job.in_sequence else ())
 
 
-def put_twins_behind(
+def put_duplicates_behind(
     context: Context, left_out: Sequence[tuple[Job, Row]], jobs: Sequence[Job]
 ) -> list[str]:
     """A report that is still queued must also wait for the seeds that were just added.
 
-    Returns a note for each step whose twins it is too late for.
+    Returns a note for each step whose duplicates it is too late for.
     """
     new: dict[int, list[int]] = {}
     for job in jobs:
@@ -82,10 +82,10 @@ def put_twins_behind(
     return list(late.values())
 
 
-def free_twins(
+def free_duplicates(
     context: Context, left_out: Sequence[tuple[Job, Row]], planned: Sequence[Job]
 ) -> bool:
-    """`planned` are the launch's own jobs, skipped or queued. Returns whether a twin was freed."""
+    """`planned` are the launch's own jobs, skipped or queued. Returns whether a duplicate was freed."""
     if not (held := [row.id for _, row in left_out if row.state == "held"]):
         return False
     rows = live_table(context).rows

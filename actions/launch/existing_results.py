@@ -10,7 +10,7 @@ from jobterm.backends.script.sh_files import shell_file
 from jobterm.backends.transport.base import Transport
 from jobterm.backends.transport.files import checked, existing
 from jobterm.core.job import Job
-from jobterm.core.resolve import lasting_path
+from jobterm.core.resolve import persistent_path
 from jobterm.runner.context import Context
 
 Found = Literal["result", "unfinished"]
@@ -31,7 +31,7 @@ def some_paths(paths: Iterable[str], most: int = 6) -> str:
 
 
 def _look(transport: Transport, jobs: Sequence[Job]) -> dict[int, Found]:
-    paths = {job.id: lasting_path(job, job.spec.creates) for job in jobs}
+    paths = {job.id: persistent_path(job, job.spec.creates) for job in jobs}
     records = {job.id: record_path(job) for job in jobs}
     open_records = (f"{record}.open" for record in records.values())
     there = existing(transport, [*paths.values(), *records.values(), *open_records])
@@ -63,7 +63,7 @@ def _folders_made_at_launch(jobs: Sequence[Job]) -> set[str]:
         spec = job.spec
         linked = (*spec.outputs, os.path.dirname(spec.creates), os.path.dirname(spec.log))
         for template in filter(None, linked if job.place.frozen or job.site.scheduled else ()):
-            path = lasting_path(job, template)
+            path = persistent_path(job, template)
             while path not in folders:
                 folders.add(path)
                 path = os.path.dirname(path)

@@ -21,7 +21,7 @@ from jobterm.backends.transport.files import checked, existing, pack, quote_path
 from jobterm.core.errors import BadInput
 from jobterm.core.job import Job
 from jobterm.core.ranks import on_rank
-from jobterm.core.resolve import filled, is_inside, lasting_path, work_dir
+from jobterm.core.resolve import filled, is_inside, persistent_path, work_dir
 from jobterm.runner.context import Context, Progress
 
 _SETTINGS = (".yaml", ".yml", ".toml", ".json", ".ini", ".cfg", ".conf", ".gin", ".txt")
@@ -68,17 +68,17 @@ def freeze_request(context: Context, jobs: Sequence[Job]) -> FreezeRequest:
 
 def _paths(job: Job) -> list[tuple[str, str]]:
     """Each with the field of `FreezeRequest` that it belongs in."""
-    spec, top, cwd = job.spec, job.place.source_dir, work_dir(job, lasting=True)
+    spec, top, cwd = job.spec, job.place.source_dir, work_dir(job, persistent=True)
     # A user's own script does not end in ours, which copies home what no link took there.
     single = "output_files" if spec.script else "late_outputs"
 
     def relative(template: str) -> str:
-        return in_project(job, lasting_path(job, template)) or template
+        return in_project(job, persistent_path(job, template)) or template
 
     found = [("inputs", relative(each)) for each in spec.inputs]
     for each in spec.outputs:
         kind = kind_of(job, each)
-        if kind == "glob" and in_project(job, lasting_path(job, each)):
+        if kind == "glob" and in_project(job, persistent_path(job, each)):
             found.append(("result_patterns", glob_pattern(each, job)))
             found.append(("folders", relative(fixed_folder(each))))
         else:
@@ -87,7 +87,7 @@ def _paths(job: Job) -> list[tuple[str, str]]:
         return found
     found.append(("folders", relative(".")))
     if _is_relative(job, spec.creates):
-        if not is_inside(lasting_path(job, spec.creates), top):
+        if not is_inside(persistent_path(job, spec.creates), top):
             raise BadInput(
                 f"creates: {spec.creates} leaves the project {job.place.project}, which is copied "
                 "alone: give an absolute path, or one inside it"
@@ -110,11 +110,11 @@ def _shared_folder(job: Job, template: str) -> str:
 
     It is the one that every point shares, so that a sweep makes one link and not thousands.
     """
-    cwd = work_dir(job, lasting=True)
+    cwd = work_dir(job, persistent=True)
     if not (_is_relative(job, template) and in_project(job, cwd)):
         return ""
     folder = os.path.dirname(template.partition("{")[0]) or os.path.dirname(template)
-    path = lasting_path(job, folder)
+    path = persistent_path(job, folder)
     return "" if is_inside(cwd, path) else in_project(job, path)
 
 

@@ -17,7 +17,7 @@ __all__ = ["Interrupted", "Launched", "Prepared", "Request", "launch", "prepare"
 
 class Launched(NamedTuple):
     ids: list[int]  # of the new batch, skipped jobs included
-    twin_ids: list[int]  # live jobs that were not queued again
+    duplicate_ids: list[int]  # live jobs that were not queued again
     summary: str
     notes: list[str]
     refusals: list[str]  # a scheduler's own words; those jobs are `failed`
@@ -39,11 +39,11 @@ def launch(context: Context, request: Request, on_progress: Progress | None = No
             prepared = _prepared_with_news(context, request)
             has_work = any(job.state in WAITING for job in prepared.jobs)
             # An all-skipped batch would only take the name from the one that is live.
-            if has_work or not prepared.twins:
+            if has_work or not prepared.duplicates:
                 ids = context.store.reserve(len(prepared.jobs))
             notes = list(prepared.notes)
             jobs = _commit(context, prepared, ids, on_progress, notes.append) if ids else []
-            notes += _join_twins(context, prepared, jobs)
+            notes += _join_duplicates(context, prepared, jobs)
         if has_work:
             wake(context)
         trouble, refused = _submit(context, jobs)
@@ -53,16 +53,16 @@ def launch(context: Context, request: Request, on_progress: Progress | None = No
         wake(context)
         raise Interrupted(ids) from None
     refusals = list(dict.fromkeys(refused.values()))
-    twin_ids = [row.id for _, row in prepared.twins]
-    all_queued = not (refused or twin_ids) and all(job.state == "queued" for job in jobs)
+    duplicate_ids = [row.id for _, row in prepared.duplicates]
+    all_queued = not (refused or duplicate_ids) and all(job.state == "queued" for job in jobs)
     said = summary(prepared, len(refused))
-    return Launched(list(ids), twin_ids, said, notes + trouble, refusals, all_queued)
+    return Launched(list(ids), duplicate_ids, said, notes + trouble, refusals, all_queued)
 
 
 def _prepared_with_news(context: Context, request: Request) -> Prepared:
-    """A twin that has ended since the last poll is no reason to leave a job out."""
+    """A duplicate that has ended since the last poll is no reason to leave a job out."""
     prepared = prepare(context, request)
-    if scheduled := [row for _, row in prepared.twins if row.site.scheduled]:
+    if scheduled := [row for _, row in prepared.duplicates if row.site.scheduled]:
         from jobterm.actions.refresh import catch_up_with
 
         if catch_up_with(context, scheduled):
@@ -100,8 +100,10 @@ def _commit(
     self_contained = not any(job.after_ids or job.behind_ids for job in jobs)
     if jobs[0].site.scheduled and self_contained and len({job.site for job in jobs}) == 1:
         # All of it goes to the scheduler at once, so this saves rewriting each file.
-        jobs = [job.with_attempt(offered=True) if job.state in WAITING else job for job in jobs]
-    jobs[0] = jobs[0]._replace(twin_ids=tuple(row.id for _, row in prepared.twins))
+        jobs = [
+            job.with_attempt(submit_attempted=True) if job.state in WAITING else job for job in jobs
+        ]
+    jobs[0] = jobs[0]._replace(duplicate_ids=tuple(row.id for _, row in prepared.duplicates))
     context.store.add(jobs, prepared.environment)
     return jobs
 
@@ -110,7 +112,7 @@ def _on_ids(jobs: list[Job], first: int) -> list[Job]:
     if jobs[0].id == first:
         return jobs
     moved = (
-        job._replace(id=job_id, rank=float(job_id), batch_id=first)
+        job._replace(id=job_id, queue_order=float(job_id), batch_id=first)
         for job_id, job in enumerate(jobs, first)
     )
     return [job._replace(run_dir=run_dir_of(job)) for job in moved]
@@ -119,38 +121,46 @@ def _on_ids(jobs: list[Job], first: int) -> list[Job]:
 def summary(prepared: Prepared, refused: int = 0) -> str:
     """Such as "12 queued, 15 already done, 3 already running"."""
     states = Counter(job.state for job in prepared.jobs)
-    running = sum(row.state in ACTIVE for _, row in prepared.twins)
+    running = sum(row.state in ACTIVE for _, row in prepared.duplicates)
     counts = {
         "held": states["held"] and states["held"] - refused,
         "refused": refused,
         "skipped": states["skipped"] - prepared.already_done,
         "already done": prepared.already_done,
         "already running": running,
-        "already queued": len(prepared.twins) - running,
+        "already queued": len(prepared.duplicates) - running,
     }
     queued = [] if states["held"] else [f"{states['queued'] - refused} queued"]
     return ", ".join(queued + [f"{count} {what}" for what, count in counts.items() if count])
 
 
-def _join_twins(context: Context, prepared: Prepared, jobs: Sequence[Job]) -> Sequence[str]:
+def _join_duplicates(context: Context, prepared: Prepared, jobs: Sequence[Job]) -> Sequence[str]:
     """Returns what the user should know of them."""
-    if not prepared.twins:
+    if not prepared.duplicates:
         return []
-    from jobterm.actions.launch.duplicates import free_twins, live_twins, put_twins_behind
+    from jobterm.actions.launch.duplicates import (
+        free_duplicates,
+        live_duplicates,
+        put_duplicates_behind,
+    )
     from jobterm.actions.lookup import spelled_ids
 
-    twins = [row for _, row in prepared.twins]
+    duplicates = [row for _, row in prepared.duplicates]
     # Held by nobody: they are behind a failure, and their scheduler has yet to drop them.
-    if doomed := [row for row in twins if row.state == "held" and row.offered and not row.holder]:
-        from jobterm.runner.sites.resubmit import take_back
+    if doomed := [
+        row for row in duplicates if row.state == "held" and row.submit_attempted and not row.holder
+    ]:
+        from jobterm.runner.sites.resubmit import withdraw_with_followers
 
-        take_back(context, doomed)
-    too_late = put_twins_behind(context, prepared.twins, jobs) if jobs else []
-    ids = spelled_ids(row.id for row in twins)
-    if free_twins(context, prepared.twins, jobs or prepared.jobs):
+        withdraw_with_followers(context, doomed)
+    too_late = put_duplicates_behind(context, prepared.duplicates, jobs) if jobs else []
+    ids = spelled_ids(row.id for row in duplicates)
+    if free_duplicates(context, prepared.duplicates, jobs or prepared.jobs):
         wake(context)
-        twins = list(live_twins(context, [job for job, _ in prepared.twins]).values())
-    held = [row for row in twins if row.state == "held"][:3]
+        duplicates = list(
+            live_duplicates(context, [job for job, _ in prepared.duplicates]).values()
+        )
+    held = [row for row in duplicates if row.state == "held"][:3]
     return [
         f"still live, so not queued again: {ids} (--allow-duplicate overrides this)",
         *(f"{row.id} {row.label} is held: {row.reason}" for row in held),

@@ -9,7 +9,7 @@ from jobterm.backends.direct.host import host_name
 from jobterm.backends.project.root import find_project
 from jobterm.core.job import DIRECT, Attempt, Job, Place, Site
 from jobterm.core.placeholders import fill
-from jobterm.core.resolve import expand_home, lasting_path, run_dir_name
+from jobterm.core.resolve import expand_home, persistent_path, run_dir_name
 from jobterm.core.transitions import new_token
 from jobterm.runner.context import Context
 from jobterm.runner.sites.detect import configured_backend, folders_of, known_survey, site_for
@@ -107,7 +107,7 @@ def numbered(context: Context, jobs: Sequence[Job], first: int, now: float) -> l
     for offset, draft in enumerate(jobs):
         job = draft._replace(
             id=first + offset,
-            rank=float(first + offset),
+            queue_order=float(first + offset),
             batch_id=first,
             created=now,
             machine=machine,
@@ -119,7 +119,9 @@ def numbered(context: Context, jobs: Sequence[Job], first: int, now: float) -> l
 
 
 def run_dir_of(job: Job) -> str:
-    runs = lasting_path(job, job.spec.runs_dir) if job.spec.runs_dir else f"{job.place.root}/runs"
+    runs = (
+        persistent_path(job, job.spec.runs_dir) if job.spec.runs_dir else f"{job.place.root}/runs"
+    )
     return f"{runs}/{run_dir_name(job)}"
 
 

@@ -15,14 +15,14 @@ from jobterm.core.files.drafts import draft_jobs
 from jobterm.core.files.queuefile import find_step
 from jobterm.core.files.steps import Overrides
 from jobterm.core.job import HERE, Job
-from jobterm.core.resolve import filled, lasting_path
+from jobterm.core.resolve import filled, persistent_path
 from jobterm.core.rows import Row
 from jobterm.runner.context import Context
 
 
 class Prepared(NamedTuple):
     jobs: list[Job]  # queued, held or skipped; numbered as if nobody else launched first
-    twins: list[tuple[Job, Row]]  # left out, each with the live job that it would repeat
+    duplicates: list[tuple[Job, Row]]  # left out, each with the live job that it would repeat
     already_done: int  # how many are skipped because their `creates` is there
     notes: list[str]
     environment: dict[str, str]
@@ -37,7 +37,7 @@ def prepare(context: Context, request: Request, *, offline: bool = False) -> Pre
     jobs = [placer.placed(job) for job in drafts.jobs]
     jobs = _as_asked(context, request, jobs if offline else with_tasks(context, jobs), environment)
     unchosen = _unchosen_steps(request, jobs)
-    jobs, twins = _without_twins(context, request, jobs, unchosen)
+    jobs, duplicates = _without_duplicates(context, request, jobs, unchosen)
     jobs = numbered(context, jobs, context.store.next_id(), now)
     due = [job for job in jobs if job.step not in unchosen]
 
@@ -52,7 +52,7 @@ def prepare(context: Context, request: Request, *, offline: bool = False) -> Pre
     reasons = [unchosen.get(job.step) or done.get(job.id) for job in jobs]
     jobs = [_with_state(job, why, request, now) for job, why in zip(jobs, reasons, strict=True)]
     notes = drafts.warnings + (remarks if len(done) < len(due) else [])
-    return Prepared(jobs, twins, len(done), notes, environment)
+    return Prepared(jobs, duplicates, len(done), notes, environment)
 
 
 def _with_job_ids(context: Context, request: Request) -> Overrides:
@@ -91,20 +91,22 @@ def _unchosen_steps(request: Request, jobs: Sequence[Job]) -> dict[int, str]:
     return skipped
 
 
-def _without_twins(
+def _without_duplicates(
     context: Context, request: Request, jobs: list[Job], unchosen: dict[int, str]
 ) -> tuple[list[Job], list[tuple[Job, Row]]]:
     if not request.queue.path:
         return jobs, []
-    from jobterm.actions.launch.duplicates import behind_twins, identity_of, live_twins
+    from jobterm.actions.launch.duplicates import behind_duplicates, identity_of, live_duplicates
 
     jobs = [job._replace(identity=identity_of(job)) for job in jobs]
     chosen = [job for job in jobs if job.step not in unchosen]
-    live = {} if request.allow_duplicate else live_twins(context, chosen)
+    live = {} if request.allow_duplicate else live_duplicates(context, chosen)
     if not live:
         return jobs, []
-    twins = [(job, live[job.identity]) for job in chosen if job.identity in live]
-    return behind_twins([job for job in jobs if job.identity not in live], twins), twins
+    duplicates = [(job, live[job.identity]) for job in chosen if job.identity in live]
+    return behind_duplicates(
+        [job for job in jobs if job.identity not in live], duplicates
+    ), duplicates
 
 
 def _check_after(context: Context, jobs: Sequence[Job], request: Request) -> None:
@@ -145,7 +147,7 @@ def _shared_checkpoints(jobs: Sequence[Job]) -> list[str]:
         pattern = job.spec.checkpoint
         if not pattern or pattern in notes:
             continue
-        other = owners.setdefault((job.remote, lasting_path(job, pattern)), job)
+        other = owners.setdefault((job.remote, persistent_path(job, pattern)), job)
         if other is not job:
             axis = next((n for n, v in job.params.items() if other.params.get(n) != v), "id")
             notes[pattern] = (

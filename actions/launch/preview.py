@@ -11,7 +11,7 @@ from jobterm.core.job import HERE, WAITING, Job
 from jobterm.core.policy.order import Order
 from jobterm.core.policy.plan import plan
 from jobterm.core.resolve import shown_command, work_dir
-from jobterm.core.rows import Row, gates_of, row_of
+from jobterm.core.rows import Row, condition_sets, row_of
 from jobterm.core.secrets import masked_text
 from jobterm.runner import gpus
 from jobterm.runner.context import Context
@@ -29,10 +29,10 @@ def planned_rows(context: Context, prepared: Prepared) -> list[Row]:
 
     def closed(row: Row, gate: str) -> str:
         if row.id not in jobs:
-            return facts.closed_gate(row, gate)
-        return waiting_for(gates_of(jobs[row.id])[gate], row.created)
+            return facts.unmet_condition(row, gate)
+        return waiting_for(condition_sets(jobs[row.id])[gate], row.created)
 
-    decided = plan(Order({**table.rows, **new}), facts._replace(closed_gate=closed))
+    decided = plan(Order({**table.rows, **new}), facts._replace(unmet_condition=closed))
     reasons = dict(decided.reasons)
     for start in decided.starts:
         on = f" on GPU {','.join(map(str, start.gpu_ids))}" if start.gpu_ids else ""
@@ -53,7 +53,8 @@ def dry_run_lines(context: Context, prepared: Prepared) -> Iterator[str]:
     rows = planned_rows(context, prepared)
     told = [(job, _fate(row)) for job, row in zip(prepared.jobs, rows, strict=True)]
     told += [
-        (job, f"not queued: already {row.state} as job {row.id}") for job, row in prepared.twins
+        (job, f"not queued: already {row.state} as job {row.id}")
+        for job, row in prepared.duplicates
     ]
     folder = ""
     for job, fate in sorted(told, key=lambda pair: pair[0].step):
@@ -76,4 +77,4 @@ def _fate(row: Row) -> str:
 def _folder_line(job: Job) -> str:
     there = f" on {job.remote}" if job.remote else ""
     copy = "a frozen copy of " if job.place.frozen else ""
-    return f"In {copy}{work_dir(job, lasting=True)}{there}:"
+    return f"In {copy}{work_dir(job, persistent=True)}{there}:"

@@ -65,13 +65,13 @@ def _needs_copy(
     context: Context, sharers: Sequence[Job], copy: "Copy", code: Code, tell: Tell
 ) -> bool:
     from jobterm.backends.project.ownership import some_of
-    from jobterm.backends.project.persistent import lost_from_lasting
+    from jobterm.backends.project.persistent import lost_from_persistent
 
     job = sharers[0]
     if code == "new" or not job.place.fingerprint:  # a batch that was all skipped has no copy
         return True
     request, transport = freeze_request(context, sharers), context.transport(job.remote)
-    missing = copy.missing() + lost_from_lasting(transport, request, job.place.source_dir)
+    missing = copy.missing() + lost_from_persistent(transport, request, job.place.source_dir)
     if code == "same" and copy.files and copy.placed is not None and not missing:
         return False
     if not has_changed(context, sharers):

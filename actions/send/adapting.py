@@ -5,7 +5,7 @@ from typing import Any
 from jobterm.core.files.keys import merged
 from jobterm.core.files.specs import parse_keys
 from jobterm.core.job import Job, Site, machine_title
-from jobterm.core.rows import gates_of
+from jobterm.core.rows import condition_sets
 from jobterm.core.spec import Condition, Spec
 from jobterm.runner.context import Context
 
@@ -69,7 +69,7 @@ def _resources(context: Context, job: Job, site: Site) -> Adapted:
 
 def _gates(context: Context, job: Job, site: Site) -> Adapted:
     """A `wait_for` that has held already, or that watches the old machine, does not go along."""
-    gates, there, told = gates_of(job), machine_title(site.remote), []
+    gates, there, told = condition_sets(job), machine_title(site.remote), []
     opened = [each for name, each in gates.items() if context.store.is_marked(job.batch_id, name)]
 
     def carried(conditions: tuple[Condition, ...]) -> tuple[Condition, ...]:

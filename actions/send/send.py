@@ -48,7 +48,7 @@ def plan_send(context: Context, rows: Sequence[Row], site: Site) -> Sending:
     for old in stored:
         job, told = adapted(context, old, site)
         new = _placed(context, placer, job, site)
-        folder = "" if new.remote else work_dir(new, lasting=True)
+        folder = "" if new.remote else work_dir(new, persistent=True)
         if (kind := (repr((new.spec, new.place)), folder, checked_values(new))) not in verdicts:
             verdicts[kind] = _checked(context, new)
         if isinstance(verdict := verdicts[kind], BadInput):

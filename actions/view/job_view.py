@@ -19,14 +19,14 @@ from jobterm.runner.unrecorded import disk_trouble, ended_unrecorded, running_un
 if TYPE_CHECKING:
     from jobterm.actions.view.running import RunningLogs
     from jobterm.core.policy.forecast import Forecast
-    from jobterm.runner.sites.poll_cache import Sightings
+    from jobterm.runner.sites.poll_cache import CachedPoll
 
 _GPU_SIGHT_LASTS = 5.0
 _ROWS_BETWEEN_LIMITS = 100
 _NO_ROOM = "waiting until the state folder can be written"
 
 
-class Board:
+class JobView:
     """It reads the disk and never the network. Use it from one thread at a time.
 
     `rows` is replaced, never changed, and a row that has not changed stays the same object.
@@ -44,7 +44,7 @@ class Board:
         self.problems: list[str] = []
         self.draining = False
         self._waits = Waits(context)
-        self._sightings: dict[Site, Sightings] = {}
+        self._cached_polls: dict[Site, CachedPoll] = {}
         self._versions: dict[object, object] = {}
         self._pinned: dict[str, Row] = {}
         self._pinned_at: dict[Site, object] = {}  # the version of the site's status by then
@@ -143,7 +143,7 @@ class Board:
             self._stale = True
             for site, *version in versions:
                 if self._has_new_version(site, version):
-                    self._read_sightings(site)
+                    self._read_poll_cache(site)
         here = self._has_new_version(HERE, (status_version(context, HERE), self._sight))
         if here or elsewhere:
             newest = max(gpus.last_seen(context), self._sight or Machine(), key=lambda m: m.seen)
@@ -151,19 +151,19 @@ class Board:
             self.machines = {"": newest, **hosts}
         return here or elsewhere
 
-    def _read_sightings(self, site: Site) -> None:
-        from jobterm.runner.sites.poll_cache import read_sightings
+    def _read_poll_cache(self, site: Site) -> None:
+        from jobterm.runner.sites.poll_cache import read_poll_cache
 
-        seen = read_sightings(self.context, site, others=site in self.watched)
+        seen = read_poll_cache(self.context, site, others=site in self.watched)
         is_newer = self._pinned_at.get(site) != status_version(self.context, site)
         for row in seen.others if is_newer else ():
             self._pinned.pop(row.key, None)
-        self._sightings[site] = seen
+        self._cached_polls[site] = seen
 
     def _rebuild(self) -> None:
         self.draining = self.context.draining
         self.order = Order(self.table.rows, self.table.damaged)
-        told = {k: v for seen in self._sightings.values() for k, v in seen.reasons.items()}
+        told = {k: v for seen in self._cached_polls.values() for k, v in seen.reasons.items()}
         rows = {str(job_id): row for job_id, row in self.table.rows.items()}
         order = self.order
         if unreadable := running_unreadable(self.context, self.table):
@@ -175,7 +175,7 @@ class Board:
             rows.update((row.key, row.with_reason(_NO_ROOM)) for row in due)
             rows.update(ended_unrecorded(self.context, self.order.active))
         for site in self.watched:
-            if seen := self._sightings.get(site):
+            if seen := self._cached_polls.get(site):
                 rows.update((row.key, row) for row in seen.others)
         self._unread = rows | self._pinned
 
@@ -197,6 +197,6 @@ def in_listing_order(rows: Iterable[Row]) -> list[Row]:
 
     def place(row: Row) -> tuple[int, bool, float, int]:
         stage = 0 if row.state not in LIVE else 1 if row.state in ACTIVE else 2
-        return stage, not row.id, row.rank if stage == 2 and row.id else row.id, row.id
+        return stage, not row.id, row.queue_order if stage == 2 and row.id else row.id, row.id
 
     return sorted(rows, key=place)

@@ -6,7 +6,7 @@ from itertools import islice
 from math import inf
 from typing import NamedTuple
 
-from jobterm.actions.view.job_view import Board
+from jobterm.actions.view.job_view import JobView
 from jobterm.actions.view.logs import located, usual_log
 from jobterm.core import results as tables
 from jobterm.core.errors import ActionFailed, JobtermError
@@ -30,14 +30,14 @@ class Results(NamedTuple):
     notes: list[str]
 
 
-def with_earlier_runs(board: Board, rows: Sequence[Row]) -> list[Row]:
+def with_earlier_runs(view: JobView, rows: Sequence[Row]) -> list[Row]:
     """A skipped point that names its result in `creates` stands for the job that made it."""
-    skipped = board.context.jobs(row.id for row in rows if row.state == "skipped" and row.identity)
+    skipped = view.context.jobs(row.id for row in rows if row.state == "skipped" and row.identity)
     wanted = {job.id: job.identity for job in skipped if job.spec.creates}
     if not wanted:
         return list(rows)
-    board.load_history()
-    done = (row for row in board.table.rows.values() if row.state == "done")
+    view.load_history()
+    done = (row for row in view.table.rows.values() if row.state == "done")
     latest = {row.identity: row for row in sorted(done, key=lambda row: row.ended or 0)}
     found = (latest.get(wanted[row.id], row) if row.id in wanted else row for row in rows)
     return list({row.key: row for row in found}.values())

@@ -7,7 +7,7 @@ from jobterm.core.job import Site
 from jobterm.core.rows import Row
 from jobterm.core.spans import read_span
 from jobterm.runner.context import Context
-from jobterm.runner.log_tracker import Readings, overlaid
+from jobterm.runner.log_tracker import LogTracker, overlaid
 from jobterm.runner.sites.status import SiteStatus, read_status, status_version
 
 _CLOCK_STEP = 2  # seconds; time left counts down in these, so that idle rows stay the same
@@ -16,7 +16,7 @@ _CLOCK_STEP = 2  # seconds; time left counts down in these, so that idle rows st
 class RunningLogs:
     def __init__(self, context: Context) -> None:
         self._context = context
-        self._sites: dict[Site, tuple[object, SiteStatus, Readings]] = {}
+        self._sites: dict[Site, tuple[object, SiteStatus, LogTracker]] = {}
 
     def rows(self, active: Sequence[Row]) -> dict[str, Row]:
         by_site: dict[Site, list[Row]] = {}
@@ -24,23 +24,23 @@ class RunningLogs:
             by_site.setdefault(row.site, []).append(row)
         found = {}
         for site, rows in by_site.items():
-            status, readings = self._latest(site)
+            status, tracker = self._latest(site)
             now = time.time() // _CLOCK_STEP * _CLOCK_STEP + _CLOCK_STEP
             if not site.remote:
-                readings.take(rows, map(read_span, readings.spans(rows)))
-                readings.prune()
+                tracker.take(rows, map(read_span, tracker.spans(rows)))
+                tracker.prune()
             elif status.seen:
                 now = min(now, status.seen)  # a cut connection is not a silent log
             for row in rows:
-                found[row.key] = overlaid(row, readings, now, self._idle_for(row, status))
+                found[row.key] = overlaid(row, tracker, now, self._idle_for(row, status))
         return found
 
-    def _latest(self, site: Site) -> tuple[SiteStatus, Readings]:
+    def _latest(self, site: Site) -> tuple[SiteStatus, LogTracker]:
         version, known = status_version(self._context, site), self._sites.get(site)
         if known is None or known[0] != version:
             kept = known[2] if known and not site.remote else None
-            readings = kept or Readings(self._context, site)
-            known = self._sites[site] = (version, read_status(self._context, site), readings)
+            tracker = kept or LogTracker(self._context, site)
+            known = self._sites[site] = (version, read_status(self._context, site), tracker)
         return known[1], known[2]
 
     def _idle_for(self, row: Row, status: SiteStatus) -> float:

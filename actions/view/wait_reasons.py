@@ -9,7 +9,7 @@ from jobterm.core.machine import Machine, occupancy
 from jobterm.core.policy.gpus import gpu_shortage
 from jobterm.core.policy.order import Order
 from jobterm.core.policy.plan import Facts, plan
-from jobterm.core.rows import Row, gate_key, gates_of
+from jobterm.core.rows import Row, condition_key, condition_sets
 from jobterm.runner.context import Context
 from jobterm.runner.sites.status import SiteStatus
 
@@ -40,7 +40,7 @@ class Waits:
         for status in sites:
             if status.problem and not status.site.scheduled:
                 known[status.site.remote] = f"waiting for its host: {status.problem}"
-        return Facts(context.machine_id, known, self._closed_gate, context.draining)
+        return Facts(context.machine_id, known, self._unmet_condition, context.draining)
 
     def explained(
         self,
@@ -71,15 +71,15 @@ class Waits:
             self._shown[row.id], rows[key] = known, known[1]
         return rows
 
-    def _closed_gate(self, row: Row, gate: str) -> str:
+    def _unmet_condition(self, row: Row, gate: str) -> str:
         if self._context.store.is_marked(row.batch_id, gate):
             return ""
-        key = gate_key(row, gate)
+        key = condition_key(row, gate)
         if key not in self._gates:
             from jobterm.core.conditions import waiting_for
 
             try:
-                conditions = gates_of(self._context.store.get(row.id))[gate]
+                conditions = condition_sets(self._context.store.get(row.id))[gate]
                 self._gates[key] = waiting_for(conditions, time.time())
             except (JobtermError, KeyError):
                 return "waiting for its wait_for"
@@ -92,5 +92,5 @@ def _plain_reason(row: Row, problems: Mapping[Site, str]) -> str:
     if row.scheduler_id:
         return "waiting in the scheduler's queue"
     # With no answer to its submission, it may well be running.
-    stage = "its submission is not confirmed yet" if row.offered else "not submitted yet"
+    stage = "its submission is not confirmed yet" if row.submit_attempted else "not submitted yet"
     return f"{stage}: {problems.get(row.site) or 'it is on its way'}"

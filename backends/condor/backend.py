@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from jobterm.backends.base import Control, Offer, Poll, ScriptFacts, Submission, Venue
+from jobterm.backends.base import BackendContext, Capacity, Control, Poll, ScriptFacts, Submission
 from jobterm.backends.condor.refusals import refusals
 from jobterm.backends.condor.tail import Logs
 from jobterm.backends.scheduler import versions
@@ -12,9 +12,9 @@ from jobterm.core.spans import Chunk, Span
 
 
 class CondorBackend:
-    def __init__(self, venue: Venue) -> None:
-        self._site, self._transport = venue.site, venue.transport
-        self._logs = Logs(venue.transport)
+    def __init__(self, context: BackendContext) -> None:
+        self._site, self._transport = context.site, context.transport
+        self._logs = Logs(context.transport)
 
     def refusals(self, job: Job) -> dict[str, str]:
         return refusals(job)
@@ -51,7 +51,7 @@ class CondorBackend:
     def read_log(self, spans: Sequence[Span]) -> list[Chunk | None]:
         return self._logs.read(spans)
 
-    def capacity(self) -> Sequence[Offer]:
+    def capacity(self) -> Sequence[Capacity]:
         from jobterm.backends.condor import capacity
 
         return capacity.capacity(self._transport)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from jobterm.backends import shell
 from jobterm.backends.condor import commands, jobfiles, submitfile, transfer
-from jobterm.backends.condor.cargo import Cargo, cargo_for, lasting_top, top
+from jobterm.backends.condor.cargo import Cargo, cargo_for, persistent_top, top
 from jobterm.backends.condor.commands import Commands
 from jobterm.backends.condor.description import description, job_commands
 from jobterm.backends.condor.gate import is_gated
@@ -102,12 +102,12 @@ def _manifest(tokens: Sequence[str], facts: Mapping[str, str]) -> str:
 
 def _preparations(jobs: Sequence[Job], name: str, cargo: Cargo) -> list[str]:
     lead = jobs[0]
-    packed, lasting = top(lead), lasting_top(lead)
+    packed, persistent = top(lead), persistent_top(lead)
     folders = sorted({each for job in jobs for each in transfer.linked_folders(job, cargo)})
     packing = [
         transfer.archive(lead),
         packed,
-        "frozen" if packed != lasting else "",
+        "frozen" if packed != persistent else "",
         lead.place.root,
     ]
     too_large = (
@@ -115,7 +115,7 @@ def _preparations(jobs: Sequence[Job], name: str, cargo: Cargo) -> list[str]:
     )
     return [
         _making([job.run_dir for job in jobs], private=True),
-        _making([f"{lasting}/{path}" for path in cargo.folders]),
+        _making([f"{persistent}/{path}" for path in cargo.folders]),
         *(f"ln -sfn {quote(folder)} {transfer.link(folder)}" for folder in folders),
         f"pack_project {join(packing)} || echo {quote(too_large)} >{name}.refused",
     ]

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from jobterm.backends.base import Offer
+from jobterm.backends.base import Capacity
 from jobterm.backends.condor import ads
 from jobterm.backends.condor.ads import Ad, number, text
 from jobterm.backends.condor.remote import ask
@@ -16,14 +16,14 @@ _CARDS = 'join("|", evalInEachContext(strcat(Id, "=", DeviceName), AvailableGPUs
 _CLOSED = ("Owner", "Drained")
 
 
-def capacity(transport: Transport) -> list[Offer]:
+def capacity(transport: Transport) -> list[Capacity]:
     script = f"""section slots; ask condor_status -json -attributes {_ATTRIBUTES} || exit 1
 section cards; ask condor_status -constraint 'GPUs > 0' -af:t Machine '{_CARDS}' 2>/dev/null"""
     sections = ask(transport, script, "read HTCondor's pool")
     return offers(ads.parse_ads(sections["slots"]), sections["cards"])
 
 
-def offers(slots: Sequence[Ad], cards: str) -> list[Offer]:
+def offers(slots: Sequence[Ad], cards: str) -> list[Capacity]:
     """One for each machine and kind of GPU. A partitionable slot states what is left of it."""
     described: dict[str, dict[str, str]] = {}
     for machine, _, listed in (line.partition("\t") for line in cards.splitlines()):
@@ -39,7 +39,7 @@ def offers(slots: Sequence[Ad], cards: str) -> list[Offer]:
     ]
 
 
-def _machine(name: str, slots: Sequence[Ad], kinds: dict[str, str]) -> list[Offer]:
+def _machine(name: str, slots: Sequence[Ad], kinds: dict[str, str]) -> list[Capacity]:
     free = [slot for slot in slots if text(slot, "state") in ("Unclaimed", "Backfill")]
     taken = {card for slot in slots if slot not in free for card in _cards(slot)}
     total, idle = Counter(kinds.values()), Counter(k for c, k in kinds.items() if c not in taken)
@@ -53,7 +53,7 @@ def _machine(name: str, slots: Sequence[Ad], kinds: dict[str, str]) -> list[Offe
     note = "not taking jobs" if closed and not free else note
     cpus = [(_sum(free, "cpus"), _sum(slots, "cpus"), note)] + [(0, 0, "")] * len(total)
     return [
-        Offer(name, kind, idle[kind], total[kind], *rest)
+        Capacity(name, kind, idle[kind], total[kind], *rest)
         for kind, rest in zip(sorted(total), cpus, strict=False)
     ]
 

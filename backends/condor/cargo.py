@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from jobterm.backends.project.outputs import Kind, fixed_folder, kind_of
 from jobterm.core.job import Job
-from jobterm.core.resolve import is_inside, lasting_path, work_dir
+from jobterm.core.resolve import is_inside, persistent_path, work_dir
 
 _MOST_PATHS = 20
 
@@ -16,7 +16,7 @@ class Cargo(NamedTuple):
 
     sent: list[str]
     folders: list[str]  # of results
-    lasting: list[str]  # go back to the project, and not to its frozen copy
+    persistent: list[str]  # go back to the project, and not to its frozen copy
 
 
 def top(job: Job) -> str:
@@ -25,7 +25,7 @@ def top(job: Job) -> str:
     return project if is_inside(work_dir(job), project) else work_dir(job)
 
 
-def lasting_top(job: Job) -> str:
+def persistent_top(job: Job) -> str:
     return job.place.source_dir if top(job) == job.place.frozen else top(job)
 
 
@@ -51,8 +51,8 @@ def cargo_for(jobs: Sequence[Job], batch: Sequence[Job]) -> Cargo:
     sent = _sendable([*inputs, *promised, *(unfrozen if needs else ())])
     singles = (path for each in jobs for path in _results(each)[1])
     globs = (path for each in jobs for path in _named(each, _outputs(each, "glob")))
-    lasting = _outermost([*sent, *folders, *singles, *globs])
-    return Cargo(sent, folders, lasting if top(job) != lasting_top(job) else [])
+    persistent = _outermost([*sent, *folders, *singles, *globs])
+    return Cargo(sent, folders, persistent if top(job) != persistent_top(job) else [])
 
 
 def result_folders(job: Job) -> list[str]:
@@ -77,9 +77,9 @@ def _named(job: Job, templates: Iterable[str]) -> list[str]:
 
 
 def _relative(job: Job, template: str) -> str:
-    path = lasting_path(job, template) if template else ""
-    inside = is_inside(path, lasting_top(job)) and not is_inside(path, job.run_dir)
-    return os.path.relpath(path, lasting_top(job)) if path and inside else ""
+    path = persistent_path(job, template) if template else ""
+    inside = is_inside(path, persistent_top(job)) and not is_inside(path, job.run_dir)
+    return os.path.relpath(path, persistent_top(job)) if path and inside else ""
 
 
 def _outermost(paths: Iterable[str]) -> list[str]:

@@ -17,7 +17,7 @@ def control(transport: Transport, jobs: Sequence[Job], wanted: Control) -> dict[
         return {job.ref: "HTCondor cannot send a running job a signal" for job in jobs}
     jobs = _located(transport, jobs)
     if wanted.verb == "reorder":
-        jobs = [job._replace(rank=place) for place, job in enumerate(jobs)]
+        jobs = [job._replace(queue_order=place) for place, job in enumerate(jobs)]
     sent = [job for job in jobs if job.attempt.scheduler_id and job.holder != "dependency"]
     snapshot = look(transport, sent)
     failures = {job.ref: why for job in sent if (why := _problem(job, snapshot, wanted))}

@@ -33,7 +33,7 @@ def job_commands(job: Job, part: str, cargo: Cargo | None, lock_weight: str) -> 
         "requirements": commands.guarded(given.get("requirements", "")),
     }
     if "log" in given:
-        found["log"] = os.path.join(literal(work_dir(job, lasting=True)), given["log"])
+        found["log"] = os.path.join(literal(work_dir(job, persistent=True)), given["log"])
     if job.spec.lock:
         limits = (given.get("concurrency_limits"), commands.lock(job, lock_weight))
         found["concurrency_limits"] = ",".join(filter(None, limits))

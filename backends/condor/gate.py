@@ -32,12 +32,14 @@ def is_gated(job: Job) -> bool:
 
 def _is_kept_back(job: Job) -> bool:
     """Whether it is still to be handed over, so that HTCondor cannot wait for it."""
-    return job.state in LIVE and not job.attempt.offered and job.holder != "dependency"
+    return job.state in LIVE and not job.attempt.submit_attempted and job.holder != "dependency"
 
 
 def gate_files(folder: str, known: Iterable[Job]) -> dict[str, str]:
     """`known` holds the batch's jobs, and the others that they wait for."""
-    jobs = sorted((job for job in known if not _is_kept_back(job)), key=lambda j: (j.rank, j.id))
+    jobs = sorted(
+        (job for job in known if not _is_kept_back(job)), key=lambda j: (j.queue_order, j.id)
+    )
     batch = [job for job in jobs if batch_folder(job) == folder]
     awaited = {each for job in batch for each in (*job.after_ids, *job.behind_ids)}
     outside = [job for job in jobs if job.id in awaited and batch_folder(job) != folder]

@@ -14,7 +14,7 @@ from jobterm.backends.condor.ads import Ad
 from jobterm.backends.condor.layout import new_name, packaged
 from jobterm.backends.condor.remote import Sections, ask, in_folder
 from jobterm.backends.condor.syntax import id_parts
-from jobterm.backends.scheduler.fates import Fates
+from jobterm.backends.scheduler.fates import SubmitResults
 from jobterm.backends.scheduler.layout import by_folder
 from jobterm.backends.transport.base import Transport
 from jobterm.core.job import Job, State
@@ -26,7 +26,7 @@ _ATTRIBUTES = "ClusterId,ProcId,JobtermPart,Iwd,Out,Err"
 
 class Ledger(NamedTuple):
     turn: str
-    fates: Fates  # for the jobs that were taken or refused
+    fates: SubmitResults  # for the jobs that were taken or refused
     unwanted: dict[str, list[str]]  # HTCondor's ids, by folder
     answers: Sections
 
@@ -93,8 +93,8 @@ def _taken(job: Job, key: str, handle: Mapping[str, str], ad: Ad) -> Observation
     )
 
 
-def _refused(sections: Sections, by_token: Mapping[str, Job]) -> Fates:
-    found: Fates = {}
+def _refused(sections: Sections, by_token: Mapping[str, Job]) -> SubmitResults:
+    found: SubmitResults = {}
     for title, said in sections.items():
         if title.endswith(".refused"):
             refusal = Observation("failed", f"HTCondor refused it: {ads.complaint(said)}")

@@ -34,7 +34,7 @@ def as_jobs(site: Site, found: dict[str, Ad]) -> list[Job]:
         name = "" if _is_dagman(ad) else text(ad, "jobbatchname")
         group = number(ad, "dagmanjobid") or (groups.setdefault(name, cluster) if name else cluster)
         jobs.append(_job(site, key, ad, group))
-    return sorted(jobs, key=lambda job: job.rank)
+    return sorted(jobs, key=lambda job: job.queue_order)
 
 
 def _is_dagman(ad: Ad) -> bool:
@@ -55,7 +55,7 @@ def _job(site: Site, key: str, ad: Ad, group: int) -> Job:
     return job._replace(
         name=printable(own_name or batch or program),
         created=number(ad, "qdate"),
-        rank=cluster + process / 1e7 - number(ad, "jobprio") * 1e7,
+        queue_order=cluster + process / 1e7 - number(ad, "jobprio") * 1e7,
         batch=batch or printable(program),
         batch_id=group,
         task=str(process),

@@ -11,7 +11,7 @@ from jobterm.backends.condor.submitfile import stated
 from jobterm.backends.scheduler.scripts import script_arguments, script_variables
 from jobterm.core.errors import BadInput
 from jobterm.core.job import Job
-from jobterm.core.resolve import lasting_path
+from jobterm.core.resolve import persistent_path
 
 _OVERTIME = f"JobStatus == 2 && time() - JobCurrentStartDate > {TIME}"
 
@@ -47,7 +47,7 @@ def logs(jobs: Sequence[Job]) -> Commands:
     if not jobs[0].spec.log:
         return {}
     paths = {
-        f"jobterm_log_{job.task or 0}": syntax.literal(lasting_path(job, job.spec.log))
+        f"jobterm_log_{job.task or 0}": syntax.literal(persistent_path(job, job.spec.log))
         for job in jobs
     }
     return paths | dict.fromkeys(("output", "error"), "$(jobterm_log_$(Process))")

@@ -13,7 +13,7 @@ from jobterm.backends.condor.ledger import Ledger
 from jobterm.backends.condor.pool import pool_questions, read_pool
 from jobterm.backends.condor.refusals import refusals
 from jobterm.backends.condor.remote import Sections, deliver
-from jobterm.backends.scheduler.fates import Fates, bystanders, with_fate
+from jobterm.backends.scheduler.fates import SubmitResults, bystanders, with_fate
 from jobterm.backends.scheduler.layout import batch_key, by_folder
 from jobterm.backends.scheduler.scripts import remote_path
 from jobterm.backends.transport.base import Transport
@@ -26,7 +26,7 @@ _UNANSWERED = re.compile("Failed to connect|find address|timed out|CEDAR:")
 _NO_GATE = "HTCondor refused the scheduler-universe job that keeps a batch in order"
 
 
-def submit(transport: Transport, submission: Submission) -> Fates:
+def submit(transport: Transport, submission: Submission) -> SubmitResults:
     jobs, peers = submission.jobs, bystanders(submission)
     if not jobs:
         return {}
@@ -38,7 +38,9 @@ def submit(transport: Transport, submission: Submission) -> Fates:
         book = ledger.read_ledger(_send(transport, jobs, calls, book.turn), jobs)
         fates |= book.fates
     known = [
-        with_fate(job, fates[job.id]) if job.id in fates else job.with_attempt(offered=True)
+        with_fate(job, fates[job.id])
+        if job.id in fates
+        else job.with_attempt(submit_attempted=True)
         for job in jobs
     ]
     return fates | _start_gates(transport, known, peers, book.unwanted)
@@ -56,11 +58,11 @@ def _questions(leads: Sequence[Job]) -> str:
 
 def _calls(
     groups: Sequence[Sequence[Job]], submission: Submission, book: Ledger
-) -> tuple[dict[str, list[Call]], Fates]:
+) -> tuple[dict[str, list[Call]], SubmitResults]:
     """The calls by folder, and failures for the jobs whose submit file cannot be used."""
     pool = read_pool(book.answers)
     calls: dict[str, list[Call]] = {}
-    failed: Fates = {}
+    failed: SubmitResults = {}
     batches = by_folder({job.id: job for job in (*submission.peers, *submission.jobs)}.values())
     for number, group in enumerate(groups):
         new = [job for job in group if job.id not in book.fates]
@@ -116,7 +118,7 @@ def _start_gates(
     jobs: Sequence[Job],
     peers: Sequence[Job],
     unwanted: Mapping[str, list[str]],
-) -> Fates:
+) -> SubmitResults:
     """Jobs that would wait for ever behind a gate that the pool does not allow are withdrawn."""
     gated = {
         folder: members
@@ -130,7 +132,7 @@ def _start_gates(
         folder: f"{gate.removal_order(unwanted.get(folder, ()))}{gate.START}" for folder in gated
     }
     answers = deliver(transport, files, lines)
-    fates: Fates = {}
+    fates: SubmitResults = {}
     for members in gated.values():
         said = answers[f"gate {batch_key(members[0])}"]
         if gate.NOT_STARTED in said and "ERROR" in said and not _UNANSWERED.search(said):

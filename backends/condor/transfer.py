@@ -8,12 +8,12 @@ import os
 from collections.abc import Mapping, Sequence
 from shlex import join
 
-from jobterm.backends.condor.cargo import Cargo, lasting_top, result_folders, top
+from jobterm.backends.condor.cargo import Cargo, persistent_top, result_folders, top
 from jobterm.backends.condor.commands import Commands, passed_through
 from jobterm.backends.condor.layout import digest, first_attempt, start_scripts
 from jobterm.backends.condor.syntax import literal
 from jobterm.backends.scheduler.jobscript import assignments
-from jobterm.backends.script.paths import lasting_word
+from jobterm.backends.script.paths import persistent_word
 from jobterm.core.job import Job
 from jobterm.core.resolve import filled, work_dir
 
@@ -50,8 +50,8 @@ def _extra_inputs(job: Job) -> list[str]:
 
 
 def linked_folders(job: Job, cargo: Cargo) -> set[str]:
-    parents = {os.path.dirname(f"{lasting_top(job)}/{path}") for path in cargo.sent}
-    return {top(job), lasting_top(job), os.path.dirname(job.run_dir), job.place.root, *parents}
+    parents = {os.path.dirname(f"{persistent_top(job)}/{path}") for path in cargo.sent}
+    return {top(job), persistent_top(job), os.path.dirname(job.run_dir), job.place.root, *parents}
 
 
 def transfer_commands(job: Job, part: str, cargo: Cargo) -> Commands:
@@ -63,7 +63,7 @@ def transfer_commands(job: Job, part: str, cargo: Cargo) -> Commands:
         *(*start_scripts().files, f"{job.attempt.token}.sh", run),
         *(f"{part}.env", f"{part}.cargo"),
         *(f"{code}.{kind}" for kind in ("tgz", "commit", "diff")),
-        *(through_link(f"{lasting_top(job)}/{path}") for path in cargo.sent),
+        *(through_link(f"{persistent_top(job)}/{path}") for path in cargo.sent),
         *(p if "://" in p else os.path.join(literal(work_dir(job)), p) for p in _extra_inputs(job)),
     ]
     log = f"{run}/log-$$([NumJobStarts + {first_attempt(job)}])"
@@ -91,7 +91,7 @@ def settings(job: Job, part: str) -> str:
         "source_dir": job.place.source_dir,
         "run_name": os.path.basename(job.run_dir),
         "runs_link": link(os.path.dirname(job.run_dir)),
-        "source_link": link(lasting_top(job)),
+        "source_link": link(persistent_top(job)),
         "top_link": link(top(job)),
     }
     lists = {
@@ -99,12 +99,12 @@ def settings(job: Job, part: str) -> str:
         "extra_inputs": [os.path.basename(path) for path in _extra_inputs(job)],
     }
     default_log = f"{away.run_dir}/attempt-$JOBTERM_ATTEMPT/log"
-    log = lasting_word(away, job.spec.log) if job.spec.log else default_log
+    log = persistent_word(away, job.spec.log) if job.spec.log else default_log
     return f"{assignments(values)}\n{_printers(lists)}log_path() {{ printf %s {log}; }}"
 
 
 def cargo_file(cargo: Cargo) -> str:
-    return _printers({"sent_paths": cargo.sent, "lasting_paths": cargo.lasting})
+    return _printers({"sent_paths": cargo.sent, "persistent_paths": cargo.persistent})
 
 
 def _printers(lists: Mapping[str, Sequence[str]]) -> str:

@@ -4,7 +4,7 @@ import os
 import time
 from collections.abc import Mapping, Sequence
 
-from jobterm.backends.base import Control, Poll, ScriptFacts, Submission, Venue
+from jobterm.backends.base import BackendContext, Control, Poll, ScriptFacts, Submission
 from jobterm.backends.direct.execution import Execution, script_path
 from jobterm.backends.direct.host import bare_machine
 from jobterm.backends.environment import forwarded_environment, launching_umask
@@ -50,8 +50,8 @@ def pid_details(job: Job) -> dict[str, str]:
 
 
 class DirectBackend:
-    def __init__(self, venue: Venue) -> None:
-        self.settings = venue.config.local
+    def __init__(self, context: BackendContext) -> None:
+        self.settings = context.config.local
         self.revive: Sequence[str] = ()  # what a script runs if its runner has died
         self._probe = GpuProbe()
         self._devices: dict[int, str] = {}

@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from shlex import quote
 
-from jobterm.backends.base import Control, Poll, ScriptFacts, Submission, Venue
+from jobterm.backends.base import BackendContext, Control, Poll, ScriptFacts, Submission
 from jobterm.backends.direct.backend import (
     direct_refusals,
     is_for_command_alone,
@@ -32,10 +32,10 @@ _LOOKS_AT_A_START = 6
 
 
 class HostBackend:
-    def __init__(self, venue: Venue) -> None:
-        self._transport, self._config = venue.transport, venue.config
-        self._links = Links(venue.transport, venue.reach)
-        self._owner = f"{machine_id()}{zlib.crc32(os.fsencode(venue.state_dir)):08x}"
+    def __init__(self, context: BackendContext) -> None:
+        self._transport, self._config = context.transport, context.config
+        self._links = Links(context.transport, context.reach)
+        self._owner = f"{machine_id()}{zlib.crc32(os.fsencode(context.state_dir)):08x}"
 
     def refusals(self, job: Job) -> dict[str, str]:
         refusals, hosts = direct_refusals(job), job.spec.hosts

@@ -15,12 +15,14 @@ def bring_results_along(transport: Transport, old_folder: str, new_folder: str) 
     old, new = copies[old_folder], copies[new_folder].files or {}
     folders = {parent for name in new for parent in parents(name)}
     written = old.written()
-    # These belong in the lasting folder, where a job that was killed could not put them.
+    # These belong in the persistent folder, where a job that was killed could not put them.
     links = {name for name, file in new.items() if file.is_link}
     linked = [name for name, file in written.items() if is_within(name, links) and not file.is_link]
-    lasting = survey(transport, [f"{new_folder}/{name}" for name in linked]).found if linked else []
+    persistent = (
+        survey(transport, [f"{new_folder}/{name}" for name in linked]).found if linked else []
+    )
     going, staying = [], []
-    for name, there in zip(linked, lasting, strict=True):
+    for name, there in zip(linked, persistent, strict=True):
         if there is None and name not in links:
             going.append(name)
         elif not there or "" not in there or there[""].modified + 1 < written[name].modified:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Literal
 
 from jobterm.core.job import Job
-from jobterm.core.resolve import is_inside, lasting_path
+from jobterm.core.resolve import is_inside, persistent_path
 
 Kind = Literal["folder", "file", "glob"]
 
@@ -20,7 +20,7 @@ _NUMBERED = re.compile(r"\{(id|attempt|node_rank)(:[^{}]*)?\}")
 
 def kind_of(job: Job, template: str) -> Kind:
     """By what the project holds under that name, or else by how the name is written."""
-    if name := in_project(job, lasting_path(job, template)):
+    if name := in_project(job, persistent_path(job, template)):
         here = os.path.join(job.place.project, name)
         if os.path.exists(here):
             return "folder" if os.path.isdir(here) else "file"
@@ -48,14 +48,14 @@ def glob_pattern(glob: str, job: Job | None = None) -> str:
     """A regular expression for a glob. A job's is filled in, and starts at its project's top."""
     wildcards = [_translated(each) for each in _WILDCARD.findall(glob)]
     marked = _WILDCARD.sub("\0", glob)
-    path = in_project(job, lasting_path(job, marked)) if job else os.path.normpath(marked)
+    path = in_project(job, persistent_path(job, marked)) if job else os.path.normpath(marked)
     first, *rest = map(re.escape, path.split("\0"))
     return first + "".join(wild + text for wild, text in zip(wildcards, rest, strict=False))
 
 
 def log_pattern(job: Job) -> str:
     """A regular expression for its `log`, whichever job, attempt or rank wrote it."""
-    path = in_project(job, lasting_path(job, _NUMBERED.sub("\0", job.spec.log)))
+    path = in_project(job, persistent_path(job, _NUMBERED.sub("\0", job.spec.log)))
     return r"\d+".join(map(re.escape, path.split("\0"))) + r"(\.(rank)?\d+)*"
 
 

@@ -119,7 +119,7 @@ def results_in_run_folders(transport: Transport, folders: Sequence[str]) -> dict
 
 
 class Uploads:
-    """Every version of every file that was uploaded to a remote's lasting project folder.
+    """Every version of every file that was uploaded to a remote's persistent project folder.
 
     The record is JSON lines, and only grows, so launches may add to it at once. A line with no
     path tells when it began: the folder may be older than its record.

@@ -1,4 +1,4 @@
-"""Which files must go to a remote's lasting project folder, as the copy only links to them."""
+"""Which files must go to a remote's persistent project folder, as the copy only links to them."""
 
 import os
 import stat
@@ -16,7 +16,7 @@ from jobterm.backends.transport.files import existing
 from jobterm.core.errors import BadInput
 
 
-def lasting_changes(
+def persistent_changes(
     transport: Transport, request: FreezeRequest, layout: Layout, source_dir: str
 ) -> list[tuple[Entry, RemoteFile | None]]:
     """Inputs, and code that lives in an output folder, with the remote's file where it differs."""
@@ -42,7 +42,9 @@ def lasting_changes(
     ]
 
 
-def lost_from_lasting(transport: Transport, request: FreezeRequest, source_dir: str) -> list[str]:
+def lost_from_persistent(
+    transport: Transport, request: FreezeRequest, source_dir: str
+) -> list[str]:
     """Uploaded inputs and output folders that the remote has lost, and a new copy would restore."""
     layout = lay_out(request)
     paths = [*layout.inputs, *layout.output_folders]
@@ -53,7 +55,7 @@ def lost_from_lasting(transport: Transport, request: FreezeRequest, source_dir: 
     with suppress(BadInput):  # an input that is nowhere cannot be restored
         absent = [
             e.path
-            for e, file in lasting_changes(transport, request, layout, source_dir)
+            for e, file in persistent_changes(transport, request, layout, source_dir)
             if not file
         ]
         uploads = Uploads(transport, source_dir)

@@ -14,7 +14,7 @@ from collections.abc import Iterable
 
 from jobterm.backends.project.contents import Entry, Manifest, describe, summary
 from jobterm.backends.project.ownership import Uploads
-from jobterm.backends.project.persistent import clear_for_upload, lasting_changes
+from jobterm.backends.project.persistent import clear_for_upload, persistent_changes
 from jobterm.backends.project.request import (
     FreezeRequest,
     Frozen,
@@ -53,19 +53,19 @@ def copy_there(
 ) -> Manifest:
     place = locate(request, transport.remote)
     manifest = describe(request.project, entries)
-    changes = lasting_changes(transport, request, layout, place.source_dir)
+    changes = persistent_changes(transport, request, layout, place.source_dir)
     with _Staging(transport, request, place) as staging:
         last = staging.begin()
-        lasting = clear_for_upload(transport, request, place.source_dir, changes, tell)
-        if not last and any(entry.size for entry in entries + lasting):
-            what = summary(entries + lasting)
+        persistent = clear_for_upload(transport, request, place.source_dir, changes, tell)
+        if not last and any(entry.size for entry in entries + persistent):
+            what = summary(entries + persistent)
             tell(f"first upload of {request.project} to {transport.remote}: {what}")
         staging.remove([path for path in last if last[path] != manifest.get(path)])
         changed = [entry for entry in entries if last.get(entry.path) != manifest[entry.path]]
-        total = sum(entry.size for entry in changed + lasting)
+        total = sum(entry.size for entry in changed + persistent)
         uploader = Uploader(transport, request.project, staging.folder, total, report)
         manifest |= uploader.send(changed, f"{staging.folder}/tree")
-        uploader.send(lasting, place.source_dir)
+        uploader.send(persistent, place.source_dir)
         staging.finish(layout, None if manifest == last else manifest)
     return manifest
 
@@ -113,7 +113,7 @@ class _Staging:
     def finish(self, layout: Layout, manifest: Manifest | None) -> None:
         """Keep the tree for next time if `manifest` is new, add the links, and move it in place."""
         project = self._project
-        lasting = [
+        persistent = [
             *layout.output_folders,
             *(path for path in layout.inputs if os.path.isdir(os.path.join(project, path))),
             *map(os.path.dirname, layout.output_files),
@@ -121,7 +121,7 @@ class _Staging:
         lines = [
             'cd "$work"',
             _REMEMBER if manifest is not None else "",
-            f'cd "$source_dir"; mkdir -p . {_words(lasting)}',
+            f'cd "$source_dir"; mkdir -p . {_words(persistent)}',
             f'cd "$work/tree"; mkdir -p . {_words(layout.folders)}',
             *(_link(path, path in layout.optional_links) for path in layout.links),
             'cd /; [ ! -e "$copy" ]; mv "$work/tree" "$copy"; rm -rf "$work" || :',

@@ -28,7 +28,7 @@ class FreezeRequest(NamedTuple):
 
 class Frozen(NamedTuple):
     folder: str  # the copy
-    source_dir: str  # the lasting project folder on that machine
+    source_dir: str  # the persistent project folder on that machine
     fingerprint: str
 
 
@@ -53,7 +53,7 @@ def locate(request: FreezeRequest, remote: str) -> Frozen:
 
 
 def record_of(folder: str) -> str:
-    """Where the record of a copy, or of a lasting project folder, is kept."""
+    """Where the record of a copy, or of a persistent project folder, is kept."""
     return f"{os.path.dirname(os.path.dirname(folder))}/records/{os.path.basename(folder)}"
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from shlex import quote
 
 from jobterm.core.job import Job
-from jobterm.core.resolve import filled, lasting_path
+from jobterm.core.resolve import filled, persistent_path
 from jobterm.core.spec import Condition
 
 # The function that a test calls, as `matches PATTERN FILE`.
@@ -28,10 +28,10 @@ def _any_of(job: Job, conditions: Sequence[Condition]) -> str:
 
 def _test(job: Job, condition: Condition) -> str:
     if condition.file:
-        return f"[ -e {quote(lasting_path(job, condition.file))} ]"
+        return f"[ -e {quote(persistent_path(job, condition.file))} ]"
     if not condition.log:
         return f'[ "$(date +%s)" -ge {condition.at:.0f} ]'
-    log = quote(lasting_path(job, condition.log))
+    log = quote(persistent_path(job, condition.log))
     found = f"matches {quote(filled(job, condition.matches))} {log}"
     return f"[ ! -e {log} ] || {found}" if condition.if_missing == "start" else found
 

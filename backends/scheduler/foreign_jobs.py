@@ -10,7 +10,7 @@ def other_job(site: Site, key: str, seen: Observation, starts: int, logs: tuple[
     over, reason = seen.state in ENDED, seen.reason or _default_reason(seen)
     attempt = Attempt(
         number=starts,
-        offered=True,
+        submit_attempted=True,
         scheduler_id=key,
         host=seen.host,
         started=seen.started,

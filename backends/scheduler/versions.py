@@ -20,7 +20,7 @@ _BESIDE_NEWER = "a newer jobterm has queued others of its batch: use that one, o
 def folder_version(job: Job) -> int:
     """The version that the job's entry on its machine has, or will have once it is handed over."""
     first = next(each for each in job.attempts if each.token == job.attempt.token)
-    return first.folder_version if job.attempt.offered else VERSION
+    return first.folder_version if job.attempt.submit_attempted else VERSION
 
 
 def readable(jobs: Iterable[Job]) -> list[Job]:

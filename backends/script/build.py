@@ -14,7 +14,7 @@ from jobterm.backends.script import creates, ranks, supervision
 from jobterm.backends.script.command import command_lines
 from jobterm.backends.script.description import describe
 from jobterm.backends.script.options import ScriptOptions
-from jobterm.backends.script.paths import lasting_word
+from jobterm.backends.script.paths import persistent_word
 from jobterm.backends.script.sh_files import shell_file
 from jobterm.backends.script.status import ALREADY_CLAIMED
 from jobterm.core.job import Job
@@ -136,7 +136,7 @@ note "pid=$$" "host=${HOSTNAME:-$(uname -n)}" "boot=$jobterm_boot" "token=$jobte
 def _log(job: Job, options: ScriptOptions) -> str:
     if not job.spec.log:
         return _OWN_LOG
-    lines = [f"jobterm_log={lasting_word(job, job.spec.log)}"]
+    lines = [f"jobterm_log={persistent_word(job, job.spec.log)}"]
     if options.rank and not names_its_rank(job.spec.log):
         lines.append(
             "[ $JOBTERM_NODE_RANK = 0 ] || jobterm_log=$jobterm_log.rank$JOBTERM_NODE_RANK"
@@ -193,10 +193,10 @@ def _verdict(job: Job, options: ScriptOptions) -> str:
 
 
 def _keep_outputs(job: Job) -> list[str]:
-    """Copy to the lasting folder what no link took there, however the command ended."""
+    """Copy to the persistent folder what no link took there, however the command ended."""
     spec, place = job.spec, job.place
-    lasting = work_dir(job, lasting=True)
-    if lasting == work_dir(job) or not (spec.outputs or place.frozen_folders):
+    persistent = work_dir(job, persistent=True)
+    if persistent == work_dir(job) or not (spec.outputs or place.frozen_folders):
         return []
     from jobterm.backends.project.outputs import kind_of
     from jobterm.backends.project.request import record_of
@@ -207,14 +207,14 @@ def _keep_outputs(job: Job) -> list[str]:
     whole = [shell.word(each, values) for each in relative if each not in globs]
     matches = [shell.glob(each, values) for each in globs]
     matches += [
-        quote(os.path.relpath(f"{place.source_dir}/{each}", lasting))
+        quote(os.path.relpath(f"{place.source_dir}/{each}", persistent))
         for each in place.frozen_folders
     ]
     return [
         f"{shell_file('result')}(cd {quote(work_dir(job))} || exit",
         '[ -z "$BASH_VERSION" ] || shopt -s globstar 2>/dev/null',
-        f"keep_outputs {quote(lasting)} '' {' '.join(whole)}",
-        f"keep_outputs {quote(lasting)} {quote(record_of(place.frozen))} {' '.join(matches)})",
+        f"keep_outputs {quote(persistent)} '' {' '.join(whole)}",
+        f"keep_outputs {quote(persistent)} {quote(record_of(place.frozen))} {' '.join(matches)})",
     ]
 
 

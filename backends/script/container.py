@@ -5,11 +5,11 @@ from collections.abc import Callable
 from shlex import join, quote
 
 from jobterm.backends import shell
-from jobterm.backends.script.paths import lasting_word, working_word
+from jobterm.backends.script.paths import persistent_word, working_word
 from jobterm.backends.script.sh_files import shell_file
 from jobterm.core.job import Job
 from jobterm.core.mounts import parse_mount
-from jobterm.core.resolve import filled, is_inside, known_values, lasting_path, work_dir
+from jobterm.core.resolve import filled, is_inside, known_values, persistent_path, work_dir
 from jobterm.core.spec import Container
 
 BARE = "none"
@@ -67,7 +67,7 @@ def _image_word(job: Job, image: str) -> str:
     is_file = name.startswith(("/", "./", "../", "~")) or name.endswith((".sif", ".simg"))
     if not is_file or "://" in name:
         return shell.word(image, known_values(job))
-    return _first_there(working_word(job, image), lasting_word(job, image))
+    return _first_there(working_word(job, image), persistent_word(job, image))
 
 
 def _first_there(first: str, second: str) -> str:
@@ -86,9 +86,9 @@ def _mounts(job: Job, container: Container) -> str:
         if not any(is_inside(folder, other) for other in folders - {folder}):
             calls[folder] = f"mount_own {quote(folder)}"
     for mount in asked:
-        source = _first_there(lasting_word(job, mount.source), working_word(job, mount.source))
+        source = _first_there(persistent_word(job, mount.source), working_word(job, mount.source))
         target = shell.word(mount.target, values) if mount.target else source
-        calls[lasting_path(job, mount.target or mount.source)] = (
+        calls[persistent_path(job, mount.target or mount.source)] = (
             f"mount_at {source} {target}{' ro' if mount.read_only else ''}"
         )
     # The script's own files there must stay writable, whatever `mounts` says of a folder above.
@@ -100,12 +100,12 @@ def _mounts(job: Job, container: Container) -> str:
 def _results_elsewhere(job: Job) -> list[str]:
     spec = job.spec
     calls = [
-        f"mount_linked {quote(lasting_path(job, path))}{mode}"
+        f"mount_linked {quote(persistent_path(job, path))}{mode}"
         for paths, mode in ((spec.outputs, ""), (spec.inputs, " ro"))
         for path in paths
     ]
     if spec.creates:
-        folder = os.path.dirname(lasting_path(job, spec.creates))
+        folder = os.path.dirname(persistent_path(job, spec.creates))
         if not any(is_inside(folder, top) for top in (job.place.source_dir, job.run_dir)):
             calls.append(f"mount_own {quote(folder)}")
     return calls

@@ -10,18 +10,18 @@ from shlex import quote
 
 from jobterm.backends import shell
 from jobterm.backends.script.options import ScriptOptions
-from jobterm.backends.script.paths import lasting_word
+from jobterm.backends.script.paths import persistent_word
 from jobterm.backends.script.resuming import last_fresh
 from jobterm.backends.script.sh_files import shell_file
 from jobterm.core.job import Job
-from jobterm.core.resolve import is_inside, known_values, lasting_path, work_dir
+from jobterm.core.resolve import is_inside, known_values, persistent_path, work_dir
 
 _BEFORE = '"$jobterm_here/creates-before"'
 
 
 def record_name(job: Job) -> str:
     """The record of the job's `creates`, as a path from `place.root`."""
-    path = os.fsencode(lasting_path(job, job.spec.creates))
+    path = os.fsencode(persistent_path(job, job.spec.creates))
     # Not hashlib, which would load OpenSSL into `run` and the runner.
     return f"unfinished/{zlib.crc32(path):08x}{zlib.crc32(path[::-1]):08x}"
 
@@ -36,7 +36,7 @@ def before_command(job: Job, options: ScriptOptions) -> str:
     rank = "-rank$JOBTERM_NODE_RANK" if options.rank else ""
     lines = [
         f"{shell_file('creates')}{shell_file('result') if job.place.frozen else ''}"
-        f"jobterm_result={lasting_word(job, job.spec.creates)}",
+        f"jobterm_result={persistent_word(job, job.spec.creates)}",
         f"jobterm_record={options.carried_record or quote(record_path(job))}",
         f"jobterm_skip={2 if options.carried_record else 1}",
         f"jobterm_first=$jobterm_run/.creates-before-{last_fresh(job)}{rank}",
@@ -49,7 +49,7 @@ def before_command(job: Job, options: ScriptOptions) -> str:
 
 def made(job: Job) -> str:
     """A shell test of whether the job has written its result. Its own log is none."""
-    log, result = lasting_path(job, job.spec.log), lasting_path(job, job.spec.creates)
+    log, result = persistent_path(job, job.spec.log), persistent_path(job, job.spec.creates)
     holds_log = job.spec.log and log != result and is_inside(log, result)
     name = shell.word(os.path.basename(job.spec.log), known_values(job)) if holds_log else ""
     return f'was_made {_BEFORE} "$jobterm_first" {name}'
@@ -60,7 +60,7 @@ def keep(job: Job) -> str:
     if not job.place.frozen:
         return ":"
     own = shell.word(job.spec.creates, known_values(job))
-    return f"keep_result {quote(work_dir(job))} {own} {lasting_word(job, job.spec.creates)}"
+    return f"keep_result {quote(work_dir(job))} {own} {persistent_word(job, job.spec.creates)}"
 
 
 def verdict_lines(job: Job, options: ScriptOptions) -> list[str]:

@@ -7,9 +7,9 @@ from jobterm.core.job import Job
 from jobterm.core.resolve import expand_home, filled, known_values, work_dir
 
 
-def lasting_word(job: Job, template: str) -> str:
+def persistent_word(job: Job, template: str) -> str:
     """Outside any frozen copy."""
-    return _word(job, template, work_dir(job, lasting=True))
+    return _word(job, template, work_dir(job, persistent=True))
 
 
 def working_word(job: Job, template: str) -> str:

@@ -2,21 +2,21 @@
 
 from collections.abc import Mapping, Sequence
 
-from jobterm.backends.base import Control, Offer, Poll, ScriptFacts, Submission, Venue
+from jobterm.backends.base import BackendContext, Capacity, Control, Poll, ScriptFacts, Submission
 from jobterm.backends.scheduler import versions
 from jobterm.backends.slurm.refusals import refusals
 from jobterm.backends.transport.files import read_spans
 from jobterm.core.job import Job
 from jobterm.core.observation import Observation
-from jobterm.core.poll_memo import Recall
+from jobterm.core.poll_memo import PollMemo
 from jobterm.core.spans import Chunk, Span
 
 
 class SlurmBackend:
-    def __init__(self, venue: Venue) -> None:
-        self._site = venue.site
-        self._transport = venue.transport
-        self._recall = Recall()
+    def __init__(self, context: BackendContext) -> None:
+        self._site = context.site
+        self._transport = context.transport
+        self._memo = PollMemo()
 
     def refusals(self, job: Job) -> dict[str, str]:
         return refusals(job)
@@ -40,7 +40,7 @@ class SlurmBackend:
     def observe(self, jobs: Sequence[Job]) -> Poll:
         from jobterm.backends.slurm.observe import observe
 
-        poll = observe(self._transport, self._site, versions.readable(jobs), self._recall)
+        poll = observe(self._transport, self._site, versions.readable(jobs), self._memo)
         return poll._replace(seen={**poll.seen, **versions.left_as_they_are(jobs)})
 
     def control(self, jobs: Sequence[Job], control: Control) -> Mapping[str, str]:
@@ -51,7 +51,7 @@ class SlurmBackend:
     def read_log(self, spans: Sequence[Span]) -> list[Chunk | None]:
         return read_spans(self._transport, spans)
 
-    def capacity(self) -> Sequence[Offer]:
+    def capacity(self) -> Sequence[Capacity]:
         from jobterm.backends.slurm.capacity import capacity
 
         return capacity(self._transport)

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from shlex import join, quote
 
 from jobterm.backends import shell
-from jobterm.backends.scheduler.fates import Fates
+from jobterm.backends.scheduler.fates import SubmitResults
 from jobterm.backends.scheduler.layout import batch_folder
 from jobterm.backends.slurm import fields, gate, jobfiles
 from jobterm.backends.slurm.arguments import own_dependencies, sbatch_arguments, throttle
@@ -39,7 +39,7 @@ class Calls:
     ) -> None:
         self.lines: list[str] = []
         self.files: dict[str, str] = {}  # by absolute path
-        self.refused: Fates = {}
+        self.refused: SubmitResults = {}
         self._cluster = cluster
         self._environments = environments
         self._gates: dict[tuple[str, ...], str] = {}

@@ -3,7 +3,7 @@
 from collections import Counter
 from shlex import quote
 
-from jobterm.backends.base import Offer
+from jobterm.backends.base import Capacity
 from jobterm.backends.slurm import fields
 from jobterm.backends.slurm.layout import shell_code
 from jobterm.backends.transport.base import Transport
@@ -13,7 +13,7 @@ _FORMAT = "Partition:|,Available:|,StateLong:|,CPUsState:|,Gres:|,GresUsed:|,Nod
 _USABLE = ("idle", "mixed", "allocated", "completing", "planned")
 
 
-def capacity(transport: Transport) -> list[Offer]:
+def capacity(transport: Transport) -> list[Capacity]:
     script = f"{shell_code('common')}ask sinfo --noheader --Node --Format={quote(_FORMAT)}"
     return parse_nodes(checked(transport, script, "ask Slurm").decode(errors="replace"))
 
@@ -23,7 +23,7 @@ def _takes_jobs(state: str) -> bool:
     return state.rstrip("~#+-") in _USABLE
 
 
-def parse_nodes(text: str) -> list[Offer]:
+def parse_nodes(text: str) -> list[Capacity]:
     """One offer for each partition and kind of GPU. A node's CPUs count under its first kind."""
     totals: dict[tuple[str, str], Counter[str]] = {}
     notes: dict[str, list[str]] = {}
@@ -46,7 +46,9 @@ def parse_nodes(text: str) -> list[Offer]:
             totals.setdefault((name, kind), Counter()).update(node, gpus=count, free=free * is_open)
             node = Counter()
     return [
-        Offer(name, kind, n["free"], n["gpus"], n["idle"], n["cpus"], _note(notes[name], n["out"]))
+        Capacity(
+            name, kind, n["free"], n["gpus"], n["idle"], n["cpus"], _note(notes[name], n["out"])
+        )
         for (name, kind), n in sorted(totals.items())
     ]
 

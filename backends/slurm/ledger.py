@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from shlex import quote
 from typing import NamedTuple
 
-from jobterm.backends.scheduler.fates import Fates, with_fate
+from jobterm.backends.scheduler.fates import SubmitResults, with_fate
 from jobterm.backends.scheduler.layout import by_folder
 from jobterm.backends.scheduler.text import one_line
 from jobterm.backends.scheduler.verdicts import DROPPED
@@ -78,9 +78,9 @@ def manifest(jobs: Sequence[Job], indices: Sequence[str], facts: Mapping[str, st
     return "\n".join([json.dumps(facts), *lines]) + "\n"
 
 
-def read_fates(answer: str, jobs: Sequence[Job]) -> Fates:
+def read_fates(answer: str, jobs: Sequence[Job]) -> SubmitResults:
     by_token = {job.attempt.token: job for job in jobs}
-    fates: Fates = {}
+    fates: SubmitResults = {}
     for block in answer.split(END)[1:]:
         name, fate, sent, listing, said = block.split(FIELD, 4)
         heading, *lines = listing.splitlines()

@@ -39,7 +39,7 @@ def find(transport: Transport, site: Site, scheduler_id: str) -> list[Job]:
         as_job(site, key, record._replace(stdout=out, stderr=err) if out else record, snapshot)
         for key, record in rows
     ]
-    return sorted(jobs, key=lambda job: job.rank)
+    return sorted(jobs, key=lambda job: job.queue_order)
 
 
 def _logs_in_script(transport: Transport, record: Record) -> tuple[str, str]:

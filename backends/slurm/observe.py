@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from jobterm.backends.base import Poll
-from jobterm.backends.scheduler.fates import Fates, after_cancel
+from jobterm.backends.scheduler.fates import SubmitResults, after_cancel
 from jobterm.backends.slurm import ledger
 from jobterm.backends.slurm.judge import judge, queued_record
 from jobterm.backends.slurm.others import other_jobs
@@ -11,12 +11,12 @@ from jobterm.backends.slurm.snapshot import look
 from jobterm.backends.transport.base import Transport
 from jobterm.core.job import Job, Site
 from jobterm.core.observation import Observation
-from jobterm.core.poll_memo import Recall
+from jobterm.core.poll_memo import PollMemo
 
 
-def observe(transport: Transport, site: Site, jobs: Sequence[Job], recall: Recall) -> Poll:
-    recall.begin_round()
-    snapshot = look(transport, jobs, recent=True, recall=recall)
+def observe(transport: Transport, site: Site, jobs: Sequence[Job], memo: PollMemo) -> Poll:
+    memo.begin_round()
+    snapshot = look(transport, jobs, recent=True, memo=memo)
     seen = judge(jobs, snapshot)
     unsent = [job for job in jobs if not job.attempt.scheduler_id]
     for job in unsent:
@@ -31,10 +31,10 @@ def observe(transport: Transport, site: Site, jobs: Sequence[Job], recall: Recal
         for job in jobs
         if job.attempt.scheduler_id not in snapshot.queue or queued_record(job, snapshot)
     }
-    return Poll(seen, other_jobs(site, snapshot, own, recall))
+    return Poll(seen, other_jobs(site, snapshot, own, memo))
 
 
-def _after_cancel(transport: Transport, jobs: Sequence[Job]) -> Fates:
+def _after_cancel(transport: Transport, jobs: Sequence[Job]) -> SubmitResults:
     fates = ledger.open_ledger(transport, jobs).fates
     unclear = {key: fate for key, fate in fates.items() if fate is ledger.UNCLEAR}
     return after_cancel(jobs, fates) | unclear

@@ -61,7 +61,9 @@ class Order:
 
     def _rank(self, step: Step) -> tuple[float, int]:
         members = self._steps[step]
-        return min(job.rank for job in [j for j in members if j.state in LIVE] or members), step[1]
+        return min(
+            job.queue_order for job in [j for j in members if j.state in LIVE] or members
+        ), step[1]
 
     def siblings(self, job: Job) -> list[Job]:
         return self._steps[step_of(job)]

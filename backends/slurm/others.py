@@ -14,7 +14,7 @@ from jobterm.backends.slurm.records import Record
 from jobterm.backends.slurm.snapshot import Snapshot
 from jobterm.core.job import ACTIVE, Job, Site
 from jobterm.core.observation import Observation
-from jobterm.core.poll_memo import Recall
+from jobterm.core.poll_memo import PollMemo
 from jobterm.core.spec import Spec
 
 
@@ -40,7 +40,7 @@ def _with_submit_line(record: Record) -> Record:
     return record._replace(stdout=options.get("output", ""), stderr=options.get("error", ""))
 
 
-def other_jobs(site: Site, snapshot: Snapshot, own: Container[str], recall: Recall) -> list[Job]:
+def other_jobs(site: Site, snapshot: Snapshot, own: Container[str], memo: PollMemo) -> list[Job]:
     jobs = []
     last: tuple[Record, Observation] | None = None  # an array's waiting tasks share one record
     for key, record in latest_records(snapshot):
@@ -48,7 +48,7 @@ def other_jobs(site: Site, snapshot: Snapshot, own: Container[str], recall: Reca
             continue
         if last is None or last[0] is not record:
             last = record, _sighting(record, snapshot.now)
-        jobs.append(recall.get(f"job {key}", _job, site, key, record, last[1], snapshot.user))
+        jobs.append(memo.get(f"job {key}", _job, site, key, record, last[1], snapshot.user))
     return jobs
 
 
@@ -73,7 +73,7 @@ def _job(site: Site, key: str, record: Record, seen: Observation, user: str) -> 
     return job._replace(
         name=record.name,
         created=record.submitted or 0.0,
-        rank=int(record.id.base) + int(task or 0) / 1e7,
+        queue_order=int(record.id.base) + int(task or 0) / 1e7,
         batch=record.name if task else "",
         batch_id=int(record.id.base),
         task=task,

@@ -10,7 +10,7 @@ from jobterm.backends.slurm.directives import Directives
 from jobterm.backends.slurm.options import Options, minutes, passed_through, with_gpus
 from jobterm.core.errors import BadInput
 from jobterm.core.job import Job
-from jobterm.core.resolve import filled, lasting_path
+from jobterm.core.resolve import filled, persistent_path
 
 
 def script_options(job: Job, directives: Directives) -> Options:
@@ -31,7 +31,7 @@ def script_options(job: Job, directives: Directives) -> Options:
     if spec.warn:
         options["signal"] = f"B:{spec.warn.signal}@{math.ceil(spec.warn.before)}"
     if spec.log:
-        path = lasting_path(job, spec.log).replace("%", "%%")
+        path = persistent_path(job, spec.log).replace("%", "%%")
         options |= {"output": path, "error": path}
     return options | extra
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from jobterm.backends.slurm import fields
 from jobterm.backends.slurm.fields import JobId, given, moment, whole
-from jobterm.core.poll_memo import Recall
+from jobterm.core.poll_memo import PollMemo
 
 FIELD, END = "\x1f", "\x1e"
 # Free text comes last, so that a separator inside it cannot shift what decides a job's state.
@@ -61,12 +61,12 @@ def _mark_in(text: str) -> str:
     return match[1] if match else ""
 
 
-def parse_queue(text: str, recall: Recall | None = None) -> dict[str, Record]:
+def parse_queue(text: str, memo: PollMemo | None = None) -> dict[str, Record]:
     """By the id of each job and task. A row that is an id alone repeats the one before it."""
     records: dict[str, Record] = {}
     record = None
     for row in text.split(END + "\n"):
-        ids, own = recall.get(row, _queue_row, row) if recall else _queue_row(row)
+        ids, own = memo.get(row, _queue_row, row) if memo else _queue_row(row)
         if record := own or record:
             for each in ids:
                 records[each] = record

@@ -24,8 +24,10 @@ def reorder_commands(
     pending = [job for job in waiting if job.ref in records and records[job.ref].state == "PENDING"]
     listed = {job.id for job in waiting}
     ranked = [
-        job._replace(rank=rank, state=states.state_of(records[job.ref]))
-        for rank, job in enumerate([*(job for job in peers if job.id not in listed), *waiting])
+        job._replace(queue_order=queue_order, state=states.state_of(records[job.ref]))
+        for queue_order, job in enumerate(
+            [*(job for job in peers if job.id not in listed), *waiting]
+        )
         if job.id and job.ref in records
     ]
     failing = {

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 
 from jobterm.backends.base import ScriptFacts
-from jobterm.backends.scheduler.fates import Fates
+from jobterm.backends.scheduler.fates import SubmitResults
 from jobterm.backends.scheduler.scripts import local_path, remote_path
 from jobterm.backends.slurm import fields
 from jobterm.backends.slurm.directives import LONGEST_SCRIPT, Directives, read_directives
@@ -40,7 +40,7 @@ def local_directives(job: Job, transport: Transport) -> Directives:
 
 def remote_directives(
     jobs: Sequence[Job], transport: Transport
-) -> tuple[dict[str, Directives], Fates]:
+) -> tuple[dict[str, Directives], SubmitResults]:
     """Of the copies that will be submitted, by path; and failures for the unusable ones."""
     steps: dict[tuple[str, int, int], list[Job]] = {}
     for job in jobs:
@@ -50,7 +50,7 @@ def remote_directives(
     spans = [Span(path, 0, LONGEST_SCRIPT) for path in paths]
     chunks = dict(zip(paths, read_spans(transport, spans), strict=True))
     found: dict[str, Directives] = {}
-    failed: Fates = {}
+    failed: SubmitResults = {}
     for (path, _, _), members in steps.items():
         try:
             found[path] = _directives(chunks[path], path)

@@ -14,7 +14,7 @@ from jobterm.backends.slurm.records import END, FIELD, Record
 from jobterm.backends.transport.base import Transport
 from jobterm.backends.transport.files import checked
 from jobterm.core.job import Job
-from jobterm.core.poll_memo import Recall
+from jobterm.core.poll_memo import PollMemo
 
 _RECENT = "--starttime=now-24hours --endtime=now --state=BF,CA,CD,DL,F,NF,OOM,PR,TO"
 _FORMAT = f":{FIELD},".join(records.QUEUE_FIELDS.split()) + f":{END}"
@@ -37,7 +37,7 @@ def look(
     *,
     recent: bool = False,
     history: bool = True,
-    recall: Recall | None = None,
+    memo: PollMemo | None = None,
 ) -> Snapshot:
     """The user's whole queue; with `history`, what accounting and the run folders say of `jobs`."""
     known = [job for job in jobs if job.attempt.scheduler_id] if history else []
@@ -45,7 +45,7 @@ def look(
     accounts = [f'--user="$me" {_RECENT}'] if recent else []
     for first in range(0, len(bases), _IDS_PER_ARGUMENT):
         accounts.append(quote("--jobs=" + ",".join(bases[first : first + _IDS_PER_ARGUMENT])))
-    return _take(transport, '--user="$me"', accounts, _status_lines(known), recall)
+    return _take(transport, '--user="$me"', accounts, _status_lines(known), memo)
 
 
 def look_up(transport: Transport, base: str) -> Snapshot:
@@ -59,7 +59,7 @@ def _take(
     which: str,
     accounts: Sequence[str],
     statuses: str,
-    recall: Recall | None = None,
+    memo: PollMemo | None = None,
 ) -> Snapshot:
     """The queue is read first: a job that has left it has by then written all that it will."""
     mark = os.urandom(12).hex()
@@ -85,7 +85,7 @@ echo "user=$(id -un)"; echo "now=$(date +%s)"; echo "accounting=$accounting"
         user=facts["user"],
         now=float(facts["now"]),
         accounting=facts["accounting"],
-        queue=_with_omitted(records.parse_queue(queue, recall), folded),
+        queue=_with_omitted(records.parse_queue(queue, memo), folded),
         history=by_job(records.parse_accounts(accounted)),
         statuses=_parse_statuses(noted),
     )

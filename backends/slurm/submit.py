@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from shlex import quote
 
 from jobterm.backends.base import Submission
-from jobterm.backends.scheduler.fates import Fates, bystanders, with_fate
+from jobterm.backends.scheduler.fates import SubmitResults, bystanders, with_fate
 from jobterm.backends.scheduler.layout import by_folder
 from jobterm.backends.slurm import ledger
 from jobterm.backends.slurm.calls import Calls
@@ -25,7 +25,7 @@ from jobterm.core.job import Job
 from jobterm.core.observation import Observation
 
 
-def submit(transport: Transport, submission: Submission) -> Fates:
+def submit(transport: Transport, submission: Submission) -> SubmitResults:
     jobs = submission.jobs
     if not jobs:
         return {}

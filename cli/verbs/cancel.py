@@ -26,7 +26,7 @@ def run(call: Call) -> int:
     done = cancel(context, call.selected(), "KILL" if call.args.now else signal)
     here = [row for row in done.rows if row.site == HERE and row.machine == context.machine_id]
     with suppress(TimedOut):
-        for _ in watch(call.board, here, context.config.local.grace + _AFTER_THE_KILL):
+        for _ in watch(call.view, here, context.config.local.grace + _AFTER_THE_KILL):
             pass
     latest = call.latest(done.rows)
     if stopping := sum(row.state in LIVE for row in latest):

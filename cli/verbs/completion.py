@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from importlib import import_module
 
-from jobterm.actions.view.job_view import Board
+from jobterm.actions.view.job_view import JobView
 from jobterm.actions.view.remotes import known_remotes
 from jobterm.cli.call import Call
 from jobterm.cli.output import print_lines
@@ -38,10 +38,10 @@ def run(call: Call) -> None:
 
 
 def _jobs() -> Iterable[str]:
-    board = Board(Context())
-    board.load_history(_RECENT)
-    rows = board.table.rows.values()
-    ids = [str(job_id) for job_id in sorted(board.table.rows)[-_RECENT:]]
+    view = JobView(Context())
+    view.load_history(_RECENT)
+    rows = view.table.rows.values()
+    ids = [str(job_id) for job_id in sorted(view.table.rows)[-_RECENT:]]
     return ["last", *ids, *(name for row in rows for name in (row.batch, row.name))]
 
 

@@ -13,7 +13,7 @@ from jobterm.core.policy.gpus import outside_use
 from jobterm.core.rows import Row
 from jobterm.core.secrets import masked_text
 from jobterm.core.units import short_size
-from jobterm.runner.gpus import Offer, capacity
+from jobterm.runner.gpus import Capacity, capacity
 
 EXAMPLE = "jobterm gpus --remote cluster"
 
@@ -24,8 +24,8 @@ def configure(parser: Parser) -> None:
 
 def run(call: Call) -> None:
     sites, objects = call.sites() or [HERE], list[dict[str, Any]]()
-    call.board.refresh()
-    own = [row for row in call.board.order.active if row.machine == call.context.machine_id]
+    call.view.refresh()
+    own = [row for row in call.view.order.active if row.machine == call.context.machine_id]
     for site in sites:
         found = capacity(call.context, site)
         ours = [row for row in own if row.site == site or site.remote in row.hosts]
@@ -41,7 +41,7 @@ def run(call: Call) -> None:
 
 
 def _objects(
-    site: Site, found: Machine | Sequence[Offer], ours: Sequence[Row]
+    site: Site, found: Machine | Sequence[Capacity], ours: Sequence[Row]
 ) -> list[dict[str, Any]]:
     where = {"remote": site.remote or None, "backend": site.backend}
     if not isinstance(found, Machine):
@@ -103,7 +103,7 @@ def _figure(value: int | None, unit: str) -> str:
     return "-" if value is None else f"{value}{unit}"
 
 
-def _offer_lines(offers: Sequence[Offer]) -> Iterator[Sequence[str]]:
+def _offer_lines(offers: Sequence[Capacity]) -> Iterator[Sequence[str]]:
     yield "WHERE", "GPU TYPE", "FREE GPUS", "FREE CPUS", "NOTE"
     for offer in offers:
         gpus = f"{offer.gpus_free} of {offer.gpus_total}" if offer.gpus_total else "-"

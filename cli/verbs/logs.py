@@ -80,7 +80,7 @@ def _follow(call: Call, rows: Sequence[Row]) -> int:
     )
     if rows and all(row.state in WAITING for row in rows):
         say(f"{rows[0].ref} {rows[0].label} has not started: {rows[0].reason}")
-    for latest in watch(call.board, rows):
+    for latest in watch(call.view, rows):
         streams.print_news(latest)
     return 0
 

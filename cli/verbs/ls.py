@@ -24,19 +24,19 @@ def configure(parser: Parser) -> None:
 
 
 def run(call: Call) -> int:
-    args, board = call.args, call.board
+    args, view = call.args, call.view
     states = _states(args.state or ())
     asked = bool(call.remotes or args.backend)
     sites = call.sites()
-    board.watched += sites
+    view.watched += sites
     failed = _poll(call, sites)
     if args.all or states & set(ENDED):
-        board.load_history()
+        view.load_history()
     elif not args.jobs:
-        board.load_history(10 * _ENDED_SHOWN if asked else 3 * _ENDED_SHOWN)
-    board.look_if_needed()
-    board.refresh()
-    rows = call.selected() if args.jobs else list(board.rows.values())
+        view.load_history(10 * _ENDED_SHOWN if asked else 3 * _ENDED_SHOWN)
+    view.look_if_needed()
+    view.refresh()
+    rows = call.selected() if args.jobs else list(view.rows.values())
     if asked and not args.jobs:
         rows = [row for row in rows if _is_at(row, sites, args.backend)]
     if states:
@@ -76,7 +76,7 @@ def _without_old(rows: Sequence[Row]) -> list[Row]:
 
 
 def _print(call: Call, rows: Sequence[Row]) -> None:
-    board, now = call.board, time.time()
+    view, now = call.view, time.time()
     if call.args.json:
         from jobterm.cli.job_json import print_jobs
 
@@ -85,12 +85,12 @@ def _print(call: Call, rows: Sequence[Row]) -> None:
         from jobterm.cli.job_table import print_table
 
         print_table(rows)
-        if any(row.remaining for row in rows) and (end := board.forecast().done_by):
+        if any(row.remaining for row in rows) and (end := view.forecast().done_by):
             say(f"This machine's queue should be done by {short_moment(end, now)}.")
     else:
-        say("No jobs." if board.rows else "No jobs. `jobterm run -- COMMAND` queues one.")
+        say("No jobs." if view.rows else "No jobs. `jobterm run -- COMMAND` queues one.")
     call.tell_ages()
-    if board.draining:
+    if view.draining:
         note("the queue is held: `jobterm release --all` lets it go on")
-    for problem in board.problems:
+    for problem in view.problems:
         complain(problem)

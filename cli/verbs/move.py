@@ -22,7 +22,7 @@ def configure(parser: Parser) -> None:
 def run(call: Call) -> int:
     args = call.args
     rows = call.selected()
-    named = select(call.board, [args.before], call.remote) if args.before else []
-    anchor = min(named, key=lambda row: (row.state not in WAITING, row.rank), default=None)
+    named = select(call.view, [args.before], call.remote) if args.before else []
+    anchor = min(named, key=lambda row: (row.state not in WAITING, row.queue_order), default=None)
     where: Where = "top" if args.top else "bottom" if args.bottom else "before"
     return report(call, move(call.context, rows, where, anchor).done, "Moved")

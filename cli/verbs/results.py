@@ -32,7 +32,7 @@ def run(call: Call) -> None:
     if args.csv and args.json:
         raise BadInput("--csv and --json are two formats: keep one")
     by = list(dict.fromkeys(name.strip() for word in args.group_by for name in word.split(",")))
-    rows = with_metrics(call.context, with_earlier_runs(call.board, call.selected()))
+    rows = with_metrics(call.context, with_earlier_runs(call.view, call.selected()))
     found = results(rows, by, split=args.csv)
     if not args.json:
         sys.stdout.write((as_csv if args.csv else as_text)(found.table))

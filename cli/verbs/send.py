@@ -26,7 +26,7 @@ def run(call: Call) -> int:
     args, context = call.args, call.context
     if args.local == (call.remote is not None):
         raise BadInput("say where to, with either --remote NAME or --local")
-    rows = select(call.board, args.jobs)
+    rows = select(call.view, args.jobs)
     site = site_for(context, call.remote or "", args.backend or "")
     if args.dry_run:
         plan = plan_send(context, rows, site)

@@ -23,7 +23,7 @@ def configure(parser: Parser) -> None:
 
 
 def run(call: Call) -> None:
-    call.board.look_if_needed()
+    call.view.look_if_needed()
     row = call.selected_one()
     found = details(call.context, row)
     job = found.job

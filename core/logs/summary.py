@@ -20,7 +20,7 @@ class Patterns(NamedTuple):
     metrics: tuple[str, ...] = ()
 
 
-class Digest(NamedTuple):
+class LogSummary(NamedTuple):
     offset: int = 0  # the next byte to read
     progress: float | None = None
     position: str = ""  # "152/200", or "epoch 3" where the log gives no total
@@ -38,33 +38,33 @@ class Digest(NamedTuple):
 
 
 def feed(
-    digest: Digest,
+    summary: LogSummary,
     data: bytes,
     start: int,
     *,
     now: float,
     started: float | None = None,
     patterns: Patterns = Patterns(),  # noqa: B008 (immutable)
-) -> Digest:
+) -> LogSummary:
     """Fold in the bytes that begin at file offset `start`.
 
     A `start` past `digest.offset` skips a gap; one before it means the file was truncated.
     """
-    if start < digest.offset:
-        digest = Digest()
+    if start < summary.offset:
+        summary = LogSummary()
     if not data:
-        return digest
+        return summary
     if len(data) > MAX_FEED:
         data, start = data[-MAX_FEED:], start + len(data) - MAX_FEED
-    read = _with_lines(digest, data, start > digest.offset, patterns)
-    silence = 0.0 if digest.changed_at is None else now - digest.changed_at
+    read = _with_lines(summary, data, start > summary.offset, patterns)
+    silence = 0.0 if summary.changed_at is None else now - summary.changed_at
     return _with_progress(read, now, started, patterns)._replace(
         offset=start + len(data),
         changed_at=now,
-        changes=digest.changes + 1,
-        skipped=start > digest.offset,
+        changes=summary.changes + 1,
+        skipped=start > summary.offset,
         dropped=_dropped(patterns),
-        longest_silence=max(digest.longest_silence, silence),
+        longest_silence=max(summary.longest_silence, silence),
     )
 
 
@@ -75,24 +75,24 @@ def _dropped(patterns: Patterns) -> Sequence[str]:
     return tuple(regex for regex in given if timed_pattern(regex).dropped)
 
 
-def has_finished(digest: Digest, now: float) -> bool:
+def has_finished(summary: LogSummary, now: float) -> bool:
     """Whether to act on `finished`: a bare bar may be one of many, so it must stay full a while."""
-    if not digest.finished:
+    if not summary.finished:
         return False
-    return bool(digest.state["labelled"] or now - digest.state["marks"][-1][0] >= _SETTLE_SECONDS)
+    return bool(summary.state["labelled"] or now - summary.state["marks"][-1][0] >= _SETTLE_SECONDS)
 
 
-def to_json(digest: Digest) -> dict[str, Any]:
-    state = digest.state and {**digest.state, "metrics": _spelled(digest.state["metrics"])}
-    return {**digest._asdict(), "metrics": _spelled(digest.metrics), "state": state}
+def to_json(summary: LogSummary) -> dict[str, Any]:
+    state = summary.state and {**summary.state, "metrics": _spelled(summary.state["metrics"])}
+    return {**summary._asdict(), "metrics": _spelled(summary.metrics), "state": state}
 
 
-def from_json(data: dict[str, Any]) -> Digest:
-    digest = Digest(**{name: data[name] for name in Digest._fields if name in data})
-    state = digest.state and {**digest.state, "metrics": _numbers(digest.state["metrics"])}
-    stale, dropped = tuple(digest.stale), tuple(digest.dropped)
-    return digest._replace(
-        metrics=_numbers(digest.metrics), stale=stale, dropped=dropped, state=state
+def from_json(data: dict[str, Any]) -> LogSummary:
+    summary = LogSummary(**{name: data[name] for name in LogSummary._fields if name in data})
+    state = summary.state and {**summary.state, "metrics": _numbers(summary.state["metrics"])}
+    stale, dropped = tuple(summary.stale), tuple(summary.dropped)
+    return summary._replace(
+        metrics=_numbers(summary.metrics), stale=stale, dropped=dropped, state=state
     )
 
 
@@ -105,13 +105,13 @@ def _numbers(metrics: dict[str, Any]) -> dict[str, float]:
     return {name: float(value) for name, value in metrics.items()}
 
 
-def _with_lines(digest: Digest, data: bytes, gap: bool, patterns: Patterns) -> Digest:
+def _with_lines(summary: LogSummary, data: bytes, gap: bool, patterns: Patterns) -> LogSummary:
     """Reads the whole lines for good, and keeps the unfinished one for the next call."""
     from jobterm.core.logs.lines import split
     from jobterm.core.logs.loops import Loops
     from jobterm.core.logs.reader import read_lines
 
-    state = digest.state
+    state = summary.state
     loops, metrics = Loops(state.get("loops")), dict(state.get("metrics", {}))
     if gap:
         loops.skip_ahead()
@@ -122,9 +122,9 @@ def _with_lines(digest: Digest, data: bytes, gap: bool, patterns: Patterns) -> D
     last_line = _last_line(lines) or state.get("last_line", "")
     if torn and (b"\n" in data or b"\r" in data):
         torn, lines = False, lines[bool(head or data[0] not in b"\r\n") :]
-    unsure = tuple(metrics) if gap else digest.stale
+    unsure = tuple(metrics) if gap else summary.stale
     seen = read_lines(lines, loops, metrics, patterns)
-    digest = digest._replace(stale=tuple(name for name in unsure if name not in seen))
+    summary = summary._replace(stale=tuple(name for name in unsure if name not in seen))
     state = {
         **state,
         "loops": loops.saved(),
@@ -134,17 +134,19 @@ def _with_lines(digest: Digest, data: bytes, gap: bool, patterns: Patterns) -> D
         "missed_start": state.get("missed_start", False) or (gap and not state.get("key")),
         "last_line": last_line,
     }
-    return digest._replace(state=state, last_line=_last_line([pending]) or last_line)
+    return summary._replace(state=state, last_line=_last_line([pending]) or last_line)
 
 
-def _with_progress(digest: Digest, now: float, started: float | None, patterns: Patterns) -> Digest:
+def _with_progress(
+    summary: LogSummary, now: float, started: float | None, patterns: Patterns
+) -> LogSummary:
     """Counts the unfinished line too, for now: a bar's latest state is always one."""
     from jobterm.core.logs import pace
     from jobterm.core.logs.loops import Loops
     from jobterm.core.logs.progress import read_progress
     from jobterm.core.logs.reader import read_lines
 
-    state = digest.state
+    state = summary.state
     loops, metrics = Loops(state["loops"]), dict(state["metrics"])
     if state["pending"] and not state["torn"]:
         pending = state["pending"].encode("latin-1")
@@ -155,7 +157,7 @@ def _with_progress(digest: Digest, now: float, started: float | None, patterns: 
     marks = state.get("marks", []) if reading.key == state.get("key") else []
     if reading.fraction is not None:
         marks = pace.marked(marks, reading.fraction, now)
-    return digest._replace(
+    return summary._replace(
         progress=reading.fraction,
         position=reading.position,
         remaining=pace.remaining(reading, marks, now, None if state["missed_start"] else started),

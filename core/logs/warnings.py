@@ -2,7 +2,7 @@
 
 import math
 
-from jobterm.core.logs.summary import Digest
+from jobterm.core.logs.summary import LogSummary
 
 _LEAST_SILENCE = 600
 _TIMES_THE_USUAL = 5
@@ -13,7 +13,7 @@ _OVERRUN_MARGIN = 1.05
 
 
 def warnings(
-    digest: Digest,
+    summary: LogSummary,
     *,
     now: float,
     started: float | None,
@@ -21,38 +21,38 @@ def warnings(
     gpu_idle_for: float = 0,
 ) -> tuple[str, ...]:
     found = (
-        _diverged(digest),
-        _overrun(digest, now, started, time_limit),
-        _silent(digest, now),
-        "its pattern is too slow, and is dropped" if digest.dropped else "",
+        _diverged(summary),
+        _overrun(summary, now, started, time_limit),
+        _silent(summary, now),
+        "its pattern is too slow, and is dropped" if summary.dropped else "",
         f"its GPU has been idle for {_span(gpu_idle_for)}" if gpu_idle_for >= _GPU_IDLE else "",
     )
     return tuple(filter(None, found))
 
 
-def _diverged(digest: Digest) -> str:
-    for name, value in digest.metrics.items():
+def _diverged(summary: LogSummary) -> str:
+    for name, value in summary.metrics.items():
         # A best loss starts out as infinity.
         if "loss" in name.lower() and "best" not in name.lower() and not math.isfinite(value):
             return f"{name} is {'NaN' if math.isnan(value) else 'infinite'}"
     return ""
 
 
-def _overrun(digest: Digest, now: float, started: float | None, limit: float | None) -> str:
-    if not (digest.remaining and limit) or started is None or digest.changed_at is None:
+def _overrun(summary: LogSummary, now: float, started: float | None, limit: float | None) -> str:
+    if not (summary.remaining and limit) or started is None or summary.changed_at is None:
         return ""
-    needed = digest.changed_at + digest.remaining - started
+    needed = summary.changed_at + summary.remaining - started
     if needed <= limit * _OVERRUN_MARGIN:
         return ""
     left, work = started + limit - now, started + needed - now
     return f"will hit its time limit in {_span(left)}, but needs about {_span(work)}"
 
 
-def _silent(digest: Digest, now: float) -> str:
-    if digest.changed_at is None or digest.changes < _LEAST_CHANGES:
+def _silent(summary: LogSummary, now: float) -> str:
+    if summary.changed_at is None or summary.changes < _LEAST_CHANGES:
         return ""
-    silence = now - digest.changed_at
-    if silence < max(_LEAST_SILENCE, _TIMES_THE_USUAL * digest.longest_silence):
+    silence = now - summary.changed_at
+    if silence < max(_LEAST_SILENCE, _TIMES_THE_USUAL * summary.longest_silence):
         return ""
     return f"log silent for {_span(silence)}, far longer than usual"
 

@@ -23,7 +23,7 @@ def ready_to_submit(rows: Mapping[int, Row], order: Order, site: Site) -> list[R
         if row.site == site
         and not (row.scheduler_id or row.stopping or row.holder == "dependency")
         and not missing_features(row.needs)
-        and (row.offered or not (row.id in order.stuck or order.unreadable_before(row)))
+        and (row.submit_attempted or not (row.id in order.stuck or order.unreadable_before(row)))
     ]
     while ready:
         there = {row.id for row in ready}
@@ -32,7 +32,7 @@ def ready_to_submit(rows: Mapping[int, Row], order: Order, site: Site) -> list[R
             given = row.site == site and row.scheduler_id and row.holder != "dependency"
             if row.state in LIVE and not given and row.id not in there:
                 absent.add(row)
-        still = [row for row in ready if row.offered or not absent.holds_up(row)]
+        still = [row for row in ready if row.submit_attempted or not absent.holds_up(row)]
         if len(still) == len(ready):
             break
         ready = still
@@ -52,9 +52,9 @@ class _Absent:
         self._ids.add(row.id)
         self._steps.add((row.batch_id, row.step))
         if row.id not in self._stuck:
-            ranks = self._first_ranks.setdefault(row.batch_id, {})
-            rank = row.rank if row.started is None else float("-inf")
-            ranks[row.step] = min(rank, ranks.get(row.step, rank))
+            orders = self._first_ranks.setdefault(row.batch_id, {})
+            queue_order = row.queue_order if row.started is None else float("-inf")
+            orders[row.step] = min(queue_order, orders.get(row.step, queue_order))
 
     def holds_up(self, row: Row) -> bool:
         turns = self._first_ranks.get(row.batch_id, {}) if row.in_sequence else {}
@@ -62,5 +62,8 @@ class _Absent:
             not self._ids.isdisjoint(row.after_ids)
             or any(each in self._ids and each not in self._stuck for each in row.behind_ids)
             or any((row.batch_id, step) in self._steps for step in row.after_steps)
-            or any(step != row.step and rank < row.rank for step, rank in turns.items())
+            or any(
+                step != row.step and queue_order < row.queue_order
+                for step, queue_order in turns.items()
+            )
         )

@@ -21,10 +21,10 @@ class Obstacle(NamedTuple):
 
 
 def in_queue_order(rows: Iterable[Row]) -> list[Row]:
-    return sorted(rows, key=attrgetter("rank", "id"))
+    return sorted(rows, key=attrgetter("queue_order", "id"))
 
 
-def _twins_in(waiting: Iterable[Row]) -> list[list[Row]]:
+def _alike_in(waiting: Iterable[Row]) -> list[list[Row]]:
     """Neighbours in the queue that ask for the same and wait for the same."""
     found = []
     for _, group in groupby(waiting, _ASKED):
@@ -42,7 +42,7 @@ def _needs_a_success(row: Row) -> bool:
 
 def _minds_its_batch(row: Row) -> bool:
     ordered = row.in_sequence or row.behind_ids or _needs_a_success(row)
-    return bool(ordered or row.gates or row.max_parallel)
+    return bool(ordered or row.conditions or row.max_parallel)
 
 
 def _named(row: Row) -> str:
@@ -78,7 +78,7 @@ class Order:
         self._unsorted = waiting
         same = last if last and last._unsorted == waiting else None
         self.waiting: list[Row] = same.waiting if same else in_queue_order(waiting)
-        self.twins: list[list[Row]] = same.twins if same else _twins_in(self.waiting)
+        self.alike: list[list[Row]] = same.alike if same else _alike_in(self.waiting)
         self._find_stuck()
         self._find_turns()
 
@@ -91,7 +91,7 @@ class Order:
     def _find_stuck(self) -> None:
         if not self._failed:
             return
-        open_rows = [row for twins in self.twins if _needs_a_success(twins[0]) for row in twins]
+        open_rows = [row for alike in self.alike if _needs_a_success(alike[0]) for row in alike]
         while True:
             known = len(self.stuck)
             for row in open_rows:
@@ -121,7 +121,7 @@ class Order:
         return None
 
     def _find_turns(self) -> None:
-        firsts = [twins[0] for twins in self.twins]
+        firsts = [alike[0] for alike in self.alike]
         if any(row.after_steps for row in firsts):
             live = reversed(self.active + self.waiting)
             self._unfinished = {(row.batch_id, row.step): row for row in live}

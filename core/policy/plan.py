@@ -18,7 +18,9 @@ def _open(row: Row, gate: str) -> str:
 class Facts(NamedTuple):
     machine_id: str
     machines: Mapping[str, Machine | str]  # by remote; or why its jobs must wait
-    closed_gate: Callable[[Row, str], str] = _open  # what a `wait_for` still waits for, if anything
+    unmet_condition: Callable[[Row, str], str] = (
+        _open  # what a `wait_for` still waits for, if anything
+    )
     draining: bool = False
 
 
@@ -39,12 +41,12 @@ def hosts_of(row: Row) -> list[str]:
 def plan(order: Order, facts: Facts, *, explain: bool = True) -> Plan:
     planner = _Planner(order, facts)
     result = Plan([], {})
-    for twins in (twins for twins in order.twins if twins[0].state == "queued"):
-        for at, row in enumerate(twins):
+    for alike in (alike for alike in order.alike if alike[0].state == "queued"):
+        for at, row in enumerate(alike):
             verdict = planner.decide(row)
             if isinstance(verdict, str):  # what turns one away turns away the twins behind it
                 if verdict and explain:
-                    result.reasons.update((each.id, verdict) for each in twins[at:])
+                    result.reasons.update((each.id, verdict) for each in alike[at:])
                 break
             result.starts.append(Start(row.id, verdict))
     return result
@@ -76,8 +78,8 @@ class _Planner:
             return ""
         if row.machine != self._facts.machine_id:
             return f"queued on {row.machine_name}, which alone can start it"
-        for gate in row.gates:
-            if waiting := self._facts.closed_gate(row, gate):
+        for gate in row.conditions:
+            if waiting := self._facts.unmet_condition(row, gate):
                 return waiting
         if self._facts.draining:
             return "the queue is held; `jobterm release --all` lets it go on"

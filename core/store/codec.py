@@ -12,6 +12,7 @@ from jobterm.core.errors import ActionFailed
 from jobterm.core.job import BACKENDS, STATES, Job
 
 FORMAT = 2
+_RENAMED = {"rank": "queue_order", "twin_ids": "duplicate_ids", "offered": "submit_attempted"}
 Reader = Callable[[Any], Any]
 FieldPath = tuple[Any, ...]  # names of fields, and for an item of a list, its `_identity`
 _PLAIN: dict[Any, tuple[type, ...]] = {
@@ -166,6 +167,14 @@ def encode(job: Job) -> bytes:
     return dump_toml(table) + b"\n# end\n"
 
 
+def _from_format_1(table: dict[str, Any]) -> None:
+    """Give the fields of a job of format 1 the names that they have now."""
+    attempts = table.get("attempts")
+    for record in (table, *(attempts if isinstance(attempts, list) else ())):
+        for old in _RENAMED.keys() & record.keys() if isinstance(record, dict) else ():
+            record[_RENAMED[old]] = record.pop(old)
+
+
 def decode(data: bytes, where: str) -> Job:
     """Read a job file of this format or an earlier one. Raises ValueError if it is not whole."""
     import tomli
@@ -177,6 +186,8 @@ def decode(data: bytes, where: str) -> Job:
         raise NewerFormat(where, version)
     if version not in (1, FORMAT) or not text.rstrip().endswith("# end"):
         raise ValueError("it is cut short")
+    if version == 1:
+        _from_format_1(table)
     # No release added to format 1, so there a field that is not known is a typing mistake.
     unknown = tuple(_pop_unknown(Job, table)) if version > 1 else ()
     job: Job = from_table(Job, table)

@@ -9,13 +9,13 @@ from jobterm.core.errors import ActionFailed
 from jobterm.core.job import ACTIVE, ENDED, Site
 from jobterm.core.rows import Row
 from jobterm.runner.context import Context
-from jobterm.runner.log_tracker import Readings, failures_among, final_fields, overlaid
+from jobterm.runner.log_tracker import LogTracker, failures_among, final_fields, overlaid
 from jobterm.runner.sites.status import site_key
 
 _ENDINGS_A_POLL = 20  # a long history is caught up with over several
 
 
-class OtherLogs:
+class ForeignLogs:
     """An ended job's log is read once, newest first, and what it said is kept."""
 
     def __init__(
@@ -29,14 +29,14 @@ class OtherLogs:
         self._unread = sorted(unread, key=lambda row: -(row.ended or 0))[:most]
         self.due = [*(row for row in rows if row.state in ACTIVE), *self._unread]
 
-    def rows(self, readings: Readings) -> list[Row]:
+    def rows(self, tracker: LogTracker) -> list[Row]:
         """Once `readings` has read those that are `due`."""
         for row in self._unread:
-            digest, reason = readings.of(row), readings.reasons.get(row.key, row.reason)
-            self._endings[_name(row)] = {"reason": reason, **final_fields(digest)}
+            summary, reason = tracker.of(row), tracker.reasons.get(row.key, row.reason)
+            self._endings[_name(row)] = {"reason": reason, **final_fields(summary)}
         now = time.time()
         return [
-            overlaid(row, readings, now) if row.state in ACTIVE else self._with_ending(row)
+            overlaid(row, tracker, now) if row.state in ACTIVE else self._with_ending(row)
             for row in self._rows
         ]
 
@@ -55,8 +55,8 @@ def _name(row: Row) -> str:
 
 def with_logs(context: Context, site: Site, rows: Sequence[Row]) -> list[Row]:
     """Outside a poll, in one call. Logs that cannot be read leave the rows as they are."""
-    logs, readings = OtherLogs(context, site, rows, len(rows)), Readings(context, site)
+    logs, tracker = ForeignLogs(context, site, rows, len(rows)), LogTracker(context, site)
     with suppress(ActionFailed):
-        readings.read(logs.due, failures_among(logs.due))
-        return logs.rows(readings)
+        tracker.read(logs.due, failures_among(logs.due))
+        return logs.rows(tracker)
     return list(rows)

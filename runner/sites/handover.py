@@ -27,7 +27,7 @@ def hand_over(context: Context, site: Site, table: Table) -> None:
     rows = ready_to_submit(table.rows, Order(table.rows, table.damaged), site)
     if not rows:
         return
-    if new := [row.id for row in rows if not row.offered]:
+    if new := [row.id for row in rows if not row.submit_attempted]:
         context.store.update(new, _offered)
     for some in _instalments(rows):
         _submit(context, site, table, some)
@@ -67,10 +67,10 @@ def _queued_again(job: Job) -> Job:
 
 
 def _offered(job: Job) -> Job:
-    if job.state not in WAITING or job.attempt.offered:
+    if job.state not in WAITING or job.attempt.submit_attempted:
         return job
-    return job.with_attempt(offered=True, folder_version=VERSION)
+    return job.with_attempt(submit_attempted=True, folder_version=VERSION)
 
 
 def _is_due(job: Job) -> bool:
-    return job.state in WAITING and job.attempt.offered and not job.attempt.stop
+    return job.state in WAITING and job.attempt.submit_attempted and not job.attempt.stop

@@ -15,9 +15,9 @@ from jobterm.core.rows import Row, row_of
 from jobterm.core.store.table import Table
 from jobterm.runner.context import Context
 from jobterm.runner.live_jobs import live_table, peers_of
-from jobterm.runner.log_tracker import Readings
+from jobterm.runner.log_tracker import LogTracker
 from jobterm.runner.sites import poll_cache
-from jobterm.runner.sites.foreign_logs import OtherLogs
+from jobterm.runner.sites.foreign_logs import ForeignLogs
 from jobterm.runner.sites.handover import hand_over
 from jobterm.runner.sites.record import record
 from jobterm.runner.sites.status import (
@@ -74,7 +74,7 @@ def _ssh_access() -> str:
 def is_followed(context: Context, row: Row) -> bool:
     """Whether a poll of its site can bring news of this job."""
     owned = row.site.scheduled or row.machine == context.machine_id
-    return owned and row.state in LIVE and row.offered and row.holder != "dependency"
+    return owned and row.state in LIVE and row.submit_attempted and row.holder != "dependency"
 
 
 def catch_up(context: Context, site: Site) -> None:
@@ -99,7 +99,11 @@ def _round(context: Context, status: SiteStatus) -> SiteStatus:
 
         withdraw(context, table.rows, leaving)
         now = context.jobs(job.id for job in jobs)
-        jobs = [job for job in now if job.attempt.offered and job.site == site and not job.sending]
+        jobs = [
+            job
+            for job in now
+            if job.attempt.submit_attempted and job.site == site and not job.sending
+        ]
     cancelled = _deliver_stops(context, table, jobs)
     seen = _observe(context, site, jobs)
     if unknown := [job.id for job in cancelled if not job.attempt.scheduler_id]:
@@ -114,7 +118,11 @@ def _round(context: Context, status: SiteStatus) -> SiteStatus:
 
 def _finish_cut_submissions(context: Context, site: Site, table: Table) -> None:
     """Until their ids are known, jobs that the scheduler did take would pass for someone else's."""
-    unsent = (r for r in table.rows.values() if r.offered and not r.scheduler_id and r.site == site)
+    unsent = (
+        r
+        for r in table.rows.values()
+        if r.submit_attempted and not r.scheduler_id and r.site == site
+    )
     jobs = context.jobs(row.id for row in unsent if is_followed(context, row) and not row.stopping)
     if any(not job.attempt.handle for job in jobs):
         try:
@@ -138,7 +146,7 @@ def _deliver_stops(context: Context, table: Table, jobs: Sequence[Job]) -> list[
 def _never_arrived(job: Job) -> Job:
     if job.state not in WAITING or job.attempt.scheduler_id or not job.attempt.stop:
         return job
-    return transitions.cancel(job.with_attempt(offered=False), time.time())
+    return transitions.cancel(job.with_attempt(submit_attempted=False), time.time())
 
 
 def _observe(context: Context, site: Site, jobs: Sequence[Job]) -> Mapping[int, Observation]:
@@ -147,13 +155,13 @@ def _observe(context: Context, site: Site, jobs: Sequence[Job]) -> Mapping[int, 
     own = poll_cache.own_ids(context, site, ids + [s.scheduler_id for s in poll.seen.values()])
     own |= {each.partition("_")[0] for each in own}  # a cancelled array leaves a row with no task
     others = [job for job in poll.others if job.attempt.scheduler_id not in own]
-    (recall := context.polled_rows[site]).begin_round()
-    rows = [recall.get(job.attempt.scheduler_id, row_of, job) for job in others]
-    readings, logs = Readings(context, site), OtherLogs(context, site, rows)
-    record(context, jobs, poll.seen, readings, logs.due)
-    readings.save()
+    (memo := context.polled_rows[site]).begin_round()
+    rows = [memo.get(job.attempt.scheduler_id, row_of, job) for job in others]
+    tracker, logs = LogTracker(context, site), ForeignLogs(context, site, rows)
+    record(context, jobs, poll.seen, tracker, logs.due)
+    tracker.save()
     reasons = {str(i): seen.reason for i, seen in poll.seen.items() if seen.state == "queued"}
     poll_cache.save_reasons(context, site, reasons)
-    poll_cache.save_others(context, site, others, logs.rows(readings))
+    poll_cache.save_others(context, site, others, logs.rows(tracker))
     logs.save()
     return poll.seen

@@ -15,19 +15,19 @@ _OWN_IDS_KEPT = 100_000
 _LOGS_READ_AT_LOOKUP = 50  # cancelling a large array must not wait for its logs
 
 
-class Sightings(NamedTuple):
+class CachedPoll(NamedTuple):
     reasons: Mapping[str, str] = {}  # by row key
     others: Sequence[Row] = ()
 
 
-def read_sightings(context: Context, site: Site, *, others: bool) -> Sightings:
+def read_poll_cache(context: Context, site: Site, *, others: bool) -> CachedPoll:
     key = site_key(context, site)
     reasons = context.cache.get("reasons", key) or {}
     try:
         count, columns = context.cache.get("other-rows", key) if others else (0, {})
-        return Sightings(reasons, list(map(Row._make, records_in(columns, count))))
+        return CachedPoll(reasons, list(map(Row._make, records_in(columns, count))))
     except _UNREADABLE:
-        return Sightings(reasons)
+        return CachedPoll(reasons)
 
 
 def save_reasons(context: Context, site: Site, reasons: Mapping[str, str]) -> None:

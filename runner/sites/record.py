@@ -6,21 +6,21 @@ import time
 from collections.abc import Mapping, Sequence
 
 from jobterm.core.job import ACTIVE, ENDED, Job
-from jobterm.core.logs.summary import Digest
+from jobterm.core.logs.summary import LogSummary
 from jobterm.core.observation import Observation
 from jobterm.core.reconcile import reconcile
 from jobterm.core.resolve import work_dir
 from jobterm.core.rows import Row, row_of
 from jobterm.core.store.store import DamagedJob, NoSuchJob
 from jobterm.runner.context import Context
-from jobterm.runner.log_tracker import Failure, Readings, failures_among, final_fields
+from jobterm.runner.log_tracker import Failure, LogTracker, failures_among, final_fields
 
 
 def record(
     context: Context,
     jobs: Sequence[Job],
     seen: Mapping[int, Observation],
-    readings: Readings | None = None,
+    tracker: LogTracker | None = None,
     bystanders: Sequence[Row] = (),
 ) -> list[Job]:
     """For jobs of one site. Returns the ones that changed, as they now are.
@@ -28,7 +28,7 @@ def record(
     With `readings`, one call reads on in their logs and in those of the `bystanders`.
     """
     seen = {job.id: seen[job.id] for job in jobs if job.id in seen and _is_news(job, seen[job.id])}
-    digests = _read_logs(context, jobs, seen, readings, bystanders) if readings else {}
+    summaries = _read_logs(context, jobs, seen, tracker, bystanders) if tracker else {}
     tokens, now = {job.id: job.attempt.token for job in jobs}, time.time()
 
     def folded(job: Job) -> Job:
@@ -36,8 +36,8 @@ def record(
         if job.attempt.token != tokens[job.id]:
             return job
         after = reconcile(job, _as_stored(job, seen[job.id]), now)
-        if after.state in ENDED and job.state not in ENDED and (digest := digests.get(job.id)):
-            return after._replace(**final_fields(digest))
+        if after.state in ENDED and job.state not in ENDED and (summary := summaries.get(job.id)):
+            return after._replace(**final_fields(summary))
         return after
 
     changing = [job.id for job in jobs if job.id in seen and folded(job) != job]
@@ -71,21 +71,21 @@ def _read_logs(
     context: Context,
     jobs: Sequence[Job],
     seen: dict[int, Observation],
-    readings: Readings,
+    tracker: LogTracker,
     bystanders: Sequence[Row],
-) -> dict[int, Digest]:
+) -> dict[int, LogSummary]:
     """Adds to `seen` why each job failed, and returns the last reading of those that ended."""
     own = [_as_running(job, seen.get(job.id)) for job in jobs if _has_run(job, seen.get(job.id))]
     paths = {job.id: job.attempt.stderr or seen[job.id].stderr for job in jobs if job.id in seen}
     unexplained = [row for row in own if row.id in seen and _is_unexplained(seen[row.id])]
     failures = [Failure(r.key, paths[r.id] or r.log, seen[r.id].exit_code) for r in unexplained]
     ended = {row.key: row for row in own if row.id in seen and seen[row.id].state in ENDED}
-    readings.read([*own, *bystanders], [*failures, *failures_among(bystanders)], ended)
+    tracker.read([*own, *bystanders], [*failures, *failures_among(bystanders)], ended)
     places = {job.id: job for job in jobs}
     for row in unexplained:
-        reason = _with_frozen_hint(places[row.id], readings.reasons[row.key])
+        reason = _with_frozen_hint(places[row.id], tracker.reasons[row.key])
         seen[row.id] = seen[row.id]._replace(reason=reason)
-    return {row.id: readings.of(row) for row in ended.values()}
+    return {row.id: tracker.of(row) for row in ended.values()}
 
 
 def _with_frozen_hint(job: Job, reason: str) -> str:

@@ -38,7 +38,7 @@ def needing(context: Context, resumed: Sequence[Row]) -> list[Row]:
     ]
 
 
-def take_back(context: Context, rows: Sequence[Row]) -> None:
+def withdraw_with_followers(context: Context, rows: Sequence[Row]) -> None:
     """Along with those that follow them. The next handover submits them afresh."""
     for site in {row.site for row in rows if row.site.scheduled and row.scheduler_id}:
         # If the scheduler is silent, the first poll that it answers goes on with this.

@@ -1,7 +1,7 @@
 from jobterm.actions import control
 from jobterm.core.job import Site
 from jobterm.runner.sites.poll import poll_site
-from jobterm.runner.sites.poll_cache import read_sightings
+from jobterm.runner.sites.poll_cache import read_poll_cache
 from tests.backends.slurm.end_to_end.conftest import account, laptop
 from tests.harness import until
 
@@ -33,7 +33,7 @@ def test_no_cancel_is_promised_for_a_job_that_jobterm_does_not_store(
 ):
     account.run("sbatch --hold --wrap true")
     poll_site(context, SITE, force=True)
-    rows = read_sightings(context, SITE, others=True).others
+    rows = read_poll_cache(context, SITE, others=True).others
     relay.cut()
     done = control.cancel(context, rows)
     assert (done.rows, list(done.refused), done.notes) == ([], [rows[0].ref], [])

@@ -5,7 +5,7 @@ import re
 import time
 from pathlib import Path
 
-from jobterm.actions.view.job_view import Board
+from jobterm.actions.view.job_view import JobView
 from tests.harness import blocked_on, until
 
 STAY = blocked_on("end")
@@ -81,11 +81,11 @@ def test_a_silent_log_and_an_idle_gpu_are_warned_of(jobterm, gpus, context, monk
     for number in (0, 1):
         jobterm.sh(f"echo begun; {STAY}", "--gpu-ids", number)
     log = Path(jobterm.reaches(1, "running")["log"])
-    board = Board(context)
+    view = JobView(context)
 
     def rows():
-        board.refresh()
-        return board.rows["1"], board.rows["2"]
+        view.refresh()
+        return view.rows["1"], view.rows["2"]
 
     until(lambda: all(row.last_line == "begun" for row in rows()))
     for line in ("one", "two"):

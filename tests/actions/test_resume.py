@@ -1,6 +1,6 @@
 from jobterm.actions.lookup import select
 from jobterm.actions.resume import Resumption, resume
-from jobterm.actions.view.job_view import Board
+from jobterm.actions.view.job_view import JobView
 from jobterm.core.job import Attempt, Job
 from jobterm.core.rows import row_of
 
@@ -51,6 +51,6 @@ def test_a_job_launched_by_other_means_does_not_keep_the_rest_from_resuming(jobt
     job_id = jobterm.sh("[ -e fixed ]", "--wait", code=1)
     jobterm.write("fixed")
     other = row_of(Job(state="failed", backend="slurm", attempts=(Attempt(scheduler_id="7"),)))
-    done = resume(context, [*select(Board(context), [str(job_id)]), other], Resumption())
+    done = resume(context, [*select(JobView(context), [str(job_id)]), other], Resumption())
     assert ([row.id for row in done.rows], list(done.refused)) == ([job_id], ["slurm:7"])
     jobterm("wait", job_id)

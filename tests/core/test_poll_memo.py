@@ -1,16 +1,16 @@
-from jobterm.core.poll_memo import Recall
+from jobterm.core.poll_memo import PollMemo
 
 
 def test_only_what_changed_or_was_away_for_a_round_is_worked_out_again():
-    recall, worked = Recall(), []
+    memo, worked = PollMemo(), []
 
     def double(number):
         worked.append(number)
         return 2 * number
 
     def round_of(**items):
-        recall.begin_round()
-        return [recall.get(key, double, number) for key, number in items.items()]
+        memo.begin_round()
+        return [memo.get(key, double, number) for key, number in items.items()]
 
     assert round_of(a=1, b=2, c=3) == [2, 4, 6]
     assert round_of(a=1, b=5) == [2, 10]
@@ -19,7 +19,7 @@ def test_only_what_changed_or_was_away_for_a_round_is_worked_out_again():
 
 
 def test_an_answer_is_given_again_within_its_round():
-    recall, worked = Recall(), []
+    memo, worked = PollMemo(), []
     for number in (1, 1, 2, 2):
-        recall.get("a", worked.append, number)
+        memo.get("a", worked.append, number)
     assert worked == [1, 2]

@@ -12,7 +12,7 @@ SUBMITTED = Job(
     id=2,
     remote="cluster",
     backend="slurm",
-    attempts=(Attempt(token="t", offered=True, scheduler_id="7"),),
+    attempts=(Attempt(token="t", submit_attempted=True, scheduler_id="7"),),
 )
 HELD = transitions.hold(SUBMITTED)
 

@@ -1,6 +1,7 @@
 """What an earlier or a later release stored. The folder of format 1 is never regenerated."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -36,11 +37,16 @@ def test_every_job_is_listed_as_it_was(stored, tmp_path):
     assert {job["backend"] for job in now} == {"direct", "slurm", "condor"}
 
 
+def renamed(field):
+    names = {"rank": "queue_order", "twin_ids": "duplicate_ids", "offered": "submit_attempted"}
+    return names.get(field[0], field[0])
+
+
 def test_every_stored_value_is_read_and_written_back(stored):
     paths = list(stored.home.glob("jobs/*/*/*.toml"))
     assert len(paths) == len(LISTED)
     for path in paths:
-        then = tomli.loads(path.read_text())
+        then = tomli.loads(re.sub(r"(?m)^\w+(?= = )", renamed, path.read_text()))
         now = tomli.loads(codec.encode(codec.decode(path.read_bytes(), str(path))).decode())
         assert now | {"format": 1} == then
 

@@ -6,7 +6,7 @@ import pytest
 
 from jobterm.actions.launch.launch import Request, launch
 from jobterm.actions.launch.request import from_file
-from jobterm.actions.view.job_view import Board
+from jobterm.actions.view.job_view import JobView
 from jobterm.core.errors import BadInput
 from jobterm.core.store import disk
 from jobterm.runner.client import lock_path
@@ -64,7 +64,7 @@ def test_launching_and_listing_cost_the_same_for_each_further_job(jobterm, conte
     def cost(size):
         def work():
             ids.extend(launch(context, Request(from_file(str(path)))).ids)
-            Board(context).refresh()
+            JobView(context).refresh()
 
         ids, path = [], jobterm.write(f"{size}.toml", text_for(size))
         lines = lines_run(work)

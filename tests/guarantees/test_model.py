@@ -14,8 +14,8 @@ from jobterm.actions import control, editing, reorder
 from jobterm.actions.launch.launch import Request, launch
 from jobterm.actions.lookup import select
 from jobterm.actions.resume import Resumption, resume
-from jobterm.actions.view.job_view import Board
-from jobterm.backends.base import Venue
+from jobterm.actions.view.job_view import JobView
+from jobterm.backends.base import BackendContext
 from jobterm.core.errors import BadInput
 from jobterm.core.files.queuefile import QueueFile
 from jobterm.core.job import ACTIVE, HERE, SUCCEEDED
@@ -55,9 +55,11 @@ class Queue(RuleBasedStateMachine):
         disk.write(paths["JOBTERM_CONFIG"], b"local.cpus = %d" % CPUS)
         first = Context()
         self.stack.enter_context(disk.locked(lock_path(first)))  # so no real runner is started
-        self.world = World(Venue(HERE, None, first.config, first.store.home), self.check_start)
-        self.runner = Runner(self.context(), alarm=None)
-        self.console = Board(self.context())
+        self.world = World(
+            BackendContext(HERE, None, first.config, first.store.home), self.check_start
+        )
+        self.runner = Runner(self.context(), wakeup=None)
+        self.console = JobView(self.context())
         self.acknowledged, self.kept_back = [], set()
 
     def context(self):
@@ -76,7 +78,7 @@ class Queue(RuleBasedStateMachine):
         """As a process of its own would do it. Whether it applied, and said so."""
         with suppress(Killed), self.world.killing_after(fuse):
             context = self.context()
-            return action(context, select(Board(context), [str(self.pick(number))])).rows
+            return action(context, select(JobView(context), [str(self.pick(number))])).rows
         return False
 
     @initialize(steps=st.lists(steps, min_size=1, max_size=3), in_turn=st.booleans())
@@ -151,7 +153,7 @@ class Queue(RuleBasedStateMachine):
                 pauses = (self.runner.cycle() for _ in range(100))
                 assert any(pause is None or pause > 0.1 for pause in pauses), "it never rests"
         except Killed:
-            self.runner = Runner(self.context(), alarm=None)
+            self.runner = Runner(self.context(), wakeup=None)
         else:
             self.check_at_rest()
 

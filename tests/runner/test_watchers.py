@@ -1,8 +1,8 @@
 import threading
 
 from jobterm.core.policy.order import Order
-from jobterm.runner.wait_for import Gates
-from jobterm.runner.wakeup import Alarm
+from jobterm.runner.wait_for import ConditionWatches
+from jobterm.runner.wakeup import Wakeup
 from jobterm.runner.watchers import Watchers
 from tests.core.policy.rows import rows
 from tests.harness import until
@@ -11,7 +11,10 @@ from tests.harness import until
 def test_a_site_whose_watcher_has_just_left_gets_another_at_once(context):
     """With none, the runner would find nothing to do, and leave the new job unsent."""
     running = {"state": "running", "backend": "slurm", "machine": context.machine_id}
-    watchers, others = Watchers(context, Gates(context), Alarm()), set(threading.enumerate())
+    watchers, others = (
+        Watchers(context, ConditionWatches(context), Wakeup()),
+        set(threading.enumerate()),
+    )
 
     def let_them_leave():
         watchers.follow(Order({}))

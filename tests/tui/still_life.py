@@ -56,7 +56,9 @@ def _ended(outcome, code, ago):
 
 
 def _point(lr, state, log="", gpu=None):
-    attempt = None if gpu is None else Attempt(started=NOW - 7200, gpu_ids=(gpu,), offered=True)
+    attempt = (
+        None if gpu is None else Attempt(started=NOW - 7200, gpu_ids=(gpu,), submit_attempted=True)
+    )
     return _job("train", state, log, attempt, {"gpus": 1}, params={"lr": lr}, axes=("lr",))
 
 
@@ -91,7 +93,7 @@ def fill(context):
                 file.write(log)
             os.utime(file.name, (NOW, NOW))
             place = {"run_dir": f"runs/{job_id}", "place": Place(base="/"), "created": NOW - 14400}
-            order = {"batch": batch, "batch_id": ids.start, "rank": float(job_id)}
+            order = {"batch": batch, "batch_id": ids.start, "queue_order": float(job_id)}
             jobs.append(job._replace(id=job_id, machine=context.machine_id, **place, **order))
         context.store.add(jobs, {})
     save_status(context, SiteStatus(Site("cluster", "slurm"), seen=NOW - 12, tried=NOW - 12))

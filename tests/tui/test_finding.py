@@ -2,7 +2,7 @@
 
 import pytest
 
-from jobterm.actions.view.job_view import Board
+from jobterm.actions.view.job_view import JobView
 from jobterm.tui.listing import HISTORY, QUEUE, rows_of
 from tests.harness import until
 from tests.tui.seat import seated, steps
@@ -170,9 +170,9 @@ async def test_the_mouse_picks_rows_tabs_and_footer_keys(queue):
 
 
 def test_a_board_misses_no_first_job_that_ended_between_two_looks(queue, context):
-    board = Board(context)
-    board.refresh()
+    job_view = JobView(context)
+    job_view.refresh()
     queue(steps(quick="true"))
     until(lambda: not context.store.live_batches())
-    board.refresh()
-    assert board.rows["1"].state == "done"
+    job_view.refresh()
+    assert job_view.rows["1"].state == "done"

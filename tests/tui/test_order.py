@@ -2,16 +2,16 @@
 
 import re
 
-from jobterm.actions.view.job_view import Board
+from jobterm.actions.view.job_view import JobView
 from jobterm.tui.listing import HISTORY, QUEUE, rows_of
 from tests.harness import blocked_on
 from tests.tui.seat import seated, steps
 
 
 def stored_order(context):
-    board = Board(context)
-    board.refresh()
-    return [row.id for row in board.order.waiting]
+    job_view = JobView(context)
+    job_view.refresh()
+    return [row.id for row in job_view.order.waiting]
 
 
 def shown_order(seat):

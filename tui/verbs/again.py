@@ -100,7 +100,7 @@ def _skip_to(console: Console, first: Row, batch: Sequence[Row]) -> object:
             f"Step {first.step} is {first.state}, and no earlier step waits to be skipped."
         )
     title = f"Start {first.batch} from step {first.step}?"
-    if any(row.offered for row in waiting):
+    if any(row.submit_attempted for row in waiting):
         return _cancel_earlier(console, title, waiting, [r for r in batch if r.step >= first.step])
 
     def work() -> Outcome:
@@ -115,7 +115,7 @@ def _cancel_earlier(
     console: Console, title: str, earlier: Sequence[Row], later: Sequence[Row]
 ) -> object:
     """A scheduler cannot skip a job, but a sequence goes on past a cancelled one."""
-    scheduler = backend_title(next(row.backend for row in earlier if row.offered))
+    scheduler = backend_title(next(row.backend for row in earlier if row.submit_attempted))
     why = f"{scheduler} has the earlier steps already, and can only cancel them"
     steps = {row.step for row in earlier}
     needy = (row for row in later if row.stop_on_failure or steps.intersection(row.after_steps))

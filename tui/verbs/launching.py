@@ -189,7 +189,9 @@ def _launch(console: Console, build: Callable[[Values], Request], values: Values
     lines = [told, *launched.refusals, *launched.notes]
     role = "bad" if launched.refusals else "warn" if launched.notes else "good"
     jobs = console.context.jobs(launched.ids[:200])
-    due = [job.id for job in jobs if job.state != "skipped"] or launched.twin_ids or launched.ids
+    due = (
+        [job.id for job in jobs if job.state != "skipped"] or launched.duplicate_ids or launched.ids
+    )
     return Outcome("\n".join(lines), role, go_to=str(due[0]) if due else "")
 
 

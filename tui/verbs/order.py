@@ -43,10 +43,10 @@ def _start_move(console: Console, table: JobTable, rows: Sequence[Row], where: W
 
     def work() -> Outcome:
         console.typist.wait_for_paint()
-        done, old_ranks = reorder.move(context, rows, where, anchor if stepwise else None)
-        restore = partial(reorder.restore_order, context, old_ranks)
+        done, old_orders = reorder.move(context, rows, where, anchor if stepwise else None)
+        restore = partial(reorder.restore_order, context, old_orders)
         undo = simple_change("Moving {} back", "Moved {} back.", rows, restore)
-        return outcome(f"Moved {{}} {_SAID[where]}.", done, undo if old_ranks else None)
+        return outcome(f"Moved {{}} {_SAID[where]}.", done, undo if old_orders else None)
 
     if ahead := table.shelf == QUEUE:
         desk.show(desk.scene._replace(shelves=with_moved(desk.cursor.shelves, keys, anchor, down)))

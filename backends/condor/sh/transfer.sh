@@ -58,7 +58,7 @@ repack() {
   find source -depth -type d -empty ! -newer unpacked -exec rmdir {} \;
   find source -depth -type d -empty -name __pycache__ -exec rmdir {} \;
   send_back run "$back/$runs_link/$run_name" || return 1
-  lasting_paths | while IFS= read -r path; do
+  persistent_paths | while IFS= read -r path; do
     send_back "source/$path" "$back/$source_link/$path" || exit 1
     IFS= # the path may be a glob, but is never several
     for match in source/$path; do

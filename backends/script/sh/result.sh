@@ -1,5 +1,5 @@
 # shellcheck shell=sh
-# Copies declared results from a frozen copy to the lasting project folder, where no link took them
+# Copies declared results from a frozen copy to the persistent project folder, where no link took them
 # there: the name was new or a glob, or the job replaced the link.
 # Reads $jobterm_token and $JOBTERM_NODE_RANK.
 
@@ -45,10 +45,10 @@ keep_result() (
 
 # keep_outputs LASTING SINCE PATH..., from the job's folder. LASTING is that folder's twin.
 keep_outputs() {
-  lasting=$1 since=$2
+  persistent=$1 since=$2
   shift 2
   for output do
-    keep_path "./${output%/}" "$lasting/${output%/}" "$since" ||
-      echo "jobterm: cannot copy $output to $lasting, so it stays in $PWD"
+    keep_path "./${output%/}" "$persistent/${output%/}" "$since" ||
+      echo "jobterm: cannot copy $output to $persistent, so it stays in $PWD"
   done
 }

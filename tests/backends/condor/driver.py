@@ -2,7 +2,7 @@
 
 import time
 
-from jobterm.backends.base import Submission, Venue
+from jobterm.backends.base import BackendContext, Submission
 from jobterm.backends.condor.backend import CondorBackend
 from jobterm.backends.transport.connect import open_transport
 from jobterm.core.config import Config
@@ -27,8 +27,8 @@ class Counting:
 class Driver:
     def __init__(self, account, folder):
         self.transport = Counting(open_transport("cluster", "cluster"))
-        venue = Venue(Site("cluster", "condor"), self.transport, Config(), str(folder))
-        self.backend = CondorBackend(venue)
+        context = BackendContext(Site("cluster", "condor"), self.transport, Config(), str(folder))
+        self.backend = CondorBackend(context)
         self.folder = f"{account.home}/{folder.name} 'odd' $x"
         account.write(f"{self.folder}/.keep", "")
         self._place = Place(
@@ -44,11 +44,11 @@ class Driver:
             name="test",
             remote="cluster",
             backend="condor",
-            **{"batch_id": 1, "rank": number, "created": self._created, **(job or {})},
+            **{"batch_id": 1, "queue_order": number, "created": self._created, **(job or {})},
             run_dir=f"{self.folder}/runs/{number}",
             spec=Spec(**spec),
             place=self._place,
-            attempts=(Attempt(token=new_token(), offered=True),),
+            attempts=(Attempt(token=new_token(), submit_attempted=True),),
         )
         return number
 

@@ -9,7 +9,7 @@ PLACE = Place("/p", "/p", "/h/projects/p", "/h/snapshots/s", root="/h", home="/h
 def job(number=1, *, spec=None, key="", **fields):
     attempt = Attempt(
         token=f"t{number}",
-        offered=True,
+        submit_attempted=True,
         scheduler_id=key or f"7.{number}",
         handle={"part": "p1", "schedd": "login"},
     )
@@ -18,7 +18,7 @@ def job(number=1, *, spec=None, key="", **fields):
         "remote": "cluster",
         "backend": "condor",
         "batch_id": 1,
-        "rank": number,
+        "queue_order": number,
         "run_dir": f"/h/runs/r{number}",
         "place": PLACE,
         "attempts": (attempt,),

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jobterm.backends.base import Offer
+from jobterm.backends.base import Capacity
 from jobterm.backends.condor import ads, tail
 from jobterm.backends.condor.capacity import offers
 from jobterm.backends.condor.cargo import cargo_for
@@ -47,8 +47,8 @@ def test_static_and_partitionable_slots_add_up():
         slot("b", "Drained", 8, 0),
     ]
     assert offers(slots, "") == [
-        Offer("a", "A40", 1, 4, 6, 8, "2G memory free"),
-        Offer("b", "", 0, 0, 0, 8, "not taking jobs"),
+        Capacity("a", "A40", 1, 4, 6, 8, "2G memory free"),
+        Capacity("b", "", 0, 0, 0, 8, "not taking jobs"),
     ]
 
 

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from jobterm.backends.base import Venue
+from jobterm.backends.base import BackendContext
 from jobterm.backends.registry import open_backend
 from jobterm.core.config import Config
 from jobterm.core.files.keys import JOB_KEYS
@@ -34,8 +34,8 @@ def test_whatever_is_not_refused_is_in_a_scenario_that_runs_there(backend):
 
 @pytest.mark.parametrize("backend", ["slurm", "condor"])
 def test_a_script_refuses_just_the_keys_that_the_docs_list(backend, tmp_path):
-    venue = Venue(Site("", backend), SimpleNamespace(remote=""), Config(), str(tmp_path))
-    refusals = open_backend(venue).refusals
+    context = BackendContext(Site("", backend), SimpleNamespace(remote=""), Config(), str(tmp_path))
+    refusals = open_backend(context).refusals
 
     def is_refused(**keys):
         return bool(refusals(Job(spec=Spec(**keys))))

@@ -2,7 +2,7 @@ import itertools
 
 import pytest
 
-from jobterm.backends.base import Submission, Venue
+from jobterm.backends.base import BackendContext, Submission
 from jobterm.backends.hosts.backend import HostBackend
 from jobterm.backends.transport.connect import open_transport
 from jobterm.core.config import Config, LocalSettings
@@ -26,7 +26,7 @@ class Rig:
 
     def backend_of(self, host, state="/state"):
         config, reach = Config(local=LocalSettings(grace=1)), self.transports.__getitem__
-        return HostBackend(Venue(Site(host), reach(host), config, state, reach))
+        return HostBackend(BackendContext(Site(host), reach(host), config, state, reach))
 
     def job(self, command, gpus=(), **keys):
         homes = tuple(self.lab[name].home for name in keys.get("hosts", "a"))
@@ -38,7 +38,9 @@ class Rig:
             run_dir=f"{roots[0]}/runs/{number}",
             spec=Spec(command, remote_dir="~", gpus=len(gpus), **keys),
             place=Place("", "", homes[0], root=roots[0], home=homes[0], roots=roots, homes=homes),
-            attempts=(Attempt(token=new_token(), offered=True, gpu_ids=gpus, started=1.0),),
+            attempts=(
+                Attempt(token=new_token(), submit_attempted=True, gpu_ids=gpus, started=1.0),
+            ),
         )
 
     def start(self, *jobs, environment=None):

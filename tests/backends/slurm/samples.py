@@ -14,13 +14,15 @@ def job(number=1, *, slurm_id="", handle=None, **fields):
     """Fields of the Spec and of the Job may be mixed."""
     spec = {key: fields.pop(key) for key in Spec._fields if key in fields}
     known = {"part": PART, "sent": str(NOW - 60), "cluster": "one", **(handle or {})}
-    attempt = Attempt(token=f"t{number}", offered=True, scheduler_id=slurm_id, handle=known)
+    attempt = Attempt(
+        token=f"t{number}", submit_attempted=True, scheduler_id=slurm_id, handle=known
+    )
     return Job(
         id=number,
         name="train",
         remote="cluster",
         backend="slurm",
-        rank=number,
+        queue_order=number,
         batch_id=1,
         run_dir=f"/root/runs/{number}",
         spec=Spec(**spec),

@@ -96,7 +96,11 @@ def test_a_held_job_that_is_dropped_and_forgotten_is_not_lost():
     queue = queue_row("7", "FAILED") + queue_row("8", Reason="JobHeldUser")
     seen = judge([job(slurm_id="7"), held], snapshot(queue, accounting="none"))
     dropped = after(reconcile(held, seen[2], NOW), snapshot(accounting="none"))
-    assert (dropped.state, dropped.holder, dropped.attempt.offered) == ("held", "user", False)
+    assert (dropped.state, dropped.holder, dropped.attempt.submit_attempted) == (
+        "held",
+        "user",
+        False,
+    )
 
 
 @pytest.mark.parametrize(("word", "state"), [("PENDING", "queued"), ("RUNNING", "running")])

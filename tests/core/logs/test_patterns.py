@@ -19,8 +19,8 @@ LOG = "Epoch 1/2 loss=9\nchunk 30 of 120, 25.0% there; score is 0.75\n"
 )
 def test_a_progress_pattern_replaces_the_built_in_reading(regex):
     check_pattern("progress", regex)
-    digest = read(LOG, patterns=Patterns(progress=regex))
-    assert (digest.progress, digest.metrics["loss"]) == (0.25, 9)
+    summary = read(LOG, patterns=Patterns(progress=regex))
+    assert (summary.progress, summary.metrics["loss"]) == (0.25, 9)
 
 
 @pytest.mark.parametrize(
@@ -29,13 +29,13 @@ def test_a_progress_pattern_replaces_the_built_in_reading(regex):
 )
 def test_a_metrics_pattern_replaces_the_built_in_reading(regex):
     check_pattern("metrics", regex)
-    digest = read(LOG, patterns=Patterns(metrics=(regex,)))
-    assert (digest.metrics, digest.progress) == ({"score": 0.75}, 0.5)
+    summary = read(LOG, patterns=Patterns(metrics=(regex,)))
+    assert (summary.metrics, summary.progress) == ({"score": 0.75}, 0.5)
 
 
 def test_matches_that_are_not_numbers_are_passed_over():
-    digest = read("a/b x=y\n9/3\n", patterns=Patterns(r"(\w)/(\w)", (r"(\w)=(\w)",)))
-    assert (digest.progress, digest.metrics) == (None, {})
+    summary = read("a/b x=y\n9/3\n", patterns=Patterns(r"(\w)/(\w)", (r"(\w)=(\w)",)))
+    assert (summary.progress, summary.metrics) == (None, {})
 
 
 @pytest.mark.parametrize(
@@ -59,11 +59,11 @@ def test_a_bad_pattern_is_refused_with_an_example(kind, regex, message):
     ],
 )
 def test_a_pattern_that_would_take_hours_is_dropped(patterns, line):
-    digest = read(f"{line}\n" * 50, patterns=patterns)
-    assert digest.dropped == (patterns.progress or patterns.metrics[0],)
+    summary = read(f"{line}\n" * 50, patterns=patterns)
+    assert summary.dropped == (patterns.progress or patterns.metrics[0],)
 
 
 def test_an_ordinary_pattern_lasts_through_a_long_log():
     log = "".join(f"{'step ' * 30} score is {n}\n" for n in range(1500))
-    digest = read(log, patterns=Patterns(metrics=(r".*score is (?P<score>\S+)",)))
-    assert (digest.metrics, digest.dropped) == ({"score": 1499}, ())
+    summary = read(log, patterns=Patterns(metrics=(r".*score is (?P<score>\S+)",)))
+    assert (summary.metrics, summary.dropped) == ({"score": 1499}, ())

@@ -2,7 +2,7 @@
 
 import pytest
 
-from jobterm.core.logs.summary import Digest, feed, has_finished
+from jobterm.core.logs.summary import LogSummary, feed, has_finished
 from tests.core.logs.reading import more, read
 
 
@@ -39,8 +39,8 @@ def bar(done, total, title="", eta="00:30", elapsed="00:10"):
     ],
 )
 def test_spellings(line):
-    digest = read(line + "\n")
-    assert (digest.position, digest.progress) == ("12/200", 0.06)
+    summary = read(line + "\n")
+    assert (summary.position, summary.progress) == ("12/200", 0.06)
 
 
 @pytest.mark.parametrize(
@@ -141,8 +141,8 @@ def test_the_outer_bar_gives_its_own_estimate():
 
 
 def test_an_inner_bars_estimate_is_not_the_jobs():
-    digest = read(bar(50, 100, "Epoch 1/10: "), now=100, started=0)
-    assert digest.remaining == pytest.approx(1900)
+    summary = read(bar(50, 100, "Epoch 1/10: "), now=100, started=0)
+    assert summary.remaining == pytest.approx(1900)
 
 
 def test_the_first_estimate_comes_from_the_start_time():
@@ -150,27 +150,27 @@ def test_the_first_estimate_comes_from_the_start_time():
 
 
 def test_an_epoch_that_is_announced_at_once_gives_no_estimate():
-    digest = read("Epoch 1/300\n", now=0.03, started=0)
-    assert digest.remaining is None
-    assert more(digest, "Epoch 2/300\n", now=2.03, started=0).remaining == pytest.approx(596)
+    summary = read("Epoch 1/300\n", now=0.03, started=0)
+    assert summary.remaining is None
+    assert more(summary, "Epoch 2/300\n", now=2.03, started=0).remaining == pytest.approx(596)
 
 
 def test_a_resumed_run_is_timed_from_where_it_began():
-    digest = read("Epoch 101/200 loss 0.3\n", now=60, started=0)
-    assert digest.remaining is None
-    digest = more(digest, "Epoch 102/200 loss 0.3\n", now=120, started=0)
-    assert digest.remaining == pytest.approx(98 * 60)
+    summary = read("Epoch 101/200 loss 0.3\n", now=60, started=0)
+    assert summary.remaining is None
+    summary = more(summary, "Epoch 102/200 loss 0.3\n", now=120, started=0)
+    assert summary.remaining == pytest.approx(98 * 60)
 
 
 def test_a_slow_start_is_forgotten_once_there_is_a_rate():
-    digest = Digest()
+    summary = LogSummary()
     for epoch in (1, 2, 3):
-        digest = more(digest, f"Epoch {epoch}/10\n", now=1000 + 10 * epoch, started=0)
-    assert digest.remaining == pytest.approx(70)
-    assert more(digest, "saving\n", now=1034).remaining == pytest.approx(66)
+        summary = more(summary, f"Epoch {epoch}/10\n", now=1000 + 10 * epoch, started=0)
+    assert summary.remaining == pytest.approx(70)
+    assert more(summary, "saving\n", now=1034).remaining == pytest.approx(66)
 
 
 def test_a_tail_alone_gives_no_estimate_until_it_moves():
-    digest = feed(Digest(), b"...\nEpoch 49/100\nEpoch 50/100\n", 10**10, now=5000, started=0)
-    assert (digest.progress, digest.remaining) == (0.5, None)
-    assert more(digest, "Epoch 51/100\n", now=5010, started=0).remaining == pytest.approx(490)
+    summary = feed(LogSummary(), b"...\nEpoch 49/100\nEpoch 50/100\n", 10**10, now=5000, started=0)
+    assert (summary.progress, summary.remaining) == (0.5, None)
+    assert more(summary, "Epoch 51/100\n", now=5010, started=0).remaining == pytest.approx(490)

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from jobterm.core.logs.failure import explain_failure
 from jobterm.core.logs.series import SeriesCollector
-from jobterm.core.logs.summary import TAIL_BYTES, Digest, Patterns, feed, from_json, to_json
+from jobterm.core.logs.summary import TAIL_BYTES, LogSummary, Patterns, feed, from_json, to_json
 from jobterm.core.logs.text import plain
 from jobterm.core.logs.traceback import last_traceback
 from jobterm.core.logs.warnings import warnings
@@ -37,36 +37,36 @@ def chunks(data, cuts):
     return [data[a:b] for a, b in zip(edges, edges[1:], strict=False)]  # noqa: RUF007
 
 
-def said(digest):
-    stored = to_json(digest)
+def said(summary):
+    stored = to_json(summary)
     return [stored[name] for name in ("offset", "progress", "position", "metrics", "last_line")]
 
 
 @seeded
 @given(logs, cuts, patterns)
 def test_neither_chunking_nor_storing_changes_the_result(data, cuts, patterns):
-    digest, collector = Digest(), SeriesCollector(patterns)
+    summary, collector = LogSummary(), SeriesCollector(patterns)
     for chunk in chunks(data, cuts):
-        digest = more(digest, chunk, patterns=patterns)
-        digest = from_json(json.loads(json.dumps(to_json(digest), allow_nan=False)))
+        summary = more(summary, chunk, patterns=patterns)
+        summary = from_json(json.loads(json.dumps(to_json(summary), allow_nan=False)))
         collector.feed(chunk)
     collector.feed(b"\n")
-    assert said(digest) == said(read(data, patterns=patterns))
+    assert said(summary) == said(read(data, patterns=patterns))
     assert collector.series() == read_series(data, patterns)
 
 
 @seeded
 @given(st.lists(st.tuples(logs, st.integers(-9, 9), st.floats(0, 1e6)), max_size=4), patterns)
 def test_any_reads_give_sane_values(reads, patterns):
-    digest = Digest()
+    summary = LogSummary()
     for data, jump, now in reads:
-        start = max(0, digest.offset + jump)
-        digest = feed(digest, data, start, now=now, started=0, patterns=patterns)
-        assert digest.progress is None or 0 <= digest.progress <= 1
-        assert digest.remaining is None or 0 <= digest.remaining < math.inf
-        for text in (digest.last_line, *digest.metrics):
+        start = max(0, summary.offset + jump)
+        summary = feed(summary, data, start, now=now, started=0, patterns=patterns)
+        assert summary.progress is None or 0 <= summary.progress <= 1
+        assert summary.remaining is None or 0 <= summary.remaining < math.inf
+        for text in (summary.last_line, *summary.metrics):
             assert plain(text) == text
-        assert all(warnings(digest, now=now, started=0, time_limit=60))
+        assert all(warnings(summary, now=now, started=0, time_limit=60))
 
 
 @seeded

@@ -19,33 +19,39 @@ from tests.core.logs.reading import read, replay, sample
     ],
 )
 def test_progress_follows_the_outer_loop_and_never_goes_back(name, total):
-    known = [digest for digest in replay(sample(name)) if digest.progress is not None]
-    fractions = [digest.progress for digest in known]
+    known = [summary for summary in replay(sample(name)) if summary.progress is not None]
+    fractions = [summary.progress for summary in known]
     assert fractions == sorted(fractions)
-    assert {digest.position.split("/")[1] for digest in known} == {str(total)}
+    assert {summary.position.split("/")[1] for summary in known} == {str(total)}
     assert len(set(fractions)) >= 3
-    assert {digest.position for digest in known if digest.finished} == {f"{total}/{total}"}
+    assert {summary.position for summary in known if summary.finished} == {f"{total}/{total}"}
     assert read(sample(name)).finished
 
 
 def test_keras_has_not_finished_when_its_last_epoch_begins():
     log = sample("keras")
-    digest = read(log[: log.index(b"Epoch 3/3\n") + 10])
-    assert digest.progress == pytest.approx(2 / 3)
+    summary = read(log[: log.index(b"Epoch 3/3\n") + 10])
+    assert summary.progress == pytest.approx(2 / 3)
 
 
 def test_lightning_gives_no_total_until_it_ends():
-    digests = replay(sample("lightning"))
-    assert {digest.progress for digest in digests} == {None, 1}
-    assert {digest.position for digest in digests} == {"", "epoch 0", "epoch 1", "epoch 2", "3/3"}
-    assert digests[-1].finished
+    summaries = replay(sample("lightning"))
+    assert {summary.progress for summary in summaries} == {None, 1}
+    assert {summary.position for summary in summaries} == {
+        "",
+        "epoch 0",
+        "epoch 1",
+        "epoch 2",
+        "3/3",
+    }
+    assert summaries[-1].finished
     assert read(sample("lightning-rich")).finished
 
 
 def test_lightning_has_progress_once_the_job_prints_its_settings():
-    digests = replay(b"Namespace(lr=0.1, max_epochs=3)\n" + sample("lightning"))
-    fractions = [digest.progress for digest in digests if digest.progress is not None]
-    assert digests[-1].finished
+    summaries = replay(b"Namespace(lr=0.1, max_epochs=3)\n" + sample("lightning"))
+    fractions = [summary.progress for summary in summaries if summary.progress is not None]
+    assert summaries[-1].finished
     assert sorted(set(fractions)) == pytest.approx([step / 12 for step in range(13)])
 
 

@@ -1,23 +1,23 @@
-from jobterm.core.logs.summary import Digest
+from jobterm.core.logs.summary import LogSummary
 from jobterm.core.logs.warnings import warnings
 from tests.core.logs.reading import more, read
 
 
 def epochs_every(seconds):
-    digest = Digest()
+    summary = LogSummary()
     for epoch in (1, 2, 3):
-        digest = more(digest, f"Epoch {epoch}/100 loss 0.5\n", now=epoch * seconds, started=0)
-    return digest
+        summary = more(summary, f"Epoch {epoch}/100 loss 0.5\n", now=epoch * seconds, started=0)
+    return summary
 
 
-def warned(digest, now=0, time_limit=None, **options):
-    return warnings(digest, now=now, started=0, time_limit=time_limit, **options)
+def warned(summary, now=0, time_limit=None, **options):
+    return warnings(summary, now=now, started=0, time_limit=time_limit, **options)
 
 
 def test_a_loss_that_is_nan_until_it_recovers():
-    digest = read("train_loss=nan best_loss=inf\n")
-    assert warned(digest) == ("train_loss is NaN",)
-    assert warned(more(digest, "train_loss=0.4\n")) == ()
+    summary = read("train_loss=nan best_loss=inf\n")
+    assert warned(summary) == ("train_loss is NaN",)
+    assert warned(more(summary, "train_loss=0.4\n")) == ()
 
 
 def test_silence_is_judged_by_the_logs_own_rhythm():
@@ -35,5 +35,5 @@ def test_a_time_limit_that_comes_before_the_end():
 
 
 def test_an_idle_gpu():
-    assert warned(Digest(), gpu_idle_for=60) == ()
-    assert warned(Digest(), gpu_idle_for=900) == ("its GPU has been idle for 15m",)
+    assert warned(LogSummary(), gpu_idle_for=60) == ()
+    assert warned(LogSummary(), gpu_idle_for=900) == ("its GPU has been idle for 15m",)

@@ -11,7 +11,7 @@ def started(order):
 
 def test_like_jobs_of_other_batches_share_a_reason_but_not_a_limit():
     singles = Order(rows(*({"batch_id": n} for n in range(1, 6))))
-    assert [len(twins) for twins in singles.twins] == [5]
+    assert [len(alike) for alike in singles.alike] == [5]
     assert plan(singles, FACTS).reasons == dict.fromkeys((3, 4, 5), "needs a CPU; 0 of 2 free")
 
     limited = ({"batch_id": first, "step": 0, "max_parallel": 1} for first in (1, 1, 3, 3))
@@ -26,5 +26,5 @@ def test_the_last_order_is_built_on_only_while_the_same_jobs_wait():
     assert second.waiting is first.waiting
     assert (list(second.stuck), started(second)) == ([2], [3, 4])
 
-    table[4] = table[4]._replace(rank=0)
+    table[4] = table[4]._replace(queue_order=0)
     assert started(Order(table, last=second)) == [4, 3]

@@ -1,4 +1,4 @@
-from jobterm.core.policy.moving import new_ranks
+from jobterm.core.policy.moving import new_orders
 from jobterm.core.policy.order import in_queue_order
 from tests.core.policy.rows import rows
 
@@ -7,7 +7,9 @@ def test_a_gap_can_be_moved_into_any_number_of_times():
     queue = list(rows({}, {}, {}, {}).values())
     for _ in range(200):
         wanted = [queue[0], queue[-1], *queue[1:-1]]
-        ranks = new_ranks(wanted, wanted[1:2], next_id=5)
-        queue = in_queue_order(row._replace(rank=ranks.get(row.id, row.rank)) for row in queue)
+        orders = new_orders(wanted, wanted[1:2], next_id=5)
+        queue = in_queue_order(
+            row._replace(queue_order=orders.get(row.id, row.queue_order)) for row in queue
+        )
         assert [row.id for row in queue] == [row.id for row in wanted]
-        assert queue[-1].rank < 5
+        assert queue[-1].queue_order < 5

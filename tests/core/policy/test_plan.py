@@ -33,7 +33,10 @@ def test_sharers_are_packed_so_that_a_whole_gpu_stays_free():
 
 
 def test_a_step_that_was_moved_up_does_not_block_the_one_that_it_needs():
-    first, second = {"in_sequence": True}, {"in_sequence": True, "after_steps": (0,), "rank": 0}
+    first, second = (
+        {"in_sequence": True},
+        {"in_sequence": True, "after_steps": (0,), "queue_order": 0},
+    )
     assert decided(first, second) == ({1: ()}, {2: "after j1"})
 
 

@@ -81,4 +81,4 @@ def test_any_value_in_any_field_is_refused_or_can_be_listed(value):
             part_of(table)[field] = value
             with suppress(ValueError, BadInput):
                 row = row_of(codec.decode(codec.dump_toml(table) + b"# end", "file"))
-                assert row.rank + sum(row.after_ids) + (row.cpus or 0) + (row.time or 0) >= 0
+                assert row.queue_order + sum(row.after_ids) + (row.cpus or 0) + (row.time or 0) >= 0

@@ -27,7 +27,7 @@ def test_other_jobs_come_back_as_they_were_seen(context, count):
     rows = [row_of(job) for job in jobs]
     poll_cache.save_others(context, SITE, jobs, rows)
 
-    read = poll_cache.read_sightings(context, SITE, others=True).others
+    read = poll_cache.read_poll_cache(context, SITE, others=True).others
     assert [(row.ref, row.name, row.gpus, row.started) for row in read] == [
         (row.ref, row.name, row.gpus, row.started) for row in rows
     ]
@@ -39,7 +39,7 @@ def test_other_jobs_come_back_as_they_were_seen(context, count):
 def test_a_cache_of_another_shape_is_no_news(context, saved):
     for kind in ("other-rows", "other-jobs"):
         context.cache.put(kind, site_key(context, SITE), saved)
-    assert not poll_cache.read_sightings(context, SITE, others=True).others
+    assert not poll_cache.read_poll_cache(context, SITE, others=True).others
     assert poll_cache.other_jobs(context, SITE, ["slurm:1"]) == {}
 
 

@@ -1,6 +1,6 @@
 """Jobs that were submitted without jobterm."""
 
-from jobterm.actions.view.job_view import Board
+from jobterm.actions.view.job_view import JobView
 from jobterm.runner.sites.detect import sites_of
 from jobterm.runner.sites.poll import poll_site
 from tests.backends.condor.end_to_end.helpers import SHELL, THERE, listed, queue, submit
@@ -64,10 +64,10 @@ def test_the_queue_folds_by_dag_and_batch_and_says_why_a_job_is_held(laptop, acc
     sites = sites_of(context, "cluster", "")
     assert [site.backend for site in sites] == ["slurm", "condor"]
     poll_site(context, sites[1])
-    board = Board(context, sites)
-    board.refresh()
+    view = JobView(context, sites)
+    view.refresh()
     groups = {}
-    for row in board.rows.values():
+    for row in view.rows.values():
         groups.setdefault(row.group, []).append(row.name)
     assert sorted([*sorted(names)[:2], len(names)] for names in groups.values()) == [
         ["A", "B", 3],

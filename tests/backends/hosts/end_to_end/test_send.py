@@ -6,7 +6,7 @@ import pytest
 
 from jobterm.actions.lookup import select
 from jobterm.actions.send import send as action
-from jobterm.actions.view.job_view import Board
+from jobterm.actions.view.job_view import JobView
 from jobterm.backends.transport.base import Unreachable
 from jobterm.core.job import HERE, Site
 from tests.harness import blocked_on, until
@@ -121,7 +121,7 @@ def test_cut_short_at_every_step_a_job_is_in_one_place(
     for steps, job in enumerate(ids):
         steps_left[0] = steps
         with contextlib.suppress(Interrupted, Unreachable):
-            assert action.send(context, select(Board(context), [str(job)]), target).rows
+            assert action.send(context, select(JobView(context), [str(job)]), target).rows
             break
     else:
         pytest.fail("no send came through")
