@@ -1,7 +1,6 @@
 """Cancel, hold, release, skip, pause and signal: the same for every backend."""
 
 import os
-import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
@@ -11,7 +10,7 @@ from jobterm.actions.lookup import jobs_of
 from jobterm.actions.refresh import fitting
 from jobterm.actions.relay import look_again, tell
 from jobterm.backends.base import Control
-from jobterm.core import transitions
+from jobterm.core import clock, transitions
 from jobterm.core.errors import ActionFailed
 from jobterm.core.job import ACTIVE, HERE, LIVE, WAITING, Job
 from jobterm.core.policy.order import Order
@@ -50,7 +49,7 @@ def _save_cancel(context: Context, rows: Sequence[Row], signal: str) -> list[Job
     if not rows:
         return []
     ids = [row.id for row in rows]
-    cancelled = partial(transitions.cancel, now=time.time(), signal=signal)
+    cancelled = partial(transitions.cancel, now=clock.now(), signal=signal)
     try:
         jobs = context.store.update(ids, cancelled)
     except StoreUnwritable:
@@ -145,7 +144,7 @@ def _not_freed(context: Context, behind: Sequence[Row]) -> dict[str, str]:
 def skip(context: Context, rows: Sequence[Row], reason: str) -> Done:
     """All of them or none."""
     rows, refused = sorted_out(rows, WAITING, "only a waiting job can be skipped")
-    now = time.time()
+    now = clock.now()
 
     def skipped(job: Job) -> Job:
         if job.state not in WAITING:
@@ -164,14 +163,14 @@ def skip(context: Context, rows: Sequence[Row], reason: str) -> Done:
 
 def pause(context: Context, rows: Sequence[Row]) -> Done:
     def paused(job: Job) -> Job:
-        return transitions.pause(job, time.monotonic())
+        return transitions.pause(job, clock.monotonic())
 
     return _on_processes(context, rows, Control("pause"), paused)
 
 
 def unpause(context: Context, rows: Sequence[Row]) -> Done:
     def unpaused(job: Job) -> Job:
-        return transitions.unpause(job, time.monotonic())
+        return transitions.unpause(job, clock.monotonic())
 
     return _on_processes(context, rows, Control("unpause"), unpaused)
 

@@ -3,12 +3,12 @@
 import json
 import math
 import os
-import time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
 from jobterm.backends.project.download import Wanted
 from jobterm.backends.project.survey import RemoteFile
+from jobterm.core import clock
 from jobterm.core.job import LIVE, Job
 from jobterm.core.store import disk
 from jobterm.runner.context import Context
@@ -52,7 +52,7 @@ class PullRecord:
 
     def save(self, folders: Iterable[str]) -> None:
         self.folders = list(dict.fromkeys([*folders, *self.folders]))[:_MOST_FOLDERS]
-        recent = time.time() - 30 * 86400
+        recent = clock.now() - 30 * 86400
         drafts = {path: draft for path, draft in self._drafts.items() if draft[2] > recent}
         with suppress(OSError):
             saved = json.dumps({"folders": self.folders, "drafts": drafts})

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from jobterm.actions.view.job_view import JobView
+from jobterm.core import clock
 from jobterm.core.errors import ActionFailed
 from jobterm.core.job import ENDED, HERE, LIVE, WAITING, Site
 from jobterm.core.rows import Row
@@ -21,16 +22,16 @@ class TimedOut(Exception):
 
 def watch(view: JobView, rows: Sequence[Row], timeout: float | None = None) -> Iterator[list[Row]]:
     """The jobs as they are, several times a second, the last time when all have settled."""
-    began = revived = time.monotonic()
+    began = revived = clock.monotonic()
     view.watched += {row.site for row in rows if not row.id} - set(view.watched)
     while True:
-        started = time.monotonic()
+        started = clock.monotonic()
         view.refresh()
         rows = [view.rows.get(row.key) or _missing(view, row) for row in rows]
         yield rows
         if _settled(view, rows):
             return
-        now = time.monotonic()
+        now = clock.monotonic()
         if timeout is not None and now - began >= timeout:
             raise TimedOut
         if now - revived > _REVIVE_EVERY:
@@ -38,7 +39,7 @@ def watch(view: JobView, rows: Sequence[Row], timeout: float | None = None) -> I
             revived = now
         # A long queue is costly to read, and the runner needs the time more.
         time.sleep(min(_LONGEST_NAP, _SHORTEST_NAP + (now - began) / 20) + 3 * (now - started))
-        _poll(view, rows, None if timeout is None else began + timeout - time.monotonic())
+        _poll(view, rows, None if timeout is None else began + timeout - clock.monotonic())
 
 
 def _poll(view: JobView, rows: Sequence[Row], patience: float | None) -> None:

@@ -77,7 +77,7 @@ class Backend(Protocol):
         """What `submit` would send, for a dry run. Holds no secret."""
 
     def submit(self, submission: Submission) -> Mapping[int, Observation]:
-        """Hand jobs over. Safe to repeat: an attempt that is `submit_attempted` is first looked for.
+        """Hand jobs over. Safe to repeat: with `submit_attempted`, it is first looked for.
 
         A refused job is `failed`, in the scheduler's words. One that is left out, or `queued`
         with no scheduler id, is offered again after the next poll.

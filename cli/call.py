@@ -1,6 +1,5 @@
 """One run of a verb: its arguments, and what it opens on their behalf."""
 
-import time
 from argparse import Namespace
 from collections.abc import Sequence
 from functools import cached_property
@@ -8,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from jobterm.cli.output import complain, say
 from jobterm.cli.prompter import terminal_prompter
+from jobterm.core import clock
 from jobterm.core.errors import BadInput
 from jobterm.core.job import HERE, LIVE, Site
 from jobterm.core.rows import Row
@@ -99,7 +99,7 @@ class Call:
         wanted = {row.site for row in rows or () if row.state in LIVE}
         for status in self.view.sites:
             if rows is None or status.site in wanted:
-                age = status.seen and short_duration(time.time() - status.seen)
+                age = status.seen and short_duration(clock.now() - status.seen)
                 known = f"as of {age} ago" if age else "not polled yet"
                 say(f"{status.title}: {known}" + (f". {status.problem}" if status.problem else ""))
 

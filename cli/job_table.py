@@ -1,11 +1,11 @@
 """Jobs as a table for people."""
 
 import sys
-import time
 from collections.abc import Sequence
 from itertools import islice
 
 from jobterm.cli.output import aligned, cropped, has_colour, one_line, terminal_width
+from jobterm.core import clock
 from jobterm.core.job import ACTIVE, HERE, WAITING
 from jobterm.core.rows import Row
 from jobterm.core.units import short_duration
@@ -17,7 +17,7 @@ _METRICS_SHOWN = 3
 
 
 def print_table(rows: Sequence[Row]) -> None:
-    now = time.time()
+    now = clock.now()
     lines = aligned([_HEADINGS, *(_cells(row, now) for row in rows)])
     if width := terminal_width(sys.stdout):
         lines = [cropped(line, width) for line in lines]

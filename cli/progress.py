@@ -1,10 +1,10 @@
 """Progress on stderr, redrawn in place. Off a terminal nothing is drawn."""
 
 import sys
-import time
 from collections.abc import Sequence
 
 from jobterm.cli.output import cropped, one_line, terminal_width
+from jobterm.core import clock
 from jobterm.core.units import short_size
 
 _BAR_WIDTH = 20
@@ -40,13 +40,13 @@ class CopyProgress(LiveLines):
     """For copying and pulling. A quick copy shows nothing."""
 
     def __enter__(self) -> "CopyProgress":
-        self._drawn = time.monotonic()
+        self._drawn = clock.monotonic()
         return self
 
     def __call__(self, done: int, total: int) -> None:
         if done >= total:
             self.show(())
-        elif time.monotonic() - self._drawn > _REDRAW_EVERY:
-            self._drawn = time.monotonic()
+        elif clock.monotonic() - self._drawn > _REDRAW_EVERY:
+            self._drawn = clock.monotonic()
             sizes = f"{short_size(done / 2**20)} of {short_size(total / 2**20)}"
             self.show([f"copying {bar(done / total)} {sizes}"])

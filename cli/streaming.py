@@ -1,12 +1,12 @@
 """Printing logs: byte for byte into a pipe, and with only their colours on a terminal."""
 
 import re
-import time
 from collections.abc import Callable, Sequence
 from typing import TextIO
 
 from jobterm.actions.view.logs import STRIDE, LogFile, located, read, start_of_last_lines, usual_log
 from jobterm.cli.output import one_line, say
+from jobterm.core import clock
 from jobterm.core.errors import ActionFailed
 from jobterm.core.job import ACTIVE, ENDED, HERE, Site
 from jobterm.core.rows import Row
@@ -76,9 +76,13 @@ class Streams:
 
     def _read(self, site: Site, streams: list[_Stream], current: dict[str, Row]) -> None:
         over = [each for each in streams if _is_over(each.row, current[each.row.key])]
-        if site.remote and not over and time.monotonic() - self._asked.get(site, 0) < _REMOTE_EVERY:
+        if (
+            site.remote
+            and not over
+            and clock.monotonic() - self._asked.get(site, 0) < _REMOTE_EVERY
+        ):
             return
-        self._asked[site] = time.monotonic()
+        self._asked[site] = clock.monotonic()
         while streams:
             limit = max(4096, min(STRIDE, _BYTES_A_ROUND // len(streams)))
             spans = [Span(each.path, each.offset, limit) for each in streams]

@@ -10,6 +10,7 @@ import time
 from contextlib import suppress
 
 from jobterm.backends import limits
+from jobterm.core import clock
 from jobterm.core.config import config_path, ssh_config_path
 from jobterm.core.errors import JobtermError
 from jobterm.core.store import disk
@@ -108,8 +109,8 @@ def upgrade(context: Context) -> None:
 
 def _outwait_runner(context: Context) -> None:
     """Wait until the runner that holds the lock has left, or has restarted as this release."""
-    old, deadline = runner_pid(context), time.monotonic() + _HANDING_OVER
-    while time.monotonic() < deadline and runner_pid(context) in (old, None):
+    old, deadline = runner_pid(context), clock.monotonic() + _HANDING_OVER
+    while clock.monotonic() < deadline and runner_pid(context) in (old, None):
         with suppress(BlockingIOError), disk.locked(lock_path(context), patience=0.05):
             return
 
@@ -124,7 +125,7 @@ def revive(context: Context) -> None:
 def let_it_catch_up(context: Context) -> None:
     """After a reboot, the first listing must not show as running what is long gone."""
     with suppress(OSError):
-        while 0 <= time.time() - os.stat(starting_path(context)).st_mtime < _CATCHING_UP:
+        while 0 <= clock.now() - os.stat(starting_path(context)).st_mtime < _CATCHING_UP:
             time.sleep(0.01)
 
 

@@ -1,10 +1,10 @@
 """Whether a `wait_for` holds, looked at on the job's own machine."""
 
-import time
 from collections.abc import Callable, Sequence
 
 from jobterm.backends.direct.processes import started_at
 from jobterm.backends.transport.files import existing
+from jobterm.core import clock
 from jobterm.core.conditions import condition_path, waiting_for
 from jobterm.core.job import Job
 from jobterm.core.logs.patterns import timed_pattern, too_slow
@@ -33,13 +33,13 @@ class ConditionWatch:
         self._conditions = condition_sets(job)[name]
         self._logs = {each: _LogWatch(job, each) for each in self._conditions if each.log}
         self._awaited: set[int] = set()
-        self.text = waiting_for(self._conditions, time.time())
+        self.text = waiting_for(self._conditions, clock.now())
 
     def holds(self, machine: Machine, active: Sequence[Row]) -> bool:
-        self.checked = time.monotonic()
+        self.checked = clock.monotonic()
         verdicts = {each: self._verdict(each, machine, active) for each in self._conditions}
         notes = {each: note for each, (_, note) in verdicts.items()}
-        self.text = waiting_for(self._conditions, time.time(), notes)
+        self.text = waiting_for(self._conditions, clock.now(), notes)
         return any(held for held, _ in verdicts.values())
 
     def _verdict(self, condition: Condition, machine: Machine, active: Sequence[Row]) -> Verdict:
@@ -56,7 +56,7 @@ class ConditionWatch:
             return bool(existing(transport, [condition_path(job, condition)])), ""
         if condition.pid_exit:
             return self._has_exited(condition.pid_exit), ""
-        return time.time() >= condition.at, ""
+        return clock.now() >= condition.at, ""
 
     def _has_exited(self, pid: int) -> bool:
         if self.job.remote:
@@ -89,7 +89,7 @@ class _LogWatch:
         self._unfinished = b""  # the start of the line that the log's end is in
 
     def verdict(self, read: Callable[[Sequence[Span]], list[Chunk | None]]) -> Verdict:
-        pattern, now = self._condition.matches, time.time()
+        pattern, now = self._condition.matches, clock.now()
         spans = [Span(self._path, self._summary.offset, TAIL_BYTES, tail=True)]
         if pattern:
             spans.append(Span(self._path, self._searched, _STRIDE))

@@ -1,7 +1,6 @@
 """What every action works with: the store, the config, and one backend for each site."""
 
 import os
-import time
 from _thread import RLock
 from collections import defaultdict
 from collections.abc import Callable, Iterable
@@ -14,6 +13,7 @@ from jobterm.backends.direct.host import machine_id
 from jobterm.backends.registry import open_backend
 from jobterm.backends.transport.base import Prompter, Result, Transport
 from jobterm.backends.transport.connect import open_transport
+from jobterm.core import clock
 from jobterm.core.config import Config, config_from, config_path, config_text, state_dir
 from jobterm.core.errors import BadInput
 from jobterm.core.job import Job, Site
@@ -60,7 +60,7 @@ class Context:
         self._transports: dict[str, Transport] = {}
         self._backends: dict[Site, Backend] = {}
         self._retired: list[Backend | Transport] = []  # another thread may still be using one
-        self._parsed, self._parsed_since = PollMemo(), time.monotonic()
+        self._parsed, self._parsed_since = PollMemo(), clock.monotonic()
         self._lock = RLock()
 
     @cached_property
@@ -129,8 +129,8 @@ class Context:
 
     def jobs(self, ids: Iterable[int]) -> list[Job]:
         """Like `store.get`, but a file that has not changed is parsed only once."""
-        if time.monotonic() - self._parsed_since > _JOBS_REMEMBERED_FOR:
-            self._parsed_since = time.monotonic()
+        if clock.monotonic() - self._parsed_since > _JOBS_REMEMBERED_FOR:
+            self._parsed_since = clock.monotonic()
             self._parsed.begin_round()
         return [self._job(job_id) for job_id in ids]
 
@@ -170,13 +170,13 @@ class _Reported:
         return self._transport.remote
 
     def run(self, script: str, *, data: bytes = b"", timeout: float = 60) -> Result:
-        began, code = time.monotonic(), None
+        began, code = clock.monotonic(), None
         try:
             result = self._transport.run(script, data=data, timeout=timeout)
             code = result.code
             return result
         finally:
-            self._hook(self.remote, script, time.monotonic() - began, code)
+            self._hook(self.remote, script, clock.monotonic() - began, code)
 
     def close(self) -> None:
         self._transport.close()

@@ -1,10 +1,9 @@
 """One cycle of the runner: record what ended, start what may, then see to the rest."""
 
-import time
 from collections.abc import Sequence
 
 from jobterm.backends.direct.host import boot_id
-from jobterm.core import transitions
+from jobterm.core import clock, transitions
 from jobterm.core.config import Config
 from jobterm.core.job import HERE, Job, missing_features
 from jobterm.core.policy.order import Order
@@ -143,7 +142,7 @@ class Runner:
         def begin(job: Job) -> Job:
             if job.state != "queued" or not self._plan_stands():
                 raise _Overtaken
-            started = transitions.start(job, gpu_ids[job.id], time.time(), time.monotonic())
+            started = transitions.start(job, gpu_ids[job.id], clock.now(), clock.monotonic())
             return started.with_attempt(handle={"boot": boot_id()}) if job.site == HERE else started
 
         try:

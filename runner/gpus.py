@@ -1,10 +1,10 @@
 """This machine's GPUs, and what a remote has free."""
 
-import time
 from collections.abc import Sequence
 
 from jobterm.backends.base import Capacity
 from jobterm.backends.direct.host import bare_machine
+from jobterm.core import clock
 from jobterm.core.job import HERE, Site
 from jobterm.core.machine import Machine
 from jobterm.runner.context import Context
@@ -27,7 +27,7 @@ def look_here(context: Context) -> Machine:
 
 def remember(context: Context, machine: Machine) -> None:
     if context.store.check_format():  # looking alone does not make a state folder
-        save_status(context, with_machine(read_status(context, HERE), machine, time.time()))
+        save_status(context, with_machine(read_status(context, HERE), machine, clock.now()))
 
 
 def last_seen(context: Context) -> Machine:
@@ -42,4 +42,4 @@ def last_seen(context: Context) -> Machine:
 
 def this_machine(context: Context, max_age: float) -> Machine:
     known = last_seen(context)
-    return known if abs(time.time() - known.seen) <= max_age else look_here(context)
+    return known if abs(clock.now() - known.seen) <= max_age else look_here(context)

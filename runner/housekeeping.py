@@ -1,13 +1,13 @@
 """What the runner does off the path from one job's end to the next one's start."""
 
 import os
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
 from jobterm.backends.project.root import is_work_tree
+from jobterm.core import clock
 from jobterm.core.job import Job
 from jobterm.core.policy.order import Order
 from jobterm.core.store.table import Table
@@ -47,7 +47,7 @@ class Housekeeping:
 
     def do(self, order: Order, *, urgent: bool) -> None:
         """Announce what has ended, and only then let finished batches go."""
-        if order is self._done_for or not (urgent or time.monotonic() - self._done_at > _EVERY):
+        if order is self._done_for or not (urgent or clock.monotonic() - self._done_at > _EVERY):
             return
         table, own = self._table, self._context.machine_id
         if any(row.notify for row in table.rows.values()):
@@ -63,14 +63,14 @@ class Housekeeping:
         others = {row.batch_id for row in table.rows.values() if row.notify and row.machine != own}
         if finished := [batch for batch in table.finished_batches() if batch.start not in others]:
             table.retire(finished)
-        self._done_for, self._done_at = order, time.monotonic()
+        self._done_for, self._done_at = order, clock.monotonic()
 
     def recheck_damaged(self) -> set[int]:
         """The jobs whose files have been mended or deleted by hand."""
         # The table may have read one again by itself, as a job that another waits for.
         before = self._damaged | self._table.damaged.keys()
-        if before and time.monotonic() - self._rechecked >= _EVERY:
-            self._rechecked = time.monotonic()
+        if before and clock.monotonic() - self._rechecked >= _EVERY:
+            self._rechecked = clock.monotonic()
             self._table.load(set(self._table.damaged))
         self._damaged = set(self._table.damaged)
         return before - self._damaged
@@ -85,8 +85,8 @@ class Housekeeping:
 
         project, seen, code = self._code
         recent = job.created < seen and job.attempt.number == 1
-        if project != job.place.project or not recent or time.time() - seen > _CODE_SEEN_LASTS:
-            self._code = (job.place.project, time.time(), code := describe_code(job.place.project))
+        if project != job.place.project or not recent or clock.now() - seen > _CODE_SEEN_LASTS:
+            self._code = (job.place.project, clock.now(), code := describe_code(job.place.project))
         if code is None:
             return
         for name, content in (("commit", f"{code.commit}\n".encode()), ("diff", code.diff)):

@@ -1,6 +1,5 @@
 """The jobs that are running on this machine: starting them, stopping them, and seeing them end."""
 
-import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 
@@ -8,7 +7,7 @@ from jobterm.backends.base import Control, Submission
 from jobterm.backends.direct.backend import DirectBackend
 from jobterm.backends.direct.execution import claim
 from jobterm.backends.direct.host import bare_machine
-from jobterm.core import transitions
+from jobterm.core import clock, transitions
 from jobterm.core.config import LocalSettings
 from jobterm.core.errors import ActionFailed
 from jobterm.core.job import ACTIVE, ENDED, HERE, Job
@@ -45,7 +44,7 @@ class LocalJobs:
         self._tracker = LogTracker(context, HERE)
         self._machine = bare_machine(context.config.local)
         self._looked = self._remembered = float("-inf")
-        self._read = time.monotonic()
+        self._read = clock.monotonic()
 
     def use_settings(self, settings: LocalSettings) -> None:
         self._backend.use_settings(settings)
@@ -67,7 +66,7 @@ class LocalJobs:
 
     def machine(self, *, look: bool, changed: bool) -> Machine:
         """With `look`, the GPUs are as they are now, and never as a job that ended left them."""
-        now, holding = time.monotonic(), any(job.attempt.gpu_ids for job in self.jobs.values())
+        now, holding = clock.monotonic(), any(job.attempt.gpu_ids for job in self.jobs.values())
         age = now - self._looked
         if (look and (changed or age > _LOOK_EVERY)) or (holding and age > _SAMPLE_EVERY):
             self._machine, self._looked = self._backend.capacity(_DRIVER_PATIENCE), now
@@ -125,7 +124,7 @@ class LocalJobs:
 
     def _enforce_limit(self, job: Job) -> bool:
         due, token = _next_limit(job), job.attempt.token
-        if due is None or due > time.monotonic():
+        if due is None or due > clock.monotonic():
             return False
         warn = job.spec.warn if not job.attempt.warned else None
 
@@ -147,13 +146,13 @@ class LocalJobs:
         if any(job.attempt.stop for job in self.jobs.values()):
             return _WHILE_STOPPING
         limits = filter(None, map(_next_limit, self.jobs.values()))
-        soonest = min(limits, default=float("inf")) - time.monotonic()
+        soonest = min(limits, default=float("inf")) - clock.monotonic()
         return min(soonest, _WHILE_STOPPING * 4) if self._backend.has_strays else soonest
 
     def read_logs(self) -> None:
         """Keeps the pace of each job known, and little unread for when it ends."""
-        if time.monotonic() - self._read > _READ_EVERY:
-            self._read = time.monotonic()
+        if clock.monotonic() - self._read > _READ_EVERY:
+            self._read = clock.monotonic()
             rows = [row_of(job) for job in self.jobs.values()]
             self._tracker.take(rows, self._backend.read_log(self._tracker.spans(rows)))
             self._tracker.save()
@@ -169,7 +168,7 @@ def _next_limit(job: Job) -> float | None:
 
 def _discard_if_short(job: Job) -> None:
     # By the monotonic clock too, since the time of day may have been set back.
-    length = time.monotonic() - (job.attempt.clock or 0)
+    length = clock.monotonic() - (job.attempt.clock or 0)
     if is_discarded(job) and 0 <= length < (job.spec.discard_under or 0):
         from shutil import rmtree
 

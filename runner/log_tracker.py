@@ -1,9 +1,9 @@
 """What the logs of a site's running jobs say, read on from wherever any process last stopped."""
 
-import time
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
+from jobterm.core import clock
 from jobterm.core.job import HERE, Site
 from jobterm.core.logs.summary import (
     MAX_FEED,
@@ -106,7 +106,7 @@ class LogTracker:
 
     def take(self, rows: Sequence[Row], chunks: Iterable[Chunk | None]) -> bool:
         """Fold in the answers to `spans`. Returns whether anything was new."""
-        now, news = time.time(), False
+        now, news = clock.now(), False
         for (row, path), chunk in zip(_each_log(rows), chunks, strict=False):
             before = self._summary(row, path)
             self._read.add(_name(row, path))

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from jobterm.backends import shell
 from jobterm.backends.environment import without_job_marks
+from jobterm.core import clock
 from jobterm.core.errors import JobtermError
 from jobterm.core.job import LIVE, Job
 from jobterm.core.logs.text import plain
@@ -113,12 +114,12 @@ class _Hook:
 
     @property
     def is_in_use(self) -> bool:
-        return self.is_busy or time.monotonic() - self._posted[-1] < _PER
+        return self.is_busy or clock.monotonic() - self._posted[-1] < _PER
 
     def add(self, notices: Sequence[tuple[Job, Notice]]) -> None:
         with self._changed:
             self._waiting += notices
-            self._added = time.monotonic()
+            self._added = clock.monotonic()
             self._changed.notify()
             if not self.is_busy:
                 self.is_busy = True
@@ -143,9 +144,9 @@ class _Hook:
         with self._changed:
             self.is_busy = bool(self._waiting)
             if self._waiting and _is_url(self._hook):
-                while (left := self._next_post() - time.monotonic()) > 0:
+                while (left := self._next_post() - clock.monotonic()) > 0:
                     self._changed.wait(left)
-                if len(self._waiting) > sum(time.monotonic() - at >= _PER for at in self._posted):
+                if len(self._waiting) > sum(clock.monotonic() - at >= _PER for at in self._posted):
                     failures = [each for each in self._waiting if each[1].event == "failure"]
                     ends = [each for each in self._waiting if each[1].event == "end"]
                     self._waiting = ends if failures else []
@@ -168,7 +169,7 @@ class _Hook:
             time.sleep(max(least, answer.retry_after))
             answer = webhook.post(self._hook, content, _PATIENCE)
             problems.withdraw(self._context, _topic(notice, self._hook))
-        self._posted.append(time.monotonic())
+        self._posted.append(clock.monotonic())
         return answer.trouble
 
 

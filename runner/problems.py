@@ -1,9 +1,9 @@
 """Trouble that came up with nobody watching, kept for the next listing to show."""
 
-import time
 from _thread import allocate_lock
 from typing import NamedTuple
 
+from jobterm.core import clock
 from jobterm.runner.context import Context
 
 _SHOWN_FOR = 12 * 3600
@@ -21,7 +21,7 @@ def report(context: Context, topic: str, text: str) -> None:
     """It replaces an earlier one of the same topic."""
     with _CHANGING:
         kept = [each for each in _recent(context) if each.topic != topic]
-        kept.append(_Problem(topic, text, time.time()))
+        kept.append(_Problem(topic, text, clock.now()))
         context.cache.put("problems", context.machine_id, kept[-_KEPT:])
 
 
@@ -44,6 +44,6 @@ def problems_version(context: Context) -> object:
 def _recent(context: Context) -> list[_Problem]:
     try:
         saved = context.cache.get("problems", context.machine_id) or []
-        return [each for each in map(_Problem._make, saved) if time.time() - each.when < _SHOWN_FOR]
+        return [each for each in map(_Problem._make, saved) if clock.now() - each.when < _SHOWN_FOR]
     except (TypeError, ValueError):
         return []

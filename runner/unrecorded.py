@@ -1,10 +1,10 @@
 """What direct jobs are doing when the store cannot tell: a file is unreadable, or the disk full."""
 
 import os
-import time
 from collections.abc import Iterable
 from contextlib import suppress
 
+from jobterm.core import clock
 from jobterm.core.errors import JobtermError
 from jobterm.core.job import ACTIVE, DIRECT, HERE
 from jobterm.core.rows import Row, row_of
@@ -60,7 +60,7 @@ def ended_unrecorded(context: Context, active: Iterable[Row]) -> dict[str, Row]:
                 # With a spare left, the runner is about to record what only it knows.
                 seen = outcome(job, status)
                 if seen or not context.store.spare_room.spares():
-                    found[row.key] = row_of(reconcile(job, seen or unknown, time.time()))
+                    found[row.key] = row_of(reconcile(job, seen or unknown, clock.now()))
     return found
 
 

@@ -1,10 +1,10 @@
 """`wait_for` for direct jobs. A gate is looked at when its job's turn comes, and stays open."""
 
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
+from jobterm.core import clock
 from jobterm.core.machine import Machine
 from jobterm.core.rows import Row, condition_key
 from jobterm.core.store.store import DamagedJob, NoSuchJob
@@ -51,7 +51,7 @@ class ConditionWatches:
 
     def check(self, remote: str, machine: Machine, active: Sequence[Row]) -> bool:
         """Returns whether one opened. For a remote, it makes calls over SSH."""
-        opened, now = False, time.monotonic()
+        opened, now = False, clock.monotonic()
         for watch in self._on(remote):
             due = watch.checked is None or now - watch.checked > _CHECK_EVERY
             if due and watch.holds(machine, active):

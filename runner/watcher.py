@@ -1,9 +1,9 @@
 """The thread that keeps up with one scheduler or host."""
 
 import threading
-import time
 import traceback
 
+from jobterm.core import clock
 from jobterm.core.errors import JobtermError
 from jobterm.core.job import Site
 from jobterm.core.policy.order import Order
@@ -64,4 +64,4 @@ class Watcher:
         status = self.status = poll_site(self._context, self._site, force=force)
         if status.machine and not status.problem:
             self._watches.check(self._site.remote, status.machine, self._order.active)
-        return next_poll(self._context, status, time.time())
+        return next_poll(self._context, status, clock.now())

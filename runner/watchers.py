@@ -1,9 +1,9 @@
 """A thread for each scheduler or host that has this machine's jobs, so none holds up another."""
 
-import time
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
+from jobterm.core import clock
 from jobterm.core.job import HERE, Job, Site
 from jobterm.core.machine import Machine
 from jobterm.core.policy.order import Order
@@ -65,7 +65,7 @@ class Watchers:
         found: dict[str, Machine | str] = {}
         for site, watcher in self._watchers.items():
             status = watcher.status
-            fresh = status.seen is not None and time.time() - status.seen < _HOST_SIGHT_LASTS
+            fresh = status.seen is not None and clock.now() - status.seen < _HOST_SIGHT_LASTS
             if status.machine and not site.scheduled:
                 found[site.remote] = status.problem or (
                     status.machine if fresh else "being checked"

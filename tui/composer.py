@@ -1,11 +1,11 @@
 """Turns the board into scenes, in the feed's thread. It redoes only what a change touches."""
 
-import time
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from jobterm.actions.view.job_view import JobView, in_listing_order
+from jobterm.core import clock
 from jobterm.core.job import ACTIVE
 from jobterm.core.rows import Row
 from jobterm.tui.alerts import Alert, alert_for
@@ -50,12 +50,12 @@ class Composer:
         )
 
     def forecast_if_due(self) -> None:
-        began = time.monotonic()
+        began = clock.monotonic()
         if self._forecast_due is None or began < self._forecast_due:
             return
         live = self._job_view.order.active or self._job_view.order.waiting
         ends, done_by = self._job_view.forecast() if live else ({}, None)
-        self._forecast_at, self._forecast_due = time.monotonic(), None
+        self._forecast_at, self._forecast_due = clock.monotonic(), None
         self._forecast_cost = self._forecast_at - began
         self.scene = self.scene._replace(
             done_by=done_by, busy_until=max(ends.values(), default=None)

@@ -1,7 +1,6 @@
 """Ended jobs go with their folders, and then whatever no job uses."""
 
 import os
-import time
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
@@ -10,6 +9,7 @@ from jobterm.actions.clean.ledger import ABANDONED_AFTER, Spot
 from jobterm.actions.clean.results import Results, only_there
 from jobterm.actions.clean.usage_index import UsageIndex
 from jobterm.actions.lookup import spelled_ids
+from jobterm.core import clock
 from jobterm.core.errors import ActionFailed
 from jobterm.core.job import LIVE, Job
 from jobterm.core.store import disk
@@ -48,7 +48,7 @@ def plan_cleaning(
     # A launch leaves the ledger's care only once its jobs are stored, so that is read first.
     owned = {each.spot: ledger.is_in_progress(context, each) for each in ledger.entries(context)}
     index = UsageIndex(context)
-    going, notes = _split_off_kept(index, _asked_for(index, ids, remote, time.time() - age))
+    going, notes = _split_off_kept(index, _asked_for(index, ids, remote, clock.now() - age))
     made = {spot: root for job in going for spot, root in folders.spots_of(job).items()}
     spots = [spot for spot, root in made.items() if folders.is_own(context, spot, root)]
     outside = sorted({os.path.dirname(spot.path) for spot in made.keys() - set(spots)})

@@ -6,11 +6,11 @@ An entry is written before a copy is made, and before a job that named a folder 
 
 import json
 import os
-import time
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
+from jobterm.core import clock
 from jobterm.core.store import disk
 from jobterm.core.store.cache import file_name
 from jobterm.runner.context import Context
@@ -39,7 +39,7 @@ def _file(context: Context, spot: Spot) -> str:
 def enter(context: Context, spots: Iterable[Spot]) -> None:
     with context.store.writing():
         for spot in spots:
-            entry = Entry(spot, context.machine_id, os.getpid(), time.time())
+            entry = Entry(spot, context.machine_id, os.getpid(), clock.now())
             disk.replace(_file(context, spot), json.dumps(entry).encode(), durable=False)
 
 
@@ -59,7 +59,7 @@ def entries(context: Context) -> list[Entry]:
 def is_in_progress(context: Context, entry: Entry) -> bool:
     """Whether the command that wrote it may still be about to queue jobs that use it."""
     if entry.machine != context.machine_id:
-        return time.time() - entry.written < ABANDONED_AFTER
+        return clock.now() - entry.written < ABANDONED_AFTER
     from jobterm.backends.direct.processes import started_at
 
     began = started_at(entry.pid)

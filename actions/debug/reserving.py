@@ -2,7 +2,6 @@
 
 import os
 import sys
-import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
@@ -13,6 +12,7 @@ from jobterm.actions.view.job_view import JobView
 from jobterm.actions.view.wait_reasons import is_momentary
 from jobterm.actions.wait import TimedOut, watch
 from jobterm.backends.environment import without_job_marks
+from jobterm.core import clock
 from jobterm.core.errors import ActionFailed
 from jobterm.core.job import WAITING, Job
 from jobterm.core.rows import row_of
@@ -66,8 +66,8 @@ def _placeholder(context: Context, job: Job) -> Job:
     name = f"debug-{job.id}"
     draft = Job(name=name, batch=name, spec=spec, place=job.place, visible_gpus=job.visible_gpus)
     # Checked under the job's own name, which is what a refusal should speak of.
-    check_jobs(context, numbered(context, [draft._replace(name=job.name)], 0, time.time()))
-    [placeholder] = numbered(context, [draft], context.store.reserve(1).start, time.time())
+    check_jobs(context, numbered(context, [draft._replace(name=job.name)], 0, clock.now()))
+    [placeholder] = numbered(context, [draft], context.store.reserve(1).start, clock.now())
     ranks = [row.queue_order for row in live_table(context).rows.values() if row.state in WAITING]
     return placeholder._replace(queue_order=min(ranks) - 1) if ranks else placeholder
 

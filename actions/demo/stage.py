@@ -6,12 +6,12 @@ import subprocess
 import sys
 import tempfile
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 
 from jobterm.actions.launch.launch import launch
 from jobterm.actions.launch.request import Request, from_file
+from jobterm.core import clock
 from jobterm.core.config import load_config
 from jobterm.core.errors import ActionFailed, BadInput
 from jobterm.core.store.codec import dump_toml
@@ -66,7 +66,7 @@ def _own_looks() -> dict[str, object]:
 
 def _await_threads() -> None:
     """One that still wrote to the state would make its folder anew."""
-    deadline = time.monotonic() + _THREADS_PATIENCE
+    deadline = clock.monotonic() + _THREADS_PATIENCE
     for thread in set(threading.enumerate()) - {threading.current_thread()}:
         with suppress(RuntimeError):
-            thread.join(max(0, deadline - time.monotonic()))
+            thread.join(max(0, deadline - clock.monotonic()))

@@ -8,6 +8,7 @@ from contextlib import suppress
 from shlex import quote
 
 from jobterm.actions.doctor.finding import Finding, ok, problem, warning
+from jobterm.core import clock
 from jobterm.core.config import Config, config_path, load_config
 from jobterm.core.errors import BadInput
 from jobterm.core.secrets import is_secret
@@ -67,7 +68,7 @@ def check_runner(context: Context) -> Iterator[Finding]:
     with suppress(OSError):
         lines = disk.read(log).decode(errors="replace").splitlines()
         crashed = any(line.startswith("Traceback") for line in lines[-100:])
-        if crashed and time.time() - os.path.getmtime(log) < _RECENT:
+        if crashed and clock.now() - os.path.getmtime(log) < _RECENT:
             yield warning(f"it has crashed lately: {lines[-1]}", f"report that, with {log}")
     for text in recent_problems(context):
         yield warning(text, f"this is shown for 12 hours, or until it is mended; see {log}")
@@ -78,8 +79,8 @@ def check_runner(context: Context) -> Iterator[Finding]:
 def _runner_now(context: Context, log: str) -> Finding:
     import psutil
 
-    deadline = time.monotonic() + _TIME_TO_START
-    while time.monotonic() < deadline:
+    deadline = clock.monotonic() + _TIME_TO_START
+    while clock.monotonic() < deadline:
         with suppress(psutil.Error):
             if pid := client.runner_pid(context):
                 if psutil.Process(pid).status() == psutil.STATUS_STOPPED:

@@ -1,7 +1,6 @@
 """A remote: the login, jobterm's folder there, its clock, and each of its schedulers."""
 
 import os
-import time
 from collections.abc import Iterator
 from shlex import quote
 
@@ -16,6 +15,7 @@ from jobterm.actions.doctor.finding import (
 from jobterm.actions.doctor.logout import logout_finding
 from jobterm.backends.registry import backend_title
 from jobterm.backends.transport.base import LoginNeeded, Unreachable
+from jobterm.core import clock
 from jobterm.core.errors import ActionFailed, BadInput
 from jobterm.core.job import Site
 from jobterm.core.machine import Machine
@@ -51,7 +51,7 @@ def check_remote(context: Context, remote: str) -> Iterator[Finding]:
 
 
 def _folder(context: Context, remote: str) -> Iterator[Finding]:
-    root, asked = folders_of(context, remote)[1], time.time()
+    root, asked = folders_of(context, remote)[1], clock.now()
     answer = context.transport(remote).run(f"root={quote(root)}\n{_QUESTIONS}")
     facts = dict(line.partition("=")[::2] for line in os.fsdecode(answer.out).splitlines())
     if "unwritable" in facts:
@@ -63,7 +63,7 @@ def _folder(context: Context, remote: str) -> Iterator[Finding]:
     if tool := facts.get("missing"):
         yield problem(f"it has no {tool}, which uploads need", "put it on the login PATH there")
     theirs = float(facts.get("now") or asked)
-    if (skew := max(asked - theirs, theirs - time.time())) > _CLOCK_SLACK:
+    if (skew := max(asked - theirs, theirs - clock.now())) > _CLOCK_SLACK:
         text = f"its clock is {short_duration(skew)} off this one, and so are the times shown"
         yield warning(text, "turn on time synchronisation where it is wrong")
 

@@ -57,9 +57,9 @@ def _waits(job: Job, others: Mapping[int, Sequence[int]]) -> tuple[Ids, Ids]:
 def put_duplicates_behind(
     context: Context, left_out: Sequence[tuple[Job, Row]], jobs: Sequence[Job]
 ) -> list[str]:
-    """A report that is still queued must also wait for the seeds that were just added.
+    """Make a report that is still queued also wait for the seeds that were just added.
 
-    Returns a note for each step whose duplicates it is too late for.
+    Returns a note for each step that it is too late for.
     """
     new: dict[int, list[int]] = {}
     for job in jobs:
@@ -85,7 +85,7 @@ def put_duplicates_behind(
 def free_duplicates(
     context: Context, left_out: Sequence[tuple[Job, Row]], planned: Sequence[Job]
 ) -> bool:
-    """`planned` are the launch's own jobs, skipped or queued. Returns whether a duplicate was freed."""
+    """Free the duplicates held behind failures that `planned` replaces. Returns whether any was."""
     if not (held := [row.id for _, row in left_out if row.state == "held"]):
         return False
     rows = live_table(context).rows

@@ -1,6 +1,5 @@
 """Everything that a launch would do, worked out with nothing changed."""
 
-import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -9,7 +8,7 @@ from jobterm.actions.launch.placing import Placer, copy_token, numbered, visible
 from jobterm.actions.launch.request import Request
 from jobterm.backends.environment import launching_environment
 from jobterm.backends.limits import machine_cpus, own_cpus
-from jobterm.core import transitions
+from jobterm.core import clock, transitions
 from jobterm.core.errors import BadInput
 from jobterm.core.files.drafts import draft_jobs
 from jobterm.core.files.queuefile import find_step
@@ -30,7 +29,7 @@ class Prepared(NamedTuple):
 
 def prepare(context: Context, request: Request, *, offline: bool = False) -> Prepared:
     """With `offline`, no remote is asked anything: for a preview while the user types."""
-    queue, now = request.queue, time.time()
+    queue, now = request.queue, clock.now()
     drafts = draft_jobs(queue, _with_job_ids(context, request), context.config)
     environment = launching_environment()
     placer = Placer(context, copy_token(), offline=offline)

@@ -1,10 +1,10 @@
 """Every job as a user should see it: its true state, why it waits, and what its log says."""
 
-import time
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from jobterm.actions.view.wait_reasons import Waits, is_momentary
+from jobterm.core import clock
 from jobterm.core.job import ACTIVE, HERE, LIVE, Site
 from jobterm.core.machine import Machine
 from jobterm.core.policy.order import Order
@@ -119,7 +119,7 @@ class JobView:
 
         rows = {row.id: self.rows.get(row.key, row) for row in self.order.active}
         facts = self._waits.facts(self.machines, self.sites)
-        return forecast({**self.table.rows, **rows}, facts, time.time())
+        return forecast({**self.table.rows, **rows}, facts, clock.now())
 
     def _catch_up(self) -> None:
         if self.table.refresh():

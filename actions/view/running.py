@@ -1,8 +1,8 @@
 """Running jobs' rows with their progress. Logs here are read; a remote's come from its poll."""
 
-import time
 from collections.abc import Sequence
 
+from jobterm.core import clock
 from jobterm.core.job import Site
 from jobterm.core.rows import Row
 from jobterm.core.spans import read_span
@@ -25,7 +25,7 @@ class RunningLogs:
         found = {}
         for site, rows in by_site.items():
             status, tracker = self._latest(site)
-            now = time.time() // _CLOCK_STEP * _CLOCK_STEP + _CLOCK_STEP
+            now = clock.now() // _CLOCK_STEP * _CLOCK_STEP + _CLOCK_STEP
             if not site.remote:
                 tracker.take(rows, map(read_span, tracker.spans(rows)))
                 tracker.prune()

@@ -1,8 +1,8 @@
 """Why each waiting job waits, by the same plan that the runner follows."""
 
-import time
 from collections.abc import Mapping, Sequence
 
+from jobterm.core import clock
 from jobterm.core.errors import JobtermError
 from jobterm.core.job import Site
 from jobterm.core.machine import Machine, occupancy
@@ -80,7 +80,7 @@ class Waits:
 
             try:
                 conditions = condition_sets(self._context.store.get(row.id))[gate]
-                self._gates[key] = waiting_for(conditions, time.time())
+                self._gates[key] = waiting_for(conditions, clock.now())
             except (JobtermError, KeyError):
                 return "waiting for its wait_for"
         return self._gates[key]

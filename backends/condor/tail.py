@@ -1,13 +1,13 @@
 """Reading logs, also one that is still on its job's machine because it is not streamed."""
 
 import os
-import time
 from collections.abc import Sequence
 
 from jobterm.backends.condor import ads
 from jobterm.backends.condor.remote import ask
 from jobterm.backends.transport.base import Transport
 from jobterm.backends.transport.files import read_spans
+from jobterm.core import clock
 from jobterm.core.errors import ActionFailed
 from jobterm.core.spans import Chunk, Span
 
@@ -41,8 +41,8 @@ class Logs:
         return chunks
 
     def _elsewhere(self) -> dict[str, str]:
-        if time.monotonic() - self._listed >= _QUEUE_AGE:
-            self._listed = time.monotonic()
+        if clock.monotonic() - self._listed >= _QUEUE_AGE:
+            self._listed = clock.monotonic()
             query = f"-constraint '{_AWAY}' -json -attributes ClusterId,ProcId,Iwd,Out,Err"
             found = ask(self._transport, f'section away; queue "$me" {query} || exit 1', "ask")
             self._away = {
@@ -54,11 +54,11 @@ class Logs:
 
     def _tail(self, path: str) -> Chunk:
         last = self._tails.get(path, Chunk(b"", 0, 0, 0))
-        if time.time() - last.modified >= _TAIL_AGE:
+        if clock.now() - last.modified >= _TAIL_AGE:
             script = f"section log; timeout 10 condor_tail -maxbytes {_WINDOW} {self._away[path]}"
             data = os.fsencode(ask(self._transport, f"{script} </dev/null || exit 1", "ask")["log"])
             start = window_start(last, data)
-            last = self._tails[path] = Chunk(data, start, start + len(data), time.time())
+            last = self._tails[path] = Chunk(data, start, start + len(data), clock.now())
         return last
 
 

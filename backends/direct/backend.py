@@ -1,7 +1,6 @@
 """The direct backend. The runner decides what starts; this starts, watches and stops it."""
 
 import os
-import time
 from collections.abc import Mapping, Sequence
 
 from jobterm.backends.base import BackendContext, Control, Poll, ScriptFacts, Submission
@@ -10,6 +9,7 @@ from jobterm.backends.direct.host import bare_machine
 from jobterm.backends.environment import forwarded_environment, launching_umask
 from jobterm.backends.gpus.probe import GpuProbe
 from jobterm.backends.limits import on_cpus_of, renice, ulimit_lines
+from jobterm.core import clock
 from jobterm.core.config import LocalSettings
 from jobterm.core.errors import BadInput
 from jobterm.core.job import ENDED, Job
@@ -171,7 +171,7 @@ class DirectBackend:
             gpus=sight.gpus,
             gpu_problem=sight.problem,
             has_driver=sight.has_driver,
-            seen=time.time(),
+            seen=clock.now(),
         )
 
     def find(self, scheduler_id: str) -> Sequence[Job]:

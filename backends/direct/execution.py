@@ -1,7 +1,6 @@
 """One attempt on this machine: its script, its status file and its processes."""
 
 import os
-import time
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -16,6 +15,7 @@ from jobterm.backends.script.status import (
     sighting,
     still_running,
 )
+from jobterm.core import clock
 from jobterm.core.job import Job
 from jobterm.core.observation import Observation
 from jobterm.core.resolve import attempt_dir
@@ -53,7 +53,7 @@ class Execution:
         self.grace = grace
         self._status_path = _status_path(job)
         self._status: dict[str, str] = {}
-        self._first_seen = time.monotonic()
+        self._first_seen = clock.monotonic()
         self._stopping_since: float | None = None
         self._signalled = False
         self._outlived_script = self._group_ended = False
@@ -110,7 +110,7 @@ class Execution:
         attempt = self.job.attempt
         self._read_status()
         if self._stopping_since is None:
-            self._stopping_since = time.monotonic()
+            self._stopping_since = clock.monotonic()
             if "stop" not in self._status:
                 self.note(f"stop={attempt.stop}")
                 self._signalled = self.signal(attempt.stop_signal or "TERM")
@@ -120,7 +120,7 @@ class Execution:
 
     def _is_overdue(self) -> bool:
         since = self._stopping_since
-        return since is not None and time.monotonic() - since > self.grace
+        return since is not None and clock.monotonic() - since > self.grace
 
     def observe(self) -> Observation:
         """`queued` means that it never began, and is safe to submit again."""
@@ -177,7 +177,7 @@ class Execution:
             own = processes.marked(left, self.job.attempt.token) or left
             return running._replace(reason=still_running(what, own[0], map(processes.program, own)))
         if self._stopping_since is None:
-            self._stopping_since = time.monotonic()
+            self._stopping_since = clock.monotonic()
             processes.send(left, "TERM")
         elif self._is_overdue():
             processes.send(left, "KILL")
@@ -189,7 +189,7 @@ class Execution:
             return Observation("lost", "the machine restarted while it ran", cause="node")
         if self._pid() is None and not os.path.exists(self._status_path):
             return Observation("queued")
-        if "pid" not in self._status and time.monotonic() - self._first_seen < _TIME_TO_APPEAR:
+        if "pid" not in self._status and clock.monotonic() - self._first_seen < _TIME_TO_APPEAR:
             return running
         # A script that has only just named itself has not been looked for yet.
         if self._missed_with != self._status:

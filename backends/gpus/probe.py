@@ -3,10 +3,10 @@
 import json
 import os
 import sys
-import time
 from _thread import allocate_lock
 from typing import TYPE_CHECKING, NamedTuple
 
+from jobterm.core import clock
 from jobterm.core.machine import Gpu, gpu_from_json
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ class GpuProbe:
         with self._lock:
             if self._child is None and not has_driver():
                 return Sight(problem="no NVIDIA driver is installed", has_driver=False)
-            if time.monotonic() - self._failure[0] < _RETRY_AFTER:
+            if clock.monotonic() - self._failure[0] < _RETRY_AFTER:
                 return Sight(problem=self._failure[1])
             try:
                 return self._look(patience)
@@ -59,9 +59,9 @@ class GpuProbe:
         assert child.stdin and child.stdout
         if self._asked is not None:
             if not select.select([child.stdout], [], [], 0)[0]:
-                return self._still_unanswered(child, time.monotonic() - self._asked)
+                return self._still_unanswered(child, clock.monotonic() - self._asked)
             child.stdout.readline()  # too old to act on
-        self._asked = time.monotonic()
+        self._asked = clock.monotonic()
         os.write(child.stdin.fileno(), b"\n")
         if not select.select([child.stdout], [], [], patience)[0]:
             return Sight(problem="the NVIDIA driver is not answering")
@@ -80,7 +80,7 @@ class GpuProbe:
 
     def _fail(self, problem: str) -> Sight:
         self.close()
-        self._failure = (time.monotonic(), problem)
+        self._failure = (clock.monotonic(), problem)
         return Sight(problem=problem)
 
     def close(self) -> None:

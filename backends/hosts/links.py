@@ -1,6 +1,5 @@
 """Asking several hosts at once, so that one that has gone silent holds up none of the others."""
 
-import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from threading import Thread
@@ -9,6 +8,7 @@ from typing import NamedTuple
 from jobterm.backends.hosts.calls import Report, parse_reports
 from jobterm.backends.transport.base import Transport, Unreachable
 from jobterm.backends.transport.files import checked
+from jobterm.core import clock
 from jobterm.core.errors import ActionFailed, JobtermError
 
 _LEAST_PATIENCE = 3.0
@@ -32,7 +32,7 @@ class Links:
     def ask(
         self, scripts: Mapping[str, str], data: Mapping[str, bytes] = {}, *, patient: bool = False
     ) -> Answers:
-        answers, began = Answers({}, {}, {}), time.time()
+        answers, began = Answers({}, {}, {}), clock.now()
         pending = {
             host: self._begin(host, script, data.get(host, b""))
             for host, script in scripts.items()
@@ -61,7 +61,7 @@ class Links:
             return future.result()
         try:
             patience = self._patience.get(host, _LEAST_PATIENCE)
-            return future.result(max(0.0, began + patience - time.time()))
+            return future.result(max(0.0, began + patience - clock.now()))
         except (TimeoutError, Unreachable):
             self._unanswered[host] = future
             raise Unreachable(f"{host} does not answer") from None
@@ -80,7 +80,7 @@ class Links:
         future: Future[tuple[str, float]] = Future()
 
         def run() -> None:
-            began = time.time()
+            began = clock.now()
             try:
                 out = checked(
                     self._transport(host), script, "run jobs", data=data, timeout=_TIMEOUT
@@ -88,8 +88,8 @@ class Links:
             except BaseException as error:
                 future.set_exception(error)
                 return
-            self._patience[host] = min(20.0, max(_LEAST_PATIENCE, 2 * (time.time() - began)))
-            future.set_result((out.decode(errors="replace"), time.time()))
+            self._patience[host] = min(20.0, max(_LEAST_PATIENCE, 2 * (clock.now() - began)))
+            future.set_result((out.decode(errors="replace"), clock.now()))
 
         Thread(target=run, daemon=True).start()
         return future

@@ -1,7 +1,6 @@
 """A host's CPUs, memory and GPUs, from `nvidia-smi` and /proc."""
 
 import re
-import time
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -9,6 +8,7 @@ from jobterm.backends.hosts.calls import functions
 from jobterm.backends.transport.base import Transport
 from jobterm.backends.transport.failures import printable
 from jobterm.backends.transport.files import checked, quote_path
+from jobterm.core import clock
 from jobterm.core.machine import Gpu, GpuProcess, Machine
 
 # The name goes last, since it may hold a comma.
@@ -32,7 +32,7 @@ def probe(transport: Transport, owner: str, root: str = "~") -> Machine:
     """`root` is jobterm's folder there, in which a job needs room to start."""
     script = f"{functions('needs', 'claims', 'probe')}probe {','.join(_FIELDS)} {quote_path(root)}"
     answer = checked(transport, script, "look at the GPUs").decode(errors="replace")
-    return parse_machine(answer, owner)._replace(name=transport.remote, seen=time.time())
+    return parse_machine(answer, owner)._replace(name=transport.remote, seen=clock.now())
 
 
 def parse_machine(answer: str, owner: str) -> Machine:

@@ -2,7 +2,6 @@
 
 import os
 import re
-import time
 from collections.abc import Mapping, Sequence
 from shlex import join, quote
 
@@ -14,6 +13,7 @@ from jobterm.backends.hosts.links import Links
 from jobterm.backends.script.build import run_script
 from jobterm.backends.script.options import Rank, ScriptOptions
 from jobterm.backends.transport.files import pack
+from jobterm.core import clock
 from jobterm.core.config import Config
 from jobterm.core.errors import BadInput
 from jobterm.core.job import Job
@@ -140,7 +140,7 @@ class Starter:
             "boot": " ".join(report.boot for report in begun),
             "pid": " ".join(report.status.get("pid", str(report.script)) for report in begun),
         }
-        return Observation("running", started=time.time(), handle=handle)
+        return Observation("running", started=clock.now(), handle=handle)
 
 
 def _inbox(part: Part) -> str:

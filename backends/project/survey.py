@@ -3,12 +3,12 @@
 import os
 import shlex
 import stat
-import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from jobterm.backends.transport.base import Transport
 from jobterm.backends.transport.files import quote_path
+from jobterm.core import clock
 from jobterm.core.errors import ActionFailed
 from jobterm.core.job import machine_title
 
@@ -93,14 +93,14 @@ def survey(transport: Transport, paths: Sequence[str], *, links: bool = False) -
     With `links`, every symlink below the top is listed as one.
     """
     script = survey_script(paths, links=links)
-    asked = time.time()
+    asked = clock.now()
     result = transport.run(script, timeout=600)
-    clock, *records = os.fsdecode(result.out).split("\0")
+    its_time, *records = os.fsdecode(result.out).split("\0")
     try:
         found = _parse(records[:-1])
         if len(found) == len(paths):
             complaints = result.err.decode(errors="replace").splitlines()
-            return Survey(found, float(clock) + 1 - asked, complaints)
+            return Survey(found, float(its_time) + 1 - asked, complaints)
     except ValueError:
         pass
     where = machine_title(transport.remote)

@@ -1,7 +1,6 @@
 """A part's sbatch command line, less what is known only as it is submitted."""
 
 import math
-import time
 from collections.abc import Iterable
 
 from jobterm.backends.scheduler.layout import batch_folder
@@ -12,6 +11,7 @@ from jobterm.backends.slurm.layout import task_script
 from jobterm.backends.slurm.options import Options, as_arguments, lock_name
 from jobterm.backends.slurm.overrides import export_option
 from jobterm.backends.slurm.parts import Part
+from jobterm.core import clock
 
 
 def sbatch_arguments(part: Part, exported: Iterable[str] = ()) -> list[str]:
@@ -55,6 +55,6 @@ def _options(part: Part, own: Options) -> Options:
         options["job-name"] = lock_name(job)
     if job.state == "held":
         options["hold"] = True
-    if (delay := gate.begin_time(job) - time.time()) > 0:  # the cluster's clock and zone may differ
+    if (delay := gate.begin_time(job) - clock.now()) > 0:  # the cluster's clock and zone may differ
         options["begin"] = f"now+{math.ceil(delay)}"
     return options

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import time
 
 from jobterm.backends.scheduler.layout import batch_folder
 from jobterm.backends.slurm import fields, states
@@ -14,6 +13,7 @@ from jobterm.backends.slurm.records import Record
 from jobterm.backends.slurm.snapshot import look_up
 from jobterm.backends.transport.base import Transport
 from jobterm.backends.transport.files import read_spans
+from jobterm.core import clock
 from jobterm.core.errors import BadInput
 from jobterm.core.job import ACTIVE, WAITING, Job, Site
 from jobterm.core.spans import Span
@@ -69,7 +69,7 @@ def details(transport: Transport, job: Job) -> dict[str, str]:
     found = {
         "Slurm state": record.state,
         "Slurm reason": record.reason,
-        "expected start": short_moment(start, time.time()) if start else "",
+        "expected start": short_moment(start, clock.now()) if start else "",
         "dependency": record.dependency,
         "partition": record.partition,
         "nodes": record.nodes,

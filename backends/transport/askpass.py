@@ -6,13 +6,13 @@ import re
 import select
 import subprocess
 import tempfile
-import time
 from collections.abc import Iterator, Sequence
 
 from jobterm.backends.transport import failures
 from jobterm.backends.transport.base import Prompter
 from jobterm.backends.transport.process import end_group
 from jobterm.backends.transport.target import LOGIN_PATIENCE
+from jobterm.core import clock
 
 _HELPER = os.path.join(os.path.dirname(os.path.realpath(__file__)), "askpass.sh")
 
@@ -72,18 +72,18 @@ def _fifo(folder: str, name: str) -> Iterator[int]:
 def _questions(
     child: "subprocess.Popen[bytes]", fifo: int, remote: str
 ) -> Iterator[tuple[str, str]]:
-    pending, deadline = b"", time.monotonic() + LOGIN_PATIENCE
+    pending, deadline = b"", clock.monotonic() + LOGIN_PATIENCE
     poller = select.poll()
     poller.register(fifo, select.POLLIN)
     while child.poll() is None:
-        if time.monotonic() > deadline:
+        if clock.monotonic() > deadline:
             raise failures.too_slow(remote, LOGIN_PATIENCE)
         if poller.poll(10):
             *whole, pending = (pending + os.read(fifo, 65536)).split(b"\0")
             for message in whole:
                 kind, _, question = message.decode(errors="replace").partition("\n")
                 yield kind, failures.printable(question)
-                deadline = time.monotonic() + LOGIN_PATIENCE
+                deadline = clock.monotonic() + LOGIN_PATIENCE
 
 
 def _answer(remote: str, prompter: Prompter | None, kind: str, question: str) -> str:

@@ -3,10 +3,10 @@
 import io
 import os
 import shlex
-import time
 from collections.abc import Iterable, Mapping, Sequence
 
 from jobterm.backends.transport.base import Result, Transport
+from jobterm.core import clock
 from jobterm.core.errors import ActionFailed
 from jobterm.core.job import machine_title
 from jobterm.core.spans import Chunk, Span, read_span
@@ -77,7 +77,7 @@ def pack(files: Mapping[str, bytes]) -> bytes:
             folders.add(name)
     archive = io.BytesIO()
     # Clocks differ, and tar complains about a file from the future.
-    stamp = int(time.time()) - 300
+    stamp = int(clock.now()) - 300
     with tarfile.open(
         fileobj=archive, mode="w:gz", compresslevel=3, format=tarfile.GNU_FORMAT
     ) as tar:

@@ -19,6 +19,7 @@ from jobterm.backends.transport.target import (
     Settings,
     Target,
 )
+from jobterm.core import clock
 from jobterm.core.config import state_dir
 
 # How long an unused master stays: one that cost the user a code, and one that cost nothing.
@@ -78,9 +79,9 @@ def stop(target: Target) -> bool:
         return False
     with contextlib.suppress(TimeoutError):
         communicate(target.ssh("-S", literal(path), "-O", "exit"), b"", 10)
-    deadline = time.monotonic() + 5
+    deadline = clock.monotonic() + 5
     while is_listening(path):
-        if time.monotonic() > deadline:
+        if clock.monotonic() > deadline:
             raise Unreachable(f"The shared connection to {target.remote} did not close.")
         time.sleep(0.01)
     return True
@@ -110,14 +111,14 @@ def _master_options(path: str, settings: Settings, *, attended: bool) -> list[st
 @contextlib.contextmanager
 def _one_login(path: str, remote: str, *, patient: bool) -> Iterator[None]:
     """Across processes, so that nothing opens a second login while the user types a code."""
-    deadline = time.monotonic() + (300 if patient else CONNECT_TIMEOUT + 5)
+    deadline = clock.monotonic() + (300 if patient else CONNECT_TIMEOUT + 5)
     with open(path + ".lock", "ab") as lock:
         while True:
             try:
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 break
             except BlockingIOError:
-                if time.monotonic() > deadline:
+                if clock.monotonic() > deadline:
                     raise LoginNeeded(f"Another jobterm is still logging in to {remote}.") from None
                 time.sleep(0.05)
         yield

@@ -6,10 +6,10 @@ that went on trying would thus block the very `jobterm login` that they ask for.
 
 import contextlib
 import os
-import time
 
 from jobterm.backends.transport.master import socket_path
 from jobterm.backends.transport.target import Target
+from jobterm.core import clock
 
 _LIFETIME = 600
 
@@ -17,7 +17,7 @@ _LIFETIME = 600
 def read(target: Target) -> str:
     """What the last unattended attempt was told, if that was recent."""
     with contextlib.suppress(OSError), open(_path(target), errors="replace") as note:
-        if abs(time.time() - os.fstat(note.fileno()).st_mtime) < _LIFETIME:
+        if abs(clock.now() - os.fstat(note.fileno()).st_mtime) < _LIFETIME:
             return note.read()
     return ""
 

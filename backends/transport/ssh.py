@@ -8,6 +8,7 @@ from jobterm.backends.transport import failures, routes
 from jobterm.backends.transport.base import Prompter, Result, Unreachable
 from jobterm.backends.transport.target import Target
 from jobterm.backends.transport.wire import Exchange
+from jobterm.core import clock
 
 _SESSIONS = 8  # sshd allows ten on a connection by default
 _LOGIN_ENV_LIFETIME = 600
@@ -36,7 +37,7 @@ class SshTransport:
 
     def run(self, script: str, *, data: bytes = b"", timeout: float = 60) -> Result:
         # A login shell can take seconds to start, so what it exports is replayed for a while.
-        login_env = self._login_env if time.monotonic() < self._login_env_expires else None
+        login_env = self._login_env if clock.monotonic() < self._login_env_expires else None
         exchange = Exchange(script, data, login_env)
         raw = self._send(exchange.request, timeout)
         result = exchange.result(raw.out, raw.err)
@@ -46,7 +47,7 @@ class SshTransport:
             raise failures.no_shell(self.remote, raw.err or raw.out[-300:])
         if login_env is None:
             self._login_env = exchange.login_env(raw.out)
-            self._login_env_expires = time.monotonic() + _LOGIN_ENV_LIFETIME
+            self._login_env_expires = clock.monotonic() + _LOGIN_ENV_LIFETIME
         return result
 
     def close(self) -> None:
@@ -57,10 +58,10 @@ class SshTransport:
     def _send(self, request: bytes, timeout: float) -> Result:
         """Tries again only while it is certain that the script has not left this machine."""
         link, reconnected = self._connect(), False
-        deadline = time.monotonic() + timeout
-        while (left := deadline - time.monotonic()) > 0 and self._sessions.acquire(timeout=left):
+        deadline = clock.monotonic() + timeout
+        while (left := deadline - clock.monotonic()) > 0 and self._sessions.acquire(timeout=left):
             try:
-                return link.exchange(request, max(deadline - time.monotonic(), 0.01))
+                return link.exchange(request, max(deadline - clock.monotonic(), 0.01))
             except TimeoutError:
                 break
             except failures.NotSent as refusal:
@@ -75,7 +76,7 @@ class SshTransport:
         raise failures.too_slow(self.remote, timeout)
 
     def _connect(self) -> routes.Link:
-        asked_at = time.monotonic()
+        asked_at = clock.monotonic()
         with self._connecting:
             if self._link is None or not self._link.is_open():
                 self.close()
@@ -93,6 +94,6 @@ class SshTransport:
             return routes.open_link(self._target, self._kind, prompter)
         except Unreachable as error:
             hopeless = isinstance(error, failures.Refused) and prompter is None
-            until = time.monotonic() + (_PAUSE_AFTER_REFUSAL if hopeless else 0)
+            until = clock.monotonic() + (_PAUSE_AFTER_REFUSAL if hopeless else 0)
             self._failure = _Failure(error, until, attended=prompter is not None)
             raise

@@ -1,12 +1,12 @@
 """List live jobs and the latest ended ones. With --remote, ask that machine for all of yours."""
 
-import time
 from collections.abc import Sequence
 
 from jobterm.actions.view.job_view import in_listing_order
 from jobterm.cli.call import Call
 from jobterm.cli.output import complain, note, say
 from jobterm.cli.parser import Parser
+from jobterm.core import clock
 from jobterm.core.errors import BadInput, did_you_mean
 from jobterm.core.job import ENDED, HERE, STATES, Site
 from jobterm.core.rows import Row
@@ -76,7 +76,7 @@ def _without_old(rows: Sequence[Row]) -> list[Row]:
 
 
 def _print(call: Call, rows: Sequence[Row]) -> None:
-    view, now = call.view, time.time()
+    view, now = call.view, clock.now()
     if call.args.json:
         from jobterm.cli.job_json import print_jobs
 

@@ -1,10 +1,10 @@
 """Checking the job keys whose values have parts of their own."""
 
 import re
-import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from jobterm.core import clock
 from jobterm.core.errors import BadInput
 from jobterm.core.files import values
 from jobterm.core.files.document import check_known
@@ -51,7 +51,7 @@ def _condition(value: Any) -> Condition:
         "if_missing": values.one_of("wait", "start"),
         "file": values.text,
         "pid_exit": lambda pid: values.whole(pid, 1, 2**31 - 1),
-        "at": lambda moment: parse_moment(values.text(moment), time.time()),
+        "at": lambda moment: parse_moment(values.text(moment), clock.now()),
     }
     given = _fields(value, "{ gpu_free = [1] }", checks)
     if sum(bool(given.get(kind)) for kind in _CONDITION_KINDS) != 1:

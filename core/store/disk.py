@@ -7,6 +7,8 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
+from jobterm.core import clock
+
 _SYNC_ONE_BY_ONE = 24
 
 
@@ -111,14 +113,14 @@ def locked(path: str, *, patience: float | None = None) -> Iterator[None]:
 
 
 def _take(descriptor: int, patience: float | None) -> None:
-    deadline = time.monotonic() + (patience or 0)
+    deadline = clock.monotonic() + (patience or 0)
     while True:
         try:
             return fcntl.flock(
                 descriptor, fcntl.LOCK_EX | (0 if patience is None else fcntl.LOCK_NB)
             )
         except BlockingIOError:
-            if time.monotonic() >= deadline:
+            if clock.monotonic() >= deadline:
                 raise
             time.sleep(0.002)
 

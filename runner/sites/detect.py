@@ -1,10 +1,10 @@
 """What a remote has: its schedulers, and the user's home."""
 
 import os
-import time
 from typing import NamedTuple
 
 from jobterm.backends.registry import SCHEDULER_COMMANDS, backend_title
+from jobterm.core import clock
 from jobterm.core.errors import BadInput
 from jobterm.core.job import DIRECT, Site, machine_title
 from jobterm.core.resolve import expand_home
@@ -35,7 +35,7 @@ def survey(context: Context, remote: str, *, fresh: bool = False) -> Survey:
         found = [name for name, command in SCHEDULER_COMMANDS.items() if which(command)]
         return Survey(os.path.expanduser("~"), found)
     known = None if fresh else known_survey(context, remote)
-    if known and abs(time.time() - known.when) < _TRUSTED_FOR:
+    if known and abs(clock.now() - known.when) < _TRUSTED_FOR:
         return known
     from jobterm.backends.transport.files import checked
 
@@ -45,7 +45,7 @@ def survey(context: Context, remote: str, *, fresh: bool = False) -> Survey:
     )
     answer = checked(context.transport(remote), tests + "echo :; pwd", "look for a scheduler")
     names, _, home = os.fsdecode(answer).partition(":\n")
-    known = Survey(home.removesuffix("\n"), names.split(), time.time())
+    known = Survey(home.removesuffix("\n"), names.split(), clock.now())
     context.cache.put("surveys", _name(context, remote), known)
     return known
 

@@ -1,9 +1,8 @@
 """The launching environments of jobs that are about to start, on any backend."""
 
-import time
 from collections.abc import Sequence
 
-from jobterm.core import transitions
+from jobterm.core import clock, transitions
 from jobterm.core.job import LIVE, Job
 from jobterm.core.store.store import DamagedJob
 from jobterm.runner.context import Context
@@ -23,7 +22,7 @@ def with_environments(
 
 
 def _fail(context: Context, ids: list[int], reason: str) -> None:
-    now = time.time()
+    now = clock.now()
 
     def failed(job: Job) -> Job:
         return transitions.end_unstarted(job, "failed", reason, now) if job.state in LIVE else job

@@ -1,10 +1,10 @@
 """What the logs say of jobs that were launched by other means."""
 
-import time
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
+from jobterm.core import clock
 from jobterm.core.errors import ActionFailed
 from jobterm.core.job import ACTIVE, ENDED, Site
 from jobterm.core.rows import Row
@@ -34,7 +34,7 @@ class ForeignLogs:
         for row in self._unread:
             summary, reason = tracker.of(row), tracker.reasons.get(row.key, row.reason)
             self._endings[_name(row)] = {"reason": reason, **final_fields(summary)}
-        now = time.time()
+        now = clock.now()
         return [
             overlaid(row, tracker, now) if row.state in ACTIVE else self._with_ending(row)
             for row in self._rows

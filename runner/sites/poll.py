@@ -1,12 +1,11 @@
 """One round with a site: deliver what is owed, see what happened, and submit what is ready."""
 
 import os
-import time
 from collections.abc import Mapping, Sequence
 
 from jobterm.backends.base import Control
 from jobterm.backends.transport.base import LoginNeeded, Unreachable
-from jobterm.core import transitions
+from jobterm.core import clock, transitions
 from jobterm.core.config import ssh_config_path
 from jobterm.core.errors import ActionFailed
 from jobterm.core.job import LIVE, WAITING, Job, Site
@@ -42,7 +41,7 @@ def poll_site(context: Context, site: Site, *, force: bool = False) -> SiteStatu
             return status
         try:
             status = _round(context, status)
-            status = status._replace(seen=time.time(), problem="", failures=0, failed_with=())
+            status = status._replace(seen=clock.now(), problem="", failures=0, failed_with=())
         except ActionFailed as error:
             failures = (
                 _NEEDS_LOGIN if isinstance(error, LoginNeeded) else max(status.failures, 0) + 1
@@ -53,7 +52,7 @@ def poll_site(context: Context, site: Site, *, force: bool = False) -> SiteStatu
                 from jobterm.runner.sites.hosts import take_back_unsent
 
                 take_back_unsent(context, site)
-        status = status._replace(tried=time.time())
+        status = status._replace(tried=clock.now())
         save_status(context, status)
     return status
 
@@ -63,7 +62,7 @@ def is_due(context: Context, status: SiteStatus) -> bool:
     may_get_in = bool(status.site.remote and status.failed_with) and (
         _ssh_access() not in status.failed_with
     )
-    return may_log_in or may_get_in or next_poll(context, status, time.time()) == 0
+    return may_log_in or may_get_in or next_poll(context, status, clock.now()) == 0
 
 
 def _ssh_access() -> str:
@@ -113,7 +112,7 @@ def _round(context: Context, status: SiteStatus) -> SiteStatus:
         return status
     from jobterm.runner.sites.hosts import tend_host
 
-    return with_machine(status, tend_host(context, site, jobs, seen), time.time())
+    return with_machine(status, tend_host(context, site, jobs, seen), clock.now())
 
 
 def _finish_cut_submissions(context: Context, site: Site, table: Table) -> None:
@@ -146,7 +145,7 @@ def _deliver_stops(context: Context, table: Table, jobs: Sequence[Job]) -> list[
 def _never_arrived(job: Job) -> Job:
     if job.state not in WAITING or job.attempt.scheduler_id or not job.attempt.stop:
         return job
-    return transitions.cancel(job.with_attempt(submit_attempted=False), time.time())
+    return transitions.cancel(job.with_attempt(submit_attempted=False), clock.now())
 
 
 def _observe(context: Context, site: Site, jobs: Sequence[Job]) -> Mapping[int, Observation]:

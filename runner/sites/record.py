@@ -2,9 +2,9 @@
 
 import os
 import re
-import time
 from collections.abc import Mapping, Sequence
 
+from jobterm.core import clock
 from jobterm.core.job import ACTIVE, ENDED, Job
 from jobterm.core.logs.summary import LogSummary
 from jobterm.core.observation import Observation
@@ -29,7 +29,7 @@ def record(
     """
     seen = {job.id: seen[job.id] for job in jobs if job.id in seen and _is_news(job, seen[job.id])}
     summaries = _read_logs(context, jobs, seen, tracker, bystanders) if tracker else {}
-    tokens, now = {job.id: job.attempt.token for job in jobs}, time.time()
+    tokens, now = {job.id: job.attempt.token for job in jobs}, clock.now()
 
     def folded(job: Job) -> Job:
         # The job may have ended and been resumed since it was looked at.
