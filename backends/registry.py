@@ -6,19 +6,21 @@ from jobterm.backends.base import Backend, BackendContext
 from jobterm.core.job import Job, Site, machine_title
 
 _TITLES = {"direct": "jobterm's queue", "slurm": "Slurm", "condor": "HTCondor"}
+_DIALECTS = {
+    "slurm": "jobterm.backends.slurm.dialect:Slurm",
+    "condor": "jobterm.backends.condor.dialect:Condor",
+}
 # In order of preference, with the command that shows a machine has it.
 SCHEDULER_COMMANDS = {"slurm": "sbatch", "condor": "condor_submit"}
 
 
 def open_backend(context: BackendContext) -> Backend:
-    if context.site.backend == "slurm":
-        from jobterm.backends.slurm.backend import SlurmBackend
+    if context.site.scheduled:
+        from pkgutil import resolve_name
 
-        return SlurmBackend(context)
-    if context.site.backend == "condor":
-        from jobterm.backends.condor.backend import CondorBackend
+        from jobterm.backends.scheduler.engine import SchedulerBackend
 
-        return CondorBackend(context)
+        return SchedulerBackend(resolve_name(_DIALECTS[context.site.backend])(context))
     if context.site.remote:
         from jobterm.backends.hosts.backend import HostBackend
 

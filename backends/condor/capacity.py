@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from jobterm.backends.base import Capacity
 from jobterm.backends.condor import ads
 from jobterm.backends.condor.ads import Ad, number, text
-from jobterm.backends.condor.remote import ask
-from jobterm.backends.transport.base import Transport
+from jobterm.backends.scheduler.session import Session
 from jobterm.core.units import short_size
 
 _ATTRIBUTES = "Machine,State,Cpus,Memory,GPUs,AssignedGPUs,GPUs_DeviceName,CUDADeviceName"
@@ -16,10 +15,10 @@ _CARDS = 'join("|", evalInEachContext(strcat(Id, "=", DeviceName), AvailableGPUs
 _CLOSED = ("Owner", "Drained")
 
 
-def capacity(transport: Transport) -> list[Capacity]:
+def capacity(session: Session) -> list[Capacity]:
     script = f"""section slots; ask condor_status -json -attributes {_ATTRIBUTES} || exit 1
 section cards; ask condor_status -constraint 'GPUs > 0' -af:t Machine '{_CARDS}' 2>/dev/null"""
-    sections = ask(transport, script, "read HTCondor's pool")
+    sections = session.ask(script, "read HTCondor's pool")
     return offers(ads.parse_ads(sections["slots"]), sections["cards"])
 
 

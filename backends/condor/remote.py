@@ -6,27 +6,19 @@ from shlex import quote
 
 from jobterm.backends.condor.ads import complaint
 from jobterm.backends.condor.layout import packaged
+from jobterm.backends.scheduler.session import Session
 from jobterm.backends.transport.base import Transport
 from jobterm.backends.transport.files import pack
-from jobterm.core.errors import ActionFailed
-from jobterm.core.job import machine_title
 
 Sections = dict[str, str]
-_MARK = "\n\x1ejobterm "
 
 
 def ask(
     transport: Transport, script: str, purpose: str, *, data: bytes = b"", timeout: float = 120
 ) -> Sections:
     """The script has `sh/common.sh` and `sh/client.sh`. Raises unless it ran to its end."""
-    whole = f"{packaged('common.sh')}{packaged('client.sh')}{script}\nsection end\n"
-    result = transport.run(whole, data=data, timeout=timeout)
-    pieces = os.fsdecode(result.out).split(_MARK)[1:]
-    sections = {name: body for name, _, body in (piece.partition("\n") for piece in pieces)}
-    if result.code != 0 or "end" not in sections:
-        why = complaint(result.err.decode(errors="replace"))
-        raise ActionFailed(f"Cannot {purpose} on {machine_title(transport.remote)}: {why}")
-    return sections
+    session = Session(transport, packaged("common.sh") + packaged("client.sh"), complaint)
+    return session.ask(script, purpose, data=data, timeout=timeout)
 
 
 def in_folder(folder: str, lines: str) -> str:

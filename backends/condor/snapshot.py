@@ -65,7 +65,7 @@ section "queue $default_schedd"; queue "$me" -json -attributes $attributes || ex
   found=$(queue "$me" -json -attributes $attributes) || continue
   section "queue $schedd"; printf '%s\\n' "$found"
 done
-LC_ALL=C awk {quote(packaged("poll.awk"))} || exit 1"""
+LC_ALL=C awk -v mark="$mark" {quote(packaged("poll.awk"))} || exit 1"""
     sections = ask(transport, script, "read HTCondor's queue", data=_listing(folders))
     return _parsed(sections, list(folders))
 

@@ -4,8 +4,7 @@ import os
 from collections.abc import Sequence
 
 from jobterm.backends.condor import ads
-from jobterm.backends.condor.remote import ask
-from jobterm.backends.transport.base import Transport
+from jobterm.backends.scheduler.session import Session
 from jobterm.backends.transport.files import read_spans
 from jobterm.core import clock
 from jobterm.core.errors import ActionFailed
@@ -19,14 +18,14 @@ _AWAY = 'JobStatus == 2 && ShouldTransferFiles =?= "YES" && StreamOut =!= true'
 
 
 class Logs:
-    def __init__(self, transport: Transport) -> None:
-        self._transport = transport
+    def __init__(self, session: Session) -> None:
+        self._session = session
         self._away: dict[str, str] = {}  # condor_tail's arguments, by path
         self._listed = -float(_QUEUE_AGE)
         self._tails: dict[str, Chunk] = {}
 
     def read(self, spans: Sequence[Span]) -> list[Chunk | None]:
-        chunks = read_spans(self._transport, spans)
+        chunks = read_spans(self._session.transport, spans)
         empty = [
             number
             for number, chunk in enumerate(chunks)
@@ -44,7 +43,7 @@ class Logs:
         if clock.monotonic() - self._listed >= _QUEUE_AGE:
             self._listed = clock.monotonic()
             query = f"-constraint '{_AWAY}' -json -attributes ClusterId,ProcId,Iwd,Out,Err"
-            found = ask(self._transport, f'section away; queue "$me" {query} || exit 1', "ask")
+            found = self._session.ask(f'section away; queue "$me" {query} || exit 1', "ask")
             self._away = {
                 _path(ad, name): f"{flags} {key}"
                 for key, ad in ads.by_id(found["away"]).items()
@@ -56,7 +55,7 @@ class Logs:
         last = self._tails.get(path, Chunk(b"", 0, 0, 0))
         if clock.now() - last.modified >= _TAIL_AGE:
             script = f"section log; timeout 10 condor_tail -maxbytes {_WINDOW} {self._away[path]}"
-            data = os.fsencode(ask(self._transport, f"{script} </dev/null || exit 1", "ask")["log"])
+            data = os.fsencode(self._session.ask(f"{script} </dev/null || exit 1", "ask")["log"])
             start = window_start(last, data)
             last = self._tails[path] = Chunk(data, start, start + len(data), clock.now())
         return last

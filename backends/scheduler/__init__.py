@@ -1,1 +1,1 @@
-"""What the Slurm and HTCondor backends share."""
+"""The one backend for clusters. Each scheduler adds only a `Dialect`."""

@@ -4,18 +4,16 @@ from collections import Counter
 from shlex import quote
 
 from jobterm.backends.base import Capacity
+from jobterm.backends.scheduler.session import Session
 from jobterm.backends.slurm import fields
-from jobterm.backends.slurm.layout import shell_code
-from jobterm.backends.transport.base import Transport
-from jobterm.backends.transport.files import checked
 
 _FORMAT = "Partition:|,Available:|,StateLong:|,CPUsState:|,Gres:|,GresUsed:|,NodeList:"
 _USABLE = ("idle", "mixed", "allocated", "completing", "planned")
 
 
-def capacity(transport: Transport) -> list[Capacity]:
-    script = f"{shell_code('common')}ask sinfo --noheader --Node --Format={quote(_FORMAT)}"
-    return parse_nodes(checked(transport, script, "ask Slurm").decode(errors="replace"))
+def capacity(session: Session) -> list[Capacity]:
+    script = f"section nodes; ask sinfo --noheader --Node --Format={quote(_FORMAT)} || exit 1"
+    return parse_nodes(session.ask(script, "ask Slurm")["nodes"])
 
 
 def _takes_jobs(state: str) -> bool:

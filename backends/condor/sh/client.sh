@@ -1,8 +1,6 @@
 command -v condor_q >/dev/null || { echo "HTCondor's commands are not on the PATH" >&2; exit 127; }
 me=$(id -un) schedd= patience=
 ! command -v timeout >/dev/null || patience="timeout 60"
-section() { printf '\n\036jobterm %s\n' "$*"; }
-
 own_schedd() {
   condor_config_val SCHEDD_HOST && return
   name=$(condor_config_val SCHEDD_NAME) || name=
@@ -34,13 +32,6 @@ enter() { # folder
   [ -s schedd ] || echo "$default_schedd" >schedd
   read -r schedd <schedd
   batch=${1##*/}
-}
-
-receive() { # a folder on the filesystem that the files are for
-  (umask 077; mkdir -p "$1") && received=$(mktemp -d "$1/.new-XXXXXX") || exit 1
-  trap 'rm -rf "$received"' EXIT
-  tar -xzf - -C "$received" || exit 1
-  trap '' HUP PIPE
 }
 
 # Renaming means that no running job reads half a file.

@@ -5,7 +5,7 @@ $1 != number || NR == 1 { flush(); number = $1; folder = $2 }
 { token[$3] = $4; first[$3] = $5; run[$3] = $6; split($3, half, "."); wanted[half[1] ".-1"] = 1 }
 END { flush() }
 
-function section(name) { printf "\n\036jobterm %s\n", name }
+function section(name) { printf "\n%s %s\n", mark, name }
 
 function copy(path, name,    line, more) {
   more = (getline line < path)

@@ -3,7 +3,7 @@
 import time
 
 from jobterm.backends.base import BackendContext, Submission
-from jobterm.backends.condor.backend import CondorBackend
+from jobterm.backends.registry import open_backend
 from jobterm.backends.transport.connect import open_transport
 from jobterm.core.config import Config
 from jobterm.core.job import LIVE, Attempt, Job, Place, Site
@@ -28,7 +28,7 @@ class Driver:
     def __init__(self, account, folder):
         self.transport = Counting(open_transport("cluster", "cluster"))
         context = BackendContext(Site("cluster", "condor"), self.transport, Config(), str(folder))
-        self.backend = CondorBackend(context)
+        self.backend = open_backend(context)
         self.folder = f"{account.home}/{folder.name} 'odd' $x"
         account.write(f"{self.folder}/.keep", "")
         self._place = Place(

@@ -1,0 +1,47 @@
+"""The backend for every scheduler. See `Backend` for what each call promises."""
+
+from collections.abc import Mapping, Sequence
+
+from jobterm.backends.base import Capacity, Control, Poll, ScriptFacts, Submission
+from jobterm.backends.scheduler import versions
+from jobterm.backends.scheduler.dialect import Dialect
+from jobterm.core.job import Job
+from jobterm.core.observation import Observation
+from jobterm.core.spans import Chunk, Span
+
+
+class SchedulerBackend:
+    def __init__(self, dialect: Dialect) -> None:
+        self._dialect = dialect
+
+    def refusals(self, job: Job) -> dict[str, str]:
+        return self._dialect.refusals(job)
+
+    def inspect_script(self, job: Job) -> ScriptFacts:
+        return self._dialect.inspect_script(job)
+
+    def preview(self, submission: Submission) -> str:
+        return self._dialect.preview(submission)
+
+    def submit(self, submission: Submission) -> Mapping[int, Observation]:
+        submission, kept = versions.submittable(submission)
+        return self._dialect.submit(submission) | kept
+
+    def observe(self, jobs: Sequence[Job]) -> Poll:
+        poll = self._dialect.observe(versions.readable(jobs))
+        return poll._replace(seen={**poll.seen, **versions.left_as_they_are(jobs)})
+
+    def find(self, scheduler_id: str) -> Sequence[Job]:
+        return self._dialect.find(scheduler_id)
+
+    def details(self, job: Job) -> Mapping[str, str]:
+        return self._dialect.details(job)
+
+    def control(self, jobs: Sequence[Job], control: Control) -> Mapping[str, str]:
+        return self._dialect.control(versions.readable(jobs), control) | versions.out_of_reach(jobs)
+
+    def capacity(self) -> Sequence[Capacity]:
+        return self._dialect.capacity()
+
+    def read_log(self, spans: Sequence[Span]) -> list[Chunk | None]:
+        return self._dialect.read_log(spans)
