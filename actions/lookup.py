@@ -13,6 +13,7 @@ from jobterm.core.job import BACKENDS, LIVE, Job, Site
 from jobterm.core.resolve import is_inside
 from jobterm.core.rows import Row
 from jobterm.core.store.store import NoSuchJob
+from jobterm.core.text import spelled_ids
 from jobterm.runner.context import Context
 
 _BATCHES_AT_ONCE = 200
@@ -158,17 +159,6 @@ def _refuse_rivals(name: str, rows: Sequence[Row]) -> None:
     if len(projects) > 1:
         listing = "; ".join(f"{spelled_ids(ids)} in {place}" for place, ids in projects.items())
         raise BadInput(f"'{name}' is live in {len(projects)} projects ({listing}): use the ids")
-
-
-def spelled_ids(ids: Iterable[int]) -> str:
-    """As a user would type them: 4-9,12."""
-    runs: list[list[int]] = []
-    for job_id in sorted(ids):
-        if runs and runs[-1][1] == job_id - 1:
-            runs[-1][1] = job_id
-        else:
-            runs.append([job_id, job_id])
-    return ",".join(str(low) if low == high else f"{low}-{high}" for low, high in runs)
 
 
 def jobs_of(context: Context, rows: Sequence[Row]) -> list[Job]:

@@ -9,7 +9,7 @@ from functools import partial
 from typing import NamedTuple
 
 from jobterm.actions.launch.request import current_folder
-from jobterm.actions.lookup import jobs_of, spelled_ids
+from jobterm.actions.lookup import jobs_of
 from jobterm.actions.pull_record import RUNS, PullRecord, is_at, landing_names
 from jobterm.actions.view.logs import LogFile, log_files
 from jobterm.backends.project import pull as transfer
@@ -34,6 +34,7 @@ from jobterm.core.job import Job, machine_title
 from jobterm.core.ranks import on_rank, rank_count
 from jobterm.core.resolve import is_inside, persistent_path
 from jobterm.core.rows import Row
+from jobterm.core.text import spelled_ids
 from jobterm.core.units import short_bytes
 from jobterm.runner.context import Context, Progress
 

@@ -9,7 +9,6 @@ from jobterm.actions.launch.checks import check_jobs
 from jobterm.actions.launch.existing_results import some_paths
 from jobterm.actions.launch.freezing import by_copy, has_changed
 from jobterm.actions.launch.refreezing import Code, CodeChanged, with_code
-from jobterm.actions.lookup import spelled_ids
 from jobterm.actions.refresh import catch_up_with, read_again
 from jobterm.backends.direct.host import host_name
 from jobterm.core import transitions
@@ -21,6 +20,7 @@ from jobterm.core.job import ACTIVE, ENDED, SUCCEEDED, UNSUCCESSFUL, WAITING, Jo
 from jobterm.core.resolve import filled
 from jobterm.core.rows import Row
 from jobterm.core.spec import EMPTY
+from jobterm.core.text import spelled_ids
 from jobterm.runner.client import wake
 from jobterm.runner.context import Context, Progress
 from jobterm.runner.live_jobs import rows_in_batches

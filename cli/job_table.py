@@ -4,10 +4,11 @@ import sys
 from collections.abc import Sequence
 from itertools import islice
 
-from jobterm.cli.output import aligned, cropped, has_colour, one_line, terminal_width
+from jobterm.cli.output import has_colour, terminal_width
 from jobterm.core import clock
 from jobterm.core.job import ACTIVE, HERE, WAITING
 from jobterm.core.rows import Row
+from jobterm.core.text import aligned, cropped, one_line
 from jobterm.core.units import short_duration
 
 _HEADINGS = ("ID", "STATE", "NAME", "WHERE", "GPU", "TIME", "STATUS")

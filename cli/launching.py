@@ -5,6 +5,7 @@ from jobterm.cli.call import Call
 from jobterm.cli.output import complain, note, print_lines, say
 from jobterm.cli.parser import Parser
 from jobterm.cli.progress import CopyProgress
+from jobterm.core.text import spelled_ids
 from jobterm.runner.client import make_way_for_own_limits
 
 
@@ -30,7 +31,7 @@ def carry_out(call: Call, request: Request) -> int:
         with CopyProgress() as progress:
             launched = launch(call.context, request._replace(hold=args.hold), progress)
     except Interrupted as late:
-        ids = f"{late.ids[0]}-{late.ids[-1]}" if len(late.ids) > 1 else late.ids[0]
+        ids = spelled_ids(late.ids)
         say(f"\nIt was already queued, and goes on. `jobterm cancel {ids}` stops it.")
         raise
     except KeyboardInterrupt:

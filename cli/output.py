@@ -2,10 +2,10 @@
 
 import os
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import TextIO
 
-from jobterm.core.logs.text import plain
+from jobterm.core.text import plain
 
 
 def say(*messages: str) -> None:
@@ -44,37 +44,3 @@ def terminal_width(stream: TextIO) -> int | None:
         return os.get_terminal_size(stream.fileno()).columns or None
     except (OSError, ValueError):
         return None
-
-
-def one_line(text: str) -> str:
-    return text if text.isprintable() else " ".join(plain(text).split())
-
-
-def width_of(text: str) -> int:
-    if text.isascii():
-        return len(text)
-    from rich.cells import cell_len
-
-    return cell_len(text)
-
-
-def cropped(text: str, width: int) -> str:
-    if width_of(text) <= width:
-        return text
-    from rich.cells import set_cell_size
-
-    return set_cell_size(text, max(0, width - 1)) + "…"
-
-
-def aligned(lines: Sequence[Sequence[str]]) -> list[str]:
-    """Columns of one-line cells. One that only its heading fills is left out."""
-    columns = [each for each in zip(*lines, strict=True) if any(each[1:]) or len(each) == 1]
-    padded: list[Sequence[str]] = []
-    for column in columns[:-1]:
-        if "".join(column).isascii():
-            width = max(map(len, column))
-            padded.append([cell.ljust(width) for cell in column])
-        else:
-            width = max(map(width_of, column))
-            padded.append([cell + " " * (width - width_of(cell)) for cell in column])
-    return ["  ".join(cells).rstrip() for cells in zip(*padded, *columns[-1:], strict=True)]

@@ -3,7 +3,7 @@
 import sys
 from _thread import allocate_lock
 
-from jobterm.core.logs.text import plain
+from jobterm.core.text import plain
 
 
 class TerminalPrompter:

@@ -1,10 +1,10 @@
 """Telling what came of an action on jobs."""
 
 from jobterm.actions.done import Done
-from jobterm.actions.lookup import spelled_ids
 from jobterm.cli.call import Call
 from jobterm.cli.output import complain, note, say
 from jobterm.core.rows import Row
+from jobterm.core.text import spelled_ids
 
 _REASONS_SHOWN = 8
 

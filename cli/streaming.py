@@ -5,12 +5,13 @@ from collections.abc import Callable, Sequence
 from typing import TextIO
 
 from jobterm.actions.view.logs import STRIDE, LogFile, located, read, start_of_last_lines, usual_log
-from jobterm.cli.output import one_line, say
+from jobterm.cli.output import say
 from jobterm.core import clock
 from jobterm.core.errors import ActionFailed
 from jobterm.core.job import ACTIVE, ENDED, HERE, Site
 from jobterm.core.rows import Row
 from jobterm.core.spans import Span
+from jobterm.core.text import one_line
 from jobterm.runner.context import Context
 from jobterm.runner.log_tracker import is_left_over
 

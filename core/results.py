@@ -8,8 +8,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from jobterm.core.errors import BadInput, did_you_mean
-from jobterm.core.logs.text import plain
 from jobterm.core.rows import Row
+from jobterm.core.text import aligned, plain
 
 Cell = str | float | None
 _NUMBER = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
@@ -93,8 +93,7 @@ def as_csv(table: Table) -> str:
 
 def as_text(table: Table) -> str:
     lines = [list(map(_text_cell, line)) for line in (table.header, *table.lines)]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    return "".join("  ".join(map(str.ljust, line, widths)).rstrip() + "\n" for line in lines)
+    return "".join(f"{line}\n" for line in aligned(lines, keep_empty=True))
 
 
 def _check_params(rows: Sequence[Row], by: Sequence[str]) -> None:

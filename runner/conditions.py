@@ -9,12 +9,12 @@ from jobterm.core.conditions import condition_path, waiting_for
 from jobterm.core.job import Job
 from jobterm.core.logs.patterns import timed_pattern, too_slow
 from jobterm.core.logs.summary import TAIL_BYTES, LogSummary, feed, has_finished
-from jobterm.core.logs.text import plain
 from jobterm.core.machine import Machine
 from jobterm.core.policy.gpus import outside_use
 from jobterm.core.rows import Row, condition_sets
 from jobterm.core.spans import Chunk, Span
 from jobterm.core.spec import Condition
+from jobterm.core.text import plain
 from jobterm.core.units import short_duration
 from jobterm.runner.context import Context
 

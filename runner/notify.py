@@ -16,12 +16,12 @@ from jobterm.backends.environment import without_job_marks
 from jobterm.core import clock
 from jobterm.core.errors import JobtermError
 from jobterm.core.job import LIVE, Job
-from jobterm.core.logs.text import plain
 from jobterm.core.placeholders import variable
 from jobterm.core.policy.order import Order
 from jobterm.core.resolve import filled, known_values
 from jobterm.core.rows import Row
 from jobterm.core.secrets import masked_hook, masked_text
+from jobterm.core.text import plain
 from jobterm.runner import problems, webhook
 from jobterm.runner.context import Context
 

@@ -8,12 +8,12 @@ from jobterm.actions.clean import folders, ledger
 from jobterm.actions.clean.ledger import ABANDONED_AFTER, Spot
 from jobterm.actions.clean.results import Results, only_there
 from jobterm.actions.clean.usage_index import UsageIndex
-from jobterm.actions.lookup import spelled_ids
 from jobterm.core import clock
 from jobterm.core.errors import ActionFailed
 from jobterm.core.job import LIVE, Job
 from jobterm.core.store import disk
 from jobterm.core.store.store import StoreUnwritable
+from jobterm.core.text import spelled_ids
 from jobterm.runner.context import Context
 from jobterm.runner.sites.detect import folders_of
 

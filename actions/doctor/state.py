@@ -15,12 +15,12 @@ from jobterm.actions.doctor.finding import (
     problem,
     warning,
 )
-from jobterm.actions.lookup import spelled_ids
 from jobterm.core.job import LIVE
 from jobterm.core.resolve import is_inside
 from jobterm.core.store import disk
 from jobterm.core.store.codec import NewerFormat
 from jobterm.core.store.table import Table
+from jobterm.core.text import spelled_ids
 from jobterm.runner.context import Context
 
 _MOVE_IT = "set JOBTERM_HOME to a folder on another disk"

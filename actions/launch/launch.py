@@ -143,7 +143,7 @@ def _join_duplicates(context: Context, prepared: Prepared, jobs: Sequence[Job]) 
         live_duplicates,
         put_duplicates_behind,
     )
-    from jobterm.actions.lookup import spelled_ids
+    from jobterm.core.text import spelled_ids
 
     duplicates = [row for _, row in prepared.duplicates]
     # Held by nobody: they are behind a failure, and their scheduler has yet to drop them.

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from jobterm.backends.hosts.calls import functions
 from jobterm.backends.transport.base import Transport
-from jobterm.backends.transport.failures import printable
 from jobterm.backends.transport.files import checked, quote_path
 from jobterm.core import clock
 from jobterm.core.machine import Gpu, GpuProcess, Machine
+from jobterm.core.text import one_line
 
 # The name goes last, since it may hold a comma.
 _FIELDS = (
@@ -41,7 +41,7 @@ def parse_machine(answer: str, owner: str) -> Machine:
     sizes, _, full = basics.partition("\n")
     cpus, memory = map(_number, [*sizes.split(), "", ""][:2])
     machine = Machine(
-        cpus=cpus or 1, memory=memory and memory >> 10, disk_problem=printable(full.strip())
+        cpus=cpus or 1, memory=memory and memory >> 10, disk_problem=one_line(full.strip())
     )
     if not sections:
         return machine._replace(gpu_problem="nvidia-smi is not on the host's PATH")
@@ -51,7 +51,7 @@ def parse_machine(answer: str, owner: str) -> Machine:
         return machine._replace(has_driver=True, gpu_problem=_complaint(cards))
     claims = [Claim(*line.split("@")) for line in claimed if line.count("@") == 5]
     own = {claim.token: _number(claim.job) or 0 for claim in claims if claim.owner == owner}
-    rivals = {claim.gpu: printable(claim.user) for claim in claims if claim.owner != owner}
+    rivals = {claim.gpu: one_line(claim.user) for claim in claims if claim.owner != owner}
     processes = _processes(users, details, own)
     # With one card lost, the list of processes ends in an error, yet holds for the others.
     listed = bool(users) and users[-1] in ("exit 0", cards[-1])
@@ -90,7 +90,7 @@ def _processes(
         if len(cells := line.split(", ")) == 3:
             user, token, command = known.get(cells[1], ("", "", ""))
             pid, memory = _number(cells[1]) or 0, _number(cells[2])
-            process = GpuProcess(pid, memory, user, printable(command).strip(), own.get(token, 0))
+            process = GpuProcess(pid, memory, user, one_line(command).strip(), own.get(token, 0))
             found.setdefault(cells[0], []).append(process)
     return found
 
@@ -98,9 +98,9 @@ def _processes(
 def _complaint(lines: list[str]) -> str:
     said = [line for line in lines if line.strip() and not line.startswith("exit ")]
     if said and " cannot be written (" in said[0]:
-        return printable(said[0])
+        return one_line(said[0])
     if said:
-        return f"nvidia-smi says: {printable(said[0])}"
+        return f"nvidia-smi says: {one_line(said[0])}"
     return "nvidia-smi lists no GPU" if "exit 0" in lines else "nvidia-smi does not answer"
 
 

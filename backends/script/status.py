@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from jobterm.core.job import Job
 from jobterm.core.observation import Observation
 from jobterm.core.resolve import filled, log_path, work_dir
+from jobterm.core.text import one_line
 
 ALREADY_CLAIMED = 97  # how a script exits whose attempt another copy of it has
 SWEPT = "its command succeeded; what that left running was stopped at the time limit"
@@ -57,7 +58,7 @@ def outcome(job: Job, status: Status) -> Observation | None:
 
 def still_running(what: str, pid: int, programs: Iterable[str]) -> str:
     """The reason of a job that lasts only because of what it started."""
-    names = list(dict.fromkeys("".join(filter(str.isprintable, each)) for each in programs))
+    names = list(dict.fromkeys(map(one_line, programs)))
     which = ", ".join([name for name in names if name][:3])
     return f"{what}, but {f'{which} (pid {pid})' if which else f'pid {pid}'} runs on"
 

@@ -13,6 +13,7 @@ from jobterm.backends.transport.base import Prompter
 from jobterm.backends.transport.process import end_group
 from jobterm.backends.transport.target import LOGIN_PATIENCE
 from jobterm.core import clock
+from jobterm.core.text import plain
 
 _HELPER = os.path.join(os.path.dirname(os.path.realpath(__file__)), "askpass.sh")
 
@@ -82,7 +83,7 @@ def _questions(
             *whole, pending = (pending + os.read(fifo, 65536)).split(b"\0")
             for message in whole:
                 kind, _, question = message.decode(errors="replace").partition("\n")
-                yield kind, failures.printable(question)
+                yield kind, plain(question)
                 deadline = clock.monotonic() + LOGIN_PATIENCE
 
 

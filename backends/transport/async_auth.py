@@ -9,6 +9,7 @@ from jobterm.backends.transport.async_keys import Keys
 from jobterm.backends.transport.async_loop import asyncssh
 from jobterm.backends.transport.base import Unreachable
 from jobterm.backends.transport.target import LOGIN_PATIENCE, Settings
+from jobterm.core.text import plain
 
 Ask = Callable[[str, bool], Awaitable[str | None]]  # prompt, whether the answer is secret
 
@@ -85,7 +86,7 @@ class Login(asyncssh.SSHClient):
         assert self._ask_user
         notice, self._notice = self._notice, ""
         self._limit.reschedule(None)
-        answer = await self._ask_user(failures.printable(notice + prompt), secret)
+        answer = await self._ask_user(plain(notice + prompt), secret)
         if answer is None:
             self._give_up()
         self._allow(LOGIN_PATIENCE)

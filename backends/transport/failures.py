@@ -4,6 +4,7 @@ import re
 import shlex
 
 from jobterm.backends.transport.base import LoginNeeded, Unreachable
+from jobterm.core.text import plain
 
 
 class NotSent(Exception):
@@ -76,7 +77,7 @@ def no_such_host(remote: str, hostname: str) -> Unreachable:
 
 
 def cannot_reach(remote: str, why: str) -> Unreachable:
-    return Unreachable(f"Cannot reach {remote}: {printable(why).rstrip('.')}.")
+    return Unreachable(f"Cannot reach {remote}: {plain(why).rstrip('.')}.")
 
 
 def not_understood(remote: str, why: str) -> Unreachable:
@@ -120,11 +121,6 @@ def from_ssh(remote: str, said: str, *, could_ask: bool) -> Unreachable:
     return cannot_reach(remote, _last_line(said) or "the connection was closed")
 
 
-def printable(text: str) -> str:
-    """A server's words, without anything that a terminal would act on."""
-    return "".join(c for c in text if c.isprintable() or c == "\n")
-
-
 def from_host(remote: str, question: str) -> str:
     """A server names itself by its address, if at all, and several may be logging in."""
     return question if remote in question else f"{remote}: {question}"
@@ -132,5 +128,5 @@ def from_host(remote: str, question: str) -> str:
 
 def _last_line(said: str) -> str:
     # After a proxy's own complaint, ssh adds a line about the host "UNKNOWN".
-    lines = [line for line in printable(said).splitlines() if line and "UNKNOWN" not in line]
+    lines = [line for line in plain(said).splitlines() if line and "UNKNOWN" not in line]
     return lines[-1].strip() if lines else ""

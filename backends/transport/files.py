@@ -10,6 +10,7 @@ from jobterm.core import clock
 from jobterm.core.errors import ActionFailed
 from jobterm.core.job import machine_title
 from jobterm.core.spans import Chunk, Span, read_span
+from jobterm.core.text import one_line
 
 # GNU and BusyBox spell stat's format one way, BSD and macOS another.
 _READER = r"""
@@ -110,8 +111,7 @@ def checked(
 
 def _complaint(result: Result) -> str:
     lines = result.err.decode(errors="replace").strip().splitlines()
-    said = lines[0] if lines else f"exit status {result.code}"
-    return "".join(filter(str.isprintable, said))
+    return one_line(lines[0]) if lines else f"exit status {result.code}"
 
 
 def _from_home(path: str) -> str:

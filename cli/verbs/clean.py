@@ -6,12 +6,12 @@ Results that exist nowhere else are listed and kept, with their jobs, unless you
 
 from jobterm.actions.clean.clean import Plan, clean, plan_cleaning
 from jobterm.actions.clean.folders import kind_of
-from jobterm.actions.lookup import spelled_ids
 from jobterm.cli.call import Call
 from jobterm.cli.job_json import print_jobs
-from jobterm.cli.output import aligned, complain, note, one_line, print_lines, say
+from jobterm.cli.output import complain, note, print_lines, say
 from jobterm.cli.parser import Parser
 from jobterm.core.errors import BadInput
+from jobterm.core.text import aligned, one_line, spelled_ids
 from jobterm.core.units import parse_duration, short_bytes
 
 EXAMPLE = """jobterm clean --older-than 7d

@@ -5,13 +5,14 @@ from typing import Any
 
 from jobterm.backends.registry import site_title
 from jobterm.cli.call import Call
-from jobterm.cli.output import aligned, one_line, print_json, print_lines, say
+from jobterm.cli.output import print_json, print_lines, say
 from jobterm.cli.parser import Parser
 from jobterm.core.job import HERE, Site
 from jobterm.core.machine import Gpu, Machine
 from jobterm.core.policy.gpus import outside_use
 from jobterm.core.rows import Row
 from jobterm.core.secrets import masked_text
+from jobterm.core.text import aligned, one_line
 from jobterm.core.units import short_size
 from jobterm.runner.gpus import Capacity, capacity
 

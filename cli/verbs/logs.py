@@ -8,12 +8,13 @@ from jobterm.actions.view.logs import LogFile, chosen_log, chunks_of, latest_run
 from jobterm.actions.wait import watch
 from jobterm.cli.call import Call
 from jobterm.cli.job_json import job_object
-from jobterm.cli.output import complain, note, one_line, print_json, say
+from jobterm.cli.output import complain, note, print_json, say
 from jobterm.cli.parser import Parser
 from jobterm.cli.streaming import Streams, write_log
 from jobterm.core.errors import BadInput
 from jobterm.core.job import HERE, WAITING, Job
 from jobterm.core.rows import Row
+from jobterm.core.text import one_line
 
 EXAMPLE = """jobterm logs 41 -f -n 20
 jobterm logs 41 --attempt 1"""

@@ -2,8 +2,8 @@
 
 import re
 
-from jobterm.core.logs.text import shortened
 from jobterm.core.logs.traceback import Traceback, find_traceback, is_from_launcher, tail_lines
+from jobterm.core.text import shortened
 
 _WIDTH = 200
 # Trouble further back than this, before the end or the last traceback, was survived.

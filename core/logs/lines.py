@@ -1,6 +1,6 @@
 """Cutting a stream of bytes into lines of bounded length."""
 
-from jobterm.core.logs.text import plain
+from jobterm.core.text import plain
 
 MAX_LINE = 2000
 # tqdm moves the cursor back up after it draws a nested bar. This mark outlives `plain`.

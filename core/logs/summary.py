@@ -168,7 +168,7 @@ def _with_progress(
 
 
 def _last_line(lines: list[bytes]) -> str:
-    from jobterm.core.logs.text import shortened, visible_line
+    from jobterm.core.text import shortened, visible_line
 
     shown = next(filter(None, map(visible_line, reversed(lines))), "")
     return shortened(shown.strip().replace("\t", " "), _LAST_LINE_WIDTH)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from jobterm.core.logs.lines import MAX_LINE
 from jobterm.core.logs.summary import TAIL_BYTES
-from jobterm.core.logs.text import visible_line
+from jobterm.core.text import visible_line
 
 _HEADER = "Traceback (most recent call last):"
 _CHAINED = ("During handling of the above exception", "The above exception was the direct cause")

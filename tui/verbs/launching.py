@@ -9,7 +9,6 @@ from math import prod
 from jobterm.actions.launch.launch import Request, launch, prepare, summary
 from jobterm.actions.launch.preview import planned_rows
 from jobterm.actions.launch.request import current_folder, from_file
-from jobterm.actions.lookup import spelled_ids
 from jobterm.core.files.changes import written_keys
 from jobterm.core.files.keys import Keys, merged
 from jobterm.core.files.queuefile import QueueFile
@@ -17,6 +16,7 @@ from jobterm.core.files.steps import Overrides
 from jobterm.core.job import Job, Site
 from jobterm.core.rows import Row
 from jobterm.core.secrets import masked_text
+from jobterm.core.text import spelled_ids
 from jobterm.tui.app import Console
 from jobterm.tui.changes import Change, Outcome
 from jobterm.tui.dialogs.file_picker import FilePicker

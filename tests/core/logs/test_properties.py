@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from jobterm.core.logs.failure import explain_failure
 from jobterm.core.logs.series import SeriesCollector
 from jobterm.core.logs.summary import TAIL_BYTES, LogSummary, Patterns, feed, from_json, to_json
-from jobterm.core.logs.text import plain
 from jobterm.core.logs.traceback import last_traceback
 from jobterm.core.logs.warnings import warnings
+from jobterm.core.text import plain
 from tests.core.logs.reading import more, read, read_series, sample
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=120)
