@@ -1,4 +1,11 @@
-"""Where a batch's files are on the cluster."""
+"""Where a batch's files are on the cluster.
+
+turn               who may submit                  jobs/TOKEN.sh      an attempt's run script
+parts/NAME         the jobs of one submit call     jobs/TOKEN.cancel  the signal that cancels it
+parts/NAME.env     their environment               started/TOKEN      a link to its run folder
+parts/NAME.sent    written before that call        out/               what the scheduler prints
+parts/NAME.fate    a link to its id, or to why it has none
+"""
 
 from collections.abc import Iterable
 
@@ -7,7 +14,7 @@ from jobterm.core.job import Job
 
 
 def batch_key(job: Job) -> str:
-    """The name of a batch's folder. It ends in the folder's version, unless that is 1.
+    """Name a batch's folder. The name ends in the folder's version, unless that is 1.
 
     Ids alone would clash when two machines launch into one account.
     """
@@ -18,6 +25,23 @@ def batch_key(job: Job) -> str:
 
 def batch_folder(job: Job) -> str:
     return f"{job.place.root}/batches/{batch_key(job)}"
+
+
+def part_path(job: Job, part: str) -> str:
+    """Locate a part's manifest. Its other files add a suffix to this."""
+    return f"{batch_folder(job)}/parts/{part}"
+
+
+def env_path(job: Job, part: str) -> str:
+    return f"{part_path(job, part)}.env"
+
+
+def script_path(job: Job) -> str:
+    return f"{batch_folder(job)}/jobs/{job.attempt.token}.sh"
+
+
+def cancel_path(job: Job) -> str:
+    return f"{batch_folder(job)}/jobs/{job.attempt.token}.cancel"
 
 
 def by_folder(jobs: Iterable[Job]) -> dict[str, list[Job]]:
