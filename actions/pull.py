@@ -31,8 +31,7 @@ from jobterm.backends.project.ownership import (
 from jobterm.backends.project.survey import RemoteFile, survey
 from jobterm.core.errors import ActionFailed, BadInput
 from jobterm.core.job import Job, machine_title
-from jobterm.core.ranks import on_rank, rank_count
-from jobterm.core.resolve import is_inside, persistent_path
+from jobterm.core.resolve import is_inside, on_rank, persistent_path, rank_count
 from jobterm.core.rows import Row
 from jobterm.core.text import spelled_ids
 from jobterm.core.units import short_bytes

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from jobterm.cli.output import complain, say
-from jobterm.cli.prompter import terminal_prompter
+from jobterm.cli.terminal import complain, say, terminal_prompter
 from jobterm.core import clock
 from jobterm.core.errors import BadInput
 from jobterm.core.job import HERE, LIVE, Site

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
 
-from jobterm.cli.output import print_json
+from jobterm.cli.terminal import print_json
 from jobterm.core.job import Attempt, Job
 from jobterm.core.resolve import log_path
 from jobterm.core.rows import Row

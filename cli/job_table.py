@@ -4,7 +4,7 @@ import sys
 from collections.abc import Sequence
 from itertools import islice
 
-from jobterm.cli.output import has_colour, terminal_width
+from jobterm.cli.terminal import has_colour, terminal_width
 from jobterm.core import clock
 from jobterm.core.job import ACTIVE, HERE, WAITING
 from jobterm.core.rows import Row

@@ -2,9 +2,9 @@
 
 from jobterm.actions.launch.launch import Interrupted, Request, launch, prepare, summary
 from jobterm.cli.call import Call
-from jobterm.cli.output import complain, note, print_lines, say
 from jobterm.cli.parser import Parser
 from jobterm.cli.progress import CopyProgress
+from jobterm.cli.terminal import complain, note, print_lines, say
 from jobterm.core.text import spelled_ids
 from jobterm.runner.client import make_way_for_own_limits
 

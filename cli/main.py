@@ -7,7 +7,7 @@ from contextlib import suppress
 from importlib import import_module
 
 from jobterm import __version__
-from jobterm.cli.output import complain
+from jobterm.cli.terminal import complain
 from jobterm.cli.verbs import VERBS
 from jobterm.core.errors import BadInput, JobtermError, did_you_mean
 

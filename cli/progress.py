@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Sequence
 
-from jobterm.cli.output import terminal_width
+from jobterm.cli.terminal import terminal_width
 from jobterm.core import clock
 from jobterm.core.text import cropped, one_line
 from jobterm.core.units import short_size

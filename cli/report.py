@@ -2,7 +2,7 @@
 
 from jobterm.actions.done import Done
 from jobterm.cli.call import Call
-from jobterm.cli.output import complain, note, say
+from jobterm.cli.terminal import complain, note, say
 from jobterm.core.rows import Row
 from jobterm.core.text import spelled_ids
 

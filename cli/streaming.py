@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import TextIO
 
 from jobterm.actions.view.logs import STRIDE, LogFile, located, read, start_of_last_lines, usual_log
-from jobterm.cli.output import say
+from jobterm.cli.terminal import say
 from jobterm.core import clock
 from jobterm.core.errors import ActionFailed
 from jobterm.core.job import ACTIVE, ENDED, HERE, Site

@@ -8,8 +8,8 @@ from jobterm.actions.view.wait_reasons import is_momentary
 from jobterm.actions.wait import TimedOut, is_stuck, watch
 from jobterm.cli.call import Call
 from jobterm.cli.job_table import status_of
-from jobterm.cli.output import say
 from jobterm.cli.progress import LiveLines, bar
+from jobterm.cli.terminal import say
 from jobterm.core.job import ACTIVE, ENDED, SUCCEEDED, WAITING
 from jobterm.core.rows import Row
 

@@ -1,8 +1,11 @@
 """What a job asks for: its job keys, parsed. Unset keys are empty or None."""
 
+import re
 from collections.abc import Mapping
 from types import MappingProxyType
 from typing import Any, NamedTuple
+
+from jobterm.core.errors import BadInput
 
 EMPTY: Mapping[str, Any] = MappingProxyType({})
 
@@ -95,3 +98,19 @@ class Spec(NamedTuple):
             for key, value in zip(self._fields, self, strict=True)
             if value != self._field_defaults[key]
         }
+
+
+class Mount(NamedTuple):
+    source: str
+    target: str  # empty for the source's own path
+    read_only: bool
+
+
+def parse_mount(text: str) -> Mount:
+    source, *rest = re.split(r":(?![^{}]*\})", text)  # a placeholder's format has a colon too
+    mode = rest.pop() if rest and rest[-1] in ("ro", "rw") else "rw"
+    if not source or len(rest) > 1 or (rest and not rest[0].startswith(("/", "{"))):
+        raise BadInput(
+            f"the mount '{text}' is not SOURCE, SOURCE:/TARGET, or one of those with :ro or :rw"
+        )
+    return Mount(source, "".join(rest), mode == "ro")

@@ -9,7 +9,7 @@ from jobterm.backends.project.request import record_of
 from jobterm.backends.registry import batch_folder
 from jobterm.backends.transport.files import checked, existing
 from jobterm.core.job import Job
-from jobterm.core.ranks import on_rank, rank_count
+from jobterm.core.resolve import on_rank, rank_count
 from jobterm.runner.context import Context
 
 KINDS = {

@@ -15,7 +15,7 @@ from jobterm.backends.project.ownership import (
 from jobterm.backends.project.survey import survey
 from jobterm.backends.transport.base import Transport
 from jobterm.core.job import Job
-from jobterm.core.ranks import on_rank
+from jobterm.core.resolve import on_rank
 from jobterm.runner.context import Context
 
 Results = dict[Spot, dict[str, int]]  # by folder, each file's size

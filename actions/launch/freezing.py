@@ -20,8 +20,7 @@ from jobterm.backends.project.request import Tell, is_within, lay_out, parents
 from jobterm.backends.transport.files import checked, existing, pack, quote_path
 from jobterm.core.errors import BadInput
 from jobterm.core.job import Job
-from jobterm.core.ranks import on_rank
-from jobterm.core.resolve import filled, is_inside, persistent_path, work_dir
+from jobterm.core.resolve import filled, is_inside, on_rank, persistent_path, work_dir
 from jobterm.runner.context import Context, Progress
 
 _SETTINGS = (".yaml", ".yml", ".toml", ".json", ".ini", ".cfg", ".conf", ".gin", ".txt")

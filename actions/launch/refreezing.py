@@ -15,7 +15,7 @@ from jobterm.actions.launch.placing import copy_token
 from jobterm.backends.project.request import Tell
 from jobterm.core.errors import BadInput
 from jobterm.core.job import Job
-from jobterm.core.ranks import on_rank
+from jobterm.core.resolve import on_rank
 from jobterm.core.rows import Row
 from jobterm.runner.context import Context, Progress
 

@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 from jobterm.core.errors import BadInput
 from jobterm.core.job import Attempt, Job, Site
-from jobterm.core.ranks import rank_logs
-from jobterm.core.resolve import is_inside, watched_logs
+from jobterm.core.resolve import is_inside, rank_logs, watched_logs
 from jobterm.core.rows import Row
 from jobterm.core.spans import Chunk, Span
 from jobterm.runner.context import Context

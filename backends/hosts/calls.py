@@ -8,8 +8,7 @@ from jobterm.backends.script.ranks import rank_token
 from jobterm.backends.script.sh_files import shell_file
 from jobterm.backends.script.status import parse_status
 from jobterm.core.job import Job
-from jobterm.core.ranks import on_rank
-from jobterm.core.resolve import attempt_dir
+from jobterm.core.resolve import attempt_dir, on_rank
 
 
 class Part(NamedTuple):

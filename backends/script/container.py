@@ -8,9 +8,8 @@ from jobterm.backends import shell
 from jobterm.backends.script.paths import persistent_word, working_word
 from jobterm.backends.script.sh_files import shell_file
 from jobterm.core.job import Job
-from jobterm.core.mounts import parse_mount
 from jobterm.core.resolve import filled, is_inside, known_values, persistent_path, work_dir
-from jobterm.core.spec import Container
+from jobterm.core.spec import Container, parse_mount
 
 BARE = "none"
 _ALWAYS_FORWARDED = ("JOBTERM_*", "PYTHONUNBUFFERED")

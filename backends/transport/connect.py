@@ -1,7 +1,6 @@
 """The way in: a transport for a remote, and the login that later commands share."""
 
-from jobterm.backends.transport.base import Prompter, Transport
-from jobterm.backends.transport.local import LocalTransport
+from jobterm.backends.transport.base import Prompter, Result, Transport, Unreachable
 from jobterm.core.errors import BadInput
 
 KINDS = ("auto", "asyncssh", "openssh")
@@ -23,7 +22,7 @@ def open_transport(
 
 def login(remote: str, host: str, prompter: Prompter) -> None:
     """Open a connection that outlives this process, unless one is open already."""
-    from jobterm.backends.transport.routes import log_in
+    from jobterm.backends.transport.ssh import log_in
     from jobterm.backends.transport.target import make_target
 
     log_in(make_target(remote, host), prompter)
@@ -31,9 +30,31 @@ def login(remote: str, host: str, prompter: Prompter) -> None:
 
 def logout(remote: str, host: str) -> bool:
     """Close that connection. False if jobterm had none."""
-    from jobterm.backends.transport import master, reminder
+    from jobterm.backends.transport.ssh import log_out
     from jobterm.backends.transport.target import make_target
 
-    target = make_target(remote, host)
-    reminder.clear(target)
-    return master.stop(target)
+    return log_out(make_target(remote, host))
+
+
+class LocalTransport:
+    """Runs scripts in this process's own environment, which a login has already shaped."""
+
+    remote = ""
+
+    def run(self, script: str, *, data: bytes = b"", timeout: float = 60) -> Result:
+        from jobterm.backends.transport.wire import BOOT, Exchange, communicate
+
+        exchange = Exchange(script, data)
+        try:
+            raw = communicate(["/bin/sh", "-c", BOOT], exchange.request, timeout)
+        except TimeoutError:
+            raise Unreachable(f"A command on this machine took over {timeout:g} s.") from None
+        except OSError as error:
+            raise Unreachable(f"Cannot start a shell on this machine: {error.strerror}.") from None
+        result = exchange.result(raw.out, raw.err)
+        if result is None:
+            raise Unreachable("A command on this machine was ended before it could answer.")
+        return result
+
+    def close(self) -> None:
+        """There is no connection to close."""

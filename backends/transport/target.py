@@ -1,12 +1,15 @@
 """A remote's host, and what the SSH config says about it."""
 
+import getpass
 import os
 import re
 import shutil
+import socket
 from typing import NamedTuple
+from urllib.parse import urlsplit
 
 from jobterm.backends.transport.base import Unreachable
-from jobterm.backends.transport.process import communicate
+from jobterm.backends.transport.wire import communicate
 from jobterm.core.config import ssh_config_path
 from jobterm.core.errors import BadInput
 
@@ -17,6 +20,27 @@ KEEPALIVE_COUNT = 3
 
 # ssh hands these words to a shell in ProxyCommand and Match exec, and takes -x for an option.
 _HOST = re.compile(r"(ssh://)?(\w[\w.+\\@-]*@)?[\w\[:][\w.:+%/\[\]-]*")
+_OPTIONS = (
+    "CertificateFile",
+    "Ciphers",
+    "ConnectTimeout",
+    "GlobalKnownHostsFile",
+    "HostKeyAlgorithms",
+    "HostKeyAlias",
+    "Hostname",
+    "IdentitiesOnly",
+    "IdentityAgent",
+    "IdentityFile",
+    "KexAlgorithms",
+    "MACs",
+    "Port",
+    "ProxyCommand",
+    "ProxyJump",
+    "ServerAliveCountMax",
+    "ServerAliveInterval",
+    "User",
+    "UserKnownHostsFile",
+)
 
 
 class Target(NamedTuple):
@@ -65,9 +89,6 @@ class Settings:
 
     def expand(self, text: str) -> str:
         """Fill in the % tokens and ${VARIABLES} that `ssh -G` leaves in paths and commands."""
-        import getpass
-        import socket
-
         tokens = {
             "%": lambda: "%",
             "d": lambda: os.path.expanduser("~"),
@@ -90,9 +111,7 @@ def resolve(target: Target) -> Settings:
     if target.config not in ("", os.devnull) and not os.path.isfile(target.config):
         raise Unreachable(f"JOBTERM_SSH_CONFIG names {target.config}, which is not a file.")
     if not has_ssh():
-        from jobterm.backends.transport.async_config import read_config
-
-        return read_config(target)
+        return _read_without_ssh(target)
     try:
         answer = communicate(target.ssh("-G", "-T"), b"", 30)
     except TimeoutError:
@@ -104,4 +123,35 @@ def resolve(target: Target) -> Settings:
     for line in os.fsdecode(answer.out).splitlines():
         name, _, value = line.partition(" ")
         options.setdefault(name.lower(), []).append(value)
+    return Settings(options)
+
+
+def _read_without_ssh(target: Target) -> Settings:
+    """Read the SSH config with asyncssh, on a machine that has no `ssh` to ask."""
+    from jobterm.backends.transport.async_loop import asyncssh
+
+    usual = os.path.expanduser("~/.ssh/config")
+    files = [target.config] if target.config else [usual] if os.path.isfile(usual) else []
+    me = getpass.getuser()
+    try:
+        address = urlsplit("ssh://" + target.host.removeprefix("ssh://"))
+        host = address.hostname or target.host
+        config = asyncssh.config.SSHClientConfig.load(
+            None, files, False, False, False, me, address.username or (), host, address.port or ()
+        )
+    except (OSError, ValueError) as error:
+        raise Unreachable(f"Cannot read the SSH config for {target.remote}: {error}") from None
+    options = {
+        "host": [host],
+        "hostname": [host],
+        "port": ["22"],
+        "user": [me],
+        "identityfile": [f"~/.ssh/id_{kind}" for kind in ("ed25519", "ecdsa", "rsa")],
+        "userknownhostsfile": ["~/.ssh/known_hosts"],
+        "globalknownhostsfile": ["/etc/ssh/ssh_known_hosts"],
+    }
+    for name in _OPTIONS:
+        if (value := config.get(name)) is not None:
+            values = value if isinstance(value, list) else [value]
+            options[name.lower()] = [str(v).lower() if v is False else str(v) for v in values]
     return Settings(options)

@@ -5,8 +5,12 @@ argument. Its stdin carries one line of loader, the script, then the script's ow
 marks around the output tell it from login chatter, and a whole answer from a cut one.
 """
 
+import contextlib
 import os
 import re
+import signal
+import subprocess
+from collections.abc import Sequence
 
 from jobterm.backends.transport.base import Result
 
@@ -83,3 +87,28 @@ def _replay(login_env: bytes) -> bytes:
 
 def _quote(text: bytes) -> bytes:
     return b"'" + text.replace(b"'", b"'\\''") + b"'"
+
+
+def communicate(argv: Sequence[str], request: bytes, timeout: float) -> Result:
+    """Raises TimeoutError. The child has no terminal, so it cannot prompt on ours."""
+    pipe = subprocess.PIPE
+    with subprocess.Popen(
+        argv, stdin=pipe, stdout=pipe, stderr=pipe, cwd="/", start_new_session=True
+    ) as child:
+        try:
+            out, err = child.communicate(request, timeout)
+        except subprocess.TimeoutExpired:
+            end_group(child)
+            raise TimeoutError from None
+        except BaseException:
+            end_group(child)
+            raise
+    return Result(child.returncode, out, err)
+
+
+def end_group(child: "subprocess.Popen[bytes]") -> None:
+    """End a child that leads its own session, and whatever it started there."""
+    if child.returncode is None:
+        with contextlib.suppress(OSError):
+            os.killpg(child.pid, signal.SIGKILL)
+        child.wait()

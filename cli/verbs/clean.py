@@ -8,8 +8,8 @@ from jobterm.actions.clean.clean import Plan, clean, plan_cleaning
 from jobterm.actions.clean.folders import kind_of
 from jobterm.cli.call import Call
 from jobterm.cli.job_json import print_jobs
-from jobterm.cli.output import complain, note, print_lines, say
 from jobterm.cli.parser import Parser
+from jobterm.cli.terminal import complain, note, print_lines, say
 from jobterm.core.errors import BadInput
 from jobterm.core.text import aligned, one_line, spelled_ids
 from jobterm.core.units import parse_duration, short_bytes

@@ -8,8 +8,8 @@ from importlib import import_module
 from jobterm.actions.view.job_view import JobView
 from jobterm.actions.view.remotes import known_remotes
 from jobterm.cli.call import Call
-from jobterm.cli.output import print_lines
 from jobterm.cli.parser import Parser, add_site_flags, parser_for
+from jobterm.cli.terminal import print_lines
 from jobterm.cli.verbs import VERBS
 from jobterm.core.errors import BadInput
 from jobterm.core.job import STATES

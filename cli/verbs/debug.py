@@ -8,8 +8,8 @@ import sys
 
 from jobterm.actions.debug.debug import Debugged, debug
 from jobterm.cli.call import Call
-from jobterm.cli.output import note, print_lines, say
 from jobterm.cli.parser import Parser
+from jobterm.cli.terminal import note, print_lines, say
 from jobterm.core.text import aligned, one_line
 
 EXAMPLE = """jobterm debug 41

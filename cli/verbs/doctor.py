@@ -5,9 +5,8 @@ It exits 1 if it finds a problem, and 0 if it has only warnings.
 
 from jobterm.actions.doctor.checkup import checkup
 from jobterm.cli.call import Call
-from jobterm.cli.output import print_json, print_lines
 from jobterm.cli.parser import Parser
-from jobterm.cli.prompter import terminal_prompter
+from jobterm.cli.terminal import print_json, print_lines, terminal_prompter
 from jobterm.core.text import one_line
 from jobterm.runner.client import revive
 from jobterm.runner.context import Context

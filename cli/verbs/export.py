@@ -5,8 +5,8 @@ import sys
 from jobterm.actions.export.export import export
 from jobterm.cli.call import Call
 from jobterm.cli.job_json import print_jobs
-from jobterm.cli.output import note
 from jobterm.cli.parser import Parser
+from jobterm.cli.terminal import note
 
 EXAMPLE = "jobterm export 40-45 > again.toml"
 

@@ -5,8 +5,8 @@ from typing import Any
 
 from jobterm.backends.registry import site_title
 from jobterm.cli.call import Call
-from jobterm.cli.output import print_json, print_lines, say
 from jobterm.cli.parser import Parser
+from jobterm.cli.terminal import print_json, print_lines, say
 from jobterm.core.job import HERE, Site
 from jobterm.core.machine import Gpu, Machine
 from jobterm.core.policy.gpus import outside_use

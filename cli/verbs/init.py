@@ -4,8 +4,8 @@ import shlex
 from importlib.resources import files
 
 from jobterm.cli.call import Call
-from jobterm.cli.output import print_json, say
 from jobterm.cli.parser import Parser
+from jobterm.cli.terminal import print_json, say
 from jobterm.core.errors import ActionFailed, BadInput
 
 EXAMPLE = """jobterm init

@@ -2,8 +2,8 @@
 
 from jobterm.actions.login import login
 from jobterm.cli.call import Call
-from jobterm.cli.output import say
 from jobterm.cli.parser import Parser
+from jobterm.cli.terminal import say
 from jobterm.core.errors import BadInput
 
 EXAMPLE = "jobterm login cluster"

@@ -2,7 +2,7 @@
 
 from jobterm.actions.login import logout
 from jobterm.cli.call import Call
-from jobterm.cli.output import say
+from jobterm.cli.terminal import say
 from jobterm.cli.verbs.login import configure, named_remote
 
 __all__ = ["EXAMPLE", "configure", "run"]

@@ -8,9 +8,9 @@ from jobterm.actions.view.logs import LogFile, chosen_log, chunks_of, latest_run
 from jobterm.actions.wait import watch
 from jobterm.cli.call import Call
 from jobterm.cli.job_json import job_object
-from jobterm.cli.output import complain, note, print_json, say
 from jobterm.cli.parser import Parser
 from jobterm.cli.streaming import Streams, write_log
+from jobterm.cli.terminal import complain, note, print_json, say
 from jobterm.core.errors import BadInput
 from jobterm.core.job import HERE, WAITING, Job
 from jobterm.core.rows import Row

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from jobterm.actions.view.job_view import in_listing_order
 from jobterm.cli.call import Call
-from jobterm.cli.output import complain, note, say
 from jobterm.cli.parser import Parser
+from jobterm.cli.terminal import complain, note, say
 from jobterm.core import clock
 from jobterm.core.errors import BadInput, did_you_mean
 from jobterm.core.job import ENDED, HERE, STATES, Site

@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from jobterm.actions.pull import EVERYTHING, advice, pull
 from jobterm.cli.call import Call
 from jobterm.cli.job_json import print_jobs
-from jobterm.cli.output import complain, note, say
 from jobterm.cli.parser import Parser
 from jobterm.cli.progress import CopyProgress
+from jobterm.cli.terminal import complain, note, say
 from jobterm.core.text import one_line
 from jobterm.core.units import short_bytes
 

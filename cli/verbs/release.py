@@ -1,8 +1,8 @@
 """Let held jobs start."""
 
 from jobterm.cli.call import Call
-from jobterm.cli.holding import hold_or_release
 from jobterm.cli.parser import Parser
+from jobterm.cli.verbs.hold import hold_or_release
 
 EXAMPLE = """jobterm release 42 43
 jobterm release --all"""

@@ -6,8 +6,8 @@ import sys
 from jobterm.actions.view.results import results, with_earlier_runs, with_metrics
 from jobterm.cli.call import Call
 from jobterm.cli.job_json import print_jobs
-from jobterm.cli.output import note, print_json
 from jobterm.cli.parser import Parser
+from jobterm.cli.terminal import note, print_json
 from jobterm.core.errors import BadInput
 from jobterm.core.results import Group, as_csv, as_text
 

@@ -7,10 +7,10 @@ from jobterm.actions.resume import Resumption, resume
 from jobterm.cli.call import Call
 from jobterm.cli.job_flags import add_job_flags, job_keys
 from jobterm.cli.launching import add_wait_flags
-from jobterm.cli.output import print_lines
 from jobterm.cli.parser import Parser
 from jobterm.cli.progress import CopyProgress
 from jobterm.cli.report import named, report
+from jobterm.cli.terminal import print_lines
 from jobterm.cli.watching import stay_with
 from jobterm.core.errors import BadInput
 from jobterm.core.job import SUCCEEDED

@@ -7,8 +7,8 @@ from jobterm.actions.launch.request import Request, from_command
 from jobterm.cli.call import Call
 from jobterm.cli.job_flags import add_job_flags, job_keys
 from jobterm.cli.launching import add_launch_flags, carry_out
-from jobterm.cli.output import note
 from jobterm.cli.parser import Parser
+from jobterm.cli.terminal import note
 from jobterm.core.errors import BadInput
 from jobterm.core.files.steps import Overrides
 

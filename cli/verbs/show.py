@@ -7,8 +7,8 @@ from jobterm.backends.registry import site_title
 from jobterm.cli.call import Call
 from jobterm.cli.job_json import attempt_object, job_object
 from jobterm.cli.job_table import metrics_of
-from jobterm.cli.output import note, print_json, print_lines
 from jobterm.cli.parser import Parser
+from jobterm.cli.terminal import note, print_json, print_lines
 from jobterm.core.job import Job
 from jobterm.core.resolve import log_path, shown_command, work_dir
 from jobterm.core.rows import Row

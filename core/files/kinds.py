@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from jobterm.core.errors import BadInput
-from jobterm.core.files import records, values
+from jobterm.core.files import values
 from jobterm.core.files.sweep import parse_sweep
 from jobterm.core.spec import Condition, Container, Warn
 from jobterm.core.units import iso_moment, spell_duration, spell_size
@@ -123,7 +123,7 @@ WORDS = Kind(values.texts, _STRINGS, _comma_lists)
 TEXT = Kind(values.text, STRING, text=True)
 TEXTS = Kind(values.texts, _STRINGS, list, text=True)
 LINES = Kind(values.lines, _STRINGS, list, text=True)
-COMMAND = Kind(records.command, _STRINGS, text=True)
+COMMAND = Kind(values.command, _STRINGS, text=True)
 COUNT = Kind(values.whole, _COUNT)
 POSITIVE = Kind(values.positive, {**_COUNT, "minimum": 1})
 SWITCH = Kind(values.switch, _SWITCH)
@@ -135,19 +135,19 @@ HOSTS = Kind(lambda value: tuple(map(values.host, values.listed(value))), _STRIN
 VARIABLES = Kind(values.variables, _TABLE, _assignments, dict, text=True)
 OPTIONS = Kind(values.options, _TABLE, _option_flags, dict, text=True)
 SWEEP = Kind(parse_sweep, one_or_list(_TABLE), _axis_flags)
-AFTER = Kind(records.after, _STRINGS, _comma_lists)
-WARN = Kind(records.warn, record(signal=SCALAR, before=STRING), _warn_flag, _write_warn)
-CONDITIONS = Kind(records.conditions, one_or_list(_CONDITION), _condition_flags, _write_conditions)
+AFTER = Kind(values.after, _STRINGS, _comma_lists)
+WARN = Kind(values.warn, record(signal=SCALAR, before=STRING), _warn_flag, _write_warn)
+CONDITIONS = Kind(values.conditions, one_or_list(_CONDITION), _condition_flags, _write_conditions)
 CONTAINERS = Kind(
-    records.containers,
+    values.containers,
     one_or_list({"anyOf": [STRING, _CONTAINER]}),
     list,
     lambda containers: [_given(each) for each in containers],
     text=True,
 )
-PROGRESS = Kind(lambda value: records.log_pattern("progress", value), STRING)
+PROGRESS = Kind(lambda value: values.log_pattern("progress", value), STRING)
 METRICS = Kind(
-    lambda value: tuple(records.log_pattern("metrics", each) for each in values.listed(value)),
+    lambda value: tuple(values.log_pattern("metrics", each) for each in values.listed(value)),
     _STRINGS,
     list,
 )

@@ -4,11 +4,15 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from jobterm.core import clock
 from jobterm.core.errors import BadInput, did_you_mean
-from jobterm.core.units import parse_duration, parse_size
+from jobterm.core.files.document import check_known
+from jobterm.core.spec import Condition, Container, Warn, parse_mount
+from jobterm.core.units import parse_duration, parse_moment, parse_size
 
 _MAX_COUNT = 1_000_000
 _MAX_SECONDS = 10 * 365 * 86400
+_CONDITION_KINDS = ("gpu_free", "log", "file", "pid_exit", "at")
 
 
 def shown(value: Any) -> str:
@@ -154,3 +158,91 @@ def assignment(word: str) -> tuple[str, str]:
     if not (name and equals):
         raise BadInput(f"expected NAME=VALUE, not {shown(word)}")
     return name, value
+
+
+def _fields(value: Any, example: str, checks: Mapping[str, Callable[[Any], Any]]) -> dict[str, Any]:
+    fields = {}
+    for name, each in table(value, example).items():
+        check_known(name, checks)
+        fields[name] = checks[name](each)
+    return fields
+
+
+def command(value: Any) -> str | tuple[str, ...]:
+    parsed = texts(value) if isinstance(value, list | tuple) else text(value)
+    if not parsed or not "".join(parsed[:1] if isinstance(parsed, tuple) else parsed).strip():
+        raise BadInput('it is empty: write ["python", "train.py"] or "python train.py"')
+    return parsed
+
+
+def warn(value: Any) -> Warn:
+    checks = {"signal": signal_name, "before": duration}
+    parsed = Warn(**_fields(value, '{ signal = "USR1", before = "5m" }', checks))
+    if parsed.signal in ("KILL", "STOP", "CHLD"):
+        raise BadInput(f"a job cannot be warned by {parsed.signal}: use USR1, USR2, INT or TERM")
+    return parsed
+
+
+def conditions(value: Any) -> tuple[Condition, ...]:
+    return tuple(map(_condition, listed(value)))
+
+
+def _condition(value: Any) -> Condition:
+    checks: dict[str, Callable[[Any], Any]] = {
+        "gpu_free": gpu_ids,
+        "log": text,
+        "matches": _regex,
+        "finished": switch,
+        "if_missing": one_of("wait", "start"),
+        "file": text,
+        "pid_exit": lambda pid: whole(pid, 1, 2**31 - 1),
+        "at": lambda moment: parse_moment(text(moment), clock.now()),
+    }
+    given = _fields(value, "{ gpu_free = [1] }", checks)
+    if sum(bool(given.get(kind)) for kind in _CONDITION_KINDS) != 1:
+        raise BadInput(f"each condition needs exactly one of {', '.join(_CONDITION_KINDS)}")
+    condition = Condition(**given)
+    if condition.log and bool(condition.matches) == condition.finished:
+        raise BadInput('a `log` condition needs either matches = "text" or finished = true')
+    if not condition.log and given.keys() & {"matches", "finished", "if_missing"}:
+        raise BadInput("`matches`, `finished` and `if_missing` belong to a `log` condition")
+    return condition
+
+
+def _regex(value: Any) -> str:
+    regex = text(value)
+    try:
+        re.compile(regex)
+    except (re.error, OverflowError, RecursionError) as error:
+        raise BadInput(f"'{regex}' is not a regular expression ({error}): escape it") from None
+    return regex
+
+
+def containers(value: Any) -> tuple[Container, ...]:
+    checks: dict[str, Callable[[Any], Any]] = {
+        "image": text,
+        "mounts": texts,
+        "args": texts,
+        "setup": lines,
+    }
+    tables = [each if isinstance(each, Mapping) else {"image": each} for each in listed(value)]
+    parsed = tuple(Container(**_fields(each, '{ image = "..." }', checks)) for each in tables)
+    if not all(each.image and not each.image.startswith("-") for each in parsed):
+        raise BadInput("each container needs an image, and its name cannot start with -")
+    for each in parsed:
+        for mount in each.mounts:
+            parse_mount(mount)
+    if any(each.image == "none" for each in parsed[:-1]):
+        raise BadInput('"none" always works, so it must come last')
+    return parsed
+
+
+def log_pattern(kind: str, value: Any) -> str:
+    from jobterm.core.logs.patterns import check_pattern
+
+    check_pattern(kind, text(value))
+    return text(value)
+
+
+def after(value: Any) -> tuple[str | int, ...]:
+    return tuple(int(each) if re.fullmatch("[0-9]{1,12}", each) else each for each in texts(value))

@@ -3,10 +3,13 @@
 import json
 import os
 import zlib
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
 from jobterm.core.store import disk
+
+Columns = Mapping[str, Sequence[Any]]
 
 
 def file_name(text: str) -> str:
@@ -51,3 +54,18 @@ class Cache:
         except OSError:
             return (0, 0)
         return (status.st_ino, status.st_mtime_ns)
+
+
+def columns_of(records: Sequence[Any]) -> Columns:
+    """Store thousands of like records by field, giving a value that all share only once."""
+    names = records[0]._fields if records else ()
+    return {
+        name: column[:1] if column.count(column[0]) == len(column) else column
+        for name, column in zip(names, zip(*records, strict=True), strict=True)
+    }
+
+
+def records_in(columns: Columns, count: int) -> Iterator[tuple[Any, ...]]:
+    """Raises ValueError if a column has another length."""
+    filled = ([*column] * count if len(column) == 1 else column for column in columns.values())
+    return zip(*filled, strict=True)

@@ -11,9 +11,9 @@ from jobterm.core.job import ACTIVE, LIVE, Job
 from jobterm.core.rows import row_of
 from jobterm.core.store import codec, disk
 from jobterm.core.store.cache import file_name
+from jobterm.core.store.disk import Reserve
 from jobterm.core.store.journal import Journal
 from jobterm.core.store.layout import OWN_NAMES, Batch, Layout, batch_name, batches_named
-from jobterm.core.store.reserve import Reserve
 from jobterm.core.store.rowcache import RowCache, signature
 
 _Write = Callable[[str, bytes], None]

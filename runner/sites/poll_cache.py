@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from jobterm.core.job import Job, Site
 from jobterm.core.rows import Row, row_of
+from jobterm.core.store.cache import columns_of, records_in
 from jobterm.core.store.codec import from_table, plain
-from jobterm.core.store.columns import columns_of, records_in
 from jobterm.runner.context import Context
 from jobterm.runner.sites.status import site_key
 

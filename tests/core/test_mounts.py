@@ -1,7 +1,7 @@
 import pytest
 
 from jobterm.core.errors import BadInput
-from jobterm.core.mounts import parse_mount
+from jobterm.core.spec import parse_mount
 
 
 @pytest.mark.parametrize(

@@ -13,8 +13,7 @@ from jobterm.core.errors import BadInput
 from jobterm.core.files.document import Document
 from jobterm.core.files.keys import JOB_KEYS, keys_from_flags, parse_key
 from jobterm.core.files.sweep import parse_sweep
-from jobterm.core.mounts import parse_mount
-from jobterm.core.spec import Condition, Container, Spec, Warn
+from jobterm.core.spec import Condition, Container, Spec, Warn, parse_mount
 
 PIECES = [*"019.,:-= @{}$/\n[]\"'", "..", "h", "G", "min", "e", "USR1", "log", "at", "²", "é"]
 almost = st.lists(st.sampled_from(PIECES), max_size=8).map("".join) | st.text(max_size=8)

@@ -7,8 +7,8 @@ from jobterm.backends.hosts.backend import HostBackend
 from jobterm.backends.transport.connect import open_transport
 from jobterm.core.config import Config, LocalSettings
 from jobterm.core.job import ENDED, Attempt, Job, Place, Site
-from jobterm.core.ranks import rank_logs
 from jobterm.core.reconcile import reconcile
+from jobterm.core.resolve import rank_logs
 from jobterm.core.spans import Span
 from jobterm.core.spec import Spec
 from jobterm.core.transitions import new_token

@@ -6,8 +6,8 @@ import pytest
 
 from jobterm.backends.hosts.calls import by_host, parts_of
 from jobterm.backends.hosts.probe import probe
+from jobterm.backends.transport.connect import LocalTransport
 from jobterm.backends.transport.files import checked
-from jobterm.backends.transport.local import LocalTransport
 from jobterm.core.errors import ActionFailed
 from jobterm.core.job import Job
 

@@ -1,7 +1,7 @@
 import os
 
 from jobterm.backends.hosts.probe import parse_machine, probe
-from jobterm.backends.transport.local import LocalTransport
+from jobterm.backends.transport.connect import LocalTransport
 
 CARD = "0, GPU-a, 24564, 312, 97, 71, 310.42, [N/A], NVIDIA RTX 4090"
 

@@ -3,8 +3,8 @@ import shlex
 
 import pytest
 
+from jobterm.backends.transport.connect import LocalTransport
 from jobterm.backends.transport.files import checked, existing, pack, read_spans
-from jobterm.backends.transport.local import LocalTransport
 from jobterm.core.errors import ActionFailed
 from jobterm.core.spans import Span
 

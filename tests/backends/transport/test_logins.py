@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from jobterm.backends.transport import master
+from jobterm.backends.transport import openssh
 from jobterm.backends.transport.base import LoginNeeded, Unreachable
 from jobterm.backends.transport.connect import login, logout
 from tests.backends.transport.helpers import User, wait_until
@@ -128,7 +128,7 @@ def test_an_agent_spares_the_passphrase(ssh, cluster, locked_key, short_folder, 
     monkeypatch.setenv("SSH_AUTH_SOCK", path := f"{short_folder}/agent")
     with subprocess.Popen(["ssh-agent", "-D", "-a", path], stdout=subprocess.DEVNULL) as agent:
         try:
-            wait_until(lambda: master.is_listening(path))
+            wait_until(lambda: openssh.is_listening(path))
             subprocess.run(["ssh-add", "-q", cluster.key], check=True)
             assert ssh.open("cluster", kind).run("true").code == 0
         finally:
@@ -153,7 +153,7 @@ def test_the_users_own_master_is_joined_and_never_closed(ssh, relay, short_folde
 
 
 def test_sockets_are_kept_only_in_a_private_folder(blank_ssh, short_folder, monkeypatch):
-    monkeypatch.setattr("jobterm.backends.transport.master._TMP", short_folder)
+    monkeypatch.setattr("jobterm.backends.transport.openssh._TMP", short_folder)
     monkeypatch.setenv("XDG_RUNTIME_DIR", short_folder)
     for folder in (f"{short_folder}/jobterm-{os.getuid()}", f"{short_folder}/jobterm"):
         assert not logout("odd", "odd")

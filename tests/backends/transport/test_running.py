@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from jobterm.backends.transport.base import Result, Unreachable
-from jobterm.backends.transport.local import LocalTransport
+from jobterm.backends.transport.connect import LocalTransport
 from jobterm.backends.transport.wire import BOOT, Exchange
 from tests.backends.transport.helpers import User, wait_until
 from tests.testbed.fixtures import HOSTS, TWO_FACTOR_CODE

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from _thread import allocate_lock
 from collections.abc import Iterable
 from typing import TextIO
 
@@ -44,3 +45,30 @@ def terminal_width(stream: TextIO) -> int | None:
         return os.get_terminal_size(stream.fileno()).columns or None
     except (OSError, ValueError):
         return None
+
+
+class TerminalPrompter:
+    def __init__(self) -> None:
+        self._one_at_a_time = allocate_lock()
+
+    def ask(self, prompt: str, *, secret: bool) -> str | None:
+        from getpass import getpass
+
+        shown = plain(prompt).rstrip(" ") + " "
+        with self._one_at_a_time:
+            try:
+                if secret:
+                    return getpass(shown, sys.stderr)
+                print(shown, end="", file=sys.stderr, flush=True)
+                return sys.stdin.readline().rstrip("\n")
+            except EOFError:
+                return None
+
+    def confirm(self, question: str) -> bool:
+        answer = self.ask(f"{question} [y/N]", secret=False) or ""
+        return answer.strip().lower() in ("y", "yes")
+
+
+def terminal_prompter() -> TerminalPrompter | None:
+    """Off a terminal nothing prompts."""
+    return TerminalPrompter() if sys.stdin and sys.stdin.isatty() and sys.stderr.isatty() else None
