@@ -106,7 +106,7 @@ def test_the_first_frame_waits_for_no_connection_dialog_or_plot(jobterm):
         terminal.shows("History")
         before = imported(terminal.text.partition("History")[0])
     later = re.compile(
-        r"jobterm\.(tui\.(dialogs|verbs)|actions\.launch|backends\.(slurm|condor))\b"
+        r"jobterm\.(tui\.(screens\.dialogs|actions\.\w+)|actions\.launch|backends\.(slurm|condor))\b"
     )
     heavy = {"asyncssh", "plotille", "psutil", "pynvml", "pyperclip", "markdown_it", "tomli_w"}
     assert "textual.app" in before

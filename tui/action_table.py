@@ -21,7 +21,7 @@ SCOPES = {
 
 class Action(NamedTuple):
     name: str
-    """Its id under `[keys]`, and its function in `verbs/MODULE.py`."""
+    """Its id under `[keys]`, and its function in `actions/MODULE.py`."""
     keys: tuple[str, ...]
     help: str
     hint: str = ""
@@ -38,7 +38,7 @@ class Action(NamedTuple):
 
     @property
     def changes_jobs(self) -> bool:
-        return self.module in ("control", "order", "again", "editing", "remote")
+        return self.module in ("control", "order", "resume", "edit", "remote")
 
 
 def _group(scope: str, module: str, *actions: Action) -> list[Action]:
@@ -62,7 +62,7 @@ ACTIONS = (
         Action("scroll_right", ("right",), "Scroll right"),
     ),
     *_group(
-        "plots", "view",
+        "plots", "navigation",
         Action("next_metric", ("right",), "Plot the next metric"),
         Action("previous_metric", ("left",), "Plot the previous metric", "metric"),
         Action("log_scale", ("L",), "Switch between linear and log scale", "log scale"),
@@ -85,7 +85,7 @@ ACTIONS = (
         Action("signal", (), "Send a signal", "", ACTIVE, "only running jobs take signals"),
     ),
     *_group(
-        "job", "again",
+        "job", "resume",
         Action("resume", ("r",), "Resume, from its checkpoint if it has one", "resume",
                (*ENDED, STALLED), "only ended jobs can be resumed"),
         Action("rerun", (), "Run again afresh, although done", "", ENDED,
@@ -100,14 +100,14 @@ ACTIONS = (
         Action("move_bottom", ("B",), "Move to the bottom of the queue", "", WAITING, _MOVED),
     ),
     *_group(
-        "job", "editing",
+        "job", "edit",
         Action("edit", ("e",), "Edit a waiting job", "edit", WAITING,
                "only waiting jobs can be edited"),
         Action("resume_with", (), "Resume with other resources, or afresh", "",
                (*UNSUCCESSFUL, STALLED), "only unsuccessful jobs can be resumed"),
     ),
     *_group(
-        "job", "launching",
+        "job", "launch",
         Action("clone", ("c",), "Clone into the launch form", "clone", STATES),
     ),
     *_group(
@@ -129,12 +129,12 @@ ACTIONS = (
                STATES),
     ),
     *_group(
-        "job", "view",
+        "job", "navigation",
         Action("whole_traceback", ("t",), "Show the whole traceback, or your own frames", "",
                STATES),
     ),
     *_group(
-        "move", "view",
+        "move", "navigation",
         Action("down", ("j", "down"), "Down"),
         Action("up", ("k", "up"), "Up"),
         Action("page_down", ("pagedown", "ctrl+d"), "A page down"),
@@ -159,7 +159,7 @@ ACTIONS = (
         Action("back", ("escape",), "Back: drop the selection, zoom, marks or filter"),
     ),
     *_group(
-        "console", "launching",
+        "console", "launch",
         Action("new", ("n",), "New job", "new"),
         Action("open_file", ("o",), "Open a queue file, sbatch script or submit file", "open file"),
     ),

@@ -15,53 +15,52 @@ from jobterm.core.errors import BadInput
 from jobterm.runner.context import Context
 from jobterm.themes.load import load_theme
 from jobterm.tui.action_table import BY_NAME, STALLED, Action
-from jobterm.tui.changes import Change, Changes, Outcome
-from jobterm.tui.desk import Desk
-from jobterm.tui.draw import count
-from jobterm.tui.feed import Feed
+from jobterm.tui.base_app import BaseApp, Refused
 from jobterm.tui.keymap import Keymap
-from jobterm.tui.listing import Group
-from jobterm.tui.memory import Memory
-from jobterm.tui.prompter import ConsolePrompter
-from jobterm.tui.scene import Scene
-from jobterm.tui.settings import chosen_theme
-from jobterm.tui.shell import Refused, Shell
-from jobterm.tui.sources import Sources
+from jobterm.tui.model.changes import Change, Changes, Outcome
+from jobterm.tui.model.feed import Feed
+from jobterm.tui.model.listing import Group
+from jobterm.tui.model.settings import SavedState, chosen_theme
+from jobterm.tui.model.sources import Sources
+from jobterm.tui.model.view_model import ViewModel
+from jobterm.tui.render.text import count
+from jobterm.tui.screens.login import ConsolePrompter
+from jobterm.tui.screens.main_screen import MainScreen
 
 if TYPE_CHECKING:
-    from jobterm.tui.alerts import Alert
+    from jobterm.tui.model.alerts import Alert
 
 _TICK = 0.25
-_NEWS_SECONDS = 5
+_NOTICE_SECONDS = 5
 _LAST_ACTIONS_SECONDS = 10
 
 
-class Console(Shell):
+class Console(BaseApp):
     def __init__(self, context: Context, remotes: Sequence[str], backend: str | None) -> None:
         self.context = context
-        self.memory = Memory(state_dir())
+        self.saved_state = SavedState(state_dir())
         config = context.config
         try:
-            theme, self._theme_problem = chosen_theme(config, self.memory), ""
+            theme, self._theme_problem = chosen_theme(config, self.saved_state), ""
         except BadInput as error:
             theme, self._theme_problem = load_theme("dark", ""), str(error)
         super().__init__(theme, Keymap(config.keys))
         self.prompter = context.prompter = ConsolePrompter(self)
         context.on_command = self.note_command
         self.changes = Changes(self)
-        self.sources = Sources(context, self.typist)
+        self.sources = Sources(context, self.input_priority)
         self.feed = Feed(self, remotes, backend)
-        self.desk = Desk(self)
+        self.main_screen = MainScreen(self)
         self.unsent_form: Mapping[str, str] = {}
-        self._news_until: float | None = None
+        self._notice_until: float | None = None
         self._leaving = False
 
     def get_default_screen(self) -> Screen[None]:
-        return self.desk
+        return self.main_screen
 
     def on_mount(self) -> None:
-        self.desk.call_after_refresh(self.feed.start)
-        self._quick_ticks = self.set_interval(_TICK, self.desk.inspector.tick)
+        self.main_screen.call_after_refresh(self.feed.start)
+        self._quick_ticks = self.set_interval(_TICK, self.main_screen.inspector.tick)
         self.set_interval(1, self._tick)
         if self._theme_problem:
             self.say(self._theme_problem, "bad")
@@ -69,27 +68,29 @@ class Console(Shell):
     def on_unmount(self) -> None:
         self.prompter.close()
         self.feed.stop()
-        self.lanes.close()
+        self.serial_workers.close()
 
-    def show(self, scene: Scene, alerts: Sequence["Alert"] = ()) -> None:
-        before = self.desk.scene
-        if self.changes.are_ahead_of(scene):
-            scene = scene._replace(shelves=before.shelves)
-        self.desk.show(scene)
-        for problem in scene.problems:
+    def show(self, view_model: ViewModel, alerts: Sequence["Alert"] = ()) -> None:
+        before = self.main_screen.view_model
+        if self.changes.are_ahead_of(view_model):
+            view_model = view_model._replace(job_lists=before.job_lists)
+        self.main_screen.show(view_model)
+        for problem in view_model.problems:
             if problem not in before.problems:
                 self.say(problem, "bad")
-        known = {"", *(news.problem for news in before.sites)}
-        for problem in {news.problem for news in scene.sites} - known:
+        known = {"", *(info.problem for info in before.sites)}
+        for problem in {info.problem for info in view_model.sites} - known:
             self.say(f"{problem} ({self.keymap.label('refresh')} tries again now.)", "warn")
         for alert in alerts:
             self._alert(alert)
         self.changes.go_on()
 
     def _alert(self, alert: "Alert") -> None:
-        from jobterm.tui.alerts import notification
+        from jobterm.tui.model.alerts import notification
 
-        if self.desk.notice[1] == "bad":  # An error of the user's own stays until their next key.
+        if (
+            self.main_screen.notice[1] == "bad"
+        ):  # An error of the user's own stays until their next key.
             self.record(alert.text, alert.role)
         else:
             self.say(alert.text, alert.role)
@@ -99,15 +100,15 @@ class Console(Shell):
             self.bell()
 
     def _tick(self) -> None:
-        self.desk.tick()
+        self.main_screen.tick()
         # Each waking costs an idle console, and only a running job's log is worth it.
-        if (row := self.desk.cursor.row) and row.state == "running":
+        if (row := self.main_screen.cursor.row) and row.state == "running":
             self._quick_ticks.resume()
         else:
             self._quick_ticks.pause()
-            self.desk.inspector.tick()
-        if self._news_until and monotonic() > self._news_until:
-            self._clear_news()
+            self.main_screen.inspector.tick()
+        if self._notice_until and monotonic() > self._notice_until:
+            self._clear_notice()
 
     async def on_event(self, event: events.Event) -> None:
         # Each key is done with before the next is read, so typing ahead into a dialog is safe.
@@ -119,35 +120,35 @@ class Console(Shell):
         if not isinstance(event, events.Key) or event.is_forwarded:
             await super().on_event(event)
             return
-        self.typist.pressed()
+        self.input_priority.pressed()
         if take_key := getattr(self.screen, "take_key", None):
             await take_key(event)
-        elif action := self.keymap.action(_key_name(event), self.desk.active.scopes):
+        elif action := self.keymap.action(_key_name(event), self.main_screen.active.scopes):
             await self.perform(action.name)
 
     def press(self, name: str) -> None:
         self.deliver(partial(self.perform, name))
 
     async def perform(self, name: str) -> None:
-        self._clear_news(redraw=False)
-        await self.guarded(partial(self._run_verb, BY_NAME[name]))
-        self.desk.cursor.touched = True
-        self.desk.redraw()
+        self._clear_notice(redraw=False)
+        await self.guarded(partial(self._call_handler, BY_NAME[name]))
+        self.main_screen.cursor.touched = True
+        self.main_screen.redraw()
 
-    def _run_verb(self, action: Action) -> object:
+    def _call_handler(self, action: Action) -> object:
         if why := self.obstacle(action):
             raise Refused(why)
         if action.changes_jobs:
             self.require_settled()
         if action.scope in ("log", "plots"):
-            self.desk.activate(getattr(self.desk.inspector, action.scope))
+            self.main_screen.activate(getattr(self.main_screen.inspector, action.scope))
         elif action.scope == "list":
-            self.desk.activate(self.desk.cursor.table)
-        return getattr(import_module(f"jobterm.tui.verbs.{action.module}"), action.name)(self)
+            self.main_screen.activate(self.main_screen.cursor.table)
+        return getattr(import_module(f"jobterm.tui.actions.{action.module}"), action.name)(self)
 
     def obstacle(self, action: Action) -> str:
         """Why the action cannot apply to the chosen jobs, if it cannot."""
-        cursor = self.desk.cursor
+        cursor = self.main_screen.cursor
         if action.applies_to(cursor.states()):
             return ""
         states = sorted(set(cursor.states()) - {STALLED})
@@ -159,21 +160,21 @@ class Console(Shell):
         return f"The {which} are {' or '.join(states)}: {action.refusal}."
 
     def require_settled(self) -> None:
-        if not self.desk.cursor.settled:
+        if not self.main_screen.cursor.settled:
             raise Refused("Another job has just moved under the cursor, so nothing was done.")
 
     def change(self, change: Change) -> None:
         self.changes.start(change)
-        self._clear_news()
+        self._clear_notice()
 
     def report(self, change: Change, outcome: Outcome | Exception) -> None:
-        self.desk.inspector.details.forget()
+        self.main_screen.inspector.details.forget()
         if isinstance(outcome, Exception):
             self._leaving = False
-            self._clear_news()
-            self.deliver(partial(change.failed or self.complain, outcome))
+            self._clear_notice()
+            self.deliver(partial(change.failed or self.show_error, outcome))
             return
-        self.desk.cursor.wanted = outcome.go_to
+        self.main_screen.cursor.wanted = outcome.go_to
         if change.shown_ahead and outcome.role == "good":
             self.record(outcome.text)  # The lists have told it already.
         else:
@@ -204,15 +205,15 @@ class Console(Shell):
 
     def hint(self, text: str, role: str = "muted") -> None:
         """An error stays until the next key; other news goes by itself."""
-        lasts = _NEWS_SECONDS + len(text) / 30
-        self._news_until = None if role == "bad" else monotonic() + lasts
-        self.desk.set_notice(text, role)
+        lasts = _NOTICE_SECONDS + len(text) / 30
+        self._notice_until = None if role == "bad" else monotonic() + lasts
+        self.main_screen.set_notice(text, role)
 
-    def _clear_news(self, redraw: bool = True) -> None:
-        self._news_until = None
-        self.desk.notice = (self.changes.doing, "muted")
+    def _clear_notice(self, redraw: bool = True) -> None:
+        self._notice_until = None
+        self.main_screen.notice = (self.changes.doing, "muted")
         if redraw:
-            self.desk.redraw()
+            self.main_screen.redraw()
 
 
 def _key_name(event: events.Key) -> str:

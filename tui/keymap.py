@@ -23,6 +23,8 @@ _LABELS = {
     "pagedown": "PgDn",
 }
 _APART = ({"log", "plots"}, {"log", "list"}, {"plots", "list"})
+
+
 """Scopes that no pane has together."""
 
 
@@ -90,3 +92,20 @@ def _parse_key(name: str, key: str) -> str:
         f"[keys] {name}: {key!r} is not a key.{did_you_mean(key, _NAMED)} "
         'Write a character such as "x", or a name such as "ctrl+x" or "f5".'
     )
+
+
+def key_tables() -> str:
+    keymap = Keymap({})
+    lines = []
+    for scope, title in reversed(SCOPES.items()):
+        lines += [f"### {title}", "", "| keys | action | name |", "| --- | --- | --- |"]
+        for action in ACTIONS:
+            if action.scope == scope:
+                keys = " ".join(f"`{key}`" for key in keymap.keys(action.name)) or "in the palette"
+                lines.append(f"| {keys} | {action.help} | `{action.name}` |")
+        lines.append("")
+    return "\n".join(lines)
+
+
+if __name__ == "__main__":
+    print(key_tables())

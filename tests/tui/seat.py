@@ -14,14 +14,14 @@ from jobterm.actions.launch.launch import Request, launch
 from jobterm.actions.launch.request import from_file
 from jobterm.runner.context import Context
 from jobterm.tui.app import Console
-from jobterm.tui.dialogs.dialog import Dialog
+from jobterm.tui.screens.dialogs import Dialog
 from tests.harness import PATIENCE
 
 
 class Seat:
     def __init__(self, pilot):
         self.pilot, self.app = pilot, pilot.app
-        self.desk = self.app.desk
+        self.main_screen = self.app.main_screen
 
     def rendered(self, **options):
         """A Rich console that has recorded the screen."""
@@ -45,7 +45,7 @@ class Seat:
 
     @property
     def news(self):
-        return [entry.text for entry in self.app.journal]
+        return [entry.text for entry in self.app.message_log]
 
     async def press(self, *keys):
         """Sent all at once, as a fast typist's are. It returns when the app has taken them."""
@@ -100,7 +100,7 @@ class Seat:
         """Until each job, by key, is in that state on the screen's board."""
 
         def reached():
-            rows = self.desk.scene.rows
+            rows = self.main_screen.view_model.rows
             return all(str(k) in rows and rows[str(k)].state == s for k, s in states.items())
 
         await self.until(reached, states, patience)
@@ -109,16 +109,20 @@ class Seat:
         """Until every change is done and shown."""
         app = self.app
         await self.until(
-            lambda: not app.changes.unfinished and self.desk.scene.answers == app.feed.asked
+            lambda: (
+                not app.changes.unfinished and self.main_screen.view_model.answers == app.feed.asked
+            )
         )
 
     async def go_to(self, key):
         """By keys alone, to the job or to the folded row that holds it."""
-        key, cursor = str(key), self.desk.cursor
+        key, cursor = str(key), self.main_screen.cursor
         await self.press("2")
         for _ in range(50):  # The job may move to another line or pane meanwhile.
-            shelf, group = await self.until(lambda: cursor.shelves.homes.get(key), f"job {key}")
-            if self.desk.active is not self.desk.tables[shelf]:
+            pane_id, group = await self.until(
+                lambda: cursor.job_lists.locations.get(key), f"job {key}"
+            )
+            if self.main_screen.active is not self.main_screen.tables[pane_id]:
                 await self.press("tab")
                 continue
             keys = [item.key for item in cursor.table.items]
@@ -130,10 +134,10 @@ class Seat:
 
     @property
     def at(self):
-        return self.desk.cursor.item.key
+        return self.main_screen.cursor.item.key
 
     def row(self, key):
-        return self.desk.scene.rows[str(key)]
+        return self.main_screen.view_model.rows[str(key)]
 
 
 @asynccontextmanager
@@ -144,11 +148,11 @@ async def seated(*remotes, size=(130, 40), backend=None):
     try:
         async with app.run_test(size=size) as pilot:
             seat = Seat(pilot)
-            await seat.until(lambda: app.desk.scene.loaded)
+            await seat.until(lambda: app.main_screen.view_model.loaded)
             yield seat
     finally:
         context.close()
-    surprises = [entry.detail for entry in app.journal if entry.text.startswith("Unexpected")]
+    surprises = [entry.detail for entry in app.message_log if entry.text.startswith("Unexpected")]
     assert not surprises, surprises[0]
 
 

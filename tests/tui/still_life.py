@@ -20,7 +20,7 @@ torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB
 
 
 def stop_the_clock(monkeypatch):
-    import jobterm.tui.details_text  # noqa: F401 (so that its clock is found below)
+    import jobterm.tui.render.job_details  # noqa: F401 (so that its clock is found below)
 
     for name, module in list(sys.modules.items()):
         if name.startswith("jobterm.") and getattr(module, "time", None) is time.time:
@@ -29,8 +29,8 @@ def stop_the_clock(monkeypatch):
     monkeypatch.setattr(time, "localtime", time.gmtime)
     monkeypatch.setattr("jobterm.runner.client.revive", lambda context: None)
     monkeypatch.setattr("jobterm.backends.direct.host.host_name", lambda: "ws1")
-    monkeypatch.setattr("jobterm.tui.feed._GPU_LOOK", 3600)
-    monkeypatch.setattr("jobterm.tui.app._NEWS_SECONDS", 3600)
+    monkeypatch.setattr("jobterm.tui.model.feed._GPU_LOOK", 3600)
+    monkeypatch.setattr("jobterm.tui.app._NOTICE_SECONDS", 3600)
 
 
 def _now():

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from jobterm.tui.clipboard import copy_outside_terminal
+from jobterm.tui.actions.copy import copy_outside_terminal
 from tests.harness import until
 
 

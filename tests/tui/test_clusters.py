@@ -7,7 +7,7 @@ import pytest
 
 from jobterm.backends.transport.connect import logout
 from jobterm.core.job import Site
-from jobterm.tui.dialogs.dialog import Dialog
+from jobterm.tui.screens.dialogs import Dialog
 from tests.backends.condor.end_to_end.account import condor_account
 from tests.testbed.fixtures import TWO_FACTOR_CODE
 from tests.tui.seat import seated, steps
@@ -24,7 +24,9 @@ def laptop(account, relay, jobterm, tmp_path):
 
 
 def key_of(seat, name):
-    return next((row.key for row in seat.desk.scene.rows.values() if row.name == name), None)
+    return next(
+        (row.key for row in seat.main_screen.view_model.rows.values() if row.name == name), None
+    )
 
 
 async def test_both_schedulers_show_jobs_that_others_launched_and_keys_act_on_them(
@@ -238,8 +240,10 @@ async def test_two_factor_is_asked_at_the_start_and_on_r_but_never_by_a_timer(
             await seat.sees_dialog("Log in")
             await seat.press("escape")
             await seat.sees("! cluster-2fa: no answer")
-            first = seat.desk.scene.sites[0].problem
-            await seat.until(lambda: seat.desk.scene.sites[0].problem != first, "a timer's attempt")
+            first = seat.main_screen.view_model.sites[0].problem
+            await seat.until(
+                lambda: seat.main_screen.view_model.sites[0].problem != first, "a timer's attempt"
+            )
             assert not isinstance(seat.app.screen, Dialog)
 
             await seat.press("R")

@@ -4,9 +4,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from textual.geometry import Region
 
-from jobterm.tui.draw import fit, plain, safe, sparkline, width_of, wrap
-from jobterm.tui.layout import Wish, arrange
-from jobterm.tui.plot import Curve, plot
+from jobterm.tui.render.layout import SizeRequest, arrange
+from jobterm.tui.render.plot import Curve, plot
+from jobterm.tui.render.text import fit, plain, safe, sparkline, width_of, wrap
 
 seeded = settings(derandomize=True, max_examples=100, deadline=None)
 
@@ -34,19 +34,24 @@ def test_a_sparkline_keeps_the_newest_values():
 @given(
     st.integers(20, 260),
     st.integers(12, 80),
-    st.lists(st.builds(Wish, st.integers(0, 500), st.booleans()), min_size=4, max_size=7),
+    st.lists(st.builds(SizeRequest, st.integers(0, 500), st.booleans()), min_size=4, max_size=7),
     st.booleans(),
 )
-def test_panes_tile_the_screen(width, height, wishes, reading):
+def test_panes_tile_the_screen(width, height, requests, reading):
     area = Region(0, 1, width, height)
-    gpus, lists, inspector = arrange(area, wishes[0], wishes[1:], reading)
+    gpus, lists, inspector = arrange(area, requests[0], requests[1:], reading)
     regions = [place.region for place in (gpus, *lists, inspector)]
     assert all(area.contains_region(region) for region in regions if region.area)
     assert sum(region.area for region in regions) == area.area
 
 
 def test_empty_panes_shrink_to_their_title():
-    lists = arrange(Region(0, 1, 80, 22), Wish(2), [Wish(0), Wish(90, True), Wish(1)], False).lists
+    lists = arrange(
+        Region(0, 1, 80, 22),
+        SizeRequest(2),
+        [SizeRequest(0), SizeRequest(90, True), SizeRequest(1)],
+        False,
+    ).lists
     assert [place.region.height for place in lists] == [1, 10, 2]
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from jobterm.actions.view.job_view import JobView
-from jobterm.tui.listing import HISTORY, QUEUE, rows_of
+from jobterm.tui.model.listing import HISTORY, QUEUE, rows_of
 from tests.harness import until
 from tests.tui.seat import seated, steps
 
@@ -11,7 +11,9 @@ SWEEP = "echo loss={loss}; test {loss} != 0.9\nsweep = { loss = [0.5, 0.001, 0.9
 
 
 def in_history(seat):
-    return [row.id for item in seat.desk.tables[HISTORY].listing.items for row in rows_of(item)]
+    return [
+        row.id for item in seat.main_screen.tables[HISTORY].listing.items for row in rows_of(item)
+    ]
 
 
 @pytest.fixture
@@ -47,8 +49,8 @@ async def test_filter_and_sort(queue):
 
 
 async def test_old_history_loads_when_it_is_looked_for(queue, monkeypatch):
-    monkeypatch.setattr("jobterm.tui.feed._FIRST_HISTORY", 2)
-    monkeypatch.setattr("jobterm.tui.feed._USUAL_HISTORY", 2)
+    monkeypatch.setattr("jobterm.tui.model.feed._FIRST_HISTORY", 2)
+    monkeypatch.setattr("jobterm.tui.model.feed._USUAL_HISTORY", 2)
     async with seated() as seat:
         queue(steps(ancient="true"), name="old.toml")
         await seat.shows({1: "done"})
@@ -159,7 +161,7 @@ async def test_the_mouse_picks_rows_tabs_and_footer_keys(queue):
             await seat.pilot.click(offset=(line.index(text), y), **options)
 
         await click("2 b ")
-        await seat.until(lambda: seat.at == "2" and seat.desk.active.shelf == QUEUE)
+        await seat.until(lambda: seat.at == "2" and seat.main_screen.active.pane_id == QUEUE)
         await click("grid ×3", times=2)
         await click("loss=0.001")
         await click("Details")

@@ -43,13 +43,13 @@ async def test_the_cursor_goes_to_a_job_that_ended_before_its_launch_returned(co
         assert shown.wait(60)
         return launched
 
-    monkeypatch.setattr("jobterm.tui.verbs.launching.launch", late)
+    monkeypatch.setattr("jobterm.tui.actions.launch.launch", late)
     async with seated() as seat:
         await seat.press("n", *"echo quick", "enter")
         await seat.shows({1: "done"})
         await seat.until(lambda: not context.store.live_batches())
         seat.app.feed.update()
-        await seat.until(lambda: seat.desk.scene.answers == seat.app.feed.asked)
+        await seat.until(lambda: seat.main_screen.view_model.answers == seat.app.feed.asked)
         shown.set()
         await seat.sees("│ quick")
 
@@ -60,7 +60,7 @@ async def test_a_launch_that_fails_gives_the_form_back_as_it_was(jobterm, contex
         await seat.fill("Flags", "--snapshot --inputs absent")
         await seat.sees("1 queued")
         await seat.press("enter")
-        await seat.until(lambda: any(entry.role == "bad" for entry in seat.app.journal))
+        await seat.until(lambda: any(entry.role == "bad" for entry in seat.app.message_log))
         await seat.sees_dialog("echo precious", "--inputs absent", "✗")
 
 

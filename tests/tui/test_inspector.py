@@ -79,7 +79,7 @@ async def test_the_gpu_pane_shows_who_is_on_each_card_and_why_a_job_waits(cards,
         await seat.until(lambda: re.search(r"1 RTX 3080 Ti .*: sleep 600", seat.text))
         await seat.until(lambda: re.search(r"2 second .*GPU", seat.text))
         await seat.press("1")
-        assert seat.desk.active is seat.desk.gpus
+        assert seat.main_screen.active is seat.main_screen.gpus
         await seat.press("z")
         await seat.until(lambda: re.search(rf"pid {stranger.pid} .* sleep 600", seat.text))
         await seat.until(lambda: re.search(r"pid \d+ .*G  1 first", seat.text))

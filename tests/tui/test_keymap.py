@@ -6,8 +6,7 @@ import pytest
 
 from jobterm.core.errors import BadInput
 from jobterm.tui.action_table import ACTIONS, BY_NAME
-from jobterm.tui.key_docs import key_tables
-from jobterm.tui.keymap import Keymap
+from jobterm.tui.keymap import Keymap, key_tables
 from tests.harness import ROOT
 
 LIST = {"list", "job", "move", "console"}
@@ -17,7 +16,7 @@ LOG = {"log", "job", "move", "console"}
 def test_every_action_has_a_function_and_a_name_of_its_own():
     assert len(BY_NAME) == len(ACTIONS)
     for action in ACTIONS:
-        assert callable(getattr(import_module(f"jobterm.tui.verbs.{action.module}"), action.name))
+        assert callable(getattr(import_module(f"jobterm.tui.actions.{action.module}"), action.name))
 
 
 def test_no_default_keys_clash():
@@ -28,7 +27,7 @@ def test_no_default_keys_clash():
 
 def test_the_docs_list_the_keys_of_the_action_table():
     docs = (ROOT / "docs" / "console.md").read_text()
-    assert key_tables() in docs, "paste in the output of: python -m jobterm.tui.key_docs"
+    assert key_tables() in docs, "paste in the output of: python -m jobterm.tui.keymap"
 
 
 def test_a_rebound_key_replaces_the_default_and_is_taken_from_its_old_action():

@@ -2,9 +2,8 @@ import pytest
 
 from jobterm.core.errors import BadInput
 from jobterm.core.job import Site
-from jobterm.tui.job_filter import parse_filter
-from jobterm.tui.listing import HISTORY, QUEUE, RUNNING, shelve
-from jobterm.tui.sorting import sortings
+from jobterm.tui.model.filtering import parse_filter, sortings
+from jobterm.tui.model.listing import HISTORY, QUEUE, RUNNING, sort_into_panes
 from tests.tui.rows import row
 
 ROWS = [
@@ -44,12 +43,14 @@ def test_a_misspelt_state_names_the_nearest():
 def test_sorting_by_a_metric_puts_jobs_without_it_last():
     by_name = {sorting.name: sorting for sorting in sortings(["loss"])}
     for name, keys in [("lowest loss", "321"), ("highest loss", "231")]:
-        assert shelve(ROWS, {HISTORY: by_name[name]}).listings[HISTORY].keys == list(keys)
+        assert sort_into_panes(ROWS, {HISTORY: by_name[name]}).listings[HISTORY].keys == list(keys)
 
 
 def test_a_sweep_is_one_row_that_counts_all_its_points():
     states = ["running", "queued", "queued", "done"]
-    listings = shelve([row(n, s, batch_id=1) for n, s in enumerate(states, 1)], {}).listings
+    listings = sort_into_panes(
+        [row(n, s, batch_id=1) for n, s in enumerate(states, 1)], {}
+    ).listings
     (group,) = listings[QUEUE].items
     assert (group.point_keys, group.counts) == (["2", "3"], {"running": 1, "queued": 2, "done": 1})
     assert listings[RUNNING].keys == ["1"]
@@ -57,23 +58,23 @@ def test_a_sweep_is_one_row_that_counts_all_its_points():
 
 def test_a_point_moved_away_from_its_sweep_shows_where_it_is():
     rows = [row(3, batch_id=1), row(9), row(1, batch_id=1), row(2, batch_id=1)]
-    point, other, group = shelve(rows, {}).listings[QUEUE].items
+    point, other, group = sort_into_panes(rows, {}).listings[QUEUE].items
     assert (point.id, other.id, [each.id for each in group.members]) == (3, 9, [1, 2])
 
 
 def test_an_array_stays_in_its_clusters_pane_until_its_last_task_ends():
-    def shelves(*states):
+    def job_lists(*states):
         place = {"remote": "c", "backend": "slurm", "batch_id": 7}
         tasks = [row(0, state, scheduler_id=f"7_{n}", **place) for n, state in enumerate(states)]
-        return list(shelve(tasks, {}).listings)
+        return list(sort_into_panes(tasks, {}).listings)
 
-    assert shelves("done", "running") == [Site("c", "slurm")]
-    assert shelves("done", "failed") == [HISTORY]
+    assert job_lists("done", "running") == [Site("c", "slurm")]
+    assert job_lists("done", "failed") == [HISTORY]
 
 
 def test_a_schedulers_ids_are_spelled_out_where_they_could_pass_for_jobterms():
     def width(*rows):
-        [listing] = shelve(rows, {}).listings.values()
+        [listing] = sort_into_panes(rows, {}).listings.values()
         return listing.ref_width
 
     place = {"remote": "c", "backend": "slurm"}

@@ -6,7 +6,7 @@ import pytest
 from rich.cells import cell_len
 
 from jobterm.tui.action_table import ACTIONS
-from jobterm.tui.dialogs.dialog import Dialog
+from jobterm.tui.screens.dialogs import Dialog
 from tests.tui.seat import seated, steps
 
 # Random text must not become a command or a host's name, nor reach the clipboard.

@@ -3,7 +3,7 @@
 import re
 
 from jobterm.actions.view.job_view import JobView
-from jobterm.tui.listing import HISTORY, QUEUE, rows_of
+from jobterm.tui.model.listing import HISTORY, QUEUE, rows_of
 from tests.harness import blocked_on
 from tests.tui.seat import seated, steps
 
@@ -15,7 +15,9 @@ def stored_order(context):
 
 
 def shown_order(seat):
-    return [row.id for item in seat.desk.tables[QUEUE].listing.items for row in rows_of(item)]
+    return [
+        row.id for item in seat.main_screen.tables[QUEUE].listing.items for row in rows_of(item)
+    ]
 
 
 async def test_moves_show_at_once_land_as_typed_and_are_undone(queue, context):
@@ -73,13 +75,13 @@ async def test_two_consoles_and_the_cli_agree_and_each_cursor_keeps_its_job(jobt
         assert (one.at, two.at) == ("2", "3")
         jobterm.write("go")
         await one.shows({2: "done"})
-        assert (one.at, one.desk.active.shelf) == ("2", HISTORY)
+        assert (one.at, one.main_screen.active.pane_id) == ("2", HISTORY)
 
 
 async def test_a_key_does_not_hit_the_row_that_slid_under_the_cursor(
     jobterm, queue, context, monkeypatch
 ):
-    monkeypatch.setattr("jobterm.tui.cursor._REACTION", 1000)
+    monkeypatch.setattr("jobterm.tui.widgets.cursor._REACTION", 1000)
     queue(steps(a="true", b="true"), hold=True)
     async with seated() as seat:
         await seat.press("/", *"state:held", "enter")
@@ -104,7 +106,7 @@ async def test_panes_keep_the_first_job_and_the_newest_ending_in_view(jobterm, q
         for job_id in (2, 3, 1):
             jobterm("cancel", job_id)
             await seat.shows({job_id: "cancelled"})
-            assert seat.desk.tables[HISTORY].current.id == job_id
+            assert seat.main_screen.tables[HISTORY].current.id == job_id
         await seat.press("6")
         await seat.sees("There is no log.")
 

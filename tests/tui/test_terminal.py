@@ -56,8 +56,8 @@ def test_the_first_frame_waits_for_nothing_that_it_does_not_show():
         "psutil",
         "plotille",
         "pyperclip",
-        "jobterm.tui.dialogs",
-        "jobterm.tui.verbs",
+        "jobterm.tui.screens.dialogs",
+        "jobterm.tui.actions.",
     )
     assert not [
         name for name in loaded if name.startswith((*heavy, "jobterm.actions.view.job_view"))

@@ -6,9 +6,9 @@ from operator import attrgetter
 from typing import TYPE_CHECKING
 
 from jobterm.core.rows import Row
-from jobterm.tui.listing import Group, Item
-from jobterm.tui.shell import shell_of
-from jobterm.tui.sources import Sources
+from jobterm.tui.base_app import app_of
+from jobterm.tui.model.listing import Group, Item
+from jobterm.tui.model.sources import Sources
 from jobterm.tui.widgets.lines import Button
 from jobterm.tui.widgets.pane import Pane, TextPane
 
@@ -70,16 +70,18 @@ class DetailsPane(TextPane):
                 self._details = details
                 self._lay_out()
 
-        shell_of(self).lanes.submit(f"inspect {row.remote}", work, done, done, latest_only=True)
+        app_of(self).serial_workers.submit(
+            f"inspect {row.remote}", work, done, done, latest_only=True
+        )
 
     def _lay_out(self, from_top: bool = False) -> None:
-        from jobterm.tui import details_text
+        from jobterm.tui.render import job_details
 
         item, width = self._item, max(self.inner_width - 2, 20)
         if item is None:
             lines = [[("The details of the job under the cursor show here.", "muted")]]
         elif isinstance(item, Group):
-            lines = details_text.group_lines(item, width)
+            lines = job_details.group_lines(item, width)
         else:
             job, facts, traceback = None, [], None
             if isinstance(self._details, Exception):
@@ -87,12 +89,12 @@ class DetailsPane(TextPane):
             elif self._details:
                 job, told, traceback, problem = self._details
                 facts = [*told.items(), ("problem", problem)]
-            lines = details_text.job_lines(item, job, facts, width)
+            lines = job_details.job_lines(item, job, facts, width)
             if traceback:
-                key = shell_of(self).keymap.label("whole_traceback")
+                key = app_of(self).keymap.label("whole_traceback")
                 other = "your own frames" if self.whole_traceback else "all of it"
                 title = f"{key} shows {other}" if traceback.own != traceback.whole else ""
                 text = traceback.whole if self.whole_traceback else traceback.own
                 at = lines.index([]) + 1
-                lines[at:at] = details_text.traceback_lines(text, title, width)
+                lines[at:at] = job_details.traceback_lines(text, title, width)
         self.show(lines, from_top=from_top)

@@ -3,8 +3,8 @@
 from collections import defaultdict, deque
 from collections.abc import Callable, Sequence
 
-from jobterm.tui.draw import Line
-from jobterm.tui.scene import Scene
+from jobterm.tui.model.view_model import ViewModel
+from jobterm.tui.render.text import Line
 from jobterm.tui.widgets.lines import Button
 from jobterm.tui.widgets.pane import TextPane
 
@@ -17,20 +17,20 @@ class GpuPane(TextPane):
         self.note = ""
         """Why there is nothing to list."""
         self._heading = heading
-        self._scene = Scene()
+        self._view_model = ViewModel()
         self._detailed = False
         self._use: dict[tuple[str, int], deque[float]] = defaultdict(lambda: deque(maxlen=_HISTORY))
 
     def heading(self) -> Sequence[Button]:
         return [(self._heading(), None)]
 
-    def update(self, scene: Scene) -> None:
-        for remote, machine in scene.machines.items():
-            before = self._scene.machines.get(remote)
+    def update(self, view_model: ViewModel) -> None:
+        for remote, machine in view_model.machines.items():
+            before = self._view_model.machines.get(remote)
             for gpu in machine.gpus if not before or before.seen != machine.seen else ():
                 if gpu.utilization is not None:
                     self._use[remote, gpu.number].append(gpu.utilization / 100)
-        self._scene = scene
+        self._view_model = view_model
         self.resized()
 
     def show_detail(self, detailed: bool) -> None:
@@ -39,7 +39,7 @@ class GpuPane(TextPane):
             self.resized()
 
     def resized(self) -> None:
-        machines = self._scene.machines
+        machines = self._view_model.machines
         problems = [
             f"{remote}: {machine.gpu_problem}" if remote else machine.gpu_problem
             for remote, machine in machines.items()
@@ -55,13 +55,13 @@ class GpuPane(TextPane):
         self.show(lines)
 
     def _card_lines(self) -> list[Line]:
-        from jobterm.tui.gpu_text import Card, in_detail, summaries
+        from jobterm.tui.render.gpu_cards import Card, in_detail, summaries
 
         cards = []
-        for remote, machine in self._scene.machines.items():
+        for remote, machine in self._view_model.machines.items():
             for gpu in machine.gpus:
                 key = (remote, gpu.number)
-                jobs = self._scene.on_gpus.get(key, ())
+                jobs = self._view_model.on_gpus.get(key, ())
                 cards.append(Card(remote, machine, gpu, list(self._use[key]), jobs))
         width = self.app.size.width
         if self._detailed:

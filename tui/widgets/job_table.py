@@ -10,19 +10,19 @@ from textual import events
 
 from jobterm.core.rows import Row
 from jobterm.core.units import short_duration
-from jobterm.tui import row_text
-from jobterm.tui.draw import Line, fit
-from jobterm.tui.listing import (
+from jobterm.tui.model.listing import (
     HISTORY,
     RUNNING,
     Group,
     Item,
+    JobLists,
     Listing,
-    Shelf,
-    Shelves,
+    PaneId,
     bare_id,
     first_row,
 )
+from jobterm.tui.render import job_row
+from jobterm.tui.render.text import Line, fit
 from jobterm.tui.widgets.lines import Button
 from jobterm.tui.widgets.pane import Pane
 
@@ -34,12 +34,12 @@ class JobTable(Pane):
     scopes = Pane.scopes | {"list", "job"}
 
     def __init__(
-        self, shelf: Shelf, marks: set[str], heading: Callable[["JobTable"], Line]
+        self, pane_id: PaneId, marks: set[str], heading: Callable[["JobTable"], Line]
     ) -> None:
         super().__init__()
-        self.shelf = shelf
+        self.pane_id = pane_id
         self.listing = Listing()
-        self._shelves = Shelves()
+        self._job_lists = JobLists()
         self.items: list[Item] = []
         self.at = 0
         self.selected = False
@@ -59,13 +59,13 @@ class JobTable(Pane):
         return self.latest(item) if isinstance(item, Row) else item
 
     def latest(self, row: Row) -> Row:
-        return self._shelves.rows.get(row.key, row)
+        return self._job_lists.rows.get(row.key, row)
 
-    def show(self, shelves: Shelves) -> None:
+    def show(self, job_lists: JobLists) -> None:
         before, frame = self._visible(), self._frame_facts()
-        same_places, self._shelves = shelves.listings is self._shelves.listings, shelves
+        same_places, self._job_lists = job_lists.listings is self._job_lists.listings, job_lists
         if not same_places:
-            self._list(shelves.listings.get(self.shelf, Listing()))
+            self._list(job_lists.listings.get(self.pane_id, Listing()))
         if frame != self._frame_facts():
             self.refresh()
             return
@@ -85,7 +85,7 @@ class JobTable(Pane):
         self.at = self._keys.index(key) if key in self._keys else self.at
         self.at = max(0, min(self.at, len(self.items) - 1))
         self._first = self.at - line if self._first else 0
-        if self.shelf == HISTORY and not (self.selected or self.browsed):
+        if self.pane_id == HISTORY and not (self.selected or self.browsed):
             self.at = self._first = 0
         self._scroll_to_cursor()
         self._group_marks.clear()
@@ -109,14 +109,14 @@ class JobTable(Pane):
             (
                 (item.key, item.counts, item.points[0], len(item.points))
                 if isinstance(item, Group)
-                else (self.latest(item), self._shelves.homes.get(item.key)),
+                else (self.latest(item), self._job_lists.locations.get(item.key)),
                 index == self.at,
             )
             for index, item in enumerate(shown, self._first)
         ]
 
     def _frame_facts(self) -> object:
-        widths = self._shelves.id_width, self.listing.ref_width, self._shelves.label_width
+        widths = self._job_lists.id_width, self.listing.ref_width, self._job_lists.label_width
         return self._first, len(self.items), self.listing.counts, widths
 
     @property
@@ -157,7 +157,7 @@ class JobTable(Pane):
         self._first = max(0, min(first, len(self.items) - height))
 
     def is_unfolded(self, group: Group) -> bool:
-        few_running = self.shelf == RUNNING and len(group.points) <= _OPEN_UP_TO
+        few_running = self.pane_id == RUNNING and len(group.points) <= _OPEN_UP_TO
         return self._unfolded.get(group.key.rpartition("#")[0], few_running)
 
     def set_unfolded(self, key: str, unfolded: bool) -> None:
@@ -204,23 +204,23 @@ class JobTable(Pane):
         return self.paint.segments(line, self.inner_width, "on-cursor" if chosen else "")
 
     def _line(self, index: int) -> Line:
-        item, shelves = self.items[index], self._shelves
-        id_width = max(shelves.id_width, self.listing.ref_width)
+        item, job_lists = self.items[index], self._job_lists
+        id_width = max(job_lists.id_width, self.listing.ref_width)
         room = self.inner_width - 7 - id_width
-        label_width = max(8, min(shelves.label_width, room * 38 // 100))
+        label_width = max(8, min(job_lists.label_width, room * 38 // 100))
         room -= label_width + 1
         row = self.latest(first_row(item))
         if isinstance(item, Group):
             symbol, role = "▾" if self.is_unfolded(item) else "▸", "accent"
             name = [(item.name, "bold"), (f" ×{len(item.members):,}", "muted")]
-            number = "" if row.id else row_text.array_id(row)
-            rest, mark = row_text.group_status(item, room), self._group_mark(item)
+            number = "" if row.id else job_row.array_id(row)
+            rest, mark = job_row.group_status(item, room), self._group_mark(item)
         else:
-            symbol, role = row_text.LOOKS[row.state]
+            symbol, role = job_row.LOOKS[row.state]
             group = self.group_over(index)
-            name = row_text.label(row, group.name if group else None)
+            name = job_row.label(row, group.name if group else None)
             number, mark = bare_id(row), "*" if row.key in self._marks else " "
-            rest = row_text.status(row, room, time(), isinstance(self.shelf, str))
+            rest = job_row.status(row, room, time(), isinstance(self.pane_id, str))
         if self.listing.ref_width and not row.id:
             number = f"{row.backend}:{number}"
         if mark != " ":

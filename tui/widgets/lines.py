@@ -7,8 +7,8 @@ from textual.geometry import Size
 from textual.strip import Strip
 from textual.widget import Widget
 
-from jobterm.tui.draw import Line, clip, width_of
-from jobterm.tui.shell import shell_of
+from jobterm.tui.base_app import app_of
+from jobterm.tui.render.text import Line, clip, width_of
 
 Button = tuple[Line, Callable[[], object] | None]
 
@@ -48,8 +48,8 @@ class Lines(Widget):
     def render_line(self, y: int) -> Strip:
         line = self.lines[y] if y < len(self.lines) else []
         width = self.size.width
-        return Strip(shell_of(self).paint.segments(clip(line, width), width, self._base), width)
+        return Strip(app_of(self).paint.segments(clip(line, width), width, self._base), width)
 
     def on_click(self, event: events.Click) -> None:
         if press := button_at(self._buttons, event.x):
-            shell_of(self).deliver(press)
+            app_of(self).deliver(press)

@@ -14,10 +14,10 @@ from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
 
-from jobterm.tui.draw import Line, clip, width_of
-from jobterm.tui.layout import Place
-from jobterm.tui.paint import Paint
-from jobterm.tui.shell import shell_of
+from jobterm.tui.base_app import app_of
+from jobterm.tui.render.layout import Place
+from jobterm.tui.render.paint import Paint
+from jobterm.tui.render.text import Line, clip, width_of
 from jobterm.tui.widgets.lines import Button, button_at
 
 _WHEEL = 3
@@ -44,7 +44,7 @@ class Pane(Widget):
 
     @property
     def paint(self) -> Paint:
-        return shell_of(self).paint
+        return app_of(self).paint
 
     @property
     def inner_width(self) -> int:
@@ -144,7 +144,7 @@ class Pane(Widget):
 
     def on_click(self, event: events.Click) -> None:
         if event.y == 0 and (press := button_at(self.heading(), event.x - 2)):
-            shell_of(self).deliver(press)
+            app_of(self).deliver(press)
             return
         inside = 0 < event.y <= self.inner_height
         if inside:

@@ -5,10 +5,10 @@ from functools import partial
 from time import monotonic
 
 from jobterm.core.rows import Row
-from jobterm.tui.draw import Line, joined, wrap
-from jobterm.tui.row_text import point_name
-from jobterm.tui.shell import shell_of
-from jobterm.tui.sources import Curves, Sources
+from jobterm.tui.base_app import app_of
+from jobterm.tui.model.sources import Curves, Sources
+from jobterm.tui.render.job_row import point_name
+from jobterm.tui.render.text import Line, joined, wrap
 from jobterm.tui.widgets.lines import Button
 from jobterm.tui.widgets.pane import Pane, TextPane
 
@@ -39,7 +39,7 @@ class PlotsPane(TextPane):
 
     def tick(self) -> None:
         is_due = self._next_read and monotonic() > self._next_read
-        if is_due and not shell_of(self).typist.is_typing:
+        if is_due and not app_of(self).input_priority.is_typing:
             self._read()
 
     def next_metric(self, distance: int) -> None:
@@ -88,9 +88,9 @@ class PlotsPane(TextPane):
                 self._curves, self._problem = curves, ""
             self._draw()
 
-        lane = f"plots {max((row.remote for row in rows), default='')}"
+        worker = f"plots {max((row.remote for row in rows), default='')}"
         work = partial(self._sources.curves, rows)
-        shell_of(self).lanes.submit(lane, work, done, done, latest_only=True)
+        app_of(self).serial_workers.submit(worker, work, done, done, latest_only=True)
 
     def _draw(self) -> None:
         names, width, height = self._names(), self.inner_width - 2, self.inner_height
@@ -99,7 +99,7 @@ class PlotsPane(TextPane):
             note = "No metrics yet. Log lines such as 'loss=0.31' or 'acc: 91%' are plotted here."
             self.show(wrap(self._problem or ("…" if waiting else note), width, "muted"))
             return
-        from jobterm.tui.plot import Curve, plot
+        from jobterm.tui.render.plot import Curve, plot
 
         first = self._chosen(names)
         stacked = (names[first:] + names[:first])[: max(1, min(3, height // _STACK_HEIGHT))]

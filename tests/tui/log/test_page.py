@@ -4,8 +4,9 @@ from hypothesis import strategies as st
 from rich.cells import cell_len
 
 from jobterm.core.spans import Span, read_span
-from jobterm.tui.log import cells, search
-from jobterm.tui.log import page as pages
+from jobterm.tui.model import log_pages as pages
+from jobterm.tui.model import log_search
+from jobterm.tui.render import log_line
 
 
 class File:
@@ -28,7 +29,7 @@ def numbered(start, stop):
 
 
 def texts(page):
-    return [cells.text_of(line.raw) for line in page.lines]
+    return [log_line.text_of(line.raw) for line in page.lines]
 
 
 @pytest.fixture
@@ -109,27 +110,27 @@ def test_a_log_may_vanish_and_come_back(log):
 @pytest.mark.parametrize("at", [0, 2**16 - 3, 2**20 - 3, 2**21])
 def test_search_finds_a_word_across_block_edges(log, at):
     log.append(b"." * at + b"Needle" + b"." * (2**20 - 3))
-    size, pattern = log.path.stat().st_size, search.literal("needle")
-    assert search.forwards(log, pattern, 0, lambda _: True) == at
-    assert search.backwards(log, pattern, size, lambda _: True) == at
-    assert search.backwards(log, pattern, at, lambda _: True) is None
-    assert search.forwards(log, search.literal("NEEDLE"), 0, lambda _: True) is None
+    size, pattern = log.path.stat().st_size, log_search.literal("needle")
+    assert log_search.forwards(log, pattern, 0, lambda _: True) == at
+    assert log_search.backwards(log, pattern, size, lambda _: True) == at
+    assert log_search.backwards(log, pattern, at, lambda _: True) is None
+    assert log_search.forwards(log, log_search.literal("NEEDLE"), 0, lambda _: True) is None
 
 
 def test_search_stops_when_told(log):
     log.append(b"." * 2**22 + b"needle")
-    assert search.forwards(log, search.literal("needle"), 0, lambda at: at == 0) is None
+    assert log_search.forwards(log, log_search.literal("needle"), 0, lambda at: at == 0) is None
     assert log.bytes_read < 2 * pages.LARGEST_READ
 
 
 def test_a_metric_named_error_is_not_the_first_error():
-    assert not search.ERROR.search(b"val_error: 0.31 | top1 error 0.2 | errors=0")
-    assert search.ERROR.search(b"ValueError: bad shape")
+    assert not log_search.ERROR.search(b"val_error: 0.31 | top1 error 0.2 | errors=0")
+    assert log_search.ERROR.search(b"ValueError: bad shape")
 
 
 def test_colours_stay_and_other_escapes_go():
     raw = b"\x1b]0;title\x07\x1b[2J\x1b[31;5;8mred\x1b[0m\t[/a]\x00\n"
-    (red, style), (rest, _) = cells.runs(raw)
+    (red, style), (rest, _) = log_line.runs(raw)
     assert (red, rest) == ("red", "     [/a]�")
     assert style.color.number == 1 and not style.blink and not style.conceal
 
@@ -142,8 +143,8 @@ def test_colours_stay_and_other_escapes_go():
 )
 def test_any_bytes_wrap_into_safe_rows(pieces):
     raw = b"".join(pieces).replace(b"\n", b"")
-    text = cells.text_of(raw)
+    text = log_line.text_of(raw)
     assert not any(ord(char) < 32 or 127 <= ord(char) < 160 for char in text)
-    rows = [text[start:end] for start, end in cells.row_spans(raw, 7)]
+    rows = [text[start:end] for start, end in log_line.row_spans(raw, 7)]
     assert "".join(rows) == text
     assert all(cell_len(row) <= 7 for row in rows)

@@ -26,7 +26,7 @@ async def test_follow_scroll_search_and_jump_to_the_first_error(jobterm, queue):
         await seat.press("l", "k")
         append(seat.row(1).log, b"written later\n")
         await seat.until(
-            lambda: seat.desk.inspector.log.window.page.lines[-1].raw[:7] == b"written"
+            lambda: seat.main_screen.inspector.log.window.page.lines[-1].raw[:7] == b"written"
         )
         assert "written later" not in seat.text
         await seat.press("f")
@@ -102,7 +102,7 @@ async def test_a_huge_log_opens_at_its_end_and_a_flood_leaves_memory_bounded(job
         await seat.sees("the last of ten gigabytes")
         os.truncate(log, 0)
         jobterm.write("flood")
-        window = seat.desk.inspector.log.window
+        window = seat.main_screen.inspector.log.window
         await seat.until(lambda: 5 << 20 < window.page.size < 10 << 30)
         assert len(window.page.lines) <= 3000
         await seat.press("x", "y")

@@ -1,0 +1,207 @@
+"""New jobs: from a command, a file, or another job."""
+
+import os
+import shlex
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from math import prod
+
+from jobterm.actions.launch.launch import Request, launch, prepare, summary
+from jobterm.actions.launch.preview import planned_rows
+from jobterm.actions.launch.request import current_folder, from_file
+from jobterm.core.files.changes import written_keys
+from jobterm.core.files.keys import Keys, merged
+from jobterm.core.files.queuefile import QueueFile
+from jobterm.core.files.steps import Overrides
+from jobterm.core.job import Job, Site
+from jobterm.core.rows import Row
+from jobterm.core.secrets import masked_text
+from jobterm.core.text import spelled_ids
+from jobterm.tui.actions.common import copy_progress
+from jobterm.tui.actions.forms import (
+    as_notes,
+    command_line,
+    fields,
+    keys_from_values,
+    launch_switches,
+    params_from,
+    values_from_keys,
+)
+from jobterm.tui.app import Console
+from jobterm.tui.base_app import Refused
+from jobterm.tui.model.changes import Change, Outcome
+from jobterm.tui.model.completion import remote_of, spelled
+from jobterm.tui.model.listing import Group, values_of
+from jobterm.tui.render.text import Line, fit
+from jobterm.tui.screens.form import Field, FieldError, Form, Values
+from jobterm.tui.screens.picker import Choice, FilePicker, Picker
+
+_RESOURCES = "machine gpus cpus memory time sweep"
+_PREVIEWED = 6
+_Left = Callable[[Values], object] | None  # hears what a form held when it was given up
+
+
+def new(console: Console) -> object:
+    """A form that was closed by mistake opens as it was left."""
+
+    def keep(values: Values) -> None:
+        console.unsent_form = values if values["command"] else {}
+
+    machine = _machine(console) or str(console.context.config.defaults.get("remote", "local"))
+    values, console.unsent_form = console.unsent_form or {"machine": machine}, {}
+    return _command_form(console, "New job", {}, current_folder(), values, keep)
+
+
+def clone(console: Console) -> None:
+    cursor = console.main_screen.cursor
+    if not (row := cursor.row) or not row.id:
+        raise Refused("jobterm did not launch this job, so it cannot copy it.")
+    parameters = _parameters(cursor.item.members if isinstance(cursor.item, Group) else [row])
+
+    def show(job: Job) -> object:
+        site = {"remote": job.remote or "local", "backend": job.backend}
+        keys = {**written_keys(job), **job.templates, **site}
+        title = f"New job, like {row.id} {row.name}"
+        return _command_form(console, title, keys, job.place.base, parameters)
+
+    console.background(f"details {row.remote}", partial(console.sources.job, row), show)
+
+
+def _parameters(points: Sequence[Row]) -> dict[str, str]:
+    """Those that differ among the points become the sweep."""
+    values = values_of(points)
+    axes = {name: seen for name, seen in values.items() if len(seen) > 1}
+    is_grid = prod(map(len, axes.values())) == len(points)
+    is_even = all(point.params.keys() == values.keys() for point in points)
+    if not (is_grid and is_even) or any("," in value for seen in axes.values() for value in seen):
+        raise Refused("The form cannot spell these points as a sweep. Unfold it and clone one.")
+    words = {name: shlex.quote(f"{name}={','.join(seen)}") for name, seen in values.items()}
+    return {
+        "sweep": " ".join(words[name] for name in axes),
+        "params": " ".join(word for name, word in words.items() if name not in axes),
+    }
+
+
+def _machine(console: Console) -> str:
+    """That of the cluster pane with the cursor, or else the first remote that was asked for."""
+    pane_id = console.main_screen.cursor.table.pane_id
+    return spelled(pane_id) if isinstance(pane_id, Site) else next(iter(console.feed.remotes), "")
+
+
+def _command_form(
+    console: Console, title: str, keys: Keys, folder: str, more: Values, left: _Left = None
+) -> object:
+    def request(values: Values) -> Request:
+        if not (values["command"] or "script" in keys):
+            raise FieldError("command", "Type a command. What will be queued shows here.")
+        values, switches = launch_switches(values)
+        step, params = keys_from_values(values, keys), params_from(values.get("params", ""))
+        flags = {"after": step.pop("after")} if "after" in step else {}
+        return Request(QueueFile([step], folder, params=params), Overrides(flags), **switches)
+
+    names = f"command name {_RESOURCES} {'params' if more.get('params') else ''} cwd flags"
+    start = values_from_keys(keys)[0] | dict(more)
+    return _form(console, title, fields(console, names, folder), request, start, left=left)
+
+
+def open_file(console: Console) -> object:
+    def read(path: str) -> None:
+        load = partial(from_file, os.path.expanduser(path))
+        console.background("form", load, partial(_pick_step, console))
+
+    return console.push_screen(FilePicker(partial(console.saved_state.history, "file"), read))
+
+
+def _pick_step(console: Console, queue: QueueFile) -> object:
+    if len(queue.steps) == 1:
+        return _file_form(console, queue, 0)
+    width = min(max(map(len, queue.step_names)), 24)
+    choices = []
+    for number, (name, step) in enumerate(zip(queue.step_names, queue.steps, strict=True)):
+        keys = merged(queue.defaults, step)
+        command = values_from_keys(keys)[0].get("command") or str(keys.get("script", ""))
+        label = [(f"{number:2} ", "muted"), *fit([(name, "bold")], width + 2 if width else 0)]
+        aside = "sweep" if "sweep" in keys else ""
+        choices.append(Choice(number, [*label, (masked_text(command), "")], aside))
+    then = partial(_file_form, console, queue)
+    title = f"Start {queue.name} from step"
+    return console.push_screen(Picker(title, choices, then, verb="start from here", wide=True))
+
+
+def _file_form(console: Console, queue: QueueFile, first: int) -> object:
+    def request(values: Values) -> Request:
+        values, switches = launch_switches(values)
+        overrides = Overrides(keys_from_values(values, {}), params_from(values["params"]))
+        return Request(queue, overrides, str(first or ""), **switches)
+
+    examples = {
+        "params": " ".join(f"{name}={value}" for name, value in queue.params.items()),
+        "flags": "such as --rerun --skip-wait --hold --retries 2",
+    }
+    shown = [
+        field._replace(example=examples.get(field.name) or "as in the file")
+        for field in fields(console, f"{_RESOURCES} params flags", queue.folder)
+    ]
+    given = {key for keys in (queue.defaults, *queue.steps) for key in keys}
+    machine = "" if given & {"remote", "hosts"} else _machine(console)
+    machine = machine.partition("/")[0] if "backend" in given else machine
+    title = f"Launch {os.path.basename(queue.path)}" + (f" from step {first}" if first else "")
+    return _form(console, title, shown, request, {"machine": machine})
+
+
+def _form(
+    console: Console,
+    title: str,
+    shown: Sequence[Field],
+    request: Callable[[Values], Request],
+    values: Values,
+    problem: str = "",
+    left: _Left = None,
+) -> object:
+    def queue(values: Values) -> None:
+        def reopen(error: Exception) -> object:
+            """Nothing that was typed is lost."""
+            console.show_error(error)
+            return _form(console, title, shown, request, values, str(error), left)
+
+        work = partial(_launch, console, request, values)
+        console.change(Change("Queueing", remote_of(values["machine"]), work, reopen))
+
+    def preview(values: Values) -> list[Line | str]:
+        return _preview(console, request(values))
+
+    form = Form(title, "queue", shown, values, preview, queue, problem, left=left)
+    return console.push_screen(form)
+
+
+def _preview(console: Console, request: Request) -> list[Line | str]:
+    prepared = prepare(console.context, request, offline=True)
+    due = [job for job in prepared.jobs if job.state != "skipped"]
+    first = prepared._replace(jobs=due[:_PREVIEWED])
+    lines: list[Line | str] = [[("Will be: ", "muted"), (summary(prepared), "bold")]]
+    lines += as_notes(prepared.notes)
+    for job, row in zip(first.jobs, planned_rows(console.context, first), strict=True):
+        lines += [[(f"  {job.label}", "bold"), (f"  {row.reason}", "muted")], command_line(job)]
+    return lines
+
+
+def _launch(console: Console, build: Callable[[Values], Request], values: Values) -> Outcome:
+    request = build(values)
+    launched = launch(console.context, request, copy_progress(console))
+    _remember(console, {**values, "file": request.queue.path})
+    told = f"{launched.summary}."
+    if launched.ids:
+        told = f"{'Jobs' if len(launched.ids) > 1 else 'Job'} {spelled_ids(launched.ids)}: {told}"
+    lines = [told, *launched.refusals, *launched.notes]
+    role = "bad" if launched.refusals else "warn" if launched.notes else "good"
+    jobs = console.context.jobs(launched.ids[:200])
+    due = (
+        [job.id for job in jobs if job.state != "skipped"] or launched.duplicate_ids or launched.ids
+    )
+    return Outcome("\n".join(lines), role, go_to=str(due[0]) if due else "")
+
+
+def _remember(console: Console, values: Mapping[str, str]) -> None:
+    for field in ("command", "cwd", "sweep", "file"):
+        if (text := values.get(field)) and masked_text(text) == text:
+            console.saved_state.add(field, text)

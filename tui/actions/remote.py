@@ -1,0 +1,95 @@
+"""Moving work between machines."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+
+from jobterm.actions.done import Done
+from jobterm.actions.pull import EVERYTHING
+from jobterm.actions.pull import pull as pull_jobs
+from jobterm.actions.send.send import send as send_jobs
+from jobterm.backends.registry import backend_title
+from jobterm.core.files.keys import parse_key
+from jobterm.core.job import WAITING, Site
+from jobterm.core.rows import Row, row_of
+from jobterm.core.units import short_bytes
+from jobterm.runner.context import Context
+from jobterm.runner.sites.detect import site_for
+from jobterm.tui.actions.common import chosen, copy_progress, named, outcome, simple_change, unmark
+from jobterm.tui.actions.forms import keys_from_values, machines
+from jobterm.tui.app import Console
+from jobterm.tui.base_app import Refused
+from jobterm.tui.model.changes import Change, Outcome
+from jobterm.tui.model.completion import remote_of
+from jobterm.tui.render.text import count
+from jobterm.tui.screens.dialogs import LinePrompt
+from jobterm.tui.screens.picker import Choice, Picker
+
+
+def send(console: Console) -> None:
+    rows = chosen(console, WAITING)
+
+    def to(machine: str) -> object:
+        if not machine:
+            hint = "an SSH host, or HOST/BACKEND"
+            return console.push_screen(LinePrompt("Send to", "", hint, lambda t: t and to(t)))
+        unmark(console)
+        work = partial(_send, console, rows, machine)
+        console.change(Change(f"Sending {named(rows)}", remote_of(machine), work))
+        return None
+
+    def offer(known: Mapping[str, Site | None]) -> object:
+        now = {row.site for row in rows}
+        choices = [
+            Choice(name, [(name, "bold")], backend_title(site.backend) if site else "")
+            for name, site in known.items()
+            if now != {site}
+        ]
+        choices.append(Choice("", [("Another host…", "")]))
+        return console.push_screen(Picker(f"Send {named(rows)} to", choices, to, verb="send"))
+
+    console.background("paths", partial(machines, console), offer)
+
+
+def _send(console: Console, rows: Sequence[Row], machine: str) -> Outcome:
+    context = console.context
+    keys = keys_from_values({"machine": machine.strip()}, {})
+    site = site_for(context, parse_key("remote", keys["remote"]), keys.get("backend", ""))
+    done = send_jobs(context, rows, site, copy_progress(console))
+    back = partial(_send_back, context, done.rows)
+    undo = simple_change("Sending {} back", "Sent {} back.", done.rows or rows, back)
+    sent = outcome("Sent {} to " + machine.replace("{", "{{").replace("}", "}}") + ".", done, undo)
+    return sent._replace(go_to=rows[0].key)
+
+
+def _send_back(context: Context, before: Sequence[Row]) -> Done:
+    total = Done([], {}, [])
+    for site in dict.fromkeys(row.site for row in before):
+        jobs = context.jobs(row.id for row in before if row.site == site)
+        done = send_jobs(context, [row_of(job) for job in jobs], site)
+        total = total.plus(done)
+    return total
+
+
+def pull(console: Console) -> None:
+    rows = [row for row in console.main_screen.cursor.targets() if row.remote]
+    if not rows:
+        raise Refused("Jobs of this machine have their files here already.")
+    _pull(console, rows, ())
+
+
+def pull_all(console: Console) -> None:
+    _pull(console, console.main_screen.cursor.targets(), EVERYTHING)
+
+
+def _pull(console: Console, rows: Sequence[Row], paths: Sequence[str]) -> None:
+    def work() -> Outcome:
+        pulled = pull_jobs(console.context, rows, "", copy_progress(console), paths)
+        files = f"{count(pulled.files, 'file')} ({short_bytes(pulled.bytes)})"
+        told = f"Pulled {files} into {', '.join(pulled.targets)}."
+        lines = [told if pulled.files else "Nothing new was pulled.", *pulled.problems]
+        if pulled.unfetched:
+            lines.append(f"Not pulled: {pulled.about_the_rest()}. See “Pull all” in the palette.")
+        return Outcome("\n".join([*lines, *pulled.notes]), "bad" if pulled.problems else "good")
+
+    # In a lane of its own, so that a long copy does not hold up a cancel.
+    console.change(Change(f"Pulling {named(rows)}", "pull", work))

@@ -1,1 +1,0 @@
-"""Dialogs. None is imported before the first frame."""

@@ -1,1 +1,0 @@
-"""The log view: a bounded window on a log of any size, local or remote."""

@@ -1,0 +1,76 @@
+"""Tells of failures and finished batches: in the news line, and by a terminal notification."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from jobterm.core.job import ENDED, LIVE, UNSUCCESSFUL
+from jobterm.core.rows import Row
+from jobterm.tui.render.job_row import counts_text
+from jobterm.tui.render.text import plain, safe
+
+
+class Alert(NamedTuple):
+    text: str
+    role: str
+    asked_for: bool
+    """One of its jobs has `notify`."""
+
+
+def alert_for(changes: Iterable[tuple[Row, Row]], rows: Mapping[str, Row]) -> Alert | None:
+    """At most one for each look at the board, however many jobs ended. Changes are (old, new)."""
+    ended = [new for old, new in changes if old.state in LIVE and new.state in ENDED]
+    # Whoever cancelled a job knows of it.
+    ended = [row for row in ended if row.state != "cancelled"]
+    if not ended:
+        return None
+    failed = [row for row in ended if row.state in UNSUCCESSFUL]
+    sentences = [_failure(failed)] if failed else []
+    sentences += _finished_batches(ended, rows)
+    if not sentences:
+        return None
+    return Alert(
+        " ".join(sentences[:3]), "warn" if failed else "good", any(r.notify for r in ended)
+    )
+
+
+def _failure(failed: list[Row]) -> str:
+    row = failed[0]
+    more = f" So did {len(failed) - 1:,} more." if len(failed) > 1 else ""
+    verb = "was lost" if row.state == "lost" else "failed"
+    return f"{row.ref} {row.label} {verb}: {row.reason.rstrip('.')}.{more}"
+
+
+def _finished_batches(ended: list[Row], rows: Mapping[str, Row]) -> list[str]:
+    last = {_batch(row): row for row in ended}
+    states = {batch: Counter[str]() for batch in last}
+    for row in rows.values():
+        if (batch := _batch(row)) in states:
+            states[batch][row.state] += 1
+    sentences = []
+    for batch, row in last.items():
+        counts = states[batch]
+        if counts.total() == 1 and row.state == "done":
+            sentences.append(f"{row.ref} {row.label} is done.")
+        elif counts.total() > 1 and not any(counts[state] for state in LIVE):
+            sentences.append(
+                f"{row.batch or row.name} has ended: {plain(counts_text(counts, ', '))}."
+            )
+    return sentences
+
+
+def _batch(row: Row) -> object:
+    return row.batch_id if row.id else row.group
+
+
+def notification(text: str) -> str:
+    """The escape sequence that has this terminal show a desktop notification."""
+    text = safe(text)[:200]
+    if "VTE_VERSION" in os.environ or os.environ.get("TERM", "").startswith(("rxvt", "foot")):
+        sequence = f"\x1b]777;notify;jobterm;{text}\x1b\\"
+    else:
+        sequence = f"\x1b]9;jobterm: {text}\x1b\\"
+    if "TMUX" in os.environ:
+        return "\x1bPtmux;" + sequence.replace("\x1b", "\x1b\x1b") + "\x1b\\"
+    return sequence

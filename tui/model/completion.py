@@ -1,0 +1,72 @@
+"""Completes paths and earlier entries. It reads folders, so it runs off the event loop."""
+
+import os
+from collections.abc import Iterable, Sequence
+from itertools import islice, takewhile
+
+from jobterm.actions.view.remotes import known_remotes
+from jobterm.core.job import Site
+from jobterm.runner.context import Context
+from jobterm.runner.sites.detect import known_backends
+
+_MOST_ENTRIES = 5000
+_LOCAL = "local"
+
+
+def paths_starting(text: str, base: str) -> list[str]:
+    """What `text` may go on to be, as it would be typed. Folders end in a slash."""
+    folder, slash, start = text.rpartition("/")
+    try:
+        with os.scandir(os.path.join(base, os.path.expanduser(folder + slash))) as entries:
+            names = [
+                entry.name + "/" * entry.is_dir()
+                for entry in islice(entries, _MOST_ENTRIES)
+                if entry.name.startswith(start) and (start or not entry.name.startswith("."))
+            ]
+    except (OSError, ValueError):
+        return []
+    return [folder + slash + name for name in sorted(names)]
+
+
+def complete(text: str, earlier: Sequence[str], base: str | None) -> str | None:
+    """An earlier entry that starts with the text, or else its last word as a path under `base`."""
+    if entry := next((old for old in earlier if old.startswith(text) and old != text), None):
+        return entry
+    word = text.rpartition(" ")[2]
+    if base is None or not word:
+        return None
+    shared = _shared_start(paths_starting(word, base))
+    return text + shared[len(word) :] if len(shared) > len(word) and shared.isprintable() else None
+
+
+def _shared_start(texts: Sequence[str]) -> str:
+    columns = zip(*texts, strict=False)
+    return "".join(each[0] for each in takewhile(lambda each: len(set(each)) == 1, columns))
+
+
+def complete_word(text: str, words: Sequence[str]) -> str | None:
+    start = text.rpartition(" ")[2]
+    found = next((word for word in words if len(start) > 2 and word.startswith(start)), None)
+    return found and text + found[len(start) :]
+
+
+def spelled(site: Site) -> str:
+    return f"{site.remote or _LOCAL}/{site.backend}"
+
+
+def remote_of(machine: str) -> str:
+    remote = machine.strip().partition("/")[0]
+    return "" if remote == _LOCAL else remote
+
+
+def known_machines(context: Context, in_use: Iterable[str]) -> dict[str, Site | None]:
+    """Each name with its site, or None if the host was never asked what it has.
+
+    A bare name is the machine's usual backend; its others follow. No connection is opened.
+    """
+    found: dict[str, Site | None] = {}
+    for remote in dict.fromkeys(["", *in_use, *known_remotes(context)]):
+        sites = [Site(remote, backend) for backend in known_backends(context, remote)]
+        found[remote or _LOCAL] = sites[0] if sites else None
+        found |= {spelled(site): site for site in sites[1:]}
+    return found

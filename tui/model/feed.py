@@ -1,0 +1,192 @@
+"""Follows the store, the GPUs and the remotes in threads, and hands scenes to the console."""
+
+import threading
+from collections.abc import Callable, Sequence
+from functools import partial
+from time import monotonic
+from typing import TYPE_CHECKING
+
+from jobterm.core.job import Site
+from jobterm.tui.model.listing import PaneId
+from jobterm.tui.model.settings import ConfigFollower
+from jobterm.tui.model.view_model import SiteInfo, ViewModel
+
+if TYPE_CHECKING:
+    from jobterm.actions.view.job_view import JobView
+    from jobterm.tui.app import Console
+    from jobterm.tui.model.builder import ViewModelBuilder
+    from jobterm.tui.model.filtering import Sorting, Test
+    from jobterm.tui.model.remote_poller import RemotePoller
+
+_LOOK = 0.5
+_LONGEST_REST, _LONGEST_YIELD = 0.6, 0.5
+_MANY_JOBS = 2000
+_GPU_LOOK, _GPU_LOOK_WITHOUT_DRIVER = 2.0, 60.0
+_REVIVE_EVERY = 30.0
+_FIRST_HISTORY, _USUAL_HISTORY = 100, 5000
+
+
+class Feed:
+    def __init__(self, console: "Console", remotes: Sequence[str], backend: str | None) -> None:
+        self.filter = ""
+        self.sortings: dict[PaneId, Sorting] = {}
+        self.asked = 0
+        """Counts calls of `update`. A scene says which of them it answers."""
+        self.remotes = list(dict.fromkeys(remotes))
+        self._console, self._backend = console, backend or ""
+        self._test: Test | None = None
+        self._history: int | None = _USUAL_HISTORY
+        self._pollers: list[RemotePoller] = []
+        self._last_error = ""
+        self._sent: ViewModel | None = None
+        self._woken, self._stopped = threading.Event(), threading.Event()
+        self._thread = threading.Thread(target=self._run, name="feed", daemon=True)
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def stop(self) -> None:
+        self._stopped.set()
+        self._woken.set()
+        for poller in self._pollers:
+            poller.stop()
+
+    def update(self) -> None:
+        self.asked += 1
+        self._woken.set()
+
+    def set_filter(self, text: str) -> None:
+        from jobterm.tui.model.filtering import parse_filter
+
+        self._test, self.filter = parse_filter(text), text.strip()
+        self._history = None if self._test else self._history
+        self.update()
+
+    def set_sorting(self, pane_id: PaneId, sorting: "Sorting | None") -> None:
+        wanted = self.sortings | {pane_id: sorting}
+        self.sortings = {key: each for key, each in wanted.items() if each}
+        self.load_all_history()
+
+    def load_all_history(self) -> None:
+        self._history = None
+        self.update()
+
+    def refresh(self) -> None:
+        """Asks every remote now, those included that only the runner was polling."""
+        from jobterm.runner.sites.poll import poll_site
+
+        console = self._console
+        for poller in self._pollers:
+            poller.refresh()
+        watched = {poller.remote for poller in self._pollers if poller.sites or poller.remote}
+        for site in (info.site for info in console.main_screen.view_model.sites):
+            if site.remote not in watched:
+                poll = console.prompter.attended(
+                    partial(poll_site, console.context, site, force=True)
+                )
+                console.background(f"poll {site.remote}", poll, lambda _: self.update())
+        self.update()
+
+    def _run(self) -> None:
+        from jobterm.actions.view.job_view import JobView
+        from jobterm.tui.model.builder import ViewModelBuilder
+
+        job_view = JobView(self._console.context)
+        self._try(partial(job_view.load_history, _FIRST_HISTORY))
+        builder = ViewModelBuilder(job_view)
+        self._try(partial(self._look, job_view, builder))
+        self._wait_for_paint()
+        self._try(self._start_pollers)
+        threading.Thread(
+            target=self._watch_gpus, args=(job_view,), name="gpus", daemon=True
+        ).start()
+        loaded: int | None = _FIRST_HISTORY
+        config = ConfigFollower(self._console)
+        while not self._stopped.is_set():
+            began = monotonic()
+            self._try(config.look)
+            if loaded != self._history:
+                self._try(partial(job_view.load_history, loaded := self._history))
+            elif loaded:
+                job_view.limit_history(loaded)
+            self._try(partial(self._look, job_view, builder))
+            self._woken.wait(min(max(_LOOK, 2 * (monotonic() - began)), _LONGEST_REST))
+            if len(job_view.rows) > _MANY_JOBS:  # A look is then long enough to delay a key.
+                self._console.input_priority.wait_for_pause(_LONGEST_YIELD)
+            self._woken.clear()
+
+    def _wait_for_paint(self) -> None:
+        """Otherwise loading the rest of a long history would hold up the first jobs."""
+        console, painted = self._console, threading.Event()
+        console.deliver(partial(console.main_screen.call_after_refresh, painted.set))
+        painted.wait(_LONGEST_YIELD)
+
+    def _try(self, work: Callable[[], object]) -> None:
+        """Trouble that lasts is told once."""
+        try:
+            work()
+        except Exception as error:
+            if str(error) != self._last_error and not self._stopped.is_set():
+                self._console.deliver(partial(self._console.show_error, error))
+            self._last_error = str(error)
+
+    def _look(self, job_view: "JobView", builder: "ViewModelBuilder") -> None:
+        from jobterm.tui.model.builder import ViewOptions
+
+        asked, options = self.asked, ViewOptions(self._test, self.sortings)
+        job_view.watched = [site for poller in self._pollers for site in poller.sites]
+        if job_view.refresh() or not self._sent or asked != self._sent.answers:
+            builder.build(options)
+            job_view.context.known_table = job_view.table.copy()
+        self._send(job_view, builder, asked)
+        builder.forecast_if_due()
+        self._send(job_view, builder, asked)
+
+    def _send(self, job_view: "JobView", builder: "ViewModelBuilder", asked: int) -> None:
+        view_model = builder.view_model
+        view_model = view_model._replace(
+            sites=self._with_pollers(view_model.sites),
+            answers=asked,
+            more_history=self._history is not None and len(job_view.table.rows) >= self._history,
+        )
+        if not self._sent or view_model.differs_from(self._sent):
+            self._sent, alerts, builder.alerts = view_model, builder.alerts, []
+            self._console.deliver(partial(self._console.show, view_model, alerts))
+
+    def _with_pollers(self, sites: Sequence[SiteInfo]) -> list[SiteInfo]:
+        """With the trouble that a poll could not record, and remotes that have yet to answer."""
+        problems = {poller.remote: poller.problem for poller in self._pollers}
+        info = [
+            each._replace(problem=problems.get(each.site.remote) or each.problem) for each in sites
+        ]
+        answered = {each.site.remote for each in sites}
+        return info + [
+            SiteInfo(Site(remote), remote, problem=problem)
+            for remote, problem in problems.items()
+            if remote not in answered and (remote or problem)
+        ]
+
+    def _start_pollers(self) -> None:
+        from jobterm.tui.model.remote_poller import RemotePoller
+
+        console = self._console
+        usual = str(console.context.config.defaults.get("remote", ""))
+        backends = dict.fromkeys(self.remotes or [usual], self._backend)
+        self._pollers = [
+            RemotePoller(console.context, console.prompter, remote, backend, self._woken.set)
+            for remote, backend in ({"": ""} | backends).items()
+        ]
+
+    def _watch_gpus(self, job_view: "JobView") -> None:
+        from jobterm.runner.client import revive
+
+        revived, pause = -_REVIVE_EVERY, 0.0
+        while not self._stopped.wait(pause):
+            if monotonic() - revived >= _REVIVE_EVERY:
+                revived = monotonic()
+                self._try(partial(revive, job_view.context))
+            self._try(job_view.look_at_gpus)
+            self._woken.set()
+            here = job_view.machines.get("")
+            no_driver = here and here.seen and not here.has_driver
+            pause = _GPU_LOOK_WITHOUT_DRIVER if no_driver else _GPU_LOOK

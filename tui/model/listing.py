@@ -1,0 +1,230 @@
+"""Sorts rows into panes and folds sweeps. Its cost grows with the rows, so the feed runs it."""
+
+from bisect import insort
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import groupby
+from typing import TYPE_CHECKING, NamedTuple
+
+from rich.cells import cell_len
+
+from jobterm.core.job import ACTIVE, ENDED, Site
+from jobterm.core.rows import Row
+
+if TYPE_CHECKING:
+    from jobterm.tui.model.filtering import Sorting
+
+PaneId = str | Site
+
+
+"""Which pane: one of the three names below, or a scheduler's site."""
+RUNNING, QUEUE, HISTORY = "Running", "Queue", "History"
+
+
+class Group(NamedTuple):
+    """A sweep or an array, as one row."""
+
+    key: str
+    name: str
+    points: Sequence[Row]
+    """Those in this pane, which it unfolds to."""
+    point_keys: list[str]
+    members: Sequence[Row]
+    """All of them, in whichever pane."""
+    counts: Mapping[str, int]
+    has_stalled: bool
+
+
+Item = Row | Group
+
+
+def _name_of(members: Sequence[Row]) -> str:
+    """Points can be renamed one by one, or be named after their parameters."""
+    first = members[0]
+    if all(row.name == first.name for row in members):
+        return first.name
+    return first.step_name or first.batch or first.name
+
+
+class Listing(NamedTuple):
+    items: Sequence[Item] = ()
+    keys: Sequence[str] = ()
+    groups: Sequence[tuple[int, Group]] = ()
+    """Each with its place among the items."""
+    counts: Mapping[str, int] = {}
+    ref_width: int = 0
+    """If not 0, a scheduler's own ids are spelled `slurm:261`, as they could pass for jobterm's."""
+
+
+class JobLists(NamedTuple):
+    listings: Mapping[PaneId, Listing] = {}
+    rows: Mapping[str, Row] = {}
+    """Newer than the listings' own rows in what is read from logs."""
+    locations: Mapping[str, tuple[PaneId, str]] = {}
+    """For each row's key: its pane, and the key of the group that folds it, if any."""
+    id_width: int = 0
+    label_width: int = 0
+
+
+def sort_into_panes(rows: Sequence[Row], sortings: Mapping[PaneId, "Sorting"]) -> JobLists:
+    """Waiting rows must come in queue order."""
+    sweeps: dict[str, list[Row]] = defaultdict(list)
+    names = [row.group for row in rows]
+    for name, row in zip(names, rows, strict=True):
+        sweeps[name].append(row)
+    live = {name for name, row in zip(names, rows, strict=True) if row.state not in ENDED}
+    by_pane: dict[PaneId, list[Row]] = defaultdict(list)
+    for name, row in zip(names, rows, strict=True):
+        by_pane[_pane_of(row, name in live)].append(row)
+    locations: dict[str, tuple[PaneId, str]] = {}
+    listings = {
+        pane_id: listing_of(
+            pane_id, _sorted(pane_id, own, sortings.get(pane_id)), sweeps, locations
+        )
+        for pane_id, own in by_pane.items()
+    }
+    sample = [row for own in by_pane.values() for row in (*own[:30], *own[-100:])]
+    return JobLists(
+        listings,
+        {row.key: row for row in rows},
+        locations,
+        max((len(bare_id(row)) for row in sample), default=0),
+        max((_label_width(row, len(sweeps[row.group])) for row in sample), default=0),
+    )
+
+
+def _label_width(row: Row, siblings: int) -> int:
+    return max(cell_len(row.label[:80]), cell_len(f"{row.name[:80]} ×{siblings:,}"))
+
+
+def _pane_of(row: Row, group_is_live: bool) -> PaneId:
+    if group_is_live and (site := row.site).scheduled:
+        return site
+    if row.state in ENDED:
+        return HISTORY
+    return RUNNING if row.state in ACTIVE else QUEUE
+
+
+def _sorted(pane_id: PaneId, rows: list[Row], sorting: "Sorting | None") -> list[Row]:
+    if sorting:
+        return sorted(rows, key=sorting.key)
+    if pane_id == HISTORY:
+        return sorted(rows, key=lambda row: (-(row.ended or row.created), -row.id))
+    return sorted(rows, key=lambda row: (row.state not in ACTIVE) + (row.state in ENDED))
+
+
+def _runs(pane_id: PaneId, rows: list[Row]) -> list[tuple[str, list[Row]]]:
+    # The queue shows the true order, so a point that was moved away leaves its sweep's row.
+    if pane_id == QUEUE:
+        return [(name, list(run)) for name, run in groupby(rows, lambda row: row.group)]
+    gathered = defaultdict(list)
+    for row in rows:
+        gathered[row.group].append(row)
+    return list(gathered.items())
+
+
+def listing_of(
+    pane_id: PaneId,
+    rows: list[Row],
+    sweeps: Mapping[str, Sequence[Row]],
+    locations: dict[str, tuple[PaneId, str]],
+) -> Listing:
+    runs = _runs(pane_id, rows)
+    pieces, seen = Counter(name for name, _ in runs), Counter[str]()
+    items: list[Item] = []
+    keys, groups, alone = [], [], (pane_id, "")
+    for name, points in runs:
+        if len(points) == 1:
+            items.append(points[0])
+            keys.append(points[0].key)
+            locations[keys[-1]] = alone
+            continue
+        seen[name] += 1
+        whole = pieces[name] == 1 and name in sweeps
+        members: Sequence[Row] = sweeps[name] if whole else points
+        counts = Counter[str](row.state for row in members)
+        stalled = "held" in counts and any(map(is_stalled, members))
+        point_keys = [row.key for row in points]
+        group = Group(
+            f"{name}#{seen[name]}", _name_of(members), points, point_keys, members, counts, stalled
+        )
+        groups.append((len(items), group))
+        items.append(group)
+        keys.append(group.key)
+        locations.update(dict.fromkeys(group.point_keys, (pane_id, group.key)))
+    foreign = [row for row in rows if not row.id]
+    mixed = pane_id == HISTORY or len(foreign) < len(rows)
+    ref_width = max((len(row.ref) for row in foreign), default=0) if mixed else 0
+    return Listing(items, keys, groups, Counter[str]([row.state for row in rows]), ref_width)
+
+
+def values_of(points: Iterable[Row]) -> dict[str, list[str]]:
+    """Each parameter's different values, in the points' order."""
+    values: dict[str, dict[str, None]] = {}
+    for point in points:
+        for name, value in point.params.items():
+            values.setdefault(name, {})[value] = None
+    return {name: list(seen) for name, seen in values.items()}
+
+
+def is_stalled(row: Row) -> bool:
+    """Whether its scheduler holds it, or it is behind a failure. Resuming frees it."""
+    return row.holder in ("scheduler", "dependency")
+
+
+def bare_id(row: Row) -> str:
+    return str(row.id) if row.id else row.scheduler_id
+
+
+def first_row(item: Item) -> Row:
+    """The job whose log and details stand for the item."""
+    return item.points[0] if isinstance(item, Group) else item
+
+
+def rows_of(item: Item) -> Sequence[Row]:
+    return item.points if isinstance(item, Group) else [item]
+
+
+def with_moved(job_lists: JobLists, keys: set[str], anchor: Row, after: bool) -> JobLists:
+    """The same shelves, with these rows of the Queue beside the anchor."""
+    queue = job_lists.listings[QUEUE]
+    line, passed = (job_lists.locations[key][1] or key for key in (next(iter(keys)), anchor.key))
+    groups = {group.key: group for _, group in queue.groups}
+    is_whole_line = keys == set(groups[line].point_keys if line in groups else [line])
+    far_end = groups[passed].point_keys[-1 if after else 0] if passed in groups else passed
+    if is_whole_line and far_end == anchor.key:
+        queue = _with_line_moved(queue, line, passed, after)
+        return job_lists._replace(listings={**job_lists.listings, QUEUE: queue})
+    return _with_rows_moved(job_lists, keys, anchor, after)
+
+
+def _with_rows_moved(job_lists: JobLists, keys: set[str], anchor: Row, after: bool) -> JobLists:
+    """Sweeps may split or join, so the Queue is listed anew."""
+    queue, ids = job_lists.listings[QUEUE], set(map(int, keys))
+    rows = [row for item in queue.items for row in rows_of(item)]
+    moved = [row for row in rows if row.id in ids]
+    rest = [row for row in rows if row.id not in ids]
+    at = [row.id for row in rest].index(anchor.id) + after
+    begun = (group for _, group in queue.groups if len(group.members) > len(group.points))
+    sweeps, locations = (
+        {group.points[0].group: group.members for group in begun},
+        dict(job_lists.locations),
+    )
+    queue = listing_of(QUEUE, [*rest[:at], *moved, *rest[at:]], sweeps, locations)
+    return job_lists._replace(listings={**job_lists.listings, QUEUE: queue}, locations=locations)
+
+
+def _with_line_moved(listing: Listing, key: str, anchor: str, after: bool) -> Listing:
+    """The usual move, at a cost that hardly grows with the queue."""
+    items, keys = list(listing.items), list(listing.keys)
+    source = keys.index(key)
+    item = items.pop(source)
+    del keys[source]
+    target = keys.index(anchor) + after
+    items.insert(target, item)
+    keys.insert(target, key)
+    rest = ((at - (at > source), group) for at, group in listing.groups if at != source)
+    groups = [(at + (at >= target), group) for at, group in rest]
+    if isinstance(item, Group):
+        insort(groups, (target, item), key=lambda entry: entry[0])
+    return listing._replace(items=items, keys=keys, groups=groups)

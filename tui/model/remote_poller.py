@@ -1,0 +1,77 @@
+"""Keeps up with one remote. Only its first round, and one that the user asks for, may log in."""
+
+import threading
+from collections.abc import Callable
+from time import time
+
+from jobterm.core.errors import JobtermError
+from jobterm.core.job import Site
+from jobterm.runner.context import Context
+from jobterm.runner.sites.detect import known_survey, sites_of
+from jobterm.runner.sites.poll import poll_site
+from jobterm.runner.sites.status import next_poll, poll_floor
+from jobterm.tui.screens.login import ConsolePrompter
+
+_LEAST_PAUSE = 0.5
+
+
+class RemotePoller:
+    def __init__(
+        self,
+        context: Context,
+        prompter: ConsolePrompter,
+        remote: str,
+        backend: str,
+        changed: Callable[[], object],
+    ) -> None:
+        self.remote = remote
+        self.problem = ""
+        """Why its sites cannot be found, or polled at all."""
+        self._context, self._prompter, self._changed = context, prompter, changed
+        self._backend = backend
+        self._asked_for = threading.Event()
+        self._stopped = False
+        # Until the remote answers, its panes show what it last said.
+        known = known_survey(context, remote) if remote else None
+        names = known.schedulers if known else []
+        self.sites = [Site(remote, name) for name in names if backend in ("", name)]
+        self._found = False
+        threading.Thread(target=self._run, name=f"poll {remote}", daemon=True).start()
+
+    def refresh(self) -> None:
+        self._asked_for.set()
+
+    def stop(self) -> None:
+        self._stopped = True
+        self._asked_for.set()
+
+    def _run(self) -> None:
+        may_ask, force = True, False
+        while not self._stopped:
+            try:
+                pause, self.problem = self._round(may_ask, force), ""
+            except Exception as error:
+                known = isinstance(error, JobtermError)
+                self.problem = str(error) if known else f"{type(error).__name__}: {error}"
+                pause = 2 * poll_floor(self._context, Site(self.remote))
+            self._changed()
+            may_ask = force = self._asked_for.wait(pause)
+            self._asked_for.clear()
+
+    def _round(self, may_ask: bool, force: bool) -> float | None:
+        """Returns the seconds until the next one; None if there is nothing to poll."""
+        context = self._context
+        if not self._found:
+            with self._prompter.attending(may_ask):
+                found = sites_of(context, self.remote, self._backend)
+            self.sites = [site for site in found if site.remote or site.scheduled]
+            self._found = True
+            self._changed()
+        pauses = []
+        for site in self.sites:
+            with self._prompter.attending(may_ask):
+                status = poll_site(context, site, force=force)
+            may_ask = may_ask and not status.problem
+            pauses.append(max(next_poll(context, status, time()), _LEAST_PAUSE))
+            self._changed()
+        return min(pauses, default=None)

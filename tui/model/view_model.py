@@ -1,0 +1,50 @@
+"""Everything that the main screen shows at one moment."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from jobterm.core.job import Site
+from jobterm.core.machine import Machine
+from jobterm.core.rows import Row
+from jobterm.tui.model.listing import JobLists
+
+
+class SiteInfo(NamedTuple):
+    site: Site
+    title: str
+    seen: float | None = None
+    """When it last answered."""
+    problem: str = ""
+
+
+class ViewModel(NamedTuple):
+    job_lists: JobLists = JobLists()
+    """Only the jobs that pass the filter."""
+    rows: Mapping[str, Row] = {}
+    counts: Mapping[str, int] = {}
+    """Of this machine's jobs, filtered or not."""
+    name: str = ""
+    machines: Mapping[str, Machine] = {}
+    """By remote; this machine's name is empty."""
+    on_gpus: Mapping[tuple[str, int], Sequence[Row]] = {}
+    sites: Sequence[SiteInfo] = ()
+    done_by: float | None = None
+    busy_until: float | None = None
+    """The last end that can be told, even if `done_by` cannot."""
+    draining: bool = False
+    problems: Sequence[str] = ()
+    loaded: bool = False
+    more_history: bool = False
+    """Older jobs are stored than were loaded."""
+    answers: int = 0
+    """It shows all that happened before this call of `Feed.update`."""
+
+    @property
+    def is_empty(self) -> bool:
+        """There is no job at all, so this is likely a newcomer's first screen."""
+        return self.loaded and not self.rows
+
+    def differs_from(self, other: "ViewModel") -> bool:
+        """At a cost that does not grow with the jobs, since `rows` is replaced on any change."""
+        same_jobs = self._replace(job_lists=other.job_lists)
+        return self.rows is not other.rows or same_jobs != other

@@ -1,0 +1,1 @@
+"""Turns the model into lines of styled text. Nothing here is a widget."""

@@ -1,0 +1,133 @@
+"""What the Details tab says of a job, or of a folded sweep."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from time import time
+
+from jobterm.core.job import SUCCEEDED, Attempt, Job, machine_title
+from jobterm.core.resolve import shown_command, work_dir
+from jobterm.core.rows import Row
+from jobterm.core.secrets import masked_env, masked_text
+from jobterm.core.units import short_duration, short_moment, short_size, spell_duration
+from jobterm.tui.model.listing import Group, values_of
+from jobterm.tui.render.job_row import LOOKS, counts_text, job_name, state_and_reason
+from jobterm.tui.render.text import Line, bar, count, fit, plain, wrap
+
+Fact = tuple[str, str]
+_LABEL = 11
+
+
+def job_lines(row: Row, job: Job | None, more: Sequence[Fact], width: int) -> list[Line]:
+    role = LOOKS[row.state][1]
+    lines: list[Line] = [[(text, f"{roles} bold") for text, roles in job_name(row)]]
+    lines += wrap(plain(state_and_reason(row)), width, role)
+    lines += [line for warning in row.warnings for line in wrap(f"! {warning}", width, "warn")]
+    if row.progress is not None and row.state != "done":
+        left = "" if row.remaining is None else f", {short_duration(row.remaining)} left"
+        words = f" {row.position or f'{row.progress:.0%}'}{left}"
+        lines.append([*bar(row.progress, max(4, min(30, width - len(words))), role), (words, "")])
+    return [*lines, [], *_table([*_facts(row, job), *more], width)]
+
+
+def group_lines(group: Group, width: int) -> list[Line]:
+    first, members = group.points[0], group.members
+    done = sum(group.counts.get(state, 0) for state in SUCCEEDED)
+    words = f" {done:,} of {len(members):,} done"
+    facts = [
+        (name, ", ".join(seen[:30]) + (", …" if len(seen) > 30 else ""))
+        for name, seen in values_of(members[:2000]).items()
+    ]
+    return [
+        [(first.name, "bold"), (f"  {count(len(members), 'job')}", "muted")],
+        counts_text(group.counts),
+        [*bar(done / len(members), max(4, min(30, width - len(words))), "good"), (words, "")],
+        [],
+        *_table(
+            [
+                ("batch", _batch(first)),
+                ("where", _where(first._replace(gpu_ids=(), scheduler_id=""))),
+                *facts,
+            ],
+            width,
+        ),
+    ]
+
+
+def traceback_lines(text: str, title: str, width: int) -> list[Line]:
+    lines: list[Line] = []
+    for line in text.split("\n"):
+        role = "accent" if line.startswith('  File "') else "" if line.startswith(" ") else "bad"
+        lines += wrap(line, width, role)
+    return [*lines, *([[(title, "muted")]] if title else []), []]
+
+
+def _facts(row: Row, job: Job | None) -> Iterable[Fact]:
+    now = time()
+    yield "command", masked_text(shown_command(job)) if job else row.command
+    yield "metrics", "  ".join(f"{name} {value:.5g}" for name, value in row.metrics.items())
+    yield "params", _pairs(row.params)
+    yield "batch", _batch(row)
+    yield "where", _where(row)
+    yield "asks for", _resources(row)
+    yield "queued", short_moment(row.created, now) if row.created else ""
+    if job:
+        for attempt in job.attempts:
+            yield f"attempt {attempt.number}", _attempt(attempt, now)
+        yield "used", ", ".join(f"{name} {use}" for name, use in job.attempt.usage.items())
+        yield "container", job.attempt.container
+        yield "env", _pairs(masked_env(job.spec.env))
+        yield "folder", work_dir(job) if job.id else job.spec.cwd
+    yield "log", row.log
+    yield "run folder", row.run_dir
+
+
+def _pairs(values: Mapping[str, str]) -> str:
+    return "  ".join(f"{name}={value}" for name, value in values.items())
+
+
+def _batch(row: Row) -> str:
+    return f"{row.batch}, step {row.step}" if row.id and row.batch else row.batch
+
+
+def _where(row: Row) -> str:
+    parts = [
+        machine_title(row.remote or row.machine_name),
+        f"{row.backend} {row.scheduler_id}".strip() if row.site.scheduled else "",
+        f"on {row.host}" if row.host not in ("", row.remote, row.machine_name) else "",
+        f"GPU {','.join(map(str, row.gpu_ids))}" if row.gpu_ids else "",
+    ]
+    return ", ".join(filter(None, parts))
+
+
+def _resources(row: Row) -> str:
+    which = f"GPU {','.join(map(str, row.wanted_gpus))}" if row.wanted_gpus else ""
+    parts = [
+        which or (count(row.gpus, f"{row.gpu_type} GPU".strip()) if row.gpus else ""),
+        f"{short_size(row.gpu_memory)} of GPU memory" if row.gpu_memory else "",
+        count(row.cpus, "CPU") if row.cpus else "",
+        f"{short_size(row.memory)} of memory" if row.memory else "",
+        f"at most {spell_duration(row.time)}" if row.time else "",
+        f"lock {row.lock}" if row.lock else "",
+    ]
+    return ", ".join(filter(None, parts))
+
+
+def _attempt(attempt: Attempt, now: float) -> str:
+    if attempt.started is None:
+        return ""
+    parts = [
+        f"started {short_moment(attempt.started, now)}",
+        f"{attempt.outcome} after {short_duration((attempt.ended or now) - attempt.started)}"
+        if attempt.outcome
+        else "",
+        "" if attempt.exit_code is None else f"exit code {attempt.exit_code}",
+    ]
+    return ", ".join(filter(None, parts))
+
+
+def _table(facts: Iterable[Fact], width: int) -> list[Line]:
+    return [
+        [*fit([("" if number else name, "muted")], _LABEL), (" ", ""), *line]
+        for name, value in facts
+        if value
+        for number, line in enumerate(wrap(value, width - _LABEL - 1))
+    ]

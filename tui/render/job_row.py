@@ -1,0 +1,127 @@
+"""What a job, or a folded sweep, says in one line."""
+
+from collections.abc import Mapping
+
+from jobterm.core.job import ACTIVE, ENDED, WAITING
+from jobterm.core.rows import Row
+from jobterm.core.units import short_duration, short_moment
+from jobterm.tui.model.listing import Group
+from jobterm.tui.render.text import Line, bar, fit, joined, width_of
+
+LOOKS = {
+    "running": ("●", "accent"),
+    "paused": ("‖", "warn"),
+    "queued": ("○", "muted"),
+    "held": ("◆", "warn"),
+    "done": ("✓", "good"),
+    "failed": ("✗", "bad"),
+    "lost": ("?", "bad"),
+    "cancelled": ("⊘", "muted"),
+    "skipped": ("»", "muted"),
+}
+
+
+def job_name(row: Row) -> Line:
+    symbol, role = LOOKS[row.state]
+    return [(f"{symbol} ", role), (f"{row.ref} ", "muted"), (row.label, "")]
+
+
+def point_name(row: Row) -> str:
+    """What tells it from the other points of its sweep."""
+    return row.label.removeprefix(row.name).strip() or row.name
+
+
+def label(row: Row, group_name: str | None) -> Line:
+    if group_name is not None:
+        return [(f" {point_name(row) if row.name == group_name else row.label}", "")]
+    return [(row.name, "bold"), (row.label.removeprefix(row.name), "")]
+
+
+def counts_text(counts: Mapping[str, int], separator: str = "  ") -> Line:
+    parts = ([(f"{counts[s]:,} {s}", LOOKS[s][1])] for s in LOOKS if counts.get(s))
+    return joined(parts, separator)
+
+
+def array_id(row: Row) -> str:
+    """Its scheduler's id without the task's number."""
+    return row.scheduler_id.replace(".", "_").partition("_")[0]
+
+
+def group_status(group: Group, width: int) -> Line:
+    first = group.points[0]
+    line = counts_text(group.counts)
+    if first.state in WAITING and first.reason:
+        if width_of(line) + 3 + len(first.reason) > width and not first.site.scheduled:
+            line = counts_text({s: n for s, n in group.counts.items() if s in WAITING})
+        line = joined([line, [(first.reason, "muted")]], " · ")
+    return _with_extras(line, [[(array_id(first) if first.id else "", "muted")]], width)
+
+
+def status(row: Row, width: int, now: float, with_place: bool) -> Line:
+    place = [(f"@{row.remote}" if row.remote else "", "mark")]
+    if not with_place:
+        place = [(row.scheduler_id if row.id else "", "muted")]
+    if row.state in ENDED:
+        took = short_duration(row.ended - row.started) if row.started and row.ended else ""
+        when = short_moment(row.ended, now) if row.ended else ""
+        outcome = state_and_reason(row)
+        if row.state == "done":
+            outcome = _whole_parts([outcome, *_metrics(row)], width - 13)
+        return _with_extras(outcome, [place, [(took, "muted")], [(when, "muted")]], width)
+    if row.state in ACTIVE:
+        return _running(row, width, now, place)
+    reason = state_and_reason(row) if row.state == "held" else [(row.reason or "queued", "muted")]
+    return _with_extras(reason, [place], width)
+
+
+def state_and_reason(row: Row) -> Line:
+    role = LOOKS[row.state][1]
+    if row.reason.startswith(row.state):
+        return [(row.state, role), (row.reason.removeprefix(row.state), "muted")]
+    reason = (f": {row.reason}" if row.reason else "", "" if role == "bad" else "muted")
+    return [(row.state, role), reason]
+
+
+def _running(row: Row, width: int, now: float, place: Line) -> Line:
+    gpus = [(f"GPU {','.join(map(str, row.gpu_ids))}" if row.gpu_ids else "", "muted")]
+    if row.stopping:
+        return fit([(row.reason or "stopping", "warn")], width)
+    meter = [] if row.progress is None else bar(row.progress, 12 if width > 60 else 8, "accent")
+    position = row.position or ("" if row.progress is None else f"{row.progress:.0%}")
+    head = joined([meter, [(position, "")] if position else []], " ")
+    if row.state == "paused":
+        return _with_extras(joined([head, state_and_reason(row)]), [place, gpus], width)
+    if row.warnings:
+        warning = [(f"! {row.warnings[0]}", "warn")]
+        return _with_extras(joined([head if width > 50 else [], warning]), [place, gpus], width)
+    if row.remaining is not None:
+        clock = [(f"{short_duration(row.remaining)} left", "")]
+    else:
+        clock = [
+            (f"for {short_duration(now - row.started)}" if row.started else "running", "muted")
+        ]
+    line = _whole_parts([head, clock, *_metrics(row)], width - (7 if width > 50 else 0))
+    if not head and not row.metrics and row.last_line:
+        line = joined([line, [(row.last_line, "muted")]])
+    return _with_extras(line, [place, gpus], width)
+
+
+def _metrics(row: Row) -> list[Line]:
+    shown = list(row.metrics.items())[:4]
+    return [[(f"{name} ", "muted"), (f"{value:.4g}", "")] for name, value in shown]
+
+
+def _whole_parts(parts: list[Line], width: int) -> Line:
+    """As many as fit, since half a number misleads."""
+    while len(parts) > 1 and width_of(joined(parts)) > width:
+        parts.pop()
+    return joined(parts)
+
+
+def _with_extras(main: Line, extras: list[Line], width: int) -> Line:
+    """Extras stand at the right, and give way to the main text, the first ones first."""
+    extras = [extra for extra in extras if width_of(extra)]
+    while extras and min(width_of(main), 48) + 2 + width_of(joined(extras)) > width:
+        extras.pop(0)
+    right = [("  ", ""), *joined(extras)] if extras else []
+    return [*fit(main, width - width_of(right)), *right]

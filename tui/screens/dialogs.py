@@ -1,0 +1,247 @@
+"""What dialogs share."""
+
+import gc
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import ClassVar, Generic, TypeVar
+
+from textual import events
+from textual.app import ComposeResult
+from textual.containers import Horizontal, Vertical
+from textual.content import Content
+from textual.screen import ModalScreen
+from textual.widget import Widget
+from textual.widgets import Input
+
+from jobterm.themes.load import STYLESHEET
+from jobterm.tui.base_app import BaseApp, app_of
+from jobterm.tui.render.text import Line, joined, safe, wrap
+from jobterm.tui.widgets.lines import Lines
+
+T = TypeVar("T")
+USUAL_WIDTH, WIDE = 80, 110
+_TIDY_AFTER = 1.0
+_FRAME = 4
+
+
+"""Cells that a box's border and padding take."""
+
+
+class Dialog(ModalScreen[None], Generic[T], inherit_bindings=False):
+    """Calls `then` with its answer. Giving up calls `otherwise`, if there is one."""
+
+    CSS_PATH = STYLESHEET
+    SCOPED_CSS = False
+    box_width = USUAL_WIDTH
+    KEYS: ClassVar[dict[str, str]] = {}
+    """Key to method. These go ahead of a text field's own keys."""
+
+    def __init__(
+        self, then: Callable[[T], object], otherwise: Callable[[], object] | None = None
+    ) -> None:
+        super().__init__()
+        self._then, self._otherwise = then, otherwise
+        self._answered = False
+
+    async def take_key(self, event: events.Key) -> None:
+        """Called in turn for each key, so text typed ahead is in its field before Enter counts."""
+        name = "give_up" if event.key in ("escape", "ctrl+c") else self.KEYS.get(event.key)
+        if name:
+            await app_of(self).guarded(getattr(self, name))
+        elif isinstance(field := self.focused, Input):
+            if event.is_printable and event.character:
+                field.replace(event.character, *field.selection)
+            elif active := self.active_bindings.get(event.key):
+                await self.app.run_action(active.binding.action, active.node)
+
+    def take_paste(self, text: str) -> None:
+        """All of its lines, where a text field by itself would keep only the first."""
+        if isinstance(field := self.focused, Input):
+            lines = text.strip("\r\n").splitlines()
+            field.replace(self.line_break(field).join(lines), *field.selection)
+
+    def line_break(self, field: Input) -> str:
+        return " "
+
+    async def answer(self, value: T) -> None:
+        await self._close(partial(self._then, value))
+
+    async def give_up(self) -> None:
+        await self._close(self._otherwise)
+
+    async def _close(self, callback: Callable[[], object] | None) -> None:
+        if self._answered or self.app.screen is not self:
+            return
+        self._answered = True
+        app = app_of(self)
+        await app.pop_screen()
+        app.set_timer(_TIDY_AFTER, partial(_free_closed_widgets, app))
+        if callback:
+            await app.guarded(callback)
+
+    def on_click(self, event: events.Click) -> None:
+        if event.widget is self:
+            self.clicked_outside()
+
+    def clicked_outside(self) -> None:
+        """Nothing by default, since a stray click must not throw away what was typed."""
+
+    @property
+    def text_width(self) -> int:
+        return min(self.app.size.width, self.box_width) - _FRAME
+
+    def box(self, title: str, *children: Widget, classes: str = "") -> Vertical:
+        frame = Vertical(*children, classes=f"box {classes}".strip())
+        frame.border_title = Content(safe(title))
+        frame.styles.width = self.box_width
+        return frame
+
+
+def _free_closed_widgets(app: BaseApp) -> None:
+    if any(isinstance(screen, Dialog) for screen in app.screen_stack):
+        return  # Its own closing comes back here.
+    if app.input_priority.is_typing:
+        app.set_timer(_TIDY_AFTER, partial(_free_closed_widgets, app))
+        return
+    # Textual caches a method's results, and so keeps a thousand dead widgets' painted lines.
+    with suppress(ImportError, AttributeError):
+        from textual._styles_cache import StylesCache
+
+        StylesCache.get_inner_outer.cache_clear()
+    gc.collect(1)  # The console collects seldom, and closed dialogs are most of its garbage.
+
+
+def text_lines(lines: Iterable[Line] = (), classes: str = "") -> Lines:
+    return Lines(list(lines), "on-surface", classes)
+
+
+def hints(*pairs: tuple[str, str]) -> Line:
+    return joined([(key, "accent bold"), (f" {word}", "muted")] for key, word in pairs)
+
+
+def text_field(value: str = "", placeholder: str = "", *, secret: bool = False) -> Input:
+    field = Input(value, placeholder, password=secret, select_on_focus=False)
+    field.cursor_blink = False
+    field.cursor_position = len(value)
+    return field
+
+
+class Confirm(Dialog[bool]):
+    """Enter alone says no."""
+
+    KEYS: ClassVar = {
+        "enter": "choose",
+        **dict.fromkeys(("y", "Y"), "yes"),
+        **dict.fromkeys(("n", "N", "q"), "give_up"),
+        **dict.fromkeys(("left", "right", "tab", "shift+tab", "h", "l"), "switch"),
+    }
+
+    def __init__(
+        self,
+        title: str,
+        body: Sequence[Line | str],
+        then: Callable[[], object],
+        otherwise: Callable[[], object] | None = None,
+    ) -> None:
+        super().__init__(lambda _: then(), otherwise)
+        self._heading, self._body = title, body
+        self._on_yes = False
+        self._buttons = text_lines(classes="gap")
+
+    def compose(self) -> ComposeResult:
+        lines = [
+            line
+            for part in self._body
+            for line in (wrap(part, self.text_width) if isinstance(part, str) else [part])
+        ]
+        self._show_buttons()
+        yield self.box(self._heading, text_lines(lines), self._buttons, classes="final")
+
+    def _show_buttons(self) -> None:
+        def button(key: str, word: str, chosen: bool) -> Line:
+            text = f"{word} ({key}) "
+            return [(f"▶ {text}", "on-cursor bold") if chosen else (f"  {text}", "")]
+
+        self._buttons.show_buttons(
+            [
+                (button("n", "No", not self._on_yes), self.give_up),
+                ([("  ", "")], None),
+                (button("y", "Yes", self._on_yes), self.yes),
+            ]
+        )
+
+    def switch(self) -> None:
+        self._on_yes = not self._on_yes
+        self._show_buttons()
+
+    async def yes(self) -> None:
+        await self.answer(True)
+
+    async def choose(self) -> None:
+        await (self.yes() if self._on_yes else self.give_up())
+
+
+class Question(Dialog[str]):
+    """A login's question, in the host's own words."""
+
+    KEYS: ClassVar = {"enter": "submit"}
+
+    def __init__(
+        self,
+        prompt: str,
+        secret: bool,
+        then: Callable[[str], object],
+        otherwise: Callable[[], object],
+    ) -> None:
+        super().__init__(then, otherwise)
+        self._prompt = prompt
+        self._field = text_field(secret=secret)
+
+    def compose(self) -> ComposeResult:
+        self._field.add_class("boxed")
+        yield self.box(
+            "Log in",
+            text_lines(wrap(self._prompt.strip(), self.text_width)),
+            Horizontal(text_lines([[("› ", "accent bold")]]), self._field, classes="field"),
+            text_lines([hints(("Enter", "send"), ("Esc", "not now"))], "gap"),
+        )
+
+    def on_mount(self) -> None:
+        self.set_focus(self._field)
+
+    async def submit(self) -> None:
+        await self.answer(self._field.value)
+
+
+class LinePrompt(Dialog[str]):
+    """One line over the footer, so that what it filters or searches stays in view."""
+
+    KEYS: ClassVar = {"enter": "submit"}
+
+    def __init__(
+        self,
+        label: str,
+        value: str,
+        placeholder: str,
+        then: Callable[[str], object],
+        live: bool = False,
+    ) -> None:
+        """A `live` prompt calls `then` as the text changes, and with the old text on Esc."""
+        super().__init__(then, partial(then, value) if live else None)
+        self._label, self._live = label, live
+        self._field = text_field(value, placeholder)
+
+    def compose(self) -> ComposeResult:
+        label = text_lines([[(f" {self._label} ", "accent bold")]])
+        yield Horizontal(label, self._field, classes="field")
+
+    def on_mount(self) -> None:
+        self.set_focus(self._field)
+
+    def on_input_changed(self, event: Input.Changed) -> None:
+        if self._live and not self._answered:
+            self._then(event.value)
+
+    async def submit(self) -> None:
+        await self.answer(self._field.value)

@@ -1,0 +1,72 @@
+"""Lets a login, which runs in a background thread, ask the user through a dialog."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from queue import SimpleQueue
+from time import monotonic
+from typing import TypeVar
+
+from textual.screen import Screen
+
+from jobterm.tui.base_app import BaseApp
+
+T = TypeVar("T")
+Reply = Callable[[str | None], None]
+_A_REFUSAL_TAKES = 10.0
+
+
+class ConsolePrompter:
+    def __init__(self, app: BaseApp) -> None:
+        self._app = app
+        self._one_at_a_time = threading.Lock()
+        self._answers: SimpleQueue[str | None] = SimpleQueue()
+        self._closed = False
+        self._answered = ("", 0.0)
+        self._thread = threading.local()
+
+    @property
+    def attentive(self) -> bool:
+        """Only work that the user set off may ask. A timer's question would steal their keys."""
+        return getattr(self._thread, "may_ask", False)
+
+    @contextmanager
+    def attending(self, may_ask: bool = True) -> Iterator[None]:
+        self._thread.may_ask = may_ask
+        try:
+            yield
+        finally:
+            self._thread.may_ask = False
+
+    def attended(self, work: Callable[[], T]) -> Callable[[], T]:
+        return self.attending()(work)
+
+    def ask(self, prompt: str, *, secret: bool) -> str | None:
+        from jobterm.tui.screens.dialogs import Question
+
+        asked, when = self._answered
+        again = asked == prompt and monotonic() - when < _A_REFUSAL_TAKES
+        text = f"That was not accepted.\n{prompt}" if again else prompt
+        answer = self._wait(lambda reply: Question(text, secret, reply, lambda: reply(None)))
+        self._answered = (prompt if answer is not None else "", monotonic())
+        return answer
+
+    def confirm(self, question: str) -> bool:
+        from jobterm.tui.screens.dialogs import Confirm
+
+        def dialog(reply: Reply) -> Confirm:
+            return Confirm("Log in", [question], lambda: reply("yes"), lambda: reply(None))
+
+        return self._wait(dialog) is not None
+
+    def close(self) -> None:
+        """Frees a login that still waits for its answer."""
+        self._closed = True
+        self._answers.put(None)
+
+    def _wait(self, dialog: Callable[[Reply], Screen[None]]) -> str | None:
+        with self._one_at_a_time:
+            if self._closed:
+                return None
+            self._app.deliver(lambda: self._app.push_screen(dialog(self._answers.put)))
+            return self._answers.get()

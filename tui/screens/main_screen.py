@@ -1,0 +1,193 @@
+"""The main screen: its panes, which one is active, and where each one stands."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from textual.app import ComposeResult
+from textual.geometry import Region
+from textual.screen import Screen
+from textual.widget import Widget
+
+from jobterm.core.job import BACKENDS, Site
+from jobterm.tui.action_table import CLUSTER_PANES
+from jobterm.tui.model.listing import HISTORY, QUEUE, RUNNING, PaneId
+from jobterm.tui.model.view_model import ViewModel
+from jobterm.tui.render import chrome
+from jobterm.tui.render.footer import footer
+from jobterm.tui.render.layout import Place, SizeRequest, arrange, shows_all_tabs, spread_tabs
+from jobterm.tui.render.text import Line, Span, count
+from jobterm.tui.widgets.cursor import Cursor
+from jobterm.tui.widgets.gpus import GpuPane
+from jobterm.tui.widgets.inspector import Inspector
+from jobterm.tui.widgets.job_table import JobTable
+from jobterm.tui.widgets.lines import Lines
+from jobterm.tui.widgets.pane import Pane
+
+if TYPE_CHECKING:
+    from jobterm.tui.app import Console
+
+_PANE_ACTIONS: dict[PaneId, str] = {
+    RUNNING: "running_pane",
+    QUEUE: "queue_pane",
+    HISTORY: "history_pane",
+}
+
+
+class MainScreen(Screen[None], inherit_bindings=False):
+    DEFAULT_CSS = "MainScreen { overflow: hidden hidden; & > Widget { position: absolute; } }"
+
+    def __init__(self, console: "Console") -> None:
+        super().__init__()
+        self.console = console
+        self.view_model = ViewModel()
+        self._marks: set[str] = set()
+        self.tables: dict[PaneId, JobTable] = {
+            pane_id: JobTable(pane_id, self._marks, self._table_title) for pane_id in _PANE_ACTIONS
+        }
+        self.cursor = Cursor(self.tables, self._marks)
+        self.gpus = GpuPane(self._gpus_title)
+        self.inspector = Inspector(console, console.sources, self.activate)
+        self.active: Pane = self.cursor.table
+        self.active.active = True
+        self.zoomed = False
+        self._header, self._notice, self._footer = (Lines(base="on-surface") for _ in range(3))
+        self.notice = ("", "")
+        self._titles: dict[PaneId, str] = {}
+        self._places: dict[Widget, Region | None] = {}
+
+    @property
+    def panes(self) -> list[Pane]:
+        return [self.gpus, *self.tables.values(), *self.inspector.shown]
+
+    @property
+    def clusters(self) -> list[JobTable]:
+        return [table for pane_id, table in self.tables.items() if isinstance(pane_id, Site)]
+
+    def compose(self) -> ComposeResult:
+        self.redraw()
+        yield from self._places
+
+    def on_resize(self) -> None:
+        self.redraw()
+
+    def on_pane_touched(self, event: Pane.Touched) -> None:
+        self.cursor.touched = True
+        self.activate(event.pane)
+        self.cursor.moved()
+        if event.twice and isinstance(event.pane, JobTable):
+            self.console.press("open_row")
+
+    def show(self, view_model: ViewModel) -> None:
+        before, self.view_model = self.view_model, view_model
+        self._titles.update((info.site, info.title) for info in view_model.sites)
+        for info in view_model.sites:
+            if info.site.scheduled and info.site not in self.tables:
+                self._add_cluster(info.site)
+        self.gpus.update(view_model)
+        if view_model.job_lists is not before.job_lists or self.cursor.wanted:
+            self.cursor.update(view_model.job_lists)
+        self.activate(self.cursor.table if isinstance(self.active, JobTable) else self.active)
+
+    def _add_cluster(self, site: Site) -> None:
+        """A pane's place, and so its key, must not depend on which scheduler answered first."""
+        self.tables[site] = JobTable(site, self._marks, self._table_title)
+        self.mount(self.tables[site], before=self._header)  # under the news
+        sites = [pane_id for pane_id in self.tables if isinstance(pane_id, Site)]
+        remotes = [*self.console.feed.remotes, *(each.remote for each in sites)]
+        sites.sort(key=lambda each: (remotes.index(each.remote), BACKENDS.index(each.backend)))
+        last: list[PaneId] = [*sites, HISTORY]
+        for pane_id in last:
+            self.tables[pane_id] = self.tables.pop(pane_id)
+
+    def activate(self, pane: Pane) -> None:
+        if isinstance(pane, JobTable):
+            self.cursor.select(pane)
+        elif pane in self.inspector.panes:
+            self.inspector.choose(self.inspector.panes.index(pane))
+        if pane is not self.active:
+            self.active.active, pane.active = False, True
+            self.active.refresh()
+            self.active = pane
+            pane.refresh()
+        self.redraw()
+
+    def set_notice(self, text: str, role: str = "") -> None:
+        self.notice = (text, role)
+        self.redraw()
+
+    def tick(self) -> None:
+        self._header.show([chrome.header(self.view_model, self.app.size.width)])
+        for table in self.tables.values():
+            table.tick()
+
+    def redraw(self) -> None:
+        """Brings everything in line with the cursor and the scene, and paints what changed."""
+        width, height = self.app.size
+        area = Region(0, 1, width, max(height - 2, 0))
+        self.inspector.show_all(
+            shows_all_tabs(area) and not (self.zoomed or self.view_model.is_empty)
+        )
+        self.gpus.show_detail(self.zoomed and self.gpus.active)
+        self.inspector.point_at(self.cursor, self.view_model)
+        self.tick()
+        self._footer.show_buttons(footer(self, width))
+        notice = chrome.notice(*self.notice, self.console.keymap, width)
+        self._notice.show(notice)
+        places: dict[Widget, Region | None] = dict.fromkeys([*self.panes, *self.inspector.panes])
+        for pane, place in self._pane_places(area).items():
+            places[pane] = place.region
+            pane.fit_into(place)
+        places[self._header] = Region(0, 0, width, 1)
+        places[self._footer] = Region(0, height - 1, width, 1)
+        # News covers the panes' lower edge; pushing them up would move rows under the cursor.
+        places[self._notice] = Region(0, height - 1 - len(notice), width, len(notice))
+        for widget, region in places.items():
+            if widget not in self._places or self._places[widget] != region:
+                _place(widget, region)
+        self._places = places
+
+    def _pane_places(self, area: Region) -> dict[Pane, Place]:
+        if self.zoomed:
+            return {self.active: Place(area)}
+        requests = [SizeRequest(len(table.items), table.selected) for table in self.tables.values()]
+        gpus = SizeRequest(len(self.gpus.lines), self.gpus.active)
+        top, lists, side = arrange(area, gpus, requests, self.active in self.inspector.panes)
+        tabs = map(Place, spread_tabs(side.region)) if len(self.inspector.shown) > 1 else [side]
+        return dict(zip(self.panes, [top, *lists, *tabs], strict=True))
+
+    def _gpus_title(self) -> Line:
+        key = self.console.keymap.first_key("gpus_pane")
+        notes = [(self.gpus.note, "muted")] if self.gpus.note else []
+        return chrome.pane_title(key, "GPUs", self.gpus.active, notes)
+
+    def _table_title(self, table: JobTable) -> Line:
+        action = _PANE_ACTIONS.get(table.pane_id)
+        action = action or CLUSTER_PANES[min(self.clusters.index(table), len(CLUSTER_PANES) - 1)]
+        key, name = self.console.keymap.first_key(action), self._titles.get(table.pane_id)
+        notes = self._table_notes(table)
+        return chrome.pane_title(key, name or str(table.pane_id), table.active, notes)
+
+    def _table_notes(self, table: JobTable) -> Iterator[Span]:
+        pane_id, counts, feed = table.pane_id, table.listing.counts, self.console.feed
+        info = next((info for info in self.view_model.sites if info.site == pane_id), None)
+        if info and info.problem:
+            yield f"! {info.problem}", "bad"
+        if counts:
+            jobs = count(sum(counts.values()), "job")
+            yield (
+                f"latest {jobs}" if pane_id == HISTORY and self.view_model.more_history else jobs,
+                "muted",
+            )
+        elif self.view_model.loaded and (not info or info.seen):
+            yield "no match" if feed.filter else "empty", "muted"
+        if failed := counts.get("failed", 0) + counts.get("lost", 0):
+            yield f"{failed:,} failed", "bad"
+        if sorting := feed.sortings.get(pane_id):
+            yield f"sorted: {sorting.name}", "muted"
+
+
+def _place(widget: Widget, region: Region | None) -> None:
+    widget.display = bool(region and region.area)
+    if region:
+        widget.styles.offset = region.offset
+        widget.styles.width, widget.styles.height = region.size

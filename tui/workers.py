@@ -1,0 +1,110 @@
+"""Runs blocking work off the event loop.
+
+Work in one lane runs in order, so three quick moves land as typed; lanes run side by side, so a
+silent cluster holds up nothing else. The threads are daemons, unlike those of Textual's workers,
+so a read that hangs in SSH cannot keep the console from closing. There is a lane for each kind of
+work on each machine, and its thread stays until the console closes.
+"""
+
+import math
+import threading
+from collections import deque
+from collections.abc import Callable
+from functools import partial
+from time import monotonic, sleep
+from typing import Any, NamedTuple, TypeVar
+
+T = TypeVar("T")
+_BURST = 0.2
+
+
+class _Task(NamedTuple):
+    work: Callable[[], Any]
+    done: Callable[[Any], object]
+    failed: Callable[[Exception], object]
+
+
+class SerialWorkers:
+    def __init__(self, deliver: Callable[[Callable[[], object]], object]) -> None:
+        """`deliver` runs a callback on the event loop, and may be called from any thread."""
+        self._deliver = deliver
+        self._lock = threading.Lock()
+        self._workers: dict[str, tuple[deque[_Task], threading.Condition]] = {}
+        self._closed = False
+
+    def submit(
+        self,
+        worker: str,
+        work: Callable[[], T],
+        done: Callable[[T], object],
+        failed: Callable[[Exception], object],
+        *,
+        latest_only: bool = False,
+    ) -> None:
+        """With `latest_only`, work of this lane that has not begun is dropped."""
+        with self._lock:
+            if worker not in self._workers:
+                self._workers[worker] = deque(), threading.Condition(self._lock)
+                threading.Thread(
+                    target=self._serve, args=(worker,), name=worker, daemon=True
+                ).start()
+            tasks, arrived = self._workers[worker]
+            if latest_only:
+                tasks.clear()
+            tasks.append(_Task(work, done, failed))
+            arrived.notify()
+
+    def close(self) -> None:
+        """Each thread ends once its work is done."""
+        with self._lock:
+            self._closed = True
+            for _, arrived in self._workers.values():
+                arrived.notify()
+
+    def _serve(self, worker: str) -> None:
+        while self._run_next(worker):
+            pass
+
+    def _run_next(self, worker: str) -> bool:
+        """A call for each task, so that an idle lane holds on to no result."""
+        with self._lock:
+            tasks, arrived = self._workers[worker]
+            arrived.wait_for(lambda: tasks or self._closed)
+            if not tasks:
+                return False
+            task = tasks.popleft()
+        try:
+            result = task.work()
+        except Exception as error:
+            self._deliver(partial(task.failed, error))
+        else:
+            self._deliver(partial(task.done, result))
+        return True
+
+
+"""Seconds after a key in which the next one is likely."""
+_PAINTED = 0.04
+"""Seconds after a key by which its effect is on screen."""
+
+
+class InputPriority:
+    def __init__(self) -> None:
+        self._pressed_at = -math.inf
+
+    def pressed(self) -> None:
+        self._pressed_at = monotonic()
+
+    @property
+    def is_typing(self) -> bool:
+        return monotonic() - self._pressed_at < _BURST
+
+    def wait_for_paint(self) -> None:
+        """For work that is done in small pieces: call it between them."""
+        if (left := self._pressed_at + _PAINTED - monotonic()) > 0:
+            sleep(left)
+
+    def wait_for_pause(self, longest: float) -> None:
+        """For work that cannot be cut up: call it first."""
+        latest = monotonic() + longest
+        while (left := min(self._pressed_at + _BURST, latest) - monotonic()) > 0:
+            sleep(left)
