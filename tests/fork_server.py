@@ -16,6 +16,7 @@ import subprocess
 import sys
 import threading
 import time
+from contextlib import suppress
 from importlib import import_module
 
 _IMPORTED_AHEAD = re.compile(r"jobterm\.(core|backends|actions|cli)\b")
@@ -85,9 +86,16 @@ def _read_to_their_ends(pipes, timeout):
     return [io.TextIOWrapper(io.BytesIO(data[p]), errors="surrogateescape").read() for p in pipes]
 
 
+def _reap(*_):
+    """Wait for the forks that have ended. If they were ignored, their CPU time would not count."""
+    with suppress(ChildProcessError):
+        while os.waitpid(-1, os.WNOHANG)[0]:
+            pass
+
+
 def _fork_for_each_request(requests):
     """Returns in a new process each time, with its channel, stdout and stderr."""
-    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    signal.signal(signal.SIGCHLD, _reap)
     while descriptors := socket.recv_fds(requests, 1, 3)[1]:
         if os.fork() == 0:
             signal.signal(signal.SIGCHLD, signal.SIG_DFL)
