@@ -3,18 +3,22 @@ BIN := .venv/bin
 WORKERS ?= 6
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: test check setup chaos bench screenshots docs
+.PHONY: test quick check setup chaos bench screenshots docs
 
 test: check ## Everything: the checks, then the tests on real Slurm, HTCondor and sshd
 	@trap 'tests/testbed/cluster down 2>/dev/null' EXIT; set -e; \
 	$(BIN)/pytest -q -n $(WORKERS) --dist loadfile -m "not disruptive"; \
 	$(BIN)/pytest -q -m disruptive || [ $$? = 5 ]
 
-check: setup ## ruff, strict mypy and the import contracts
+quick: check ## The checks, and the tests that need no cluster and are not marked slow
+	$(BIN)/pytest -q -n $(WORKERS) --dist loadfile -m "not (cluster or apptainer or slow)"
+
+check: setup ## ruff, strict mypy, the import contracts and shellcheck
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/python -m tests.shell_check
 
 setup:
 	@scripts/setup
