@@ -5,7 +5,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from jobterm.backends.gpus.probe import has_driver
-from tests.harness import Jobterm
+from tests.clock.sitecustomize import ShiftedTime
+from tests.harness import Clock, Jobterm
 from tests.testbed.gpus import Gpus, build_driver
 
 pytest_plugins = ["tests.testbed.fixtures"]
@@ -48,6 +49,15 @@ def jobterm(tmp_path):
     jobterm = Jobterm(tmp_path)
     yield jobterm
     jobterm.close()
+
+
+@pytest.fixture
+def clock(jobterm, monkeypatch):
+    """A clock to move, for the test's commands, its runner and the code in this process."""
+    clock = Clock(jobterm)
+    monkeypatch.setenv("TEST_CLOCK", clock.env["TEST_CLOCK"])
+    monkeypatch.setattr("jobterm.core.clock.time", ShiftedTime())
+    return clock
 
 
 @pytest.fixture(scope="session")

@@ -19,7 +19,7 @@ import time
 from contextlib import suppress
 from importlib import import_module
 
-_IMPORTED_AHEAD = re.compile(r"jobterm\.(core|backends|actions|cli)\b")
+_IMPORTED_AHEAD = re.compile(r"jobterm\.(core|backends|runner|actions|cli)\b")
 _OTHER_PROGRAMS = re.compile(r"\.(nvml|debug|demo|__main__)\b")
 # A process reads these only as it starts, so a fork would not heed them.
 _READ_AT_START = ("LD_", "PYTHON", "LANG", "LC_", "TZ")
@@ -30,9 +30,6 @@ class ForkServer:
 
     def __init__(self, env):
         self._env, self._starting, self._requests = env, threading.Lock(), None
-
-    def suits(self, env):
-        return _read_at_start(env) == _read_at_start(self._env)
 
     def run(self, args, env, cwd, timeout):
         """The exit code, stdout and stderr, as `subprocess` gives them in text mode."""
@@ -67,8 +64,9 @@ class ForkServer:
         return self._requests
 
 
-def _read_at_start(env):
-    return {name: value for name, value in env.items() if name.startswith(_READ_AT_START)}
+def read_at_start(env):
+    """Return the variables in which a command must agree with the server that forks it."""
+    return frozenset(each for each in env.items() if each[0].startswith(_READ_AT_START))
 
 
 def _read_to_their_ends(pipes, timeout):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 import textwrap
@@ -11,7 +12,8 @@ from pathlib import Path
 
 import psutil
 
-from tests.fork_server import ForkServer
+from jobterm.runner.client import POKE
+from tests.fork_server import ForkServer, read_at_start
 
 ROOT = Path(__file__).parents[1]
 PATIENCE = 60
@@ -45,7 +47,51 @@ def _clean_environment():
     return {name: value for name, value in os.environ.items() if not name.startswith(unwanted)}
 
 
-_FORKS = ForkServer(_clean_environment())
+_ENVIRONMENT = _clean_environment()
+_FORKS = {}
+
+
+def _fork_server(env):
+    """Return the server for this environment, if it is one that many tests share."""
+    shared = {name: env[name] for name in ("LD_LIBRARY_PATH",) if name in env}  # the GPU driver
+    if env.get("PYTHONPATH") == Clock.HOOK:
+        shared["PYTHONPATH"] = Clock.HOOK
+    if (key := read_at_start(env)) != read_at_start(_ENVIRONMENT | shared):
+        return None
+    return _FORKS.setdefault(key, ForkServer(_ENVIRONMENT | shared))
+
+
+class Clock:
+    """The time as one test's commands and runner read it. It runs on as usual between moves.
+
+    Shells, schedulers and the times of files keep the real time.
+    """
+
+    HOOK = str(ROOT / "tests/clock")
+
+    def __init__(self, jobterm):
+        self._jobterm, self._link = jobterm, jobterm.config.with_name("clock")
+        self._wall = self._monotonic = 0
+        self.env = {"PYTHONPATH": self.HOOK, "TEST_CLOCK": str(self._link)}
+        jobterm.env |= self.env
+
+    def now(self):
+        return time.time() + self._wall
+
+    def advance(self, seconds):
+        """Let that much time pass, at once."""
+        self._monotonic += seconds
+        self.jump(seconds)
+
+    def jump(self, seconds):
+        """Change the time of day alone, as an administrator or NTP does."""
+        self._wall += seconds
+        draft = self._link.with_suffix(".new")
+        draft.symlink_to(f"{self._wall} {self._monotonic}")
+        draft.rename(self._link)
+        if runner := self._jobterm.runner():
+            with suppress(ProcessLookupError):
+                os.kill(runner, signal.Signals[f"SIG{POKE}"])
 
 
 class Jobterm:
@@ -101,8 +147,8 @@ class Jobterm:
 
     def _outcome(self, args, timeout, env=None, cwd=None, **options):
         whole_env = self.env | (env or {})
-        if self.may_fork and not options and _FORKS.suits(whole_env):
-            return _FORKS.run([*map(str, args)], whole_env, cwd or self.project, timeout)
+        if self.may_fork and not options and (server := _fork_server(whole_env)):
+            return server.run([*map(str, args)], whole_env, cwd or self.project, timeout)
         with self.start(*args, env=env, cwd=cwd, **options) as process:
             try:
                 out, err = process.communicate(timeout=timeout)

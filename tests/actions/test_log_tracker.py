@@ -76,7 +76,7 @@ def test_finish_times_and_the_warnings_of_a_time_limit_and_nan(jobterm):
     assert jobterm.states() == ["running", "queued"]
 
 
-def test_a_silent_log_and_an_idle_gpu_are_warned_of(jobterm, gpus, context, monkeypatch):
+def test_a_silent_log_and_an_idle_gpu_are_warned_of(jobterm, gpus, clock, context):
     gpus.install("24564 20 0 Idle card", "24564 20 90 Busy card")
     for number in (0, 1):
         jobterm.sh(f"echo begun; {STAY}", "--gpu-ids", number)
@@ -92,16 +92,12 @@ def test_a_silent_log_and_an_idle_gpu_are_warned_of(jobterm, gpus, context, monk
         with log.open("a") as file:
             print(line, file=file)
         assert (rows()[0].last_line, rows()[0].warnings) == (line, ())
-    clock, skipped = time.time, []
-    monkeypatch.setattr(time, "time", lambda: clock() + sum(skipped))
-
-    # The stand-in driver is loaded only by a new process, whose clock must be as far ahead.
-    ahead = "import os, time\nnow = time.time\ntime.time = lambda: now() + int(os.environ['AHEAD'])"
-    folder = jobterm.write("clock/sitecustomize.py", ahead).parent
+    skipped = []
 
     def warned_a_while_later():
         skipped.append(90)
-        jobterm("gpus", env={"PYTHONPATH": str(folder), "AHEAD": str(sum(skipped))})
+        clock.advance(90)
+        jobterm("gpus")  # the stand-in driver is loaded only by another process
         return len(rows()[0].warnings) == 2
 
     until(warned_a_while_later, lambda: [row.warnings for row in rows()])
@@ -111,12 +107,14 @@ def test_a_silent_log_and_an_idle_gpu_are_warned_of(jobterm, gpus, context, monk
     assert jobterm.states() == ["running", "running"]
 
 
-def test_each_failure_has_its_reason(jobterm):
+def test_each_failure_has_its_reason(jobterm, clock):
     jobterm.write("train.py", "import json\ndef main():\n  json.loads('{}', object_hook=get)\n")
     with (jobterm.project / "train.py").open("a") as file:
         file.write("def get(table):\n  return table['lr']\nmain()\n")
     steps = "".join(f'[[job]]\ncommand = "{command}"\n' for command in FAILURES)
-    jobterm.launch(f'order = "any"\n{steps}[[job]]\ncommand = "sleep 60"\ntime = "1s"')
+    jobterm.launch(f'order = "any"\n{steps}[[job]]\ncommand = "sleep 600"\ntime = "1h"')
+    jobterm.reaches(len(FAILURES) + 1, "running")
+    clock.advance(3600)
     jobterm("wait", "last", code=1)
     for job, cause in zip(jobterm.jobs(), [*FAILURES.values(), "time"], strict=True):
         assert job["state"] == "failed" and cause in job["reason"], job

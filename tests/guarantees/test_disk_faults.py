@@ -152,9 +152,10 @@ def test_a_file_that_is_mended_after_the_runner_has_left_is_noticed(jobterm):
     assert jobterm.reaches(job_id)["state"] == "done"
 
 
-def test_a_time_limit_holds_for_a_job_whose_file_is_torn(jobterm):
-    job_id = running_job(jobterm, "--time", "3s")
+def test_a_time_limit_holds_for_a_job_whose_file_is_torn(jobterm, clock):
+    job_id = running_job(jobterm, "--time", "1h")
     job_file(jobterm, job_id).write_text("")
+    clock.advance(3600)
     until(lambda: not is_alive(int(jobterm.read("go.ran"))))
 
 

@@ -15,12 +15,6 @@ from jobterm.runner import client
 from tests.guarantees.helpers import await_idle, job_file, running_job, runs_of, stop_runner
 from tests.harness import until
 
-SHIFTED_CLOCK = """import os, time
-def shifted(real=time.time):
-    return real() + float(os.readlink(os.path.dirname(__file__) + "/shift"))
-time.time = shifted
-"""
-
 
 def cut_power(jobterm):
     stop_runner(jobterm)
@@ -77,17 +71,11 @@ def test_a_runner_that_is_restarted_without_its_lock_leaves(jobterm, context):
 
 
 @pytest.mark.parametrize("jump", [86400, -86400])
-def test_a_jump_of_the_clock_ends_no_job_and_discards_no_run(jobterm, tmp_path, jump):
-    def set_clock(seconds):
-        (tmp_path / "next").symlink_to(str(seconds))
-        (tmp_path / "next").rename(tmp_path / "shift")
-
-    (tmp_path / "sitecustomize.py").write_text(SHIFTED_CLOCK)
-    jobterm.env["PYTHONPATH"] = str(tmp_path)
-    set_clock(-jump)
+def test_a_jump_of_the_clock_ends_no_job_and_discards_no_run(jobterm, clock, jump):
+    clock.jump(-jump)
     first = running_job(jobterm, "--time", "1h", "--discard-under", "0.001s", "--cpus", 4)
     second = jobterm.sh("echo second >> order", "--cpus", 4)
-    set_clock(0)
+    clock.jump(jump)
     third = jobterm.sh("echo third >> order", "--cpus", 4)
     jobterm.write("go")
     jobterm("wait", first, second, third)

@@ -12,13 +12,15 @@ def outcome_of(jobterm, code, *flags):
 
 
 @pytest.mark.parametrize("ending", ["crash", "cancel", "timeout", "killed"])
-def test_a_torn_result_is_made_again_even_after_clean(jobterm, ending):
-    rest = "exit 1" if ending == "crash" else f"trap 'exit 0' TERM; {blocked_on('never')}"
-    limit = ("--time", "2s") if ending == "timeout" else ()
-    torn = jobterm.sh(f"printf '{{' >r.json; {rest}", *FILE, *limit)
+def test_a_torn_result_is_made_again_even_after_clean(jobterm, clock, ending):
+    rest = "exit 1" if ending == "crash" else blocked_on("never")
+    limit = ("--time", "1h") if ending == "timeout" else ()
+    torn = jobterm.sh(f"trap 'exit 0' TERM; printf '{{' >r.json; {rest}", *FILE, *limit)
     until(lambda: jobterm.read("r.json"))
     if ending == "cancel":
         jobterm("cancel", torn)
+    elif ending == "timeout":
+        clock.advance(3600)
     elif ending == "killed":
         jobterm.kill_all()
     assert jobterm.reaches(torn)["state"] != "done"
@@ -76,10 +78,11 @@ def test_an_earlier_attempts_work_counts_only_for_a_job_that_goes_on_from_it(job
     assert outcome_of(jobterm, code, *flags, "--checkpoint", "{id}.pt") == "done"
 
 
-def test_a_finished_job_names_what_it_left_running_and_is_done_at_its_limit(jobterm):
+def test_a_finished_job_names_what_it_left_running_and_is_done_at_its_limit(jobterm, clock):
     code = "sleep 600 & echo trained >>r.json"
-    job = jobterm.sh(code, *FILE, "--time", "5s", "--auto-resume", 2)
+    job = jobterm.sh(code, *FILE, "--time", "1h", "--auto-resume", 2)
     jobterm.waits_because(job, "its command has ended, but sleep (pid")
+    clock.advance(3600)
     ended = jobterm.reaches(job, "done")
     assert "stopped at the time limit" in ended["reason"]
     assert jobterm.read("r.json") == "trained\n"

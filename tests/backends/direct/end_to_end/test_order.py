@@ -91,13 +91,16 @@ def test_a_held_job_waits_for_release_and_can_be_edited(jobterm):
     assert jobterm.log(first) == "newer\n"
 
 
-def test_each_wait_for_condition_opens_its_gate(jobterm):
+def test_each_wait_for_condition_opens_its_gate(jobterm, clock):
     other = subprocess.Popen(["sleep", "600"])
-    soon = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(time.time() + 2))
+    soon = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(clock.now() + 3600))
     conditions = ["file=ready", f"pid_exit={other.pid}", "log=a.log,matches=^loss [0-9]$"]
     gated = [jobterm.sh("true", "--wait-for", each) for each in conditions]
     jobterm.sh("true", "--wait-for", "log=absent.log,matches=x,if_missing=start", "--wait")
-    timed = jobterm.job(jobterm.sh("true", "--wait-for", f"at={soon}", "--wait"))
+    timed_id = jobterm.sh("true", "--wait-for", f"at={soon}")
+    jobterm.waits_because(timed_id, "waiting")
+    clock.advance(3600)
+    timed = jobterm.reaches(timed_id, "done")
     assert timed["started"][:19] >= soon.replace(" ", "T")
     assert [job["reason"].split(" (")[0] for job in jobterm.jobs(*gated)] == [
         "waiting for ready to exist",

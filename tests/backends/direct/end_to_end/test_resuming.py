@@ -1,4 +1,4 @@
-from tests.harness import blocked_on
+from tests.harness import blocked_on, until
 
 FROZEN = """
 [[job]]
@@ -68,11 +68,14 @@ def test_later_attempts_get_the_newest_checkpoint_unless_fresh(jobterm):
     assert (jobterm.job(1)["attempt"], jobterm.log(1)) == (5, "\n")
 
 
-def test_auto_resume_follows_a_timeout_and_not_a_failure(jobterm):
+def test_auto_resume_follows_a_timeout_and_not_a_failure(jobterm, clock):
     jobterm.write(
-        "train.sh", '[ "$1" = --resume ] && exit 5; touch $JOBTERM_RUN_DIR/a.pt; sleep 600'
+        "train.sh", '[ "$1" = --resume ] && exit 5; touch $JOBTERM_RUN_DIR/a.pt up; sleep 600'
     )
-    jobterm.launch(CHECKPOINTED, "--time", "2s", "--auto-resume", 4, "--wait", code=1)
+    jobterm.launch(CHECKPOINTED, "--time", "1h", "--auto-resume", 4)
+    until((jobterm.project / "up").exists)
+    clock.advance(3600)
+    jobterm("wait", 1, code=1)
     first, second = jobterm.json("show", 1)["attempts"]
     assert first["reason"].startswith("timeout")
     assert second["exit_code"] == 5

@@ -1,3 +1,5 @@
+import json
+
 import psutil
 
 from tests.harness import blocked_on, is_alive, until
@@ -22,11 +24,16 @@ def test_cancel_ends_every_descendant_and_beats_a_trap_that_exits_0(jobterm):
     assert "nothing to cancel" in jobterm("cancel", job, code=1).stderr
 
 
-def test_a_job_that_ignores_the_signal_is_killed_after_the_grace(jobterm):
-    jobterm.configure(local="cpus = 2\ngrace = '1s'")
+def test_a_job_that_ignores_the_signal_is_killed_after_the_grace(jobterm, clock):
+    jobterm.configure(local="cpus = 2\ngrace = '10m'")
     job = jobterm.sh(f"trap 'echo heard' INT; echo $$ >main; {FOREVER}", "--retries", 3)
     pid = pid_in(jobterm, "main")
-    [cancelled] = jobterm.json("cancel", job, "--signal", "INT")
+    cancel = jobterm.start("cancel", "--json", job, "--signal", "INT")
+    until(lambda: "heard" in jobterm.log(job))
+    assert is_alive(pid)
+    clock.advance(601)
+    [cancelled] = json.loads(cancel.communicate()[0])
+    assert cancel.returncode == 0
     assert (cancelled["state"], cancelled["attempt"]) == ("cancelled", 1)
     assert "heard" in jobterm.log(job)
     assert not is_alive(pid)
@@ -39,14 +46,22 @@ def test_cancel_now_gives_no_time(jobterm):
     assert "heard" not in jobterm.log(job)
 
 
-def test_a_job_that_its_warning_kills_is_told_so(jobterm):
-    job = jobterm.sh(FOREVER, "--time", "1m", "--warn", "USR1@58s")
+def test_a_job_that_its_warning_kills_is_told_so(jobterm, clock):
+    job = jobterm.sh(f"echo $$ >main; {FOREVER}", "--time", "2h", "--warn", "USR1@1h")
+    pid_in(jobterm, "main")
+    clock.advance(3600)
     assert "its warning, SIGUSR1, killed it" in jobterm.reaches(job)["reason"]
 
 
-def test_a_time_limit_warns_and_then_fails_the_job_though_it_exits_0(jobterm):
-    code = f"trap 'echo warned' USR1; trap 'exit 0' TERM; {FOREVER}"
-    job = jobterm.reaches(jobterm.sh(code, "--time", "4s", "--warn", "USR1@1s"))
+def test_a_time_limit_warns_and_then_fails_the_job_though_it_exits_0(jobterm, clock):
+    code = f"trap 'echo warned' USR1; trap 'exit 0' TERM; echo $$ >main; {FOREVER}"
+    job_id = jobterm.sh(code, "--time", "4h", "--warn", "USR1@1h")
+    pid_in(jobterm, "main")
+    clock.advance(3 * 3600)
+    until(lambda: "warned" in jobterm.log(job_id))
+    assert jobterm.states() == ["running"]
+    clock.advance(3600)
+    job = jobterm.reaches(job_id)
     assert job["state"] == "failed"
     assert job["reason"].startswith("timeout")
     assert jobterm.log(job["id"]).startswith("warned\n")
