@@ -3,7 +3,6 @@
 import json
 import re
 import threading
-import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
@@ -13,6 +12,8 @@ from typing import Any, NamedTuple
 from urllib.error import HTTPError, URLError
 from urllib.parse import urljoin, urlsplit
 from urllib.request import HTTPRedirectHandler, Request, build_opener
+
+from jobterm.core import clock
 
 _HEADERS = {"Content-Type": "application/json", "User-Agent": "jobterm"}
 _BUSY = (429, 502, 503, 504)
@@ -80,7 +81,7 @@ def _seconds(retry_after: str) -> float:
     with suppress(ValueError):
         return max(0.0, float(retry_after))
     with suppress(ValueError, OverflowError):
-        return max(0.0, parsedate_to_datetime(retry_after).timestamp() - time.time())
+        return max(0.0, parsedate_to_datetime(retry_after).timestamp() - clock.now())
     return 0.0
 
 
