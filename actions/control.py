@@ -5,10 +5,8 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 
-from jobterm.actions.done import Done, being_sent, sorted_out
+from jobterm.actions.apply import Done, being_sent, fitting, look_again, sorted_out, tell
 from jobterm.actions.lookup import jobs_of
-from jobterm.actions.refresh import fitting
-from jobterm.actions.relay import look_again, tell
 from jobterm.backends.base import Control
 from jobterm.core import clock, transitions
 from jobterm.core.errors import ActionFailed

@@ -1,23 +1,30 @@
 """Running ended jobs again, under the same ids and in the same run folders."""
 
+import os
 from collections.abc import Collection, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from jobterm.actions import control, editing
-from jobterm.actions.done import Done
+from jobterm.actions import control, edit
+from jobterm.actions.apply import Done, catch_up_with, read_again
 from jobterm.actions.launch.checks import check_jobs
 from jobterm.actions.launch.existing_results import some_paths
-from jobterm.actions.launch.freezing import by_copy, has_changed
-from jobterm.actions.launch.refreezing import Code, CodeChanged, with_code
-from jobterm.actions.refresh import catch_up_with, read_again
+from jobterm.actions.launch.freezing import (
+    by_copy,
+    files_to_copy,
+    freeze_request,
+    has_changed,
+    make_copies,
+)
+from jobterm.actions.launch.placing import copy_token
 from jobterm.backends.direct.host import host_name
+from jobterm.backends.project.request import Tell
 from jobterm.core import transitions
 from jobterm.core.errors import ActionFailed, BadInput
 from jobterm.core.files.changes import as_changed, with_flags
 from jobterm.core.files.keys import Keys
 from jobterm.core.files.queuefile import find_step
 from jobterm.core.job import ACTIVE, ENDED, SUCCEEDED, UNSUCCESSFUL, WAITING, Job
-from jobterm.core.resolve import filled
+from jobterm.core.resolve import filled, on_rank
 from jobterm.core.rows import Row
 from jobterm.core.spec import EMPTY
 from jobterm.core.text import spelled_ids
@@ -25,7 +32,11 @@ from jobterm.runner.client import wake
 from jobterm.runner.context import Context, Progress
 from jobterm.runner.live_jobs import rows_in_batches
 
+if TYPE_CHECKING:
+    from jobterm.backends.project.ownership import Copy
+
 __all__ = ["CodeChanged", "Resumption", "resume"]
+Code = Literal["", "new", "same"]
 
 
 class Resumption(NamedTuple):
@@ -85,7 +96,7 @@ def _run_again(
     jobs = _requeue(context, jobs, how, batches)
     if not any(job.site.scheduled for job in jobs):
         return Done.of(due, {}, notes)
-    from jobterm.actions.submit import submit
+    from jobterm.actions.launch.submit import submit
     from jobterm.runner.sites.resubmit import needing, withdraw_with_followers
 
     withdraw_with_followers(context, needing(context, due))
@@ -126,20 +137,20 @@ def _with_new_keys(
     context: Context, rows: Sequence[Row], flags: Keys, unchanged: Collection[int]
 ) -> tuple[list[Job], list[str]]:
     """The jobs, checked as at a launch. Its notes are repeated only if some key has changed."""
-    flags = editing.with_ids(context, flags)
+    flags = edit.with_ids(context, flags)
     jobs = [
         with_flags(job, flags) if flags and job.id not in unchanged else job
         for job in context.jobs(row.id for row in rows)
     ]
     notes = check_jobs(context, jobs)
     if "after" in flags:
-        editing.refuse_cycles(context, jobs)
+        edit.refuse_cycles(context, jobs)
     return jobs, notes if flags else []
 
 
 def _edit_and_release(context: Context, rows: Sequence[Row], flags: Keys) -> Done:
     """For jobs that their scheduler holds, as HTCondor does one that is over its memory."""
-    edited = editing.edit(context, rows, flags) if flags else Done.of(rows, {})
+    edited = edit.edit(context, rows, flags) if flags else Done.of(rows, {})
     released = control.release(context, edited.rows)
     return released._replace(refused=edited.refused | released.refused)
 
@@ -207,3 +218,87 @@ def _requeue(context: Context, jobs: list[Job], how: Resumption, batches: list[R
     saved = context.store.update([*wanted, *freed], again)
     wake(context)
     return saved
+
+
+class CodeChanged(BadInput):
+    """Resume again with `code` set, once the user has chosen."""
+
+
+def with_code(
+    context: Context,
+    jobs: Sequence[Job],
+    batches: Sequence[Row],
+    code: Code,
+    on_progress: Progress | None,
+) -> tuple[list[Job], list[str]]:
+    """Returns the jobs in their places, and notes for the user."""
+    from jobterm.backends.project.carry import bring_results_along
+    from jobterm.backends.project.ownership import read_copies
+
+    everyone = by_copy(context.jobs(row.id for row in batches))
+    found = {job.id: job for job in jobs}
+    notes: list[str] = []
+    copies = {
+        key: read_copies(context.transport(key[0]), [key[1]])[key[1]] for key in by_copy(jobs)
+    }
+    stale = [k for k in copies if _needs_copy(context, everyone[k], copies[k], code, notes.append)]
+    for key in stale:
+        folder = f"{os.path.dirname(key[1])}/{copy_token()}"
+        # With all who shared the old copy, so that the new one has the same links.
+        sharers = [found.get(job.id, job)._replace(state="queued") for job in everyone[key]]
+        moved = [job._replace(place=job.place._replace(frozen=folder)) for job in sharers]
+        moved = make_copies(context, moved, on_progress, notes.append)
+        for remote, old, new in _copies_on_each_host(sharers, moved):
+            notes += bring_results_along(context.transport(remote), old, new)
+        for job in moved:
+            if job.id in found:
+                found[job.id] = found[job.id]._replace(place=job.place)
+    return list(found.values()), list(dict.fromkeys(notes))
+
+
+def _needs_copy(
+    context: Context, sharers: Sequence[Job], copy: "Copy", code: Code, tell: Tell
+) -> bool:
+    from jobterm.backends.project.ownership import some_of
+    from jobterm.backends.project.persistent import lost_from_persistent
+
+    job = sharers[0]
+    if code == "new" or not job.place.fingerprint:  # a batch that was all skipped has no copy
+        return True
+    request, transport = freeze_request(context, sharers), context.transport(job.remote)
+    missing = copy.missing() + lost_from_persistent(transport, request, job.place.source_dir)
+    if code == "same" and copy.files and copy.placed is not None and not missing:
+        return False
+    if not has_changed(context, sharers):
+        if copy.files is None:
+            return True
+        if copy.placed is None:
+            missing += [name for name in files_to_copy(context, sharers) if name not in copy.files]
+        if missing:
+            tell(f"its copy of the code had lost {some_of(missing)}, so it was made again")
+        return bool(missing)
+    if copy.files is None or (copy.placed and not copy.files):
+        raise BadInput(f"its copy of the code, {job.place.frozen}, is gone: add --new-code")
+    lost = f"its copy of the code has lost {some_of(missing)}" if missing else ""
+    if code == "same":
+        if lost:  # the job may have removed them itself
+            tell(f"{lost}: if the job needs that, resume it with --new-code")
+        return False
+    raise CodeChanged(
+        f"the code in {job.place.project} has changed since {job.batch} was launched: "
+        "add --new-code to run it as it is now, or --same-code to run it as it was"
+        + (lost and f", though {lost}")
+    )
+
+
+def _copies_on_each_host(old: Sequence[Job], new: Sequence[Job]) -> set[tuple[str, str, str]]:
+    """The remote, the old copy and the new one."""
+    return {
+        (
+            on_rank(was, rank).remote,
+            on_rank(was, rank).place.frozen,
+            on_rank(now, rank).place.frozen,
+        )
+        for was, now in zip(old, new, strict=True)
+        for rank in range(len(was.spec.hosts) or 1)
+    }

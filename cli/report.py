@@ -1,6 +1,6 @@
 """Telling what came of an action on jobs."""
 
-from jobterm.actions.done import Done
+from jobterm.actions.apply import Done
 from jobterm.cli.call import Call
 from jobterm.cli.terminal import complain, note, say
 from jobterm.core.rows import Row

@@ -1,6 +1,7 @@
-"""Whether a `wait_for` holds, looked at on the job's own machine."""
+"""`wait_for` for direct jobs: checked on the job's machine when its turn comes, until it holds."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 
 from jobterm.backends.direct.processes import started_at
 from jobterm.backends.transport.files import existing
@@ -11,9 +12,10 @@ from jobterm.core.logs.patterns import timed_pattern, too_slow
 from jobterm.core.logs.summary import TAIL_BYTES, LogSummary, feed, has_finished
 from jobterm.core.machine import Machine
 from jobterm.core.policy.gpus import outside_use
-from jobterm.core.rows import Row, condition_sets
+from jobterm.core.rows import Row, condition_key, condition_sets
 from jobterm.core.spans import Chunk, Span
 from jobterm.core.spec import Condition
+from jobterm.core.store.store import DamagedJob, NoSuchJob
 from jobterm.core.text import plain
 from jobterm.core.units import short_duration
 from jobterm.runner.context import Context
@@ -23,6 +25,7 @@ _LONGEST_LINE = 2000
 _CLOCK_SLACK = 2.0
 
 Verdict = tuple[bool, str]  # whether it holds, and a note on how near it is
+_CHECK_EVERY = 0.5
 
 
 class ConditionWatch:
@@ -122,3 +125,52 @@ def _matches(pattern: str, data: bytes) -> bool:
 def _progress(summary: LogSummary) -> str:
     left = f", {short_duration(summary.remaining)} left" if summary.remaining else ""
     return f"at {summary.position}{left}" if summary.position else ""
+
+
+class ConditionWatches:
+    """The plan asks `closed`, which never blocks. Each machine's thread calls `check`."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._watches: dict[str, ConditionWatch] = {}
+        self._asked: dict[str, ConditionWatch] = {}
+        self._published: dict[str, str] = {}
+
+    @contextmanager
+    def collecting(self) -> Iterator[None]:
+        """Gates that the plan no longer asks about are dropped."""
+        self._asked = {}
+        yield
+        self._watches = self._asked
+
+    def closed(self, row: Row, name: str) -> str:
+        if self._context.store.is_marked(row.batch_id, name):
+            return ""
+        key = condition_key(row, name)
+        if key not in self._asked:
+            with suppress(DamagedJob, NoSuchJob, KeyError):
+                known = self._watches.get(key)
+                self._asked[key] = known or ConditionWatch(
+                    self._context, self._context.store.get(row.id), name
+                )
+        return "waiting"
+
+    def has_unchecked(self, remote: str) -> bool:
+        return any(watch.checked is None for watch in self._on(remote))
+
+    def check(self, remote: str, machine: Machine, active: Sequence[Row]) -> bool:
+        """Returns whether one opened. For a remote, it makes calls over SSH."""
+        opened, now = False, clock.monotonic()
+        for watch in self._on(remote):
+            due = watch.checked is None or now - watch.checked > _CHECK_EVERY
+            if due and watch.holds(machine, active):
+                self._context.store.mark(watch.job.batch_id, watch.name)
+                opened = True
+        texts = {key: watch.text for key, watch in list(self._watches.items())}
+        if texts != self._published:
+            self._published = texts
+            self._context.cache.put("gates", self._context.machine_id, texts)
+        return opened
+
+    def _on(self, remote: str) -> "list[ConditionWatch]":
+        return [watch for watch in list(self._watches.values()) if watch.job.remote == remote]

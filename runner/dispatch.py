@@ -11,13 +11,13 @@ from jobterm.core.policy.plan import Facts, Start, plan
 from jobterm.core.rows import Row
 from jobterm.core.store.store import DamagedJob, NoSuchJob
 from jobterm.core.store.table import Table
+from jobterm.runner.conditions import ConditionWatches
 from jobterm.runner.context import Context
 from jobterm.runner.housekeeping import Housekeeping
 from jobterm.runner.local import LocalJobs
+from jobterm.runner.pollers import Pollers
 from jobterm.runner.unrecorded import running_unreadable
-from jobterm.runner.wait_for import ConditionWatches
 from jobterm.runner.wakeup import Wakeup
-from jobterm.runner.watchers import Watchers
 
 _TICK = 1.0  # also how soon a change made on another machine is noticed
 _HEAD_START = 0.01  # for a job's script, which would compete with the runner for the disk
@@ -35,7 +35,7 @@ class Runner:
         self._housekeeping = Housekeeping(context, self._table, wakeup)
         self._local = LocalJobs(context, self._housekeeping.record_code)
         self._watches = ConditionWatches(context)
-        self._watchers = Watchers(context, self._watches, wakeup)
+        self._pollers = Pollers(context, self._watches, wakeup)
         self._unreadable: dict[int, Row] = {}  # running, so they keep what they hold
         self._planned_on: object = None  # the outside world, as the last plan saw it
         self._changed = True
@@ -59,7 +59,7 @@ class Runner:
     def use_config(self, config: Config) -> None:
         self._context.use_config(config)
         self._local.use_settings(config.local)
-        self._watchers.nudge()
+        self._pollers.nudge()
         self._changed = True
 
     def has_news(self) -> bool:
@@ -73,8 +73,8 @@ class Runner:
         if self._dispatch():
             return _HEAD_START
         self._local.read_logs()
-        self._watchers.follow(self._order)
-        busy = self._local.jobs or self._waits_outside or self._watchers.busy
+        self._pollers.follow(self._order)
+        busy = self._local.jobs or self._waits_outside or self._pollers.busy
         busy = busy or bool(self._unreadable and self._order.waiting)
         self._housekeeping.do(self._order, urgent=not busy)
         if self._table.is_stale():
@@ -106,11 +106,11 @@ class Runner:
             self._survey_queue()
         machine = self._local.machine(look=self._wants_gpus, changed=self._changed)
         opened = self._watches.check("", machine, self._order.active)
-        outside = (self._local.occupancy, self._watchers.version(), self._draining)
+        outside = (self._local.occupancy, self._pollers.version(), self._draining)
         if not (self._changed or opened or outside != self._planned_on):
             return False
         self._changed, self._planned_on = False, outside
-        machines = {"": machine, **self._watchers.machines()}
+        machines = {"": machine, **self._pollers.machines()}
         with self._watches.collecting():
             facts = Facts(context.machine_id, machines, self._watches.closed, self._draining)
             starts = plan(self._order, facts, explain=False).starts
@@ -152,7 +152,7 @@ class Runner:
             self._local.follow(table, gpu_ids)
             return
         self._local.start([job for job in jobs if job.site == HERE])
-        self._watchers.start([job for job in jobs if job.site != HERE])
+        self._pollers.start([job for job in jobs if job.site != HERE])
 
     def _plan_stands(self) -> bool:
         """Asked under the store's lock. New jobs join the back of the queue, and change no plan."""

@@ -21,8 +21,7 @@ from jobterm.runner import gpus
 from jobterm.runner.client import is_installed, runner_command, settings
 from jobterm.runner.context import Context
 from jobterm.runner.log_tracker import LogTracker
-from jobterm.runner.sites.environments import with_environments
-from jobterm.runner.sites.record import record
+from jobterm.runner.sites.record import record, with_environments
 
 _DRIVER_PATIENCE = 5.0
 _LOOK_EVERY = 0.9

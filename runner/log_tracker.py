@@ -1,10 +1,12 @@
 """What the logs of a site's running jobs say, read on from wherever any process last stopped."""
 
 from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from jobterm.core import clock
-from jobterm.core.job import HERE, Site
+from jobterm.core.errors import ActionFailed
+from jobterm.core.job import ACTIVE, ENDED, HERE, Site
 from jobterm.core.logs.summary import (
     MAX_FEED,
     TAIL_BYTES,
@@ -25,6 +27,7 @@ _BYTES_A_ROUND = 8 << 20
 _LEAST_SPAN = 2048
 _CLOCK_SLACK = 2.0
 _FILE_TIME_STEP = 0.02
+_ENDINGS_A_POLL = 20  # a long history is caught up with over several
 
 
 class Failure(NamedTuple):
@@ -204,3 +207,52 @@ def overlaid(row: Row, tracker: LogTracker, now: float, gpu_idle_for: float = 0)
         last_line=summary.last_line,
         warnings=found if running else (),
     )
+
+
+class ForeignLogs:
+    """An ended job's log is read once, newest first, and what it said is kept."""
+
+    def __init__(
+        self, context: Context, site: Site, rows: Sequence[Row], most: int = _ENDINGS_A_POLL
+    ) -> None:
+        self._cache, self._key, self._rows = context.cache, site_key(context, site), rows
+        self._saved: dict[str, Any] = self._cache.get("endings", self._key) or {}
+        ended = [row for row in rows if row.state in ENDED and row.started and row.log]
+        self._endings = {
+            name: self._saved[name] for name in self._saved.keys() & map(_ending_key, ended)
+        }
+        unread = [row for row in ended if _ending_key(row) not in self._endings]
+        self._unread = sorted(unread, key=lambda row: -(row.ended or 0))[:most]
+        self.due = [*(row for row in rows if row.state in ACTIVE), *self._unread]
+
+    def rows(self, tracker: LogTracker) -> list[Row]:
+        """Once `readings` has read those that are `due`."""
+        for row in self._unread:
+            summary, reason = tracker.of(row), tracker.reasons.get(row.key, row.reason)
+            self._endings[_ending_key(row)] = {"reason": reason, **final_fields(summary)}
+        now = clock.now()
+        return [
+            overlaid(row, tracker, now) if row.state in ACTIVE else self._with_ending(row)
+            for row in self._rows
+        ]
+
+    def _with_ending(self, row: Row) -> Row:
+        ending = self._endings.get(_ending_key(row)) if row.ended else None
+        return row._replace(**ending) if ending else row
+
+    def save(self) -> None:
+        if self._endings.keys() != self._saved.keys():
+            self._cache.put("endings", self._key, self._endings)
+
+
+def _ending_key(row: Row) -> str:
+    return f"{row.key} {row.state} {row.ended}"
+
+
+def with_logs(context: Context, site: Site, rows: Sequence[Row]) -> list[Row]:
+    """Outside a poll, in one call. Logs that cannot be read leave the rows as they are."""
+    logs, tracker = ForeignLogs(context, site, rows, len(rows)), LogTracker(context, site)
+    with suppress(ActionFailed):
+        tracker.read(logs.due, failures_among(logs.due))
+        return logs.rows(tracker)
+    return list(rows)

@@ -6,7 +6,7 @@ from functools import partial
 
 from jobterm.actions.doctor import machine
 from jobterm.actions.doctor.finding import Finding, problem
-from jobterm.actions.doctor.logout import check_logout
+from jobterm.actions.doctor.machine import check_logout
 from jobterm.actions.doctor.remotes import check_remote, check_site
 from jobterm.actions.doctor.state import check_state
 from jobterm.core.errors import JobtermError

@@ -12,7 +12,7 @@ from jobterm.actions.doctor.finding import (
     problem,
     warning,
 )
-from jobterm.actions.doctor.logout import logout_finding
+from jobterm.actions.doctor.machine import logout_finding
 from jobterm.backends.registry import backend_title
 from jobterm.backends.transport.base import LoginNeeded, Unreachable
 from jobterm.core import clock

@@ -1,18 +1,29 @@
 """The queue file whose launch gives these jobs again."""
 
+import os
+import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from itertools import product
+from math import prod
 from typing import Any, NamedTuple
 
-from jobterm.actions.export.folding import shared_params, sweep_of
-from jobterm.actions.export.keys import batch_conditions, masked, portable_keys, without_secrets
 from jobterm.actions.export.toml import queue_text
+from jobterm.actions.view.details import masked_value
+from jobterm.core.config import Config
 from jobterm.core.errors import BadInput
+from jobterm.core.files.changes import written_keys
 from jobterm.core.files.drafts import default_name
-from jobterm.core.job import Job
+from jobterm.core.files.kinds import CONDITIONS
+from jobterm.core.files.values import texts
+from jobterm.core.job import DIRECT, Job
+from jobterm.core.resolve import filled, work_dir
 from jobterm.core.rows import Row
+from jobterm.core.secrets import MASK, is_secret
 from jobterm.core.store.table import Table
 from jobterm.runner.context import Context
+
+Point = Mapping[str, str]
 
 
 class Exported(NamedTuple):
@@ -139,3 +150,90 @@ def _link(context: Context, steps: Sequence[_Step], notes: list[str]) -> None:
         kept = len(known) + len({each.jobs[0].step for each in earlier})
         if kept < len(lead.after_ids) + len(lead.after_steps):
             notes.append(f"{lead.name} no longer comes after the jobs that are not exported")
+
+
+def shared_params(steps: Sequence[Sequence[Point]]) -> dict[str, str]:
+    """Those that every job has, each with a value that some whole step has."""
+    everywhere = set.intersection(*(set(point) for points in steps for point in points))
+    shared: dict[str, str] = {}
+    for points in steps:
+        for name, value in points[0].items():
+            if name in everywhere and _is_always(points, name, value):
+                shared.setdefault(name, value)
+    return shared
+
+
+def sweep_of(points: Sequence[Point], shared: Point) -> object:
+    """A grid if the points are one, and else their list. Empty for a step that needs none."""
+    names = [name for name in points[0] if not _is_always(points, name, shared.get(name))]
+    listed = [tuple(point[name] for name in names) for point in points]
+    axes = {name: list(dict.fromkeys(point[name] for point in points)) for name in names}
+    is_grid = prod(map(len, axes.values())) == len(listed) and [*product(*axes.values())] == listed
+    # On an axis, a value with two dots may be read as a range.
+    if is_grid and not any(".." in value for axis in axes.values() for value in axis):
+        return {name: _spelled(axis) for name, axis in axes.items()}
+    return [dict(zip(names, values, strict=True)) for values in listed]
+
+
+def _is_always(points: Sequence[Point], name: str, value: str | None) -> bool:
+    return all(point[name] == value for point in points)
+
+
+def _spelled(axis: list[str]) -> str | list[str]:
+    if len(axis) > 2 and re.fullmatch("[0-9]{1,12}", axis[0]):
+        run = range(int(axis[0]), int(axis[0]) + len(axis))
+        if axis == list(map(str, run)):
+            return f"{run[0]}..{run[-1]}"
+    return axis
+
+
+def portable_keys(job: Job, config: Config) -> dict[str, Any]:
+    keys = written_keys(job) | dict(job.templates)
+    if not job.spec.remote_dir:
+        keys["cwd"] = _anchored(job, job.place.base, job.spec.cwd)
+    if not job.spec.hosts and (job.remote or "remote" in config.defaults):
+        keys.setdefault("remote", job.remote or "local")
+    usual = config.defaults.get("backend", config.local.backend)
+    if job.remote or {job.backend, usual} != {DIRECT}:
+        keys.setdefault("backend", job.backend)
+    return keys
+
+
+def batch_conditions(job: Job) -> list[dict[str, Any]]:
+    """Their paths started from the queue file's folder."""
+    folder = work_dir(job._replace(spec=job.spec._replace(cwd="")), persistent=True)
+    return [
+        each | {key: _anchored(job, folder, each[key]) for key in ("log", "file") if key in each}
+        for each in CONDITIONS.write(job.batch_wait_for)
+    ]
+
+
+def _anchored(job: Job, folder: str, path: str) -> str:
+    absolute = filled(job, path).startswith(("/", "~"))
+    return path if absolute else os.path.normpath(os.path.join(folder, path))
+
+
+def without_secrets(keys: dict[str, Any], notes: list[str]) -> dict[str, Any]:
+    keys = dict(keys)
+    for table in ("env", "resume_env"):
+        variables = keys.get(table, {})
+        for name in [name for name, value in variables.items() if is_secret(name, value)]:
+            keys[table] = {each: value for each, value in keys[table].items() if each != name}
+            passed = keys.get("pass_env", [])
+            keys["pass_env"] = [*([passed] if isinstance(passed, str) else passed), name]
+            notes.append(f"{name} looks secret, so it became pass_env: export it before launching")
+    if keys.get("notify", "").startswith(("http://", "https://")):
+        del keys["notify"]
+        notes.append("a webhook's URL is a secret, so it is left out: launch with --notify URL")
+    return {key: masked(key, value, notes) for key, value in keys.items() if value != {}}
+
+
+def masked(key: str, value: Any, notes: list[str]) -> Any:
+    safe = masked_value(value)
+    if key == "sweep" and isinstance(value, dict):
+        for name, axis in value.items():
+            if any(is_secret(name, each) for each in texts(axis)):
+                safe[name] = MASK
+    if safe != value:
+        notes.append(f"a secret in {key} became {MASK}: put it back before launching")
+    return safe

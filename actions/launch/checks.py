@@ -38,7 +38,7 @@ def check_jobs(
     for job in {work_dir(job, persistent=True): job for job in jobs if not job.remote}.values():
         notes += _check_folder(job, job.step > jobs[0].step or bool(job.after_ids), where)
     if frozen := [job for job in _one_of_each_kind(jobs) if job.place.frozen]:
-        from jobterm.actions.launch.unfrozen import unfrozen_notes
+        from jobterm.actions.launch.freeze_checks import unfrozen_notes
 
         notes += unfrozen_notes(frozen)
     return list(dict.fromkeys(notes))

@@ -63,7 +63,7 @@ def _prepared_with_news(context: Context, request: Request) -> Prepared:
     """A duplicate that has ended since the last poll is no reason to leave a job out."""
     prepared = prepare(context, request)
     if scheduled := [row for _, row in prepared.duplicates if row.site.scheduled]:
-        from jobterm.actions.refresh import catch_up_with
+        from jobterm.actions.apply import catch_up_with
 
         if catch_up_with(context, scheduled):
             return prepare(context, request)
@@ -79,7 +79,7 @@ def _submit(context: Context, jobs: Sequence[Job]) -> tuple[list[str], dict[str,
     """Returns notes, and by job why a scheduler refused it."""
     if all(job.site == HERE for job in jobs):
         return [], {}
-    from jobterm.actions.submit import notify_notes, submit
+    from jobterm.actions.launch.submit import notify_notes, submit
 
     trouble, refused = submit(context, jobs)
     return trouble + notify_notes(jobs), refused

@@ -56,7 +56,7 @@ class Placer:
         """The job's folder, if it must be copied alone as the project around it ignores it."""
         key = (id(job.spec), job.place, fill(job.spec.cwd, job.params))
         if key not in self._own_projects:
-            from jobterm.actions.launch.unfrozen import own_project
+            from jobterm.actions.launch.freeze_checks import own_project
 
             self._own_projects[key] = own_project(job)
         return self._own_projects[key]

@@ -59,7 +59,7 @@ def _with_job_ids(context: Context, request: Request) -> Overrides:
     keys = request.overrides.keys
     if "after" not in keys:
         return request.overrides
-    from jobterm.actions.editing import ids_for_after
+    from jobterm.actions.edit import ids_for_after
 
     return request.overrides._replace(keys={**keys, "after": ids_for_after(context, keys["after"])})
 

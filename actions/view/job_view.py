@@ -17,7 +17,7 @@ from jobterm.runner.sites.status import SiteStatus, read_status, status_version
 from jobterm.runner.unrecorded import disk_trouble, ended_unrecorded, running_unreadable
 
 if TYPE_CHECKING:
-    from jobterm.actions.view.running import RunningLogs
+    from jobterm.actions.view.progress import RunningLogs
     from jobterm.core.policy.forecast import Forecast
     from jobterm.runner.sites.poll_cache import CachedPoll
 
@@ -182,7 +182,7 @@ class JobView:
     def _read_logs(self, rebuilt: bool) -> bool:
         active = [row for row in self.order.active if self._unread[row.key].state in ACTIVE]
         if active and self._running is None:
-            from jobterm.actions.view.running import RunningLogs
+            from jobterm.actions.view.progress import RunningLogs
 
             self._running = RunningLogs(self.context)
         read = self._running.rows(active) if self._running else {}

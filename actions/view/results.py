@@ -16,8 +16,7 @@ from jobterm.core.rows import Row
 from jobterm.core.secrets import masked_env
 from jobterm.core.spans import Chunk, Span
 from jobterm.runner.context import Context
-from jobterm.runner.log_tracker import patterns_of
-from jobterm.runner.sites.foreign_logs import with_logs
+from jobterm.runner.log_tracker import patterns_of, with_logs
 
 _DEPTHS = (1 << 20, 8 << 20, 64 << 20)
 _BYTES_A_CALL = 64 << 20

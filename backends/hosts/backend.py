@@ -16,7 +16,7 @@ from jobterm.backends.direct.backend import (
 )
 from jobterm.backends.direct.host import machine_id
 from jobterm.backends.hosts.calls import Part, Report, by_host, parts_of
-from jobterm.backends.hosts.links import Answers, Links
+from jobterm.backends.hosts.parallel import Answers, Links
 from jobterm.backends.hosts.status import judge
 from jobterm.backends.scheduler import versions
 from jobterm.backends.script.creates import record_path

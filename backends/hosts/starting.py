@@ -9,7 +9,7 @@ from jobterm.backends import shell
 from jobterm.backends.base import Submission
 from jobterm.backends.environment import forwarded_environment
 from jobterm.backends.hosts.calls import Part, Report, by_host, functions, parse_refusals, parts_of
-from jobterm.backends.hosts.links import Links
+from jobterm.backends.hosts.parallel import Links
 from jobterm.backends.script.build import run_script
 from jobterm.backends.script.options import Rank, ScriptOptions
 from jobterm.backends.transport.files import pack

@@ -4,8 +4,8 @@ import os
 import shlex
 import sys
 
-from jobterm.actions import editing
-from jobterm.actions.done import Done
+from jobterm.actions import edit
+from jobterm.actions.apply import Done
 from jobterm.actions.lookup import job_of
 from jobterm.cli.call import Call
 from jobterm.cli.job_flags import add_job_flags, job_keys
@@ -33,7 +33,7 @@ def run(call: Call) -> int:
     if call.remote is not None and any(row.remote != call.remote for row in rows):
         raise BadInput("edit does not change where a job runs: `jobterm send` does")
     if keys or rows[0].state not in WAITING:
-        return report(call, editing.edit(call.context, rows, keys), "Edited")
+        return report(call, edit.edit(call.context, rows, keys), "Edited")
     return report(call, _in_editor(call, rows[0]), "Edited")
 
 
@@ -47,13 +47,13 @@ def _in_editor(call: Call, row: Row) -> Done:
     job = job_of(call.context, row)
     descriptor, path = tempfile.mkstemp(".toml", f"jobterm-{row.id}-")
     with open(descriptor, "w", encoding="utf-8") as file:
-        file.write(editing.editable_text(job))
+        file.write(edit.editable_text(job))
     if code := subprocess.call(f"{editor or 'vi'} {shlex.quote(path)}", shell=True):
         os.unlink(path)
         raise ActionFailed(f"the editor exited with {code}, so job {row.ref} is unchanged")
     try:
-        wanted = editing.from_text(call.context, job, read_text(path), path)
-        done = editing.replace(call.context, [row], [wanted])
+        wanted = edit.from_text(call.context, job, read_text(path), path)
+        done = edit.replace(call.context, [row], [wanted])
     except JobtermError as error:
         kind = BadInput if isinstance(error, BadInput) else ActionFailed
         raise kind(f"{error}\nJob {row.ref} is unchanged; your text is in {path}") from None

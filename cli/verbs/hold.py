@@ -1,7 +1,7 @@
 """Keep waiting jobs from starting."""
 
 from jobterm.actions import control
-from jobterm.actions.done import Done
+from jobterm.actions.apply import Done
 from jobterm.cli.call import Call
 from jobterm.cli.parser import Parser
 from jobterm.cli.report import report

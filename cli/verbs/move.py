@@ -1,7 +1,7 @@
 """Move waiting jobs in the queue. Their ids stay."""
 
 from jobterm.actions.lookup import select
-from jobterm.actions.reorder import Where, move
+from jobterm.actions.move import Where, move
 from jobterm.cli.call import Call
 from jobterm.cli.parser import Parser
 from jobterm.cli.report import report

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from jobterm.actions.done import Done
+from jobterm.actions.apply import Done
 from jobterm.actions.resume import Resumption, resume
 from jobterm.cli.call import Call
 from jobterm.cli.job_flags import add_job_flags, job_keys

@@ -1,8 +1,8 @@
 """Queue waiting jobs on another machine instead. They keep their ids, and it says what changes."""
 
-from jobterm.actions.done import Done
+from jobterm.actions.apply import Done
 from jobterm.actions.lookup import select
-from jobterm.actions.send.send import plan_send, send
+from jobterm.actions.send import plan_send, send
 from jobterm.backends.registry import site_title
 from jobterm.cli.call import Call
 from jobterm.cli.parser import Parser

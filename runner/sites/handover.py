@@ -12,9 +12,8 @@ from jobterm.core.rows import Row
 from jobterm.core.store.table import Table
 from jobterm.runner.context import Context
 from jobterm.runner.live_jobs import peers_of
-from jobterm.runner.sites.environments import with_environments
 from jobterm.runner.sites.poll_cache import own_ids
-from jobterm.runner.sites.record import record
+from jobterm.runner.sites.record import record, with_environments
 
 _BATCHES_A_CALL = 4
 

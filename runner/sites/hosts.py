@@ -11,8 +11,7 @@ from jobterm.core.observation import Observation
 from jobterm.core.resolve import is_discarded
 from jobterm.runner.context import Context
 from jobterm.runner.live_jobs import live_table
-from jobterm.runner.sites.environments import with_environments
-from jobterm.runner.sites.record import record
+from jobterm.runner.sites.record import record, with_environments
 
 
 def tend_host(

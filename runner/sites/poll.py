@@ -14,9 +14,8 @@ from jobterm.core.rows import Row, row_of
 from jobterm.core.store.table import Table
 from jobterm.runner.context import Context
 from jobterm.runner.live_jobs import live_table, peers_of
-from jobterm.runner.log_tracker import LogTracker
+from jobterm.runner.log_tracker import ForeignLogs, LogTracker
 from jobterm.runner.sites import poll_cache
-from jobterm.runner.sites.foreign_logs import ForeignLogs
 from jobterm.runner.sites.handover import hand_over
 from jobterm.runner.sites.record import record
 from jobterm.runner.sites.status import (

@@ -4,8 +4,8 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 
-from jobterm.core import clock
-from jobterm.core.job import ACTIVE, ENDED, Job
+from jobterm.core import clock, transitions
+from jobterm.core.job import ACTIVE, ENDED, LIVE, Job
 from jobterm.core.logs.summary import LogSummary
 from jobterm.core.observation import Observation
 from jobterm.core.reconcile import reconcile
@@ -118,3 +118,25 @@ def _as_running(job: Job, seen: Observation | None) -> Row:
 
 def _is_unexplained(seen: Observation) -> bool:
     return seen.state == "failed" and not (seen.reason or seen.cause)
+
+
+def with_environments(
+    context: Context, jobs: Sequence[Job]
+) -> tuple[list[Job], dict[int, dict[str, str]]]:
+    """The jobs whose launching environment can be read, and those environments. The rest fail."""
+    environments = {}
+    for batch_id in {job.batch_id for job in jobs}:
+        try:
+            environments[batch_id] = context.store.environment(batch_id)
+        except DamagedJob as error:
+            _fail(context, [job.id for job in jobs if job.batch_id == batch_id], str(error))
+    return [job for job in jobs if job.batch_id in environments], environments
+
+
+def _fail(context: Context, ids: list[int], reason: str) -> None:
+    now = clock.now()
+
+    def failed(job: Job) -> Job:
+        return transitions.end_unstarted(job, "failed", reason, now) if job.state in LIVE else job
+
+    context.store.update(ids, failed)

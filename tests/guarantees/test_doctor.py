@@ -8,7 +8,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from jobterm.actions.doctor.logout import logout_finding
+from jobterm.actions.doctor.machine import logout_finding
 from jobterm.backends.transport.base import Result
 from tests.guarantees.helpers import await_idle, running_job
 from tests.harness import until

@@ -10,7 +10,7 @@ from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
-from jobterm.actions import control, editing, reorder
+from jobterm.actions import control, edit, move
 from jobterm.actions.launch.launch import Request, launch
 from jobterm.actions.lookup import select
 from jobterm.actions.resume import Resumption, resume
@@ -124,13 +124,13 @@ class Queue(RuleBasedStateMachine):
     @rule(job=picks, where=st.sampled_from(["top", "bottom"]), fuse=fuses)
     def move(self, job, where, fuse):
         with suppress(BadInput):
-            self.command(lambda context, rows: reorder.move(context, rows, where).done, job, fuse)
+            self.command(lambda context, rows: move.move(context, rows, where).done, job, fuse)
 
     @rule(job=picks, keys=needs, after=st.none() | picks, fuse=fuses)
     def edit(self, job, keys, after, fuse):
         flags = keys | ({} if after is None else {"after": [str(self.pick(after))]})
         with suppress(BadInput):  # it would wait for itself
-            if self.command(lambda context, rows: editing.edit(context, rows, flags), job, fuse):
+            if self.command(lambda context, rows: edit.edit(context, rows, flags), job, fuse):
                 spec = self.context().store.get(self.pick(job)).spec
                 assert {key: getattr(spec, key) for key in keys} == keys
 

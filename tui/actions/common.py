@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from time import monotonic
 
-from jobterm.actions.done import Done
+from jobterm.actions.apply import Done
 from jobterm.core.rows import Row
 from jobterm.core.units import short_size
 from jobterm.runner.context import Progress

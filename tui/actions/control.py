@@ -5,7 +5,7 @@ from functools import partial
 from typing import NamedTuple
 
 from jobterm.actions import control
-from jobterm.actions.done import Done
+from jobterm.actions.apply import Done
 from jobterm.core.job import ACTIVE, LIVE, WAITING, State
 from jobterm.core.rows import Row
 from jobterm.runner.context import Context

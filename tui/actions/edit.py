@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-from jobterm.actions import editing
+from jobterm.actions.edit import ids_for_after, replace, with_ids
 from jobterm.actions.launch.checks import check_jobs
 from jobterm.actions.lookup import jobs_of
 from jobterm.actions.resume import Resumption
@@ -50,7 +50,7 @@ class JobEdit:
     def applied(self, job: Job, changes: Keys) -> Job:
         keys = {k: v for k, v in {**written_keys(job), **changes}.items() if v is not None}
         if "after" in changes:
-            keys["after"] = editing.ids_for_after(self._context, changes["after"] or [])
+            keys["after"] = ids_for_after(self._context, changes["after"] or [])
         return with_keys(job, keys)
 
     def preview(self, job: Job, changes: Keys, unchanged: str) -> list[Line | str]:
@@ -81,8 +81,8 @@ def edit(console: Console) -> None:
             if not (changes := edit.changes(values)):
                 return Outcome("Nothing was changed.", "muted")
             old = jobs_of(context, rows)
-            done = editing.replace(context, rows, [edit.applied(job, changes) for job in old])
-            restore = partial(editing.replace, context, rows, old)
+            done = replace(context, rows, [edit.applied(job, changes) for job in old])
+            restore = partial(replace, context, rows, old)
             undo = simple_change("Restoring {}", "Undid the edit of {}.", rows, restore)
             return outcome(f"Changed {', '.join(changes)} of {{}}.", done, undo)
 
@@ -124,7 +124,7 @@ def resume_with(console: Console) -> None:
 
         def preview(values: Values) -> list[Line | str]:
             wish = how(values)
-            job = with_flags(edit.job, editing.with_ids(console.context, wish.flags))
+            job = with_flags(edit.job, with_ids(console.context, wish.flags))
             afresh = "Starts afresh." if wish.fresh else "--fresh in Flags ignores any checkpoint."
             lines = edit.preview(job, wish.flags, "It runs again as it was.")
             return [[(rows[0].reason, "warn")], *lines, [(afresh, "muted")]]

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
-from jobterm.actions import reorder
-from jobterm.actions.reorder import Where
+from jobterm.actions import move
+from jobterm.actions.move import Where
 from jobterm.core.job import WAITING
 from jobterm.core.rows import Row
 from jobterm.tui.actions.common import chosen, named, outcome, simple_change, worker_for
@@ -42,8 +42,8 @@ def _start_move(console: Console, table: JobTable, rows: Sequence[Row], where: W
 
     def work() -> Outcome:
         console.input_priority.wait_for_paint()
-        done, old_orders = reorder.move(context, rows, where, anchor if stepwise else None)
-        restore = partial(reorder.restore_order, context, old_orders)
+        done, old_orders = move.move(context, rows, where, anchor if stepwise else None)
+        restore = partial(move.restore_order, context, old_orders)
         undo = simple_change("Moving {} back", "Moved {} back.", rows, restore)
         return outcome(f"Moved {{}} {_SAID[where]}.", done, undo if old_orders else None)
 

@@ -5,10 +5,9 @@ from functools import partial
 
 from jobterm.actions import control
 from jobterm.actions import resume as resuming
+from jobterm.actions.apply import Done
 from jobterm.actions.control import skip
-from jobterm.actions.done import Done
-from jobterm.actions.launch.refreezing import Code
-from jobterm.actions.resume import CodeChanged, Resumption
+from jobterm.actions.resume import Code, CodeChanged, Resumption
 from jobterm.backends.registry import backend_title
 from jobterm.core.job import ENDED, UNSUCCESSFUL, WAITING
 from jobterm.core.rows import Row

@@ -4,8 +4,8 @@ import contextlib
 
 import pytest
 
+from jobterm.actions import send as action
 from jobterm.actions.lookup import select
-from jobterm.actions.send import send as action
 from jobterm.actions.view.job_view import JobView
 from jobterm.backends.transport.base import Unreachable
 from jobterm.core.job import HERE, Site

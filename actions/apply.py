@@ -1,11 +1,13 @@
-"""Passing an order on to the backends that have the jobs, and keeping the store in step."""
+"""Applying an action to many jobs: which of them it fits, telling their backends, the result."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import nullcontext, suppress
+from typing import NamedTuple
 
+from jobterm.actions.view.job_view import JobView
 from jobterm.backends.base import Control
 from jobterm.core.errors import ActionFailed
-from jobterm.core.job import ACTIVE, ENDED, HERE, WAITING, Job, Site
+from jobterm.core.job import ACTIVE, ENDED, HERE, LIVE, WAITING, Job, Site
 from jobterm.core.rows import Row
 from jobterm.core.sending import is_with_scheduler
 from jobterm.runner.client import wake
@@ -111,3 +113,58 @@ def look_again(context: Context, jobs: Sequence[Job | Row]) -> list[str]:
 
         problems.append(poll_site(context, site, force=True).problem)
     return list(filter(None, problems))
+
+
+class Done(NamedTuple):
+    rows: list[Row]  # the jobs that it applied to, as they were before
+    refused: dict[str, str]  # by ref: why it did not apply to the others
+    notes: list[str]
+
+    @staticmethod
+    def of(rows: Sequence[Row], refused: Mapping[str, str], notes: Sequence[str] = ()) -> "Done":
+        return Done([row for row in rows if row.ref not in refused], dict(refused), list(notes))
+
+    def plus(self, other: "Done") -> "Done":
+        return Done(self.rows + other.rows, self.refused | other.refused, self.notes + other.notes)
+
+
+def sorted_out(
+    rows: Sequence[Row], states: Collection[str], why_not: str
+) -> tuple[list[Row], dict[str, str]]:
+    """An action on a batch passes over the jobs that it is not for, unless those are all."""
+    fitting = [row for row in rows if row.state in states]
+    return fitting, {} if fitting else {row.ref: f"it is {row.state}: {why_not}" for row in rows}
+
+
+def being_sent(jobs: Sequence[Job]) -> dict[str, str]:
+    """Refusals, by ref. A change would be lost on arrival, and a release could run it twice."""
+    return {job.ref: "it is being sent to another machine" for job in jobs if job.sending}
+
+
+def catch_up_with(context: Context, rows: Sequence[Row]) -> bool:
+    """Whether a scheduler had to be asked. If it is silent, the store stays as it is."""
+    sites = {row.site for row in rows if row.id and row.scheduler_id and row.state in LIVE}
+    sites = {site for site in sites if site.scheduled}
+    for site in sites:
+        from jobterm.runner.sites.poll import catch_up
+
+        with suppress(ActionFailed), site_lock(context, site):
+            catch_up(context, site)
+        wake(context)
+    return bool(sites)
+
+
+def read_again(context: Context, rows: Sequence[Row]) -> list[Row]:
+    view = JobView(context)
+    view.load(row.id for row in rows if row.id)
+    view.refresh()
+    return [view.rows.get(row.key, row) for row in rows]
+
+
+def fitting(
+    context: Context, rows: Sequence[Row], states: Collection[str], why_not: str
+) -> tuple[list[Row], dict[str, str]]:
+    """As `sorted_out`, but no job is passed over for a state that it has left."""
+    if catch_up_with(context, [row for row in rows if row.state not in states]):
+        rows = read_again(context, rows)
+    return sorted_out(rows, states, why_not)

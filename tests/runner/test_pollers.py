@@ -1,9 +1,9 @@
 import threading
 
 from jobterm.core.policy.order import Order
-from jobterm.runner.wait_for import ConditionWatches
+from jobterm.runner.conditions import ConditionWatches
+from jobterm.runner.pollers import Pollers
 from jobterm.runner.wakeup import Wakeup
-from jobterm.runner.watchers import Watchers
 from tests.core.policy.rows import rows
 from tests.harness import until
 
@@ -11,20 +11,20 @@ from tests.harness import until
 def test_a_site_whose_watcher_has_just_left_gets_another_at_once(context):
     """With none, the runner would find nothing to do, and leave the new job unsent."""
     running = {"state": "running", "backend": "slurm", "machine": context.machine_id}
-    watchers, others = (
-        Watchers(context, ConditionWatches(context), Wakeup()),
+    pollers, others = (
+        Pollers(context, ConditionWatches(context), Wakeup()),
         set(threading.enumerate()),
     )
 
     def let_them_leave():
-        watchers.follow(Order({}))
+        pollers.follow(Order({}))
         until(lambda: set(threading.enumerate()) <= others)
 
-    watchers.follow(Order(rows(running)))
+    pollers.follow(Order(rows(running)))
     let_them_leave()
-    watchers.follow(Order(rows(running)))
-    assert watchers.busy
+    pollers.follow(Order(rows(running)))
+    assert pollers.busy
 
     let_them_leave()
-    watchers.follow(Order({}))
-    assert not watchers.busy
+    pollers.follow(Order({}))
+    assert not pollers.busy

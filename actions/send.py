@@ -1,28 +1,28 @@
 """Queueing waiting jobs on another machine instead. They keep their ids and their turn."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import nullcontext
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from jobterm.actions.done import Done, sorted_out
+from jobterm.actions.apply import Done, catch_up_with, read_again, sorted_out
 from jobterm.actions.launch.checks import check_jobs, checked_values
 from jobterm.actions.launch.duplicates import identity_of
-from jobterm.actions.launch.freezing import make_copies
+from jobterm.actions.launch.freezing import by_copy, has_changed, make_copies
 from jobterm.actions.launch.placing import Placer, copy_token, run_dir_of
-from jobterm.actions.refresh import catch_up_with, read_again
-from jobterm.actions.send.adapting import adapted
-from jobterm.actions.send.surroundings import code_changes, surroundings
-from jobterm.actions.submit import submit
+from jobterm.actions.launch.submit import submit
 from jobterm.backends.direct.host import host_name
 from jobterm.backends.registry import site_title
 from jobterm.core import sending
 from jobterm.core.errors import ActionFailed, BadInput
-from jobterm.core.job import WAITING, Job, Site
+from jobterm.core.files.keys import merged
+from jobterm.core.files.specs import parse_keys
+from jobterm.core.job import WAITING, Job, Site, machine_title
 from jobterm.core.resolve import work_dir
-from jobterm.core.rows import Row
+from jobterm.core.rows import Row, condition_sets
+from jobterm.core.spec import Condition, Spec
 from jobterm.runner.client import wake
 from jobterm.runner.context import Context, Progress
-from jobterm.runner.live_jobs import live_table
+from jobterm.runner.live_jobs import live_table, rows_in_batches
 from jobterm.runner.sites.resubmit import withdraw
 from jobterm.runner.sites.status import site_lock
 
@@ -30,6 +30,8 @@ _NOT_YET = (
     "It stays where it is for now, and goes once that scheduler lets go, "
     "unless it has started by then"
 )
+Adapted = tuple[Job, list[str]]
+_NEVER_FROM_DEFAULTS = ("command", "script", "hosts")
 
 
 class Sending(NamedTuple):
@@ -154,3 +156,106 @@ def _changed_meanwhile(job: Job, source: Site) -> str:
     if sending.is_with_scheduler(job) and not job.attempt.scheduler_id:
         return "its submission is not confirmed yet: try again after the next poll"
     return ""
+
+
+def adapted(context: Context, job: Job, site: Site) -> Adapted:
+    changes = []
+    for step in (_with_defaults, _resources, _gates):
+        job, told = step(context, job, site)
+        changes += told
+    return job, changes
+
+
+def _with_defaults(context: Context, job: Job, site: Site) -> Adapted:
+    """What it had from one remote's `defaults` gives way to the other's."""
+    config, there = context.config, machine_title(site.remote)
+    if site.remote == job.remote or job.spec.script:
+        return job, []
+    old, new = (
+        parse_keys(merged(config.defaults, config.remote(name).defaults), job.params)
+        for name in (job.remote, site.remote)
+    )
+    values: dict[str, Any] = {}
+    for key in (old.keys() | new.keys()).intersection(Spec._fields) - {*_NEVER_FROM_DEFAULTS}:
+        own = getattr(job.spec, key)
+        before, after = ((Spec._field_defaults | keys)[key] for keys in (old, new))
+        if hasattr(own, "items"):
+            value = {**after, **{k: v for k, v in own.items() if before.get(k) != v}}
+        else:
+            value = after if own == before else own
+        if value != own:
+            values[key] = value
+    told = f"{', '.join(sorted(values))}: now from the config's defaults for {there}"
+    return job._replace(spec=job.spec._replace(**values)), [told] if values else []
+
+
+def _resources(context: Context, job: Job, site: Site) -> Adapted:
+    spec, there, told = job.spec, machine_title(site.remote), []
+    if spec.gpu_ids and (site.scheduled or site.remote != job.remote):
+        told.append(f"gpu_ids = {list(spec.gpu_ids)} becomes gpus = {len(spec.gpu_ids)}")
+        spec = spec._replace(gpu_ids=(), gpus=len(spec.gpu_ids))
+    if site.scheduled and spec.gpu_memory:
+        told.append(f"gpu_memory becomes gpus = {spec.gpu_count}: a scheduler gives whole GPUs")
+        spec = spec._replace(gpu_memory=None, gpus=spec.gpu_count)
+    if site.scheduled and spec.hosts:
+        told.append(f"hosts becomes nodes = {len(spec.hosts)}")
+        spec = spec._replace(hosts=(), nodes=len(spec.hosts))
+    if site.scheduled and spec.discard_under:
+        told.append("discard_under is dropped: it is for direct jobs")
+        spec = spec._replace(discard_under=None)
+    if site.scheduled and not job.site.scheduled and not spec.time:
+        told.append("it has no time, so the scheduler's own limit applies: `edit --time` sets one")
+    if spec.gpu_type and site.scheduled != job.site.scheduled:
+        told.append(f"gpu_type = {spec.gpu_type} must now be a name that {there} knows")
+    if spec.lock:
+        told.append(f"the lock '{spec.lock}' now keeps it apart from jobs on {there} alone")
+    return job._replace(spec=spec), told
+
+
+def _gates(context: Context, job: Job, site: Site) -> Adapted:
+    """A `wait_for` that has held already, or that watches the old machine, does not go along."""
+    gates, there, told = condition_sets(job), machine_title(site.remote), []
+    opened = [each for name, each in gates.items() if context.store.is_marked(job.batch_id, name)]
+
+    def carried(conditions: tuple[Condition, ...]) -> tuple[Condition, ...]:
+        if not conditions or conditions in opened:
+            return ()
+        if any(each.gpu_free or each.pid_exit for each in conditions):
+            told.append(
+                f"wait_for is dropped: it waits for something on {machine_title(job.remote)}"
+            )
+            return ()
+        if site.remote != job.remote and any(each.log or each.file for each in conditions):
+            told.append(f"wait_for now looks for its files on {there}")
+        return conditions
+
+    spec = job.spec._replace(wait_for=carried(job.spec.wait_for))
+    return job._replace(spec=spec, batch_wait_for=carried(job.batch_wait_for)), told
+
+
+def surroundings(old: Job, new: Job) -> Iterator[str]:
+    here, there = machine_title(old.remote), machine_title(new.remote)
+    if new.place.frozen:
+        yield f"it runs in a copy of {new.place.project} as that is now, without ignored files"
+    elif old.place.frozen or old.remote != new.remote:
+        yield f"it runs in {work_dir(new)} itself, on {there}"
+    if old.remote == new.remote:
+        return
+    if new.remote:
+        yield f"it gets the login environment of {there}, env and pass_env, and no other variable"
+        yield f"its results stay on {there}, until `jobterm pull`"
+    else:
+        yield "it gets the environment of the shell that launched it"
+    if old.after_ids or old.after_steps or (old.in_sequence and old.step):
+        yield f"it keeps its turn, but files that earlier jobs make on {here} do not follow it"
+    if len(old.attempts) > 1:
+        yield f"the logs and checkpoints of its earlier attempts stay on {here}"
+
+
+def code_changes(context: Context, jobs: Sequence[Job]) -> Iterator[str]:
+    """For jobs as they are before the move."""
+    for sharers in by_copy(jobs).values():
+        batch = context.jobs(row.id for row in rows_in_batches(context, [sharers[0].id]))
+        everyone = by_copy(batch)[sharers[0].remote, sharers[0].place.frozen]
+        if has_changed(context, everyone):
+            yield f"the code in {sharers[0].place.project} has changed since it was launched"

@@ -3,10 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
-from jobterm.actions.done import Done
+from jobterm.actions.apply import Done, fitting, look_again, tell
 from jobterm.actions.lookup import jobs_of
-from jobterm.actions.refresh import fitting
-from jobterm.actions.relay import look_again, tell
 from jobterm.backends.base import Control
 from jobterm.core.errors import BadInput
 from jobterm.core.job import WAITING

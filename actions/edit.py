@@ -2,11 +2,9 @@
 
 from collections.abc import Sequence
 
-from jobterm.actions.done import Done, being_sent
+from jobterm.actions.apply import Done, being_sent, fitting, look_again, tell
 from jobterm.actions.launch.checks import check_jobs
 from jobterm.actions.lookup import jobs_of, select
-from jobterm.actions.refresh import fitting
-from jobterm.actions.relay import look_again, tell
 from jobterm.actions.view.job_view import JobView
 from jobterm.backends.base import Control
 from jobterm.core.errors import ActionFailed, BadInput

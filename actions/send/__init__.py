@@ -1,1 +1,0 @@
-"""`jobterm send`: what a move to another machine changes, and making it."""
