@@ -8,7 +8,7 @@ from jobterm.actions.view.wait_reasons import is_momentary
 from jobterm.actions.wait import TimedOut, is_stuck, watch
 from jobterm.cli.call import Call
 from jobterm.cli.job_table import status_of
-from jobterm.cli.progress import LiveLines, bar
+from jobterm.cli.progress import BAR_WIDTH, LiveLines, bar
 from jobterm.cli.terminal import say
 from jobterm.core.job import ACTIVE, ENDED, SUCCEEDED, WAITING
 from jobterm.core.rows import Row
@@ -84,8 +84,8 @@ def _picture(rows: Sequence[Row]) -> list[str]:
 def _tell_changes(rows: Sequence[Row], told: dict[str, object]) -> None:
     """Off a terminal: a line for each twentieth of the way, with what a running job last said."""
     total = _total(rows) if rows else ""
-    if told.get("bar") != total[:20] and any(row.state not in ENDED for row in rows):
-        told["bar"] = total[:20]
+    if told.get("bar") != total[:BAR_WIDTH] and any(row.state not in ENDED for row in rows):
+        told["bar"] = total[:BAR_WIDTH]
         say("  ".join(_picture(rows)[:2]))
 
 

@@ -35,6 +35,13 @@ class Container(NamedTuple):
     setup: str = ""
 
 
+class Patterns(NamedTuple):
+    """The user's regular expressions. Each kind replaces the built-in reading of that kind."""
+
+    progress: str | None = None
+    metrics: tuple[str, ...] = ()
+
+
 class Spec(NamedTuple):
     """Times are seconds and sizes MiB. Text may hold placeholders: see `core.resolve`."""
 

@@ -7,18 +7,11 @@ from typing import Any, NamedTuple
 from jobterm.core import clock
 from jobterm.core.errors import ActionFailed
 from jobterm.core.job import ACTIVE, ENDED, HERE, Site
-from jobterm.core.logs.summary import (
-    MAX_FEED,
-    TAIL_BYTES,
-    LogSummary,
-    Patterns,
-    feed,
-    from_json,
-    to_json,
-)
+from jobterm.core.logs.summary import MAX_FEED, TAIL_BYTES, LogSummary, feed, from_json, to_json
 from jobterm.core.reconcile import unexplained_failure
 from jobterm.core.rows import Row
 from jobterm.core.spans import Chunk, Span
+from jobterm.core.spec import Patterns
 from jobterm.runner import problems
 from jobterm.runner.context import Context
 from jobterm.runner.sites.status import site_key

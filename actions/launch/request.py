@@ -42,12 +42,7 @@ def from_file(path: str) -> QueueFile:
     from jobterm.core.files.document import read_text
     from jobterm.core.resolve import is_inside
 
-    try:
-        text = read_text(path)
-    except BadInput:
-        text = _text_in_any_encoding(path)
-        if not text:
-            raise
+    text = read_text(path, strict=False)  # a script goes to its scheduler as it is
     if "[[job" in text and not text.startswith("#!"):
         return read_queue_file(path)
     backend = backend_for_script(text)
@@ -59,12 +54,3 @@ def from_file(path: str) -> QueueFile:
     folder, whole = current_folder(), os.path.abspath(path)
     script = os.path.relpath(whole) if is_inside(whole, find_project(folder)) else whole
     return QueueFile([{"script": script, "backend": backend}], folder, whole)
-
-
-def _text_in_any_encoding(path: str) -> str:
-    """A script goes to its scheduler as it is, so it need not be UTF-8."""
-    try:
-        with open(path, "rb") as file:
-            return file.read(1 << 16).decode(errors="replace")
-    except OSError:
-        return ""

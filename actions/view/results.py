@@ -11,7 +11,7 @@ from jobterm.actions.view.logs import located, usual_log
 from jobterm.core import results as tables
 from jobterm.core.errors import ActionFailed, JobtermError
 from jobterm.core.job import ENDED, Job
-from jobterm.core.logs.reader import last_metrics
+from jobterm.core.logs.summary import last_metrics
 from jobterm.core.rows import Row
 from jobterm.core.secrets import masked_env
 from jobterm.core.spans import Chunk, Span

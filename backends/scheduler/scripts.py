@@ -1,11 +1,11 @@
 """A user's own sbatch script or submit file: where it is, and what it is given."""
 
-import codecs
 import os
 from shlex import quote
 
 from jobterm.backends.shell import RESUME_ARGS
 from jobterm.core.errors import BadInput
+from jobterm.core.files.document import encoding_of
 from jobterm.core.job import Job
 from jobterm.core.placeholders import variable
 from jobterm.core.resolve import expand_home, filled, known_values, work_dir
@@ -26,10 +26,10 @@ def local_path(job: Job) -> str:
 
 def check_saved_form(data: bytes, path: str, reader: str, *, takes_crlf: bool) -> None:
     """A script is submitted unchanged, so the way that an editor saved it matters."""
-    tool = "dos2unix"
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or b"\0" in data[:64]:
+    tool, encoding = "dos2unix", encoding_of(data)
+    if not encoding.startswith("utf-8"):
         problem = "is saved as UTF-16"
-    elif data.startswith(codecs.BOM_UTF8):
+    elif encoding == "utf-8-sig":
         problem = "begins with a byte order mark (BOM)"
     elif b"\r\n" in data and not takes_crlf:
         problem = "has Windows line ends (CRLF)"

@@ -5,6 +5,7 @@ It takes its GPU from the queue. A Python crash opens a post-mortem debugger.
 
 import signal
 import sys
+from shlex import quote
 
 from jobterm.actions.debug.debug import Debugged, debug
 from jobterm.cli.call import Call
@@ -47,5 +48,7 @@ def _print_profile(debugged: Debugged) -> int:
         (f"{f.own:.3f}s", f"{f.total:.3f}s", str(f.calls), one_line(f.name)) for f in profile.top
     ]
     print_lines(aligned([("OWN", "TOTAL", "CALLS", "FUNCTION"), *lines]))
-    print_lines([f"Call graph: {profile.picture}", f"For pstats: {profile.data}"])
+    print_lines([f"Call graph: {profile.picture or profile.graph}", f"For pstats: {profile.data}"])
+    if not profile.picture:
+        note(f"for a picture, install Graphviz and run: dot -Tsvg -O {quote(profile.graph)}")
     return debugged.code

@@ -1,6 +1,6 @@
 """Reading a TOML file as people save it, and pointing at the line that is wrong."""
 
-import codecs
+import json
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -12,13 +12,6 @@ from jobterm.core.errors import BadInput, did_you_mean
 MAX_FILE_BYTES = 1 << 20
 MAX_NESTING = 16
 KeyPath = tuple[str | int, ...]
-_BOMS = (
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 _SYNTAX_HINTS = (
     ("[“”‘’„]", 'Replace the curly quotes with straight ones (").'),
     ("[\u00a0\u200b\u202f\ufeff]", "The line holds an invisible character: type its spaces anew."),
@@ -36,19 +29,26 @@ class Spelled(str):
     """A TOML float as it was written, so that 1e-3 stays 1e-3."""
 
 
-def read_text(path: str) -> str:
+def encoding_of(data: bytes) -> str:
+    """Tell UTF-8, UTF-16 and UTF-32 apart, with or without a byte order mark."""
+    return json.detect_encoding(data)
+
+
+def read_text(path: str, *, strict: bool = True) -> str:
+    """Read a user's file as text. Unless `strict`, replace bad bytes and cut a long file short."""
     try:
         with open(path, "rb") as file:
             data = file.read(MAX_FILE_BYTES + 1)
     except OSError as error:
         raise BadInput(f"cannot read {path}: {error.strerror}.{_neighbour(path)}") from None
-    if len(data) > MAX_FILE_BYTES:
+    if strict and len(data) > MAX_FILE_BYTES:
         raise BadInput(f"{path} is over the limit of 1 MiB: use a sweep, or split the file")
     try:
-        return re.sub("\r+\n|\r", "\n", data.decode(_encoding(data)))
+        text = data.decode(encoding_of(data), "strict" if strict else "replace")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise BadInput(f"{path}:{line}: this is not UTF-8 text; save the file as UTF-8") from None
+    return re.sub("\r+\n|\r", "\n", text)
 
 
 def _neighbour(path: str) -> str:
@@ -56,15 +56,6 @@ def _neighbour(path: str) -> str:
     if os.path.lexists(path) or not os.path.isdir(folder or "."):
         return ""
     return did_you_mean(name, os.listdir(folder or ".")[:2000])
-
-
-def _encoding(data: bytes) -> str:
-    for mark, encoding in _BOMS:
-        if data.startswith(mark):
-            return encoding
-    if b"\0" in data[:2]:
-        return "utf-16-be" if data[0] == 0 else "utf-16-le"
-    return "utf-8"
 
 
 class Document:

@@ -106,12 +106,12 @@ class Loops:
 
     def _closes_nested(self, key: str, done: float) -> bool:
         """tqdm draws a nested bar's last state as if it were the outer bar."""
-        twin = self.by_key.get(key + " nested")
-        if twin is None:
+        nested = self.by_key.get(key + " nested")
+        if nested is None:
             return False
-        follows = twin.seen == self.clock and done >= twin.done
+        follows = nested.seen == self.clock and done >= nested.done
         if outer := self.by_key.get(key):
-            return follows and done == twin.total and outer.done + 1 < done
+            return follows and done == nested.total and outer.done + 1 < done
         return follows or any(loop.bar and not loop.nested for loop in self.by_key.values())
 
     def _sight(self, key: str, level: int, total: float, bar: bool, done: float) -> Loop:

@@ -44,15 +44,15 @@ def _outermost(loops: Loops) -> str | None:
     able = {key: loop for key, loop in loops.by_key.items() if _may_be_outermost(loop, loops)}
     if not able:
         return None
-    rank = min(map(_rank, able.values()))
-    peers = [key for key, loop in able.items() if _rank(loop) == rank]
+    depth = min(map(_depth, able.values()))
+    peers = [key for key, loop in able.items() if _depth(loop) == depth]
     latest = max(peers, key=lambda key: able[key].seen)
     earlier = peers[: peers.index(latest)]
     around = [key for key in earlier if _encloses(able[key], able[latest])]
     return around[0] if around else latest
 
 
-def _rank(loop: Loop) -> float:
+def _depth(loop: Loop) -> float:
     """A counter that runs on through the epochs tells the same story in finer steps."""
     return EPOCH - 0.5 if loop.level > EPOCH and loop.outlasts_epochs else loop.level
 

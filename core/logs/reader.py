@@ -1,10 +1,10 @@
 """Folding lines into loops and the latest metrics."""
 
 from jobterm.core.logs.layout import Layout, laid_out, metric_values
-from jobterm.core.logs.lines import readable, split
+from jobterm.core.logs.lines import readable
 from jobterm.core.logs.loops import Loops
 from jobterm.core.logs.patterns import custom_metrics, custom_progress
-from jobterm.core.logs.summary import MAX_FEED, Patterns
+from jobterm.core.spec import Patterns
 
 MAX_METRICS = 64
 # Familiar names keep some room, however many settings a job prints first.
@@ -25,17 +25,6 @@ def read_lines(
                     metrics[name] = value
                     seen.add(name)
     return seen
-
-
-def last_metrics(data: bytes, patterns: Patterns, *, torn: bool) -> dict[str, float]:
-    """Find each metric's last value in the end of a log. If `torn`, it begins in mid-line."""
-    metrics: dict[str, float] = {}
-    pending = b""
-    for at in range(0, len(data), MAX_FEED):
-        lines, pending = split(pending, data[at : at + MAX_FEED])
-        read_lines(lines[torn and at == 0 :], None, metrics, patterns)
-    read_lines([pending], None, metrics, patterns)
-    return metrics
 
 
 def read_counters(line: str, layout: Layout, loops: Loops, patterns: Patterns) -> None:

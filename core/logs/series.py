@@ -5,7 +5,7 @@ import math
 from jobterm.core.logs.layout import laid_out
 from jobterm.core.logs.lines import readable, split
 from jobterm.core.logs.reader import has_room, read_metrics
-from jobterm.core.logs.summary import Patterns
+from jobterm.core.spec import Patterns
 
 Point = tuple[float, float]
 MAX_POINTS = 512
@@ -50,7 +50,7 @@ class SeriesCollector:
         self._on_bar: dict[str, float] = {}
 
     def feed(self, data: bytes, start: int | None = None) -> None:
-        """`start` is the file offset of `data`, with gaps and truncation as for a digest."""
+        """`start` is the file offset of `data`, with gaps and truncation as for a summary."""
         start = self.offset if start is None else start
         if start < self.offset:
             self._reset()

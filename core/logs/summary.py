@@ -7,17 +7,12 @@ import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from jobterm.core.spec import Patterns
+
 TAIL_BYTES = 32_768
 MAX_FEED = 8 * TAIL_BYTES
 _LAST_LINE_WIDTH = 300
 _SETTLE_SECONDS = 30
-
-
-class Patterns(NamedTuple):
-    """The user's regular expressions. Each kind replaces the built-in reading of that kind."""
-
-    progress: str | None = None
-    metrics: tuple[str, ...] = ()
 
 
 class LogSummary(NamedTuple):
@@ -48,7 +43,7 @@ def feed(
 ) -> LogSummary:
     """Fold in the bytes that begin at file offset `start`.
 
-    A `start` past `digest.offset` skips a gap; one before it means the file was truncated.
+    A `start` past `summary.offset` skips a gap; one before it means the file was truncated.
     """
     if start < summary.offset:
         summary = LogSummary()
@@ -66,6 +61,20 @@ def feed(
         dropped=_dropped(patterns),
         longest_silence=max(summary.longest_silence, silence),
     )
+
+
+def last_metrics(data: bytes, patterns: Patterns, *, torn: bool) -> dict[str, float]:
+    """Find each metric's last value in the end of a log. If `torn`, it begins in mid-line."""
+    from jobterm.core.logs.lines import split
+    from jobterm.core.logs.reader import read_lines
+
+    metrics: dict[str, float] = {}
+    pending = b""
+    for at in range(0, len(data), MAX_FEED):
+        lines, pending = split(pending, data[at : at + MAX_FEED])
+        read_lines(lines[torn and at == 0 :], None, metrics, patterns)
+    read_lines([pending], None, metrics, patterns)
+    return metrics
 
 
 def _dropped(patterns: Patterns) -> Sequence[str]:

@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -101,10 +102,15 @@ def test_the_profile_names_the_top_functions_and_draws_them(jobterm, tmp_path, g
     jobterm.sh("python -c 'import profile'", "--hold")
     (tmp_path / "mkdir").symlink_to(shutil.which("mkdir"))
     env = {"PATH": str(tmp_path)} if graphviz == "missing" else {}
-    lines = jobterm("debug", 1, "--profile", env=env).stdout.splitlines()
+    done = jobterm("debug", 1, "--profile", env=env)
+    lines = done.stdout.splitlines()
     assert any("crunch (profile.py:1)" in line for line in lines)
     picture = Path(lines[-2].removeprefix("Call graph: "))
     assert str(picture.parent) == jobterm.reaches(2, "done")["run_dir"]
+    if graphviz == "missing":
+        [command] = re.findall("install Graphviz and run: (.*)", done.stderr)
+        subprocess.run(command, shell=True, check=True)
+        picture = Path(f"{picture}.svg")
     assert "profile:1:crunch" in "".join(ElementTree.parse(picture).getroot().itertext())
 
 

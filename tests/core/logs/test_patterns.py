@@ -2,7 +2,7 @@ import pytest
 
 from jobterm.core.errors import BadInput
 from jobterm.core.logs.patterns import check_pattern
-from jobterm.core.logs.summary import Patterns
+from jobterm.core.spec import Patterns
 from tests.core.logs.reading import read
 
 LOG = "Epoch 1/2 loss=9\nchunk 30 of 120, 25.0% there; score is 0.75\n"

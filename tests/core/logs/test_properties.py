@@ -7,9 +7,10 @@ from hypothesis import strategies as st
 
 from jobterm.core.logs.failure import explain_failure
 from jobterm.core.logs.series import SeriesCollector
-from jobterm.core.logs.summary import TAIL_BYTES, LogSummary, Patterns, feed, from_json, to_json
+from jobterm.core.logs.summary import TAIL_BYTES, LogSummary, feed, from_json, to_json
 from jobterm.core.logs.traceback import last_traceback
 from jobterm.core.logs.warnings import warnings
+from jobterm.core.spec import Patterns
 from jobterm.core.text import plain
 from tests.core.logs.reading import more, read, read_series, sample
 
