@@ -9,9 +9,10 @@ from functools import cache
 from jobterm.actions.view.job_view import JobView
 from jobterm.backends.project.root import find_project, is_work_tree
 from jobterm.core.errors import ActionFailed, BadInput, JobtermError, did_you_mean
-from jobterm.core.job import BACKENDS, LIVE, Job, Site
+from jobterm.core.job import LIVE, Job, Site
 from jobterm.core.resolve import is_inside
 from jobterm.core.rows import Row
+from jobterm.core.schedulers import BACKENDS, all_schedulers
 from jobterm.core.store.store import NoSuchJob
 from jobterm.core.text import spelled_ids
 from jobterm.runner.context import Context
@@ -39,7 +40,7 @@ def select_one(view: JobView, word: str, remote: str | None = None) -> Row:
 def _keys(view: JobView, word: str, remote: str | None) -> list[str]:
     if re.fullmatch(f"{_ID_OR_RANGE}(?:,{_ID_OR_RANGE})*", word):
         return [str(each) for part in word.split(",") for each in _ids(view, part)]
-    if word.partition(":")[0] in BACKENDS and ":" in word:
+    if ":" in word and word.partition(":")[0] in BACKENDS:
         from jobterm.actions.scheduler_ids import find_in_scheduler
 
         return [row.key for row in find_in_scheduler(view, word, remote)]
@@ -92,7 +93,9 @@ def _ids(view: JobView, word: str) -> list[int]:
         raise ActionFailed(damage)
     newest = store.next_id() - 1
     hint = f"The newest is {newest}; `jobterm ls --all` lists them" if newest else "None is stored"
-    hint += f". A scheduler's own id is slurm:{word} or condor:{word}" if low > newest + 99 else ""
+    if low > newest + 99:
+        refs = " or ".join(f"{name}:{word}" for name in all_schedulers())
+        hint += f". A scheduler's own id is {refs}"
     raise NoSuchJob(f"there is no job {'in ' if last else ''}{word}. {hint}.")
 
 

@@ -7,6 +7,7 @@ from jobterm.backends.registry import site_title
 from jobterm.core.errors import BadInput
 from jobterm.core.job import Site
 from jobterm.core.rows import Row
+from jobterm.core.schedulers import all_schedulers
 from jobterm.core.store.store import NoSuchJob
 from jobterm.runner.sites.detect import site_for, survey
 from jobterm.runner.sites.poll_cache import found_rows, own_ids, read_poll_cache
@@ -17,9 +18,9 @@ def find_in_scheduler(view: JobView, ref: str, remote: str | None) -> list[Row]:
     """One that jobterm launched is given as its own job, so that it is changed in the store."""
     backend, _, wanted = ref.partition(":")
     if not re.fullmatch(r"[0-9]{1,12}(?:[_.+][0-9]{1,12})?", wanted):
-        raise BadInput(
-            f"'{ref}' is not a scheduler's id: write slurm:123, slurm:123_4 or condor:12.0"
-        )
+        schedulers = all_schedulers().items()
+        *some, last = (f"{name}:{each}" for name, known in schedulers for each in known.example_ids)
+        raise BadInput(f"'{ref}' is not a scheduler's id: write {', '.join(some)} or {last}")
     context = view.context
     site = _guessed_site(view, backend, wanted) if remote is None else Site(remote, backend)
     if any(_is_part(each, wanted) for each in own_ids(context, site, ())):

@@ -1,17 +1,9 @@
 """Finding a backend by name. Each is imported only when it is used."""
 
-import re
-
 from jobterm.backends.base import Backend, BackendContext
-from jobterm.core.job import Job, Site, machine_title
-
-_TITLES = {"direct": "jobterm's queue", "slurm": "Slurm", "condor": "HTCondor"}
-_DIALECTS = {
-    "slurm": "jobterm.backends.slurm.dialect:Slurm",
-    "condor": "jobterm.backends.condor.dialect:Condor",
-}
-# In order of preference, with the command that shows a machine has it.
-SCHEDULER_COMMANDS = {"slurm": "sbatch", "condor": "condor_submit"}
+from jobterm.core.errors import ActionFailed
+from jobterm.core.job import DIRECT, Job, Site, machine_title
+from jobterm.core.schedulers import Scheduler, find_scheduler
 
 
 def open_backend(context: BackendContext) -> Backend:
@@ -20,7 +12,7 @@ def open_backend(context: BackendContext) -> Backend:
 
         from jobterm.backends.scheduler.engine import SchedulerBackend
 
-        return SchedulerBackend(resolve_name(_DIALECTS[context.site.backend])(context))
+        return SchedulerBackend(resolve_name(scheduler_of(context.site).dialect)(context))
     if context.site.remote:
         from jobterm.backends.hosts.backend import HostBackend
 
@@ -39,18 +31,21 @@ def batch_folder(job: Job) -> str:
     return layout.batch_folder(job)
 
 
+def scheduler_of(site: Site) -> Scheduler:
+    """Find a site's scheduler. A job may name one that only another installation has."""
+    if scheduler := find_scheduler(site.backend):
+        return scheduler
+    raise ActionFailed(
+        f"This jobterm has no scheduler named '{site.backend}': install the package that adds it."
+    )
+
+
 def backend_title(backend: str) -> str:
-    return _TITLES[backend]
+    scheduler = find_scheduler(backend)
+    return scheduler.title if scheduler else "jobterm's queue" if backend == DIRECT else backend
 
 
 def site_title(site: Site) -> str:
     if not site.scheduled:
         return machine_title(site.remote)
     return f"{backend_title(site.backend)} on {machine_title(site.remote)}"
-
-
-def backend_for_script(text: str) -> str:
-    """The scheduler that a script is written for, or nothing if it is for neither."""
-    if re.search(r"(?m)^#SBATCH\b", text) or text.startswith("#!"):
-        return "slurm"
-    return "condor" if re.search(r"(?im)^[ \t]*queue\b(?![ \t]*=)", text) else ""

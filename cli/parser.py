@@ -8,7 +8,7 @@ from typing import NoReturn
 
 from jobterm.cli.call import Call
 from jobterm.core.errors import BadInput, did_you_mean
-from jobterm.core.job import BACKENDS
+from jobterm.core.schedulers import BACKENDS
 
 JOBS = "ids, ranges such as 40-45, a batch's or a job's name, last, slurm:123 or condor:12.0"
 _SBATCH_FLAGS = ("--partition", "--account", "--qos", "--constraint", "--reservation", "--exclude")
@@ -62,7 +62,12 @@ def add_site_flags(parser: argparse.ArgumentParser) -> None:
     where.add_argument(
         "--remote", action="append", metavar="NAME", help="an SSH host, or a remote of the config"
     )
-    where.add_argument("--backend", choices=BACKENDS, help="default: what that machine has")
+    where.add_argument(
+        "--backend",
+        choices=BACKENDS,
+        metavar="NAME",
+        help="direct, slurm or condor; default: what that machine has",
+    )
 
 
 def parse(verb: str, module: ModuleType, words: Sequence[str]) -> Call:

@@ -17,7 +17,6 @@ ENDED: Final = SUCCEEDED + UNSUCCESSFUL
 STATES: Final = LIVE + ENDED
 
 DIRECT: Final = "direct"
-BACKENDS: Final = (DIRECT, "slurm", "condor")
 
 # What a job's `needs` may name. A release adds a word here for each key that an earlier one must
 # not ignore.

@@ -14,6 +14,7 @@ from jobterm.actions.wait import TimedOut, watch
 from jobterm.backends.environment import without_job_marks
 from jobterm.core import clock
 from jobterm.core.errors import ActionFailed
+from jobterm.core.files.keys import keys_with_role
 from jobterm.core.job import WAITING, Job
 from jobterm.core.rows import row_of
 from jobterm.core.spec import Spec
@@ -23,7 +24,6 @@ from jobterm.runner.context import Context
 from jobterm.runner.live_jobs import live_table
 
 _MODULE = "jobterm.actions.debug.placeholder"
-_RESOURCES = ("gpus", "gpu_ids", "gpu_type", "gpu_memory", "cpus", "memory", "lock")
 _ENDING_PATIENCE = 5.0
 
 
@@ -62,7 +62,11 @@ def reserved(
 def _placeholder(context: Context, job: Job) -> Job:
     """It goes to the front of the queue, since someone sits waiting for it."""
     command = (sys.executable, "-P", "-m", _MODULE, "{run_dir}/debug", str(job.id))
-    spec = Spec(command, cwd="{run_dir}", **{key: getattr(job.spec, key) for key in _RESOURCES})
+    spec = Spec(
+        command,
+        cwd="{run_dir}",
+        **{key: getattr(job.spec, key) for key in keys_with_role("resource")},
+    )
     name = f"debug-{job.id}"
     draft = Job(name=name, batch=name, spec=spec, place=job.place, visible_gpus=job.visible_gpus)
     # Checked under the job's own name, which is what a refusal should speak of.

@@ -38,18 +38,19 @@ def from_file(path: str) -> QueueFile:
     if path.lower().endswith(".toml"):
         return read_queue_file(path)
     from jobterm.backends.project.root import find_project
-    from jobterm.backends.registry import backend_for_script
     from jobterm.core.files.document import read_text
     from jobterm.core.resolve import is_inside
+    from jobterm.core.schedulers import all_schedulers, scheduler_of_script
 
     text = read_text(path, strict=False)  # a script goes to its scheduler as it is
     if "[[job" in text and not text.startswith("#!"):
         return read_queue_file(path)
-    backend = backend_for_script(text)
+    backend = scheduler_of_script(text)
     if not backend:
+        *some, last = (each.script for each in all_schedulers().values() if each.script)
         raise BadInput(
-            f"{path} is not a queue file (.toml), an sbatch script (#! first) or an HTCondor "
-            f"submit file (with `queue`). To run a program, use `jobterm run -- {path}`"
+            f"{path} is not a queue file (.toml), {', '.join(some)} or {last}. "
+            f"To run a program, use `jobterm run -- {path}`"
         )
     folder, whole = current_folder(), os.path.abspath(path)
     script = os.path.relpath(whole) if is_inside(whole, find_project(folder)) else whole

@@ -25,6 +25,7 @@ from jobterm.core.spans import Chunk, Span
 
 class Condor(Dialect):
     title = "HTCondor"
+    keys = refusals.KEYS
     prelude = packaged("common.sh") + packaged("client.sh")
 
     def __init__(self, context: BackendContext) -> None:

@@ -3,25 +3,34 @@
 from jobterm.backends.condor.commands import passed_through, resources
 from jobterm.backends.condor.syntax import can_carry
 from jobterm.backends.scheduler.conditions import refused_conditions
-from jobterm.backends.scheduler.refusals import refused_keys
+from jobterm.backends.scheduler.keys import KeySupport
 from jobterm.core.job import Job
 
-_KEYS = {
-    "gpu_ids": "HTCondor chooses the GPUs: use `gpus` for how many, and `gpu_type` for which kind",
-    "hosts": "HTCondor chooses the machine: name it with `condor = { requirements = ... }`",
-}
+KEYS = KeySupport(
+    takes={
+        *("gpus", "gpu_type", "gpu_memory", "cpus", "memory", "time", "warn", "nodes"),
+        *("lock", "max_parallel", "wait_for", "pass_env", "script"),
+    },
+    updates={"name", "gpus", "cpus", "memory", "condor"},
+    with_script={"command", "cwd", "env", "log", "retries", "resume_args", "resume_env"},
+    advice={
+        "gpu_ids": "HTCondor chooses the GPUs: use `gpus` for how many, and `gpu_type` for which "
+        "kind",
+        "hosts": "HTCondor chooses the machine: name it with `condor = { requirements = ... }`",
+    },
+    script_advice={
+        "setup": "put those lines in its executable",
+        "container": "set `container_image` in the file",
+        "creates": "test for the file in its executable",
+        "warn": "run the program as a `command`",
+        "auto_resume": "use `checkpoint_exit_code` in the file, or run the program as a `command`",
+        "checkpoint": "look for the checkpoint in its executable, or run it as a `command`",
+    },
+)
 _NODES = (
     "`nodes` does not work on HTCondor. Such a job waits for ever in a pool with no dedicated "
     "scheduler: use one node, or launch your own parallel-universe submit file."
 )
-_SCRIPT_KEYS = {
-    "setup": "put those lines in its executable",
-    "container": "set `container_image` in the file",
-    "creates": "test for the file in its executable",
-    "warn": "run the program as a `command`",
-    "auto_resume": "use `checkpoint_exit_code` in the file, or run the program as a `command`",
-    "checkpoint": "look for the checkpoint in its executable, or run it as a `command`",
-}
 _COMMANDS = {
     "queue": "use `sweep`",
     "hold": "use --hold",
@@ -44,8 +53,8 @@ _UNIVERSES = ("vanilla", "container", "docker", "local")
 
 
 def refusals(job: Job) -> dict[str, str]:
-    spec = job.spec
-    found = refused_keys(spec, "HTCondor", _KEYS, _SCRIPT_KEYS)
+    """Say, by key, which values HTCondor cannot take."""
+    spec, found = job.spec, {}
     if (spec.nodes or 1) > 1:
         found["nodes"] = _NODES
     if conditions := refused_conditions(job, "HTCondor"):

@@ -4,9 +4,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 
 from jobterm.backends.base import BackendContext, Capacity, Control, Poll, ScriptFacts, Submission
+from jobterm.backends.scheduler.keys import KeySupport
 from jobterm.backends.scheduler.session import Session
 from jobterm.backends.scheduler.text import one_line
 from jobterm.backends.transport.files import read_spans
+from jobterm.core.errors import BadInput
 from jobterm.core.job import Job
 from jobterm.core.observation import Observation
 from jobterm.core.spans import Chunk, Span
@@ -16,6 +18,7 @@ class Dialect(ABC):
     """One scheduler on one machine."""
 
     title: str  # what users call it
+    keys: KeySupport
     prelude = ""  # shell that begins each of its scripts
 
     def __init__(self, context: BackendContext) -> None:
@@ -28,11 +31,13 @@ class Dialect(ABC):
 
     # Job keys
 
-    @abstractmethod
-    def refusals(self, job: Job) -> dict[str, str]: ...
+    def refusals(self, job: Job) -> dict[str, str]:
+        """Say, by key, which values it cannot take. `keys` tells which keys it takes at all."""
+        return {}
 
-    @abstractmethod
-    def inspect_script(self, job: Job) -> ScriptFacts: ...
+    def inspect_script(self, job: Job) -> ScriptFacts:
+        """Find what a user's own `script` will queue."""
+        raise BadInput(f"`script` does not work on {self.title}: use `command`.")
 
     # Submitting
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from jobterm.backends.base import Capacity, Control, Poll, ScriptFacts, Submission
 from jobterm.backends.scheduler import versions
 from jobterm.backends.scheduler.dialect import Dialect
+from jobterm.backends.scheduler.keys import refused_keys
 from jobterm.core.job import Job
 from jobterm.core.observation import Observation
 from jobterm.core.spans import Chunk, Span
@@ -15,7 +16,8 @@ class SchedulerBackend:
         self._dialect = dialect
 
     def refusals(self, job: Job) -> dict[str, str]:
-        return self._dialect.refusals(job)
+        dialect = self._dialect
+        return refused_keys(job, dialect.keys, dialect.title) | dialect.refusals(job)
 
     def inspect_script(self, job: Job) -> ScriptFacts:
         return self._dialect.inspect_script(job)

@@ -22,6 +22,7 @@ from jobterm.core.poll_memo import PollMemo
 
 class Slurm(Dialect):
     title = "Slurm"
+    keys = refusals.KEYS
     prelude = shell_code("common")
 
     def __init__(self, context: BackendContext) -> None:

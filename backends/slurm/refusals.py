@@ -3,24 +3,43 @@
 import re
 
 from jobterm.backends.scheduler.conditions import refused_conditions
-from jobterm.backends.scheduler.refusals import refused_keys
+from jobterm.backends.scheduler.keys import KeySupport
 from jobterm.backends.slurm.options import LONGEST_WARNING, passed_through
 from jobterm.core.job import Job
 
-_KEYS = {
-    "gpu_ids": "Slurm chooses the GPUs: use `gpus` for how many, and `gpu_type` for which kind",
-    "gpu_memory": 'Slurm hands out whole GPUs: use `gpus = 1`, or `slurm = { gres = "shard:1" }` '
-    "where the site shares them",
-    "hosts": "Slurm chooses the nodes: use `nodes`, and `slurm = { nodelist = ... }` to name them",
-}
-_SCRIPT_KEYS = {
-    "setup": "put those lines in the script",
-    "container": "start the container in the script",
-    "creates": "test for the file in the script",
-    "retries": "requeue from the script, or run it as a `command`",
-    "auto_resume": "requeue from the script, or run it as a `command`",
-    "checkpoint": "look for the checkpoint in the script, or run it as a `command`",
-}
+KEYS = KeySupport(
+    takes={
+        *("gpus", "gpu_type", "cpus", "memory", "time", "warn", "nodes"),
+        *("lock", "max_parallel", "wait_for", "pass_env", "script"),
+    },
+    updates={
+        "name",
+        "gpus",
+        "gpu_type",
+        "cpus",
+        "memory",
+        "time",
+        "nodes",
+        "max_parallel",
+        "slurm",
+    },
+    with_script={"command", "cwd", "env", "log", "resume_args", "resume_env"},
+    advice={
+        "gpu_ids": "Slurm chooses the GPUs: use `gpus` for how many, and `gpu_type` for which kind",
+        "gpu_memory": "Slurm hands out whole GPUs: use `gpus = 1`, or "
+        '`slurm = { gres = "shard:1" }` where the site shares them',
+        "hosts": "Slurm chooses the nodes: use `nodes`, and `slurm = { nodelist = ... }` to name "
+        "them",
+    },
+    script_advice={
+        "setup": "put those lines in the script",
+        "container": "start the container in the script",
+        "creates": "test for the file in the script",
+        "retries": "requeue from the script, or run it as a `command`",
+        "auto_resume": "requeue from the script, or run it as a `command`",
+        "checkpoint": "look for the checkpoint in the script, or run it as a `command`",
+    },
+)
 _OPTIONS = {
     **dict.fromkeys(("clusters", "cluster"), "use that cluster's login node as the remote"),
     **dict.fromkeys(("parsable", "quiet", "help", "usage", "version"), "remove it"),
@@ -39,8 +58,8 @@ _COMMAND_OPTIONS = {
 
 
 def refusals(job: Job) -> dict[str, str]:
-    spec = job.spec
-    found = refused_keys(spec, "Slurm", _KEYS, _SCRIPT_KEYS)
+    """Say, by key, which values Slurm cannot take."""
+    spec, found = job.spec, {}
     if spec.warn and spec.warn.before > LONGEST_WARNING:
         found["warn"] = "Slurm warns at most 18 hours ahead: shorten `before` in `warn`."
     if job.stop_on_failure and job.step and not job.in_sequence:

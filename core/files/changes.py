@@ -4,18 +4,14 @@ from collections.abc import Mapping
 from typing import Any
 
 from jobterm.core.errors import BadInput
-from jobterm.core.files.keys import Keys, merged, parse_key
+from jobterm.core.files.keys import Keys, keys_with_role, merged, parse_key
 from jobterm.core.files.specs import keys_of, parse_keys, spec_of, templated
 from jobterm.core.job import Job, missing_features
 
-# These decided where the job's files are, or how many jobs there are.
-_FIXED = {
+_INSTEAD_OF_EDITING = {
     "remote": "`jobterm send` moves a waiting job",
     "backend": "`jobterm send` moves a waiting job",
-    "hosts": "launch it again",
     "sweep": "launch it again with --sweep",
-    "script": "launch it again",
-    **dict.fromkeys(("snapshot", "inputs", "outputs", "runs_dir", "remote_dir"), "launch it again"),
 }
 
 
@@ -35,9 +31,10 @@ def with_keys(job: Job, keys: Keys) -> Job:
     before = written_keys(job) | {"remote": job.remote, "backend": job.backend}
     keys = {"remote": job.remote, "backend": job.backend, **keys}
     changed = changed_keys(before, keys)
-    for key in changed & _FIXED.keys():
+    for key in changed & keys_with_role("launch"):
         if key not in keys or key not in before or parse_key(key, keys[key]) != before[key]:
-            raise BadInput(f"{key} cannot be changed once a job is queued: {_FIXED[key]}")
+            instead = _INSTEAD_OF_EDITING.get(key, "launch it again")
+            raise BadInput(f"{key} cannot be changed once a job is queued: {instead}")
     new = parse_keys({key: keys[key] for key in changed & keys.keys()}, job.params)
     kept = {key: value for key, value in job.spec.given().items() if key not in changed}
     # A job that others launched may have no command that jobterm knows.

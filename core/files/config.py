@@ -9,7 +9,6 @@ from jobterm.core.files import kinds, values
 from jobterm.core.files.document import Document, read_text
 from jobterm.core.files.keys import Key
 from jobterm.core.files.queuefile import checked_keys
-from jobterm.core.job import BACKENDS
 
 
 def _number_or(kind: kinds.Kind, unit: str) -> kinds.Kind:
@@ -23,7 +22,6 @@ def _number_or(kind: kinds.Kind, unit: str) -> kinds.Kind:
 
 
 _SECONDS = _number_or(kinds.DURATION, "s")
-_BACKEND = kinds.choice(*BACKENDS)
 LOCAL_KEYS: Mapping[str, Key] = {
     "cpus": Key(kinds.POSITIVE, "", "CPUs that jobs may use. Default: all."),
     "gpu_ids": Key(kinds.GPU_IDS, "", "GPUs that jobs may use. Default: all."),
@@ -32,13 +30,13 @@ LOCAL_KEYS: Mapping[str, Key] = {
         "",
         "A GPU with no process is free under this much used memory. Default: 1000M.",
     ),
-    "backend": Key(_BACKEND, "", "The default backend here. Default: direct."),
+    "backend": Key(kinds.BACKEND, "", "The default backend here. Default: direct."),
     "grace": Key(_SECONDS, "", "How long a stopped job has before it is killed. Default: 10s."),
     "poll": Key(_SECONDS, "", "The least time between polls of a scheduler here. Default: 30s."),
 }
 REMOTE_KEYS: Mapping[str, Key] = {
     "host": Key(kinds.Kind(values.host, kinds.STRING), "", "The SSH host. Default: NAME."),
-    "backend": Key(_BACKEND, "", "Default: Slurm, else HTCondor, else direct."),
+    "backend": Key(kinds.BACKEND, "", "Default: Slurm, else HTCondor, else direct."),
     "transport": Key(kinds.choice("auto", "asyncssh", "openssh"), "", "Default: auto."),
     "poll": Key(
         _SECONDS, "", "The least time between polls. Default: 30s, or 5s for a plain host."

@@ -1,21 +1,32 @@
 """The one table of job keys, behind the parser, the flags, the JSON Schema and the docs."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from jobterm.core.errors import BadInput
 from jobterm.core.files import kinds
 from jobterm.core.files.document import check_known
-from jobterm.core.job import BACKENDS
 from jobterm.core.placeholders import names_in
 
 Keys = Mapping[str, Any]  # job keys with their values as written
+
+
+# Who acts on a job key. From this follows what a scheduler must take, and what can be edited.
+Role = Literal[
+    "launch",  # it decided where the job's files are, or how many jobs there are: never edited
+    "resource",  # what the job holds while it runs
+    "backend",  # anything else that its backend must enforce
+    "script",  # the run script
+    "options",  # the scheduler of that name, which is passed them as they are
+    "jobterm",  # jobterm alone, on this machine
+]
 
 
 class Key(NamedTuple):
     kind: kinds.Kind
     flag: str  # what its flag takes; empty for a key that has no flag
     meaning: str
+    role: Role = "launch"
 
 
 class BadValue(BadInput):
@@ -26,53 +37,99 @@ class BadValue(BadInput):
 
 # fmt: off
 JOB_KEYS: Mapping[str, Key] = {
-    "name": Key(kinds.WORD, "NAME", "What to call it. Default: from the command."),
-    "command": Key(kinds.COMMAND, "", "A list is argv. A string runs in bash, or sh without it."),
-    "script": Key(kinds.WORD, "", "An sbatch script or HTCondor submit file, run unchanged."),
-    "cwd": Key(kinds.TEXT, "DIR", "Its folder. Default: the queue file's, or the current one."),
-    "setup": Key(kinds.LINES, "LINE", "Shell lines to run first. If one fails, so does the job."),
-    "env": Key(kinds.VARIABLES, "NAME=VALUE", "Environment variables."),
-    "pass_env": Key(kinds.WORDS, "GLOB", "Variables of this shell to forward to a remote."),
-    "log": Key(kinds.TEXT, "FILE", "Where its output goes. Default: the run folder."),
-    "watch": Key(kinds.TEXTS, "FILE", "Other logs that the job writes itself."),
-    "gpus": Key(kinds.COUNT, "N", "GPUs on each node. With none asked for, it sees none."),
-    "gpu_ids": Key(kinds.GPU_IDS, "IDS", "Which GPUs, as nvidia-smi numbers them."),
-    "gpu_type": Key(kinds.WORD, "TYPE", "The GPU model, or a part of its name."),
-    "gpu_memory": Key(kinds.SIZE, "SIZE", "Share a GPU: it needs only this much of one."),
-    "cpus": Key(kinds.POSITIVE, "N", "CPUs on each node."),
-    "memory": Key(kinds.SIZE, "SIZE", "Memory on each node, such as 120G."),
-    "time": Key(kinds.DURATION, "TIME", "The limit for each attempt: 90m, 2d or 24:00:00."),
-    "warn": Key(kinds.WARN, "SIG@TIME", "A signal to send some time before the limit."),
-    "nodes": Key(kinds.POSITIVE, "N", "One copy of the command on each of N scheduler nodes."),
-    "hosts": Key(kinds.HOSTS, "A,B", "One copy of the command on each of these SSH hosts."),
-    "sweep": Key(kinds.SWEEP, "NAME=VALUES", "One job for each point: seed=1..5 or lr=1e-3,3e-4."),
-    "max_parallel": Key(kinds.POSITIVE, "N", "How many points of a sweep may run at once."),
-    "after": Key(kinds.AFTER, "JOBS", "Step names or job ids that must be done or skipped first."),
-    "wait_for": Key(kinds.CONDITIONS, "KEY=VALUE", "Conditions; it starts once any one holds."),
-    "creates": Key(kinds.TEXT, "PATH", "Its result: skipped if there, failed if never made."),
-    "lock": Key(kinds.WORD, "NAME", "Jobs with one lock never run at once on a machine or cluster."),  # noqa: E501
-    "retries": Key(kinds.COUNT, "N", "Attempts to add after a failure."),
-    "auto_resume": Key(kinds.COUNT, "N", "Attempts to add after a timeout, preemption or node failure."),  # noqa: E501
-    "checkpoint": Key(kinds.TEXT, "GLOB", "Its checkpoints. {checkpoint} is the newest match."),
-    "resume_args": Key(kinds.TEXTS, "ARG", "Arguments added on later attempts."),
-    "resume_env": Key(kinds.VARIABLES, "NAME=VALUE", "Variables added on later attempts."),
-    "snapshot": Key(kinds.SWITCH, "BOOL", "Run in a copy of the project, frozen at launch."),
-    "inputs": Key(kinds.WORDS, "PATH", "Data that is linked into the frozen copy."),
-    "outputs": Key(kinds.WORDS, "PATH", "Folders, files or globs that outlive the frozen copy."),
-    "runs_dir": Key(kinds.WORD, "DIR", "Where run folders go. Default: jobterm's own folder."),
-    "remote": Key(kinds.HOST, "NAME", "Where: an SSH host, or a [remote.NAME] of the config."),
-    "backend": Key(kinds.choice(*BACKENDS), "NAME", "How: direct, slurm or condor."),
-    "remote_dir": Key(kinds.WORD, "DIR", "Run in this folder on the remote, and sync nothing."),
-    "container": Key(kinds.CONTAINERS, "IMAGE", "An image to run in, or several by preference."),
-    "discard_under": Key(kinds.DURATION, "TIME", "Drop the run folder if the first attempt is shorter."),  # noqa: E501
-    "notify": Key(kinds.TEXT, "HOOK", "A command or webhook URL, for a failure and the batch's end."),  # noqa: E501
-    "progress": Key(kinds.PROGRESS, "REGEX", "How to read progress from its log."),
-    "metrics": Key(kinds.METRICS, "REGEX", "How to read metrics from its log."),
-    "slurm": Key(kinds.OPTIONS, "OPTION=VALUE", "Options passed to sbatch."),
-    "condor": Key(kinds.OPTIONS, "KEY=VALUE", "HTCondor submit commands."),
+    "name": Key(kinds.WORD, "NAME", role="jobterm",
+        meaning="What to call it. Default: from the command."),
+    "command": Key(kinds.COMMAND, "", role="script",
+        meaning="A list is argv. A string runs in bash, or sh without it."),
+    "script": Key(kinds.WORD, "", role="launch",
+        meaning="An sbatch script or HTCondor submit file, run unchanged."),
+    "cwd": Key(kinds.TEXT, "DIR", role="script",
+        meaning="Its folder. Default: the queue file's, or the current one."),
+    "setup": Key(kinds.LINES, "LINE", role="script",
+        meaning="Shell lines to run first. If one fails, so does the job."),
+    "env": Key(kinds.VARIABLES, "NAME=VALUE", role="script",
+        meaning="Environment variables."),
+    "pass_env": Key(kinds.WORDS, "GLOB", role="backend",
+        meaning="Variables of this shell to forward to a remote."),
+    "log": Key(kinds.TEXT, "FILE", role="script",
+        meaning="Where its output goes. Default: the run folder."),
+    "watch": Key(kinds.TEXTS, "FILE", role="jobterm",
+        meaning="Other logs that the job writes itself."),
+    "gpus": Key(kinds.COUNT, "N", role="resource",
+        meaning="GPUs on each node. With none asked for, it sees none."),
+    "gpu_ids": Key(kinds.GPU_IDS, "IDS", role="resource",
+        meaning="Which GPUs, as nvidia-smi numbers them."),
+    "gpu_type": Key(kinds.WORD, "TYPE", role="resource",
+        meaning="The GPU model, or a part of its name."),
+    "gpu_memory": Key(kinds.SIZE, "SIZE", role="resource",
+        meaning="Share a GPU: it needs only this much of one."),
+    "cpus": Key(kinds.POSITIVE, "N", role="resource",
+        meaning="CPUs on each node."),
+    "memory": Key(kinds.SIZE, "SIZE", role="resource",
+        meaning="Memory on each node, such as 120G."),
+    "time": Key(kinds.DURATION, "TIME", role="backend",
+        meaning="The limit for each attempt: 90m, 2d or 24:00:00."),
+    "warn": Key(kinds.WARN, "SIG@TIME", role="backend",
+        meaning="A signal to send some time before the limit."),
+    "nodes": Key(kinds.POSITIVE, "N", role="backend",
+        meaning="One copy of the command on each of N scheduler nodes."),
+    "hosts": Key(kinds.HOSTS, "A,B", role="launch",
+        meaning="One copy of the command on each of these SSH hosts."),
+    "sweep": Key(kinds.SWEEP, "NAME=VALUES", role="launch",
+        meaning="One job for each point: seed=1..5 or lr=1e-3,3e-4."),
+    "max_parallel": Key(kinds.POSITIVE, "N", role="backend",
+        meaning="How many points of a sweep may run at once."),
+    "after": Key(kinds.AFTER, "JOBS", role="backend",
+        meaning="Step names or job ids that must be done or skipped first."),
+    "wait_for": Key(kinds.CONDITIONS, "KEY=VALUE", role="backend",
+        meaning="Conditions; it starts once any one holds."),
+    "creates": Key(kinds.TEXT, "PATH", role="script",
+        meaning="Its result: skipped if there, failed if never made."),
+    "lock": Key(kinds.WORD, "NAME", role="resource",
+        meaning="Jobs with one lock never run at once on a machine or cluster."),
+    "retries": Key(kinds.COUNT, "N", role="script",
+        meaning="Attempts to add after a failure."),
+    "auto_resume": Key(kinds.COUNT, "N", role="script",
+        meaning="Attempts to add after a timeout, preemption or node failure."),
+    "checkpoint": Key(kinds.TEXT, "GLOB", role="script",
+        meaning="Its checkpoints. {checkpoint} is the newest match."),
+    "resume_args": Key(kinds.TEXTS, "ARG", role="script",
+        meaning="Arguments added on later attempts."),
+    "resume_env": Key(kinds.VARIABLES, "NAME=VALUE", role="script",
+        meaning="Variables added on later attempts."),
+    "snapshot": Key(kinds.SWITCH, "BOOL", role="launch",
+        meaning="Run in a copy of the project, frozen at launch."),
+    "inputs": Key(kinds.WORDS, "PATH", role="launch",
+        meaning="Data that is linked into the frozen copy."),
+    "outputs": Key(kinds.WORDS, "PATH", role="launch",
+        meaning="Folders, files or globs that outlive the frozen copy."),
+    "runs_dir": Key(kinds.WORD, "DIR", role="launch",
+        meaning="Where run folders go. Default: jobterm's own folder."),
+    "remote": Key(kinds.HOST, "NAME", role="launch",
+        meaning="Where: an SSH host, or a [remote.NAME] of the config."),
+    "backend": Key(kinds.BACKEND, "NAME", role="launch",
+        meaning="How: direct, slurm or condor."),
+    "remote_dir": Key(kinds.WORD, "DIR", role="launch",
+        meaning="Run in this folder on the remote, and sync nothing."),
+    "container": Key(kinds.CONTAINERS, "IMAGE", role="script",
+        meaning="An image to run in, or several by preference."),
+    "discard_under": Key(kinds.DURATION, "TIME", role="backend",
+        meaning="Drop the run folder if the first attempt is shorter."),
+    "notify": Key(kinds.TEXT, "HOOK", role="jobterm",
+        meaning="A command or webhook URL, for a failure and the batch's end."),
+    "progress": Key(kinds.PROGRESS, "REGEX", role="jobterm",
+        meaning="How to read progress from its log."),
+    "metrics": Key(kinds.METRICS, "REGEX", role="jobterm",
+        meaning="How to read metrics from its log."),
+    "slurm": Key(kinds.OPTIONS, "OPTION=VALUE", role="options",
+        meaning="Options passed to sbatch."),
+    "condor": Key(kinds.OPTIONS, "KEY=VALUE", role="options",
+        meaning="HTCondor submit commands."),
 }
 # fmt: on
-_MERGED_TABLES = ("env", "resume_env", "slurm", "condor")
+_MERGED_TABLES = {
+    name for name, key in JOB_KEYS.items() if key.kind in (kinds.VARIABLES, kinds.OPTIONS)
+}
 _RIVALS = {"command": "script", "script": "command", "nodes": "hosts", "hosts": "nodes"}
 _OTHER_NAMES = {
     "gpu": "gpus",
@@ -87,6 +144,10 @@ _OTHER_NAMES = {
     "partition": 'slurm = { partition = "..." }',
     "account": 'slurm = { account = "..." }',
 }
+
+
+def keys_with_role(*roles: Role) -> set[str]:
+    return {name for name, key in JOB_KEYS.items() if key.role in roles}
 
 
 def flag_of(key: str) -> str:

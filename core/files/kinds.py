@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 from jobterm.core.errors import BadInput
 from jobterm.core.files import values
 from jobterm.core.files.sweep import parse_sweep
+from jobterm.core.job import DIRECT
+from jobterm.core.schedulers import BACKENDS, BUILT_IN
 from jobterm.core.spec import Condition, Container, Warn
 from jobterm.core.units import iso_moment, spell_duration, spell_size
 
@@ -118,6 +120,11 @@ def choice(*choices: str) -> Kind:
     return Kind(values.one_of(*choices), {"enum": list(choices)})
 
 
+def _backend(value: Any) -> str:
+    return str(value) if value in BACKENDS else values.one_of(*BACKENDS)(value)
+
+
+BACKEND = Kind(_backend, {"enum": [DIRECT, *BUILT_IN]})
 WORD = Kind(values.text, STRING)
 WORDS = Kind(values.texts, _STRINGS, _comma_lists)
 TEXT = Kind(values.text, STRING, text=True)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from jobterm.core.config import Config
 from jobterm.core.errors import BadInput, did_you_mean
-from jobterm.core.files.keys import Keys, merged, parse_key, placeholders_in
+from jobterm.core.files.keys import Keys, keys_with_role, merged, parse_key, placeholders_in
 from jobterm.core.files.queuefile import QueueFile
 from jobterm.core.files.sweep import MAX_JOBS, Sweep, check_names
 from jobterm.core.placeholders import RESERVED, variable
@@ -17,7 +17,8 @@ _NAMES_GUESSED = 20
 MAX_JOB_BYTES = 4 << 20
 MAX_LAUNCH_BYTES = 512 << 20
 # A user's own script has its directives, which only what was set for it should override.
-_DEFAULTS_FOR_SCRIPTS = ("remote", "backend", "remote_dir", "pass_env", "slurm", "condor", "notify")
+_DEFAULTS_FOR_SCRIPTS = {"remote", "backend", "remote_dir", "pass_env", "notify"}
+_DEFAULTS_FOR_SCRIPTS |= keys_with_role("options")
 
 
 class Overrides(NamedTuple):
@@ -82,7 +83,7 @@ def _step(
     remote = next(iter(parse_key("hosts", written.get("hosts", []))), remote)
     defaults = merged(config.defaults, config.remote(remote).defaults)
     if "script" in written:
-        defaults = {key: defaults[key] for key in _DEFAULTS_FOR_SCRIPTS if key in defaults}
+        defaults = {key: defaults[key] for key in defaults if key in _DEFAULTS_FOR_SCRIPTS}
     keys = _with_arguments(merged(defaults, queue.defaults, own, flags), overrides.arguments)
     sweep = parse_key("sweep", keys.pop("sweep", {}))
     after = [*parse_key("after", keys.pop("after", []))]

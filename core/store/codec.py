@@ -9,7 +9,7 @@ from types import NoneType
 from typing import Any, Literal, get_args, get_origin
 
 from jobterm.core.errors import ActionFailed
-from jobterm.core.job import BACKENDS, STATES, Job
+from jobterm.core.job import STATES, Job
 
 FORMAT = 2
 _RENAMED = {"rank": "queue_order", "twin_ids": "duplicate_ids", "offered": "submit_attempted"}
@@ -191,7 +191,7 @@ def decode(data: bytes, where: str) -> Job:
     # No release added to format 1, so there a field that is not known is a typing mistake.
     unknown = tuple(_pop_unknown(Job, table)) if version > 1 else ()
     job: Job = from_table(Job, table)
-    if job.state not in STATES or job.backend not in BACKENDS or not (job.id and job.attempts):
+    if job.state not in STATES or not (job.backend and job.id and job.attempts):
         raise ValueError("its state, backend, id or attempts are wrong")
     if not job.params.keys() >= set(job.axes):
         raise ValueError("an axis is not among its params")

@@ -3,11 +3,12 @@
 import os
 from typing import NamedTuple
 
-from jobterm.backends.registry import SCHEDULER_COMMANDS, backend_title
+from jobterm.backends.registry import backend_title, scheduler_of
 from jobterm.core import clock
 from jobterm.core.errors import BadInput
 from jobterm.core.job import DIRECT, Site, machine_title
 from jobterm.core.resolve import expand_home
+from jobterm.core.schedulers import all_schedulers
 from jobterm.runner.context import Context
 
 _TRUSTED_FOR = 86400
@@ -32,7 +33,7 @@ def survey(context: Context, remote: str, *, fresh: bool = False) -> Survey:
     if not remote:
         from shutil import which
 
-        found = [name for name, command in SCHEDULER_COMMANDS.items() if which(command)]
+        found = [name for name, each in all_schedulers().items() if which(each.command)]
         return Survey(os.path.expanduser("~"), found)
     known = None if fresh else known_survey(context, remote)
     if known and abs(clock.now() - known.when) < _TRUSTED_FOR:
@@ -40,8 +41,8 @@ def survey(context: Context, remote: str, *, fresh: bool = False) -> Survey:
     from jobterm.backends.transport.files import checked
 
     tests = "".join(
-        f"command -v {command} >/dev/null && echo {name}; "
-        for name, command in SCHEDULER_COMMANDS.items()
+        f"command -v {each.command} >/dev/null && echo {name}; "
+        for name, each in all_schedulers().items()
     )
     answer = checked(context.transport(remote), tests + "echo :; pwd", "look for a scheduler")
     names, _, home = os.fsdecode(answer).partition(":\n")
@@ -78,7 +79,7 @@ def site_for(context: Context, remote: str, backend: str = "") -> Site:
         fix = "choose another --backend" if remote else _NO_SCHEDULER_HERE
         raise BadInput(
             f"{machine_title(remote)} has no {backend_title(backend)} "
-            f"({SCHEDULER_COMMANDS[backend]} is not on its PATH): {fix}"
+            f"({scheduler_of(site).command} is not on its PATH): {fix}"
         )
     return site
 

@@ -8,7 +8,8 @@ from textual.geometry import Region
 from textual.screen import Screen
 from textual.widget import Widget
 
-from jobterm.core.job import BACKENDS, Site
+from jobterm.core.job import Site
+from jobterm.core.schedulers import BACKENDS
 from jobterm.tui.action_table import CLUSTER_PANES
 from jobterm.tui.model.listing import HISTORY, QUEUE, RUNNING, PaneId
 from jobterm.tui.model.view_model import ViewModel
@@ -94,7 +95,9 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self.mount(self.tables[site], before=self._header)  # under the news
         sites = [pane_id for pane_id in self.tables if isinstance(pane_id, Site)]
         remotes = [*self.console.feed.remotes, *(each.remote for each in sites)]
-        sites.sort(key=lambda each: (remotes.index(each.remote), BACKENDS.index(each.backend)))
+        sites.sort(
+            key=lambda each: (remotes.index(each.remote), list(BACKENDS).index(each.backend))
+        )
         last: list[PaneId] = [*sites, HISTORY]
         for pane_id in last:
             self.tables[pane_id] = self.tables.pop(pane_id)

@@ -4,7 +4,7 @@ import ast
 
 import pytest
 
-from jobterm.core.job import BACKENDS
+from jobterm.core.schedulers import BACKENDS
 from tests.harness import ROOT
 
 SOURCES = sorted(path for front in ("cli", "tui") for path in (ROOT / front).rglob("*.py"))

@@ -8,7 +8,8 @@ from jobterm.backends.base import BackendContext
 from jobterm.backends.registry import open_backend
 from jobterm.core.config import Config
 from jobterm.core.files.keys import JOB_KEYS
-from jobterm.core.job import BACKENDS, Job, Site
+from jobterm.core.job import Job, Site
+from jobterm.core.schedulers import BACKENDS
 from jobterm.core.spec import Condition, Spec, Warn
 from tests.backends.conformance import tables
 from tests.backends.conformance.suite import SCENARIOS
@@ -18,10 +19,10 @@ from tests.backends.conformance.targets import TARGETS
 def test_every_key_and_condition_has_a_row():
     assert list(tables.KEYS) == list(JOB_KEYS)
     assert set(tables.CONDITIONS) == set(Condition._fields) - {"log", "if_missing"}
-    assert all(tuple(row) == BACKENDS for row in tables.KEYS.values())
+    assert all(tuple(row) == tuple(BACKENDS) for row in tables.KEYS.values())
 
 
-@pytest.mark.parametrize("backend", BACKENDS)
+@pytest.mark.parametrize("backend", list(BACKENDS))
 def test_whatever_is_not_refused_is_in_a_scenario_that_runs_there(backend):
     targets = [target for target in TARGETS.values() if target.backend == backend]
     run = [each for each in SCENARIOS.values() if any(map(each.applies_to, targets))]

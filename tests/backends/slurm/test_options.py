@@ -1,11 +1,17 @@
 import pytest
 
+from jobterm.backends.base import BackendContext
+from jobterm.backends.registry import open_backend
 from jobterm.backends.slurm.options import command_options
 from jobterm.backends.slurm.overrides import export_option, script_options
-from jobterm.backends.slurm.refusals import refusals
+from jobterm.backends.transport.local import LocalTransport
+from jobterm.core.config import Config
 from jobterm.core.errors import BadInput
+from jobterm.core.job import Site
 from jobterm.core.spec import Condition, Warn
 from tests.backends.slurm.samples import job
+
+refusals = open_backend(BackendContext(Site("", "slurm"), LocalTransport(), Config(), "")).refusals
 
 
 @pytest.mark.parametrize(

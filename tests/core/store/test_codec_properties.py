@@ -12,8 +12,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from jobterm.core.errors import BadInput
-from jobterm.core.job import BACKENDS, Attempt, Job
+from jobterm.core.job import Attempt, Job
 from jobterm.core.rows import row_of
+from jobterm.core.schedulers import BACKENDS
 from jobterm.core.spec import Spec
 from jobterm.core.store import codec
 
@@ -46,7 +47,7 @@ def values_of(kind):
 @st.composite
 def jobs(draw):
     job = draw(values_of(Job))._replace(unknown=())
-    attempts, backend = job.attempts or (Attempt(),), draw(st.sampled_from(BACKENDS))
+    attempts, backend = job.attempts or (Attempt(),), draw(st.sampled_from(list(BACKENDS)))
     return job._replace(id=job.id + 1, backend=backend, axes=tuple(job.params), attempts=attempts)
 
 
