@@ -19,7 +19,7 @@ os.umask(_OWN_UMASK)
 
 
 def launching_environment() -> dict[str, str]:
-    """What is saved with a batch. It holds secrets."""
+    """Return the variables that are saved with a batch. They hold secrets."""
     settings = {_UMASK_VARIABLE: f"{_OWN_UMASK:03o}", LIMITS_VARIABLE: own_limits()}
     return without_job_marks(os.environ) | settings
 
@@ -29,7 +29,7 @@ def launching_umask(launching: Mapping[str, str]) -> int:
 
 
 def without_job_marks(environment: Mapping[str, str]) -> dict[str, str]:
-    """A job may itself call jobterm; what that starts must not pass for a part of the job."""
+    """Drop a job's marks, so that what a job queues does not pass for a part of it."""
     if TOKEN_VARIABLE not in environment:
         return dict(environment)
     return {
@@ -40,7 +40,7 @@ def without_job_marks(environment: Mapping[str, str]) -> dict[str, str]:
 
 
 def forwarded_environment(job: Job, launching: Mapping[str, str]) -> dict[str, str]:
-    """All of it on this machine; on a remote, only what `pass_env` names. It holds secrets."""
+    """Pick what a job inherits, secrets too: all here, only `pass_env` on a remote."""
     return {
         name: value
         for name, value in launching.items()

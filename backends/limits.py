@@ -26,7 +26,7 @@ def own_limits() -> str:
 
 
 def ulimit_lines(launching: Mapping[str, str]) -> str:
-    """One that is beyond the runner's hard limit becomes that."""
+    """Write the `ulimit` lines of the launching shell, capped at the runner's hard limits."""
     return "".join(
         f'ulimit -S {flag} {value} 2>/dev/null || ulimit -S {flag} "$(ulimit -H {flag})"\n'
         for flag, value in _differing(launching).items()
@@ -35,19 +35,19 @@ def ulimit_lines(launching: Mapping[str, str]) -> str:
 
 
 def renice(group: int, launching: Mapping[str, str]) -> None:
-    """Only root can make a job less nice than the runner."""
+    """Give a job the launching shell's priority. Only root can raise it above the runner's."""
     if nice := _differing(launching).get("nice"):
         with suppress(OSError, ValueError):
             os.setpriority(os.PRIO_PGRP, group, int(nice))
 
 
 def own_ceilings() -> bytes:
-    """The most that this process could give a child: its priority, and its hard limits."""
+    """Return the most that this process could give a child: its priority, and its hard limits."""
     return b" ".join(b"%d" % each for each in _levels(hard=True))
 
 
 def needs_more_than(ceilings: bytes) -> bool:
-    """Whether this process's jobs would be held down by these ceilings, and others' not by its."""
+    """Tell whether these ceilings are too low for this process, whose own are no lower."""
     return any(own > other for own, other in _paired(_levels(hard=False), ceilings)) and all(
         own >= other for own, other in _paired(_levels(hard=True), ceilings)
     )
@@ -60,7 +60,7 @@ def _levels(*, hard: bool) -> list[int]:
 
 
 def _paired(own: list[int], ceilings: bytes) -> list[tuple[int, int]]:
-    """Empty if they are not this release's."""
+    """Pair our ceilings with another process's. Empty if those are not this release's."""
     with suppress(ValueError):
         return list(zip(own, map(int, ceilings.split()), strict=True))
     return []
@@ -71,7 +71,7 @@ def own_cpus() -> set[int]:
 
 
 def machine_cpus() -> set[int]:
-    """The CPUs that this process could have with no `taskset`: init's, as far as cgroups allow."""
+    """Return the CPUs to be had with no `taskset`: init's, as far as cgroups allow."""
     with suppress(OSError):
         if _HAS_MASKS:
             with _on_cpus(own_cpus() | os.sched_getaffinity(1)):

@@ -13,7 +13,7 @@ RESUME_ARGS = "{resume_args}"
 
 
 def word(template: str, values: Mapping[str, str]) -> str:
-    """One shell word. Placeholders known only at run time read their variables."""
+    """Quote a template as one shell word. Run-time placeholders read their variables."""
     pieces, text = [], ""
     for part in split(template, {*values, *AT_RUN_TIME}):
         if isinstance(part, str):
@@ -31,7 +31,7 @@ def words(templates: Sequence[str], values: Mapping[str, str]) -> str:
 
 
 def glob(template: str, values: Mapping[str, str]) -> str:
-    """Wildcards that the user wrote stay live; those inside a value do not."""
+    """Quote a pattern so that the user's wildcards stay live, and those inside a value do not."""
     pieces = []
     for part in split(template, {*values, *AT_RUN_TIME}):
         if isinstance(part, str):
@@ -52,7 +52,7 @@ def _at_run_time(field: Field) -> str:
 
 
 def code(template: str, values: Mapping[str, str], extra: dict[str, str]) -> str:
-    """The user's shell code with its placeholders filled in.
+    """Return the user's shell code with its placeholders filled in.
 
     A value that could be syntax is not written into the code: it is read from a variable, quoted
     to suit its place. So even where the place is misjudged, it stays data. Variables that this
@@ -109,14 +109,14 @@ class _Quoting:
             self._open.append(token[-1])
 
     def around(self, expansion: str, *, is_number: bool = False) -> str:
-        """The expansion, written so that it gives one word at the present place."""
+        """Write the expansion so that it gives one word at the present place."""
         inside = self._open[-1]
         quoted = expansion if is_number or inside == '"' else f'"{expansion}"'
         return f"'{quoted}'" if inside == "'" else quoted
 
 
 def exports(variables: Mapping[str, str]) -> str:
-    """Lines that set variables without showing them in any process's arguments."""
+    """Write lines that set variables without showing them in any process's arguments."""
     return "".join(
         f"export {name}={quote(value)}\n"
         for name, value in variables.items()

@@ -25,7 +25,7 @@ class Call:
 
     @cached_property
     def context(self) -> Context:
-        """Any command that opens the state revives a runner that died."""
+        """Open the state, and revive a runner that died."""
         context = Context(terminal_prompter(), warn=complain)
         upgrade(context)
         revive(context)
@@ -40,7 +40,7 @@ class Call:
 
     @cached_property
     def remotes(self) -> list[str]:
-        """This machine's name is empty, and `local` on the command line."""
+        """List the remotes that `--remote` names. This machine, typed `local`, is empty."""
         if not self.args.remote:
             return []
         from jobterm.core.files.keys import keys_from_flags, parse_key
@@ -50,7 +50,7 @@ class Call:
 
     @property
     def remote(self) -> str | None:
-        """None if the flag was not given."""
+        """Return the one `--remote`, or None if the flag was not given."""
         if len(self.remotes) > 1:
             raise BadInput(
                 "this command takes one --remote; only the console, ls and gpus take more"
@@ -58,7 +58,7 @@ class Call:
         return self.remotes[0] if self.remotes else None
 
     def sites(self) -> list[Site]:
-        """Those that `--remote` and `--backend` name. It may connect, to see what a remote has."""
+        """List the sites that the flags name. It may connect, to see what a remote has."""
         if not (self.remotes or self.args.backend):
             return [] if (usual := Site("", self.context.config.local.backend)) == HERE else [usual]
         from jobterm.runner.sites.detect import sites_of
@@ -86,7 +86,7 @@ class Call:
         return [row for job_id in ids if (row := self.view.rows.get(str(job_id)))]
 
     def latest(self, rows: Sequence[Row]) -> list[Row]:
-        """The same jobs, as they are after an action."""
+        """Return the same jobs, as they are after an action."""
         view = self.view
         view.watched += {row.site for row in rows if not row.id} - set(view.watched)
         view.load(row.id for row in rows if row.id)
@@ -94,7 +94,7 @@ class Call:
         return [view.rows.get(row.key, row) for row in rows]
 
     def tell_ages(self, rows: Sequence[Row] | None = None) -> None:
-        """How old the word is on each site elsewhere, or on just those where `rows` are live."""
+        """Say when each site elsewhere was last polled, or just those where `rows` are live."""
         wanted = {row.site for row in rows or () if row.state in LIVE}
         for status in self.view.sites:
             if rows is None or status.site in wanted:

@@ -47,7 +47,7 @@ def _open_closed_streams() -> None:
 
 
 def _drop_unwritable_output() -> None:
-    """Or Python would try it again as it exits, and report that too."""
+    """Discard output that cannot be written, or Python would report it again as it exits."""
     for stream in (sys.stdout, sys.stderr):
         try:
             stream.flush()

@@ -28,7 +28,7 @@ class Parser(argparse.ArgumentParser):
         return list(self._option_string_actions)
 
     def takes_jobs(self, count: str = "+") -> None:
-        """With `--json`, as every command has that prints or changes jobs."""
+        """Add JOBS, and `--json`, which every command has that prints or changes jobs."""
         self.add_argument("jobs", nargs=count, metavar="JOBS", help=JOBS)
         self.takes_json()
 
@@ -71,7 +71,7 @@ def add_site_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def parse(verb: str, module: ModuleType, words: Sequence[str]) -> Call:
-    """Whatever follows `--` is the call's `tail`, untouched."""
+    """Parse a verb's words. Whatever follows `--` is the call's `tail`, untouched."""
     parser = parser_for(verb, module)
     cut = words.index("--") if "--" in words else len(words)
     head = _joined(words[:cut], parser.flags, has_tail=cut < len(words))
@@ -98,7 +98,7 @@ def parse(verb: str, module: ModuleType, words: Sequence[str]) -> Call:
 
 
 def _joined(words: Sequence[str], flags: Sequence[str], *, has_tail: bool) -> list[str]:
-    """The value of `--resume-args` is often a flag itself, which argparse would not take.
+    """Join `--resume-args` to its value, which is often a flag that argparse would not take.
 
     And `--snapshot true` is a switch with its value, unless `true` could be the command.
     """

@@ -22,7 +22,7 @@ def _spelled(refs: list[str]) -> str:
 
 
 def report(call: Call, done: Done, verb: str, heading: str = "") -> int:
-    """`verb` is in the past tense. Returns the exit code."""
+    """Say what was done and what was refused, and return the exit code. `verb` is past tense."""
     if done.rows:
         say(heading or f"{verb} {named(done.rows)}")
     note(*done.notes)

@@ -1,4 +1,4 @@
-"""Results go to stdout and messages to stderr. No text from a job reaches either as an escape."""
+"""Results on stdout, and messages and questions on stderr. A job's escapes reach neither."""
 
 import os
 import sys
@@ -48,6 +48,8 @@ def terminal_width(stream: TextIO) -> int | None:
 
 
 class TerminalPrompter:
+    """Asks on the terminal, for a login or before deleting."""
+
     def __init__(self) -> None:
         self._one_at_a_time = allocate_lock()
 
@@ -70,5 +72,5 @@ class TerminalPrompter:
 
 
 def terminal_prompter() -> TerminalPrompter | None:
-    """Off a terminal nothing prompts."""
+    """Make a prompter, or None off a terminal, where nothing prompts."""
     return TerminalPrompter() if sys.stdin and sys.stdin.isatty() and sys.stderr.isatty() else None

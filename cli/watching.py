@@ -20,7 +20,7 @@ _LINES = 8
 def stay_with(
     call: Call, rows: Sequence[Row], *, follow: bool = False, timeout: float | None = None
 ) -> int:
-    """Returns the exit code. With `follow`, the logs are printed as they grow."""
+    """Wait for jobs and return the exit code. With `follow`, print their logs as they grow."""
     from jobterm.cli.streaming import Streams
 
     out = sys.stderr if call.args.json else sys.stdout
@@ -55,7 +55,7 @@ def stay_with(
 
 
 def _problems(call: Call, rows: Sequence[Row]) -> set[str]:
-    """Why no news comes from where the jobs are."""
+    """Say why no news comes from where the jobs are."""
     return {
         status.problem
         for status in call.view.sites
@@ -82,7 +82,7 @@ def _picture(rows: Sequence[Row]) -> list[str]:
 
 
 def _tell_changes(rows: Sequence[Row], told: dict[str, object]) -> None:
-    """Off a terminal: a line for each twentieth of the way, with what a running job last said."""
+    """Print a line for each twentieth of the way, with what a running job last said."""
     total = _total(rows) if rows else ""
     if told.get("bar") != total[:BAR_WIDTH] and any(row.state not in ENDED for row in rows):
         told["bar"] = total[:BAR_WIDTH]

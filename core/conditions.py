@@ -9,7 +9,7 @@ from jobterm.core.units import short_moment
 
 
 def condition_path(job: Job, condition: Condition) -> str:
-    """The batch's paths start from the queue file's folder, and a step's from its `cwd`."""
+    """Resolve a condition's path: a batch's from the queue file's folder, a step's from `cwd`."""
     if condition in job.batch_wait_for:
         job = job._replace(spec=job.spec._replace(cwd=""))
     return persistent_path(job, condition.log or condition.file)

@@ -57,7 +57,7 @@ def state_dir() -> str:
 
 
 def ssh_config_path() -> str:
-    """Empty for the usual one."""
+    """Return the SSH config file that was asked for; empty for the usual one."""
     named = os.environ.get("JOBTERM_SSH_CONFIG", "")
     return named and os.path.abspath(os.path.expanduser(named))
 
@@ -68,7 +68,7 @@ def config_path() -> str:
 
 
 def config_text() -> str:
-    """Empty if there is no config file."""
+    """Read the config file; empty if there is none."""
     if not os.path.exists(config_path()):
         return ""
     from jobterm.core.files.document import read_text

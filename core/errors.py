@@ -18,7 +18,7 @@ class ActionFailed(JobtermError):
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:
-    """A sentence to append to an error, or nothing if no known word is near."""
+    """Make a sentence to append to an error, or nothing if no known word is near."""
     from difflib import get_close_matches
 
     nearest = get_close_matches(word[:100].lower(), list(known), n=1, cutoff=0.55)

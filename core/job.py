@@ -36,7 +36,7 @@ class Site(NamedTuple):
 
     @property
     def scheduled(self) -> bool:
-        """Whether a scheduler, and not jobterm's runner, decides what starts here."""
+        """Tell whether a scheduler, and not jobterm's runner, decides what starts here."""
         return self.backend != DIRECT
 
 
@@ -171,7 +171,7 @@ class Job(NamedTuple):
 
     @property
     def ref(self) -> str:
-        """What a user types to name this job."""
+        """Return what a user types to name this job."""
         return str(self.id) if self.id else f"{self.backend}:{self.attempt.scheduler_id}"
 
     @property

@@ -29,7 +29,7 @@ class Gpu(NamedTuple):
 
     @property
     def device(self) -> str:
-        """Its entry in CUDA_VISIBLE_DEVICES. User code calls int() on it, so UUIDs only for MIG."""
+        """Name it for CUDA_VISIBLE_DEVICES. User code calls int() on it, so only MIG has UUIDs."""
         return self.uuid if self.uuid.startswith("MIG-") else str(self.number)
 
 
@@ -57,7 +57,7 @@ def machine_from_json(data: list[Any]) -> Machine:
 
 
 def occupancy(machine: Machine) -> object:
-    """What the plan reads of a machine's GPUs, without the figures that move all the time."""
+    """Return what the plan reads of the GPUs, without the figures that move all the time."""
     return machine.gpu_problem, [
         (gpu.error, gpu.claimed_by, [p.pid for p in gpu.processes], (gpu.memory_used or 0) // 50)
         for gpu in machine.gpus

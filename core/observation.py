@@ -8,7 +8,7 @@ from jobterm.core.spec import EMPTY
 
 
 class Observation(NamedTuple):
-    """Empty fields leave what is known as it is. A job that was not seen gets no observation."""
+    """One job as it was seen. Empty fields change nothing, and an unseen job gets none."""
 
     state: State
     reason: str = ""  # for `failed`, leave it empty to have the log explain it

@@ -20,7 +20,7 @@ class Field(NamedTuple):
 
 
 def split(template: str, known: Container[str]) -> Iterator[str | Field]:
-    """The template as literal text and fields."""
+    """Split a template into literal text and fields."""
     position = 0
     for match in re.finditer(_PLACEHOLDER, template) if "{" in template else ():
         if (match[1] or match[3]) in known:
@@ -31,7 +31,7 @@ def split(template: str, known: Container[str]) -> Iterator[str | Field]:
 
 
 def names_in(template: str) -> set[str]:
-    """Every word that is written as a placeholder, known or not."""
+    """Find every word that is written as a placeholder, known or not."""
     return {match[3] for match in re.finditer(_PLACEHOLDER, template) if match[3]}
 
 
@@ -60,5 +60,5 @@ def formatted(field: Field, value: str) -> str:
 
 
 def variable(name: str) -> str:
-    """The environment variable that carries a placeholder to the job."""
+    """Name the environment variable that carries a placeholder to the job."""
     return "JOBTERM_" + name.upper().replace(".", "_").replace("-", "_")

@@ -8,14 +8,14 @@ Arguments = TypeVarTuple("Arguments")
 
 
 class PollMemo:
-    """It holds the answers of two rounds, so it stays as small as the queue."""
+    """Remembers the answers of two rounds, so it stays as small as the queue."""
 
     def __init__(self) -> None:
         self._last: dict[str, tuple[object, Any]] = {}
         self._this: dict[str, tuple[object, Any]] = {}
 
     def get(self, key: str, work: Callable[[*Arguments], Answer], *args: *Arguments) -> Answer:
-        """`work(*args)`, unless this round or the last had equal arguments under this key."""
+        """Call `work(*args)`, unless this round or the last had equal arguments for this key."""
         known = self._this.get(key) or self._last.get(key)
         if known is None or known[0] != args:
             known = (args, work(*args))

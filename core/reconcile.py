@@ -16,7 +16,7 @@ _KILLED_BY = {"USR1": (138, 158), "USR2": (140, 159)}  # exit codes on Linux and
 
 
 def reconcile(job: Job, seen: Observation, now: float) -> Job:
-    """An ended job never changes: only `resume` revives one."""
+    """Fold an observation into a job. An ended job never changes: only `resume` revives one."""
     if job.state not in LIVE or 0 < seen.attempt < job.attempt.number:
         return job
     job = _catch_up(job, seen, now)
@@ -36,7 +36,7 @@ def reconcile(job: Job, seen: Observation, now: float) -> Job:
 
 
 def unexplained_failure(exit_code: int | None) -> str:
-    """The reason of a failed job until its log has been read."""
+    """Give the reason of a failed job until its log has been read."""
     return f"exit code {exit_code}" if exit_code else "it failed"
 
 
@@ -89,7 +89,7 @@ def _ended(job: Job, attempt: Attempt, seen: Observation, now: float) -> Job:
 
 
 def _closed(job: Job, attempt: Attempt, seen: Observation, now: float) -> Attempt:
-    """A backend reports `done` only for a job that ended before any stop reached it."""
+    """End an attempt. A backend reports `done` only if it ended before a stop reached it."""
     state, cause, reason = seen.state, seen.cause, seen.reason
     if state != "done" and attempt.stop == "cancel":
         state, cause, reason = "cancelled", "", "cancelled by you"
@@ -114,7 +114,7 @@ def _timeout_reason(job: Job, exit_code: int | None) -> str:
 
 
 def _retried(job: Job) -> Job:
-    """Schedulers add attempts by themselves; for direct jobs it is done here."""
+    """Queue a direct job's retry, if one is due. Schedulers add attempts by themselves."""
     if job.site.scheduled or job.state not in ("failed", "lost"):
         return job
     if job.attempt.cause:
@@ -126,7 +126,7 @@ def _retried(job: Job) -> Job:
 
 
 def _added(job: Job, kind: str) -> int:
-    """Attempts of this kind since the user last launched or resumed the job."""
+    """Count attempts of this kind since the user last launched or resumed the job."""
     count = 0
     for attempt in reversed(job.attempts):
         if not attempt.automatic:

@@ -1,4 +1,4 @@
-"""A job's text and paths with their placeholders filled in. Paths are on the job's machine."""
+"""A job's text and paths, for each of its ranks, with placeholders filled in for its machine."""
 
 import os
 import re
@@ -11,7 +11,7 @@ from jobterm.core.placeholders import fill
 
 
 def known_values(job: Job) -> dict[str, str]:
-    """The placeholders whose values are known before the job runs."""
+    """Return the placeholders whose values are known before the job runs."""
     return {
         **job.params,
         "id": str(job.id),
@@ -35,7 +35,7 @@ def expand_home(path: str, home: str) -> str:
 
 
 def work_dir(job: Job, *, persistent: bool = False) -> str:
-    """Where the command runs; with `persistent`, that folder's twin outside the frozen copy."""
+    """Find where the command runs; with `persistent`, that folder outside the frozen copy."""
     place = job.place
     cwd = expand_home(filled(job, job.spec.cwd), place.home)
     if job.spec.remote_dir:
@@ -52,7 +52,7 @@ def is_inside(path: str, folder: str) -> bool:
 
 
 def persistent_path(job: Job, template: str, attempt: int = 0, rank: int = 0) -> str:
-    """A path from a job key, where it outlives the frozen copy."""
+    """Resolve a path from a job key, where it outlives the frozen copy."""
     path = expand_home(filled(job, template, attempt, rank), job.place.home)
     return os.path.normpath(os.path.join(work_dir(job, persistent=True), path))
 
@@ -62,12 +62,12 @@ def attempt_dir(job: Job, number: int = 0) -> str:
 
 
 def names_its_rank(log: str) -> bool:
-    """Whether a `log` differs between ranks as it is written."""
+    """Tell whether a `log` differs between ranks as it is written."""
     return "{node_rank" in log or "{host_addr" in log
 
 
 def log_path(job: Job, number: int = 0, rank: int = 0) -> str:
-    """An attempt's log, by default the last one's. Empty if nothing says where it is."""
+    """Find an attempt's log, by default the last one's. Empty if nothing says where it is."""
     number = number or job.attempt.number
     attempt = next((each for each in job.attempts if each.number == number), job.attempt)
     if attempt.log or not job.run_dir:
@@ -83,7 +83,7 @@ def log_path(job: Job, number: int = 0, rank: int = 0) -> str:
 
 
 def is_discarded(job: Job) -> bool:
-    """Whether `discard_under` drops the run folder. One with a result or a crash's log stays."""
+    """Tell whether `discard_under` drops the run folder. A result or a crash's log keeps it."""
     attempt, spec = job.attempt, job.spec
     if not (spec.discard_under and job.state in ENDED and attempt.number == 1):
         return False
@@ -98,7 +98,7 @@ def is_discarded(job: Job) -> bool:
 
 
 def watched_logs(job: Job) -> list[str]:
-    """Each is where the job writes it, which may be inside the frozen copy."""
+    """List the `watch` files where the job writes them, which may be in the frozen copy."""
     paths = (expand_home(filled(job, each), job.place.home) for each in job.spec.watch)
     return [os.path.normpath(os.path.join(work_dir(job), path)) for path in paths]
 
@@ -114,7 +114,7 @@ def run_dir_name(job: Job) -> str:
 
 
 def shown_command(job: Job) -> str:
-    """The command as a user would type it. For display: the run script is built apart."""
+    """Spell the command as a user would type it. For display: the run script is built apart."""
     command = job.spec.command
     if isinstance(command, str):
         return filled(job, command.replace("{resume_args}", "")).strip()
@@ -128,18 +128,18 @@ class RankLog(NamedTuple):
 
 
 def rank_count(job: Job) -> int:
-    """A user's own script starts its own ranks, so it has one log."""
+    """Count the ranks that have a log. A user's own script starts its own, so has one."""
     return 1 if job.spec.script or not job.id else job.spec.node_count
 
 
 def rank_logs(job: Job, attempt: int = 0) -> list[RankLog]:
-    """By rank. Rank 0's is the job's usual log."""
+    """List the logs by rank. Rank 0's is the job's usual log."""
     seen = [on_rank(job, rank) for rank in range(rank_count(job))]
     return [RankLog(each.site, log_path(each, attempt, rank)) for rank, each in enumerate(seen)]
 
 
 def on_rank(job: Job, rank: int) -> Job:
-    """The job with the remote and the paths of one of its `hosts`. Its own are rank 0's."""
+    """Give the job the remote and the paths of one of its `hosts`. Its own are rank 0's."""
     if not rank or not job.spec.hosts:
         return job
     place = job.place

@@ -43,7 +43,7 @@ def job_table(rows: Sequence[Row]) -> Table:
 
 
 def grouped(rows: Sequence[Row], by: Sequence[str]) -> list[Group]:
-    """Only done jobs count: the last metrics of one that crashed or still runs are no result."""
+    """Group jobs by parameters. Only done ones count: a crash's last metrics are no result."""
     _check_params(rows, by)
     members: dict[tuple[str, ...], list[Row]] = {}
     for row in rows:
@@ -58,7 +58,7 @@ def grouped(rows: Sequence[Row], by: Sequence[str]) -> list[Group]:
 
 
 def group_table(groups: Sequence[Group], *, split: bool) -> Table:
-    """With `split`, means and deviations are numbers in columns of their own."""
+    """Tabulate groups. With `split`, means and deviations are numbers in their own columns."""
     params = _names(group.params for group in groups)
     metrics = _names(group.metrics for group in groups)
     suffixes = ("_mean", "_std") if split else ("",)
@@ -76,7 +76,7 @@ def group_table(groups: Sequence[Group], *, split: bool) -> Table:
 
 
 def averaged_over(groups: Sequence[Group]) -> list[str]:
-    """The parameters that differ within a group."""
+    """List the parameters that differ within a group."""
     return _names(
         [name for name, value in row.params.items() if value != group.jobs[0].params.get(name)]
         for group in groups
@@ -111,7 +111,7 @@ def _names(each: Iterable[Iterable[str]]) -> list[str]:
 
 
 def _distinct(header: list[str]) -> list[str]:
-    """`lr` is often both a parameter and a metric."""
+    """Tell repeated headings apart, since `lr` is often both a parameter and a metric."""
     return [f"{name} (log)" if name in header[:at] else name for at, name in enumerate(header)]
 
 
@@ -123,7 +123,7 @@ def _spreads(rows: Sequence[Row]) -> dict[str, Spread]:
 
 
 def _spread(values: list[float]) -> Spread:
-    """A run that diverged makes the mean NaN, where leaving it out would flatter the rest."""
+    """Average values. One that diverged makes the mean NaN, as leaving it out would flatter."""
     from statistics import mean
 
     middle = mean(values)
@@ -145,7 +145,7 @@ def _text_cell(cell: Cell) -> str:
 
 
 def _csv_cell(cell: Cell) -> str:
-    """A spreadsheet runs text that starts like a formula, unless a quote comes first."""
+    """Make a cell safe: a spreadsheet runs what starts like a formula, unless it is quoted."""
     text = "" if cell is None else plain(str(cell)).replace("\t", " ").replace("\n", " ")
     if re.fullmatch(_NUMBER, text):
         return text

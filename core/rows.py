@@ -81,23 +81,23 @@ class Row(NamedTuple):
 
     @property
     def ref(self) -> str:
-        """What a user types to name this job."""
+        """Return what a user types to name this job."""
         return str(self.id) if self.id else f"{self.backend}:{self.scheduler_id}"
 
     @property
     def key(self) -> str:
-        """Unique among all rows, those of several clusters included."""
+        """Return a name that is unique among all rows, those of several clusters included."""
         return str(self.id) if self.id else f"{self.ref}@{self.remote}"
 
     @property
     def group(self) -> str:
-        """Equal for rows that fold into one: a step's sweep, or a scheduler's array."""
+        """Return a value shared by rows that fold into one: a step's sweep, or an array."""
         if self.id:
             return f"{self.batch_id}.{self.step}"
         return f"{self.backend}:{self.batch_id or self.scheduler_id}@{self.remote}"
 
     def with_reason(self, reason: str) -> "Row":
-        """A third of the cost of `_replace`, which a listing would pay for each waiting job."""
+        """Copy the row with a reason, at a third of what `_replace` would cost a listing."""
         fields = list(self)
         fields[_REASON] = reason
         return tuple.__new__(Row, fields)
@@ -107,7 +107,7 @@ _REASON = Row._fields.index("reason")
 
 
 def condition_sets(job: Job) -> dict[str, tuple[Condition, ...]]:
-    """The job's `wait_for` lists, named so that jobs which share one open together."""
+    """Name the job's `wait_for` lists, so that jobs which share one are freed together."""
     return {
         f"gate-{zlib.crc32(ascii(conditions).encode()):08x}": conditions
         for conditions in (job.batch_wait_for, job.spec.wait_for)
@@ -178,6 +178,6 @@ def row_of(job: Job) -> Row:
     )
 
 
-def condition_key(row: Row, gate: str) -> str:
+def condition_key(row: Row, name: str) -> str:
     """Name one `wait_for` of one batch."""
-    return f"{row.batch_id} {gate}"
+    return f"{row.batch_id} {name}"

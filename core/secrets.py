@@ -21,7 +21,7 @@ _SMALL_NUMBER = r"-?[0-9]{0,5}\.?[0-9]{1,5}(?:e-?[0-9]+)?"
 
 
 def is_secret(name: str, value: str) -> bool:
-    """Whether a variable or parameter looks like a credential, by its name and its value."""
+    """Tell whether a variable or parameter looks like a credential, by its name and its value."""
     if "://" in value and masked_text(value) != value:
         return True
     return bool(re.search(_SECRET_NAME, name)) and not _is_harmless(name, value)
@@ -39,7 +39,7 @@ def masked_env(env: Mapping[str, str]) -> dict[str, str]:
 
 
 def masked_text(text: str) -> str:
-    """Text with `token=...`, `--api-key ...` and a URL's password hidden."""
+    """Hide `token=...`, `--api-key ...` and a URL's password in text."""
     lower = text.lower()
     # Most commands hold none of these, and are spared compiling the patterns.
     if any(map(lower.__contains__, ("token", "secret", "pass", "credential", "key"))):
@@ -52,7 +52,7 @@ def _masked_value(found: re.Match[str]) -> str:
 
 
 def masked_words(words: Sequence[str]) -> list[str]:
-    """An argv, where `--api-key` and its value are two words."""
+    """Hide the secrets in an argv, where `--api-key` and its value are two words."""
     pairs = zip(["", *words], words, strict=False)
     return [MASK if _follows_secret_flag(*pair) else masked_text(pair[1]) for pair in pairs]
 
@@ -63,6 +63,6 @@ def _follows_secret_flag(flag: str, word: str) -> bool:
 
 
 def masked_hook(hook: str) -> str:
-    """A webhook's path is its password."""
+    """Hide a hook's secrets. A webhook's path is its password."""
     url = re.match(r"https?://(?:[^/@]*@)?([^/?]*)", hook)
     return f"{hook.partition(':')[0]}://{url[1]}/{MASK}" if url else masked_text(hook)

@@ -43,7 +43,7 @@ class Patterns(NamedTuple):
 
 
 class Spec(NamedTuple):
-    """Times are seconds and sizes MiB. Text may hold placeholders: see `core.resolve`."""
+    """A job's keys, in seconds and MiB. Text may hold placeholders: see `core.resolve`."""
 
     command: str | tuple[str, ...] = ()
     script: str = ""
@@ -87,7 +87,7 @@ class Spec(NamedTuple):
 
     @property
     def gpu_count(self) -> int:
-        """GPUs on each node, however they were asked for."""
+        """Count the GPUs on each node, however they were asked for."""
         if self.gpu_ids:
             return len(self.gpu_ids)
         if self.gpus is not None:
@@ -99,7 +99,7 @@ class Spec(NamedTuple):
         return len(self.hosts) or self.nodes or 1
 
     def given(self) -> dict[str, Any]:
-        """The keys that were set."""
+        """List the keys that were set."""
         return {
             key: value
             for key, value in zip(self._fields, self, strict=True)
@@ -114,6 +114,7 @@ class Mount(NamedTuple):
 
 
 def parse_mount(text: str) -> Mount:
+    """Read one of a container's `mounts`, written SOURCE[:TARGET][:ro|:rw]."""
     source, *rest = re.split(r":(?![^{}]*\})", text)  # a placeholder's format has a colon too
     mode = rest.pop() if rest and rest[-1] in ("ro", "rw") else "rw"
     if not source or len(rest) > 1 or (rest and not rest[0].startswith(("/", "{"))):

@@ -11,13 +11,13 @@ def new_token() -> str:
 
 
 def next_token(token: str) -> str:
-    """A new token made from the last, so that transitions stay pure."""
+    """Derive a new token from the last, so that transitions stay pure."""
     stem, _, count = token.partition("x")
     return f"{stem}x{int(count or 0) + 1}"
 
 
 def earlier_tokens(token: str) -> list[str]:
-    """Those that `next_token` went through on its way to this one."""
+    """List the tokens that `next_token` went through on its way to this one."""
     stem, _, count = token.partition("x")
     return [f"{stem}x{number}" if number else stem for number in range(int(count or 0))]
 
@@ -30,7 +30,7 @@ def start(job: Job, gpu_ids: tuple[int, ...], now: float, clock: float) -> Job:
 
 
 def unstart(job: Job, token: str) -> Job:
-    """For an attempt whose script was never written, and so cannot have run."""
+    """Take back the start of an attempt whose script was never written, so cannot have run."""
     if job.state != "running" or job.attempt.token != token or job.attempt.stop:
         return job
     back = job.with_attempt(submit_attempted=False, gpu_ids=(), started=None, clock=None, handle={})
@@ -45,7 +45,7 @@ def end_unstarted(
 
 
 def cancel(job: Job, now: float, signal: str = "TERM") -> Job:
-    """A job that a backend may hold only gets the intent; the backend's word ends it."""
+    """Cancel a job. One that a backend may hold only gets the intent; the backend ends it."""
     if job.state not in LIVE:
         return job
     if job.state in WAITING and (not job.attempt.submit_attempted or job.holder == "dependency"):
@@ -77,7 +77,7 @@ def pause(job: Job, clock: float) -> Job:
 
 
 def unpause(job: Job, clock: float) -> Job:
-    """Time spent paused does not count against the time limit."""
+    """Let a job go on. Time spent paused does not count against the time limit."""
     if job.state != "paused":
         return job
     attempt = job.attempt

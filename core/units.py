@@ -17,7 +17,7 @@ _NUMBER = r"([0-9]{1,12}(?:\.[0-9]{0,12})?|\.[0-9]{1,12})"
 
 
 def parse_duration(text: str) -> float:
-    """Seconds. Forms that Slurm and a clock read differently are refused."""
+    """Read a duration as seconds. Forms that Slurm and a clock read differently are refused."""
     spelled = " ".join(text.lower().split())
     clock = re.fullmatch(r"(?:([0-9]{1,4})-)?([0-9]{1,6}):([0-5]?[0-9]):([0-5]?[0-9])", spelled)
     if clock:
@@ -41,7 +41,7 @@ def parse_duration(text: str) -> float:
 
 
 def spell_duration(seconds: float) -> str:
-    """The exact duration, in a form that `parse_duration` reads back."""
+    """Write the exact duration, in a form that `parse_duration` reads back."""
     parts = []
     for unit, length in (("d", 86400), ("h", 3600), ("m", 60)):
         count, seconds = divmod(seconds, length)
@@ -53,7 +53,7 @@ def spell_duration(seconds: float) -> str:
 
 
 def short_duration(seconds: float) -> str:
-    """A rounded duration for a table cell."""
+    """Round a duration for a table cell."""
     whole = max(0, int(seconds))
     if whole < 60:
         return f"{whole}s"
@@ -65,7 +65,7 @@ def short_duration(seconds: float) -> str:
 
 
 def parse_size(text: str) -> int:
-    """MiB, rounded up. G, GB and GiB all mean 1024 MiB, as they do to the schedulers."""
+    """Read a size as MiB, rounded up. G, GB and GiB all mean 1024 MiB, as to the schedulers."""
     spelled = " ".join(text.lower().split())
     if re.fullmatch(_NUMBER, spelled):
         raise BadInput(f'{spelled} is ambiguous: add a unit, as in "{spelled}G" or "{spelled}M"')
@@ -76,7 +76,7 @@ def parse_size(text: str) -> int:
 
 
 def spell_size(mib: int) -> str:
-    """The exact size, in a form that `parse_size` reads back."""
+    """Write the exact size, in a form that `parse_size` reads back."""
     return f"{mib // 1024}G" if mib and mib % 1024 == 0 else f"{mib}M"
 
 
@@ -89,7 +89,7 @@ def short_bytes(count: int) -> str:
 
 
 def parse_moment(text: str, now: float) -> float:
-    """A date and time, or the next time that the clock shows "HH:MM"."""
+    """Read a date and time, or the next time that the clock shows "HH:MM"."""
     from datetime import datetime, timedelta
 
     try:

@@ -28,7 +28,7 @@ def _explain(error: Any) -> str:
 
 
 def _optional(read: Callable[..., Any], *arguments: Any) -> Any:
-    """Any field may be unsupported, and WSL gives names that do not decode."""
+    """Read a field, or None: any may be unsupported, and WSL gives names that do not decode."""
     try:
         return read(*arguments)
     except (pynvml.NVMLError, UnicodeDecodeError):
@@ -36,7 +36,7 @@ def _optional(read: Callable[..., Any], *arguments: Any) -> Any:
 
 
 def _needed(read: Callable[[Any], Any], handle: Any) -> Any:
-    """For what decides whether a GPU is free: any error but "unsupported" makes it unknown."""
+    """Read a field that decides whether a GPU is free. Only "unsupported" is no error."""
     try:
         return read(handle)
     except pynvml.NVMLError as error:
@@ -61,13 +61,16 @@ def _process(found: Any) -> GpuProcess:
 
 
 def _memory(handle: Any) -> Any:
-    """The older call counts the driver's own share as used: near 1 GiB on a large idle card."""
+    """Read a card's memory figures.
+
+    The older call counts the driver's own share as used: near 1 GiB on a large idle card.
+    """
     newer = _optional(pynvml.nvmlDeviceGetMemoryInfo, handle, pynvml.nvmlMemory_v2)
     return newer or _needed(pynvml.nvmlDeviceGetMemoryInfo, handle)
 
 
 def _temperature(handle: Any) -> int | None:
-    """Old drivers lack the first call, and the second is due for removal."""
+    """Read the temperature. Old drivers lack the first call; the second is due for removal."""
     names = ("nvmlDeviceGetTemperatureV", "nvmlDeviceGetTemperature")
     found = (_optional(getattr(pynvml, name), handle, 0) for name in names if hasattr(pynvml, name))
     return next(filter(None, found), None)
@@ -98,7 +101,7 @@ def _gpu(number: int, handle: Any) -> Gpu:
 
 
 def _slices(handle: Any) -> list[Any] | None:
-    """The MIG instances that stand in for a partitioned card; None for a whole one."""
+    """List the MIG instances that stand in for a partitioned card; None for a whole one."""
     mode = _optional(pynvml.nvmlDeviceGetMigMode, handle)
     if not mode or mode[0] != pynvml.NVML_DEVICE_MIG_ENABLE:
         return None
@@ -124,7 +127,7 @@ def _all_gpus() -> list[Gpu]:
 
 
 def serve() -> None:
-    """Ends after an error, so that the next try loads the driver anew."""
+    """Answer each request for the GPUs. End after an error, so the next try reloads the driver."""
     started = False
     for _ in sys.stdin:
         try:

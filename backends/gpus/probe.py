@@ -41,7 +41,7 @@ class GpuProbe:
         self._lock = allocate_lock()
 
     def look(self, patience: float = _PATIENCE) -> Sight:
-        """A fresh sight, or a problem. A driver that is slow to answer is waited for only once."""
+        """Read the GPUs afresh, or say why not. A slow driver is waited for only once."""
         with self._lock:
             if self._child is None and not has_driver():
                 return Sight(problem="no NVIDIA driver is installed", has_driver=False)
@@ -72,8 +72,11 @@ class GpuProbe:
         return Sight(tuple(map(gpu_from_json, answer["gpus"])))
 
     def _still_unanswered(self, child: "Popen[bytes]", waited: float) -> Sight:
-        """One call can hang for good while the driver recovers. A child that is stuck in the
-        kernel outlives the kill and keeps its place, so that such children never pile up."""
+        """Deal with a child that has not answered yet.
+
+        One call can hang for good while the driver recovers. A child that is stuck in the kernel
+        outlives the kill and keeps its place, so that such children never pile up.
+        """
         if waited > _GIVE_UP_AFTER:
             child.kill()
         return Sight(problem="the NVIDIA driver is not answering")

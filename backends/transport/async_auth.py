@@ -1,4 +1,4 @@
-"""Answering a server's demands during one asyncssh login."""
+"""Logging in with asyncssh: the user's keys, and the answers to a server's demands."""
 
 import asyncio
 import contextlib
@@ -102,6 +102,8 @@ class Login(asyncssh.SSHClient):
 
 
 class Keys:
+    """The user's keys for one host: the agent's, then plain files, then those with a passphrase."""
+
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._files = [settings.path(path) for path in settings.all("identityfile")]
@@ -109,7 +111,7 @@ class Keys:
         self.locked: list[str] = []  # files that need a passphrase, and that no agent holds
 
     async def ready(self) -> list[asyncssh.SSHKeyPair]:
-        """Those that need nothing from the user."""
+        """List the keys that need nothing from the user."""
         keys = await self._from_agent()
         held = {key.key_public_data for key in keys}
         for path in self._files:
@@ -123,7 +125,7 @@ class Keys:
         return keys
 
     def load(self, path: str, passphrase: str | None) -> list[asyncssh.SSHKeyPair]:
-        """Nothing if the file needs a passphrase and none is given."""
+        """Load a key file. It gives nothing if it needs a passphrase and none is given."""
         named = [self._settings.path(file) for file in self._settings.all("certificatefile")]
         certificates = [file for file in named if os.path.isfile(file)]
         return list(

@@ -1,4 +1,4 @@
-"""Sessions on one asyncssh connection."""
+"""An asyncssh connection: choosing its algorithms, opening it hop by hop, and its sessions."""
 
 import asyncio
 import contextlib
@@ -28,6 +28,8 @@ _USUAL_HOST_KEYS = [b"ssh-ed25519", b"ecdsa-sha2-nistp256", b"rsa-sha2-512"]
 
 
 class AsyncLink:
+    """Sessions on one open asyncssh connection."""
+
     def __init__(self, chain: list[Connection]) -> None:
         self._chain = chain
         self._closed = False
@@ -65,13 +67,15 @@ class AsyncLink:
 
 
 class Dialer:
+    """Opens a connection one hop at a time, so that each hop gets the same care."""
+
     def __init__(self, remote: str, prompter: Prompter | None, *, ask_secrets: bool) -> None:
         self._remote, self._prompter = remote, prompter
         self._ask_secrets = ask_secrets and prompter is not None
         self._caller = Caller()
 
     def dial(self, hops: list[Settings]) -> list[Connection]:
-        """A connection for each hop; the last is to the host itself."""
+        """Open a connection for each hop; the last is to the host itself."""
         return self._caller.wait(self._chain(hops))
 
     async def _chain(self, hops: list[Settings]) -> list[Connection]:
@@ -88,7 +92,7 @@ class Dialer:
     async def _hop(
         self, hop: Settings, known: KnownHost, via: Connection | None, *, trusting: bool = True
     ) -> Connection:
-        """Without `trusting`, no key is accepted: it only finds out which one the host shows."""
+        """Connect to one hop. Without `trusting`, only find out which key it shows."""
         keys, authorities = (known.keys, known.authorities) if trusting else ([], [])
         limit = asyncio.timeout(hop.number("connecttimeout", CONNECT_TIMEOUT))
         login = Login(self._remote, hop, self._ask if self._ask_secrets else None, limit)
@@ -115,7 +119,7 @@ class Dialer:
         return await self._hop(hop, known, via)
 
     async def _vouch_for(self, key: asyncssh.SSHKey, hop: Settings, known: KnownHost) -> None:
-        """asyncssh reports an unknown key and a changed one alike."""
+        """Trust an unknown key or refuse it. asyncssh reports a changed one in the same way."""
         if known.keys:
             raise failures.changed_key(self._remote, known.name, known.file)
         policy = hop.get("stricthostkeychecking", "ask")
@@ -178,7 +182,7 @@ def _options(hop: Settings, known: KnownHost) -> dict[str, Any]:
 
 
 def algorithms(hop: Settings, known: KnownHost) -> dict[str, list[str]]:
-    """Options for `asyncssh.connect`. Raises ValueError if a list leaves asyncssh nothing."""
+    """Choose what the SSH config allows. Raises ValueError if a list leaves asyncssh nothing."""
     kex, mac = asyncssh.kex, asyncssh.mac
     return {
         "encryption_algs": _ciphers(hop),
@@ -189,7 +193,7 @@ def algorithms(hop: Settings, known: KnownHost) -> dict[str, list[str]]:
 
 
 def _ciphers(hop: Settings) -> list[str]:
-    """The first choice of ssh is slow from Python, so it gives way if the list allows that."""
+    """List the ciphers. ssh's first choice is slow from Python, so it gives way if it may."""
     supported = asyncssh.encryption.get_encryption_algs()
     ciphers = _allowed(hop, "Ciphers", supported, asyncssh.encryption.get_default_encryption_algs())
     if ciphers[0] == _SLOW_CIPHER:
@@ -198,7 +202,7 @@ def _ciphers(hop: Settings) -> list[str]:
 
 
 def _host_key_types(hop: Settings, known: KnownHost) -> list[str]:
-    """Known types first, but not alone: a key of another type must be reported as changed."""
+    """List known key types first, then the rest: another type must be reported as changed."""
     keys = asyncssh.public_key
     certificates = keys.get_certificate_algs()
     usual = _USUAL_HOST_KEYS + keys.get_default_public_key_algs()
@@ -215,7 +219,10 @@ def _host_key_types(hop: Settings, known: KnownHost) -> list[str]:
 
 
 def _allowed(hop: Settings, option: str, supported: list[bytes], usual: list[bytes]) -> list[str]:
-    """`ssh -G` gives plain names. A config that was read without ssh may have signs and globs."""
+    """List the algorithms that one option allows.
+
+    `ssh -G` gives plain names. A config that was read without ssh may have signs and globs.
+    """
     setting = hop.get(option.lower(), "+").encode()
     patterns = setting.lstrip(b"+-^").split(b",")
     named = [name for pattern in patterns for name in fnmatch.filter(supported, pattern)]

@@ -26,7 +26,7 @@ class Prompter(Protocol):
     """
 
     def ask(self, prompt: str, *, secret: bool) -> str | None:
-        """The answer, or None if the user gave up."""
+        """Return the answer, or None if the user gave up."""
 
     def confirm(self, question: str) -> bool: ...
 
@@ -39,7 +39,7 @@ class Transport(Protocol):
         """The remote's name; empty for this machine."""
 
     def run(self, script: str, *, data: bytes = b"", timeout: float = 60) -> Result:
-        """One round trip: `script` runs in `sh`, in the home folder, with the login PATH.
+        """Run `script` in one round trip: in `sh`, in the home folder, with the login PATH.
 
         Its stdin is `data`. The result holds the script's own output and no login chatter.
         Raises Unreachable unless the whole answer arrived.

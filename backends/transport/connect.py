@@ -1,4 +1,4 @@
-"""The way in: a transport for a remote, and the login that later commands share."""
+"""The way in: a transport for this machine or a remote, and the login that commands share."""
 
 from jobterm.backends.transport.base import Prompter, Result, Transport, Unreachable
 from jobterm.core.errors import BadInput
@@ -9,7 +9,7 @@ KINDS = ("auto", "asyncssh", "openssh")
 def open_transport(
     remote: str, host: str, *, kind: str = "auto", prompter: Prompter | None = None
 ) -> Transport:
-    """Connects on first use. With no prompter nothing ever prompts: LoginNeeded is raised."""
+    """Make a transport that connects on first use. With no prompter it raises LoginNeeded."""
     if not remote:
         return LocalTransport()
     from jobterm.backends.transport.ssh import SshTransport
@@ -57,4 +57,4 @@ class LocalTransport:
         return result
 
     def close(self) -> None:
-        """There is no connection to close."""
+        """Do nothing, as there is no connection."""

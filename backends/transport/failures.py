@@ -122,7 +122,7 @@ def from_ssh(remote: str, said: str, *, could_ask: bool) -> Unreachable:
 
 
 def from_host(remote: str, question: str) -> str:
-    """A server names itself by its address, if at all, and several may be logging in."""
+    """Put the remote's name on a question, since several may be logging in."""
     return question if remote in question else f"{remote}: {question}"
 
 

@@ -41,7 +41,7 @@ _FILES_PER_STAT = 100
 def read_spans(
     transport: Transport, spans: Sequence[Span], *, timeout: float = 60
 ) -> list[Chunk | None]:
-    """A chunk for each span, or None where there is no such file. Paths start at home."""
+    """Read a chunk for each span, or None where there is no such file. Paths start at home."""
     if not transport.remote:
         return [read_span(span._replace(path=_from_home(span.path))) for span in spans]
     if not spans:
@@ -58,7 +58,7 @@ def read_spans(
 
 
 def existing(transport: Transport, paths: Iterable[str]) -> set[str]:
-    """Those of `paths` that name a file or a folder."""
+    """Return those of `paths` that name a file or a folder."""
     paths = [path for path in paths if path]
     if not transport.remote:
         return {path for path in paths if os.path.exists(_from_home(path))}
@@ -69,7 +69,7 @@ def existing(transport: Transport, paths: Iterable[str]) -> set[str]:
 
 
 def pack(files: Mapping[str, bytes]) -> bytes:
-    """A tar.gz for `tar -xzf -`, private to its owner. A file that starts with #! can be run."""
+    """Make a tar.gz for `tar -xzf -`, private to its owner. A file with #! first can be run."""
     import tarfile
 
     folders: set[str] = set()
@@ -92,7 +92,7 @@ def pack(files: Mapping[str, bytes]) -> bytes:
 
 
 def quote_path(path: str) -> str:
-    """One shell word that no tool takes for an option. A leading ~/ means home."""
+    """Quote a path as one word that no tool takes for an option. A leading ~/ means home."""
     if path == "~" or path.startswith("~/"):
         return '"$HOME"' + shlex.quote(path[1:])
     return shlex.quote(path if path.startswith("/") else "./" + path)
@@ -101,7 +101,7 @@ def quote_path(path: str) -> str:
 def checked(
     transport: Transport, script: str, purpose: str, *, data: bytes = b"", timeout: float = 60
 ) -> bytes:
-    """The script's stdout. If it fails, an error that reads "Cannot PURPOSE on REMOTE: why"."""
+    """Run a script for its stdout. If it fails, raise "Cannot PURPOSE on REMOTE: why"."""
     result = transport.run(script, data=data, timeout=timeout)
     if result.code != 0:
         where = machine_title(transport.remote)
@@ -121,7 +121,7 @@ def _from_home(path: str) -> str:
 
 
 def _read_group(spans: Sequence[Span]) -> list[str]:
-    """One stat serves the group. If a file vanishes under it, each span measures its own."""
+    """Write the shell that reads spans after one stat, or one each if a file vanishes."""
     paths = [quote_path(span.path) for span in spans]
     return [
         f"measure_all {' '.join(paths)}; set -- $known",

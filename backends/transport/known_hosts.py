@@ -33,7 +33,7 @@ class KnownHost:
             self.revoked += revoked.match(host, "", named_port)[0]
 
     def trust(self, key: asyncssh.SSHKey) -> None:
-        """As with ssh, a file that cannot be written only means being asked again next time."""
+        """Add a key to the file. As with ssh, failing to only means being asked again."""
         self.keys.append(key)
         words = key.export_public_key("openssh").decode().split()[:2]
         line = " ".join([_hashed(self.name) if self._hashed else self.name, *words])
@@ -52,7 +52,7 @@ def _files(settings: Settings, option: str) -> list[str]:
 
 
 def _read(file: str) -> tuple[asyncssh.SSHKnownHosts, asyncssh.SSHKnownHosts]:
-    """Trusted and revoked keys, apart: asyncssh loses a revocation on a port with no other key.
+    """Read trusted and revoked keys apart: asyncssh loses a revocation on a port with no key.
 
     Line by line, since ssh passes over a damaged line where asyncssh would give up.
     """

@@ -1,4 +1,4 @@
-"""Sessions of the system ssh, over a master connection that is already open."""
+"""The system's ssh: the master connection that commands share, its prompts and its sessions."""
 
 import contextlib
 import fcntl
@@ -47,6 +47,8 @@ _HELPER = os.path.join(os.path.dirname(os.path.realpath(__file__)), "askpass.sh"
 
 
 class MasterLink:
+    """Sessions of ssh over a master connection that is already open."""
+
     def __init__(self, target: Target, socket_path: str) -> None:
         self._remote = target.remote
         self._socket_path = socket_path
@@ -72,11 +74,11 @@ class MasterLink:
         return raw
 
     def close(self) -> None:
-        """The master is the user's, or is shared with other commands: it stays."""
+        """Leave the master open, as it is the user's or is shared with other commands."""
 
 
 def socket_path(target: Target) -> str:
-    """Outside the state folder, which may be on NFS; each state has its own masters."""
+    """Name the master's socket for this state, outside its folder, which may be on NFS."""
     identity = "\0".join([target.host, target.config, os.path.realpath(state_dir())])
     return os.path.join(_private_folder(), hashlib.sha256(os.fsencode(identity)).hexdigest()[:20])
 
@@ -92,7 +94,7 @@ def is_listening(path: str) -> bool:
 
 
 def start_master(target: Target, settings: Settings, prompter: Prompter | None) -> str:
-    """The master's socket, after logging in if nobody has yet."""
+    """Return the master's socket, after logging in if nobody has yet."""
     path = socket_path(target)
     with _one_login(path, target.remote, patient=prompter is not None):
         if is_listening(path):
@@ -144,7 +146,7 @@ def _master_options(path: str, settings: Settings, *, attended: bool) -> list[st
 
 @contextlib.contextmanager
 def _one_login(path: str, remote: str, *, patient: bool) -> Iterator[None]:
-    """Across processes, so that nothing opens a second login while the user types a code."""
+    """Lock out other processes, so that none opens a second login while a code is typed."""
     deadline = clock.monotonic() + (300 if patient else CONNECT_TIMEOUT + 5)
     with open(path + ".lock", "ab") as lock:
         while True:
@@ -159,9 +161,10 @@ def _one_login(path: str, remote: str, *, patient: bool) -> Iterator[None]:
 
 
 def _private_folder() -> str:
-    """The same for every process of the user, though one from cron or `su` has no XDG_RUNTIME_DIR.
+    """Find the folder for sockets, which is the same for every process of the user.
 
-    That is also deleted at logout. It serves only if someone else has taken the usual name.
+    XDG_RUNTIME_DIR is unset under cron or `su`, and is deleted at logout. It serves only if
+    someone else has taken the usual name.
     """
     usual, runtime = f"{_TMP}/jobterm-{os.getuid()}", os.environ.get("XDG_RUNTIME_DIR")
     for folder in (usual, *([f"{runtime}/jobterm"] if runtime else [])):
@@ -187,7 +190,7 @@ def _make_private(folder: str) -> bool:
 def run_asking(
     argv: Sequence[str], remote: str, prompter: Prompter | None, scratch: str
 ) -> tuple[int, str]:
-    """ssh's exit status and stderr. With no prompter, the first question ends it."""
+    """Run ssh for its exit status and stderr. With no prompter, the first question ends it."""
     with (
         tempfile.TemporaryDirectory(dir=scratch) as folder,
         _fifo(folder, "question") as questions,

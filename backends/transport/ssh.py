@@ -1,4 +1,4 @@
-"""Scripts on an SSH host, over one connection that is opened on demand and reopened when lost."""
+"""Scripts on an SSH host: choosing between asyncssh and ssh, connecting, and reconnecting."""
 
 import contextlib
 import os
@@ -62,6 +62,8 @@ class _Failure(NamedTuple):
 
 
 class SshTransport:
+    """Runs scripts over one connection that is opened on demand and reopened when lost."""
+
     def __init__(self, target: Target, kind: str, prompter: Prompter | None) -> None:
         self._target, self._kind, self._prompter = target, kind, prompter
         self._link: Link | None = None
@@ -96,7 +98,7 @@ class SshTransport:
             link.close()
 
     def _send(self, request: bytes, timeout: float) -> Result:
-        """Tries again only while it is certain that the script has not left this machine."""
+        """Send a request, and try again only while it is certain not to have left this machine."""
         link, reconnected = self._connect(), False
         deadline = clock.monotonic() + timeout
         while (left := deadline - clock.monotonic()) > 0 and self._sessions.acquire(timeout=left):
@@ -140,7 +142,7 @@ class SshTransport:
 
 
 def shared_link(target: Target) -> Link | None:
-    """The connection that `jobterm login` left open."""
+    """Find the connection that `jobterm login` left open."""
     path = openssh.socket_path(target)
     return MasterLink(target, path) if openssh.is_listening(path) else None
 
@@ -219,7 +221,7 @@ def _asyncssh(
 
 
 def _hops(target: Target, settings: Settings, depth: int = 0) -> list[Settings]:
-    """The jump hosts, then the host. As with ssh, only the first may have jumps of its own."""
+    """List the jump hosts, then the host. As with ssh, only the first may have jumps of its own."""
     if depth > _MOST_JUMPS:
         raise Unreachable(f"The ProxyJump of {target.remote} goes round in a circle.")
     if not (names := settings.get("proxyjump")):
@@ -240,7 +242,7 @@ def _users_master(target: Target, settings: Settings) -> Link | None:
 
 
 def _own_master(target: Target, settings: Settings, prompter: Prompter | None) -> Link:
-    """Unattended first, so that only a login that took the user's time is kept for long."""
+    """Start a master, unattended first: only a login that took the user's time is kept long."""
     _require_ssh(target)
     if prompter and not read_reminder(target):
         with contextlib.suppress(LoginNeeded):
@@ -249,7 +251,7 @@ def _own_master(target: Target, settings: Settings, prompter: Prompter | None) -
 
 
 def read_reminder(target: Target) -> str:
-    """What the last unattended attempt was told, if that was recent."""
+    """Return what the last unattended attempt was told, if that was recent."""
     with contextlib.suppress(OSError), open(_reminder_path(target), errors="replace") as note:
         if abs(clock.now() - os.fstat(note.fileno()).st_mtime) < _REMINDER_LIFETIME:
             return note.read()

@@ -49,7 +49,7 @@ class Target(NamedTuple):
     config: str  # the SSH config file; empty for the usual ones
 
     def ssh(self, *options: str) -> list[str]:
-        """An ssh command line, up to and including the host."""
+        """Build an ssh command line, up to and including the host."""
         return ["ssh", *(["-F", self.config] if self.config else []), *options, "--", self.host]
 
 
@@ -107,7 +107,7 @@ class Settings:
 
 
 def resolve(target: Target) -> Settings:
-    """Ask ssh itself, which alone reads every config as its user expects."""
+    """Read a host's settings by asking ssh, which alone reads every config as expected."""
     if target.config not in ("", os.devnull) and not os.path.isfile(target.config):
         raise Unreachable(f"JOBTERM_SSH_CONFIG names {target.config}, which is not a file.")
     if not has_ssh():

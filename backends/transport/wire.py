@@ -28,7 +28,7 @@ class Exchange:
     """One script's request, and the reading of its answer."""
 
     def __init__(self, script: str, data: bytes, login_env: bytes | None = b"") -> None:
-        """`login_env` holds `export` lines to apply first; None asks a login shell for them."""
+        """Build the request. `login_env` is `export` lines, or None to ask a login shell."""
         self._mark = mark = "jobterm" + os.urandom(12).hex()
         setup = _login_probe(mark).encode() if login_env is None else _replay(login_env)
         body = b"\n".join(
@@ -42,7 +42,7 @@ class Exchange:
         self.request = _loader(len(body), mark) + body + data
 
     def result(self, out: bytes, err: bytes) -> Result | None:
-        """None unless the whole answer is there."""
+        """Cut the script's own answer out of the output. None unless all of it is there."""
         mark = self._mark.encode()
         own_out, ended, rest = out.partition(mark + b"-begin")[2].rpartition(mark + b"-end ")
         code = re.match(rb"(\d+)\.", rest)
@@ -54,7 +54,7 @@ class Exchange:
         return Result(int(code[1]), own_out, own_err)
 
     def login_env(self, out: bytes) -> bytes:
-        """What the login shell exported; empty if it would not say."""
+        """Return what the login shell exported; empty if it would not say."""
         parts = out.split(f"{self._mark}-env".encode(), 2)
         return parts[1] if len(parts) == 3 else b""
 
@@ -90,7 +90,7 @@ def _quote(text: bytes) -> bytes:
 
 
 def communicate(argv: Sequence[str], request: bytes, timeout: float) -> Result:
-    """Raises TimeoutError. The child has no terminal, so it cannot prompt on ours."""
+    """Run a child to its end, with no terminal to prompt on. Raises TimeoutError."""
     pipe = subprocess.PIPE
     with subprocess.Popen(
         argv, stdin=pipe, stdout=pipe, stderr=pipe, cwd="/", start_new_session=True

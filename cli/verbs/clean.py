@@ -94,7 +94,7 @@ def _listing(plan: Plan) -> list[str]:
 
 
 def _results(plan: Plan) -> list[tuple[str, str]]:
-    """The largest of each folder."""
+    """List the largest results of each folder."""
     lines = []
     for (remote, folder), sizes in plan.results.items():
         where = one_line(f"{remote}:{folder}" if remote else folder)

@@ -10,7 +10,7 @@ EXAMPLE = "jobterm --remote cluster"
 
 
 def configure(parser: Parser) -> None:
-    """It has only the flags that every verb has."""
+    """Add nothing to the flags that every verb has."""
 
 
 def run(call: Call) -> int:

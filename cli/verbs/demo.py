@@ -16,7 +16,7 @@ EXAMPLE = "jobterm demo"
 
 
 def configure(parser: Parser) -> None:
-    """It has no flags of its own."""
+    """Add nothing to the flags that every verb has."""
 
 
 def run(call: Call) -> int:

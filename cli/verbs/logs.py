@@ -54,7 +54,7 @@ def run(call: Call) -> int:
 
 
 def _polled(call: Call, rows: list[Row]) -> list[Row]:
-    """A job that was last seen waiting may have a log by now."""
+    """Poll the jobs that were last seen waiting, which may have a log by now."""
     for site in {row.site for row in rows if row.state in WAITING and row.id} - {HERE}:
         from jobterm.runner.sites.poll import poll_site
 
@@ -94,7 +94,7 @@ def _text(call: Call, log: LogFile) -> str | None:
 
 
 def _print(call: Call, row: Row, log: LogFile, *, heading: bool) -> bool:
-    """False if a log that should be there is not."""
+    """Print one log. Returns False if a log that should be there is not."""
     found = False
     for chunk in chunks_of(call.context, log, call.args.lines):
         if heading and not found:

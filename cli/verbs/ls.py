@@ -56,7 +56,7 @@ def _states(words: Sequence[str]) -> set[str]:
 
 
 def _poll(call: Call, sites: Sequence[Site]) -> bool:
-    """Returns whether some site gave no answer."""
+    """Poll the sites. Returns whether one gave no answer."""
     failed = False
     for site in set(sites) - {HERE}:
         from jobterm.runner.sites.poll import poll_site

@@ -70,7 +70,7 @@ def run(call: Call) -> int:
 
 
 def _stay(call: Call, asked: Sequence[Row], done: Done) -> int:
-    """With those that were resumed, and those that were waiting for them."""
+    """Wait for the jobs that were resumed, and for those that were waiting for them."""
     unfinished = [row for row in asked if row.state not in SUCCEEDED]
     rows = {row.key: row for row in (*unfinished, *done.rows)}
     return stay_with(call, call.latest(list(rows.values())), follow=call.args.follow)

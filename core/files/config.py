@@ -12,7 +12,7 @@ from jobterm.core.files.queuefile import checked_keys
 
 
 def _number_or(kind: kinds.Kind, unit: str) -> kinds.Kind:
-    """Here a bare number has one obvious unit."""
+    """Make a kind that also takes a bare number, in its one obvious unit."""
 
     def parse(value: Any) -> Any:
         bare = values.scalar(value).replace(".", "", 1).isdigit()

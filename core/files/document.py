@@ -85,7 +85,7 @@ class Document:
         return table
 
     def where(self, path: KeyPath) -> str:
-        """File and line of a key. The parser keeps no positions, so the text is searched."""
+        """Find a key's file and line. The parser keeps no positions, so the text is searched."""
         position = 0
         for index, part in enumerate(path):
             if isinstance(part, int):

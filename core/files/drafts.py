@@ -81,7 +81,7 @@ def _points(shared: Job, step_name: str, step: Step, params: Mapping[str, str]) 
 
 
 def _check_formats(step: Step, jobs: list[Job]) -> None:
-    """A format that does not suit its value must stop the launch, not the job."""
+    """Refuse a format that does not suit its value, so that it stops the launch and not the job."""
     if placeholders_in(step.keys) and re.search(r"\{[\w.-]+:[^{}\s]+\}", repr(step.keys)):
         for job in jobs:
             reserved = {"id": "1", "gpus": "1", "nnodes": "1", "attempt": "1", "node_rank": "0"}
@@ -89,7 +89,7 @@ def _check_formats(step: Step, jobs: list[Job]) -> None:
 
 
 def default_name(spec: Spec) -> str:
-    """`python -u train.py --lr 1` is called train."""
+    """Name a job after its program: `python -u train.py --lr 1` is called train."""
     words = (spec.script,) if spec.script else spec.command
     if isinstance(code := words, str):
         try:
@@ -110,5 +110,5 @@ def _is_runner(name: str) -> bool:
 
 
 def _is_word(name: str) -> bool:
-    """Neither a flag, a number nor shell code."""
+    """Tell whether this is neither a flag, a number nor shell code."""
     return name[:1].isidentifier() and all(each.isalnum() or each in "_.+-" for each in name)

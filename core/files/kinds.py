@@ -62,7 +62,7 @@ def _axis_flags(words: Sequence[str]) -> dict[str, list[str]]:
 
 
 def _condition_flags(words: Sequence[str]) -> list[dict[str, str]]:
-    """`log=a.log,matches=Done`: a comma parts fields only before a field's name."""
+    """Read `log=a.log,matches=Done`. A comma parts fields only before a field's name."""
     before_field = rf",(?=(?:{'|'.join(Condition._fields)})=)"
     return [_assignments(re.split(before_field, word)) for word in words]
 

@@ -29,7 +29,7 @@ _SECTIONS = ("params", "defaults", "job")
 
 
 class QueueFile(NamedTuple):
-    """Also stands for one command or script, as a file of one step."""
+    """A queue file's checked contents. One command or script is a file of one step."""
 
     steps: Sequence[Keys]
     folder: str  # what relative paths start from
@@ -47,7 +47,7 @@ class QueueFile(NamedTuple):
         return [str(step.get("name", "")) for step in self.steps]
 
     def where(self, step: int, key: str = "") -> str:
-        """A prefix for a message about a step."""
+        """Make a prefix for a message about a step."""
         if self.document is None:
             return ""
         path: KeyPath = ("job", step, key) if key in self.steps[step] else ("job", step)
@@ -112,7 +112,7 @@ def _steps(document: Document) -> list[Keys]:
 
 
 def find_step(names: Mapping[int, str], wanted: str) -> int:
-    """The number of the step that a user called by its number or name."""
+    """Find the number of the step that a user called by its number or name."""
     for number, name in names.items():
         if wanted == str(number) or (wanted == name and not wanted.isdecimal()):
             return number

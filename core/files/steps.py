@@ -54,7 +54,7 @@ def lay_out_steps(queue: QueueFile, overrides: Overrides, config: Config) -> lis
 
 
 def _refuse_bulk(queue: QueueFile, steps: Sequence[Step], params: Mapping[str, str]) -> None:
-    """Each job is stored whole, so a long text times a large sweep could fill the disk."""
+    """Refuse a long text times a large sweep. Each job is stored whole, so it fills the disk."""
     total = 0
     for step in steps:
         lengths = {name: len(value) for name, value in params.items()} | step.sweep.longest
@@ -123,7 +123,7 @@ def _check_set(queue: QueueFile, steps: Sequence[Step], params: Mapping[str, str
 
 
 def _with_flag_axes(steps: list[Step], overrides: Overrides) -> list[Step]:
-    """`--sweep` reaches the steps that have or use its axis; if there are none, every step."""
+    """Add `--sweep` to the steps that have or use its axis; if there are none, to every step."""
     for name, axis in parse_key("sweep", overrides.keys.get("sweep", {})).axes.items():
         chosen = {step.number for step in steps if name in step.sweep.names or uses(step, name)}
         steps = [
@@ -165,7 +165,7 @@ def _refuse_cycle(queue: QueueFile, steps: Sequence[Step]) -> None:
 
 
 def _is_an_options_value(name: str, step: Step) -> bool:
-    """As in `--lr {lr}`. Elsewhere, braces are more likely awk's or Python's own."""
+    """Tell whether it is used as in `--lr {lr}`. Other braces are likely awk's or Python's."""
     command = step.keys.get("command", "")
     text = command if isinstance(command, str) else " ".join(map(str, command))
     return bool(re.search(rf"\s--[\w.-]+[ =]\{{{re.escape(name)}[:}}]", text))

@@ -48,7 +48,7 @@ class Sweep(NamedTuple):
 
     @property
     def longest(self) -> dict[str, int]:
-        """The length of each parameter's longest value. A range's are short."""
+        """Measure the length of each parameter's longest value. A range's are short."""
         spelled = {name: [point[name] for point in self.points] for name in self.points[0]}
         for name, axis in self.axes.items():
             spelled[name] = [value for run in axis if isinstance(run, list) for value in run]

@@ -1,4 +1,4 @@
-"""Checking plain values from a file or a flag. Each function raises BadInput with the fix."""
+"""Checking values from a file or a flag, plain or with parts. BadInput gives the fix."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -20,7 +20,7 @@ def shown(value: Any) -> str:
 
 
 def scalar(value: Any) -> str:
-    """Any single value, spelled as it was written."""
+    """Return any single value, spelled as it was written."""
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, dict | list | tuple):
@@ -105,7 +105,7 @@ def table(value: Any, example: str) -> Mapping[str, Any]:
 
 
 def flattened(nested: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    """TOML reads `model.lr = 1` as a table in a table; here it is one dotted name."""
+    """Turn nested tables into dotted names, since TOML reads `model.lr = 1` as two tables."""
     flat = {}
     for name, value in nested.items():
         if isinstance(value, Mapping):
@@ -124,7 +124,7 @@ def variables(value: Any) -> dict[str, str]:
 
 
 def options(value: Any) -> dict[str, str | bool]:
-    """A scheduler's own options. Their names must not be able to start another option or line."""
+    """Check a scheduler's own options. No name may start another option or line."""
     given = flattened(table(value, '{ partition = "gpu" }'))
     for name in given:
         if not re.fullmatch(r"(?:--|\+)?[A-Za-z][A-Za-z0-9_.-]*", name):

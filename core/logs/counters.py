@@ -63,7 +63,7 @@ class Counter(NamedTuple):
 
 
 def find_counters(shape: str, has_metrics: bool) -> tuple[Counter, ...]:
-    """`shape` is in lower case."""
+    """Find the counters in a line's shape, which is in lower case."""
     if ended := " reached" in shape and _ALL_EPOCHS_RUN.search(shape):
         return (Counter("reached", EPOCH, ended.span(1), ended.span(1)),)
     bar = _TQDM.search(shape) if "%|" in shape else None
@@ -77,13 +77,13 @@ def find_counters(shape: str, has_metrics: bool) -> tuple[Counter, ...]:
 
 
 def find_open_epoch(shape: str) -> Extent | None:
-    """An epoch's number that comes with no total."""
+    """Find an epoch's number that comes with no total."""
     found = _OPEN_EPOCH.search(shape) if "epoch" in shape else None
     return found.span(1) if found and not _is_side_work(shape[: found.start()]) else None
 
 
 def find_planned_epochs(shape: str) -> Extent | None:
-    """The total that a job gives among its settings, as in `epochs=200`."""
+    """Find the total that a job gives among its settings, as in `epochs=200`."""
     found = _PLANNED_EPOCHS.search(shape) if "epochs" in shape else None
     return found.span(1) if found and not _is_side_work(shape[: found.start()][-8:]) else None
 
@@ -152,7 +152,7 @@ def _singular(word: str) -> str:
 
 
 def _bracketed(shape: str, found: re.Match[str], inner: bool) -> Counter:
-    """`[3/10][40/500] loss 0.2`: with no labels, the order says which loop is which."""
+    """Read `[3/10][40/500] loss 0.2`. With no labels, the order says which loop is which."""
     spans = found.span(1), found.span(2)
     if inner:
         return Counter("batch", BATCH, *spans)
@@ -162,7 +162,7 @@ def _bracketed(shape: str, found: re.Match[str], inner: bool) -> Counter:
 
 
 def _is_side_work(before: str, level: int = STEP) -> bool:
-    """Whether the words just before a counter say that it counts something else."""
+    """Tell whether the words just before a counter say that it counts something else."""
     clause = re.split(r"[|;]|0\.0", before[-40:])[-1]
     if level <= EPOCH:
         # Validation has steps of its own, but no epochs.

@@ -91,7 +91,7 @@ _LINUX_SIGNALS = {3: "QUIT", 7: "BUS", 10: "USR1", 12: "USR2", 14: "ALRM", 24: "
 
 
 def explain_failure(tail: bytes, exit_code: int | None) -> str:
-    """`exit_code` is as a shell reports it: 128 + N for signal N."""
+    """Say why a job failed, from its log's end. `exit_code` is 128 + N for signal N."""
     lines = [line for line in tail_lines(tail) if line.strip()]
     return shortened(" ".join(_explain(lines, exit_code).split()), _WIDTH)
 
@@ -114,7 +114,7 @@ def _explain(lines: list[str], exit_code: int | None) -> str:
 
 
 def _evidence(lines: list[str], traceback: Traceback, start: int) -> list[str]:
-    """The lines that may name the cause of a traceback. Its source lines do not."""
+    """Pick the lines that may name the cause of a traceback. Its source lines do not."""
     if is_from_launcher(traceback.exception):
         return lines[max(0, start - 4 * _RECENT_LINES) :]
     # What came before it did not stop the job, and other ranks' NCCL errors follow from it.
@@ -127,12 +127,15 @@ def _is_report(line: str) -> bool:
 
 
 def _went_on(lines: list[str]) -> bool:
-    """Whether training continued after the traceback that `lines` begin with."""
+    """Tell whether training continued after the traceback that `lines` begin with."""
     return sum(_is_report(line) for line in lines if not line.startswith(" ")) > 8
 
 
 def _since_last_report(lines: list[str]) -> list[str]:
-    """A few reports may trail an error, from other ranks or a buffer; many mean it went on."""
+    """Keep the lines that come after training last went on.
+
+    A few reports may trail an error, from other ranks or a buffer; many mean it went on.
+    """
     reports = [at for at, line in enumerate(lines) if _is_report(line)]
     return lines[reports[-9] :] if len(reports) > 8 else lines
 

@@ -47,7 +47,7 @@ def _layout(shape: str) -> Layout:
 
 
 def metric_values(line: str, layout: Layout) -> list[tuple[str, float, bool]]:
-    """Each metric's name and value, and whether the name is a familiar one."""
+    """List each metric's name and value, and whether the name is a familiar one."""
     return [
         (_name(phase, line[name[0] : name[1]]), float(line[value[0] : value[1]]), known)
         for phase, name, value, known in layout.metrics
@@ -56,6 +56,6 @@ def metric_values(line: str, layout: Layout) -> list[tuple[str, float, bool]]:
 
 @lru_cache(maxsize=256)
 def _name(phase: str, written: str) -> str:
-    """`Train Loss` is `train loss`, but `mAP` keeps its spelling."""
+    """Spell a metric's name: `Train Loss` is `train loss`, but `mAP` stays."""
     words = (word.lower() if word[1:] == word[1:].lower() else word for word in written.split())
     return phase + " ".join(words)

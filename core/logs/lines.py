@@ -10,13 +10,13 @@ _FILLING = "▏▎▍▌▋▊▉"
 
 
 def split(pending: bytes, data: bytes) -> tuple[list[bytes], bytes]:
-    """The lines that `data` completes, and the start of the next. A redraw counts as a line."""
+    """Cut off the lines that `data` completes, and the start of the next. A redraw is a line."""
     *lines, rest = (pending + data).replace(b"\r", b"\n").split(b"\n")
     return [line[:MAX_LINE] for line in lines if line], rest[:MAX_LINE]
 
 
 def readable(lines: list[bytes]) -> list[str]:
-    """Decoded and without escapes. All in one go, which is much faster than line by line."""
+    """Decode lines and drop their escapes, all in one go, which is much faster."""
     whole = (line if len(line) < MAX_LINE else line.rpartition(b" ")[0] for line in lines)
     text = b"\n".join(whole).replace(b"\b", b"").replace(_CURSOR_UP, NESTED.encode())
     cleaned = plain(text.decode(errors="replace"))

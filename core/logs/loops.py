@@ -55,7 +55,7 @@ class Loops:
         return {**vars(self), "by_key": loops}
 
     def skip_ahead(self) -> None:
-        """After a gap, a higher number no longer shows that a loop went on without restarting."""
+        """Note a gap, after which a higher number no longer shows that a loop did not restart."""
         for loop in self.by_key.values():
             loop.epoch = None
 
@@ -105,7 +105,7 @@ class Loops:
             loop.eta = line[slice(*counter.eta)] if counter.eta else ""
 
     def _closes_nested(self, key: str, done: float) -> bool:
-        """tqdm draws a nested bar's last state as if it were the outer bar."""
+        """Tell whether this is a nested bar's last state, which tqdm draws as the outer bar."""
         nested = self.by_key.get(key + " nested")
         if nested is None:
             return False

@@ -40,7 +40,10 @@ class Metric(NamedTuple):
 
 
 def find_metrics(shape: str) -> tuple[Metric, ...]:
-    """`shape` is in lower case. A whole number with an unfamiliar name needs familiar company."""
+    """Find the metrics in a line's shape.
+
+    `shape` is in lower case. A whole number with an unfamiliar name needs familiar company.
+    """
     sure: list[Metric] = []
     unsure: list[Metric] = []
     floor, phase = 0, ""
@@ -77,7 +80,7 @@ def _is_other(name: str, known: bool) -> bool:
 
 
 def _name_span(head: str, offset: int, assigned: bool) -> Extent | None:
-    """The name at the end of `head`, with the words before it that belong to it."""
+    """Find the name at the end of `head`, with the words before it that belong to it."""
     head = head[:-1].rstrip() if assigned else head
     if head.endswith(("'", '"')):
         start = head.rfind(head[-1], 0, -1) + 1

@@ -15,7 +15,7 @@ def marked(marks: Marks, fraction: float, now: float) -> Marks:
 
 
 def remaining(reading: Reading, marks: Marks, now: float, started: float | None) -> float | None:
-    """`started` is None unless the log was read from its beginning."""
+    """Estimate the seconds left. `started` is None unless the log was read from its start."""
     if reading.fraction is None:
         return None
     if reading.fraction >= 1:

@@ -50,14 +50,14 @@ def too_slow(regex: str) -> str:
 
 
 def check_pattern(kind: str, regex: str) -> None:
-    """`kind` is "progress" or "metrics"."""
+    """Refuse a pattern that cannot serve as its `kind`, "progress" or "metrics"."""
     problem = _problem(kind, regex)
     if problem:
         raise BadInput(f"The {kind} pattern '{regex}' {problem}. Example: {_EXAMPLES[kind]}")
 
 
 def custom_progress(regex: str, line: str) -> tuple[float, float] | None:
-    """How many are done and of how many; a total of 100 where the pattern finds a percentage."""
+    """Read how many are done and of how many. A percentage has a total of 100."""
     found = next(iter(timed_pattern(regex).find_all(line[:MAX_SEARCHED])), None)
     if not found:
         return None

@@ -33,7 +33,7 @@ def read_progress(loops: Loops) -> Reading:
 
 
 def seconds(clock: str) -> float | None:
-    """`1:02:03`, `02:03` or `3s`."""
+    """Read `1:02:03`, `02:03` or `3s` as seconds."""
     parts = clock.removesuffix("s").split(":")
     if not all(part.isdigit() for part in parts):
         return None
@@ -53,7 +53,7 @@ def _outermost(loops: Loops) -> str | None:
 
 
 def _depth(loop: Loop) -> float:
-    """A counter that runs on through the epochs tells the same story in finer steps."""
+    """Rate how deep a loop is. One that runs on through the epochs is them in finer steps."""
     return EPOCH - 0.5 if loop.level > EPOCH and loop.outlasts_epochs else loop.level
 
 
@@ -73,7 +73,7 @@ def _may_be_outermost(loop: Loop, loops: Loops) -> bool:
 
 
 def _encloses(earlier: Loop, later: Loop) -> bool:
-    """An unfinished bar is around a later one, unless it was left behind long ago."""
+    """Tell whether an unfinished bar is around a later one, and was not left behind long ago."""
     if not (earlier.bar and later.bar) or earlier.done == earlier.total:
         return False
     waited, ran = seconds(later.elapsed) or 0, seconds(earlier.elapsed) or 0
@@ -81,7 +81,7 @@ def _encloses(earlier: Loop, later: Loop) -> bool:
 
 
 def _rounds(loop: Loop) -> tuple[float, float, float]:
-    """Its first number, its latest and its total, as if it counted from 1."""
+    """Return a loop's first number, its latest and its total, as if it counted from 1."""
     if loop.inclusive:
         return loop.first + 1, loop.done + 1, loop.total + 1
     if loop.bar or loop.first > 0 or loop.level == CUSTOM:
@@ -112,7 +112,7 @@ def _fraction(loop: Loop, loops: Loops) -> float:
 
 
 def _inner(outer: Loop, loops: Loops) -> Loop | None:
-    """The loop that runs once in each round of `outer`."""
+    """Find the loop that runs once in each round of `outer`."""
     inside = [
         loop
         for loop in loops.by_key.values()

@@ -50,7 +50,7 @@ class SeriesCollector:
         self._on_bar: dict[str, float] = {}
 
     def feed(self, data: bytes, start: int | None = None) -> None:
-        """`start` is the file offset of `data`, with gaps and truncation as for a summary."""
+        """Add the bytes at file offset `start`, with gaps and truncation as for a summary."""
         start = self.offset if start is None else start
         if start < self.offset:
             self._reset()

@@ -85,7 +85,7 @@ def _dropped(patterns: Patterns) -> Sequence[str]:
 
 
 def has_finished(summary: LogSummary, now: float) -> bool:
-    """Whether to act on `finished`: a bare bar may be one of many, so it must stay full a while."""
+    """Tell whether to act on `finished`. A bare bar may be one of many, so must stay full."""
     if not summary.finished:
         return False
     return bool(summary.state["labelled"] or now - summary.state["marks"][-1][0] >= _SETTLE_SECONDS)
@@ -106,7 +106,7 @@ def from_json(data: dict[str, Any]) -> LogSummary:
 
 
 def _spelled(metrics: dict[str, float]) -> dict[str, float | str]:
-    """JSON has no NaN or infinity."""
+    """Spell out NaN and infinity, which JSON lacks."""
     return {name: value if math.isfinite(value) else str(value) for name, value in metrics.items()}
 
 
@@ -115,7 +115,7 @@ def _numbers(metrics: dict[str, Any]) -> dict[str, float]:
 
 
 def _with_lines(summary: LogSummary, data: bytes, gap: bool, patterns: Patterns) -> LogSummary:
-    """Reads the whole lines for good, and keeps the unfinished one for the next call."""
+    """Read the whole lines for good, and keep the unfinished one for the next call."""
     from jobterm.core.logs.lines import split
     from jobterm.core.logs.loops import Loops
     from jobterm.core.logs.reader import read_lines
@@ -149,7 +149,7 @@ def _with_lines(summary: LogSummary, data: bytes, gap: bool, patterns: Patterns)
 def _with_progress(
     summary: LogSummary, now: float, started: float | None, patterns: Patterns
 ) -> LogSummary:
-    """Counts the unfinished line too, for now: a bar's latest state is always one."""
+    """Work out the progress, with the unfinished line: a bar's latest state is always one."""
     from jobterm.core.logs import pace
     from jobterm.core.logs.loops import Loops
     from jobterm.core.logs.progress import read_progress

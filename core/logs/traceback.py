@@ -33,7 +33,7 @@ def last_traceback(tail: bytes) -> Traceback | None:
 
 
 def find_traceback(lines: list[str]) -> tuple[Traceback | None, int]:
-    """The traceback that best says what went wrong, and the index of its first line."""
+    """Find the traceback that best says what went wrong, and the index of its first line."""
     starts = [at for at, line in enumerate(lines) if line.endswith(_HEADER)][-16:]
     blocks = [(at, block) for at in starts if (block := _block(lines, at))]
     if not blocks:
@@ -55,7 +55,7 @@ def is_from_launcher(exception: str) -> bool:
 
 
 def _block(lines: list[str], start: int) -> list[str]:
-    """The header, the frames and the exception, without the prefix that a launcher adds."""
+    """Cut out the header, the frames and the exception, without a launcher's prefix."""
     if start and "Exception ignored" in lines[start - 1]:
         return []
     rank = _RANK.match(lines[start])
@@ -90,7 +90,7 @@ def _link(lines: list[str], start: int) -> str:
 
 
 def _own(block: list[str]) -> list[str]:
-    """All of it, if no frame is the user's."""
+    """Keep the user's own frames, or all if there is none."""
     frames = [line for line in block if line.startswith('  File "')]
     if all(_LIBRARY.search(frame) for frame in frames):
         return block

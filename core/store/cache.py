@@ -13,7 +13,7 @@ Columns = Mapping[str, Sequence[Any]]
 
 
 def file_name(text: str) -> str:
-    """A safe and distinct file name for any text, such as a remote's name."""
+    """Make a safe and distinct file name for any text, such as a remote's name."""
     safe = "".join(c if c.isascii() and c.isalnum() else "_" for c in text[:60])
     return f"{safe}-{zlib.crc32(os.fsencode(text)):08x}"
 
@@ -48,7 +48,7 @@ class Cache:
         disk.discard([self._path(kind, name)])
 
     def version(self, kind: str, name: str) -> tuple[int, int]:
-        """Differs after each `put`."""
+        """Return a value that differs after each `put`."""
         try:
             status = os.stat(self._path(kind, name))
         except OSError:
@@ -66,6 +66,6 @@ def columns_of(records: Sequence[Any]) -> Columns:
 
 
 def records_in(columns: Columns, count: int) -> Iterator[tuple[Any, ...]]:
-    """Raises ValueError if a column has another length."""
+    """Turn columns back into records. Raises ValueError if a column has another length."""
     filled = ([*column] * count if len(column) == 1 else column for column in columns.values())
     return zip(*filled, strict=True)

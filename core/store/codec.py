@@ -55,7 +55,7 @@ def plain(value: Any) -> Any:
 
 
 def from_table(kind: Any, table: Mapping[str, Any]) -> Any:
-    """Files are mended by hand, so each value is checked against its field's annotation."""
+    """Build a record, checking each value against its field: files are mended by hand."""
     readers, fields = _readers(kind), {}
     for name, value in table.items():
         try:
@@ -72,7 +72,7 @@ def _readers(record: Any) -> dict[str, Reader]:
 
 @cache
 def _reader(kind: Any) -> Reader:
-    """It raises TypeError for a value of another kind."""
+    """Make the reader of one kind of value. It raises TypeError for another kind."""
     origin, parts = get_origin(kind), [each for each in get_args(kind) if each is not NoneType]
     if hasattr(kind, "_fields"):
         return partial(from_table, kind)
@@ -102,7 +102,7 @@ def _either(first: Reader, second: Reader, value: Any) -> Any:
 
 @cache
 def _inner_records(record: Any) -> dict[str, Any]:
-    """By field, the kind of record that it holds one or several of."""
+    """Map each field to the kind of record that it holds one or several of."""
     return {
         name: inner
         for name, kind in record.__annotations__.items()
@@ -125,7 +125,10 @@ def _pop_unknown(record: Any, table: dict[str, Any]) -> Iterator[tuple[FieldPath
 
 
 def _identity(item: Mapping[str, Any]) -> Mapping[str, Any]:
-    """An attempt stays the same one as it changes. Any other item is the same only while equal."""
+    """Return what tells an item of a list from the others.
+
+    An attempt stays the same one as it changes. Any other item is the same only while equal.
+    """
     return {name: item[name] for name in ("number", "token") if name in item} or dict(item)
 
 
@@ -155,7 +158,7 @@ def dump_toml(table: Mapping[str, Any]) -> bytes:
 
 
 def _as_stray_bytes(character: re.Match[str]) -> str:
-    """One of the private-use characters itself must still reach the command as the same bytes."""
+    """Escape one of the private-use characters itself, so it reaches the command unchanged."""
     return character[0].encode().decode("ascii", "surrogateescape")
 
 

@@ -1,4 +1,4 @@
-"""Private, durable writes, and locks."""
+"""Private, durable writes, locks, and room set aside for a full disk."""
 
 import errno
 import fcntl
@@ -15,7 +15,7 @@ _SPARE_SIZE = 16 << 10
 
 
 def make_folder(path: str) -> None:
-    """Like `mkdir -p`, but every new level is private."""
+    """Make a folder like `mkdir -p`, but with every new level private."""
     try:
         os.mkdir(path, 0o700)
     except FileExistsError:
@@ -52,7 +52,7 @@ def read(path: str) -> bytes:
 
 
 def replace(path: str, data: bytes | Iterable[bytes], *, durable: bool = True) -> None:
-    """Readers see the old content or the new, never a part."""
+    """Replace a file so that readers see the old content or the new, never a part."""
     draft = f"{path}.{os.urandom(4).hex()}.tmp"
     try:
         write(draft, data)
@@ -101,7 +101,7 @@ def _sync_filesystem(path: str) -> bool:
 
 @contextmanager
 def locked(path: str, *, patience: float | None = None) -> Iterator[None]:
-    """Exclusive among threads and processes, and freed when its holder dies. Not reentrant.
+    """Hold a lock among threads and processes. It dies with its holder, and is not reentrant.
 
     Raises BlockingIOError if it is still taken after `patience` seconds.
     """
@@ -129,7 +129,7 @@ def _take(descriptor: int, patience: float | None) -> None:
 
 @contextmanager
 def unsuspended() -> Iterator[None]:
-    """Ctrl-Z takes effect afterwards, so that it freezes nobody who waits for a lock."""
+    """Put off Ctrl-Z until afterwards, so that it freezes nobody who waits for a lock."""
     import signal
 
     before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTSTP])

@@ -36,7 +36,7 @@ class Journal:
         return Position()
 
     def between(self, start: Position, end: Position) -> set[int] | None:
-        """The ids changed in that stretch, or None if the journal no longer tells."""
+        """Return the ids changed in that stretch, or None if the journal no longer tells."""
         if start.generation != end.generation or start.offset > end.offset:
             return None
         with suppress(OSError), open(self._path, "rb") as file:

@@ -51,7 +51,7 @@ class RowCache:
             return {}
 
     def _latest_lines(self, shard: int, wanted: set[bytes]) -> Iterable[bytes]:
-        """Line by line: a file runs to megabytes, and a process keeps the memory of its peak."""
+        """Find each job's last line, reading one at a time: a process keeps its peak memory."""
         found: dict[bytes, bytes] = {}
         last_line: dict[bytes, int] = {}
         number = 0

@@ -82,7 +82,7 @@ class Store:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """Never hold this across SSH, NVML or an editor."""
+        """Hold the store's lock. Never hold it across SSH, NVML or an editor."""
         with self.writing():
             found = self.check_format()
             with disk.unsuspended(), disk.locked(self.layout.lock):
@@ -92,7 +92,7 @@ class Store:
 
     @contextmanager
     def named_lock(self, name: str) -> Iterator[None]:
-        """For slow work on one thing, such as a site or a queue file. It may be held across SSH."""
+        """Lock one thing, such as a site or a queue file, for slow work. It may span SSH."""
         path = f"{self.home}/locks/{file_name(name)}"
         with self.writing():
             disk.write(path, b"", append=True)
@@ -121,7 +121,7 @@ class Store:
         return job
 
     def update(self, ids: Iterable[int], transition: Callable[[Job], Job]) -> list[Job]:
-        """The only way that jobs change. If a transition raises, none is saved."""
+        """Change jobs, in the only way that they do. If a transition raises, none is saved."""
         with self.locked():
             pairs = [(job := self.get(job_id), transition(job)) for job_id in ids]
             if changed := [(old, new) for old, new in pairs if new != old]:
@@ -163,14 +163,14 @@ class Store:
         disk.sync(list({os.path.dirname(path) for path in paths}))
 
     def reserve(self, count: int) -> Batch:
-        """Ids that will never be given again, whether or not their batch lands."""
+        """Take ids that will never be given again, whether or not their batch lands."""
         with self.locked():
             first = self.next_id()
             disk.replace(self.layout.next_id, b"%d\n" % (first + count))
         return range(first, first + count)
 
     def next_id(self) -> int:
-        """Past every job, even if the counter was lost or came back from an older backup."""
+        """Return an id past every job, even if the counter was lost or came from an old backup."""
         try:
             counted = int(disk.read(self.layout.next_id))
         except (OSError, ValueError):
@@ -214,7 +214,7 @@ class Store:
         return ended
 
     def environment(self, batch_id: int) -> dict[str, str]:
-        """The launching shell's variables. They hold secrets: never print them."""
+        """Read the launching shell's variables. They hold secrets: never print them."""
         path = f"{self.layout.batch_dir(self.batch_of(batch_id))}/environment.json"
         try:
             return dict(json.loads(disk.read(path)))
@@ -235,7 +235,7 @@ class Store:
         return batch is not None and os.path.exists(f"{self.layout.batch_dir(batch)}/{name}")
 
     def live_batches(self) -> list[Batch]:
-        """Every batch that may have a live job. With the index deleted, that is all of them."""
+        """List the batches that may have a live job. With the index deleted, that is all."""
         if os.path.isdir(self.layout.live):
             return batches_named(disk.names_in(self.layout.live))
         return self.layout.batches()
@@ -260,7 +260,7 @@ class Store:
 
 
 def _winds_down(old: Job, new: Job) -> bool:
-    """Whether a change is to a job that runs, stops or ends, and so starts nothing new."""
+    """Tell whether a change is to a job that runs, stops or ends, and so starts nothing new."""
     return old.state in ACTIVE or new.state not in LIVE or bool(new.attempt.stop)
 
 
