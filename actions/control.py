@@ -10,6 +10,7 @@ from jobterm.actions.lookup import jobs_of
 from jobterm.backends.base import Control
 from jobterm.core import clock, transitions
 from jobterm.core.errors import ActionFailed
+from jobterm.core.graph import past_failures
 from jobterm.core.job import ACTIVE, HERE, LIVE, WAITING, Job
 from jobterm.core.policy.order import Order
 from jobterm.core.rows import Row
@@ -94,12 +95,12 @@ def release(context: Context, rows: Sequence[Row]) -> Done:
     rows, refused = fitting(context, rows, ["held"], "only a held job can be released")
     behind = [row for row in rows if row.holder == "dependency"]
     refused |= _not_freed(context, behind) if behind else {}
-    stopped = {row.id for row in behind if row.stop_on_failure}
+    stopped = {row.id for row in behind if past_failures(row) != row}
 
     def released(job: Job) -> Job:
         if job.id not in stopped:
             return transitions.release(job)
-        job = job._replace(stop_on_failure=False)
+        job = past_failures(job)
         return transitions.requeue(job) if _was_dropped(job) else transitions.release(job)
 
     jobs = jobs_of(context, [row for row in rows if row.ref not in refused])
@@ -123,8 +124,7 @@ def _was_dropped(job: Job) -> bool:
 def _not_freed(context: Context, behind: Sequence[Row]) -> dict[str, str]:
     """By ref, why some stay behind a failure even if none of them stops on one any more."""
     stored = live_table(context).rows
-    going_on = {row.id: stored[row.id] for row in behind if row.id in stored}
-    going_on = {job_id: row._replace(stop_on_failure=False) for job_id, row in going_on.items()}
+    going_on = {row.id: past_failures(stored[row.id]) for row in behind if row.id in stored}
     after = Order(stored | going_on).stuck
     refused = {}
     for row in behind:

@@ -19,7 +19,8 @@ from jobterm.core.files.changes import (
 from jobterm.core.files.document import Document
 from jobterm.core.files.keys import Keys
 from jobterm.core.files.queuefile import checked_keys
-from jobterm.core.job import SUCCEEDED, WAITING, Job
+from jobterm.core.graph import Graph, named_ids, with_same_edges
+from jobterm.core.job import UNSUCCESSFUL, WAITING, Job
 from jobterm.core.rows import Row
 from jobterm.core.store.table import Table
 from jobterm.runner.context import Context
@@ -70,31 +71,19 @@ def replace(context: Context, rows: Sequence[Row], wanted: Sequence[Job]) -> Don
 
 
 def refuse_cycles(context: Context, jobs: Sequence[Job]) -> None:
-    """One that failed counts too, since it may be resumed."""
-    table = Table(context.store)
-    for job in jobs:
-        reached, todo = set[int](), set(job.after_ids)
-        while todo:
-            reached.add(job_id := todo.pop())
-            if job_id == job.id:
-                raise BadInput(f"after: job {job.id} would wait for itself: name other jobs")
-            todo |= _needed_by(table, job_id, job.batch_id) - reached
-
-
-def _needed_by(table: Table, job_id: int, yielding_batch: int) -> set[int]:
-    """In the yielding batch, a step that waits for a later one gives up its turn."""
-    batch = table.store.layout.batch_of(job_id) or range(0)
-    table.load_batches([batch])
-    row = table.rows.get(job_id)
-    if row is None or row.state in SUCCEEDED:
-        return set()
-    in_turn = row.in_sequence and row.batch_id != yielding_batch
-    peers = filter(None, map(table.rows.get, batch if in_turn or row.after_steps else ()))
-    return {*row.after_ids, *row.behind_ids} | {
-        peer.id
-        for peer in peers
-        if peer.step in row.after_steps or (in_turn and peer.step < row.step)
-    }
+    """Refuse a job that would wait for itself. One that failed counts, since it may be resumed."""
+    table, seen = Table(context.store), set[int]()
+    new = {other for job in jobs for other in job.after_ids}
+    while new:
+        seen |= new
+        table.load_batches(set(filter(None, map(table.store.layout.batch_of, new))))
+        new = {other for row in table.rows.values() for other in named_ids(row)} - seen
+    failed = (row for row in table.rows.values() if row.state in UNSUCCESSFUL)
+    graph = Graph(table.rows | {row.id: row._replace(state="queued") for row in failed})
+    for alike in with_same_edges(jobs):
+        awaited = graph.awaited_through(alike[0].after_ids, alike[0].batch_id)
+        if job := next((job for job in alike if job.id in awaited), None):
+            raise BadInput(f"after: job {job.id} would wait for itself: name other jobs")
 
 
 def editable_text(job: Job) -> str:

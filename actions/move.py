@@ -7,9 +7,9 @@ from jobterm.actions.apply import Done, fitting, look_again, tell
 from jobterm.actions.lookup import jobs_of
 from jobterm.backends.base import Control
 from jobterm.core.errors import BadInput
+from jobterm.core.graph import in_queue_order, needs
 from jobterm.core.job import WAITING
 from jobterm.core.policy.moving import new_orders
-from jobterm.core.policy.order import in_queue_order
 from jobterm.core.rows import Row
 from jobterm.runner.client import wake
 from jobterm.runner.context import Context
@@ -45,7 +45,7 @@ def move(context: Context, rows: Sequence[Row], where: Where, anchor: Row | None
     notes = [
         "a job still waits for those that it comes `after`, wherever it stands"
         for row in ours
-        if (row.after_steps or row.after_ids) and where != "bottom"
+        if needs(row) and where != "bottom"
     ]
     return Moved(
         Done.of(rows, refused, notes[:1]), {r.id: r.queue_order for r in own if r.id in orders}

@@ -23,6 +23,7 @@ from jobterm.core.errors import ActionFailed, BadInput
 from jobterm.core.files.changes import as_changed, with_flags
 from jobterm.core.files.keys import Keys
 from jobterm.core.files.queuefile import find_step
+from jobterm.core.graph import Graph, past_failures
 from jobterm.core.job import ACTIVE, ENDED, SUCCEEDED, UNSUCCESSFUL, WAITING, Job
 from jobterm.core.resolve import filled, on_rank
 from jobterm.core.rows import Row
@@ -156,16 +157,17 @@ def _edit_and_release(context: Context, rows: Sequence[Row], flags: Keys) -> Don
 
 
 def _unfinished(rows: Sequence[Row], batches: Sequence[Row]) -> list[Row]:
-    """Those that did not succeed, and the same of the steps that they come `after`."""
+    """List those that did not succeed, and the same of what they need in their batch."""
     wanting = [row for row in rows if row.state in UNSUCCESSFUL or row.holder == "dependency"]
-    steps: set[tuple[int, int]] = set()
-    reached = wanting
-    while new := {(r.batch_id, step) for r in reached for step in r.after_steps} - steps:
-        steps |= new
-        reached = [r for r in batches if (r.batch_id, r.step) in new and r.state not in SUCCEEDED]
-    ids = {row.id for row in wanting}
-    chosen = (row for row in batches if row.id in ids or (row.batch_id, row.step) in steps)
-    return sorted((row for row in chosen if row.state in UNSUCCESSFUL), key=lambda row: row.id)
+    graph = Graph({row.id: row for row in batches})
+
+    def needed(row: Row) -> list[int]:
+        ids = () if row.state in SUCCEEDED else graph.needed(row)
+        return [each for each in ids if graph.jobs[each].batch_id == row.batch_id]
+
+    chosen = graph.upstream((row.id for row in wanting), needed)
+    due = (row for row in batches if row.id in chosen and row.state in UNSUCCESSFUL)
+    return sorted(due, key=lambda row: row.id)
 
 
 def _from_step(batches: Sequence[Row], step: str) -> list[Row]:
@@ -204,7 +206,7 @@ def _requeue(context: Context, jobs: list[Job], how: Resumption, batches: list[R
     freed = [r.id for r in batches if passed and r.step >= first and r.state in WAITING]
 
     def again(job: Job) -> Job:
-        job = job._replace(stop_on_failure=False) if passed else job
+        job = past_failures(job) if passed else job
         new = wanted.get(job.id)
         if new is None:
             return job

@@ -16,6 +16,7 @@ from jobterm.core import sending
 from jobterm.core.errors import ActionFailed, BadInput
 from jobterm.core.files.keys import merged
 from jobterm.core.files.specs import parse_keys
+from jobterm.core.graph import needs, takes_turns
 from jobterm.core.job import WAITING, Job, Site, machine_title
 from jobterm.core.resolve import work_dir
 from jobterm.core.rows import Row, condition_sets
@@ -246,7 +247,7 @@ def surroundings(old: Job, new: Job) -> Iterator[str]:
         yield f"its results stay on {there}, until `jobterm pull`"
     else:
         yield "it gets the environment of the shell that launched it"
-    if old.after_ids or old.after_steps or (old.in_sequence and old.step):
+    if needs(old) or (takes_turns(old) and old.step):
         yield f"it keeps its turn, but files that earlier jobs make on {here} do not follow it"
     if len(old.attempts) > 1:
         yield f"the logs and checkpoints of its earlier attempts stay on {here}"

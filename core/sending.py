@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
+from jobterm.core.graph import Graph
 from jobterm.core.job import WAITING, Destination, Job
 from jobterm.core.rows import Row
 from jobterm.core.transitions import hold, requeue
@@ -49,34 +50,10 @@ def stayed(job: Job) -> Job:
 
 
 def followers(leaving: Sequence[Row], rows: Iterable[Row]) -> list[Row]:
-    """Jobs that stay in a scheduler and wait there for those that leave it, however indirectly."""
-    gone = {row.id for row in leaving}
-    rest = [r for r in rows if r.state in WAITING and is_with_scheduler(r) and r.id not in gone]
-    found: list[Row] = []
-    while leaving := _waiting_for(leaving, rest):
-        found += leaving
-        gone.update(row.id for row in leaving)
-        rest = [row for row in rest if row.id not in gone]
-    return found
-
-
-def _waiting_for(leaving: Sequence[Row], rest: Sequence[Row]) -> list[Row]:
-    ids = {row.id for row in leaving}
-    by_rank = sorted(leaving, key=lambda row: row.queue_order, reverse=True)
-    steps = {(row.batch_id, row.step): row for row in by_rank}.values()  # the first of each
-    return [
-        row
-        for row in rest
-        if not ids.isdisjoint((*row.after_ids, *row.behind_ids))
-        or any(_comes_after(row, other) for other in steps)
-    ]
-
-
-def _comes_after(row: Row, other: Row) -> bool:
-    if row.batch_id != other.batch_id or row.step == other.step:
-        return False
-    return (
-        other.step in row.after_steps
-        or (row.in_sequence and other.queue_order < row.queue_order)
-        or (row.stop_on_failure and other.step < row.step)
+    """List the jobs that stay in a scheduler and wait there for those that leave it."""
+    graph = Graph({row.id: row for row in rows})
+    return graph.downstream(
+        (row.id for row in leaving),
+        filter(is_with_scheduler, graph.waiting),
+        lambda edges: edges.succeed + edges.end + edges.not_fail,
     )

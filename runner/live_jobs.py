@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
+from jobterm.core.graph import named_ids
 from jobterm.core.job import Job
 from jobterm.core.rows import Row
 from jobterm.core.store.table import Table
@@ -28,7 +29,7 @@ def peers_of(context: Context, rows: Mapping[int, Row], jobs: Sequence[Job]) -> 
     if not own:
         return []
     batches, ids = {job.batch_id for job in own}, {job.id for job in own}
-    needed = {other for job in own for other in (*job.after_ids, *job.behind_ids)}
+    needed = {other for job in own for other in named_ids(job)}
     return context.jobs(
         row.id
         for row in rows.values()

@@ -22,7 +22,7 @@ ROOT = Path(__file__).parents[1]
 # Older than the check. A file leaves this list when it is rewritten, and none joins it.
 UNCHECKED = {
     ".ci": "run",
-    "backends/condor/sh": "client.sh common.sh gate.sh ledger.sh site.sh start.sh transfer.sh",
+    "backends/condor/sh": "client.sh common.sh ledger.sh site.sh start.sh transfer.sh",
     "backends/hosts/sh": "attempts.sh claims.sh needs.sh probe.sh",
     "backends/script/sh": "become.sh conduct.sh container.sh guard.sh listeners.sh log.sh obey.sh"
     " port.sh processes.sh relay.sh",

@@ -6,6 +6,7 @@ from collections.abc import Collection
 from jobterm.actions.clean.folders import spots_of
 from jobterm.actions.clean.ledger import Spot
 from jobterm.core import sending
+from jobterm.core.graph import named_ids
 from jobterm.core.job import LIVE, Job
 from jobterm.core.store.table import Table
 from jobterm.runner.context import Context
@@ -21,7 +22,7 @@ class UsageIndex:
         self._live_batches = {job.batch_id for job in live}
         self._damaged_batches = {context.store.batch_of(each).start for each in self.damaged}
         self._unretired = {batch.start for batch in context.store.live_batches()}
-        self._waiters = {i: job.id for job in live for i in (*job.after_ids, *job.behind_ids)}
+        self._waiters = {i: job.id for job in live for i in named_ids(job)}
         self._live_text = repr({repr(_named_by(job)) for job in live})
 
     def why_kept(self, job: Job) -> str:

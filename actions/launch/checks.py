@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Hashable, Iterable, Sequence
 
 from jobterm.core.errors import BadInput
+from jobterm.core.graph import stops_without_waiting
 from jobterm.core.job import HERE, Job, Site
 from jobterm.core.machine import Machine
 from jobterm.core.placeholders import RESERVED, names_in
@@ -55,8 +56,7 @@ def checked_values(job: Job) -> Hashable:
     devices = spec.env.get("CUDA_VISIBLE_DEVICES", "")
     templates = (*spec.condor.values(), *spec.slurm.values(), spec.gpu_type, devices)
     values = tuple(filled(job, each) for each in templates if isinstance(each, str))
-    order = (bool(job.step), job.in_sequence, job.stop_on_failure)
-    return job.remote, job.backend, job.batch_wait_for, order, values
+    return job.remote, job.backend, job.batch_wait_for, stops_without_waiting(job), values
 
 
 def _check_fit(context: Context, job: Job, where: Where) -> list[str]:

@@ -1,16 +1,15 @@
 """Leaving out of a launch what an earlier one still has live."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from hashlib import blake2b
 
+from jobterm.core.graph import Graph, edges_by_id, with_edges, with_same_edges
 from jobterm.core.job import LIVE, UNSUCCESSFUL, WAITING, Job
 from jobterm.core.policy.order import Order
 from jobterm.core.rows import Row
 from jobterm.core.sending import is_with_scheduler
 from jobterm.runner.context import Context
 from jobterm.runner.live_jobs import live_table
-
-Ids = tuple[int, ...]
 
 
 def identity_of(job: Job) -> str:
@@ -38,20 +37,7 @@ def behind_duplicates(jobs: Sequence[Job], left_out: Sequence[tuple[Job, Row]]) 
     duplicates: dict[int, list[int]] = {}
     for job, row in left_out:
         duplicates.setdefault(job.step, []).append(row.id)
-    found = []
-    for job in jobs:
-        after, behind = _waits(job, duplicates)
-        ids = tuple(sorted({*job.after_ids, *after}))
-        found.append(job._replace(after_ids=ids, behind_ids=behind))
-    return found
-
-
-def _waits(job: Job, others: Mapping[int, Sequence[int]]) -> tuple[Ids, Ids]:
-    """Of another launch's jobs, by step: those that must succeed first, and those that must end."""
-    after = {other for step in job.after_steps for other in others.get(step, ())}
-    earlier = {other for step, ids in others.items() if step < job.step for other in ids}
-    after |= earlier if job.stop_on_failure else set()
-    return tuple(sorted(after)), tuple(sorted(earlier - after) if job.in_sequence else ())
+    return [with_edges(job, *edges_by_id(job, duplicates)) for job in jobs]
 
 
 def put_duplicates_behind(
@@ -65,13 +51,12 @@ def put_duplicates_behind(
     for job in jobs:
         if job.state in WAITING:
             new.setdefault(job.step, []).append(job.id)
-    wanted = {row.id: waits for job, row in left_out if any(waits := _waits(job, new))}
+    wanted = {row.id: waits for job, row in left_out if any(waits := edges_by_id(job, new))}
 
     def put_behind(job: Job) -> Job:
         if job.state not in WAITING or is_with_scheduler(job):
             return job
-        after, behind = wanted[job.id]
-        return job._replace(after_ids=job.after_ids + after, behind_ids=job.behind_ids + behind)
+        return with_edges(job, *wanted[job.id])
 
     late = {
         job.step: f"{job.id} {job.name} has started or is with its scheduler, so it does not wait "
@@ -89,7 +74,10 @@ def free_duplicates(
     if not (held := [row.id for _, row in left_out if row.state == "held"]):
         return False
     rows = live_table(context).rows
-    needs = {job_id: _needs(rows[job_id], rows) for job_id in held if job_id in rows}
+    graph = Graph(rows)
+    needs: dict[int, set[int]] = {}
+    for alike in with_same_edges(rows[job_id] for job_id in held if job_id in rows):
+        needs |= dict.fromkeys((row.id for row in alike), _needs(alike[0], graph))
     failed = {each for ids in needs.values() for each in ids if _has_failed(rows.get(each))}
     heirs = {_point(job): [row.id] for job, row in left_out}
     heirs.update((_point(job), [job.id] if job.state in WAITING else []) for job in planned)
@@ -105,15 +93,11 @@ def free_duplicates(
     return bool(due and context.store.update(due, freed))
 
 
-def _needs(row: Row, rows: Mapping[int, Row]) -> set[int]:
-    """All the jobs whose failure would hold this one."""
-
-    def is_needed(other: Row) -> bool:
-        stops_it = row.stop_on_failure and other.step < row.step and other.state != "cancelled"
-        return stops_it or other.step in row.after_steps
-
-    batch = (other for other in rows.values() if other.batch_id == row.batch_id)
-    return {*row.after_ids, *(other.id for other in batch if is_needed(other))}
+def _needs(row: Row, graph: Graph[Row]) -> set[int]:
+    """List all the jobs whose failure would hold this one."""
+    edges = graph.edges(row)
+    stopping = (each for each in edges.not_fail if graph.jobs[each].state != "cancelled")
+    return {*row.after_ids, *edges.succeed, *stopping}
 
 
 def _has_failed(row: Row | None) -> bool:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from jobterm.actions.launch.placing import run_dir_of
 from jobterm.actions.launch.prepare import Prepared, prepare
 from jobterm.actions.launch.request import Request
+from jobterm.core.graph import named_ids
 from jobterm.core.job import ACTIVE, HERE, WAITING, Job
 from jobterm.runner.client import wake
 from jobterm.runner.context import Context, Progress
@@ -97,7 +98,7 @@ def _commit(
         from jobterm.actions.launch.freezing import make_copies
 
         jobs = make_copies(context, jobs, on_progress, tell)
-    self_contained = not any(job.after_ids or job.behind_ids for job in jobs)
+    self_contained = not any(map(named_ids, jobs))
     if jobs[0].site.scheduled and self_contained and len({job.site for job in jobs}) == 1:
         # All of it goes to the scheduler at once, so this saves rewriting each file.
         jobs = [

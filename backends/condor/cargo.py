@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from jobterm.backends.project.outputs import Kind, fixed_folder, kind_of
+from jobterm.core.graph import Graph
 from jobterm.core.job import Job
 from jobterm.core.resolve import is_inside, persistent_path, work_dir
 
@@ -32,17 +33,15 @@ def persistent_top(job: Job) -> str:
 def cargo_for(jobs: Sequence[Job], batch: Sequence[Job]) -> Cargo:
     """For the jobs of one step. Results are sent only to a job that may need them."""
     job, spec = jobs[0], jobs[0].spec
-    earlier = [
-        other
-        for other in batch
-        if other.step in job.after_steps or (job.in_sequence and other.step < job.step)
-    ]
+    graph = Graph({other.id: other for other in batch if other.batch_id == job.batch_id})
+    needed = set(graph.needed(job))
+    earlier = [graph.jobs[each] for each in sorted(needed.union(graph.written_before(job)))]
     folders = _outermost(path for each in (*earlier, *jobs) for path in _results(each)[0])
     needs = earlier or job.after_ids or spec.checkpoint or spec.resume_args or spec.resume_env
     promised = [
         path
         for other in earlier
-        if other.step in job.after_steps or other.state == "done"
+        if other.id in needed or other.state == "done"
         for path in _named(other, [other.spec.creates])
         if "/" not in path
     ]

@@ -10,71 +10,66 @@ from jobterm.backends.condor.layout import GATE, digest, gate_scripts
 from jobterm.backends.condor.syntax import label
 from jobterm.backends.scheduler import conditions
 from jobterm.backends.scheduler.layout import batch_folder, batch_key
-from jobterm.backends.scheduler.text import printable
+from jobterm.core.graph import Graph, has_edges, in_queue_order, named, named_ids, with_same_edges
 from jobterm.core.job import LIVE, SUCCEEDED, Job
+from jobterm.core.text import one_line, spelled_ids
 
+# In the reason for a removal. A pool words its policy's as it likes, but the schedd signs a
+# person's. Python and awk read this alike.
+BY_A_PERSON = "via condor_rm|[(]by user |DAGManJobId"
 NOT_STARTED = "JOBTERM-NO-GATE"
 # A test that is there stays as it is, since the gate of another release may be running it.
 _KEEP_TESTS = 'for test in if-*.test; do rm -f "$new/$test"; done'
-START = f'{_KEEP_TESTS}; install; section "gate $batch"; start_gate || echo {NOT_STARTED}'
+# Polls take a file `plan` as the sign of a gate. Its text is for a gate of the first release.
+START = f'{_KEEP_TESTS}; install; : >>plan; section "gate $batch"; start_gate || echo {NOT_STARTED}'
 
 
 def removal_order(ids: Sequence[str]) -> str:
-    """A shell line that has the gate remove these jobs, whenever they appear in the queue."""
+    """Build a shell line that has the gate remove these jobs, whenever they appear in the queue."""
     return f"printf '%s\\n' {' '.join(ids)} >>unwanted\n" if ids else ""
 
 
 def is_gated(job: Job) -> bool:
-    order = job.in_sequence or job.stop_on_failure or job.after_steps or job.after_ids
-    waits = job.behind_ids or job.batch_wait_for or job.spec.wait_for or job.spec.max_parallel
-    return bool(order or waits) or "gated" in job.attempt.handle
+    waits = has_edges(job) or job.batch_wait_for or job.spec.wait_for or job.spec.max_parallel
+    return bool(waits) or "gated" in job.attempt.handle
 
 
 def _is_kept_back(job: Job) -> bool:
-    """Whether it is still to be handed over, so that HTCondor cannot wait for it."""
+    """Tell whether it is still to be handed over, so that HTCondor cannot wait for it."""
     return job.state in LIVE and not job.attempt.submit_attempted and job.holder != "dependency"
 
 
 def gate_files(folder: str, known: Iterable[Job]) -> dict[str, str]:
-    """`known` holds the batch's jobs, and the others that they wait for."""
-    jobs = sorted(
-        (job for job in known if not _is_kept_back(job)), key=lambda j: (j.queue_order, j.id)
-    )
+    """Build the gate's files. `known` holds the batch's jobs, and others that they wait for."""
+    jobs = in_queue_order(job for job in known if not _is_kept_back(job))
     batch = [job for job in jobs if batch_folder(job) == folder]
-    awaited = {each for job in batch for each in (*job.after_ids, *job.behind_ids)}
+    awaited = {each for job in batch for each in named_ids(job)}
     outside = [job for job in jobs if job.id in awaited and batch_folder(job) != folder]
+    graph = Graph({job.id: job for job in (*batch, *outside)})
+    numbers = {job_id: number for number, job_id in enumerate(graph.jobs, 1)}
     files: dict[str, str] = {}
-    rows = [_row(job, files) for job in batch] + [_outside_row(job) for job in outside]
+    lines: list[Sequence[str]] = [("person", BY_A_PERSON)]
+    for alike in with_same_edges(batch):
+        if lead := next((job for job in alike if job.state in LIVE), None):
+            edges = (spelled_ids(numbers[each] for each in ids) for ids in graph.edges(lead))
+            lines.append(("edges", *edges))
+        for job in alike:
+            tests = ",".join(_conditions(job, files) if job.state in LIVE else ())
+            limit = str(job.step), str(job.spec.max_parallel or "")
+            lines.append(("job", *_facts(job, job.step_name or job.name, "events"), *limit, tests))
+    lines += [("other", *_facts(j, named(j), f"{batch_folder(j)}/events")) for j in outside]
     logs = {"events", *(f"{batch_folder(job)}/events" for job in outside if job.state in LIVE)}
     return files | {
-        "plan": "".join("\t".join(row) + "\n" for row in rows),
+        "graph": "".join("\t".join(line) + "\n" for line in lines),
         "watched": "".join(f"{path}\n" for path in sorted(logs)),
         "gate.sub": _description(batch[0]),
         **gate_scripts().files,
     }
 
 
-def _row(job: Job, files: dict[str, str]) -> Sequence[str]:
-    needs = [*(f"step {step}" for step in job.after_steps), *(f"job {n}" for n in job.after_ids)]
-    return (
-        *(job.attempt.scheduler_id or "-", str(job.id), str(job.step)),
-        "s" * job.in_sequence + "f" * job.stop_on_failure,
-        str(job.spec.max_parallel or ""),
-        ",".join(needs),
-        ",".join(f"job {each}" for each in job.behind_ids),
-        ",".join(_conditions(job, files) if job.state in LIVE else ()),
-        *(_known_state(job), printable(job.step_name or job.name), "events", _success(job)),
-    )
-
-
-def _outside_row(job: Job) -> Sequence[str]:
-    name, log = printable(f"{job.id} {job.name}"), f"{batch_folder(job)}/events"
-    key = job.attempt.scheduler_id or "-"
-    return key, str(job.id), "-", "", "", "", "", "", _known_state(job), name, log, _success(job)
-
-
-def _success(job: Job) -> str:
-    return job.attempt.handle.get("success", "0")
+def _facts(job: Job, name: str, log: str) -> Sequence[str]:
+    success = job.attempt.handle.get("success", "0")
+    return job.attempt.scheduler_id or "-", _known_state(job), one_line(name), log, success
 
 
 def _known_state(job: Job) -> str:
@@ -85,19 +80,19 @@ def _known_state(job: Job) -> str:
 
 
 def _conditions(job: Job, files: dict[str, str]) -> list[str]:
-    """Each test is a file, whose first line says what it waits for."""
+    """Add a file for each test, whose first line says what it waits for, and name them."""
     names = []
     lists = (job.batch_wait_for, job.spec.wait_for)
     for test, awaited in zip(conditions.tests(job), lists, strict=True):
         if test:
             names.append(f"if-{digest(test)}")
-            wording = printable(conditions.describe(job, awaited))
+            wording = one_line(conditions.describe(job, awaited))
             files[f"{names[-1]}.test"] = f"# {wording}\n{conditions.MATCHES}{test}\n"
     return names
 
 
 def _description(job: Job) -> str:
-    """A gate that is killed starts again."""
+    """Build the gate's submit file. One that is killed starts again."""
     return f"""universe = scheduler
 executable = /bin/sh
 transfer_executable = false

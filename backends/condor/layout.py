@@ -1,7 +1,7 @@
 """A batch's folder on the submit machine, and how its jobs are marked in the queue.
 
 TOKEN.sh        a job's run script            events     HTCondor's log of all the batch's jobs
-NAME.part       one condor_submit's tokens    plan       what the gate is to enforce
+NAME.part       one condor_submit's tokens    graph      what the gate is to enforce
 NAME.refused    why that call was refused     reasons    why the gate keeps each job back
 TOKEN.stop      the signal that cancels it    unwanted   ids that the gate must remove
 out/            what is printed outside a log turn       who may submit

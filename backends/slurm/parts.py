@@ -9,6 +9,7 @@ from jobterm.backends.slurm import gate
 from jobterm.backends.slurm.directives import Directives
 from jobterm.backends.slurm.options import Options, command_options
 from jobterm.backends.slurm.overrides import script_options
+from jobterm.core.graph import edge_key, named_ids
 from jobterm.core.job import Job
 from jobterm.core.resolve import filled
 
@@ -34,9 +35,7 @@ def new_name() -> str:
 
 def divide(jobs: Sequence[Job], scripts: Mapping[str, Directives], array_size: int) -> list[Part]:
     """Jobs that ask for the same and wait for the same become an array."""
-    named = [
-        frozenset(ids) for ids in {ids for j in jobs for ids in (j.after_ids, j.behind_ids) if ids}
-    ]
+    named = [frozenset(ids) for ids in set(map(named_ids, jobs)) if ids]
     groups: dict[Hashable, tuple[list[Job], Options, Directives]] = {}
     for job in jobs:
         directives = scripts[remote_path(job)] if job.spec.script else {}
@@ -54,8 +53,7 @@ def divide(jobs: Sequence[Job], scripts: Mapping[str, Directives], array_size: i
 def _traits(job: Job) -> Hashable:
     spec = job.spec
     return (
-        (job.batch_id, job.created, job.place.root, job.step, job.state),
-        (job.after_steps, job.after_ids, job.behind_ids, job.in_sequence, job.stop_on_failure),
+        (edge_key(job), job.created, job.place.root, job.state),
         (filled(job, spec.lock), spec.max_parallel, spec.pass_env),
         (gate.begin_time(job), gate.tests(job)),
         _script_traits(job) if spec.script else (),

@@ -1,4 +1,4 @@
-"""The order of the sbatch calls, and what each waits for."""
+"""The graph's edges as Slurm's dependencies, and an order of sbatch calls that can name them."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -7,8 +7,8 @@ from typing import NamedTuple
 from jobterm.backends.scheduler.verdicts import DROPPED
 from jobterm.backends.slurm.fields import base_of
 from jobterm.backends.slurm.ledger import deferred
-from jobterm.backends.slurm.order import Order, Step, Wants, step_of, with_slurm
 from jobterm.backends.slurm.parts import Part
+from jobterm.core.graph import Graph
 from jobterm.core.job import LIVE, SUCCEEDED, Job
 from jobterm.core.observation import Observation
 
@@ -29,6 +29,31 @@ class Plan(NamedTuple):
     kept: dict[int, Observation]  # jobs that are not submitted now
 
 
+def with_slurm(job: Job) -> bool:
+    return job.state in LIVE and bool(job.attempt.scheduler_id) and job.holder != "dependency"
+
+
+def dependencies(graph: Graph[Job], job: Job) -> tuple[list[Job], list[Job], list[Job]]:
+    """List the jobs for `afterok`, those for `afterany`, and those that must wait for this one.
+
+    Slurm cannot heed a failure without waiting, so it is told only of jobs that are ahead.
+    """
+    edges = graph.edges(job)
+    ahead = set(edges.end)
+    stopping = {
+        other.id: other
+        for other in (graph.jobs[each] for each in edges.not_fail)
+        if (other.id in ahead or other.state not in LIVE)
+        and other.state != "cancelled"
+        and other.holder != "dependency"
+    }
+    return (
+        [*(graph.jobs[each] for each in edges.succeed), *stopping.values()],
+        [graph.jobs[each] for each in edges.end if each not in stopping],
+        [graph.jobs[each] for each in edges.apart if each not in ahead],
+    )
+
+
 def make_plan(parts: Sequence[Part], peers: Sequence[Job]) -> Plan:
     planner = _Planner(parts, peers)
     waiting = list(parts)
@@ -43,7 +68,7 @@ def make_plan(parts: Sequence[Part], peers: Sequence[Job]) -> Plan:
 
 
 def slurm_ids(jobs: Sequence[Job], known: Sequence[Job] = ()) -> list[str]:
-    """An array's id replaces those of its tasks if the others, in `known`, have succeeded."""
+    """Name jobs to Slurm, by their array's id if its other tasks, in `known`, have succeeded."""
     ids = list(dict.fromkeys(job.attempt.scheduler_id for job in jobs))
     harmless = {job.attempt.scheduler_id for job in known if job.state in SUCCEEDED}
     counts = Counter(base_of(each) for each in harmless.union(ids))
@@ -56,32 +81,41 @@ class _Planner:
     def __init__(self, parts: Sequence[Part], peers: Sequence[Job]) -> None:
         self.plan = Plan([], {})
         self._part_of = {job.id: part for part in parts for job in part.jobs}
-        self._order = Order([*peers, *(job for part in parts for job in part.jobs)])
+        jobs = (*peers, *(job for part in parts for job in part.jobs))
+        self._graph = Graph({job.id: job for job in jobs})
         self._placed: set[str] = set()
-        self._lanes: dict[Step, list[Part]] = {}
+        self._lanes: dict[tuple[int, int], list[Part]] = {}  # by batch and step
 
     def keep(self, part: Part, why: Observation) -> None:
         self.plan.kept.update(dict.fromkeys((job.id for job in part.jobs), why))
 
     def place(self, part: Part) -> bool:
-        """False while something that it waits for has no place itself."""
-        wants = self._order.wants(part.lead)
-        if any(self._is_broken(job) for job in wants.succeeded):
+        """Give a part its call. False while something that it waits for has no place itself."""
+        succeed, end, later = dependencies(self._graph, part.lead)
+        if any(map(self._is_broken, succeed)):
             self.keep(part, DROPPED)
             return True
-        needed = [job for job in wants.succeeded if job.state in LIVE]
-        ended = [job for job in wants.ended if job.state in LIVE and not self._is_broken(job)]
+        later = list(filter(with_slurm, later))
+        if self._share_a_lock(later):
+            end, later = end + later, []
+        needed = [job for job in succeed if job.state in LIVE]
+        ended = [job for job in end if job.state in LIVE and not self._is_broken(job)]
         if not all(self._is_there(job) for job in (*needed, *ended)):
             return False
-        afterok = self._references(needed, wants.succeeded)
-        afterany = self._in_order(part, wants, ended) + self._throttle(part)
+        afterok = self._references(needed, succeed)
+        afterany = self._in_order(part, ended, end) + self._throttle(part)
         if len(afterok) + len(afterany) > _MOST_IDS:
             return False
-        followers = dict.fromkeys(base_of(job.attempt.scheduler_id) for job in wants.followers)
-        self.plan.calls.append(Call(part, afterok, list(dict.fromkeys(afterany)), list(followers)))
+        self.plan.calls.append(Call(part, afterok, list(dict.fromkeys(afterany)), _arrays(later)))
         self._placed.add(part.name)
-        self._lanes.setdefault(step_of(part.lead), []).append(part)
+        self._lanes.setdefault((part.lead.batch_id, part.lead.step), []).append(part)
         return True
+
+    def _share_a_lock(self, later: Sequence[Job]) -> bool:
+        """Slurm grants a lock in order of submission, so no new job goes ahead of its sharers."""
+        locks = {(job.batch_id, job.spec.lock) for job in later if job.spec.lock}
+        new = (job for job in self._graph.waiting if not with_slurm(job)) if locks else ()
+        return any((job.batch_id, job.spec.lock) in locks for job in new)
 
     def _is_broken(self, job: Job) -> bool:
         if job.id in self._part_of:
@@ -97,26 +131,30 @@ class _Planner:
         old = [job for job in jobs if job.id not in self._part_of]
         return [f"$id_{name}" for name in new] + slurm_ids(old, known)
 
-    def _in_order(self, part: Part, wants: Wants, ended: Sequence[Job]) -> list[str]:
-        """Every earlier step is named: with only the last, cancelling it would start this one."""
+    def _in_order(self, part: Part, ended: Sequence[Job], known: Sequence[Job]) -> list[str]:
+        """Name every step ahead: with only the last, cancelling it would start this one."""
         same_batch = [job for job in ended if job.batch_id == part.lead.batch_id]
         others = [job for job in ended if job.batch_id != part.lead.batch_id]
         steps = [
             base_of(each) if each[0] != "$" else each for each in self._references(same_batch, ())
         ]
-        return steps + self._references(others, wants.ended)
+        return steps + self._references(others, known)
 
     def _throttle(self, part: Part) -> list[str]:
-        """`%N` counts within one array, so the parts of a step take turns."""
+        """Make the parts of a step take turns, since `%N` counts within one array."""
         limit = part.lead.spec.max_parallel
         if not limit or part.lead.spec.lock:
             return []
-        siblings = self._order.siblings(part.lead)
+        step = part.lead.batch_id, part.lead.step
+        siblings = [job for job in self._graph.jobs.values() if (job.batch_id, job.step) == step]
         live = [job for job in siblings if job.id not in self._part_of and with_slurm(job)]
         if len(live) + sum(job.id in self._part_of for job in siblings) <= limit:
             return []
-        before = self._lanes.get(step_of(part.lead), [])
+        before = self._lanes.get(step, [])
         if all(len(each.jobs) == 1 for each in (*before, part)):
             before = before[len(before) % limit :: limit]
-        old = dict.fromkeys(base_of(job.attempt.scheduler_id) for job in live)
-        return [*old, *(f"$id_{each.name}" for each in before)]
+        return [*_arrays(live), *(f"$id_{each.name}" for each in before)]
+
+
+def _arrays(jobs: Sequence[Job]) -> list[str]:
+    return list(dict.fromkeys(base_of(job.attempt.scheduler_id) for job in jobs))

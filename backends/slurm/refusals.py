@@ -5,6 +5,7 @@ import re
 from jobterm.backends.scheduler.conditions import refused_conditions
 from jobterm.backends.scheduler.keys import KeySupport
 from jobterm.backends.slurm.options import LONGEST_WARNING, passed_through
+from jobterm.core.graph import stops_without_waiting
 from jobterm.core.job import Job
 
 KEYS = KeySupport(
@@ -62,7 +63,7 @@ def refusals(job: Job) -> dict[str, str]:
     spec, found = job.spec, {}
     if spec.warn and spec.warn.before > LONGEST_WARNING:
         found["warn"] = "Slurm warns at most 18 hours ahead: shorten `before` in `warn`."
-    if job.stop_on_failure and job.step and not job.in_sequence:
+    if stops_without_waiting(job):
         found["on_failure"] = (
             'Slurm cannot stop steps that run side by side, so `on_failure = "stop"` needs '
             '`order = "sequence"`. With "any", name what each step needs in `after`.'

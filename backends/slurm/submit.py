@@ -12,9 +12,8 @@ from jobterm.backends.slurm.calls import Calls
 from jobterm.backends.slurm.commands import run_commands, scancel
 from jobterm.backends.slurm.judge import judge, on_cluster, queued_record
 from jobterm.backends.slurm.layout import shell_code
-from jobterm.backends.slurm.order import with_slurm
 from jobterm.backends.slurm.parts import divide
-from jobterm.backends.slurm.plan import make_plan
+from jobterm.backends.slurm.plan import make_plan, with_slurm
 from jobterm.backends.slurm.records import END
 from jobterm.backends.slurm.scripts import remote_directives
 from jobterm.backends.slurm.snapshot import look

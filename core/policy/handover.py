@@ -1,14 +1,16 @@
 """Which jobs a scheduler can be given now. It cannot wait for a job that is somewhere else."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterator, Mapping
 
+from jobterm.core.graph import Edges
 from jobterm.core.job import LIVE, Site, missing_features
 from jobterm.core.policy.order import Order
 from jobterm.core.rows import Row
 
 
 def freed(order: Order, site: Site) -> list[Row]:
-    """Jobs that the scheduler dropped behind a failure which no longer holds them back."""
+    """List the jobs that the scheduler dropped behind a failure which no longer holds them back."""
     return [
         row
         for row in order.waiting
@@ -16,7 +18,10 @@ def freed(order: Order, site: Site) -> list[Row]:
     ]
 
 
-def ready_to_submit(rows: Mapping[int, Row], order: Order, site: Site) -> list[Row]:
+def ready_to_submit(
+    rows: Mapping[int, Row], order: Order, site: Site, *, keeps_order: bool = True
+) -> list[Row]:
+    """List the jobs to hand over. A scheduler that keeps no order gets each in its turn."""
     ready = [
         row
         for row in order.waiting
@@ -25,45 +30,33 @@ def ready_to_submit(rows: Mapping[int, Row], order: Order, site: Site) -> list[R
         and not missing_features(row.needs)
         and (row.submit_attempted or not (row.id in order.stuck or order.unreadable_before(row)))
     ]
-    while ready:
-        there = {row.id for row in ready}
-        absent = _Absent(order)
-        for row in rows.values():
-            given = row.site == site and row.scheduler_id and row.holder != "dependency"
-            if row.state in LIVE and not given and row.id not in there:
-                absent.add(row)
-        still = [row for row in ready if row.submit_attempted or not absent.holds_up(row)]
-        if len(still) == len(ready):
-            break
-        ready = still
-    return ready
+    if not keeps_order:
+        return list(_in_their_turn(ready, order))
+    new = [row for row in ready if not row.submit_attempted]
+    there = {row.id for row in ready}
+    absent = (
+        row.id
+        for row in (rows.values() if new else ())
+        if row.state in LIVE
+        and row.id not in there
+        and not (row.site == site and row.scheduler_id and row.holder != "dependency")
+    )
+
+    def awaited(edges: Edges) -> list[int]:
+        return edges.succeed + [each for each in edges.end if each not in order.stuck]
+
+    kept = {row.id for row in order.downstream(absent, new, awaited)}
+    return [row for row in ready if row.id not in kept]
 
 
-class _Absent:
-    """Live jobs that the scheduler knows nothing of."""
-
-    def __init__(self, order: Order) -> None:
-        self._stuck = order.stuck
-        self._ids: set[int] = set()
-        self._steps: set[tuple[int, int]] = set()
-        self._first_ranks: dict[int, dict[int, float]] = {}  # by batch, then by step
-
-    def add(self, row: Row) -> None:
-        self._ids.add(row.id)
-        self._steps.add((row.batch_id, row.step))
-        if row.id not in self._stuck:
-            orders = self._first_ranks.setdefault(row.batch_id, {})
-            queue_order = row.queue_order if row.started is None else float("-inf")
-            orders[row.step] = min(queue_order, orders.get(row.step, queue_order))
-
-    def holds_up(self, row: Row) -> bool:
-        turns = self._first_ranks.get(row.batch_id, {}) if row.in_sequence else {}
-        return (
-            not self._ids.isdisjoint(row.after_ids)
-            or any(each in self._ids and each not in self._stuck for each in row.behind_ids)
-            or any((row.batch_id, step) in self._steps for step in row.after_steps)
-            or any(
-                step != row.step and queue_order < row.queue_order
-                for step, queue_order in turns.items()
-            )
-        )
+def _in_their_turn(ready: list[Row], order: Order) -> Iterator[Row]:
+    """Pick those that may start now. A held one stays, to take no place under `max_parallel`."""
+    given = (row for row in order.waiting if row.submit_attempted and row.holder != "dependency")
+    places = Counter(row.group for row in (*order.active, *given))
+    for row in ready:
+        full = row.max_parallel and places[row.group] >= row.max_parallel
+        if row.submit_attempted:
+            yield row
+        elif row.state == "queued" and not full and not order.obstacle(row):
+            places[row.group] += 1
+            yield row

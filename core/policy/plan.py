@@ -11,16 +11,14 @@ from jobterm.core.policy.pool import Pool
 from jobterm.core.rows import Row
 
 
-def _open(row: Row, gate: str) -> str:
+def _met(row: Row, condition: str) -> str:
     return ""
 
 
 class Facts(NamedTuple):
     machine_id: str
     machines: Mapping[str, Machine | str]  # by remote; or why its jobs must wait
-    unmet_condition: Callable[[Row, str], str] = (
-        _open  # what a `wait_for` still waits for, if anything
-    )
+    unmet_condition: Callable[[Row, str], str] = _met  # what a `wait_for` still waits for
     draining: bool = False
 
 
@@ -44,7 +42,7 @@ def plan(order: Order, facts: Facts, *, explain: bool = True) -> Plan:
     for alike in (alike for alike in order.alike if alike[0].state == "queued"):
         for at, row in enumerate(alike):
             verdict = planner.decide(row)
-            if isinstance(verdict, str):  # what turns one away turns away the twins behind it
+            if isinstance(verdict, str):  # what turns one away turns away those alike behind it
                 if verdict and explain:
                     result.reasons.update((each.id, verdict) for each in alike[at:])
                 break
@@ -78,8 +76,8 @@ class _Planner:
             return ""
         if row.machine != self._facts.machine_id:
             return f"queued on {row.machine_name}, which alone can start it"
-        for gate in row.conditions:
-            if waiting := self._facts.unmet_condition(row, gate):
+        for condition in row.conditions:
+            if waiting := self._facts.unmet_condition(row, condition):
                 return waiting
         if self._facts.draining:
             return "the queue is held; `jobterm release --all` lets it go on"

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from jobterm.core.errors import JobtermError
+from jobterm.core.graph import named_ids
 from jobterm.core.job import LIVE
 from jobterm.core.rows import Row, row_of
 from jobterm.core.store import disk
@@ -93,8 +94,8 @@ class Table:
 
     def _load_dependencies(self, ids: Iterable[int]) -> None:
         rows = (self.rows[job_id] for job_id in ids if job_id in self.rows)
-        waiting = (row for row in rows if (row.after_ids or row.behind_ids) and row.state in LIVE)
-        needed = {other for row in waiting for other in (*row.after_ids, *row.behind_ids)}
+        waiting = (row for row in rows if row.state in LIVE)
+        needed = {other for row in waiting for other in named_ids(row)}
         self.load(needed - self.rows.keys())
 
     def load_all(self) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from jobterm.backends.base import Submission
 from jobterm.backends.scheduler.versions import VERSION
 from jobterm.core import sending, transitions
+from jobterm.core.graph import named_ids
 from jobterm.core.job import WAITING, Job, Site
 from jobterm.core.policy.handover import freed, ready_to_submit
 from jobterm.core.policy.order import Order
@@ -38,7 +39,7 @@ def _instalments(rows: Sequence[Row]) -> list[list[Row]]:
     batch_of = {row.id: row.batch_id for row in rows}
     tied: set[int] = set()
     for row in rows:
-        needed = {batch_of[each] for each in (*row.after_ids, *row.behind_ids) if each in batch_of}
+        needed = {batch_of[each] for each in named_ids(row) if each in batch_of}
         if needed:
             tied |= needed | {row.batch_id}
     turns: dict[int, int] = {}  # by batch; the tied ones share the turn of batch 0

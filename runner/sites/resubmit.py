@@ -5,11 +5,11 @@ Left there, they would be dropped in the end, and then need this machine to be s
 
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
-from math import inf
 
 from jobterm.backends.base import Control
 from jobterm.core import sending
 from jobterm.core.errors import ActionFailed
+from jobterm.core.graph import Graph
 from jobterm.core.job import WAITING, Job
 from jobterm.core.rows import Row
 from jobterm.runner.client import wake
@@ -20,22 +20,13 @@ from jobterm.runner.sites.status import site_lock
 
 
 def needing(context: Context, resumed: Sequence[Row]) -> list[Row]:
-    """The waiting jobs that need one of these to succeed."""
-    ids = {row.id for row in resumed}
-    steps = {(row.batch_id, row.step) for row in resumed}
-    firsts = dict(sorted(steps, reverse=True))  # by batch
-    return [
-        row
-        for row in live_table(context).rows.values()
-        if row.state in WAITING
-        and (
-            not ids.isdisjoint(row.after_ids)
-            or any((row.batch_id, step) in steps for step in row.after_steps)
-            or (
-                row.in_sequence and row.stop_on_failure and firsts.get(row.batch_id, inf) < row.step
-            )
-        )
-    ]
+    """List the waiting jobs that a scheduler would drop for the failure of one of these."""
+    graph = Graph(live_table(context).rows)
+    return graph.downstream(
+        (row.id for row in resumed),
+        (row for row in graph.waiting if row.site.scheduled),
+        lambda edges: edges.succeed + (edges.not_fail if edges.apart else []),
+    )
 
 
 def withdraw_with_followers(context: Context, rows: Sequence[Row]) -> None:

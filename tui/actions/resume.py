@@ -9,6 +9,7 @@ from jobterm.actions.apply import Done
 from jobterm.actions.control import skip
 from jobterm.actions.resume import Code, CodeChanged, Resumption
 from jobterm.backends.registry import backend_title
+from jobterm.core.graph import Graph
 from jobterm.core.job import ENDED, UNSUCCESSFUL, WAITING
 from jobterm.core.rows import Row
 from jobterm.tui.actions.common import (
@@ -118,11 +119,11 @@ def _cancel_earlier(
     """A scheduler cannot skip a job, but a sequence goes on past a cancelled one."""
     scheduler = backend_title(next(row.backend for row in earlier if row.submit_attempted))
     why = f"{scheduler} has the earlier steps already, and can only cancel them"
-    steps = {row.step for row in earlier}
-    needy = (row for row in later if row.stop_on_failure or steps.intersection(row.after_steps))
-    if stuck := next(needy, None):
+    graph = Graph({row.id: row for row in (*earlier, *later)})
+    needy = graph.downstream((row.id for row in earlier), later, lambda e: e.succeed + e.not_fail)
+    if needy:
         raise Refused(
-            f"{why}; {named([stuck])} would then be held. Cancel the batch, and launch its file "
+            f"{why}; {named(needy[:1])} would then be held. Cancel the batch, and launch its file "
             f"from this step with {console.keymap.label('open_file')}."
         )
     cancel = partial(control.cancel, console.context, earlier)

@@ -1,30 +1,28 @@
-# One pass of the gate: from the queue, the event log and the plan, the orders to carry out.
-# The plan is in queue order. Its columns, split by tabs:
-#   1 HTCondor's id, or -   2 jobterm's id   3 step, or - for another batch's job
-#   4 flags: s in sequence, f stops on failure   5 max_parallel   6 must succeed   7 must end
-#   8 conditions   9 ok, failed or gone, if known   10 name   11 its event log
-#   12 its exit code for success
+# One pass of the gate: from the queue, the event logs and the graph, the orders to carry out.
+# Inputs: the files `queue`, `unwanted` and `graph`, and `settled`, true once the queue has had time
+# to catch up with the log. The lines of `graph`, split by tabs:
+#   person  a pattern for the reason of a removal that is a cancel
+#   edges   of the jobs below: must succeed, must end, must not fail, must not be running.
+#           Each is like 1-4,9, and counts the lines of jobs and others.
+#   job     HTCondor's id or -, ok/failed/gone if known, name, event log, exit code for success,
+#           step, max_parallel, conditions. They are in queue order.
+#   other   the first five of those, for a job of another batch
 
 FILENAME == "queue" { status[$1] = $2; opened[$1] = ($3 == "true"); next }
 FILENAME == "unwanted" { unwanted[$1] = 1; next }
 
-{
-  split($0, field, "\t")
-  n++
-  id[n] = field[1]; step[n] = field[3]; flags[n] = field[4]; limit[n] = field[5] + 0
-  needs[n] = field[6]; behind[n] = field[7]; conditions[n] = field[8]; name[n] = field[10]
-  state[n] = field[9] != "" ? field[9] : state_of(field[1], field[11], field[3] != "-")
-  if (state[n] ~ /^exit /) state[n] = state[n] == "exit " field[12] ? "ok" : "failed"
-  count("job " field[2], n)
-  if (step[n] == "-") { id[n] = "-"; next }
-  count("step " step[n], n)
-  if (state[n] == "failed" && (failure == "" || step[n] + 0 < failure)) failure = step[n] + 0
+{ split($0, field, "\t") }
+$1 == "person" { by_a_person = field[2]; next }
+$1 == "edges" {
+  g++; succeed[g] = field[2]; end[g] = field[3]; not_fail[g] = field[4]; apart[g] = field[5]
+  next
 }
-
-function count(group, i) {
-  if (state[i] == "failed" || state[i] == "gone") broken[group] = name[i]
-  if (state[i] == "live") unfinished[group] = name[i]
-  if (state[i] == "live" && step[i] != "-") unfinished_here[group] = name[i]
+{
+  n++
+  here[n] = ($1 == "job"); id[n] = here[n] ? field[2] : "-"; name[n] = field[4]; group[n] = g + 0
+  step[n] = field[7]; limit[n] = field[8] + 0; conditions[n] = field[9]
+  state[n] = field[3] != "" ? field[3] : state_of(field[2], field[5], here[n])
+  if (state[n] ~ /^exit /) state[n] = state[n] == "exit " field[6] ? "ok" : "failed"
 }
 
 function read_events(path,    line, code, part, key) {
@@ -36,8 +34,8 @@ function read_events(path,    line, code, part, key) {
       if (code ~ /^(000|001|012)$/) logged[key] = "live"
       if (code == "009" || code == "036") logged[key] = "gone"
     }
-    else if (code == "009") { # its first line is the reason, which the schedd signs for a person
-      if (line !~ /^\.\.\.|via condor_rm|\(by user /) logged[key] = "failed"
+    else if (code == "009") { # its first line is the reason
+      if (line !~ /^\.\.\./ && line !~ by_a_person) logged[key] = "failed"
       code = ""
     }
     else if (code == "005" && line ~ /ormal termination/) {
@@ -48,22 +46,30 @@ function read_events(path,    line, code, part, key) {
   was_read[path] = 1
 }
 
-function state_of(job, path, here,    half, last) {
+function state_of(job, path, ours,    half, last) {
   if (job == "-") return "live"
   if (!(path in was_read)) read_events(path)
   last = logged[path " " job]
-  if (here && (job in unwanted)) return "gone"
+  if (ours && (job in unwanted)) return "gone"
   if (last == "") { # not materialized yet, or never to be
     split(job, half, ".")
     return logged[path " " half[1] ".-1"] == "gone" ? "gone" : "live"
   }
-  if (last == "live" && here && settled && !status[job]) return "failed"
+  if (last == "live" && ours && settled && !status[job]) return "failed"
   return last
 }
 
-function any(list, table,    groups, i) {
-  for (i = split(list, groups, ","); i > 0; i--) if (groups[i] in table) return table[groups[i]]
-  return ""
+# Makes ahead[i] the first job from i on that is marked, so that a range is searched in one step.
+function mark(ahead, i, marked) { ahead[i] = marked ? i : ahead[i + 1] + 0 }
+
+# The first marked job in these ranges, or 0.
+function first(ranges, ahead,    range, bound, total, i, last, found) {
+  total = split(ranges, range, ",")
+  for (i = 1; i <= total; i++) {
+    last = split(range[i], bound, "-"); found = ahead[bound[1]]
+    if (found && found <= bound[last] + 0) return found
+  }
+  return 0
 }
 
 function unmet(list,    names, i, total, line) {
@@ -99,24 +105,26 @@ function flush(verb) {
 }
 
 function runs(i) { return state[i] == "live" && status[id[i]] ~ /^[234679]$/ }
-function waits(i) { return state[i] == "live" && step[i] != "-" && !runs(i) }
+function waits(i) { return state[i] == "live" && here[i] && !runs(i) }
 
-function doomed(i) {
-  return any(needs[i], broken) != "" || (flags[i] ~ /f/ && failure != "" && failure < step[i] + 0)
-}
+function doomed(i) { return waits(i) && lost[group[i]] }
 
-# A step that has begun keeps the turn. One that needs a later step must not block that step.
-function find_turn(    i) {
-  for (i = 1; i <= n; i++) if (flags[i] ~ /s/ && runs(i)) return i
-  for (i = 1; i <= n; i++) {
-    if (flags[i] ~ /s/ && waits(i) && !doomed(i) && any(needs[i], unfinished_here) == "") return i
+# Finds the groups that can never start, and for each other one a job that it waits for.
+function follow_edges(    i, k) {
+  for (i = n; i; i--) {
+    mark(broken, i, state[i] ~ /failed|gone/); mark(failed, i, state[i] == "failed")
+    mark(live, i, state[i] == "live"); mark(running, i, runs(i))
+  }
+  for (k = 1; k <= g; k++) lost[k] = first(succeed[k], broken) || first(not_fail[k], failed)
+  for (i = n; i; i--) mark(hopeful, i, state[i] == "live" && !doomed(i))
+  for (k = 1; k <= g; k++) {
+    if (!(i = first(succeed[k], live)) && !(i = first(apart[k], running))) i = first(end[k], hopeful)
+    awaited[k] = i
   }
 }
 
 function obstacle(i,    other) {
-  other = any(needs[i] "," behind[i], unfinished)
-  if (other == "" && flags[i] ~ /s/ && turn && step[turn] != step[i]) other = name[turn]
-  if (other != "") return "after " other
+  if (awaited[group[i]]) return "after " name[awaited[group[i]]]
   if ((other = unmet(conditions[i])) != "") return other
   # A held job leaves its place under the limit to the next one.
   if (limit[i] && (status[id[i]] != 1 || active[step[i]]++ >= limit[i])) {
@@ -131,13 +139,13 @@ function decide(i,    job, why) {
   if (doomed(i)) { add("drop", job); waiting = 1; return }
   why = obstacle(i)
   if (why != "") printf "%s\t%s\n", job, why >"reasons.new"
-  if (why != "" || flags[i] ~ /f/) waiting = 1
+  if (why != "" || not_fail[group[i]] != "") waiting = 1
   if ((why == "") != opened[job]) add(why == "" ? "open" : "close", job)
 }
 
 END {
   printf "" >"reasons.new"
-  turn = find_turn()
+  follow_edges()
   for (i = 1; i <= n; i++) if (runs(i)) { active[step[i]]++; if (!opened[id[i]]) waiting = 1 }
   for (i = 1; i <= n; i++) if (waits(i)) decide(i)
   for (job in unwanted) {

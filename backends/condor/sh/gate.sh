@@ -1,11 +1,14 @@
+# shellcheck shell=sh
 # The gate: a scheduler-universe job that lets a batch's jobs start when their turn has come.
 # It keeps no state, so it can be killed and started again at any moment. It asks the schedd
 # when a file has changed and every ten minutes, and leaves when no job is left behind it.
+# Inputs: its generation and its batch's key. It runs in the batch's folder, and reads `graph`.
 generation=$1 batch=$2
 umask 077
 export LC_ALL=C
 PATH=${PATH:+$PATH:}$(/bin/cat gate.path)
 export PATH
+# shellcheck source=/dev/null
 . ./common.sh
 ours="JobtermBatch =?= \"$batch\""
 waiting_ones="$ours && (JobStatus == 1 || JobStatus == 5)"
@@ -18,8 +21,8 @@ fingerprint() {
 pass() { # settled?
   condor_q -constraint "$ours" -af:j JobStatus JobtermOpen >queue </dev/null || return 1
   : >>unwanted
-  awk -v settled="$1" -f gate.awk queue unwanted plan >orders && mv -f reasons.new reasons || return 1
-  wanted= waiting= trouble=
+  awk -v settled="$1" -f gate.awk queue unwanted graph >orders && mv -f reasons.new reasons || return 1
+  wanted='' waiting='' trouble=''
   while read -r order subject; do
     case $order in
       open) condor_qedit -constraint "$ours && ($subject)" JobtermOpen true || trouble=1
@@ -36,8 +39,8 @@ pass() { # settled?
   [ -z "$trouble" ]
 }
 
-seen= quiet=0 wanted=
-while [ -f plan ]; do
+seen='' quiet=0 wanted=''
+while [ -f graph ]; do
   for condition in $wanted; do
     if sh "./$condition.test" </dev/null >/dev/null 2>&1; then : >"$condition.met"; fi
   done
@@ -59,5 +62,5 @@ while [ -f plan ]; do
     [ -n "$seen" ] || sleep 5
   fi
   quiet=$((quiet + 1))
-  if [ $quiet -lt 60 ]; then sleep $((1 + $(wc -l <plan) / 500)); else sleep 5; fi
+  if [ $quiet -lt 60 ]; then sleep $((1 + $(wc -l <graph) / 500)); else sleep 5; fi
 done

@@ -27,7 +27,7 @@ def gate(request, tmp_path):
             (tmp_path / name).write_text(text)
         argv = [request.param, "-v", f"settled={settled}", "-f", gate_scripts().name("gate.awk")]
         done = subprocess.run(
-            [*argv, "queue", "unwanted", "plan"], cwd=tmp_path, capture_output=True, text=True
+            [*argv, "queue", "unwanted", "graph"], cwd=tmp_path, capture_output=True, text=True
         )
         assert (done.returncode, done.stderr) == (0, "")
         orders = {}

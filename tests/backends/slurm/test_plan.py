@@ -48,8 +48,9 @@ def test_only_a_failure_stops_a_batch():
 
 def test_a_later_step_that_was_moved_ahead_does_not_stop_an_earlier_one():
     first = [job(2, in_sequence=True, stop_on_failure=True)]
+    ahead = job(1, step=1, slurm_id="51", in_sequence=True)
     assert planned(first, [job(1, step=1, state="failed")]) == ([([2], [], [])], {})
-    assert planned(first, [job(1, step=1, slurm_id="51")]) == ([([2], [], ["51"])], {})
+    assert planned(first, [ahead]) == ([([2], [], ["51"])], {})
 
 
 def test_a_step_that_was_moved_before_one_that_it_needs_comes_just_after_that():
@@ -64,6 +65,7 @@ def test_a_job_is_kept_back_until_slurm_has_what_it_waits_for():
 
 def test_a_resumed_step_goes_between_what_runs_and_what_waits():
     peers = [job(2, step=1, slurm_id="51", state="running"), job(3, step=2, slurm_id="52")]
+    peers = [each._replace(in_sequence=True) for each in peers]
     [call] = make_plan(divide([job(1, in_sequence=True)], {}, 9), peers).calls
     assert (call.afterany, call.followers) == (["51"], ["52"])
 

@@ -1,5 +1,5 @@
+from jobterm.core.graph import in_queue_order
 from jobterm.core.policy.moving import new_orders
-from jobterm.core.policy.order import in_queue_order
 from tests.core.policy.rows import rows
 
 
