@@ -17,18 +17,21 @@ def add_job_flags(parser: Parser) -> None:
             continue
         flag, kept = flag_of(name), f"key_{name}"
         if key.kind is kinds.SWITCH:
-            group.add_argument(
-                flag, dest=kept, action="append_const", const="true", help=key.meaning
+            parser.add_argument(
+                flag, group=group, dest=kept, action="append_const", const="true", help=key.meaning
             )
-            group.add_argument(
+            parser.add_argument(
                 f"--no-{flag[2:]}",
+                group=group,
                 dest=kept,
                 action="append_const",
                 const="false",
                 help="Undo that.",
             )
         else:
-            group.add_argument(flag, dest=kept, action="append", metavar=key.flag, help=key.meaning)
+            parser.add_argument(
+                flag, group=group, dest=kept, action="append", metavar=key.flag, help=key.meaning
+            )
 
 
 def job_keys(call: Call, *, with_site: bool) -> dict[str, Any]:

@@ -4,7 +4,7 @@ import argparse
 import sys
 from collections.abc import Sequence
 from types import ModuleType
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from jobterm.cli.call import Call
 from jobterm.core.errors import BadInput, did_you_mean
@@ -20,12 +20,25 @@ class _Formatter(argparse.RawDescriptionHelpFormatter):
 
 
 class Parser(argparse.ArgumentParser):
+    """Raises BadInput, and keeps a list of its arguments, as argparse's own is private."""
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        self.arguments: list[argparse.Action] = []
+        super().__init__(*args, **options)
+
+    def add_argument(self, *names: str, group: Any = None, **options: Any) -> argparse.Action:
+        """Add an argument, to `group` if one is given. The group's own method would not list it."""
+        add = group.add_argument if group else super().add_argument
+        argument: argparse.Action = add(*names, **options)
+        self.arguments.append(argument)
+        return argument
+
     def error(self, message: str) -> NoReturn:
         raise BadInput(f"{message}. `{self.prog} --help` has an example.")
 
     @property
     def flags(self) -> list[str]:
-        return list(self._option_string_actions)
+        return [flag for argument in self.arguments for flag in argument.option_strings]
 
     def takes_jobs(self, count: str = "+") -> None:
         """Add JOBS, and `--json`, which every command has that prints or changes jobs."""
@@ -57,13 +70,18 @@ def parser_for(verb: str, module: ModuleType) -> Parser:
     return parser
 
 
-def add_site_flags(parser: argparse.ArgumentParser) -> None:
+def add_site_flags(parser: Parser) -> None:
     where = parser.add_argument_group("where")
-    where.add_argument(
-        "--remote", action="append", metavar="NAME", help="an SSH host, or a remote of the config"
+    parser.add_argument(
+        "--remote",
+        group=where,
+        action="append",
+        metavar="NAME",
+        help="an SSH host, or a remote of the config",
     )
-    where.add_argument(
+    parser.add_argument(
         "--backend",
+        group=where,
         choices=BACKENDS,
         metavar="NAME",
         help="direct, slurm or condor; default: what that machine has",

@@ -1,4 +1,4 @@
-"""The settings in the optional config file. `core.files.config` reads them."""
+"""The settings in the optional config file. `core.files.config` checks them."""
 
 import os
 from collections.abc import Mapping
@@ -77,11 +77,15 @@ def config_text() -> str:
 
 
 def config_from(text: str) -> Config:
-    if not text:
-        return Config()
-    from jobterm.core.files.config import parse_config
+    return parse_config(config_path(), text) if text else Config()
 
-    return parse_config(config_path(), text)
+
+def parse_config(path: str, text: str) -> Config:
+    from jobterm.core.files.config import checked_config
+
+    fields = checked_config(path, text)
+    remotes = {name: RemoteSettings(**each) for name, each in fields.pop("remotes").items()}
+    return Config(local=LocalSettings(**fields.pop("local")), remotes=remotes, **fields)
 
 
 def load_config() -> Config:

@@ -17,7 +17,7 @@ _RETRY_AFTER = 2.0
 _GIVE_UP_AFTER = 60.0
 
 
-class Sight(NamedTuple):
+class GpuReading(NamedTuple):
     gpus: tuple[Gpu, ...] = ()
     problem: str = ""
     has_driver: bool = True
@@ -40,19 +40,19 @@ class GpuProbe:
         self._failure = (-_RETRY_AFTER, "")
         self._lock = allocate_lock()
 
-    def look(self, patience: float = _PATIENCE) -> Sight:
+    def look(self, patience: float = _PATIENCE) -> GpuReading:
         """Read the GPUs afresh, or say why not. A slow driver is waited for only once."""
         with self._lock:
             if self._child is None and not has_driver():
-                return Sight(problem="no NVIDIA driver is installed", has_driver=False)
+                return GpuReading(problem="no NVIDIA driver is installed", has_driver=False)
             if clock.monotonic() - self._failure[0] < _RETRY_AFTER:
-                return Sight(problem=self._failure[1])
+                return GpuReading(problem=self._failure[1])
             try:
                 return self._look(patience)
             except (OSError, ValueError):
                 return self._fail("the NVIDIA driver's library crashed")
 
-    def _look(self, patience: float) -> Sight:
+    def _look(self, patience: float) -> GpuReading:
         import select
 
         child = self._child = self._child or _spawn()
@@ -64,14 +64,14 @@ class GpuProbe:
         self._asked = clock.monotonic()
         os.write(child.stdin.fileno(), b"\n")
         if not select.select([child.stdout], [], [], patience)[0]:
-            return Sight(problem="the NVIDIA driver is not answering")
+            return GpuReading(problem="the NVIDIA driver is not answering")
         answer = json.loads(child.stdout.readline())
         self._asked = None
         if "problem" in answer:
             return self._fail(answer["problem"])
-        return Sight(tuple(map(gpu_from_json, answer["gpus"])))
+        return GpuReading(tuple(map(gpu_from_json, answer["gpus"])))
 
-    def _still_unanswered(self, child: "Popen[bytes]", waited: float) -> Sight:
+    def _still_unanswered(self, child: "Popen[bytes]", waited: float) -> GpuReading:
         """Deal with a child that has not answered yet.
 
         One call can hang for good while the driver recovers. A child that is stuck in the kernel
@@ -79,12 +79,12 @@ class GpuProbe:
         """
         if waited > _GIVE_UP_AFTER:
             child.kill()
-        return Sight(problem="the NVIDIA driver is not answering")
+        return GpuReading(problem="the NVIDIA driver is not answering")
 
-    def _fail(self, problem: str) -> Sight:
+    def _fail(self, problem: str) -> GpuReading:
         self.close()
         self._failure = (clock.monotonic(), problem)
-        return Sight(problem=problem)
+        return GpuReading(problem=problem)
 
     def close(self) -> None:
         child, self._child, self._asked = self._child, None, None

@@ -1,6 +1,5 @@
 """Print the completion script for a shell. It completes commands, flags, job names and remotes."""
 
-import argparse
 import re
 from collections.abc import Iterable
 from importlib import import_module
@@ -53,14 +52,15 @@ def _script(shell: str) -> str:
     offers |= dict.fromkeys(("FILE", "PATH", "COMMAND"), shtab.FILE)
     offers |= dict.fromkeys(("REMOTE", "remote"), listed["remotes"])
     offers["state"] = shtab.cmd(f"printf '%s\\n' {' '.join(STATES)}")
-    whole = argparse.ArgumentParser("jobterm")
+    whole = Parser("jobterm")
     add_site_flags(whole)
+    arguments = list(whole.arguments)
     verbs = whole.add_subparsers()
     for verb, summary in VERBS.items():
         parser = parser_for(verb, import_module(f"jobterm.cli.verbs.{verb}"))
         verbs.add_parser(verb, help=summary, description=summary, parents=[parser], add_help=False)
-    for each in (whole, *verbs.choices.values()):
-        for action in each._actions:
-            if offer := offers.get(str(action.metavar)) or offers.get(action.dest):
-                vars(action)["complete"] = offer
+        arguments += parser.arguments
+    for argument in arguments:
+        if offer := offers.get(str(argument.metavar)) or offers.get(argument.dest):
+            vars(argument)["complete"] = offer
     return shtab.complete(whole, shell)

@@ -14,9 +14,11 @@ jobterm move 44 45 --before 42"""
 def configure(parser: Parser) -> None:
     parser.takes_jobs()
     where = parser.add_mutually_exclusive_group(required=True)
-    where.add_argument("--top", action="store_true", help="to the front")
-    where.add_argument("--bottom", action="store_true", help="to the back")
-    where.add_argument("--before", metavar="JOB", help="just ahead of this waiting job")
+    parser.add_argument("--top", group=where, action="store_true", help="to the front")
+    parser.add_argument("--bottom", group=where, action="store_true", help="to the back")
+    parser.add_argument(
+        "--before", group=where, metavar="JOB", help="just ahead of this waiting job"
+    )
 
 
 def run(call: Call) -> int:

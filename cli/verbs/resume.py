@@ -33,8 +33,13 @@ def configure(parser: Parser) -> None:
     add_wait_flags(parser)
     code = parser.add_mutually_exclusive_group()
     for which, meaning in (("new", "freeze the code again"), ("same", "keep the frozen code")):
-        code.add_argument(
-            f"--{which}-code", dest="code", action="store_const", const=which, help=meaning
+        parser.add_argument(
+            f"--{which}-code",
+            group=code,
+            dest="code",
+            action="store_const",
+            const=which,
+            help=meaning,
         )
     add_job_flags(parser)
 

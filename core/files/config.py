@@ -1,12 +1,11 @@
-"""Reading the config file."""
+"""The config file's keys, and checking its text against them."""
 
 from collections.abc import Mapping
 from typing import Any
 
-from jobterm.core.config import Config, LocalSettings, RemoteSettings
 from jobterm.core.errors import BadInput
 from jobterm.core.files import kinds, values
-from jobterm.core.files.document import Document, read_text
+from jobterm.core.files.document import Document
 from jobterm.core.files.keys import Key
 from jobterm.core.files.queuefile import checked_keys
 
@@ -46,11 +45,8 @@ REMOTE_KEYS: Mapping[str, Key] = {
 }
 
 
-def read_config(path: str) -> Config:
-    return parse_config(path, read_text(path))
-
-
-def parse_config(path: str, text: str) -> Config:
+def checked_config(path: str, text: str) -> dict[str, Any]:
+    """Return the fields of a `Config`, with a table for `local` and for each remote."""
     document = Document(path, text)
     table = document.table
     document.refuse_unknown(table, ("theme", "keys", "defaults", "local", "remote"))
@@ -61,26 +57,26 @@ def parse_config(path: str, text: str) -> Config:
         keys = {action: ",".join(values.texts(key)) for action, key in bindings.items()}
     local = _settings(document, document.section(table, "local"), LOCAL_KEYS, "local")
     remotes = document.section(table, "remote")
-    return Config(
-        theme=theme,
-        keys=keys,
-        defaults=checked_keys(document, document.section(table, "defaults"), "defaults"),
-        local=LocalSettings(**local),
-        remotes={name: _remote(document, remotes, name) for name in remotes},
-    )
+    return {
+        "theme": theme,
+        "keys": keys,
+        "defaults": checked_keys(document, document.section(table, "defaults"), "defaults"),
+        "local": local,
+        "remotes": {name: _remote(document, remotes, name) for name in remotes},
+    }
 
 
-def _remote(document: Document, remotes: Mapping[str, Any], name: str) -> RemoteSettings:
+def _remote(document: Document, remotes: Mapping[str, Any], name: str) -> dict[str, Any]:
     path = ("remote", name)
     if not isinstance(remotes[name], dict):
         raise BadInput(f"{document.where(path)}: give each remote its own [remote.NAME] table")
     table = dict(remotes[name])
     defaults = document.section(table, *path, "defaults")
     table.pop("defaults", None)
-    return RemoteSettings(
-        defaults=checked_keys(document, defaults, *path, "defaults"),
+    return {
+        "defaults": checked_keys(document, defaults, *path, "defaults"),
         **_settings(document, table, REMOTE_KEYS, *path),
-    )
+    }
 
 
 def _settings(

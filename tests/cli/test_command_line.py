@@ -90,3 +90,13 @@ def test_logs_gives_the_last_lines_and_follows_to_the_end(jobterm):
 def test_following_a_sweep_labels_each_line(jobterm):
     followed = jobterm("run", "--follow", "--sweep", "n=1,2", "--", "echo", "said {n}").stdout
     assert sorted(followed.splitlines()[2:]) == ["1 echo n=1 | said 1", "2 echo n=2 | said 2"]
+
+
+def test_a_near_miss_of_a_flag_in_any_group_gets_a_hint(jobterm):
+    for words, meant in (
+        ("move 1 --top --befor", "--before"),
+        ("resume 1 --new-cod", "--new-code"),
+        ("run --gpu-memor", "--gpu-memory"),
+        ("ls --remot", "--remote"),
+    ):
+        assert f"Did you mean '{meant}'" in jobterm(*words.split(), code=2).stderr

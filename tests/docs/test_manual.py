@@ -11,8 +11,8 @@ import pytest
 from jobterm.cli.job_flags import job_keys
 from jobterm.cli.parser import parse
 from jobterm.cli.verbs import VERBS
-from jobterm.core.config import Config
-from jobterm.core.files.config import read_config
+from jobterm.core.config import Config, parse_config
+from jobterm.core.files.document import read_text
 from jobterm.core.files.drafts import draft_jobs
 from jobterm.core.files.queuefile import read_queue_file
 from jobterm.core.files.schema import config_schema, queue_file_schema
@@ -60,7 +60,7 @@ def test_every_file_that_is_shown_is_valid_to_the_parser_and_the_schema(tmp_path
             jsonschema.validate(table, queue_file_schema())
             checked.add("queue")
         elif table.keys() <= config_schema()["properties"].keys():
-            read_config(str(path))
+            parse_config(str(path), read_text(str(path)))
             jsonschema.validate(table, config_schema())
             checked.add("config")
     assert checked == {"queue", "config"}

@@ -5,9 +5,9 @@ import codecs
 import pytest
 
 from jobterm.actions.launch.request import from_file
-from jobterm.core.config import Config
+from jobterm.core.config import Config, parse_config
 from jobterm.core.errors import BadInput
-from jobterm.core.files.config import read_config
+from jobterm.core.files.document import read_text
 from jobterm.core.files.drafts import draft_jobs
 from jobterm.core.files.steps import Overrides
 from jobterm.themes.load import load_theme
@@ -31,7 +31,9 @@ SAVED = {
 }
 READERS = {
     QUEUE: lambda path: draft_jobs(from_file(str(path)), Overrides(), Config()).jobs,
-    '[local]\ncpus = 3\n[defaults]\nenv.A = "é"\n': lambda path: read_config(str(path)),
+    '[local]\ncpus = 3\n[defaults]\nenv.A = "é"\n': lambda path: parse_config(
+        str(path), read_text(str(path))
+    ),
     'description = "é"\ndark = false\n': lambda path: load_theme(path.stem, str(path.parent)),
 }
 

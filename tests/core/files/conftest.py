@@ -2,8 +2,8 @@ import textwrap
 
 import pytest
 
+from jobterm.core.config import parse_config
 from jobterm.core.errors import BadInput
-from jobterm.core.files.config import parse_config
 from jobterm.core.files.drafts import draft_jobs
 from jobterm.core.files.queuefile import read_queue_file
 from jobterm.core.files.steps import Overrides

@@ -1,7 +1,7 @@
 import pytest
 
+from jobterm.core.config import parse_config
 from jobterm.core.errors import BadInput
-from jobterm.core.files.config import parse_config
 
 
 def test_settings_are_read_and_a_bare_number_has_the_obvious_unit():
