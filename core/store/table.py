@@ -43,7 +43,7 @@ class Table:
         return self._position != self.store.journal.position()
 
     def changes_since_refresh(self) -> set[int] | None:
-        """None if that cannot be told. Only under the store's lock is the answer final."""
+        """Return the ids that changed, or None if unknown. It is final only under the lock."""
         journal = self.store.journal
         if not self.is_stale():
             return set()
@@ -74,7 +74,7 @@ class Table:
         return changed
 
     def _settled_position(self) -> Position | None:
-        """None while a writer is slow or frozen: what is read then is read again next time."""
+        """Find the journal's end. None while a writer is slow: that part is read again later."""
         journal = self.store.journal
         if not self.store.check_format():
             return journal.position()
@@ -102,7 +102,7 @@ class Table:
         self.load_batches(self.store.layout.batches())
 
     def load_recent(self, count: int) -> None:
-        """The jobs that changed last, and the newest."""
+        """Load the jobs that changed last, and the newest."""
         newest = self.store.next_id()
         ids = {*self.store.journal.latest(count), *range(max(1, newest - count), newest)}
         self.load(ids - self.rows.keys())
@@ -182,7 +182,7 @@ class Table:
         self._load_dependencies(list(self.rows))
 
     def finished_batches(self) -> list[Batch]:
-        """Loaded batches with nothing live and nothing unreadable."""
+        """List loaded batches with nothing live and nothing unreadable."""
         unfinished = {row.batch_id for row in self.rows.values() if row.state in LIVE}
         return [
             batch
