@@ -22,7 +22,8 @@ settings.load_profile("seeded")
 
 
 def pytest_configure():
-    """Under nohup or a shell's `&` these are ignored, and every child would inherit that."""
+    gc.set_threshold(50_000, 20, 100)  # as jobterm does, since imports are not garbage
+    # Under nohup or a shell's `&` these are ignored, and every child would inherit that.
     for each in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
         if signal.getsignal(each) == signal.SIG_IGN:
             signal.signal(each, lambda *_: None)
@@ -31,7 +32,6 @@ def pytest_configure():
 def pytest_collection_finish():
     """As jobterm does: the collector would go through every test and module again and again."""
     gc.freeze()
-    gc.set_threshold(50_000, 20, 100)
 
 
 def pytest_collection_modifyitems(config, items):

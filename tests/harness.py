@@ -95,7 +95,11 @@ class Clock:
 
 
 class Jobterm:
-    """`start` gives a command a new Python. A call does so too, unless it may be forked."""
+    """`start` gives a command a new Python. A call does so too, unless it may be forked.
+
+    Calls that only queue or look up a job for the test are `incidental`, and forked even without
+    `may_fork`.
+    """
 
     def __init__(self, folder):
         self.may_fork = True
@@ -145,9 +149,10 @@ class Jobterm:
         assert "Traceback (most recent" not in err, err
         return subprocess.CompletedProcess(args, returned, out, err)
 
-    def _outcome(self, args, timeout, env=None, cwd=None, **options):
+    def _outcome(self, args, timeout, env=None, cwd=None, incidental=False, **options):
         whole_env = self.env | (env or {})
-        if self.may_fork and not options and (server := _fork_server(whole_env)):
+        may_fork = (self.may_fork or incidental) and self.python == sys.executable
+        if may_fork and not options and (server := _fork_server(whole_env)):
             return server.run([*map(str, args)], whole_env, cwd or self.project, timeout)
         with self.start(*args, env=env, cwd=cwd, **options) as process:
             try:
@@ -164,19 +169,20 @@ class Jobterm:
 
     def sh(self, script, *flags, **options):
         """Queue shell code, and return its id."""
-        [job_id] = self.ids("run", "--shell", *flags, "--", script, **options)
+        [job_id] = self.ids("run", "--shell", *flags, "--", script, incidental=True, **options)
         return job_id
 
     def launch(self, text, *flags, name="queue.toml", **options):
         self.write(name, text)
-        return self.ids("launch", name, *flags, **options)
+        return self.ids("launch", name, *flags, incidental=True, **options)
 
     def job(self, ref):
-        [job] = self.json("ls", ref)
+        [job] = self.json("ls", ref, incidental=True)
         return job
 
     def jobs(self, *refs):
-        return sorted(self.json("ls", *(refs or ["--all"])), key=lambda job: job["id"] or 0)
+        listed = self.json("ls", *(refs or ["--all"]), incidental=True)
+        return sorted(listed, key=lambda job: job["id"] or 0)
 
     def states(self, *refs):
         return [job["state"] for job in self.jobs(*refs)]

@@ -18,6 +18,6 @@ def test_a_move_reaches_commands_and_the_runner(jobterm, clock, forked):
     jobterm.may_fork = forked
     clock.advance(86400)
     before = int(clock.now())
-    job = jobterm.job(jobterm.sh("true", "--wait"))
+    job = jobterm.job(*jobterm.ids("run", "--wait", "--", "true"))
     for field in ("created", "started"):
         assert before <= datetime.fromisoformat(job[field]).timestamp() <= clock.now() + 1

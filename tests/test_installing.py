@@ -43,6 +43,7 @@ def wheel(clone, tmp_path_factory):
     return built
 
 
+@pytest.mark.slow
 def test_the_wheel_holds_every_source_file_and_nothing_else(wheel, clone):
     names = set(zipfile.ZipFile(wheel).namelist())
     assert {name.partition("/")[0].partition("-")[0] for name in names} == {"jobterm"}
@@ -50,6 +51,7 @@ def test_the_wheel_holds_every_source_file_and_nothing_else(wheel, clone):
     assert {f"jobterm/{name}" for name in tracked} | {"jobterm/py.typed"} <= names
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_an_installed_copy_launches_and_shows_its_demo(jobterm, tmp_path, request, source):
     venv = tmp_path / "venv"

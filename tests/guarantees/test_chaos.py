@@ -6,6 +6,7 @@ from tests.chaos.audit import Launch, audit
 from tests.chaos.runs import direct_run, scheduled_run
 
 
+@pytest.mark.slow
 def test_direct_jobs_run_once_while_runners_clients_and_consoles_are_killed(jobterm):
     tally, faults = direct_run(jobterm, jobs=120, clients=4, seed=1)
     assert faults == [] and tally["runners killed"] and tally["consoles killed"]

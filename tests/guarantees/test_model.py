@@ -6,6 +6,7 @@ import tempfile
 from contextlib import ExitStack, suppress
 from unittest.mock import patch
 
+import pytest
 from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
@@ -25,6 +26,8 @@ from jobterm.runner.client import lock_path
 from jobterm.runner.context import Context
 from jobterm.runner.dispatch import Runner
 from tests.guarantees.world import CPUS, GPUS, Killed, World
+
+pytestmark = pytest.mark.slow
 
 DONE = Observation("done", exit_code=0)
 FAILED = Observation("failed", "exit code 3", exit_code=3)

@@ -127,6 +127,7 @@ def test_jobs_on_every_kind_of_machine_are_finished_after_an_upgrade(
     assert [sorted(ran.split()) for ran in everywhere("cat ran")] == [once] * 4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("old_copy", ["replaced", "kept", "deleted"])
 def test_the_queue_goes_on_after_one_command_of_the_new_release(
     released, wheels, tmp_path, old_copy

@@ -33,8 +33,8 @@ def a_job_past_its_time_has_failed_whatever_it_exits_with(run):
     command = ["sh", "-c", '''
         [ $# = 0 ] || { echo "$1 $(cat "$2") $RESUMED"; exit; }
         trap 'echo saved >"$JOBTERM_RUN_DIR/a.pt"; exit 1' USR1; sleep 100 & wait''', "sh"]
-    time = "12s"
-    warn = { signal = "USR1", before = "5s" }
+    time = "25s"
+    warn = { signal = "USR1", before = "10s" }
     auto_resume = 1
     checkpoint = "{run_dir}/*.pt"
     resume_args = ["--resume", "{checkpoint}"]
@@ -168,7 +168,7 @@ def a_result_needs_every_host_to_succeed(run):
     [[job]]
     command = "echo made >made/served.txt; sleep 600 & echo trained"
     creates = "made/served.txt"
-    time = "4s"
+    time = "15s"
     auto_resume = 2
 """)
 def what_a_finished_job_leaves_running_does_not_make_it_run_again(run):

@@ -34,7 +34,7 @@ def test_the_command_hears_ctrl_c(bench):
 
 def test_the_watchdog_warns_then_ends_every_descendant(bench):
     command = f"trap 'echo warned' USR1; trap '' TERM; {ESCAPERS}{FOREVER}"
-    job = bench.job(command, time=3, warn=Warn("USR1", 1))
+    job = bench.job(command, time=8, warn=Warn("USR1", 3))
     run = bench.start(job, watchdog=True, grace=1).finish()
     assert (run.outcome.state, run.outcome.cause) == ("failed", "timeout")
     assert "warned" in run.log

@@ -17,7 +17,7 @@ def test_a_batch_runs_to_its_end_with_the_laptop_closed(laptop, account, relay):
         [[job]]
         name = "slow"
         command = "echo slow >>~/ran; sleep 300"
-        time = "4s"
+        time = "15s"
         lock = "disk"
         [[job]]
         command = "echo never >>~/ran"

@@ -66,7 +66,7 @@ def test_retries_and_short_runs(lab, jobterm):
 
 
 def test_a_finished_job_names_what_it_left_running_and_is_done_at_its_limit(lab, jobterm):
-    job = jobterm.sh("sleep 600 & true", *ON_A, "--time", "8s", "--auto-resume", 1)
+    job = jobterm.sh("sleep 600 & true", *ON_A, "--time", "20s", "--auto-resume", 1)
     jobterm.waits_because(job, "its command has ended, but sleep (pid")
     assert "stopped at the time limit" in jobterm.reaches(job, "done")["reason"]
     assert jobterm.job(job)["attempt"] == 1
