@@ -1,9 +1,8 @@
 """The console: it turns keys into the actions of the action table, and shows what came of them."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from importlib import import_module
 from time import monotonic
 from typing import TYPE_CHECKING
 
@@ -13,16 +12,17 @@ from textual.screen import Screen
 from jobterm.core.config import state_dir
 from jobterm.core.errors import BadInput
 from jobterm.runner.context import Context
-from jobterm.themes.load import load_theme
+from jobterm.themes.load import Theme, load_theme
 from jobterm.tui.action_table import BY_NAME, STALLED, Action
 from jobterm.tui.base_app import BaseApp, Refused
 from jobterm.tui.keymap import Keymap
 from jobterm.tui.model.changes import Change, Changes, Outcome
 from jobterm.tui.model.feed import Feed
 from jobterm.tui.model.listing import Group
-from jobterm.tui.model.settings import SavedState, chosen_theme
+from jobterm.tui.model.settings import ConfigFollower, SavedState, chosen_theme
 from jobterm.tui.model.sources import Sources
 from jobterm.tui.model.view_model import ViewModel
+from jobterm.tui.render.chrome import notification
 from jobterm.tui.render.text import count
 from jobterm.tui.screens.login import ConsolePrompter
 from jobterm.tui.screens.main_screen import MainScreen
@@ -36,7 +36,14 @@ _LAST_ACTIONS_SECONDS = 10
 
 
 class Console(BaseApp):
-    def __init__(self, context: Context, remotes: Sequence[str], backend: str | None) -> None:
+    def __init__(
+        self,
+        context: Context,
+        remotes: Sequence[str],
+        backend: str | None,
+        handler_for: Callable[[Action], Callable[["Console"], object]],
+    ) -> None:
+        self._handler_for = handler_for
         self.context = context
         self.saved_state = SavedState(state_dir())
         config = context.config
@@ -47,10 +54,11 @@ class Console(BaseApp):
         super().__init__(theme, Keymap(config.keys))
         self.prompter = context.prompter = ConsolePrompter(self)
         context.on_command = self.note_command
-        self.changes = Changes(self)
+        self._config = ConfigFollower(context, self.saved_state)
         self.sources = Sources(context, self.input_priority)
         self.feed = Feed(self, remotes, backend)
-        self.main_screen = MainScreen(self)
+        self.changes = Changes(self.serial_workers, self.feed, self.report, self.show_error)
+        self.main_screen = MainScreen(self, self.sources, self.feed, self.changes, self.press)
         self.unsent_form: Mapping[str, str] = {}
         self._notice_until: float | None = None
         self._leaving = False
@@ -59,7 +67,7 @@ class Console(BaseApp):
         return self.main_screen
 
     def on_mount(self) -> None:
-        self.main_screen.call_after_refresh(self.feed.start)
+        self.after_paint(self.feed.start)
         self._quick_ticks = self.set_interval(_TICK, self.main_screen.inspector.tick)
         self.set_interval(1, self._tick)
         if self._theme_problem:
@@ -69,6 +77,23 @@ class Console(BaseApp):
         self.prompter.close()
         self.feed.stop()
         self.serial_workers.close()
+
+    def after_paint(self, callback: Callable[[], object]) -> None:
+        self.main_screen.call_after_refresh(callback)
+
+    def follow_config(self) -> None:
+        """Take up a changed config. It runs in the feed's thread."""
+        try:
+            if settings := self._config.reload():
+                self.deliver(partial(self._use_settings, *settings))
+        except BadInput as error:
+            self.deliver(partial(self.say, f"The last settings stay: {error}", "bad"))
+
+    def _use_settings(self, keymap: Keymap, theme: Theme | None) -> None:
+        self.keymap = keymap
+        self.main_screen.inspector.log.welcome = []  # it names keys, and is made again
+        self.use_theme(theme or self.paint.theme)
+        self.say("The changed config is in use.")
 
     def show(self, view_model: ViewModel, alerts: Sequence["Alert"] = ()) -> None:
         before = self.main_screen.view_model
@@ -83,18 +108,15 @@ class Console(BaseApp):
             self.say(f"{problem} ({self.keymap.label('refresh')} tries again now.)", "warn")
         for alert in alerts:
             self._alert(alert)
-        self.changes.go_on()
+        self.changes.shown(view_model)
 
     def _alert(self, alert: "Alert") -> None:
-        from jobterm.tui.model.alerts import notification
-
-        if (
-            self.main_screen.notice[1] == "bad"
-        ):  # An error of the user's own stays until their next key.
+        # An error of the user's own stays until their next key.
+        if self.main_screen.notice[1] == "bad":
             self.record(alert.text, alert.role)
         else:
             self.say(alert.text, alert.role)
-        if self._driver:
+        if self._driver:  # Textual has no public way to send an escape sequence.
             self._driver.write(notification(alert.text))
         if alert.asked_for or not self.app_focus:
             self.bell()
@@ -144,7 +166,7 @@ class Console(BaseApp):
             self.main_screen.activate(getattr(self.main_screen.inspector, action.scope))
         elif action.scope == "list":
             self.main_screen.activate(self.main_screen.cursor.table)
-        return getattr(import_module(f"jobterm.tui.actions.{action.module}"), action.name)(self)
+        return self._handler_for(action)(self)
 
     def obstacle(self, action: Action) -> str:
         """Why the action cannot apply to the chosen jobs, if it cannot."""

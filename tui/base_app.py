@@ -111,11 +111,3 @@ class BaseApp(App[int], inherit_bindings=False):
 
 def app_of(node: DOMNode) -> BaseApp:
     return cast(BaseApp, node.app)
-
-
-def lacks_colors() -> bool:
-    """Whether a theme's own colours would be lost, or rounded to sixteen."""
-    from rich.console import Console
-
-    system = Console(force_terminal=True).color_system
-    return bool(os.environ.get("NO_COLOR")) or system in (None, "standard")

@@ -9,12 +9,14 @@ work on each machine, and its thread stays until the console closes.
 import math
 import threading
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from time import monotonic, sleep
 from typing import Any, NamedTuple, TypeVar
 
 T = TypeVar("T")
+_thread = threading.local()
 _BURST = 0.2
 
 
@@ -108,3 +110,17 @@ class InputPriority:
         latest = monotonic() + longest
         while (left := min(self._pressed_at + _BURST, latest) - monotonic()) > 0:
             sleep(left)
+
+
+@contextmanager
+def attending(may_ask: bool = True) -> Iterator[None]:
+    """Let this thread's logins ask the user, who set the work off. Also a decorator."""
+    _thread.may_ask = may_ask
+    try:
+        yield
+    finally:
+        _thread.may_ask = False
+
+
+def is_attended() -> bool:
+    return getattr(_thread, "may_ask", False)

@@ -13,6 +13,7 @@ from textual import events
 from jobterm.actions.launch.launch import Request, launch
 from jobterm.actions.launch.request import from_file
 from jobterm.runner.context import Context
+from jobterm.tui.actions import handler_for
 from jobterm.tui.app import Console
 from jobterm.tui.screens.dialogs import Dialog
 from tests.harness import PATIENCE
@@ -144,7 +145,7 @@ class Seat:
 async def seated(*remotes, size=(130, 40), backend=None):
     assert "JOBTERM_HOME" in os.environ, "use the `context` fixture, or this is the real state"
     context = Context()
-    app = Console(context, remotes, backend)
+    app = Console(context, remotes, backend, handler_for)
     try:
         async with app.run_test(size=size) as pilot:
             seat = Seat(pilot)

@@ -6,6 +6,7 @@ from time import localtime, strftime
 from jobterm.core.errors import BadInput
 from jobterm.themes.load import Theme, load_theme, theme_files
 from jobterm.tui.action_table import ACTIONS, SCOPES, Action
+from jobterm.tui.actions.copy import put_on_clipboard
 from jobterm.tui.app import Console
 from jobterm.tui.base_app import Refused
 from jobterm.tui.model.settings import themes_folder
@@ -89,8 +90,6 @@ def refresh(console: Console) -> None:
 
 
 def command_log(console: Console) -> object:
-    from jobterm.tui.actions.copy import put_on_clipboard
-
     choices = [
         Choice(
             entry.detail or entry.text,

@@ -1,14 +1,13 @@
 """Tells of failures and finished batches: in the news line, and by a terminal notification."""
 
-import os
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from jobterm.core.job import ENDED, LIVE, UNSUCCESSFUL
 from jobterm.core.rows import Row
-from jobterm.tui.render.job_row import counts_text
-from jobterm.tui.render.text import plain, safe
+
+_TOLD_IN_ORDER = ("done", "failed", "lost", "cancelled", "skipped")
 
 
 class Alert(NamedTuple):
@@ -54,23 +53,10 @@ def _finished_batches(ended: list[Row], rows: Mapping[str, Row]) -> list[str]:
         if counts.total() == 1 and row.state == "done":
             sentences.append(f"{row.ref} {row.label} is done.")
         elif counts.total() > 1 and not any(counts[state] for state in LIVE):
-            sentences.append(
-                f"{row.batch or row.name} has ended: {plain(counts_text(counts, ', '))}."
-            )
+            told = ", ".join(f"{counts[s]:,} {s}" for s in _TOLD_IN_ORDER if counts[s])
+            sentences.append(f"{row.batch or row.name} has ended: {told}.")
     return sentences
 
 
 def _batch(row: Row) -> object:
     return row.batch_id if row.id else row.group
-
-
-def notification(text: str) -> str:
-    """The escape sequence that has this terminal show a desktop notification."""
-    text = safe(text)[:200]
-    if "VTE_VERSION" in os.environ or os.environ.get("TERM", "").startswith(("rxvt", "foot")):
-        sequence = f"\x1b]777;notify;jobterm;{text}\x1b\\"
-    else:
-        sequence = f"\x1b]9;jobterm: {text}\x1b\\"
-    if "TMUX" in os.environ:
-        return "\x1bPtmux;" + sequence.replace("\x1b", "\x1b\x1b") + "\x1b\\"
-    return sequence

@@ -3,11 +3,11 @@
 from collections import deque
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-if TYPE_CHECKING:
-    from jobterm.tui.app import Console
-    from jobterm.tui.model.view_model import ViewModel
+from jobterm.tui.model.feed import Feed
+from jobterm.tui.model.view_model import ViewModel
+from jobterm.tui.workers import SerialWorkers, attending
 
 
 class Outcome(NamedTuple):
@@ -31,14 +31,22 @@ class Change(NamedTuple):
 
 
 class Changes:
-    def __init__(self, console: "Console") -> None:
+    def __init__(
+        self,
+        workers: SerialWorkers,
+        feed: Feed,
+        report: Callable[[Change, Outcome | Exception], object],
+        show_error: Callable[[Exception], object],
+    ) -> None:
         self.pending: list[Change] = []
         self.undo_stack: deque[Change] = deque(maxlen=100)
-        self._console = console
+        self._workers, self._feed = workers, feed
+        self._report, self._show_error = report, show_error
         self._when_shown: list[tuple[str, Callable[[], object]]] = []
         self._when_done: list[Callable[[], object]] = []
         # The calls of `Feed.update` that followed the last change, and the last one shown ahead.
         self._changed_at = self._shown_ahead_at = 0
+        self._on_screen = 0
 
     @property
     def unfinished(self) -> int:
@@ -49,12 +57,11 @@ class Changes:
         return next((f"{each.doing}…" for each in self.pending[::-1] if not each.shown_ahead), "")
 
     def start(self, change: Change) -> None:
-        console, finish = self._console, partial(self._finish, change)
+        finish = partial(self._finish, change)
         self.pending.append(change)
-        work = console.prompter.attended(change.work)
-        console.serial_workers.submit(f"change {change.machine}", work, finish, finish)
+        self._workers.submit(f"change {change.machine}", attending()(change.work), finish, finish)
 
-    def are_ahead_of(self, view_model: "ViewModel") -> bool:
+    def are_ahead_of(self, view_model: ViewModel) -> bool:
         """Whether the lists show a change that the scene lacks."""
         ahead = any(change.shown_ahead for change in self.pending)
         return ahead or view_model.answers < self._shown_ahead_at
@@ -62,22 +69,27 @@ class Changes:
     def when_shown(self, machine: str, callback: Callable[[], object]) -> None:
         """For a change that is worked out from the lists, once they show those before it."""
         self._when_shown.append((machine, callback))
-        self.go_on()
+        self._run_due()
 
     def when_done(self, callback: Callable[[], object]) -> None:
         self._when_done.append(callback)
-        self.go_on()
+        self._run_due()
 
-    def go_on(self) -> None:
+    def shown(self, view_model: ViewModel) -> None:
+        """Note that this view model is on screen, and run what waited for it."""
+        self._on_screen = view_model.answers
+        self._run_due()
+
+    def _run_due(self) -> None:
         """Runs whatever has waited long enough."""
         while callback := self._next_due():
             try:
                 callback()
             except Exception as error:
-                self._console.show_error(error)
+                self._show_error(error)
 
     def _next_due(self) -> Callable[[], object] | None:
-        if self._console.main_screen.view_model.answers >= self._changed_at:
+        if self._on_screen >= self._changed_at:
             busy = {change.machine for change in self.pending}
             for at, (machine, _) in enumerate(self._when_shown):
                 if machine not in busy:
@@ -85,13 +97,12 @@ class Changes:
         return self._when_done.pop(0) if self._when_done and not self.unfinished else None
 
     def _finish(self, change: Change, outcome: Outcome | Exception) -> None:
-        console = self._console
         self.pending.remove(change)
         if isinstance(outcome, Outcome) and outcome.undo:
             self.undo_stack.append(outcome.undo)
-        console.report(change, outcome)
-        console.feed.update()
-        self._changed_at = console.feed.asked
+        self._report(change, outcome)
+        self._feed.update()
+        self._changed_at = self._feed.asked
         if change.shown_ahead:
-            self._shown_ahead_at = console.feed.asked
-        self.go_on()
+            self._shown_ahead_at = self._feed.asked
+        self._run_due()

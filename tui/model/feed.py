@@ -4,16 +4,17 @@ import threading
 from collections.abc import Callable, Sequence
 from functools import partial
 from time import monotonic
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Protocol
 
 from jobterm.core.job import Site
+from jobterm.runner.context import Context
 from jobterm.tui.model.listing import PaneId
-from jobterm.tui.model.settings import ConfigFollower
 from jobterm.tui.model.view_model import SiteInfo, ViewModel
+from jobterm.tui.workers import InputPriority, attending
 
 if TYPE_CHECKING:
     from jobterm.actions.view.job_view import JobView
-    from jobterm.tui.app import Console
+    from jobterm.tui.model.alerts import Alert
     from jobterm.tui.model.builder import ViewModelBuilder
     from jobterm.tui.model.filtering import Sorting, Test
     from jobterm.tui.model.remote_poller import RemotePoller
@@ -26,14 +27,30 @@ _REVIVE_EVERY = 30.0
 _FIRST_HISTORY, _USUAL_HISTORY = 100, 5000
 
 
+class Listener(Protocol):
+    """What the feed needs of the app."""
+
+    context: Context
+    input_priority: InputPriority
+
+    def deliver(self, callback: Callable[[], object]) -> None: ...
+    def background(
+        self, worker: str, work: Callable[[], Any], done: Callable[[Any], object]
+    ) -> None: ...
+    def after_paint(self, callback: Callable[[], object]) -> None: ...
+    def show(self, view_model: ViewModel, alerts: Sequence["Alert"]) -> None: ...
+    def show_error(self, error: Exception) -> None: ...
+    def follow_config(self) -> None: ...
+
+
 class Feed:
-    def __init__(self, console: "Console", remotes: Sequence[str], backend: str | None) -> None:
+    def __init__(self, app: Listener, remotes: Sequence[str], backend: str | None) -> None:
         self.filter = ""
         self.sortings: dict[PaneId, Sorting] = {}
         self.asked = 0
         """Counts calls of `update`. A scene says which of them it answers."""
         self.remotes = list(dict.fromkeys(remotes))
-        self._console, self._backend = console, backend or ""
+        self._app, self._backend = app, backend or ""
         self._test: Test | None = None
         self._history: int | None = _USUAL_HISTORY
         self._pollers: list[RemotePoller] = []
@@ -75,23 +92,20 @@ class Feed:
         """Asks every remote now, those included that only the runner was polling."""
         from jobterm.runner.sites.poll import poll_site
 
-        console = self._console
         for poller in self._pollers:
             poller.refresh()
         watched = {poller.remote for poller in self._pollers if poller.sites or poller.remote}
-        for site in (info.site for info in console.main_screen.view_model.sites):
+        for site in (info.site for info in self._sent.sites) if self._sent else ():
             if site.remote not in watched:
-                poll = console.prompter.attended(
-                    partial(poll_site, console.context, site, force=True)
-                )
-                console.background(f"poll {site.remote}", poll, lambda _: self.update())
+                poll = attending()(partial(poll_site, self._app.context, site, force=True))
+                self._app.background(f"poll {site.remote}", poll, lambda _: self.update())
         self.update()
 
     def _run(self) -> None:
         from jobterm.actions.view.job_view import JobView
         from jobterm.tui.model.builder import ViewModelBuilder
 
-        job_view = JobView(self._console.context)
+        job_view = JobView(self._app.context)
         self._try(partial(job_view.load_history, _FIRST_HISTORY))
         builder = ViewModelBuilder(job_view)
         self._try(partial(self._look, job_view, builder))
@@ -101,10 +115,9 @@ class Feed:
             target=self._watch_gpus, args=(job_view,), name="gpus", daemon=True
         ).start()
         loaded: int | None = _FIRST_HISTORY
-        config = ConfigFollower(self._console)
         while not self._stopped.is_set():
             began = monotonic()
-            self._try(config.look)
+            self._try(self._app.follow_config)
             if loaded != self._history:
                 self._try(partial(job_view.load_history, loaded := self._history))
             elif loaded:
@@ -112,13 +125,13 @@ class Feed:
             self._try(partial(self._look, job_view, builder))
             self._woken.wait(min(max(_LOOK, 2 * (monotonic() - began)), _LONGEST_REST))
             if len(job_view.rows) > _MANY_JOBS:  # A look is then long enough to delay a key.
-                self._console.input_priority.wait_for_pause(_LONGEST_YIELD)
+                self._app.input_priority.wait_for_pause(_LONGEST_YIELD)
             self._woken.clear()
 
     def _wait_for_paint(self) -> None:
         """Otherwise loading the rest of a long history would hold up the first jobs."""
-        console, painted = self._console, threading.Event()
-        console.deliver(partial(console.main_screen.call_after_refresh, painted.set))
+        painted = threading.Event()
+        self._app.deliver(partial(self._app.after_paint, painted.set))
         painted.wait(_LONGEST_YIELD)
 
     def _try(self, work: Callable[[], object]) -> None:
@@ -127,7 +140,7 @@ class Feed:
             work()
         except Exception as error:
             if str(error) != self._last_error and not self._stopped.is_set():
-                self._console.deliver(partial(self._console.show_error, error))
+                self._app.deliver(partial(self._app.show_error, error))
             self._last_error = str(error)
 
     def _look(self, job_view: "JobView", builder: "ViewModelBuilder") -> None:
@@ -151,16 +164,16 @@ class Feed:
         )
         if not self._sent or view_model.differs_from(self._sent):
             self._sent, alerts, builder.alerts = view_model, builder.alerts, []
-            self._console.deliver(partial(self._console.show, view_model, alerts))
+            self._app.deliver(partial(self._app.show, view_model, alerts))
 
     def _with_pollers(self, sites: Sequence[SiteInfo]) -> list[SiteInfo]:
         """With the trouble that a poll could not record, and remotes that have yet to answer."""
         problems = {poller.remote: poller.problem for poller in self._pollers}
-        info = [
+        known = [
             each._replace(problem=problems.get(each.site.remote) or each.problem) for each in sites
         ]
         answered = {each.site.remote for each in sites}
-        return info + [
+        return known + [
             SiteInfo(Site(remote), remote, problem=problem)
             for remote, problem in problems.items()
             if remote not in answered and (remote or problem)
@@ -169,11 +182,10 @@ class Feed:
     def _start_pollers(self) -> None:
         from jobterm.tui.model.remote_poller import RemotePoller
 
-        console = self._console
-        usual = str(console.context.config.defaults.get("remote", ""))
+        usual = str(self._app.context.config.defaults.get("remote", ""))
         backends = dict.fromkeys(self.remotes or [usual], self._backend)
         self._pollers = [
-            RemotePoller(console.context, console.prompter, remote, backend, self._woken.set)
+            RemotePoller(self._app.context, remote, backend, self._woken.set)
             for remote, backend in ({"": ""} | backends).items()
         ]
 

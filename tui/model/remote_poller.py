@@ -10,24 +10,19 @@ from jobterm.runner.context import Context
 from jobterm.runner.sites.detect import known_survey, sites_of
 from jobterm.runner.sites.poll import poll_site
 from jobterm.runner.sites.status import next_poll, poll_floor
-from jobterm.tui.screens.login import ConsolePrompter
+from jobterm.tui.workers import attending
 
 _LEAST_PAUSE = 0.5
 
 
 class RemotePoller:
     def __init__(
-        self,
-        context: Context,
-        prompter: ConsolePrompter,
-        remote: str,
-        backend: str,
-        changed: Callable[[], object],
+        self, context: Context, remote: str, backend: str, changed: Callable[[], object]
     ) -> None:
         self.remote = remote
         self.problem = ""
         """Why its sites cannot be found, or polled at all."""
-        self._context, self._prompter, self._changed = context, prompter, changed
+        self._context, self._changed = context, changed
         self._backend = backend
         self._asked_for = threading.Event()
         self._stopped = False
@@ -62,14 +57,14 @@ class RemotePoller:
         """Returns the seconds until the next one; None if there is nothing to poll."""
         context = self._context
         if not self._found:
-            with self._prompter.attending(may_ask):
+            with attending(may_ask):
                 found = sites_of(context, self.remote, self._backend)
             self.sites = [site for site in found if site.remote or site.scheduled]
             self._found = True
             self._changed()
         pauses = []
         for site in self.sites:
-            with self._prompter.attending(may_ask):
+            with attending(may_ask):
                 status = poll_site(context, site, force=force)
             may_ask = may_ask and not status.problem
             pauses.append(max(next_poll(context, status, time()), _LEAST_PAUSE))

@@ -2,8 +2,7 @@
 
 import contextlib
 import os
-from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import tomli
 
@@ -11,12 +10,9 @@ from jobterm.core.config import Config, config_path, load_config
 from jobterm.core.errors import BadInput
 from jobterm.core.store import disk
 from jobterm.core.store.rowcache import signature
+from jobterm.runner.context import Context
 from jobterm.themes.load import Theme, load_theme
-from jobterm.tui.base_app import lacks_colors
 from jobterm.tui.keymap import Keymap
-
-if TYPE_CHECKING:
-    from jobterm.tui.app import Console
 
 _HISTORY = 100
 
@@ -63,44 +59,41 @@ def themes_folder() -> str:
 
 
 def chosen_theme(config: Config, saved_state: SavedState) -> Theme:
-    name = "terminal" if lacks_colors() else saved_state.theme(config.theme) or config.theme
+    name = "terminal" if _lacks_colors() else saved_state.theme(config.theme) or config.theme
     return load_theme(name or "dark", themes_folder())
 
 
 class ConfigFollower:
-    def __init__(self, console: "Console") -> None:
-        self._console = console
+    """Rereads the config when it changes, since a console is open for days."""
+
+    def __init__(self, context: Context, saved_state: SavedState) -> None:
+        self._context, self._saved_state = context, saved_state
         self._seen: str | None = None
         self._read: str | None = None
         self._was_refused = False
 
-    def look(self) -> None:
-        """In the feed's thread. A config with a mistake is told once, and changes nothing."""
+    def reload(self) -> tuple[Keymap, Theme | None] | None:
+        """Put a changed config in use, and return its keys, and its theme if that is new.
+
+        A config with a mistake raises BadInput once, and changes nothing.
+        """
         before, self._seen = self._seen, _version()
         # An editor leaves the file empty or missing for a moment, so it must stay the same a while.
         if self._seen != before or self._seen == self._read:
-            return
-        self._read = self._seen
-        console, old = self._console, self._console.context.config
+            return None
+        self._read, old = self._seen, self._context.config
         try:
             config = load_config()
             keymap = Keymap(config.keys)
-            theme = chosen_theme(config, console.saved_state) if config.theme != old.theme else None
-        except BadInput as error:
+            theme = chosen_theme(config, self._saved_state) if config.theme != old.theme else None
+        except BadInput:
             self._was_refused = True
-            console.deliver(partial(console.say, f"The last settings stay: {error}", "bad"))
-            return
-        if config != old or self._was_refused:
-            self._was_refused = False
-            console.context.use_config(config)
-            console.deliver(partial(self._show, keymap, theme))
-
-    def _show(self, keymap: Keymap, theme: Theme | None) -> None:
-        console = self._console
-        console.keymap = keymap
-        console.main_screen.inspector.log.welcome = []  # it names keys, and is made again
-        console.use_theme(theme or console.paint.theme)
-        console.say("The changed config is in use.")
+            raise
+        if config == old and not self._was_refused:
+            return None
+        self._was_refused = False
+        self._context.use_config(config)
+        return keymap, theme
 
 
 def _version() -> str:
@@ -108,3 +101,11 @@ def _version() -> str:
         return signature(config_path())
     except OSError:
         return ""
+
+
+def _lacks_colors() -> bool:
+    """Whether a theme's own colours would be lost, or rounded to sixteen."""
+    from rich.console import Console
+
+    system = Console(force_terminal=True).color_system
+    return bool(os.environ.get("NO_COLOR")) or system in (None, "standard")

@@ -1,5 +1,6 @@
 """The words around the panes: header, pane titles, news and the newcomer's first screen."""
 
+import os
 from collections.abc import Iterable
 from time import time
 
@@ -8,7 +9,7 @@ from jobterm.core.units import short_duration, short_moment
 from jobterm.tui.keymap import Keymap
 from jobterm.tui.model.view_model import SiteInfo, ViewModel
 from jobterm.tui.render.job_row import LOOKS
-from jobterm.tui.render.text import Line, Span, joined, spread, wrap
+from jobterm.tui.render.text import Line, Span, joined, safe, spread, wrap
 
 _NOTICE_HEIGHT = 6
 
@@ -80,3 +81,15 @@ def welcome(keymap: Keymap) -> list[Line]:
         [("  jobterm --remote HOST", ""), ("   with a cluster", "muted")],
         [("  jobterm demo", ""), ("            to look around", "muted")],
     ]
+
+
+def notification(text: str) -> str:
+    """The escape sequence that has this terminal show a desktop notification."""
+    text = safe(text)[:200]
+    if "VTE_VERSION" in os.environ or os.environ.get("TERM", "").startswith(("rxvt", "foot")):
+        sequence = f"\x1b]777;notify;jobterm;{text}\x1b\\"
+    else:
+        sequence = f"\x1b]9;jobterm: {text}\x1b\\"
+    if "TMUX" in os.environ:
+        return "\x1bPtmux;" + sequence.replace("\x1b", "\x1b\x1b") + "\x1b\\"
+    return sequence

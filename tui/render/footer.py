@@ -1,16 +1,10 @@
 """The last line of the screen: the modes that are on, and the keys that apply here and now."""
 
-from functools import lru_cache, partial
-from typing import TYPE_CHECKING
+from functools import lru_cache
 
 from jobterm.tui.action_table import ACTIONS, BY_NAME, Action
 from jobterm.tui.keymap import Keymap
-from jobterm.tui.model.listing import QUEUE, RUNNING, Group
 from jobterm.tui.render.text import Line, width_of
-from jobterm.tui.widgets.lines import Button
-
-if TYPE_CHECKING:
-    from jobterm.tui.screens.main_screen import MainScreen
 
 _ALWAYS = ("new", "help", "quit")
 _IF_THERE_IS_ROOM = (
@@ -25,48 +19,20 @@ _OPPOSITES = {
 }
 
 
-def footer(screen: "MainScreen", width: int) -> list[Button]:
-    console, badge = screen.console, _badge(screen)
-    hints = _hints(
-        console.keymap,
-        screen.active.scopes,
-        frozenset(screen.cursor.states()),
-        frozenset(_not_worth_room(screen)),
-        width - width_of(badge),
-    )
-    return [(line, partial(console.press, name)) for line, name in [(badge, "back"), *hints]]
-
-
-def _badge(screen: "MainScreen") -> Line:
-    marks, text = screen.cursor.marks, screen.console.feed.filter
-    modes = {f"{len(marks):,} marked": marks, "zoomed": screen.zoomed, f"filter: {text[:24]}": text}
+def mode_badge(keymap: Keymap, marks: int, zoomed: bool, filter_text: str) -> Line:
+    """Name the modes that are on, and the key that leaves them."""
+    modes = {
+        f"{marks:,} marked": marks,
+        "zoomed": zoomed,
+        f"filter: {filter_text[:24]}": filter_text,
+    }
     if on := ", ".join(mode for mode, is_on in modes.items() if is_on):
-        return [(f" {on} ", "mark reverse"), *_hint(screen.console.keymap.label("back"), "back")]
+        return [(f" {on} ", "mark reverse"), *_hint(keymap.label("back"), "back")]
     return []
 
 
-def _not_worth_room(screen: "MainScreen") -> set[str]:
-    """Actions that the jobs' states allow, but that are not worth the room here."""
-    cursor, log = screen.cursor, screen.inspector.log
-    item, row, pane_id = cursor.item, cursor.row, cursor.table.pane_id
-    worth_it = {
-        "undo": screen.console.changes.undo_stack,
-        "next_match": log.searched_for,
-        "switch_log": log.active,
-        "full_log": not (screen.zoomed and log.active),
-        "start_from": row and row.id and (row.step or row.ended),
-        "sort": row and pane_id not in (RUNNING, QUEUE),
-        "open_row": item and not (isinstance(item, Group) and cursor.table.is_unfolded(item)),
-        "pause": pane_id != QUEUE or cursor.marks,
-        "zoom": row and not screen.zoomed,
-        **dict.fromkeys(("mark", "filter", "next_tab"), row),
-        **dict.fromkeys(("hold", "move_down", "edit", "send"), pane_id != RUNNING or cursor.marks),
-    }
-    return {name for name, worth in worth_it.items() if not worth}
-
-
 @lru_cache(maxsize=64)
-def _hints(
+def key_hints(
     keymap: Keymap,
     scopes: frozenset[str],
     states: frozenset[str],

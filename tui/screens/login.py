@@ -1,17 +1,15 @@
 """Lets a login, which runs in a background thread, ask the user through a dialog."""
 
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from queue import SimpleQueue
 from time import monotonic
-from typing import TypeVar
 
 from textual.screen import Screen
 
 from jobterm.tui.base_app import BaseApp
+from jobterm.tui.workers import is_attended
 
-T = TypeVar("T")
 Reply = Callable[[str | None], None]
 _A_REFUSAL_TAKES = 10.0
 
@@ -23,30 +21,18 @@ class ConsolePrompter:
         self._answers: SimpleQueue[str | None] = SimpleQueue()
         self._closed = False
         self._answered = ("", 0.0)
-        self._thread = threading.local()
 
     @property
     def attentive(self) -> bool:
         """Only work that the user set off may ask. A timer's question would steal their keys."""
-        return getattr(self._thread, "may_ask", False)
-
-    @contextmanager
-    def attending(self, may_ask: bool = True) -> Iterator[None]:
-        self._thread.may_ask = may_ask
-        try:
-            yield
-        finally:
-            self._thread.may_ask = False
-
-    def attended(self, work: Callable[[], T]) -> Callable[[], T]:
-        return self.attending()(work)
+        return is_attended()
 
     def ask(self, prompt: str, *, secret: bool) -> str | None:
         from jobterm.tui.screens.dialogs import Question
 
         asked, when = self._answered
-        again = asked == prompt and monotonic() - when < _A_REFUSAL_TAKES
-        text = f"That was not accepted.\n{prompt}" if again else prompt
+        repeated = asked == prompt and monotonic() - when < _A_REFUSAL_TAKES
+        text = f"That was not accepted.\n{prompt}" if repeated else prompt
         answer = self._wait(lambda reply: Question(text, secret, reply, lambda: reply(None)))
         self._answered = (prompt if answer is not None else "", monotonic())
         return answer

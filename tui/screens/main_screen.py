@@ -1,7 +1,7 @@
 """The main screen: its panes, which one is active, and where each one stands."""
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterator
+from functools import partial
 
 from textual.app import ComposeResult
 from textual.geometry import Region
@@ -11,21 +11,22 @@ from textual.widget import Widget
 from jobterm.core.job import Site
 from jobterm.core.schedulers import BACKENDS
 from jobterm.tui.action_table import CLUSTER_PANES
-from jobterm.tui.model.listing import HISTORY, QUEUE, RUNNING, PaneId
+from jobterm.tui.base_app import BaseApp
+from jobterm.tui.model.changes import Changes
+from jobterm.tui.model.feed import Feed
+from jobterm.tui.model.listing import HISTORY, QUEUE, RUNNING, Group, PaneId
+from jobterm.tui.model.sources import Sources
 from jobterm.tui.model.view_model import ViewModel
 from jobterm.tui.render import chrome
-from jobterm.tui.render.footer import footer
+from jobterm.tui.render.footer import key_hints, mode_badge
 from jobterm.tui.render.layout import Place, SizeRequest, arrange, shows_all_tabs, spread_tabs
-from jobterm.tui.render.text import Line, Span, count
+from jobterm.tui.render.text import Line, Span, count, width_of
 from jobterm.tui.widgets.cursor import Cursor
 from jobterm.tui.widgets.gpus import GpuPane
 from jobterm.tui.widgets.inspector import Inspector
 from jobterm.tui.widgets.job_table import JobTable
-from jobterm.tui.widgets.lines import Lines
+from jobterm.tui.widgets.lines import Button, Lines
 from jobterm.tui.widgets.pane import Pane
-
-if TYPE_CHECKING:
-    from jobterm.tui.app import Console
 
 _PANE_ACTIONS: dict[PaneId, str] = {
     RUNNING: "running_pane",
@@ -37,9 +38,17 @@ _PANE_ACTIONS: dict[PaneId, str] = {
 class MainScreen(Screen[None], inherit_bindings=False):
     DEFAULT_CSS = "MainScreen { overflow: hidden hidden; & > Widget { position: absolute; } }"
 
-    def __init__(self, console: "Console") -> None:
+    def __init__(
+        self,
+        app: BaseApp,
+        sources: Sources,
+        feed: Feed,
+        changes: Changes,
+        press: Callable[[str], object],
+    ) -> None:
+        """`press` runs an action by name, for a click."""
         super().__init__()
-        self.console = console
+        self._base_app, self._feed, self._changes, self._press = app, feed, changes, press
         self.view_model = ViewModel()
         self._marks: set[str] = set()
         self.tables: dict[PaneId, JobTable] = {
@@ -47,7 +56,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         }
         self.cursor = Cursor(self.tables, self._marks)
         self.gpus = GpuPane(self._gpus_title)
-        self.inspector = Inspector(console, console.sources, self.activate)
+        self.inspector = Inspector(app, sources, self.activate)
         self.active: Pane = self.cursor.table
         self.active.active = True
         self.zoomed = False
@@ -76,7 +85,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self.activate(event.pane)
         self.cursor.moved()
         if event.twice and isinstance(event.pane, JobTable):
-            self.console.press("open_row")
+            self._press("open_row")
 
     def show(self, view_model: ViewModel) -> None:
         before, self.view_model = self.view_model, view_model
@@ -94,7 +103,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self.tables[site] = JobTable(site, self._marks, self._table_title)
         self.mount(self.tables[site], before=self._header)  # under the news
         sites = [pane_id for pane_id in self.tables if isinstance(pane_id, Site)]
-        remotes = [*self.console.feed.remotes, *(each.remote for each in sites)]
+        remotes = [*self._feed.remotes, *(each.remote for each in sites)]
         sites.sort(
             key=lambda each: (remotes.index(each.remote), list(BACKENDS).index(each.backend))
         )
@@ -133,8 +142,8 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self.gpus.show_detail(self.zoomed and self.gpus.active)
         self.inspector.point_at(self.cursor, self.view_model)
         self.tick()
-        self._footer.show_buttons(footer(self, width))
-        notice = chrome.notice(*self.notice, self.console.keymap, width)
+        self._footer.show_buttons(self._footer_buttons(width))
+        notice = chrome.notice(*self.notice, self._base_app.keymap, width)
         self._notice.show(notice)
         places: dict[Widget, Region | None] = dict.fromkeys([*self.panes, *self.inspector.panes])
         for pane, place in self._pane_places(area).items():
@@ -158,20 +167,48 @@ class MainScreen(Screen[None], inherit_bindings=False):
         tabs = map(Place, spread_tabs(side.region)) if len(self.inspector.shown) > 1 else [side]
         return dict(zip(self.panes, [top, *lists, *tabs], strict=True))
 
+    def _footer_buttons(self, width: int) -> list[Button]:
+        keymap, cursor = self._base_app.keymap, self.cursor
+        badge = mode_badge(keymap, len(cursor.marks), self.zoomed, self._feed.filter)
+        states, hidden = frozenset(cursor.states()), frozenset(self._not_worth_room())
+        hints = key_hints(keymap, self.active.scopes, states, hidden, width - width_of(badge))
+        return [(line, partial(self._press, name)) for line, name in [(badge, "back"), *hints]]
+
+    def _not_worth_room(self) -> set[str]:
+        """Actions that the jobs' states allow, but that are not worth the room here."""
+        cursor, log = self.cursor, self.inspector.log
+        item, row, pane_id = cursor.item, cursor.row, cursor.table.pane_id
+        worth_it = {
+            "undo": self._changes.undo_stack,
+            "next_match": log.searched_for,
+            "switch_log": log.active,
+            "full_log": not (self.zoomed and log.active),
+            "start_from": row and row.id and (row.step or row.ended),
+            "sort": row and pane_id not in (RUNNING, QUEUE),
+            "open_row": item and not (isinstance(item, Group) and cursor.table.is_unfolded(item)),
+            "pause": pane_id != QUEUE or cursor.marks,
+            "zoom": row and not self.zoomed,
+            **dict.fromkeys(("mark", "filter", "next_tab"), row),
+            **dict.fromkeys(
+                ("hold", "move_down", "edit", "send"), pane_id != RUNNING or cursor.marks
+            ),
+        }
+        return {name for name, worth in worth_it.items() if not worth}
+
     def _gpus_title(self) -> Line:
-        key = self.console.keymap.first_key("gpus_pane")
+        key = self._base_app.keymap.first_key("gpus_pane")
         notes = [(self.gpus.note, "muted")] if self.gpus.note else []
         return chrome.pane_title(key, "GPUs", self.gpus.active, notes)
 
     def _table_title(self, table: JobTable) -> Line:
         action = _PANE_ACTIONS.get(table.pane_id)
         action = action or CLUSTER_PANES[min(self.clusters.index(table), len(CLUSTER_PANES) - 1)]
-        key, name = self.console.keymap.first_key(action), self._titles.get(table.pane_id)
+        key, name = self._base_app.keymap.first_key(action), self._titles.get(table.pane_id)
         notes = self._table_notes(table)
         return chrome.pane_title(key, name or str(table.pane_id), table.active, notes)
 
     def _table_notes(self, table: JobTable) -> Iterator[Span]:
-        pane_id, counts, feed = table.pane_id, table.listing.counts, self.console.feed
+        pane_id, counts, feed = table.pane_id, table.listing.counts, self._feed
         info = next((info for info in self.view_model.sites if info.site == pane_id), None)
         if info and info.problem:
             yield f"! {info.problem}", "bad"
