@@ -32,7 +32,7 @@ class Theme(NamedTuple):
 
 
 def theme_files(user_folder: str) -> dict[str, str]:
-    """Each theme's name and path."""
+    """Map each theme's name to its path."""
     return {
         name.removesuffix(".toml"): os.path.join(folder, name)
         for folder in (BUILT_IN, user_folder)

@@ -3,12 +3,12 @@
 import asyncio
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from time import monotonic
 from typing import TYPE_CHECKING
 
 from textual import events
 from textual.screen import Screen
 
+from jobterm.core import clock
 from jobterm.core.config import state_dir
 from jobterm.core.errors import BadInput
 from jobterm.runner.context import Context
@@ -43,6 +43,7 @@ class Console(BaseApp):
         backend: str | None,
         handler_for: Callable[[Action], Callable[["Console"], object]],
     ) -> None:
+        """`handler_for` is passed in because the actions import this module."""
         self._handler_for = handler_for
         self.context = context
         self.saved_state = SavedState(state_dir())
@@ -96,6 +97,7 @@ class Console(BaseApp):
         self.say("The changed config is in use.")
 
     def show(self, view_model: ViewModel, alerts: Sequence["Alert"] = ()) -> None:
+        """Put the feed's latest view model on screen, and tell of new problems and ended jobs."""
         before = self.main_screen.view_model
         if self.changes.are_ahead_of(view_model):
             view_model = view_model._replace(job_lists=before.job_lists)
@@ -129,7 +131,7 @@ class Console(BaseApp):
         else:
             self._quick_ticks.pause()
             self.main_screen.inspector.tick()
-        if self._notice_until and monotonic() > self._notice_until:
+        if self._notice_until and clock.monotonic() > self._notice_until:
             self._clear_notice()
 
     async def on_event(self, event: events.Event) -> None:
@@ -152,6 +154,7 @@ class Console(BaseApp):
         self.deliver(partial(self.perform, name))
 
     async def perform(self, name: str) -> None:
+        """Run the action of that name, or say why it does not apply."""
         self._clear_notice(redraw=False)
         await self.guarded(partial(self._call_handler, BY_NAME[name]))
         self.main_screen.cursor.touched = True
@@ -169,7 +172,7 @@ class Console(BaseApp):
         return self._handler_for(action)(self)
 
     def obstacle(self, action: Action) -> str:
-        """Why the action cannot apply to the chosen jobs, if it cannot."""
+        """Say why the action cannot apply to the chosen jobs; empty if it can."""
         cursor = self.main_screen.cursor
         if action.applies_to(cursor.states()):
             return ""
@@ -182,6 +185,7 @@ class Console(BaseApp):
         return f"The {which} are {' or '.join(states)}: {action.refusal}."
 
     def require_settled(self) -> None:
+        """Refuse a key that was likely meant for the job that has just left the cursor."""
         if not self.main_screen.cursor.settled:
             raise Refused("Another job has just moved under the cursor, so nothing was done.")
 
@@ -190,6 +194,7 @@ class Console(BaseApp):
         self._clear_notice()
 
     def report(self, change: Change, outcome: Outcome | Exception) -> None:
+        """Show what came of a change."""
         self.main_screen.inspector.details.forget()
         if isinstance(outcome, Exception):
             self._leaving = False
@@ -203,6 +208,7 @@ class Console(BaseApp):
             self.say(outcome.text, outcome.role)
 
     def leave(self) -> None:
+        """Quit once the changes under way are done, or at once if asked twice."""
         if self._leaving or not self.changes.unfinished:
             self.exit(0)
             return
@@ -212,7 +218,7 @@ class Console(BaseApp):
         self.say(f"Finishing {waiting} first. {self.keymap.label('quit')} again quits now.", "warn")
 
     def leave_unasked(self, code: int) -> None:
-        """After the actions that are under way, unless they take long."""
+        """Quit on a signal, after the changes under way unless they take long."""
 
         def close() -> None:
             cut_short = "An action was cut short. `jobterm ls` shows what came of it."
@@ -222,13 +228,14 @@ class Console(BaseApp):
         asyncio.get_running_loop().call_later(_LAST_ACTIONS_SECONDS, close)
 
     def say(self, text: str, role: str = "good", detail: str = "") -> None:
+        """Show a message, and keep it for the command log."""
         self.record(text, role, detail)
         self.hint(text, role)
 
     def hint(self, text: str, role: str = "muted") -> None:
-        """An error stays until the next key; other news goes by itself."""
+        """Show a notice. An error stays until the next key; any other goes by itself."""
         lasts = _NOTICE_SECONDS + len(text) / 30
-        self._notice_until = None if role == "bad" else monotonic() + lasts
+        self._notice_until = None if role == "bad" else clock.monotonic() + lasts
         self.main_screen.set_notice(text, role)
 
     def _clear_notice(self, redraw: bool = True) -> None:
@@ -239,7 +246,7 @@ class Console(BaseApp):
 
 
 def _key_name(event: events.Key) -> str:
-    """As `[keys]` spells it: `?` and `J`, but `space` and `alt+j`."""
+    """Spell a key as `[keys]` does: `?` and `J`, but `space` and `alt+j`."""
     is_chord = "+" in event.key and not event.key.startswith("shift+")
     if event.character and event.is_printable and event.key != "space" and not is_chord:
         return event.character

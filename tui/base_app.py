@@ -1,16 +1,16 @@
-"""What panes and dialogs need of the app: colours, keys, background work and a line for news."""
+"""What widgets and dialogs need of the app: colours, keys, background work and messages."""
 
 import os
 import threading
 from collections import deque
 from collections.abc import Callable
 from inspect import isawaitable
-from time import time
 from typing import NamedTuple, TypeVar, cast
 
 from textual.app import App
 from textual.dom import DOMNode
 
+from jobterm.core import clock
 from jobterm.core.errors import JobtermError
 from jobterm.themes.load import Theme
 from jobterm.tui.keymap import Keymap
@@ -58,7 +58,7 @@ class BaseApp(App[int], inherit_bindings=False):
                 widget.refresh()
 
     def deliver(self, callback: Callable[[], object]) -> None:
-        """Runs the callback on the event loop, in turn with the keys. Safe from any thread."""
+        """Run the callback on the event loop, in turn with the keys. Safe from any thread."""
         try:
             self.call_later(self.guarded, callback)
         except RuntimeError:
@@ -72,10 +72,11 @@ class BaseApp(App[int], inherit_bindings=False):
         *,
         latest_only: bool = False,
     ) -> None:
+        """Run work in the named worker, and hand its result to `done`. An error is shown."""
         self.serial_workers.submit(worker, work, done, self.show_error, latest_only=latest_only)
 
     async def guarded(self, callback: Callable[[], object]) -> None:
-        """A failing action is a message, never a crash."""
+        """Run the callback, and show its failure as a message rather than crash."""
         try:
             if isawaitable(result := callback()):
                 await result
@@ -96,17 +97,17 @@ class BaseApp(App[int], inherit_bindings=False):
         self.record(text, role, detail)
 
     def record(self, text: str, role: str = "good", detail: str = "") -> None:
-        """Keeps a message for the command log, without showing it."""
-        self.message_log.append(LogEntry(time(), text, role, detail))
+        """Keep a message for the command log, without showing it."""
+        self.message_log.append(LogEntry(clock.now(), text, role, detail))
 
     def note_command(self, remote: str, script: str, seconds: float, code: int | None) -> None:
-        """Called in the thread that ran it, whose name says what for."""
+        """Add a command to the command log. The name of the calling thread says what it was for."""
         purpose = threading.current_thread().name.partition(" ")[0]
         if code == 0 and purpose in ("log", "search", "plots"):
             return  # Following a log would push out everything else.
         outcome = {0: "", None: ", no answer"}.get(code, f", exit code {code}")
         text = f"{remote or 'local'} $ {purpose} ({seconds:.2f} s{outcome})"
-        self.commands.append(LogEntry(time(), text, "warn" if outcome else "", script))
+        self.commands.append(LogEntry(clock.now(), text, "warn" if outcome else "", script))
 
 
 def app_of(node: DOMNode) -> BaseApp:

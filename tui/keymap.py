@@ -1,4 +1,7 @@
-"""Which key runs which action, after the user's `[keys]`. `doctor` loads it, so no Textual."""
+"""Which key runs which action, after the user's `[keys]`.
+
+`doctor` loads it, so it imports no Textual. Run as a module, it prints the key tables of the docs.
+"""
 
 import re
 from collections.abc import Collection, Mapping
@@ -49,7 +52,7 @@ class Keymap:
         return next(filter(None, found), None)
 
     def keys(self, name: str, scopes: Collection[str] = ()) -> list[str]:
-        """The action's keys as they are shown; with `scopes`, only those that run it there."""
+        """List the action's keys as they are shown; with `scopes`, only those that run it there."""
         return [
             _LABELS.get(key) or (key if len(key) == 1 else key.title())
             for key in self._keys[name]
@@ -57,15 +60,16 @@ class Keymap:
         ]
 
     def first_key(self, name: str) -> str:
-        """Empty if the action has none."""
+        """Return the action's first key as it is shown; empty if it has none."""
         return next(iter(self.keys(name)), "")
 
     def label(self, name: str) -> str:
-        """What to press, for a message."""
+        """Say what to press for the action, in a message."""
         return self.first_key(name) or f"'{name.replace('_', ' ')}' in the palette"
 
 
 def _rival(action: Action, key: str, chosen: Mapping[str, tuple[str, ...]]) -> str:
+    """Name another action that the user gave this key to, if the two cannot share it."""
     for name, keys in chosen.items():
         other = BY_NAME[name]
         scopes = {action.scope, other.scope}
@@ -95,6 +99,7 @@ def _parse_key(name: str, key: str) -> str:
 
 
 def key_tables() -> str:
+    """Write the key tables of docs/console.md."""
     keymap = Keymap({})
     lines = []
     for scope, title in reversed(SCOPES.items()):

@@ -25,7 +25,7 @@ _STUCK_SECONDS = 40
 
 
 def check_keys(keys: Mapping[str, str]) -> None:
-    """Raises BadInput for a `[keys]` table that the console would refuse."""
+    """Raise BadInput for a `[keys]` table that the console would refuse."""
     from jobterm.tui.keymap import Keymap
 
     Keymap(keys)
@@ -52,8 +52,11 @@ def run_console(context: Context, remotes: Sequence[str], backend: str | None = 
 
 
 def _run_until_quit_or_signal(console: "Console") -> None:
-    """The loop itself closes the console: an exception raised in the middle of a draw would leave
-    the terminal raw, and Textual's input thread running."""
+    """Run the console, and have the event loop itself close it on a signal.
+
+    An exception raised in the middle of a draw would leave the terminal raw, and Textual's input
+    thread running.
+    """
     import asyncio
 
     loop = asyncio.new_event_loop()

@@ -1,10 +1,4 @@
-"""Runs blocking work off the event loop.
-
-Work in one lane runs in order, so three quick moves land as typed; lanes run side by side, so a
-silent cluster holds up nothing else. The threads are daemons, unlike those of Textual's workers,
-so a read that hangs in SSH cannot keep the console from closing. There is a lane for each kind of
-work on each machine, and its thread stays until the console closes.
-"""
+"""Runs blocking work off the event loop, and lets it give way to the keys."""
 
 import math
 import threading
@@ -12,8 +6,10 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from time import monotonic, sleep
+from time import sleep
 from typing import Any, NamedTuple, TypeVar
+
+from jobterm.core import clock
 
 T = TypeVar("T")
 _thread = threading.local()
@@ -27,6 +23,13 @@ class _Task(NamedTuple):
 
 
 class SerialWorkers:
+    """Named threads, each of which runs its tasks in order.
+
+    Three quick moves land as typed, and a silent cluster holds up only its own worker. The threads
+    are daemons, unlike those of Textual's workers, so a read that hangs in SSH cannot keep the
+    console from closing. There is a worker for each kind of work on each machine.
+    """
+
     def __init__(self, deliver: Callable[[Callable[[], object]], object]) -> None:
         """`deliver` runs a callback on the event loop, and may be called from any thread."""
         self._deliver = deliver
@@ -43,7 +46,10 @@ class SerialWorkers:
         *,
         latest_only: bool = False,
     ) -> None:
-        """With `latest_only`, work of this lane that has not begun is dropped."""
+        """Queue work, whose result or error is handed to `done` or `failed` on the event loop.
+
+        With `latest_only`, this worker's tasks that have not begun are dropped.
+        """
         with self._lock:
             if worker not in self._workers:
                 self._workers[worker] = deque(), threading.Condition(self._lock)
@@ -57,7 +63,7 @@ class SerialWorkers:
             arrived.notify()
 
     def close(self) -> None:
-        """Each thread ends once its work is done."""
+        """Let each thread end once its work is done."""
         with self._lock:
             self._closed = True
             for _, arrived in self._workers.values():
@@ -68,7 +74,7 @@ class SerialWorkers:
             pass
 
     def _run_next(self, worker: str) -> bool:
-        """A call for each task, so that an idle lane holds on to no result."""
+        """Wait for a task and run it; a call for each, so an idle worker holds no result."""
         with self._lock:
             tasks, arrived = self._workers[worker]
             arrived.wait_for(lambda: tasks or self._closed)
@@ -90,25 +96,27 @@ _PAINTED = 0.04
 
 
 class InputPriority:
+    """Holds back background work while the user types, since all threads share one interpreter."""
+
     def __init__(self) -> None:
         self._pressed_at = -math.inf
 
     def pressed(self) -> None:
-        self._pressed_at = monotonic()
+        self._pressed_at = clock.monotonic()
 
     @property
     def is_typing(self) -> bool:
-        return monotonic() - self._pressed_at < _BURST
+        return clock.monotonic() - self._pressed_at < _BURST
 
     def wait_for_paint(self) -> None:
-        """For work that is done in small pieces: call it between them."""
-        if (left := self._pressed_at + _PAINTED - monotonic()) > 0:
+        """Sleep until the last key's effect is on screen. Call it between small pieces of work."""
+        if (left := self._pressed_at + _PAINTED - clock.monotonic()) > 0:
             sleep(left)
 
     def wait_for_pause(self, longest: float) -> None:
-        """For work that cannot be cut up: call it first."""
-        latest = monotonic() + longest
-        while (left := min(self._pressed_at + _BURST, latest) - monotonic()) > 0:
+        """Sleep until the typing pauses. Call it before work that cannot be cut up."""
+        latest = clock.monotonic() + longest
+        while (left := min(self._pressed_at + _BURST, latest) - clock.monotonic()) > 0:
             sleep(left)
 
 

@@ -45,7 +45,7 @@ class Seat:
         return self.rendered().export_text()
 
     @property
-    def news(self):
+    def messages(self):
         return [entry.text for entry in self.app.message_log]
 
     async def press(self, *keys):
@@ -82,7 +82,9 @@ class Seat:
     async def until(self, condition, what="", patience=PATIENCE):
         deadline, nap = time.monotonic() + patience, 0.005
         while not (value := condition()):
-            assert time.monotonic() < deadline, f"never came true: {what}\n{self.text}\n{self.news}"
+            assert time.monotonic() < deadline, (
+                f"never came true: {what}\n{self.text}\n{self.messages}"
+            )
             await asyncio.sleep(nap)
             nap = min(nap * 1.5, 0.2)
         return value
@@ -98,7 +100,7 @@ class Seat:
         await self.sees(*texts)
 
     async def shows(self, states, patience=PATIENCE):
-        """Until each job, by key, is in that state on the screen's board."""
+        """Until each job, by key, is in that state in the view model."""
 
         def reached():
             rows = self.main_screen.view_model.rows

@@ -1,7 +1,6 @@
 """A real store and real logs at one fixed moment, with no runner to move them on."""
 
 import os
-import sys
 import time
 
 from jobterm.core.job import Attempt, Job, Place, Site
@@ -20,11 +19,6 @@ torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB
 
 
 def stop_the_clock(monkeypatch):
-    import jobterm.tui.render.job_details  # noqa: F401 (so that its clock is found below)
-
-    for name, module in list(sys.modules.items()):
-        if name.startswith("jobterm.") and getattr(module, "time", None) is time.time:
-            monkeypatch.setattr(module, "time", _now)
     monkeypatch.setattr(time, "time", _now)
     monkeypatch.setattr(time, "localtime", time.gmtime)
     monkeypatch.setattr("jobterm.runner.client.revive", lambda context: None)

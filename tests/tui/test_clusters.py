@@ -138,7 +138,7 @@ async def test_quick_moves_a_hold_and_an_edit_reach_the_scheduler_and_are_undone
         async def gives(keys, order):
             await seat.press(*keys)
             await seat.settles()
-            assert "".join(re.findall(r"[○◆] \d ([abc]) ", seat.text)) == order, seat.news
+            assert "".join(re.findall(r"[○◆] \d ([abc]) ", seat.text)) == order, seat.messages
 
         await seat.shows({1: "running"})
         await seat.go_to(2)

@@ -6,7 +6,7 @@ from textual.geometry import Region
 
 from jobterm.tui.render.layout import SizeRequest, arrange
 from jobterm.tui.render.plot import Curve, plot
-from jobterm.tui.render.text import fit, plain, safe, sparkline, width_of, wrap
+from jobterm.tui.render.text import fit, safe, sparkline, unstyled, width_of, wrap
 
 seeded = settings(derandomize=True, max_examples=100, deadline=None)
 
@@ -22,7 +22,11 @@ def test_names_stay_text():
 
 
 def test_wrapping_breaks_at_spaces():
-    assert [plain(line) for line in wrap("one two three\nfour", 8)] == ["one two", "three", "four"]
+    assert [unstyled(line) for line in wrap("one two three\nfour", 8)] == [
+        "one two",
+        "three",
+        "four",
+    ]
 
 
 def test_a_sparkline_keeps_the_newest_values():
@@ -65,5 +69,5 @@ def test_any_curve_stays_inside_its_pane(points, log_scale):
 
 def test_thinning_a_long_curve_keeps_its_spike():
     points = [(x, 99.0 if x == 4321 else math.exp(-x)) for x in range(10_000)]
-    labels = [plain(line).split()[0] for line in plot([Curve("loss", points)], 40, 12)[:2]]
+    labels = [unstyled(line).split()[0] for line in plot([Curve("loss", points)], 40, 12)[:2]]
     assert max(float(label) for label in labels if label != "│") > 70

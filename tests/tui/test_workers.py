@@ -4,7 +4,7 @@ from queue import SimpleQueue
 from jobterm.tui.workers import SerialWorkers
 
 
-def test_a_lane_works_in_order_on_one_thread_that_ends_with_it():
+def test_a_worker_works_in_order_on_one_thread_that_ends_with_it():
     workers, results = SerialWorkers(lambda callback: callback()), SimpleQueue()
     threads = set()
     for number in range(50):
@@ -19,7 +19,7 @@ def test_a_lane_works_in_order_on_one_thread_that_ends_with_it():
     assert not thread.is_alive()
 
 
-def test_a_lane_that_hangs_holds_up_no_other_and_drops_what_is_out_of_date():
+def test_a_worker_that_hangs_holds_up_no_other_and_drops_what_is_out_of_date():
     workers, results = SerialWorkers(lambda callback: callback()), SimpleQueue()
     began, freed = threading.Event(), threading.Event()
     workers.submit("slow", lambda: began.set() or freed.wait(), results.put, print)

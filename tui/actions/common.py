@@ -1,10 +1,10 @@
-"""What the verbs that change jobs share: choosing them, asking first, telling the outcome."""
+"""What the actions that change jobs share: choosing them, asking first, telling the outcome."""
 
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
-from time import monotonic
 
 from jobterm.actions.apply import Done
+from jobterm.core import clock
 from jobterm.core.rows import Row
 from jobterm.core.units import short_size
 from jobterm.runner.context import Progress
@@ -12,10 +12,11 @@ from jobterm.tui.app import Console
 from jobterm.tui.base_app import Refused
 from jobterm.tui.model.changes import Change, Outcome
 from jobterm.tui.render.job_row import counts_text, job_name
-from jobterm.tui.render.text import Line, bar, count, plain
+from jobterm.tui.render.text import Line, bar, count, unstyled
 
 
 def chosen(console: Console, states: Collection[str], *, whole_sweep: bool = True) -> list[Row]:
+    """List the chosen jobs that are in one of these states, and refuse if there is none."""
     rows = console.main_screen.cursor.targets(whole_sweep=whole_sweep)
     if not (fitting := [row for row in rows if row.state in states]):
         raise Refused(f"None of these jobs is {' or '.join(states)}.")
@@ -27,12 +28,12 @@ def named(rows: Sequence[Row]) -> str:
 
 
 def worker_for(rows: Sequence[Row]) -> str:
-    """Jobs of several machines go in a remote's lane, to keep this machine's free."""
+    """Pick the worker for a change: a remote's if there is one, to keep this machine's free."""
     return max(row.remote for row in rows)
 
 
 def outcome(did: str, done: Done, undo: Change | None = None) -> Outcome:
-    """`did` has `{}` where the jobs are named."""
+    """Word what was done and what was refused. `did` has `{}` where the jobs are named."""
     lines = [did.format(named(done.rows))] if done.rows else []
     by_reason: dict[str, list[str]] = {}
     for ref, why in done.refused.items():
@@ -66,15 +67,15 @@ def confirm(
 
 
 def copy_progress(console: Console) -> Progress:
-    """Shows how far a copy is. It is called in the change's own thread."""
-    shown_at = monotonic()
+    """Make a callback that shows how far a copy is, from the change's own thread."""
+    shown_at = clock.monotonic()
 
     def report(done: int, total: int) -> None:
         nonlocal shown_at
-        if total and monotonic() - shown_at > 0.2:
-            shown_at = monotonic()
+        if total and clock.monotonic() - shown_at > 0.2:
+            shown_at = clock.monotonic()
             sizes = f"{short_size(done / 2**20)} of {short_size(total / 2**20)}"
-            text = f"Copying {plain(bar(done / total, 20, ''))} {sizes}"
+            text = f"Copying {unstyled(bar(done / total, 20, ''))} {sizes}"
             console.deliver(lambda: console.hint(text))
 
     return report

@@ -78,7 +78,7 @@ def pause(console: Console) -> None:
 
 
 def _toggle(context: Context, rows: Sequence[Row], states: Sequence[State]) -> Change:
-    """Switches the jobs in the first of these states that has any. Undo is for just those."""
+    """Switch the jobs in the first of these states that has any. Undo is for just those."""
 
     def work() -> Outcome:
         now = _as_stored(context, rows)
@@ -94,7 +94,7 @@ def _toggle(context: Context, rows: Sequence[Row], states: Sequence[State]) -> C
 
 
 def _as_stored(context: Context, rows: Sequence[Row]) -> list[Row]:
-    """A second press of the key may come before the screen shows the first."""
+    """Reread the jobs' states, since a second press may come before the screen shows the first."""
     own = (row.id for row in rows if row.id and row.holder != "dependency")
     stored = {job.id: job for job in context.jobs(own)}
     return [
@@ -127,7 +127,7 @@ def drain(console: Console) -> None:
 
 
 def _drain(context: Context, wanted: bool | None = None) -> Change:
-    """Without `wanted` it switches, by the store's word: the screen may be a key behind."""
+    """Hold or free the queue. Without `wanted`, switch by the store: the screen may be behind."""
 
     def work() -> Outcome:
         on = not context.draining if wanted is None else wanted

@@ -1,4 +1,4 @@
-"""Copying."""
+"""Copying ids, commands, paths and log text, by the route that reaches the user's own clipboard."""
 
 import os
 import subprocess
@@ -62,7 +62,7 @@ def put_on_clipboard(console: Console, text: str, what: str) -> None:
 
 
 def copy_outside_terminal(text: str) -> str:
-    """Says which route took the text, or nothing if only OSC 52 is left to carry it."""
+    """Copy through the desktop or tmux, and name the route; empty if only OSC 52 is left."""
     over_ssh = "SSH_CONNECTION" in os.environ or "SSH_TTY" in os.environ
     in_tmux = "TMUX" in os.environ and _to_tmux(text)
     if not over_ssh and _to_desktop(text):
@@ -88,10 +88,10 @@ def _to_tmux(text: str) -> bool:
 
 
 def _to_desktop(text: str) -> bool:
-    """pyperclip does not notice when xclip fails, and lets it write over the screen.
+    """Copy with pyperclip, in a process of its own so that its complaints can be caught.
 
-    In a process of its own the complaint can be caught. That goes to a file and not a pipe,
-    since xclip stays behind to serve the text, even after the terminal has closed.
+    pyperclip does not notice when xclip fails, and lets it write over the screen. The complaints go
+    to a file and not a pipe, since xclip stays behind to serve the text.
     """
     try:
         with TemporaryFile() as complaints:

@@ -1,4 +1,4 @@
-"""Giving jobs other keys: while they wait, or for their next attempt."""
+"""Editing waiting jobs."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -34,7 +34,7 @@ _RESOURCES = "gpus cpus memory time"
 
 
 class JobEdit:
-    """A form is filled from one job. Only what the user changes in it reaches the others."""
+    """The form's view of one job. Only what the user changes in it reaches the other jobs."""
 
     def __init__(self, context: Context, job: Job) -> None:
         self.job, self._context = job, context
@@ -42,7 +42,7 @@ class JobEdit:
         self.values = values_from_keys(self._before)[0]
 
     def changes(self, values: Values) -> dict[str, Any]:
-        """None for a key that was taken out."""
+        """Return the keys that the form changes, with None for one that was taken out."""
         old = keys_from_values({name: self.values.get(name, "") for name in values}, self._before)
         new = keys_from_values(values, self._before)
         return {key: new.get(key) for key in sorted(changed_keys(old, new))}

@@ -1,4 +1,4 @@
-"""What the launch, edit and resume forms share."""
+"""The fields of the launch, edit and resume forms, and how their text maps to job keys."""
 
 import os
 import re
@@ -39,7 +39,7 @@ GPU_KEYS = ("gpu_ids", "gpu_memory", "gpus")
 
 
 def fields(console: Console, names: str, folder: str = ".") -> list[Field]:
-    """`folder` is what relative paths start from."""
+    """Build the named fields. Relative paths are completed from `folder`."""
     history = console.saved_state.history
     flags = [flag_of(key) for key, entry in JOB_KEYS.items() if entry.flag]
     completers: dict[str, Callable[[str], str | None]] = {
@@ -64,7 +64,7 @@ def _is_current(folder: str) -> bool:
 
 
 def machines(console: Console) -> dict[str, Site | None]:
-    """Those on the screen come first, and the SSH config's last."""
+    """List the known machines: those on the screen first, and the SSH config's last."""
     shown = (info.site.remote for info in console.main_screen.view_model.sites)
     return known_machines(console.context, [*console.feed.remotes, *shown])
 
@@ -78,7 +78,7 @@ def as_notes(notes: Sequence[str]) -> list[str]:
 
 
 def keys_from_values(values: Values, before: Keys) -> dict[str, Any]:
-    """`before` is what the form was filled from; what no field shows is kept."""
+    """Parse the fields into job keys. What no field shows of `before` is kept."""
     shown, keys = values_from_keys(before)
     for field, text in values.items():
         if field == "command" and text == shown.get(field):
@@ -90,13 +90,13 @@ def keys_from_values(values: Values, before: Keys) -> dict[str, Any]:
 
 
 def _laid_over(keys: Keys, more: Keys) -> dict[str, Any]:
-    """A table that the form hides, for a secret in it, keeps its entries."""
+    """Merge keys, so that a table that the form hides for a secret in it keeps its entries."""
     tables = {k: {**keys[k], **v} for k, v in more.items() if isinstance(keys.get(k), Mapping)}
     return {**keys, **more, **tables}
 
 
 def without_switches(values: Values, switches: Collection[str]) -> tuple[Values, set[str]]:
-    """Takes flags that are no job keys out of the Flags field."""
+    """Take flags that are no job keys out of the Flags field."""
     with _blaming("flags"):
         words = _words(values["flags"])
     rest = shlex.join(word for word in words if word not in switches)
@@ -114,7 +114,7 @@ def params_from(text: str) -> dict[str, str]:
 
 
 def values_from_keys(keys: Keys) -> tuple[dict[str, str], dict[str, Any]]:
-    """The fields' text, and the keys that a line of text cannot hold."""
+    """Spell keys as the fields' text, and also return those that a line cannot hold."""
     rest = dict(keys)
     values = {name: scalar(rest.pop(name)) for name in _SIMPLE if name in rest}
     if command := rest.pop("command", ""):
@@ -141,7 +141,7 @@ def _is_secret(key: str, value: Any) -> bool:
 
 
 def _flag_words(key: str, value: Any) -> list[str]:
-    """What to type after the key's flag, if that gives this very value back."""
+    """Spell what follows the key's flag; empty unless that parses back to this very value."""
     try:
         if isinstance(value, Mapping):
             words = [f"{name}={scalar(each)}" for name, each in value.items()]

@@ -42,7 +42,7 @@ _Left = Callable[[Values], object] | None  # hears what a form held when it was 
 
 
 def new(console: Console) -> object:
-    """A form that was closed by mistake opens as it was left."""
+    """Open the launch form, as it was left if it was closed by mistake."""
 
     def keep(values: Values) -> None:
         console.unsent_form = values if values["command"] else {}
@@ -68,7 +68,7 @@ def clone(console: Console) -> None:
 
 
 def _parameters(points: Sequence[Row]) -> dict[str, str]:
-    """Those that differ among the points become the sweep."""
+    """Spell the points' parameters for the form. Those that differ become the sweep."""
     values = values_of(points)
     axes = {name: seen for name, seen in values.items() if len(seen) > 1}
     is_grid = prod(map(len, axes.values())) == len(points)
@@ -83,7 +83,7 @@ def _parameters(points: Sequence[Row]) -> dict[str, str]:
 
 
 def _machine(console: Console) -> str:
-    """That of the cluster pane with the cursor, or else the first remote that was asked for."""
+    """Name the machine of the cursor's cluster pane, or else the first remote asked for."""
     pane_id = console.main_screen.cursor.table.pane_id
     return spelled(pane_id) if isinstance(pane_id, Site) else next(iter(console.feed.remotes), "")
 
@@ -160,7 +160,7 @@ def _form(
 ) -> object:
     def queue(values: Values) -> None:
         def reopen(error: Exception) -> object:
-            """Nothing that was typed is lost."""
+            """Show the form again with the error, so that nothing typed is lost."""
             console.show_error(error)
             return _form(console, title, shown, request, values, str(error), left)
 

@@ -61,7 +61,7 @@ def search(console: Console) -> object:
 
 
 def _first_match(console: Console) -> None:
-    """Backwards from here; or else onwards."""
+    """Search backwards from here, and onwards if that finds nothing."""
     view = _view(console)
     if not (text := view.searched_for):
         raise Refused("Type the text to search for.")

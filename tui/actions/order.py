@@ -59,7 +59,7 @@ def _start_move(console: Console, table: JobTable, rows: Sequence[Row], where: W
 
 
 def _passed(table: JobTable, keys: set[str], down: bool, stepwise: bool) -> Row:
-    """The last job that the move passes. A folded sweep is passed whole."""
+    """Find the last job that the move passes. A folded sweep is passed whole."""
     find = _next_line if stepwise else _farthest_line
     if not (passed := find(table, keys, down)):
         raise Refused(f"That is the {'bottom' if down else 'top'} of the queue already.")
@@ -67,7 +67,7 @@ def _passed(table: JobTable, keys: set[str], down: bool, stepwise: bool) -> Row:
 
 
 def _next_line(table: JobTable, keys: set[str], down: bool) -> list[Row]:
-    """The first line beyond a moved job that holds none of them."""
+    """Find the first line beyond a moved job that holds none of the moved ones."""
     items = table.items if down else table.items[::-1]
     if table.current and keys == {row.key for row in rows_of(table.current)}:
         items = items[table.at if down else len(items) - 1 - table.at :]  # spares a long walk
@@ -81,7 +81,7 @@ def _next_line(table: JobTable, keys: set[str], down: bool) -> list[Row]:
 
 
 def _farthest_line(table: JobTable, keys: set[str], down: bool) -> list[Row]:
-    """The other jobs of the line nearest to that end, unless the moved ones are all beyond it."""
+    """Find the other jobs of the line nearest that end, unless the moved ones are all beyond it."""
     left = set(keys)
     for waiting in _waiting_by_line(table, table.items[::-1] if down else table.items):
         if others := [row for row in waiting if row.key not in keys]:

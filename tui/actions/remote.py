@@ -91,5 +91,5 @@ def _pull(console: Console, rows: Sequence[Row], paths: Sequence[str]) -> None:
             lines.append(f"Not pulled: {pulled.about_the_rest()}. See “Pull all” in the palette.")
         return Outcome("\n".join([*lines, *pulled.notes]), "bad" if pulled.problems else "good")
 
-    # In a lane of its own, so that a long copy does not hold up a cancel.
+    # In a worker of its own, so that a long copy does not hold up a cancel.
     console.change(Change(f"Pulling {named(rows)}", "pull", work))

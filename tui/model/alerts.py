@@ -1,4 +1,4 @@
-"""Tells of failures and finished batches: in the news line, and by a terminal notification."""
+"""Words the alerts on failures and finished batches."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -18,7 +18,7 @@ class Alert(NamedTuple):
 
 
 def alert_for(changes: Iterable[tuple[Row, Row]], rows: Mapping[str, Row]) -> Alert | None:
-    """At most one for each look at the board, however many jobs ended. Changes are (old, new)."""
+    """Sum up the jobs that ended in one alert, however many they are. Changes are (old, new)."""
     ended = [new for old, new in changes if old.state in LIVE and new.state in ENDED]
     # Whoever cancelled a job knows of it.
     ended = [row for row in ended if row.state != "cancelled"]

@@ -1,4 +1,4 @@
-"""Turns the board into scenes, in the feed's thread. It redoes only what a change touches."""
+"""Builds view models in the feed's thread, redoing only what a change touches."""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence

@@ -1,4 +1,4 @@
-"""Changes to jobs, on their way from a key to the lane that carries them out, and back."""
+"""Changes to jobs, on their way from a key to the worker that carries them out, and back."""
 
 from collections import deque
 from collections.abc import Callable
@@ -62,16 +62,17 @@ class Changes:
         self._workers.submit(f"change {change.machine}", attending()(change.work), finish, finish)
 
     def are_ahead_of(self, view_model: ViewModel) -> bool:
-        """Whether the lists show a change that the scene lacks."""
+        """Tell whether the lists show a change that the view model lacks."""
         ahead = any(change.shown_ahead for change in self.pending)
         return ahead or view_model.answers < self._shown_ahead_at
 
     def when_shown(self, machine: str, callback: Callable[[], object]) -> None:
-        """For a change that is worked out from the lists, once they show those before it."""
+        """Call back once the lists show this machine's earlier changes."""
         self._when_shown.append((machine, callback))
         self._run_due()
 
     def when_done(self, callback: Callable[[], object]) -> None:
+        """Call back once no change is under way."""
         self._when_done.append(callback)
         self._run_due()
 
@@ -81,7 +82,7 @@ class Changes:
         self._run_due()
 
     def _run_due(self) -> None:
-        """Runs whatever has waited long enough."""
+        """Run the callbacks that have nothing more to wait for."""
         while callback := self._next_due():
             try:
                 callback()

@@ -1,4 +1,4 @@
-"""Completes paths and earlier entries. It reads folders, so it runs off the event loop."""
+"""What forms suggest: paths, earlier entries and machines. It reads files, so it may block."""
 
 import os
 from collections.abc import Iterable, Sequence
@@ -14,7 +14,7 @@ _LOCAL = "local"
 
 
 def paths_starting(text: str, base: str) -> list[str]:
-    """What `text` may go on to be, as it would be typed. Folders end in a slash."""
+    """List the paths that `text` may go on to be, as typed. Folders end in a slash."""
     folder, slash, start = text.rpartition("/")
     try:
         with os.scandir(os.path.join(base, os.path.expanduser(folder + slash))) as entries:
@@ -29,7 +29,7 @@ def paths_starting(text: str, base: str) -> list[str]:
 
 
 def complete(text: str, earlier: Sequence[str], base: str | None) -> str | None:
-    """An earlier entry that starts with the text, or else its last word as a path under `base`."""
+    """Suggest an earlier entry that starts with the text, or complete its last word as a path."""
     if entry := next((old for old in earlier if old.startswith(text) and old != text), None):
         return entry
     word = text.rpartition(" ")[2]
@@ -51,6 +51,7 @@ def complete_word(text: str, words: Sequence[str]) -> str | None:
 
 
 def spelled(site: Site) -> str:
+    """Spell a site as forms do: `local/direct`, `cluster/condor`."""
     return f"{site.remote or _LOCAL}/{site.backend}"
 
 
@@ -60,7 +61,7 @@ def remote_of(machine: str) -> str:
 
 
 def known_machines(context: Context, in_use: Iterable[str]) -> dict[str, Site | None]:
-    """Each name with its site, or None if the host was never asked what it has.
+    """Map each machine's name to its site, or to None if the host was never asked what it has.
 
     A bare name is the machine's usual backend; its others follow. No connection is opened.
     """

@@ -1,11 +1,11 @@
-"""Follows the store, the GPUs and the remotes in threads, and hands scenes to the console."""
+"""Follows the store, the GPUs and the remotes in threads, and hands view models to the app."""
 
 import threading
 from collections.abc import Callable, Sequence
 from functools import partial
-from time import monotonic
 from typing import TYPE_CHECKING, Any, Protocol
 
+from jobterm.core import clock
 from jobterm.core.job import Site
 from jobterm.runner.context import Context
 from jobterm.tui.model.listing import PaneId
@@ -48,7 +48,7 @@ class Feed:
         self.filter = ""
         self.sortings: dict[PaneId, Sorting] = {}
         self.asked = 0
-        """Counts calls of `update`. A scene says which of them it answers."""
+        """Counts calls of `update`. A view model says which of them it answers."""
         self.remotes = list(dict.fromkeys(remotes))
         self._app, self._backend = app, backend or ""
         self._test: Test | None = None
@@ -69,6 +69,7 @@ class Feed:
             poller.stop()
 
     def update(self) -> None:
+        """Ask for a new view model."""
         self.asked += 1
         self._woken.set()
 
@@ -89,7 +90,7 @@ class Feed:
         self.update()
 
     def refresh(self) -> None:
-        """Asks every remote now, those included that only the runner was polling."""
+        """Poll every remote now, those included that only the runner was polling."""
         from jobterm.runner.sites.poll import poll_site
 
         for poller in self._pollers:
@@ -116,26 +117,26 @@ class Feed:
         ).start()
         loaded: int | None = _FIRST_HISTORY
         while not self._stopped.is_set():
-            began = monotonic()
+            began = clock.monotonic()
             self._try(self._app.follow_config)
             if loaded != self._history:
                 self._try(partial(job_view.load_history, loaded := self._history))
             elif loaded:
                 job_view.limit_history(loaded)
             self._try(partial(self._look, job_view, builder))
-            self._woken.wait(min(max(_LOOK, 2 * (monotonic() - began)), _LONGEST_REST))
+            self._woken.wait(min(max(_LOOK, 2 * (clock.monotonic() - began)), _LONGEST_REST))
             if len(job_view.rows) > _MANY_JOBS:  # A look is then long enough to delay a key.
                 self._app.input_priority.wait_for_pause(_LONGEST_YIELD)
             self._woken.clear()
 
     def _wait_for_paint(self) -> None:
-        """Otherwise loading the rest of a long history would hold up the first jobs."""
+        """Wait until the first jobs are on screen, which a long history's loading would delay."""
         painted = threading.Event()
         self._app.deliver(partial(self._app.after_paint, painted.set))
         painted.wait(_LONGEST_YIELD)
 
     def _try(self, work: Callable[[], object]) -> None:
-        """Trouble that lasts is told once."""
+        """Run work and show its error, but only once if the trouble lasts."""
         try:
             work()
         except Exception as error:
@@ -167,7 +168,7 @@ class Feed:
             self._app.deliver(partial(self._app.show, view_model, alerts))
 
     def _with_pollers(self, sites: Sequence[SiteInfo]) -> list[SiteInfo]:
-        """With the trouble that a poll could not record, and remotes that have yet to answer."""
+        """Add the trouble that a poll could not record, and remotes that have yet to answer."""
         problems = {poller.remote: poller.problem for poller in self._pollers}
         known = [
             each._replace(problem=problems.get(each.site.remote) or each.problem) for each in sites
@@ -194,8 +195,8 @@ class Feed:
 
         revived, pause = -_REVIVE_EVERY, 0.0
         while not self._stopped.wait(pause):
-            if monotonic() - revived >= _REVIVE_EVERY:
-                revived = monotonic()
+            if clock.monotonic() - revived >= _REVIVE_EVERY:
+                revived = clock.monotonic()
                 self._try(partial(revive, job_view.context))
             self._try(job_view.look_at_gpus)
             self._woken.set()

@@ -1,13 +1,13 @@
-"""The filter: words that must all hold, such as `resnet state:failed lr=0.001 loss<0.5`."""
+"""The filter, such as `resnet state:failed loss<0.5`, and the orders that a pane can be given."""
 
 import math
 import operator
 import re
 from collections.abc import Callable, Iterable
 from functools import partial
-from time import time
 from typing import Any, NamedTuple
 
+from jobterm.core import clock
 from jobterm.core.errors import BadInput, did_you_mean
 from jobterm.core.job import STATES
 from jobterm.core.rows import Row
@@ -25,7 +25,7 @@ _ORDER = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.
 
 
 def parse_filter(text: str) -> Test | None:
-    """None if the text leaves every job in."""
+    """Turn words that must all hold into a test; None if they leave every job in."""
     words = re.sub(r"\s*(<=?|>=?|=)\s*", r"\1", text).split()
     tests = [_word(word) for word in words if word != "!"]
     return (lambda row: all(test(row) for test in tests)) if tests else None
@@ -105,10 +105,10 @@ def sortings(metrics: Iterable[str]) -> list[Sorting]:
 
 
 def _run_time(row: Row) -> float:
-    return (row.ended or time()) - row.started if row.started else 0
+    return (row.ended or clock.now()) - row.started if row.started else 0
 
 
 def _by_metric(metric: str, sign: int, row: Row) -> float:
-    """Jobs without a value come last, either way."""
+    """Rank a job by a metric. Those without a value come last, either way."""
     value = row.metrics.get(metric, math.nan)
     return math.inf if math.isnan(value) else sign * value

@@ -1,4 +1,4 @@
-"""Sorts rows into panes and folds sweeps. Its cost grows with the rows, so the feed runs it."""
+"""Sorts jobs into panes and folds sweeps, and works out what the Queue looks like after a move."""
 
 from bisect import insort
 from collections import Counter, defaultdict
@@ -39,7 +39,7 @@ Item = Row | Group
 
 
 def _name_of(members: Sequence[Row]) -> str:
-    """Points can be renamed one by one, or be named after their parameters."""
+    """Name a group, whose points may have been renamed, or be named after their parameters."""
     first = members[0]
     if all(row.name == first.name for row in members):
         return first.name
@@ -67,7 +67,10 @@ class JobLists(NamedTuple):
 
 
 def sort_into_panes(rows: Sequence[Row], sortings: Mapping[PaneId, "Sorting"]) -> JobLists:
-    """Waiting rows must come in queue order."""
+    """List each pane's jobs. Waiting ones must come in queue order.
+
+    Its cost grows with the rows, so the feed's thread runs it.
+    """
     sweeps: dict[str, list[Row]] = defaultdict(list)
     names = [row.group for row in rows]
     for name, row in zip(names, rows, strict=True):
@@ -129,6 +132,7 @@ def listing_of(
     sweeps: Mapping[str, Sequence[Row]],
     locations: dict[str, tuple[PaneId, str]],
 ) -> Listing:
+    """Fold one pane's rows into items, and note in `locations` where each went."""
     runs = _runs(pane_id, rows)
     pieces, seen = Counter(name for name, _ in runs), Counter[str]()
     items: list[Item] = []
@@ -159,7 +163,7 @@ def listing_of(
 
 
 def values_of(points: Iterable[Row]) -> dict[str, list[str]]:
-    """Each parameter's different values, in the points' order."""
+    """Collect each parameter's different values, in the points' order."""
     values: dict[str, dict[str, None]] = {}
     for point in points:
         for name, value in point.params.items():
@@ -168,7 +172,7 @@ def values_of(points: Iterable[Row]) -> dict[str, list[str]]:
 
 
 def is_stalled(row: Row) -> bool:
-    """Whether its scheduler holds it, or it is behind a failure. Resuming frees it."""
+    """Tell whether its scheduler holds the job, or it is behind a failure. Resuming frees it."""
     return row.holder in ("scheduler", "dependency")
 
 
@@ -177,7 +181,7 @@ def bare_id(row: Row) -> str:
 
 
 def first_row(item: Item) -> Row:
-    """The job whose log and details stand for the item."""
+    """Return the job whose log and details stand for the item."""
     return item.points[0] if isinstance(item, Group) else item
 
 
@@ -186,7 +190,7 @@ def rows_of(item: Item) -> Sequence[Row]:
 
 
 def with_moved(job_lists: JobLists, keys: set[str], anchor: Row, after: bool) -> JobLists:
-    """The same shelves, with these rows of the Queue beside the anchor."""
+    """Put these rows of the Queue beside the anchor, to show a move before the store is told."""
     queue = job_lists.listings[QUEUE]
     line, passed = (job_lists.locations[key][1] or key for key in (next(iter(keys)), anchor.key))
     groups = {group.key: group for _, group in queue.groups}
@@ -199,7 +203,7 @@ def with_moved(job_lists: JobLists, keys: set[str], anchor: Row, after: bool) ->
 
 
 def _with_rows_moved(job_lists: JobLists, keys: set[str], anchor: Row, after: bool) -> JobLists:
-    """Sweeps may split or join, so the Queue is listed anew."""
+    """Move rows by listing the Queue anew, since sweeps may split or join."""
     queue, ids = job_lists.listings[QUEUE], set(map(int, keys))
     rows = [row for item in queue.items for row in rows_of(item)]
     moved = [row for row in rows if row.id in ids]
@@ -215,7 +219,7 @@ def _with_rows_moved(job_lists: JobLists, keys: set[str], anchor: Row, after: bo
 
 
 def _with_line_moved(listing: Listing, key: str, anchor: str, after: bool) -> Listing:
-    """The usual move, at a cost that hardly grows with the queue."""
+    """Move one whole line past another, at a cost that hardly grows with the queue."""
     items, keys = list(listing.items), list(listing.keys)
     source = keys.index(key)
     item = items.pop(source)

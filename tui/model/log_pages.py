@@ -15,7 +15,7 @@ _SEAM = 256
 
 class Source(Protocol):
     def read(self, offset: int, limit: int, tail: bool = False) -> Chunk | None:
-        """The bytes that a `Span` with these fields names. None if there is no file."""
+        """Read the bytes that a `Span` with these fields names. None if there is no file."""
 
 
 class LogLine(NamedTuple):
@@ -54,7 +54,7 @@ def tail(source: Source, wanted: int = 100) -> Page:
 
 
 def around(source: Source, offset: int) -> Page:
-    """A page that holds the line with this offset, and some lines on both sides."""
+    """Read a page that holds the line with this offset, and some lines on both sides."""
     chunk = source.read(offset, BLOCK)
     if chunk is None or chunk.start != offset or not chunk.data:
         return tail(source)
@@ -63,7 +63,7 @@ def around(source: Source, offset: int) -> Page:
 
 
 def earlier(source: Source, page: Page, wanted: int, budget: int) -> Page:
-    """Adds `wanted` lines at the start, unless that takes more than `budget` bytes."""
+    """Add `wanted` lines at the start, unless that takes more than `budget` bytes."""
     block = BLOCK
     while wanted > 0 and budget > 0 and page.start > 0:
         start = max(0, page.start - block)
@@ -79,7 +79,7 @@ def earlier(source: Source, page: Page, wanted: int, budget: int) -> Page:
 
 
 def later(source: Source, page: Page, wanted: int, budget: int) -> Page:
-    """Adds what follows the page. With `wanted` 0 it only checks that the page still stands."""
+    """Add what follows the page. With `wanted` 0, only check that the page still stands."""
     if not page.lines:
         return tail(source)
     block = BLOCK if wanted else 0
@@ -104,7 +104,7 @@ def later(source: Source, page: Page, wanted: int, budget: int) -> Page:
 
 
 def caught_up(source: Source, page: Page) -> Page:
-    """The end of the log. What a fast writer put in between is passed over, not read."""
+    """Read the end of the log, passing over what a fast writer put in between."""
     page = later(source, page, 1, BLOCK)
     return page if page.end >= page.size else tail(source)._replace(restarted=page.restarted)
 

@@ -17,7 +17,7 @@ ERROR = re.compile(
 
 
 def literal(text: str) -> re.Pattern[bytes]:
-    """Case matters only if the text has a capital letter."""
+    """Make a pattern of plain text. Case matters only if it has a capital letter."""
     flags = re.IGNORECASE if text == text.lower() else 0
     return re.compile(re.escape(text.encode(errors="replace")), flags)
 
@@ -25,7 +25,7 @@ def literal(text: str) -> re.Pattern[bytes]:
 def forwards(
     source: Source, pattern: re.Pattern[bytes], offset: int, go_on: Callable[[int], bool]
 ) -> int | None:
-    """The offset of the first match from `offset` on. `go_on` hears how far the search is."""
+    """Find the offset of the first match from `offset` on. `go_on` hears how far the search is."""
     size = None
     while go_on(offset) and (chunk := source.read(offset, LARGEST_READ + _OVERLAP)):
         if chunk.start != offset:
@@ -44,7 +44,7 @@ def forwards(
 def backwards(
     source: Source, pattern: re.Pattern[bytes], offset: int, go_on: Callable[[int], bool]
 ) -> int | None:
-    """The offset of the last match that starts before `offset`."""
+    """Find the offset of the last match that starts before `offset`."""
     while offset > 0 and go_on(offset):
         first = max(0, offset - LARGEST_READ)
         chunk = source.read(first, offset - first + _OVERLAP)

@@ -1,9 +1,9 @@
-"""Keeps up with one remote. Only its first round, and one that the user asks for, may log in."""
+"""Polls one remote. Only its first round, and one that the user asks for, may log in."""
 
 import threading
 from collections.abc import Callable
-from time import time
 
+from jobterm.core import clock
 from jobterm.core.errors import JobtermError
 from jobterm.core.job import Site
 from jobterm.runner.context import Context
@@ -54,7 +54,7 @@ class RemotePoller:
             self._asked_for.clear()
 
     def _round(self, may_ask: bool, force: bool) -> float | None:
-        """Returns the seconds until the next one; None if there is nothing to poll."""
+        """Poll each site, and return the seconds until the next round; None if there is no site."""
         context = self._context
         if not self._found:
             with attending(may_ask):
@@ -67,6 +67,6 @@ class RemotePoller:
             with attending(may_ask):
                 status = poll_site(context, site, force=force)
             may_ask = may_ask and not status.problem
-            pauses.append(max(next_poll(context, status, time()), _LEAST_PAUSE))
+            pauses.append(max(next_poll(context, status, clock.now()), _LEAST_PAUSE))
             self._changed()
         return min(pauses, default=None)

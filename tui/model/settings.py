@@ -1,4 +1,4 @@
-"""What the console remembers between runs. It lives in the state folder, not in the config."""
+"""The console's settings: the config, the theme, and what it remembers between runs."""
 
 import contextlib
 import os
@@ -18,11 +18,13 @@ _HISTORY = 100
 
 
 class SavedState:
+    """The picked theme and the forms' earlier entries, kept in the state folder."""
+
     def __init__(self, state_folder: str) -> None:
         self._path = os.path.join(state_folder, "console.toml")
 
     def theme(self, configured: str) -> str:
-        """The picked theme, unless the config's `theme` was changed after the pick."""
+        """Name the picked theme, unless the config's `theme` was changed after the pick."""
         saved = self._read()
         picked = saved.get("theme")
         return picked if isinstance(picked, str) and saved.get("over") == configured else ""
@@ -31,7 +33,7 @@ class SavedState:
         self._write(self._read() | {"theme": name, "over": configured})
 
     def history(self, field: str) -> list[str]:
-        """Newest first."""
+        """List a field's earlier entries, newest first."""
         values = self._read().get(f"{field}_history")
         return [str(value) for value in values] if isinstance(values, list) else []
 
@@ -104,7 +106,7 @@ def _version() -> str:
 
 
 def _lacks_colors() -> bool:
-    """Whether a theme's own colours would be lost, or rounded to sixteen."""
+    """Tell whether a theme's own colours would be lost, or rounded to sixteen."""
     from rich.console import Console
 
     system = Console(force_terminal=True).color_system

@@ -84,7 +84,7 @@ class Sources:
         return log_files(self.job(row))
 
     def curves(self, rows: Sequence[Row]) -> dict[str, Curves]:
-        """Reads on from where it stopped, with one call for each site."""
+        """Read each job's metrics on from where it stopped, with one call for each site."""
         from jobterm.runner.log_tracker import logs_of
 
         logs = {row.key: [self._take_out(row, path) for path in logs_of(row)] for row in rows}
@@ -96,7 +96,7 @@ class Sources:
         return found
 
     def _take_out(self, row: Row, path: str) -> _PlottedLog:
-        """It is not kept while in use, so that two lanes never feed the same one."""
+        """Take a log out of the cache, so that two workers never feed the same one."""
         new = _PlottedLog(row, path)
         return self._plotted.pop(new.key, new)
 
@@ -110,7 +110,7 @@ class Sources:
 
 
 def _curves(logs: Sequence[_PlottedLog]) -> Curves:
-    """A metric that several of a job's logs have comes from the first."""
+    """Merge the series of a job's logs. A metric that several have comes from the first."""
     series: dict[str, Sequence[Point]] = {}
     for log in logs:
         series = {**log.collector.series(), **series}

@@ -41,10 +41,10 @@ class ViewModel(NamedTuple):
 
     @property
     def is_empty(self) -> bool:
-        """There is no job at all, so this is likely a newcomer's first screen."""
+        """Whether there is no job at all, so that this is likely a newcomer's first screen."""
         return self.loaded and not self.rows
 
     def differs_from(self, other: "ViewModel") -> bool:
-        """At a cost that does not grow with the jobs, since `rows` is replaced on any change."""
+        """Compare at a cost that does not grow with the jobs: any change replaces `rows`."""
         same_jobs = self._replace(job_lists=other.job_lists)
         return self.rows is not other.rows or same_jobs != other

@@ -1,9 +1,9 @@
-"""The words around the panes: header, pane titles, news and the newcomer's first screen."""
+"""The words around the panes: header, pane titles, notices and the newcomer's first screen."""
 
 import os
 from collections.abc import Iterable
-from time import time
 
+from jobterm.core import clock
 from jobterm.core.job import LIVE
 from jobterm.core.units import short_duration, short_moment
 from jobterm.tui.keymap import Keymap
@@ -15,7 +15,7 @@ _NOTICE_HEIGHT = 6
 
 
 def header(view_model: ViewModel, width: int) -> Line:
-    now = time()
+    now = clock.now()
     parts: list[Line] = [
         [(f"{view_model.counts[state]:,} {state}", LOOKS[state][1] if state != "queued" else "")]
         for state in LOOKS
@@ -84,7 +84,7 @@ def welcome(keymap: Keymap) -> list[Line]:
 
 
 def notification(text: str) -> str:
-    """The escape sequence that has this terminal show a desktop notification."""
+    """Build the escape sequence that has this terminal show a desktop notification."""
     text = safe(text)[:200]
     if "VTE_VERSION" in os.environ or os.environ.get("TERM", "").startswith(("rxvt", "foot")):
         sequence = f"\x1b]777;notify;jobterm;{text}\x1b\\"

@@ -39,7 +39,7 @@ def key_hints(
     hidden: frozenset[str],
     width: int,
 ) -> list[tuple[Line, str]]:
-    """As many as fit, each with its action's name."""
+    """List as many of the keys that apply as fit, each with its action's name."""
 
     def with_keys(actions: list[Action]) -> list[tuple[Line, str]]:
         keys = ((action, _keys(keymap, action.name, scopes)) for action in actions)

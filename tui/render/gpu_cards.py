@@ -33,7 +33,7 @@ def summaries(cards: Sequence[Card], width: int) -> list[Line]:
 
 
 def in_detail(cards: Sequence[Card], width: int, height: int) -> list[Line]:
-    """The charts share what the text leaves of the height."""
+    """Draw each card with its processes and a chart. The charts share the spare height."""
     spare = height + 1 - sum(2 + len(card.gpu.processes) for card in cards)
     chart_height = max(2, min(spare // len(cards), _TALLEST_CHART))
     lines: list[Line] = []
@@ -69,7 +69,7 @@ def _chart(history: Sequence[float], width: int, height: int) -> list[Line]:
 
 
 def _with_dotted_past(columns: str) -> Line:
-    """Dots stand for the time before the console began to look."""
+    """Fill the time before the console began to look with dots."""
     return [("·" * columns.count(" "), "border"), (columns.lstrip(), "accent")]
 
 

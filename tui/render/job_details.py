@@ -1,8 +1,8 @@
 """What the Details tab says of a job, or of a folded sweep."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from time import time
 
+from jobterm.core import clock
 from jobterm.core.job import SUCCEEDED, Attempt, Job, machine_title
 from jobterm.core.resolve import shown_command, work_dir
 from jobterm.core.rows import Row
@@ -10,7 +10,7 @@ from jobterm.core.secrets import masked_env, masked_text
 from jobterm.core.units import short_duration, short_moment, short_size, spell_duration
 from jobterm.tui.model.listing import Group, values_of
 from jobterm.tui.render.job_row import LOOKS, counts_text, job_name, state_and_reason
-from jobterm.tui.render.text import Line, bar, count, fit, plain, wrap
+from jobterm.tui.render.text import Line, bar, count, fit, unstyled, wrap
 
 Fact = tuple[str, str]
 _LABEL = 11
@@ -19,7 +19,7 @@ _LABEL = 11
 def job_lines(row: Row, job: Job | None, more: Sequence[Fact], width: int) -> list[Line]:
     role = LOOKS[row.state][1]
     lines: list[Line] = [[(text, f"{roles} bold") for text, roles in job_name(row)]]
-    lines += wrap(plain(state_and_reason(row)), width, role)
+    lines += wrap(unstyled(state_and_reason(row)), width, role)
     lines += [line for warning in row.warnings for line in wrap(f"! {warning}", width, "warn")]
     if row.progress is not None and row.state != "done":
         left = "" if row.remaining is None else f", {short_duration(row.remaining)} left"
@@ -61,7 +61,7 @@ def traceback_lines(text: str, title: str, width: int) -> list[Line]:
 
 
 def _facts(row: Row, job: Job | None) -> Iterable[Fact]:
-    now = time()
+    now = clock.now()
     yield "command", masked_text(shown_command(job)) if job else row.command
     yield "metrics", "  ".join(f"{name} {value:.5g}" for name, value in row.metrics.items())
     yield "params", _pairs(row.params)

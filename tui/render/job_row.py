@@ -27,7 +27,7 @@ def job_name(row: Row) -> Line:
 
 
 def point_name(row: Row) -> str:
-    """What tells it from the other points of its sweep."""
+    """Name a point by what tells it from the others of its sweep."""
     return row.label.removeprefix(row.name).strip() or row.name
 
 
@@ -43,7 +43,7 @@ def counts_text(counts: Mapping[str, int], separator: str = "  ") -> Line:
 
 
 def array_id(row: Row) -> str:
-    """Its scheduler's id without the task's number."""
+    """Return the scheduler's id without the task's number."""
     return row.scheduler_id.replace(".", "_").partition("_")[0]
 
 
@@ -112,14 +112,14 @@ def _metrics(row: Row) -> list[Line]:
 
 
 def _whole_parts(parts: list[Line], width: int) -> Line:
-    """As many as fit, since half a number misleads."""
+    """Join as many whole parts as fit, since half a number misleads."""
     while len(parts) > 1 and width_of(joined(parts)) > width:
         parts.pop()
     return joined(parts)
 
 
 def _with_extras(main: Line, extras: list[Line], width: int) -> Line:
-    """Extras stand at the right, and give way to the main text, the first ones first."""
+    """Put extras at the right. They give way to the main text, the first ones first."""
     extras = [extra for extra in extras if width_of(extra)]
     while extras and min(width_of(main), 48) + 2 + width_of(joined(extras)) > width:
         extras.pop(0)

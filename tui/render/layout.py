@@ -33,7 +33,7 @@ class Arrangement(NamedTuple):
 def arrange(
     area: Region, gpus: SizeRequest, lists: Sequence[SizeRequest], reading: bool
 ) -> Arrangement:
-    """With `reading`, the inspector is the active pane."""
+    """Place every pane in the area. With `reading`, the inspector is the active one."""
     wide, joined = area.width >= SIDE_BY_SIDE_FROM, area.height < _SEPARATE_FROM
     edges = 1 if joined else 2
     most = max(4, area.height // (2 if gpus.active else 4))
@@ -63,13 +63,13 @@ def shows_all_tabs(area: Region) -> bool:
 
 
 def spread_tabs(inspector: Region) -> list[Region]:
-    """Log, Details and Plots, all in view."""
+    """Split the inspector's region so that Log, Details and Plots are all in view."""
     top, log = inspector.split_horizontal(inspector.height // 2)
     return [log, *top.split_vertical(top.width // 2)]
 
 
 def share(requests: Sequence[SizeRequest], height: int, edges: int) -> list[int]:
-    """Each pane gets its title, then lines are dealt in turn, the active pane's twice as fast."""
+    """Share out the height: a title each, then lines in turn, the active pane's twice as fast."""
     heights = [1] * len(requests)
     spare = height - len(requests)
     order = sorted(range(len(requests)), key=lambda index: not requests[index].active)

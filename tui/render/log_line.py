@@ -17,7 +17,7 @@ Run = tuple[str, Style]
 
 @lru_cache(maxsize=512)
 def runs(raw: bytes) -> tuple[Run, ...]:
-    """The line as a terminal would leave it: of a progress bar, only the last state."""
+    """Decode a line as a terminal would leave it: of a progress bar, only the last state."""
     line = raw.decode(errors="replace").rstrip("\n")
     if line.isascii() and line.isprintable():  # most lines, and a flood has many
         return ((line, Style.null()),)
@@ -36,7 +36,7 @@ def runs(raw: bytes) -> tuple[Run, ...]:
 
 
 def _readable(style: Style) -> Style:
-    """Without blink or conceal; and `default` means the theme's colour."""
+    """Drop blink and conceal, and let `default` mean the theme's colour."""
     color, bgcolor = (c if c and not c.is_default else None for c in (style.color, style.bgcolor))
     return Style(
         color=color,
@@ -53,7 +53,7 @@ def text_of(raw: bytes) -> str:
 
 @lru_cache(maxsize=512)
 def row_spans(raw: bytes, width: int) -> tuple[tuple[int, int], ...]:
-    """Where in the line's text each screen row starts and ends. Width 0 means no wrapping."""
+    """Find where in the line's text each screen row starts and ends. Width 0 means no wrapping."""
     text = text_of(raw)
     if not width or cell_len(text) <= width:
         return ((0, len(text)),)
@@ -65,7 +65,7 @@ def row_spans(raw: bytes, width: int) -> tuple[tuple[int, int], ...]:
 
 
 def styled(raw: bytes, start: int, end: int, overlays: list[tuple[int, int, Style]]) -> list[Run]:
-    """The characters from `start` to `end`, with further styles laid over ranges of them."""
+    """Cut out the characters from `start` to `end`, and lay further styles over ranges of them."""
     edges = {edge for low, high, _ in overlays for edge in (low, high)}
     pieces: list[Run] = []
     at = 0

@@ -16,7 +16,7 @@ class Paint:
         self._styles: dict[str, Style] = {}
 
     def style(self, roles: str) -> Style:
-        """Later roles win over earlier ones."""
+        """Combine roles into a style. Later ones win over earlier ones."""
         if roles not in self._styles:
             words = ("text", "on-background", *roles.split())
             style = Style.combine(self._role(word) for word in words)
@@ -39,13 +39,13 @@ class Paint:
         return Style.parse(word)
 
     def segments(self, line: Iterable[Span], width: int, base: str = "") -> list[Segment]:
-        """Exactly `width` cells."""
+        """Paint a line, cut or padded to exactly `width` cells."""
         own = [Segment(safe(text), self.style(f"{base} {roles}")) for text, roles in line if text]
         return Segment.adjust_line_length(own, width, self.style(base))
 
 
 def textual_theme(theme: Theme) -> TextualTheme:
-    """The same colours, for the stylesheet and Textual's own widgets."""
+    """Give the same colours to the stylesheet and Textual's own widgets."""
     colors = {
         role: color if color.startswith("#") else f"ansi_{color}"
         for role, color in theme.colors.items()

@@ -54,7 +54,7 @@ def plot(curves: Sequence[Curve], width: int, height: int, log_scale: bool = Fal
 
 
 def _ticks(low: float, high: float, most: int) -> list[float]:
-    """Round values within the range, or else its ends."""
+    """Choose round values within the range, or else its ends."""
     least = (high - low) / most
     if least < max(abs(low), abs(high), 1e-290) * 1e-9:
         return [low, high]

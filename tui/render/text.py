@@ -1,4 +1,7 @@
-"""Lines of text as (text, roles) pairs. Nothing here reads markup, and widths are in cells."""
+"""Lines of text as (text, roles) pairs. Nothing here reads markup, and widths are in cells.
+
+A job's row takes over three times as long to paint as a Rich `Text` or a Textual `Content`.
+"""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -6,29 +9,28 @@ from functools import lru_cache
 
 from rich.cells import cell_len, chop_cells, set_cell_size
 
+from jobterm.core.text import plain
+
 Span = tuple[str, str]
 """Text, and its space-separated roles: a theme's colour names, `bold`, `on-cursor` and so on."""
 Line = list[Span]
 
-_ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b[\]P_^X][^\x07\x1b]*(?:\x07|\x1b\\)|\x1b[(-+].")
 # Terminals disagree on the width of joined and modified emoji, and direction marks reorder cells.
 _INVISIBLE = re.compile(
     "[\xad\u061c\u200b-\u200f\u202a-\u202e\u2060-\u2069\u20e3\ufe00-\ufe0f\ufeff"
     "\U0001f3fb-\U0001f3ff\U000e0000-\U000e01ef]"
 )
-_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 LINE_BREAK = "↵"
-_STAND_INS = {"\n": LINE_BREAK, "\t": " ", "\r": " "}
 _EIGHTHS = " ▁▂▃▄▅▆▇█"
 _SPARKS = "▁▂▃▄▅▆"  # Full blocks would merge with the line above.
 
 
 def safe(text: str) -> str:
-    """One line that a terminal shows as text, in as many cells as `cell_len` says."""
+    """Make text one line that a terminal shows in as many cells as `cell_len` says."""
     if text.isascii() and text.isprintable():
         return text
-    text = _INVISIBLE.sub("", _ESCAPES.sub("", text))
-    return _CONTROL.sub(lambda match: _STAND_INS.get(match[0], "�"), text)
+    text = plain(_INVISIBLE.sub("", text).replace("\r", " "), "�")
+    return text.replace("\n", LINE_BREAK).replace("\t", " ")
 
 
 def width_of(line: Iterable[Span]) -> int:
@@ -43,7 +45,7 @@ def _cells(text: str) -> int:
 
 
 def clip(line: Iterable[Span], width: int) -> Line:
-    """At most `width` cells, ending in an ellipsis if something was cut."""
+    """Cut a line to at most `width` cells, ending in an ellipsis if something was cut."""
     spans = [(safe(text), roles) for text, roles in line]
     if sum(cell_len(text) for text, _ in spans) <= width:
         return spans
@@ -57,14 +59,14 @@ def clip(line: Iterable[Span], width: int) -> Line:
 
 
 def fit(line: Iterable[Span], width: int, *, right: bool = False) -> Line:
-    """Exactly `width` cells."""
+    """Cut or pad a line to exactly `width` cells."""
     kept = clip(line, width)
     padding = (" " * (width - width_of(kept)), "")
     return [padding, *kept] if right else [*kept, padding]
 
 
 def spread(left: Line, right: Line, width: int) -> Line:
-    """One text at each end of a line. The right one gets half of it, or what the left leaves."""
+    """Put one text at each end of a line. The right one gets half, or what the left leaves."""
     right = clip(right, max(width // 2, width - width_of(left) - 2))
     return [*fit(left, width - width_of(right)), *right]
 
@@ -78,7 +80,7 @@ def joined(parts: Iterable[Line], separator: str = "  ") -> Line:
 
 
 def wrap(text: str, width: int, roles: str = "") -> list[Line]:
-    """Breaks at spaces where it can, and keeps the text's own line ends."""
+    """Break text into lines, at spaces where it can and at its own line ends."""
     lines: list[Line] = []
     width = max(width, 2)
     for paragraph in text.split("\n"):
@@ -95,7 +97,7 @@ def wrap(text: str, width: int, roles: str = "") -> list[Line]:
 
 
 def padded(lines: Sequence[Line], height: int) -> list[Line]:
-    """Exactly `height` lines."""
+    """Cut or pad to exactly `height` lines."""
     return [lines[y] if y < len(lines) else [] for y in range(height)]
 
 
@@ -104,20 +106,20 @@ def rule(width: int) -> Line:
 
 
 def bar(fraction: float, width: int, role: str) -> Line:
-    """Full and empty cells differ in shape, so the bar reads without colour."""
+    """Draw a bar whose full and empty cells differ in shape, so that it reads without colour."""
     full = round(min(max(fraction, 0.0), 1.0) * width)
     full -= full == width and fraction < 1
     return [("━" * full, role), ("╌" * (width - full), "border")]
 
 
 def sparkline(fractions: Sequence[float], width: int) -> str:
-    """The newest values, at the right."""
+    """Draw the newest values in one line, at the right."""
     recent = fractions[-width:] if width else ()
     return "".join(_SPARKS[min(max(round(value * 5), 0), 5)] for value in recent).rjust(width)
 
 
 def area_chart(fractions: Sequence[float], width: int, height: int) -> list[str]:
-    """A column for each of the newest values, at the right. The top row comes first."""
+    """Draw a column for each of the newest values, at the right. The top row comes first."""
     recent = fractions[-width:] if width > 0 else ()
     eighths = [max(1, round(value * 8 * height)) for value in recent]
     return [
@@ -126,7 +128,7 @@ def area_chart(fractions: Sequence[float], width: int, height: int) -> list[str]
     ]
 
 
-def plain(line: Iterable[Span]) -> str:
+def unstyled(line: Iterable[Span]) -> str:
     return "".join(text for text, _ in line)
 
 

@@ -1,4 +1,4 @@
-"""What dialogs share."""
+"""The base of every dialog, and the simple ones: yes or no, and a line of text."""
 
 import gc
 from collections.abc import Callable, Iterable, Sequence
@@ -29,7 +29,7 @@ _FRAME = 4
 
 
 class Dialog(ModalScreen[None], Generic[T], inherit_bindings=False):
-    """Calls `then` with its answer. Giving up calls `otherwise`, if there is one."""
+    """A modal screen that calls `then` with its answer, or `otherwise` when it is given up."""
 
     CSS_PATH = STYLESHEET
     SCOPED_CSS = False
@@ -45,7 +45,7 @@ class Dialog(ModalScreen[None], Generic[T], inherit_bindings=False):
         self._answered = False
 
     async def take_key(self, event: events.Key) -> None:
-        """Called in turn for each key, so text typed ahead is in its field before Enter counts."""
+        """Handle a key in its turn, so that text typed ahead is in place before Enter counts."""
         name = "give_up" if event.key in ("escape", "ctrl+c") else self.KEYS.get(event.key)
         if name:
             await app_of(self).guarded(getattr(self, name))
@@ -56,7 +56,7 @@ class Dialog(ModalScreen[None], Generic[T], inherit_bindings=False):
                 await self.app.run_action(active.binding.action, active.node)
 
     def take_paste(self, text: str) -> None:
-        """All of its lines, where a text field by itself would keep only the first."""
+        """Paste all lines, where a text field by itself would keep only the first."""
         if isinstance(field := self.focused, Input):
             lines = text.strip("\r\n").splitlines()
             field.replace(self.line_break(field).join(lines), *field.selection)
@@ -85,7 +85,7 @@ class Dialog(ModalScreen[None], Generic[T], inherit_bindings=False):
             self.clicked_outside()
 
     def clicked_outside(self) -> None:
-        """Nothing by default, since a stray click must not throw away what was typed."""
+        """Ignore the click, since a stray one must not throw away what was typed."""
 
     @property
     def text_width(self) -> int:
@@ -128,7 +128,7 @@ def text_field(value: str = "", placeholder: str = "", *, secret: bool = False) 
 
 
 class Confirm(Dialog[bool]):
-    """Enter alone says no."""
+    """A question of yes or no. Enter alone says no."""
 
     KEYS: ClassVar = {
         "enter": "choose",

@@ -61,7 +61,7 @@ class Form(Dialog[Values]):
         first: str = "",
         left: Callable[[Values], object] | None = None,
     ) -> None:
-        """`preview` runs in a lane, and raises BadInput for values that must not be submitted."""
+        """`preview` runs in a worker, and raises BadInput for values that must not be submitted."""
         super().__init__(then, left and (lambda: left(self.values)))
         self._heading, self._verb, self._fields, self._preview = title, verb, fields, preview
         self._inputs = [text_field(values.get(field.name, ""), field.example) for field in fields]

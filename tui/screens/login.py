@@ -3,10 +3,10 @@
 import threading
 from collections.abc import Callable
 from queue import SimpleQueue
-from time import monotonic
 
 from textual.screen import Screen
 
+from jobterm.core import clock
 from jobterm.tui.base_app import BaseApp
 from jobterm.tui.workers import is_attended
 
@@ -24,17 +24,17 @@ class ConsolePrompter:
 
     @property
     def attentive(self) -> bool:
-        """Only work that the user set off may ask. A timer's question would steal their keys."""
+        """Whether this thread may ask. A timer's question would steal the user's keys."""
         return is_attended()
 
     def ask(self, prompt: str, *, secret: bool) -> str | None:
         from jobterm.tui.screens.dialogs import Question
 
         asked, when = self._answered
-        repeated = asked == prompt and monotonic() - when < _A_REFUSAL_TAKES
+        repeated = asked == prompt and clock.monotonic() - when < _A_REFUSAL_TAKES
         text = f"That was not accepted.\n{prompt}" if repeated else prompt
         answer = self._wait(lambda reply: Question(text, secret, reply, lambda: reply(None)))
-        self._answered = (prompt if answer is not None else "", monotonic())
+        self._answered = (prompt if answer is not None else "", clock.monotonic())
         return answer
 
     def confirm(self, question: str) -> bool:
@@ -46,7 +46,7 @@ class ConsolePrompter:
         return self._wait(dialog) is not None
 
     def close(self) -> None:
-        """Frees a login that still waits for its answer."""
+        """Free a login that still waits for its answer."""
         self._closed = True
         self._answers.put(None)
 

@@ -99,9 +99,9 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self.activate(self.cursor.table if isinstance(self.active, JobTable) else self.active)
 
     def _add_cluster(self, site: Site) -> None:
-        """A pane's place, and so its key, must not depend on which scheduler answered first."""
+        """Add a scheduler's pane, in a place that does not depend on which one answered first."""
         self.tables[site] = JobTable(site, self._marks, self._table_title)
-        self.mount(self.tables[site], before=self._header)  # under the news
+        self.mount(self.tables[site], before=self._header)  # under the notice
         sites = [pane_id for pane_id in self.tables if isinstance(pane_id, Site)]
         remotes = [*self._feed.remotes, *(each.remote for each in sites)]
         sites.sort(
@@ -133,7 +133,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
             table.tick()
 
     def redraw(self) -> None:
-        """Brings everything in line with the cursor and the scene, and paints what changed."""
+        """Bring everything in line with the cursor and the view model, and paint what changed."""
         width, height = self.app.size
         area = Region(0, 1, width, max(height - 2, 0))
         self.inspector.show_all(
@@ -151,7 +151,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
             pane.fit_into(place)
         places[self._header] = Region(0, 0, width, 1)
         places[self._footer] = Region(0, height - 1, width, 1)
-        # News covers the panes' lower edge; pushing them up would move rows under the cursor.
+        # A notice covers the panes; pushing them up would move rows under the cursor.
         places[self._notice] = Region(0, height - 1 - len(notice), width, len(notice))
         for widget, region in places.items():
             if widget not in self._places or self._places[widget] != region:
@@ -175,7 +175,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         return [(line, partial(self._press, name)) for line, name in [(badge, "back"), *hints]]
 
     def _not_worth_room(self) -> set[str]:
-        """Actions that the jobs' states allow, but that are not worth the room here."""
+        """Name the actions that the jobs' states allow, but that the footer leaves out here."""
         cursor, log = self.cursor, self.inspector.log
         item, row, pane_id = cursor.item, cursor.row, cursor.table.pane_id
         worth_it = {

@@ -1,4 +1,7 @@
-"""A list to choose from, narrowed by typing. Help, palette, themes and menus are all this."""
+"""A list to choose from, narrowed by typing. Help, palette, themes and menus are all this.
+
+It draws only the lines in view. On Textual's `OptionList` it took twice as long to open and narrow.
+"""
 
 import os
 from collections.abc import Callable, Sequence
@@ -12,7 +15,7 @@ from textual.content import Content
 
 from jobterm.tui.base_app import app_of
 from jobterm.tui.model.completion import paths_starting
-from jobterm.tui.render.text import Line, padded, plain, rule, spread, width_of, wrap
+from jobterm.tui.render.text import Line, padded, rule, spread, unstyled, width_of, wrap
 from jobterm.tui.screens.dialogs import USUAL_WIDTH, WIDE, Dialog, hints, text_field, text_lines
 
 T = TypeVar("T")
@@ -142,7 +145,7 @@ class Picker(Dialog[T]):
         self._draw()
 
     def _draw(self) -> None:
-        """It is as high as all the choices need, so that it stands still while typing."""
+        """Draw the box as high as all the choices need, so that it stands still while typing."""
         details = (choice.detail for choice in self._choices if choice.detail)
         longest = max((detail.count("\n") + 1 for detail in details), default=0)
         detail_height = min(longest + 1, self.app.size.height // 3) + 1 if longest else 0
@@ -176,7 +179,7 @@ class Picker(Dialog[T]):
 
 
 def _width_for(title: str, keys: Line, choices: Sequence[Choice[T]]) -> int:
-    """A short menu gets a small box, so that its two columns stay together."""
+    """Fit the box to a short menu, so that its two columns stay together."""
     label = max((width_of(choice.label) for choice in choices), default=0)
     aside = max((width_of([(choice.aside, "")]) for choice in choices), default=0)
     detail = max((width_of([(choice.detail, "")]) for choice in choices), default=0)
@@ -198,12 +201,12 @@ def _with_sections(choices: Sequence[Choice[T]]) -> list[int | str]:
 
 
 def _matching(choices: Sequence[Choice[T]], query: str) -> Sequence[Choice[T]]:
-    """Those that hold every word, earliest match first."""
+    """Keep the choices that hold every word, earliest match first."""
     words = query.lower().split()
     if not words:
         return choices
     texts = (
-        (f"{plain(choice.label)} {choice.aside} {choice.searched}".lower(), choice)
+        (f"{unstyled(choice.label)} {choice.aside} {choice.searched}".lower(), choice)
         for choice in choices
     )
     found = [(text.find(words[0]), one) for text, one in texts if all(w in text for w in words)]
@@ -211,6 +214,8 @@ def _matching(choices: Sequence[Choice[T]], query: str) -> Sequence[Choice[T]]:
 
 
 class FilePicker(Picker[str]):
+    """Finds a file to launch: recent ones first, then what the typed path may go on to be."""
+
     KEYS: ClassVar = Picker.KEYS | {"tab": "complete"}
     LEAST_HEIGHT = 12
 
@@ -235,7 +240,7 @@ class FilePicker(Picker[str]):
         app_of(self).background("paths", work, listed, latest_only=True)
 
     def complete(self) -> None:
-        """Later, if the list has not caught up with what was typed."""
+        """Type out the chosen path, as soon as the list has caught up with what was typed."""
         typed = self._path.value
         self._to_complete = None if self._listed == typed else typed
         self._type(self._chosen_path())
@@ -251,7 +256,7 @@ class FilePicker(Picker[str]):
             await super().answer(value)
 
     def _chosen_path(self) -> str:
-        """What was typed, if the list has not caught up with that."""
+        """Return the path under the cursor, or what was typed if the list has not caught up."""
         typed = self._path.value
         return self._shown[self._at].value if self._shown and self._listed == typed else typed
 

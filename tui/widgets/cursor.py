@@ -2,8 +2,8 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from time import monotonic
 
+from jobterm.core import clock
 from jobterm.core.rows import Row
 from jobterm.tui.action_table import STALLED
 from jobterm.tui.model.listing import HISTORY, Group, Item, JobLists, PaneId, first_row, is_stalled
@@ -39,10 +39,11 @@ class Cursor:
 
     @property
     def settled(self) -> bool:
-        return bool(self.marks) or monotonic() - self._slid_at >= _REACTION
+        """Whether a key is surely meant for the job that is now under the cursor."""
+        return bool(self.marks) or clock.monotonic() - self._slid_at >= _REACTION
 
     def moved(self) -> None:
-        """The user has put it where it is."""
+        """Note that the user has put the cursor where it is."""
         self._slid_at, self.wanted = -_REACTION, ""
         self.table.browsed = self.table.at > 0
 
@@ -54,7 +55,7 @@ class Cursor:
             table.refresh()
 
     def targets(self, *, whole_sweep: bool = True) -> Sequence[Row]:
-        """The marked jobs in the board's order, or else those of the row under the cursor."""
+        """List the marked jobs in listing order, or else those of the row under the cursor."""
         if self.marks:
             return [row for key, row in self.job_lists.rows.items() if key in self.marks]
         if isinstance(item := self.item, Group):
@@ -62,7 +63,7 @@ class Cursor:
         return [item] if item else []
 
     def states(self) -> Collection[str]:
-        """Those of the targets, at a cost that does not grow with their number."""
+        """Return the targets' states, at a cost that does not grow with their number."""
         if self.marks:
             return self._marked_states
         if isinstance(item := self.item, Group):
@@ -81,6 +82,7 @@ class Cursor:
             table.marks_changed()
 
     def update(self, job_lists: JobLists) -> None:
+        """Show new lists, and follow the job under the cursor to wherever it went."""
         before, self.job_lists = self.item, job_lists
         # A marked job that the filter hides must not be acted on unseen.
         self.marks &= {key for key in self.marks if key in job_lists.rows}
@@ -93,7 +95,7 @@ class Cursor:
             if not self.touched and not self.item:
                 self.select(next((t for t in self.tables.values() if t.items), self.table))
             if before:
-                self._slid_at = monotonic()
+                self._slid_at = clock.monotonic()
 
     def _count_states(self, keys: Iterable[str]) -> Counter[str]:
         return Counter(state for key in keys for state in _states_of(self.job_lists.rows[key]))

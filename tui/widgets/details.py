@@ -49,7 +49,7 @@ class DetailsPane(TextPane):
         self._lay_out(from_top=moved)
 
     def forget(self) -> None:
-        """The job may have changed in a way that its row does not show."""
+        """Have the details read again: the job may have changed in a way that its row hides."""
         self._asked = None
 
     def switch_traceback(self) -> None:

@@ -84,7 +84,7 @@ class Inspector:
             self.plots.point_at(self._to_plot(cursor))
 
     def show_file(self, row: Row, file: LogFile) -> None:
-        """Another of the job's logs, if the cursor is still on it."""
+        """Show another of the job's logs, if the cursor is still on it."""
         if self._row and self._row.key == row.key:
             self.other_file, self.log.selection = file, None
             self._activate(self.log)

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Sequence
 from itertools import zip_longest
 from operator import ne
-from time import time
 
 from rich.segment import Segment
 from textual import events
 
+from jobterm.core import clock
 from jobterm.core.rows import Row
 from jobterm.core.units import short_duration
 from jobterm.tui.model.listing import (
@@ -74,7 +74,7 @@ class JobTable(Pane):
             self.refresh_body_line(y)
 
     def _list(self, listing: Listing) -> None:
-        """The cursor keeps its key and, where it can, its line on the screen."""
+        """Take a new listing. The cursor keeps its job and, where it can, its line on screen."""
         key, line = self._keys[self.at] if self._keys else "", self.at - self._first
         self.listing = listing
         self.items, self._keys = list(listing.items), list(listing.keys)
@@ -91,10 +91,10 @@ class JobTable(Pane):
         self._group_marks.clear()
 
     def tick(self) -> None:
-        """Repaints when the title or a running job's clock reads differently."""
+        """Repaint if the title or a running job's clock reads differently."""
         shown = self.items[self._first : self._first + self.inner_height]
         clocks = [
-            short_duration(time() - row.started)
+            short_duration(clock.now() - row.started)
             for row in (self.latest(item) for item in shown if isinstance(item, Row))
             if row.started and not row.ended and row.remaining is None
         ]
@@ -103,7 +103,7 @@ class JobTable(Pane):
             self.refresh()
 
     def _visible(self) -> list[object]:
-        """What each line is drawn from."""
+        """Return what each line in view is drawn from, to tell which ones changed."""
         shown = self.items[self._first : self._first + self.inner_height]
         return [
             (
@@ -161,13 +161,13 @@ class JobTable(Pane):
         return self._unfolded.get(group.key.rpartition("#")[0], few_running)
 
     def set_unfolded(self, key: str, unfolded: bool) -> None:
-        """The pieces of a sweep that was split in the queue fold together."""
+        """Fold or unfold a sweep, with all its pieces if it was split in the queue."""
         self._unfolded[key.rpartition("#")[0]] = unfolded
         self._list(self.listing)
         self.refresh()
 
     def group_over(self, index: int) -> Group | None:
-        """The unfolded group that the item at `index` is a point of."""
+        """Find the unfolded group that the item at `index` is a point of."""
         if len(self.items) == len(self.listing.items):  # None is unfolded.
             return None
         shift = 0
@@ -220,7 +220,7 @@ class JobTable(Pane):
             group = self.group_over(index)
             name = job_row.label(row, group.name if group else None)
             number, mark = bare_id(row), "*" if row.key in self._marks else " "
-            rest = job_row.status(row, room, time(), isinstance(self.pane_id, str))
+            rest = job_row.status(row, room, clock.now(), isinstance(self.pane_id, str))
         if self.listing.ref_width and not row.id:
             number = f"{row.backend}:{number}"
         if mark != " ":

@@ -80,7 +80,7 @@ class LogView(Pane):
         self.refresh()
 
     def search_start(self, back: bool) -> int:
-        """Past the current match if that is on screen; else at the screen's edge."""
+        """Return the offset past the current match if that is in view, or else the view's edge."""
         for row in self._rows:
             if self._has_match(row):
                 return row.line.offset if back else row.line.end

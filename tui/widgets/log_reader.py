@@ -1,4 +1,4 @@
-"""Which rows of a page are on screen. A place is a byte offset, so it outlives the page."""
+"""Keeps the loaded part of a log current, and moves the view over it."""
 
 import re
 from bisect import bisect_right
@@ -7,9 +7,9 @@ from contextlib import suppress
 from functools import partial
 from itertools import islice
 from queue import Empty, SimpleQueue
-from time import monotonic
 from typing import NamedTuple
 
+from jobterm.core import clock
 from jobterm.tui.base_app import BaseApp
 from jobterm.tui.model import log_pages as pages
 from jobterm.tui.model import log_search
@@ -29,6 +29,8 @@ class ScreenRow(NamedTuple):
 
 
 class Window:
+    """Which rows of a page are on screen. Its top is a byte offset, so it outlives the page."""
+
     def __init__(self) -> None:
         self.page = Page()
         self.following = True
@@ -52,7 +54,7 @@ class Window:
         self.following = False
 
     def scroll(self, distance: int) -> None:
-        """Scrolling up leaves the end of the log; scrolling down to it follows it again."""
+        """Scroll by rows. Going up stops following the log; reaching its end follows it again."""
         if not self.page.lines or (self.following and distance > 0):
             return
         self.stop_following()
@@ -69,7 +71,7 @@ class Window:
             self._top = (top[-1].line.offset, top[-1].part)
 
     def margins(self) -> tuple[int, int]:
-        """How many loaded lines lie above the top row, and from it on."""
+        """Count the loaded lines above the top row, and from it on."""
         above = self.index_of(self._top[0])
         return above, len(self.page.lines) - above
 
@@ -107,6 +109,8 @@ class Log(NamedTuple):
 
 
 class Reader:
+    """Loads pages into a window. Reads run in workers; this runs on the event loop."""
+
     def __init__(self, app: BaseApp, changed: Callable[[], object]) -> None:
         self.window = Window()
         self.log: Log | None = None
@@ -149,7 +153,7 @@ class Reader:
         pause = self.log.interval * (5 if self.problem else 0.8)
         if self._app.input_priority.is_typing:  # Painting a busy log would delay the next key.
             pause = max(pause, _PAUSE_WHILE_TYPING)
-        if monotonic() - self._read_at < pause:
+        if clock.monotonic() - self._read_at < pause:
             return
         page = self.window.page
         if self.window.following:
@@ -234,7 +238,7 @@ class Reader:
         if request != self._request:
             return
         before = (self.window.page, self.loaded, self.problem)
-        self._reading, self._read_at = False, monotonic()
+        self._reading, self._read_at = False, clock.monotonic()
         if isinstance(got, Exception):
             self.problem = str(got) or type(got).__name__
         else:

@@ -58,24 +58,24 @@ class Pane(Widget):
         return ()
 
     def status(self) -> Line:
-        """Shown in the lower edge."""
+        """Return the text for the lower edge."""
         return []
 
     def extent(self) -> tuple[float, float]:
-        """Where the visible part starts and ends, from 0 to 1."""
+        """Return where the visible part starts and ends, from 0 to 1."""
         return 0, 1
 
     def body_line(self, y: int) -> list[Segment]:
         raise NotImplementedError
 
     def step(self, distance: int) -> None:
-        """Moves the cursor, or scrolls if there is none."""
+        """Move the cursor, or scroll if there is none."""
 
     def go_to_edge(self, end: bool) -> None:
         self.step(10**9 if end else -(10**9))
 
     def fit_into(self, place: Place) -> None:
-        """The size counts at once, ahead of Textual's layout, so that typing ahead works."""
+        """Take a new size at once, ahead of Textual's layout, so that typing ahead works."""
         shape = (place.region.size, place.joined_above, place.joined_below)
         if shape != (self._frame, self.joined_above, self.joined_below):
             self._frame, self.joined_above, self.joined_below = shape
@@ -83,7 +83,7 @@ class Pane(Widget):
             self.refresh()
 
     def resized(self) -> None:
-        """The body has another size."""
+        """Lay out the body for its new size."""
 
     def refresh_body_line(self, y: int) -> None:
         self.refresh(Region(0, y + 1, self._frame.width, 1))
@@ -97,7 +97,7 @@ class Pane(Widget):
         return super().refresh(*regions, repaint=repaint, layout=layout, recompose=recompose)
 
     def render_lines(self, crop: Region) -> list[Strip]:
-        """A pane has no CSS to draw, and passing over that step halves the cost of a repaint."""
+        """Paint the lines without Textual's pass for CSS, which halves the cost of a repaint."""
         if stale := [y for y in crop.line_range if y not in self._painted]:
             filters, background = self.get_line_filters(), self.background_colors[1]
             for y in stale:
@@ -152,7 +152,7 @@ class Pane(Widget):
         self.post_message(self.Touched(self, twice=inside and event.chain == 2))
 
     def click_line(self, y: int, event: events.Click) -> None:
-        """The mouse was clicked on this line of the body."""
+        """Handle a click on this line of the body."""
 
     def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
         self.wheel(_WHEEL)

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from time import monotonic
 
+from jobterm.core import clock
 from jobterm.core.rows import Row
 from jobterm.tui.base_app import app_of
 from jobterm.tui.model.sources import Curves, Sources
@@ -38,7 +38,7 @@ class PlotsPane(TextPane):
             self._draw()
 
     def tick(self) -> None:
-        is_due = self._next_read and monotonic() > self._next_read
+        is_due = self._next_read and clock.monotonic() > self._next_read
         if is_due and not app_of(self).input_priority.is_typing:
             self._read()
 
@@ -71,7 +71,7 @@ class PlotsPane(TextPane):
         return names.index(self._metric) if self._metric in names else 0
 
     def _read(self) -> None:
-        rows, self._next_read, began = self._rows, None, monotonic()
+        rows, self._next_read, began = self._rows, None, clock.monotonic()
 
         def done(curves: Mapping[str, Curves] | Exception) -> None:
             if _versions(rows) != _versions(self._rows):
@@ -79,7 +79,9 @@ class PlotsPane(TextPane):
             if isinstance(curves, Exception) or any(not row.ended for row in rows):
                 # A flood of metrics is read seldom, so that it takes little time from the keys.
                 usual = 5 if any(row.remote for row in rows) else 1
-                self._next_read = monotonic() + min(max(usual, 10 * (monotonic() - began)), 60)
+                self._next_read = clock.monotonic() + min(
+                    max(usual, 10 * (clock.monotonic() - began)), 60
+                )
             if isinstance(curves, Exception):
                 self._problem = str(curves)
             elif curves == self._curves and not self._problem:
