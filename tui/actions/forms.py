@@ -26,7 +26,7 @@ _FIELDS = {
     "machine": ("Machine", "local, an SSH host, or HOST/BACKEND"),
     "gpus": ("GPUs", "how many (2), which (#0,1), or a share of one (8G)"),
     "cpus": ("CPUs", "such as 8"),
-    "memory": ("SavedState", "such as 32G"),
+    "memory": ("Memory", "such as 32G"),
     "time": ("Time limit", "such as 90m, 12h or 2d"),
     "sweep": ("Sweep", "such as lr=1e-3,3e-4 seed=1..5"),
     "params": ("Parameters", "such as epochs=5"),
