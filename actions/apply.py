@@ -5,114 +5,17 @@ from contextlib import nullcontext, suppress
 from typing import NamedTuple
 
 from jobterm.actions.view.job_view import JobView
-from jobterm.backends.base import Control
+from jobterm.backends.base import Control, capabilities
 from jobterm.core.errors import ActionFailed
-from jobterm.core.job import ACTIVE, ENDED, HERE, LIVE, WAITING, Job, Site
+from jobterm.core.job import ACTIVE, ENDED, HERE, LIVE, WAITING, Job
 from jobterm.core.rows import Row
 from jobterm.core.sending import is_with_scheduler
 from jobterm.runner.client import wake
 from jobterm.runner.context import Context
+from jobterm.runner.live_jobs import live_table, peers_of
 from jobterm.runner.sites.status import site_lock
 
-
-def tell(
-    context: Context,
-    jobs: Sequence[Job],
-    control: Control,
-    transition: Callable[[Job], Job] | None = None,
-) -> dict[str, str]:
-    """Returns why it failed, by ref. Each other job of jobterm's own gets the `transition`."""
-    failures: dict[str, str] = {}
-    for site in dict.fromkeys(job.site for job in jobs):
-        there = [job for job in jobs if job.site == site]
-        failures |= _tell_site(context, there, control, transition)
-    if any(job.id for job in jobs):
-        wake(context)
-    return failures
-
-
-def _tell_site(
-    context: Context, jobs: list[Job], control: Control, transition: Callable[[Job], Job] | None
-) -> dict[str, str]:
-    site = jobs[0].site
-    # A silent host keeps its lock for long, and knows nothing of its waiting jobs.
-    is_told = site.scheduled or (site != HERE and any(map(_backend_has, jobs)))
-    with site_lock(context, site) if is_told else nullcontext():
-        failures, answered = _send(context, site, jobs, control)
-        _save(context, [job for job in jobs if job.ref not in failures], transition)
-        if answered and site.scheduled:
-            refused = _as_they_are(context, [j for j in jobs if j.id and j.ref in failures])
-            # One that was dropped behind a failure since the last poll is the store's to change.
-            dropped = [job for job in refused if job.state in WAITING and not _backend_has(job)]
-            _save(context, dropped, transition)
-            failures |= {j.ref: f"it is {j.state} by now" for j in refused if j.state in ENDED}
-            for job in dropped:
-                del failures[job.ref]
-    return failures
-
-
-def _save(context: Context, jobs: Sequence[Job], transition: Callable[[Job], Job] | None) -> None:
-    if transition and (ids := [job.id for job in jobs if job.id]):
-        context.store.update(ids, transition)
-
-
-def _as_they_are(context: Context, refused: Sequence[Job]) -> list[Job]:
-    """A scheduler's refusal most often means that the store is behind it."""
-    if refused:
-        from jobterm.runner.sites.poll import catch_up
-
-        with suppress(ActionFailed):
-            catch_up(context, refused[0].site)
-    return context.jobs(job.id for job in refused)
-
-
-def _send(
-    context: Context, site: Site, jobs: list[Job], control: Control
-) -> tuple[dict[str, str], bool]:
-    """The failures, and whether the backend answered."""
-    if site.scheduled:
-        # With the lock held, it is final whether the scheduler has each job.
-        stored = {job.id: job for job in context.jobs(job.id for job in jobs if job.id)}
-        jobs = [
-            job._replace(attempts=now.attempts, holder=now.holder)
-            if (now := stored.get(job.id))
-            else job
-            for job in jobs
-        ]
-    known = [job for job in jobs if _backend_has(job)]
-    unsure = {
-        job.ref: "its submission is not confirmed yet: try again after the next poll"
-        for job in known
-        # With a handle and no id, the backend has answered that it is keeping the job back.
-        if site.scheduled and not (job.attempt.scheduler_id or job.attempt.handle)
-    }
-    known = [job for job in known if job.ref not in unsure]
-    if not known:
-        return unsure, False
-    if site.scheduled:
-        from jobterm.runner.live_jobs import live_table, peers_of
-
-        control = control._replace(peers=peers_of(context, live_table(context).rows, known))
-    try:
-        return unsure | dict(context.backend(site).control(known, control)), True
-    except ActionFailed as error:
-        return unsure | {job.ref: str(error) for job in known}, False
-
-
-def _backend_has(job: Job) -> bool:
-    if not job.site.scheduled:
-        return job.state in ACTIVE
-    return not job.id or is_with_scheduler(job)
-
-
-def look_again(context: Context, jobs: Sequence[Job | Row]) -> list[str]:
-    """Poll the sites of jobs that the user has just acted on. Returns their problems."""
-    problems = []
-    for site in {job.site for job in jobs} - {HERE}:
-        from jobterm.runner.sites.poll import poll_site
-
-        problems.append(poll_site(context, site, force=True).problem)
-    return list(filter(None, problems))
+Transition = Callable[[Job], Job]
 
 
 class Done(NamedTuple):
@@ -144,7 +47,6 @@ def being_sent(jobs: Sequence[Job]) -> dict[str, str]:
 def catch_up_with(context: Context, rows: Sequence[Row]) -> bool:
     """Whether a scheduler had to be asked. If it is silent, the store stays as it is."""
     sites = {row.site for row in rows if row.id and row.scheduler_id and row.state in LIVE}
-    sites = {site for site in sites if site.scheduled}
     for site in sites:
         from jobterm.runner.sites.poll import catch_up
 
@@ -168,3 +70,101 @@ def fitting(
     if catch_up_with(context, [row for row in rows if row.state not in states]):
         rows = read_again(context, rows)
     return sorted_out(rows, states, why_not)
+
+
+def tell(
+    context: Context, jobs: Sequence[Job], control: Control, transition: Transition | None = None
+) -> dict[str, str]:
+    """Returns why it failed, by ref. Each other job of jobterm's own gets the `transition`."""
+    failures: dict[str, str] = {}
+    for site in dict.fromkeys(job.site for job in jobs):
+        there = [job for job in jobs if job.site == site]
+        tell_site = _tell_scheduler if capabilities(site).own_queue else _tell_machine
+        failures |= tell_site(context, there, control, transition)
+    if any(job.id for job in jobs):
+        wake(context)
+    return failures
+
+
+def _tell_machine(
+    context: Context, jobs: list[Job], control: Control, transition: Transition | None
+) -> dict[str, str]:
+    """Pass an order to a backend that knows only of its running jobs."""
+    site, running = jobs[0].site, [job for job in jobs if job.state in ACTIVE]
+    # A silent host keeps its lock for long, so waiting jobs are changed without it.
+    with site_lock(context, site) if running and site != HERE else nullcontext():
+        failures, _ = _send(context, running, control)
+        _save(context, [job for job in jobs if job.ref not in failures], transition)
+    return failures
+
+
+def _tell_scheduler(
+    context: Context, jobs: list[Job], control: Control, transition: Transition | None
+) -> dict[str, str]:
+    """Pass an order to a backend that has waiting jobs too, and may be ahead of the store."""
+    from jobterm.runner.sites.poll import catch_up
+
+    with site_lock(context, site := jobs[0].site):
+        known, failures = _with_their_scheduler(context, jobs)
+        peers = peers_of(context, live_table(context).rows, known) if known else ()
+        refusals, answered = _send(context, known, control._replace(peers=peers))
+        failures |= refusals
+        _save(context, [job for job in jobs if job.ref not in failures], transition)
+        ids = [job.id for job in jobs if job.id and job.ref in failures]
+        if not (answered and ids):
+            return failures
+        with suppress(ActionFailed):  # a refusal most often means that the store is behind
+            catch_up(context, site)
+        refused = context.jobs(ids)
+        # One that was dropped behind a failure since the last poll is the store's to change.
+        dropped = [job for job in refused if job.state in WAITING and not is_with_scheduler(job)]
+        _save(context, dropped, transition)
+    failures |= {job.ref: f"it is {job.state} by now" for job in refused if job.state in ENDED}
+    for job in dropped:
+        del failures[job.ref]
+    return failures
+
+
+def _with_their_scheduler(context: Context, jobs: list[Job]) -> tuple[list[Job], dict[str, str]]:
+    """Find the jobs that the scheduler surely has, and refuse those that it only may have.
+
+    Call it under the site's lock, where the store's word on that is final.
+    """
+    stored = {job.id: job for job in context.jobs(job.id for job in jobs if job.id)}
+    known, unsure = [], {}
+    for job in jobs:
+        if now := stored.get(job.id):
+            job = job._replace(attempts=now.attempts, holder=now.holder)
+            if not is_with_scheduler(job):
+                continue
+        # With a handle and no id, the backend has answered that it is keeping the job back.
+        if job.attempt.scheduler_id or job.attempt.handle:
+            known.append(job)
+        else:
+            unsure[job.ref] = "its submission is not confirmed yet: try again after the next poll"
+    return known, unsure
+
+
+def _send(context: Context, jobs: list[Job], control: Control) -> tuple[dict[str, str], bool]:
+    """Call the jobs' backend. Return the failures by ref, and whether it answered."""
+    if not jobs:
+        return {}, False
+    try:
+        return dict(context.backend(jobs[0].site).control(jobs, control)), True
+    except ActionFailed as error:
+        return {job.ref: str(error) for job in jobs}, False
+
+
+def _save(context: Context, jobs: Sequence[Job], transition: Transition | None) -> None:
+    if transition and (ids := [job.id for job in jobs if job.id]):
+        context.store.update(ids, transition)
+
+
+def look_again(context: Context, jobs: Sequence[Job | Row]) -> list[str]:
+    """Poll the sites of jobs that the user has just acted on. Returns their problems."""
+    problems = []
+    for site in {job.site for job in jobs} - {HERE}:
+        from jobterm.runner.sites.poll import poll_site
+
+        problems.append(poll_site(context, site, force=True).problem)
+    return list(filter(None, problems))

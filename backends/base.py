@@ -8,11 +8,44 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Literal, NamedTuple, Protocol
 
 from jobterm.backends.transport.base import Transport
-from jobterm.core.config import Config
+from jobterm.core.config import Config, LocalSettings
 from jobterm.core.job import Job, Site
 from jobterm.core.machine import Machine
 from jobterm.core.observation import Observation
 from jobterm.core.spans import Chunk, Span
+
+
+class Capabilities(NamedTuple):
+    """How a site's backend differs from others. Known without importing it or connecting."""
+
+    own_queue: bool  # it takes jobs while they wait, and decides when each starts
+    allocates: bool  # it chooses hosts and GPUs; if not, the plan does, from its `Machine`
+    shared: bool  # any machine with this state folder can follow its jobs, not only their own
+    reports_pauses: bool  # it tells a paused job from a running one
+    stages_outputs: bool  # it may make a job's output folders before the job runs
+    poll_every: float  # seconds between polls of a remote, unless the config says otherwise
+
+
+_SCHEDULER = Capabilities(
+    own_queue=True,
+    allocates=True,
+    shared=True,
+    reports_pauses=True,
+    stages_outputs=True,
+    poll_every=30.0,
+)
+_MACHINE = Capabilities(
+    own_queue=False,
+    allocates=False,
+    shared=False,
+    reports_pauses=False,
+    stages_outputs=False,
+    poll_every=5.0,
+)
+
+
+def capabilities(site: Site) -> Capabilities:
+    return _SCHEDULER if site.scheduled else _MACHINE
 
 
 class BackendContext(NamedTuple):
@@ -38,8 +71,11 @@ class Poll(NamedTuple):
 
 
 class Control(NamedTuple):
-    """`cancel` uses each attempt's `stop_signal`. `edit` and `reorder` get the jobs as wanted:
-    for `reorder`, all that wait at the site, in their new order."""
+    """An order for jobs that a backend has.
+
+    `cancel` uses each attempt's `stop_signal`. `edit` and `reorder` get the jobs as wanted:
+    for `reorder`, all that wait at the site, in their new order.
+    """
 
     verb: Literal["cancel", "signal", "hold", "release", "pause", "unpause", "edit", "reorder"]
     signal: str = ""
@@ -80,7 +116,7 @@ class Backend(Protocol):
         """Hand jobs over. Safe to repeat: with `submit_attempted`, it is first looked for.
 
         A refused job is `failed`, in the scheduler's words. One that is left out, or `queued`
-        with no scheduler id, is offered again after the next poll.
+        with no scheduler id, is submitted again after the next poll.
         """
 
     def observe(self, jobs: Sequence[Job]) -> Poll: ...
@@ -88,7 +124,7 @@ class Backend(Protocol):
     def control(self, jobs: Sequence[Job], control: Control) -> Mapping[str, str]:
         """Act on jobs, jobterm's or not. Returns why it failed, by `Job.ref`, for those it did.
 
-        `cancel` is safe to repeat, and finds an offered job with no scheduler id by its token.
+        `cancel` is safe to repeat, and finds a submitted job with no scheduler id by its token.
         """
 
     def read_log(self, spans: Sequence[Span]) -> list[Chunk | None]: ...
@@ -100,3 +136,33 @@ class Backend(Protocol):
 
     def details(self, job: Job) -> Mapping[str, str]:
         """What the backend can add about one job on request, such as why it does not start."""
+
+
+class MachineBackend(Backend, Protocol):
+    """A backend with no queue of its own: it starts at once what the runner's plan gives it."""
+
+    def capacity(self) -> Machine: ...
+
+    def discard(self, jobs: Sequence[Job]) -> None:
+        """Remove the run folders of ended jobs."""
+
+
+class LocalBackend(MachineBackend, Protocol):
+    """This machine's backend, whose jobs are the runner's children."""
+
+    revive: Sequence[str]  # the command that a job's script runs if its runner has died
+
+    @property
+    def has_strays(self) -> bool:
+        """Whether some attempt's end will bring no SIGCHLD, and has to be looked for."""
+
+    def capacity(self, patience: float = ...) -> Machine:
+        """Look at the GPUs, waiting at most this many seconds for the driver."""
+
+    def use_settings(self, settings: LocalSettings) -> None: ...
+
+    def forestall(self, job: Job) -> bool:
+        """Keep an attempt that has not begun from ever running. False if it is too late."""
+
+    def forget(self, job: Job) -> None:
+        """Close the run folder's record of an attempt whose end is in the store."""

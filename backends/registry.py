@@ -1,6 +1,6 @@
 """Finding a backend by name. Each is imported only when it is used."""
 
-from jobterm.backends.base import Backend, BackendContext
+from jobterm.backends.base import Backend, BackendContext, LocalBackend, MachineBackend
 from jobterm.core.errors import ActionFailed
 from jobterm.core.job import DIRECT, Job, Site, machine_title
 from jobterm.core.schedulers import Scheduler, find_scheduler
@@ -13,10 +13,18 @@ def open_backend(context: BackendContext) -> Backend:
         from jobterm.backends.scheduler.engine import SchedulerBackend
 
         return SchedulerBackend(resolve_name(scheduler_of(context.site).dialect)(context))
+    return open_machine(context)
+
+
+def open_machine(context: BackendContext) -> MachineBackend:
     if context.site.remote:
         from jobterm.backends.hosts.backend import HostBackend
 
         return HostBackend(context)
+    return open_local(context)
+
+
+def open_local(context: BackendContext) -> LocalBackend:
     from jobterm.backends.direct.backend import DirectBackend
 
     return DirectBackend(context)

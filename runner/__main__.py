@@ -9,9 +9,9 @@ from jobterm.runner.context import Context
 if __name__ == "__main__":
     context = Context()
     if "--wake" not in sys.argv:
-        from jobterm.runner.main import live
+        from jobterm.runner.main import serve
 
-        code = live(context)
+        code = serve(context)
         gc.freeze()  # spares the collector's last look, as Python exits
         sys.exit(code)
     if context.store.check_format():

@@ -109,9 +109,9 @@ class _LogWatch:
             whole = max(stride.data.rfind(b"\n"), stride.data.rfind(b"\r")) + 1
             self._searched = stride.start + max(whole, len(stride.data) - _LONGEST_LINE)
         # After a gap, the tail begins in the middle of a line.
-        news = self._unfinished + tail.data if unbroken else tail.data.partition(b"\n")[2]
-        self._unfinished = news.rpartition(b"\n")[2][-_LONGEST_LINE:]
-        texts = [stride.data if stride else b"", news]
+        added = self._unfinished + tail.data if unbroken else tail.data.partition(b"\n")[2]
+        self._unfinished = added.rpartition(b"\n")[2][-_LONGEST_LINE:]
+        texts = [stride.data if stride else b"", added]
         found = any(_matches(pattern, text) for text in texts)
         return found, too_slow(pattern) if timed_pattern(pattern).dropped else _progress(summary)
 
@@ -143,7 +143,7 @@ class ConditionWatches:
         yield
         self._watches = self._asked
 
-    def closed(self, row: Row, name: str) -> str:
+    def unmet(self, row: Row, name: str) -> str:
         if self._context.store.is_marked(row.batch_id, name):
             return ""
         key = condition_key(row, name)
@@ -159,18 +159,18 @@ class ConditionWatches:
         return any(watch.checked is None for watch in self._on(remote))
 
     def check(self, remote: str, machine: Machine, active: Sequence[Row]) -> bool:
-        """Returns whether one opened. For a remote, it makes calls over SSH."""
-        opened, now = False, clock.monotonic()
+        """Returns whether one met. For a remote, it makes calls over SSH."""
+        met, now = False, clock.monotonic()
         for watch in self._on(remote):
             due = watch.checked is None or now - watch.checked > _CHECK_EVERY
             if due and watch.holds(machine, active):
                 self._context.store.mark(watch.job.batch_id, watch.name)
-                opened = True
+                met = True
         texts = {key: watch.text for key, watch in list(self._watches.items())}
         if texts != self._published:
             self._published = texts
-            self._context.cache.put("gates", self._context.machine_id, texts)
-        return opened
+            self._context.cache.put("wait-for", self._context.machine_id, texts)
+        return met
 
-    def _on(self, remote: str) -> "list[ConditionWatch]":
+    def _on(self, remote: str) -> list[ConditionWatch]:
         return [watch for watch in list(self._watches.values()) if watch.job.remote == remote]

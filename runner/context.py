@@ -6,18 +6,25 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from jobterm.backends.base import Backend, BackendContext
+from jobterm.backends.base import (
+    Backend,
+    BackendContext,
+    LocalBackend,
+    MachineBackend,
+    capabilities,
+)
 from jobterm.backends.direct.host import machine_id
-from jobterm.backends.registry import open_backend
+from jobterm.backends.registry import open_backend, open_local, open_machine
 from jobterm.backends.transport.base import Prompter, Result, Transport
 from jobterm.backends.transport.connect import open_transport
 from jobterm.core import clock
 from jobterm.core.config import Config, config_from, config_path, config_text, state_dir
 from jobterm.core.errors import BadInput
-from jobterm.core.job import Job, Site
+from jobterm.core.job import HERE, Job, Site
 from jobterm.core.poll_memo import PollMemo
+from jobterm.core.rows import Row
 from jobterm.core.store import disk
 from jobterm.core.store.cache import Cache, file_name
 from jobterm.core.store.rowcache import signature
@@ -30,6 +37,7 @@ __all__ = ["Context", "Prompter"]
 
 CommandHook = Callable[[str, str, float, int | None], None]  # remote, script, seconds, exit code
 Progress = Callable[[int, int], None]  # bytes done, bytes in all
+_Opened = TypeVar("_Opened", bound=Backend)
 _JOBS_REMEMBERED_FOR = 300.0  # seconds; several polls, after which the ended ones are let go
 
 
@@ -58,7 +66,7 @@ class Context:
         self.polled_rows: defaultdict[Site, PollMemo] = defaultdict(PollMemo)
         self.known_table: Table | None = None  # a front's own, to save each action a full read
         self._transports: dict[str, Transport] = {}
-        self._backends: dict[Site, Backend] = {}
+        self._backends: dict[Site, Any] = {}
         self._retired: list[Backend | Transport] = []  # another thread may still be using one
         self._parsed, self._parsed_since = PollMemo(), clock.monotonic()
         self._lock = RLock()
@@ -120,12 +128,27 @@ class Context:
             return self._transports[remote]
 
     def backend(self, site: Site) -> Backend:
+        return self._backend(site, open_backend)
+
+    def machine_backend(self, remote: str) -> MachineBackend:
+        """Return the backend for a machine's direct jobs."""
+        return self._backend(Site(remote), open_machine)
+
+    def local_backend(self) -> LocalBackend:
+        return self._backend(HERE, open_local)
+
+    def _backend(self, site: Site, opener: Callable[[BackendContext], _Opened]) -> _Opened:
         with self._lock:
             if site not in self._backends:
                 own = self.transport(site.remote)
                 context = BackendContext(site, own, self.config, self.store.home, self.transport)
-                self._backends[site] = open_backend(context)
-            return self._backends[site]
+                self._backends[site] = opener(context)
+            backend: _Opened = self._backends[site]
+            return backend
+
+    def reaches(self, job: Job | Row) -> bool:
+        """Tell whether this machine can follow and steer the job, or only another one can."""
+        return job.machine == self.machine_id or capabilities(job.site).shared
 
     def jobs(self, ids: Iterable[int]) -> list[Job]:
         """Like `store.get`, but a file that has not changed is parsed only once."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from jobterm.backends.base import capabilities
 from jobterm.backends.direct.host import boot_id
 from jobterm.core import clock, transitions
 from jobterm.core.config import Config
@@ -62,7 +63,7 @@ class Runner:
         self._pollers.nudge()
         self._changed = True
 
-    def has_news(self) -> bool:
+    def has_changes(self) -> bool:
         return self._table.is_stale() or self._context.draining != self._draining
 
     def cycle(self) -> float | None:
@@ -112,7 +113,7 @@ class Runner:
         self._changed, self._planned_on = False, outside
         machines = {"": machine, **self._pollers.machines()}
         with self._watches.collecting():
-            facts = Facts(context.machine_id, machines, self._watches.closed, self._draining)
+            facts = Facts(context.machine_id, machines, self._watches.unmet, self._draining)
             starts = plan(self._order, facts, explain=False).starts
         if starts and not context.store.spare_room.refill():
             self._changed = True  # the last of a full disk would only fail them, one after another
@@ -131,7 +132,7 @@ class Runner:
             if missing_features(row.needs):
                 continue
             ahead = order.predecessors(row)
-            if not ahead and not row.site.scheduled:
+            if not ahead and not capabilities(row.site).own_queue:
                 self._wants_gpus |= row.site == HERE and bool(row.gpus or row.conditions)
                 self._waits_outside |= not self._draining
             self._waits_outside |= any(other.machine != own for other in ahead)
@@ -156,6 +157,8 @@ class Runner:
 
     def _plan_stands(self) -> bool:
         """Asked under the store's lock. New jobs join the back of the queue, and change no plan."""
-        news = self._table.changes_since_refresh()
-        untouched = news is not None and not any(job_id in self._table.rows for job_id in news)
+        changed = self._table.changes_since_refresh()
+        untouched = changed is not None and not any(
+            job_id in self._table.rows for job_id in changed
+        )
         return untouched and not self._context.draining

@@ -19,8 +19,7 @@ def capacity(context: Context, site: Site) -> Machine | Sequence[Capacity]:
 
 def look_here(context: Context) -> Machine:
     """Ask the driver, and leave the answer for other processes."""
-    machine = context.backend(HERE).capacity()
-    assert isinstance(machine, Machine)
+    machine = context.local_backend().capacity()
     remember(context, machine)
     return machine
 

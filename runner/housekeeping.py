@@ -101,7 +101,7 @@ class Housekeeping:
     def _later(self, work: Callable[[], None]) -> None:
         from concurrent.futures import ThreadPoolExecutor
 
-        self._worker = self._worker or ThreadPoolExecutor(1, "chores")
+        self._worker = self._worker or ThreadPoolExecutor(1, "housekeeping")
         future = self._worker.submit(work)
         future.add_done_callback(lambda _: self._wakeup.ring())
         self._pending.append(future)

@@ -4,8 +4,6 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 
 from jobterm.backends.base import Control, Submission
-from jobterm.backends.direct.backend import DirectBackend
-from jobterm.backends.direct.execution import claim
 from jobterm.backends.direct.host import bare_machine
 from jobterm.core import clock, transitions
 from jobterm.core.config import LocalSettings
@@ -32,12 +30,11 @@ _WHILE_STOPPING = 0.05
 
 class LocalJobs:
     def __init__(self, context: Context, on_start: Callable[[Job], None]) -> None:
-        backend = context.backend(HERE)
-        assert isinstance(backend, DirectBackend)
+        backend = context.local_backend()
         assignments = [f"{name}={value}" for name, value in settings(context).items()]
         backend.revive = ["env", *assignments, *runner_command("--wake")]
         self.jobs: dict[int, Job] = {}
-        self.unsaved: set[int] = set()  # ended, with a file that could not take the news
+        self.unsaved: set[int] = set()  # ended, but their files could not be updated
         self.occupancy: object = None
         self._context, self._backend, self._on_start = context, backend, on_start
         self._tracker = LogTracker(context, HERE)
@@ -99,7 +96,7 @@ class LocalJobs:
         # An earlier runner saved these as running, and died before it could start them.
         unstarted = [job for job in jobs if seen[job.id].state == "queued"]
         for job in unstarted:
-            if job.attempt.stop and claim(job):
+            if job.attempt.stop and self._backend.forestall(job):
                 seen[job.id] = Observation("cancelled")
         self.start([job for job in unstarted if not job.attempt.stop])
         running = [job for job in jobs if seen[job.id].state == "running"]
@@ -114,7 +111,8 @@ class LocalJobs:
             number = ended[job.id].attempt.number
             attempts = tuple(each for each in job.attempts if each.number <= number)
             self._backend.forget(job._replace(attempts=attempts))
-            _discard_if_short(job)
+            if _was_too_short(job):
+                self._backend.discard([job])
         self.unsaved |= ended.keys() - {job.id for job in changed}
         for job_id in self.unsaved:
             self.jobs.pop(job_id, None)
@@ -165,10 +163,8 @@ def _next_limit(job: Job) -> float | None:
     return attempt.clock + spec.time - notice
 
 
-def _discard_if_short(job: Job) -> None:
+def _was_too_short(job: Job) -> bool:
+    """Tell whether `discard_under` drops its run folder."""
     # By the monotonic clock too, since the time of day may have been set back.
     length = clock.monotonic() - (job.attempt.clock or 0)
-    if is_discarded(job) and 0 <= length < (job.spec.discard_under or 0):
-        from shutil import rmtree
-
-        rmtree(job.run_dir, ignore_errors=True)
+    return is_discarded(job) and 0 <= length < (job.spec.discard_under or 0)

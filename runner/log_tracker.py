@@ -72,10 +72,10 @@ class LogTracker:
         self._read: set[str] = set()
         self._changed = False
         try:
-            saved = self._cache.get("digests", self._key) or {}
+            saved = self._cache.get("log-summaries", self._key) or {}
             self._summaries = {name: from_json(data) for name, data in saved.items()}
         except (TypeError, ValueError, LookupError, AttributeError):
-            self._cache.drop("digests", self._key)
+            self._cache.drop("log-summaries", self._key)
 
     def read(
         self, rows: Sequence[Row], failures: Sequence[Failure] = (), ending: Collection[str] = ()
@@ -102,7 +102,7 @@ class LogTracker:
 
     def take(self, rows: Sequence[Row], chunks: Iterable[Chunk | None]) -> bool:
         """Fold in the answers to `spans`. Returns whether anything was new."""
-        now, news = clock.now(), False
+        now, grew = clock.now(), False
         for (row, path), chunk in zip(_each_log(rows), chunks, strict=False):
             before = self._summary(row, path)
             self._read.add(_name(row, path))
@@ -124,8 +124,8 @@ class LogTracker:
                 from jobterm.core.logs.patterns import too_slow
 
                 problems.report(self._context, regex, f"job {row.ref}: {too_slow(regex)}")
-            news = self._changed = True
-        return news
+            grew = self._changed = True
+        return grew
 
     def of(self, row: Row) -> LogSummary:
         """Progress comes from the first of its logs that shows any, and metrics from them all."""
@@ -155,7 +155,7 @@ class LogTracker:
         if self._changed:
             self._changed = False
             saved = {name: to_json(summary) for name, summary in self._summaries.items()}
-            self._cache.put("digests", self._key, saved)
+            self._cache.put("log-summaries", self._key, saved)
 
     def _summary(self, row: Row, path: str) -> LogSummary:
         return self._summaries.get(_name(row, path)) or LogSummary()

@@ -22,7 +22,7 @@ _RETRY_AFTER = 1.0
 _SAVING = 0.1
 
 
-def live(context: Context) -> int:
+def serve(context: Context) -> int:
     wakeup = Wakeup()
     wakeup.listen_to_signals()
     os.set_inheritable(client.LOCK_DESCRIPTOR, False)
@@ -144,7 +144,7 @@ def _leaves(context: Context, runner: Runner, wakeup: Wakeup) -> bool:
     if not _holds_the_lock(context):
         return True
     with context.store.locked():
-        if runner.has_news():
+        if runner.has_changes():
             return False
         disk.discard([client.pid_path(context)])
         with suppress(OSError):

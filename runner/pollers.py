@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Mapping, Sequence
 
+from jobterm.backends.base import capabilities
 from jobterm.core import clock
 from jobterm.core.errors import JobtermError
 from jobterm.core.job import HERE, Job, Site
@@ -15,7 +16,7 @@ from jobterm.runner.context import Context
 from jobterm.runner.sites.status import SiteStatus, next_poll
 from jobterm.runner.wakeup import Wakeup
 
-_HOST_SIGHT_LASTS = 60.0
+_HOST_STATUS_LASTS = 60.0
 _LEAST_PAUSE = 0.2
 _AFTER_A_CRASH = 30.0
 
@@ -51,7 +52,7 @@ class Pollers:
         return {
             Site(remote, row.backend)
             for row in rows
-            if row.machine == own and _needs_watching(row, order)
+            if row.machine == own and _needs_polling(row, order)
             for remote in hosts_of(row)
         }
 
@@ -64,8 +65,8 @@ class Pollers:
         found: dict[str, Machine | str] = {}
         for site, poller in self._pollers.items():
             status = poller.status
-            fresh = status.seen is not None and clock.now() - status.seen < _HOST_SIGHT_LASTS
-            if status.machine and not site.scheduled:
+            fresh = status.seen is not None and clock.now() - status.seen < _HOST_STATUS_LASTS
+            if status.machine:
                 found[site.remote] = status.problem or (
                     status.machine if fresh else "being checked"
                 )
@@ -73,7 +74,7 @@ class Pollers:
 
     def version(self) -> object:
         """Differs whenever `machines` may."""
-        return [each.status.tried for site, each in self._pollers.items() if not site.scheduled]
+        return [each.status.tried for each in self._pollers.values() if each.status.machine]
 
     def start(self, jobs: Sequence[Job]) -> None:
         """Jobs that the plan has started on plain hosts."""
@@ -82,12 +83,13 @@ class Pollers:
                 poller.hurry()
 
 
-def _needs_watching(row: Row, order: Order) -> bool:
+def _needs_polling(row: Row, order: Order) -> bool:
     if row.stopping or row.state not in ("queued", "held"):
         return True
     if row.holder == "dependency" or not row.submit_attempted:
         # It may be due for submitting, unless it is stuck, or held on a plain host.
-        return row.id not in order.stuck and (row.site.scheduled or row.state == "queued")
+        takes_it = capabilities(row.site).own_queue or row.state == "queued"
+        return takes_it and row.id not in order.stuck
     return row.holder != "user" or not row.scheduler_id
 
 
@@ -126,7 +128,7 @@ class Poller:
                 pause = self._round()
             except JobtermError:
                 pause = 1.0
-            except Exception:  # one site's trouble must not end the others' watch
+            except Exception:  # one site's trouble must not end the others' polling
                 from traceback import print_exc
 
                 print_exc()

@@ -72,8 +72,8 @@ def _placeholder(context: Context, job: Job) -> Job:
     # Checked under the job's own name, which is what a refusal should speak of.
     check_jobs(context, numbered(context, [draft._replace(name=job.name)], 0, clock.now()))
     [placeholder] = numbered(context, [draft], context.store.reserve(1).start, clock.now())
-    ranks = [row.queue_order for row in live_table(context).rows.values() if row.state in WAITING]
-    return placeholder._replace(queue_order=min(ranks) - 1) if ranks else placeholder
+    orders = [row.queue_order for row in live_table(context).rows.values() if row.state in WAITING]
+    return placeholder._replace(queue_order=min(orders) - 1) if orders else placeholder
 
 
 def _await_turn(view: JobView, placeholder: Job, on_wait: Callable[[str], None]) -> str:

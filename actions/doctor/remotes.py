@@ -72,13 +72,12 @@ def check_site(context: Context, site: Site) -> Iterator[Finding]:
     title = backend_title(site.backend)
     try:
         found = gpus.capacity(context, site)
-        if site.scheduled:
-            context.backend(site).observe([])
+        context.backend(site).observe([])
     except ActionFailed as error:
         yield problem(str(error), f"if {title} stays silent, tell its admins; no job is lost")
         return
     if not isinstance(found, Machine):
-        cpus = max((offer.cpus_total for offer in found), default=0)
+        cpus = max((part.cpus_total for part in found), default=0)
         idle = warning(f"{title} answers, but offers no CPU", "ask its admins where you may run")
         yield ok(f"{title} answers") if cpus else idle
         return

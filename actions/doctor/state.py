@@ -106,7 +106,7 @@ def _jobs(context: Context) -> Iterator[Finding]:
             f"run `rm -r {quote(store.layout.live)} {quote(store.layout.changes)}`; "
             "both are rebuilt",
         )
-    others = [row for row in live if not row.site.scheduled and row.machine != context.machine_id]
+    others = [row for row in live if not context.reaches(row)]
     for name in sorted({row.machine_name for row in others}):
         ids = spelled_ids(row.id for row in others if row.machine_name == name)
         yield warning(

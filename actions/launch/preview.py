@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from jobterm.actions.launch.prepare import Prepared
-from jobterm.actions.view.wait_reasons import Waits
+from jobterm.actions.view.wait_reasons import WaitReasons
 from jobterm.backends.base import Submission
 from jobterm.backends.registry import site_title
 from jobterm.core.conditions import waiting_for
@@ -25,14 +25,14 @@ def planned_rows(context: Context, prepared: Prepared) -> list[Row]:
     table.load(other for job in prepared.jobs for other in job.after_ids)
     wants_gpus = any(row.gpus and row.site == HERE for row in new.values())
     machine = gpus.this_machine(context, 0) if wants_gpus else gpus.last_seen(context)
-    facts = Waits(context).facts({"": machine}, ())
+    facts = WaitReasons(context).facts({"": machine}, ())
 
-    def closed(row: Row, gate: str) -> str:
+    def unmet(row: Row, name: str) -> str:
         if row.id not in jobs:
-            return facts.unmet_condition(row, gate)
-        return waiting_for(condition_sets(jobs[row.id])[gate], row.created)
+            return facts.unmet_condition(row, name)
+        return waiting_for(condition_sets(jobs[row.id])[name], row.created)
 
-    decided = plan(Order({**table.rows, **new}), facts._replace(unmet_condition=closed))
+    decided = plan(Order({**table.rows, **new}), facts._replace(unmet_condition=unmet))
     reasons = dict(decided.reasons)
     for start in decided.starts:
         on = f" on GPU {','.join(map(str, start.gpu_ids))}" if start.gpu_ids else ""

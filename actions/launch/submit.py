@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from jobterm.backends.base import capabilities
 from jobterm.backends.registry import site_title
 from jobterm.core.errors import ActionFailed
 from jobterm.core.job import WAITING, Job
@@ -18,7 +19,7 @@ class Submitted(NamedTuple):
 
 
 def submit(context: Context, jobs: Sequence[Job]) -> Submitted:
-    due = [job for job in jobs if job.site.scheduled and job.state in WAITING]
+    due = [job for job in jobs if capabilities(job.site).own_queue and job.state in WAITING]
     notes, table = [], Table(context.store)
     for site in dict.fromkeys(job.site for job in due):
         with site_lock(context, site):

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from jobterm.actions.view.wait_reasons import Waits, is_momentary
+from jobterm.actions.view.wait_reasons import WaitReasons, is_momentary
 from jobterm.core import clock
 from jobterm.core.job import ACTIVE, HERE, LIVE, Site
 from jobterm.core.machine import Machine
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from jobterm.core.policy.forecast import Forecast
     from jobterm.runner.sites.poll_cache import CachedPoll
 
-_GPU_SIGHT_LASTS = 5.0
+_GPU_STATUS_LASTS = 5.0
 _ROWS_BETWEEN_LIMITS = 100
 _NO_ROOM = "waiting until the state folder can be written"
 
@@ -43,7 +43,7 @@ class JobView:
         self.machines: dict[str, Machine] = {}  # by remote
         self.problems: list[str] = []
         self.draining = False
-        self._waits = Waits(context)
+        self._waits = WaitReasons(context)
         self._cached_polls: dict[Site, CachedPoll] = {}
         self._versions: dict[object, object] = {}
         self._pinned: dict[str, Row] = {}
@@ -51,7 +51,7 @@ class JobView:
         self._unread: dict[str, Row] = {}  # `rows`, before the logs are laid over them
         self._running: RunningLogs | None = None
         self._live_sites: set[Site] = set()
-        self._sight: Machine | None = None
+        self._looked_at: Machine | None = None
         self._limited_at = 0  # how many rows were left
         self._disk_trouble = ""
         self._stale = True
@@ -87,31 +87,31 @@ class JobView:
 
     def look_at_gpus(self) -> None:
         """It can take seconds. Unlike the rest, it may be called from any thread."""
-        self._sight = gpus.look_here(self.context)
+        self._looked_at = gpus.look_here(self.context)
 
     def look_if_needed(self) -> None:
         """For a single listing: ask the driver only if a job waits for a GPU and nobody has."""
         self._catch_up()
         if any(r.gpus and r.state == "queued" and r.site == HERE for r in self.table.rows.values()):
-            self._sight = gpus.this_machine(self.context, _GPU_SIGHT_LASTS)
+            self._looked_at = gpus.this_machine(self.context, _GPU_STATUS_LASTS)
 
     def refresh(self) -> bool:
         """Returns whether anything that it shows has changed."""
         self._catch_up()
-        news = self._read_sites()
+        changed = self._read_sites()
         self._stale |= bool(self._disk_trouble)  # no journal tells of a job's end then
         self._disk_trouble = disk_trouble(self.context)
         self._stale |= bool(self._disk_trouble)
         if self._has_new_version("problems", problems_version(self.context)) or self._stale:
             self.problems = [*self.table.damaged.values(), *recent_problems(self.context)]
             self.problems += filter(None, [self._disk_trouble])
-            news = True
+            changed = True
         self._stale |= self._has_new_version("drain", self.context.draining)
         self._stale |= self._has_new_version("waits", self._waits.version(self.machines))
         rebuilt, self._stale = self._stale, False
         if rebuilt:
             self._rebuild()
-        return self._read_logs(rebuilt) or news
+        return self._read_logs(rebuilt) or changed
 
     def forecast(self) -> "Forecast":
         """When this machine's direct jobs will end."""
@@ -144,9 +144,11 @@ class JobView:
             for site, *version in versions:
                 if self._has_new_version(site, version):
                     self._read_poll_cache(site)
-        here = self._has_new_version(HERE, (status_version(context, HERE), self._sight))
+        here = self._has_new_version(HERE, (status_version(context, HERE), self._looked_at))
         if here or elsewhere:
-            newest = max(gpus.last_seen(context), self._sight or Machine(), key=lambda m: m.seen)
+            newest = max(
+                gpus.last_seen(context), self._looked_at or Machine(), key=lambda m: m.seen
+            )
             hosts = {each.site.remote: each.machine for each in self.sites if each.machine}
             self.machines = {"": newest, **hosts}
         return here or elsewhere

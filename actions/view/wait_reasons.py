@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from jobterm.backends.base import capabilities
 from jobterm.core import clock
 from jobterm.core.errors import JobtermError
 from jobterm.core.job import Site
@@ -22,23 +23,23 @@ def is_momentary(row: Row) -> bool:
     return row.reason in ("", _ABOUT_TO_START, _CHECKING_GPUS)
 
 
-class Waits:
+class WaitReasons:
     def __init__(self, context: Context) -> None:
         self._context = context
-        self._gates: dict[str, str] = {}
+        self._condition_texts: dict[str, str] = {}
         self._shown: dict[int, tuple[Row, Row]] = {}  # a stored row, and how it is shown
 
     def version(self, machines: Mapping[str, Machine]) -> object:
         """Differs whenever a reason may, with the jobs themselves unchanged."""
-        gates = self._context.cache.version("gates", self._context.machine_id)
-        return gates, [(bool(each.seen), occupancy(each)) for each in machines.values()]
+        conditions = self._context.cache.version("wait-for", self._context.machine_id)
+        return conditions, [(bool(each.seen), occupancy(each)) for each in machines.values()]
 
     def facts(self, machines: Mapping[str, Machine], sites: Sequence[SiteStatus]) -> Facts:
         context = self._context
-        self._gates = dict(context.cache.get("gates", context.machine_id) or {})
+        self._condition_texts = dict(context.cache.get("wait-for", context.machine_id) or {})
         known: dict[str, Machine | str] = dict(machines)
         for status in sites:
-            if status.problem and not status.site.scheduled:
+            if status.problem and not capabilities(status.site).allocates:
                 known[status.site.remote] = f"waiting for its host: {status.problem}"
         return Facts(context.machine_id, known, self._unmet_condition, context.draining)
 
@@ -71,23 +72,23 @@ class Waits:
             self._shown[row.id], rows[key] = known, known[1]
         return rows
 
-    def _unmet_condition(self, row: Row, gate: str) -> str:
-        if self._context.store.is_marked(row.batch_id, gate):
+    def _unmet_condition(self, row: Row, name: str) -> str:
+        if self._context.store.is_marked(row.batch_id, name):
             return ""
-        key = condition_key(row, gate)
-        if key not in self._gates:
+        key = condition_key(row, name)
+        if key not in self._condition_texts:
             from jobterm.core.conditions import waiting_for
 
             try:
-                conditions = condition_sets(self._context.store.get(row.id))[gate]
-                self._gates[key] = waiting_for(conditions, clock.now())
+                conditions = condition_sets(self._context.store.get(row.id))[name]
+                self._condition_texts[key] = waiting_for(conditions, clock.now())
             except (JobtermError, KeyError):
                 return "waiting for its wait_for"
-        return self._gates[key]
+        return self._condition_texts[key]
 
 
 def _plain_reason(row: Row, problems: Mapping[Site, str]) -> str:
-    if not row.site.scheduled:
+    if not capabilities(row.site).own_queue:
         return _ABOUT_TO_START
     if row.scheduler_id:
         return "waiting in the scheduler's queue"

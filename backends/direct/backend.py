@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 
 from jobterm.backends.base import BackendContext, Control, Poll, ScriptFacts, Submission
-from jobterm.backends.direct.execution import Execution, script_path
+from jobterm.backends.direct.execution import Execution, claim, script_path
 from jobterm.backends.direct.host import bare_machine
 from jobterm.backends.environment import forwarded_environment, launching_umask
 from jobterm.backends.gpus.probe import GpuProbe
@@ -52,7 +52,7 @@ def pid_details(job: Job) -> dict[str, str]:
 class DirectBackend:
     def __init__(self, context: BackendContext) -> None:
         self.settings = context.config.local
-        self.revive: Sequence[str] = ()  # what a script runs if its runner has died
+        self.revive: Sequence[str] = ()
         self._probe = GpuProbe()
         self._devices: dict[int, str] = {}
         self._executions: dict[str, Execution] = {}
@@ -131,12 +131,19 @@ class DirectBackend:
 
     @property
     def has_strays(self) -> bool:
-        """Whether some attempt's end will bring no SIGCHLD, and has to be looked for."""
         children = (execution.child for execution in self._executions.values())
         return any(child is None or child.returncode is not None for child in children)
 
+    def forestall(self, job: Job) -> bool:
+        return claim(job)
+
+    def discard(self, jobs: Sequence[Job]) -> None:
+        from shutil import rmtree
+
+        for job in jobs:
+            rmtree(job.run_dir, ignore_errors=True)
+
     def forget(self, job: Job) -> None:
-        """Close the run folder's record of an attempt whose end is in the store."""
         execution = self._executions.pop(job.attempt.token, None)
         attempt = job.attempt
         if execution and attempt.outcome in ENDED:
@@ -165,12 +172,12 @@ class DirectBackend:
         return [read_span(span) for span in spans]
 
     def capacity(self, patience: float = 10.0) -> Machine:
-        sight = self._probe.look(patience)
-        self._devices.update((gpu.number, gpu.device) for gpu in sight.gpus)
+        found = self._probe.look(patience)
+        self._devices.update((gpu.number, gpu.device) for gpu in found.gpus)
         return bare_machine(self.settings)._replace(
-            gpus=sight.gpus,
-            gpu_problem=sight.problem,
-            has_driver=sight.has_driver,
+            gpus=found.gpus,
+            gpu_problem=found.problem,
+            has_driver=found.has_driver,
             seen=clock.now(),
         )
 

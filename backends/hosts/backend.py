@@ -139,7 +139,6 @@ class HostBackend:
         return self._links.ask(by_host(calls))
 
     def discard(self, jobs: Sequence[Job]) -> None:
-        """Remove the run folders of ended jobs."""
         parts = [part for job in jobs if job.state in ENDED for part in parts_of(job)]
         self._ask((part, f"rm -rf {quote(part.job.run_dir)}") for part in parts)
 

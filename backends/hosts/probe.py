@@ -72,9 +72,9 @@ def _cells(line: str) -> list[str]:
 
 
 def _gpu(cells: list[str]) -> Gpu:
-    index, uuid, *tracker, mig, name = cells
-    total, used, utilization, temperature, power = map(_number, tracker)
-    faults = (cell for cell in (uuid, *tracker[:4]) if cell[:1] == "[" and cell not in _HARMLESS)
+    index, uuid, *figures, mig, name = cells
+    total, used, utilization, temperature, power = map(_number, figures)
+    faults = (cell for cell in (uuid, *figures[:4]) if cell[:1] == "[" and cell not in _HARMLESS)
     error = next(faults, "").strip("[]")
     if mig == "Enabled":
         error = "it is split by MIG, which a plain host cannot offer"

@@ -75,7 +75,7 @@ def site_for(context: Context, remote: str, backend: str = "") -> Site:
     if not backend:
         return Site(remote, next(iter(survey(context, remote).schedulers), DIRECT))
     site = Site(remote, backend)
-    if site.scheduled and not _has_scheduler(context, site):
+    if backend != DIRECT and not _has_scheduler(context, site):
         fix = "choose another --backend" if remote else _NO_SCHEDULER_HERE
         raise BadInput(
             f"{machine_title(remote)} has no {backend_title(backend)} "

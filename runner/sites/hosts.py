@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 
 from jobterm.backends.base import Submission
-from jobterm.backends.hosts.backend import HostBackend
 from jobterm.backends.scheduler.versions import VERSION
 from jobterm.core.job import Attempt, Job, Site
 from jobterm.core.machine import Machine
@@ -18,13 +17,12 @@ def tend_host(
     context: Context, site: Site, jobs: Sequence[Job], seen: Mapping[int, Observation]
 ) -> Machine:
     """Call it under the site's lock, once `seen` is in the store. Returns the host as it is."""
-    backend = context.backend(site)
-    assert isinstance(backend, HostBackend)
+    backend = context.machine_backend(site.remote)
     tokens = {job.attempt.token for job in jobs if seen[job.id].state == "queued"}
     now = context.jobs(job.id for job in jobs)
     no_room = ""
     if ids := [job.id for job in now if job.attempt.token in tokens and _is_due(job)]:
-        marked = context.store.update(ids, _on_its_way)
+        marked = context.store.update(ids, _marked_as_sent)
         due, environments = with_environments(context, list(filter(_is_due, marked)))
         answers = backend.submit(Submission(due, environments=environments))
         record(context, due, answers)
@@ -50,7 +48,7 @@ def _is_due(job: Job) -> bool:
     return job.state == "running" and not job.attempt.stop
 
 
-def _on_its_way(job: Job) -> Job:
+def _marked_as_sent(job: Job) -> Job:
     if not _is_due(job):
         return job
     return job.with_attempt(handle={**job.attempt.handle, "sent": "yes"}, folder_version=VERSION)

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 
-from jobterm.backends.base import Control
+from jobterm.backends.base import Control, capabilities
 from jobterm.backends.transport.base import LoginNeeded, Unreachable
 from jobterm.core import clock, transitions
 from jobterm.core.config import ssh_config_path
@@ -47,7 +47,7 @@ def poll_site(context: Context, site: Site, *, force: bool = False) -> SiteStatu
             )
             failed_with = sorted({*status.failed_with, _ssh_access()})
             status = status._replace(problem=str(error), failures=failures, failed_with=failed_with)
-            if not site.scheduled:
+            if not capabilities(site).own_queue:
                 from jobterm.runner.sites.hosts import take_back_unsent
 
                 take_back_unsent(context, site)
@@ -71,8 +71,8 @@ def _ssh_access() -> str:
 
 def is_followed(context: Context, row: Row) -> bool:
     """Whether a poll of its site can bring news of this job."""
-    owned = row.site.scheduled or row.machine == context.machine_id
-    return owned and row.state in LIVE and row.submit_attempted and row.holder != "dependency"
+    handed_over = row.state in LIVE and row.submit_attempted and row.holder != "dependency"
+    return handed_over and context.reaches(row)
 
 
 def catch_up(context: Context, site: Site) -> None:
@@ -89,7 +89,7 @@ def _followed(context: Context, site: Site, table: Table) -> list[Job]:
 
 def _round(context: Context, status: SiteStatus) -> SiteStatus:
     site, table = status.site, live_table(context)
-    if site.scheduled:
+    if own_queue := capabilities(site).own_queue:
         _finish_cut_submissions(context, site, table)
     jobs = _followed(context, site, table)
     if leaving := [job for job in jobs if job.sending]:
@@ -106,7 +106,7 @@ def _round(context: Context, status: SiteStatus) -> SiteStatus:
     seen = _observe(context, site, jobs)
     if unknown := [job.id for job in cancelled if not job.attempt.scheduler_id]:
         context.store.update(unknown, _never_arrived)
-    if site.scheduled:
+    if own_queue:
         hand_over(context, site, table)
         return status
     from jobterm.runner.sites.hosts import tend_host
@@ -128,7 +128,7 @@ def _finish_cut_submissions(context: Context, site: Site, table: Table) -> None:
         except Unreachable:
             raise
         except ActionFailed:
-            pass  # it comes up again at the round's end, and must not keep the news from coming
+            pass  # it comes up again at the round's end, and must not hold up the poll
         table.refresh()
 
 
@@ -151,7 +151,7 @@ def _observe(context: Context, site: Site, jobs: Sequence[Job]) -> Mapping[int, 
     poll = context.backend(site).observe(jobs)
     ids = [job.attempt.scheduler_id for job in jobs]
     own = poll_cache.own_ids(context, site, ids + [s.scheduler_id for s in poll.seen.values()])
-    own |= {each.partition("_")[0] for each in own}  # a cancelled array leaves a row with no task
+    own |= set(map(poll_cache.array_of, own))  # a cancelled array leaves a row with no task
     others = [job for job in poll.others if job.attempt.scheduler_id not in own]
     (memo := context.polled_rows[site]).begin_round()
     rows = [memo.get(job.attempt.scheduler_id, row_of, job) for job in others]

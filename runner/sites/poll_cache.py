@@ -1,5 +1,6 @@
 """What a poll saw that the store does not keep: why jobs wait, and jobs launched by other means."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -72,6 +73,11 @@ def own_ids(context: Context, site: Site, more: Iterable[str]) -> set[str]:
     if len(merged) > len(known):
         context.cache.put("own-ids", key, merged[-_OWN_IDS_KEPT:])
     return set(merged)
+
+
+def array_of(scheduler_id: str) -> str:
+    """Return the id of the array or cluster that a job is part of, or else the id itself."""
+    return re.split("[_.+]", scheduler_id)[0]
 
 
 def found_rows(context: Context, site: Site, scheduler_id: str) -> list[Row]:

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 
+from jobterm.backends.base import capabilities
 from jobterm.core import clock, transitions
 from jobterm.core.job import ACTIVE, ENDED, LIVE, Job
 from jobterm.core.logs.summary import LogSummary
@@ -21,14 +22,18 @@ def record(
     jobs: Sequence[Job],
     seen: Mapping[int, Observation],
     tracker: LogTracker | None = None,
-    bystanders: Sequence[Row] = (),
+    foreign: Sequence[Row] = (),
 ) -> list[Job]:
     """For jobs of one site. Returns the ones that changed, as they now are.
 
-    With `readings`, one call reads on in their logs and in those of the `bystanders`.
+    With `readings`, one call reads on in their logs and in those of the `foreign`.
     """
-    seen = {job.id: seen[job.id] for job in jobs if job.id in seen and _is_news(job, seen[job.id])}
-    summaries = _read_logs(context, jobs, seen, tracker, bystanders) if tracker else {}
+    seen = {
+        job.id: seen[job.id]
+        for job in jobs
+        if job.id in seen and _is_worth_saving(job, seen[job.id])
+    }
+    summaries = _read_logs(context, jobs, seen, tracker, foreign) if tracker else {}
     tokens, now = {job.id: job.attempt.token for job in jobs}, clock.now()
 
     def folded(job: Job) -> Job:
@@ -55,14 +60,18 @@ def _is_readable(context: Context, job_id: int) -> bool:
         return False
 
 
-def _is_news(job: Job, seen: Observation) -> bool:
+def _is_worth_saving(job: Job, seen: Observation) -> bool:
     """For a direct job, `queued` means only that its script has yet to be started."""
-    return job.site.scheduled or seen.state != "queued"
+    return seen.state != "queued" or capabilities(job.site).own_queue
 
 
 def _as_stored(job: Job, seen: Observation) -> Observation:
     """A paused direct job's processes are there, which is all that its backend sees."""
-    if job.state == "paused" and seen.state == "running" and not job.site.scheduled:
+    if (
+        job.state == "paused"
+        and seen.state == "running"
+        and not capabilities(job.site).reports_pauses
+    ):
         return seen._replace(state="paused", reason=job.reason)
     return seen
 
@@ -72,7 +81,7 @@ def _read_logs(
     jobs: Sequence[Job],
     seen: dict[int, Observation],
     tracker: LogTracker,
-    bystanders: Sequence[Row],
+    foreign: Sequence[Row],
 ) -> dict[int, LogSummary]:
     """Adds to `seen` why each job failed, and returns the last reading of those that ended."""
     own = [_as_running(job, seen.get(job.id)) for job in jobs if _has_run(job, seen.get(job.id))]
@@ -80,7 +89,7 @@ def _read_logs(
     unexplained = [row for row in own if row.id in seen and _is_unexplained(seen[row.id])]
     failures = [Failure(r.key, paths[r.id] or r.log, seen[r.id].exit_code) for r in unexplained]
     ended = {row.key: row for row in own if row.id in seen and seen[row.id].state in ENDED}
-    tracker.read([*own, *bystanders], [*failures, *failures_among(bystanders)], ended)
+    tracker.read([*own, *foreign], [*failures, *failures_among(foreign)], ended)
     places = {job.id: job for job in jobs}
     for row in unexplained:
         reason = _with_frozen_hint(places[row.id], tracker.reasons[row.key])

@@ -4,13 +4,12 @@ from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
 
+from jobterm.backends.base import capabilities
 from jobterm.backends.registry import site_title
 from jobterm.core.job import Site
 from jobterm.core.machine import Machine, machine_from_json
 from jobterm.runner.context import Context
 
-_HOST_POLL = 5.0
-_SCHEDULER_POLL = 30.0
 _LONGEST_BACK_OFF = 120.0
 _IDLE_SAMPLES_APART = 120
 
@@ -21,7 +20,7 @@ class SiteStatus(NamedTuple):
     tried: float = 0.0
     problem: str = ""
     failures: int = 0  # polls in a row that got no answer
-    machine: Machine | None = None  # not for a scheduler
+    machine: Machine | None = None  # only where the plan allocates
     idle_since: Mapping[str, float] = {}  # by GPU number
     failed_with: Sequence[str] = ()  # each SSH config and agent that those polls have tried
 
@@ -32,7 +31,7 @@ class SiteStatus(NamedTuple):
 
 def site_key(context: Context, site: Site) -> str:
     """Machines that share a home share their schedulers, but not their direct queues."""
-    owner = "" if site.scheduled else context.machine_id
+    owner = "" if capabilities(site).shared else context.machine_id
     return f"{site.backend} {site.remote} {owner}"
 
 
@@ -73,8 +72,7 @@ def with_machine(status: SiteStatus, machine: Machine, now: float) -> SiteStatus
 def poll_floor(context: Context, site: Site) -> float:
     if not site.remote:
         return context.config.local.poll
-    usual = _SCHEDULER_POLL if site.scheduled else _HOST_POLL
-    return context.config.remote(site.remote).poll or usual
+    return context.config.remote(site.remote).poll or capabilities(site).poll_every
 
 
 def next_poll(context: Context, status: SiteStatus, now: float) -> float:
