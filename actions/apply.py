@@ -34,18 +34,21 @@ class Done(NamedTuple):
 def sorted_out(
     rows: Sequence[Row], states: Collection[str], why_not: str
 ) -> tuple[list[Row], dict[str, str]]:
-    """An action on a batch passes over the jobs that it is not for, unless those are all."""
+    """Keep the jobs in these states. The rest are passed over, or refused if they are all."""
     fitting = [row for row in rows if row.state in states]
     return fitting, {} if fitting else {row.ref: f"it is {row.state}: {why_not}" for row in rows}
 
 
 def being_sent(jobs: Sequence[Job]) -> dict[str, str]:
-    """Refusals, by ref. A change would be lost on arrival, and a release could run it twice."""
+    """Refuse jobs in transit: a change would be lost on arrival, and a release could run twice."""
     return {job.ref: "it is being sent to another machine" for job in jobs if job.sending}
 
 
 def catch_up_with(context: Context, rows: Sequence[Row]) -> bool:
-    """Whether a scheduler had to be asked. If it is silent, the store stays as it is."""
+    """Poll these jobs' schedulers, as the store can be a poll behind. Tell whether any has one.
+
+    If a scheduler is silent, the store stays as it is.
+    """
     sites = {row.site for row in rows if row.id and row.scheduler_id and row.state in LIVE}
     for site in sites:
         from jobterm.runner.sites.poll import catch_up
@@ -66,7 +69,7 @@ def read_again(context: Context, rows: Sequence[Row]) -> list[Row]:
 def fitting(
     context: Context, rows: Sequence[Row], states: Collection[str], why_not: str
 ) -> tuple[list[Row], dict[str, str]]:
-    """As `sorted_out`, but no job is passed over for a state that it has left."""
+    """Keep the jobs in these states, asking schedulers before any job is passed over."""
     if catch_up_with(context, [row for row in rows if row.state not in states]):
         rows = read_again(context, rows)
     return sorted_out(rows, states, why_not)
@@ -75,7 +78,10 @@ def fitting(
 def tell(
     context: Context, jobs: Sequence[Job], control: Control, transition: Transition | None = None
 ) -> dict[str, str]:
-    """Returns why it failed, by ref. Each other job of jobterm's own gets the `transition`."""
+    """Pass an order to the jobs' backends, and return why it failed, by ref.
+
+    Each of jobterm's own jobs for which it did not fail gets the `transition`.
+    """
     failures: dict[str, str] = {}
     for site in dict.fromkeys(job.site for job in jobs):
         there = [job for job in jobs if job.site == site]

@@ -14,7 +14,7 @@ class _Nobody:
 
 
 def login(context: Context, remote: str) -> None:
-    """With nobody to ask, it works only for a host that asks nothing."""
+    """Open the shared connection. With nobody to ask, only a host that asks nothing works."""
     if context.prompter is None:
         try:
             context.transport(remote).run(":")  # unlike a login, this never begins a challenge
@@ -24,5 +24,5 @@ def login(context: Context, remote: str) -> None:
 
 
 def logout(context: Context, remote: str) -> bool:
-    """False if jobterm had no connection there."""
+    """Close the shared connection, and tell whether there was one."""
     return connect.logout(remote, context.config.remote(remote).host)

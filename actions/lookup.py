@@ -8,21 +8,23 @@ from functools import cache
 
 from jobterm.actions.view.job_view import JobView
 from jobterm.backends.project.root import find_project, is_work_tree
+from jobterm.backends.registry import site_title
 from jobterm.core.errors import ActionFailed, BadInput, JobtermError, did_you_mean
 from jobterm.core.job import LIVE, Job, Site
 from jobterm.core.resolve import is_inside
 from jobterm.core.rows import Row
-from jobterm.core.schedulers import BACKENDS, all_schedulers
+from jobterm.core.schedulers import BACKENDS, all_schedulers, array_of
 from jobterm.core.store.store import NoSuchJob
 from jobterm.core.text import spelled_ids
 from jobterm.runner.context import Context
+from jobterm.runner.sites.status import known_sites
 
 _BATCHES_AT_ONCE = 200
 _ID_OR_RANGE = r"([0-9]{1,12})(?:-([0-9]{1,12}))?"
 
 
 def select(view: JobView, words: Iterable[str], remote: str | None = None) -> list[Row]:
-    """`remote` says which cluster a scheduler's own id is on."""
+    """Find the jobs that these words mean. `remote` says which cluster a scheduler's id is on."""
     view.load(())
     keys = [key for word in words for key in _keys(view, word, remote)]
     view.refresh()
@@ -41,9 +43,7 @@ def _keys(view: JobView, word: str, remote: str | None) -> list[str]:
     if re.fullmatch(f"{_ID_OR_RANGE}(?:,{_ID_OR_RANGE})*", word):
         return [str(each) for part in word.split(",") for each in _ids(view, part)]
     if ":" in word and word.partition(":")[0] in BACKENDS:
-        from jobterm.actions.scheduler_ids import find_in_scheduler
-
-        return [row.key for row in find_in_scheduler(view, word, remote)]
+        return [row.key for row in _find_in_scheduler(view, word, remote)]
     here = _CurrentProject()
     rows = _last(view) if word == "last" else _named(view, word, here)
     if not any(map(here.has, rows)):
@@ -138,7 +138,7 @@ def _named(view: JobView, name: str, here: _CurrentProject) -> list[Row]:
 
 
 def _launch_of(view: JobView, member: Row, rows: Sequence[Row]) -> list[Row]:
-    """Its batch among `rows`, and the live jobs that the launch did not queue a second time."""
+    """Return its batch among `rows`, and the live jobs that the launch did not queue again."""
     duplicates: Sequence[int] = ()
     with suppress(JobtermError):
         duplicates = (
@@ -165,7 +165,7 @@ def _refuse_rivals(name: str, rows: Sequence[Row]) -> None:
 
 
 def jobs_of(context: Context, rows: Sequence[Row]) -> list[Job]:
-    """One that was launched by other means may take a call to its scheduler."""
+    """Load the rows' jobs. A foreign one may take a call to its scheduler."""
     jobs = {str(job.id): job for job in context.jobs(row.id for row in rows if row.id)}
     for site in {row.site for row in rows if not row.id}:
         jobs.update(_foreign_jobs(context, site, [r for r in rows if not r.id and r.site == site]))
@@ -190,3 +190,59 @@ def _foreign_jobs(context: Context, site: Site, rows: Sequence[Row]) -> dict[str
 
 def job_of(context: Context, row: Row) -> Job:
     return jobs_of(context, [row])[0]
+
+
+def _find_in_scheduler(view: JobView, ref: str, remote: str | None) -> list[Row]:
+    """Find jobs by a scheduler's id. One that jobterm launched comes as the stored job."""
+    from jobterm.runner.sites.detect import site_for
+    from jobterm.runner.sites.poll_cache import found_rows, own_ids
+
+    backend, _, wanted = ref.partition(":")
+    if not re.fullmatch(r"[0-9]{1,12}(?:[_.+][0-9]{1,12})?", wanted):
+        schedulers = all_schedulers().items()
+        *some, last = (f"{name}:{each}" for name, known in schedulers for each in known.example_ids)
+        raise BadInput(f"'{ref}' is not a scheduler's id: write {', '.join(some)} or {last}")
+    context = view.context
+    site = _guessed_site(view, backend, wanted) if remote is None else Site(remote, backend)
+    if any(_is_part(each, wanted) for each in own_ids(context, site, ())):
+        view.load_history()
+    own = [
+        r for r in view.table.rows.values() if r.site == site and _is_part(r.scheduler_id, wanted)
+    ]
+    if own:  # ids repeat over time
+        return [row for row in own if row.batch_id == max(each.batch_id for each in own)]
+    rows = found_rows(context, site_for(context, *site), wanted)
+    if not rows:
+        raise NoSuchJob(f"{site_title(site)} knows no job {wanted}")
+    view.pin(rows)
+    return rows
+
+
+def _is_part(scheduler_id: str, wanted: str) -> bool:
+    return wanted in (scheduler_id, array_of(scheduler_id))
+
+
+def _guessed_site(view: JobView, backend: str, wanted: str) -> Site:
+    from jobterm.runner.sites.detect import survey
+
+    context = view.context
+    sites = {*known_sites(context), *(row.site for row in view.table.rows.values())}
+    sites.add(Site(str(context.config.defaults.get("remote", "")), backend))
+    if backend not in survey(context, "").schedulers:
+        sites.discard(Site("", backend))
+    sites = {site for site in sites if site.backend == backend}
+    if len(sites) > 1:
+        sites = {site for site in sites if _has_seen(view, site, wanted)} or sites
+    if len(sites) != 1:
+        among = ", ".join(sorted(site.remote or "local" for site in sites))
+        where = f"could be on any of {among}" if sites else "is on no cluster that jobterm has seen"
+        raise BadInput(f"{backend}:{wanted} {where}: add --remote NAME")
+    return sites.pop()
+
+
+def _has_seen(view: JobView, site: Site, wanted: str) -> bool:
+    from jobterm.runner.sites.poll_cache import own_ids, read_poll_cache
+
+    others = read_poll_cache(view.context, site, others=True).others
+    ids = [*own_ids(view.context, site, ()), *(row.scheduler_id for row in others)]
+    return any(_is_part(each, wanted) for each in ids)

@@ -21,7 +21,7 @@ class TimedOut(Exception):
 
 
 def watch(view: JobView, rows: Sequence[Row], timeout: float | None = None) -> Iterator[list[Row]]:
-    """The jobs as they are, several times a second, the last time when all have settled."""
+    """Yield the jobs as they are, several times a second, until all have settled."""
     began = revived = clock.monotonic()
     view.watched += {row.site for row in rows if not row.id} - set(view.watched)
     while True:
@@ -43,7 +43,7 @@ def watch(view: JobView, rows: Sequence[Row], timeout: float | None = None) -> I
 
 
 def _poll(view: JobView, rows: Sequence[Row], patience: float | None) -> None:
-    """The runner polls too, but only this process may be able to log in."""
+    """Poll the jobs' sites. The runner does too, but only this process may be able to log in."""
     for site in {row.site for row in rows if row.state in LIVE} - {HERE}:
         from jobterm.runner.sites.poll import is_due
         from jobterm.runner.sites.status import read_status
@@ -65,7 +65,7 @@ def _try_to_poll(context: Context, site: Site) -> None:
 
 
 def _look_up_absent(view: JobView, rows: Sequence[Row]) -> None:
-    """A poll does not list every job that `find` can reach."""
+    """Ask about the foreign jobs that a poll does not list, but `find` can reach."""
     from jobterm.runner.sites.poll_cache import found_rows, read_poll_cache
 
     live = [row for row in rows if row.state in LIVE]
@@ -85,7 +85,7 @@ def _missing(view: JobView, row: Row) -> Row:
 
 
 def is_stuck(row: Row) -> bool:
-    """It will not run until the user mends something."""
+    """Tell whether the job will not run until the user mends something."""
     return row.state == "held" and row.holder in ("dependency", "scheduler")
 
 
@@ -110,5 +110,5 @@ def _is_blocked(view: JobView, row: Row, blocked: set[str]) -> bool:
 
 
 def _needs_a_damaged_job(view: JobView, row: Row) -> bool:
-    """A scheduler that has the job goes on by its own records."""
+    """Tell whether it waits for an unreadable job. A scheduler goes on by its own records."""
     return not row.submit_attempted and bool(view.order.unreadable_before(row))

@@ -81,6 +81,11 @@ def scheduler_of_script(text: str) -> str:
     return ""
 
 
+def array_of(scheduler_id: str) -> str:
+    """Return the id of the array or cluster that a job is part of, or else the id itself."""
+    return re.split("[_.+]", scheduler_id)[0]
+
+
 class _BackendNames:
     """What `backend` may be. Packages are searched only for a name that is not built in."""
 

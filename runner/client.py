@@ -55,7 +55,7 @@ def successor_path(context: Context) -> str:
 
 
 def is_installed() -> bool:
-    """False while the environment that this process came from is being rebuilt, or is unmounted."""
+    """Tell whether jobterm's own files are there. They are not while being rebuilt or unmounted."""
     return os.path.exists(__file__) and os.path.exists(sys.executable)
 
 
@@ -73,7 +73,7 @@ def runner_pid(context: Context) -> int | None:
 
 
 def wake(context: Context, *, poke: bool = True) -> None:
-    """Call it after each change to the store."""
+    """Start the runner, or poke the one that is there. Call it after each change to the store."""
     with context.store.writing():
         lock = disk.open_private(lock_path(context), os.O_RDWR)
     try:
@@ -92,7 +92,7 @@ def wake(context: Context, *, poke: bool = True) -> None:
 
 
 def make_way_for_own_limits(context: Context) -> None:
-    """Before a launch: replace a runner that is too nice, or too limited, to give jobs ours."""
+    """Replace a runner that is too nice, or too limited, to give jobs this shell's limits."""
     with suppress(OSError):
         if limits.needs_more_than(disk.read(ceilings_path(context))) and runner_pid(context):
             with open(lock_path(context), "r+b") as lock:
@@ -116,14 +116,14 @@ def _outwait_runner(context: Context) -> None:
 
 
 def revive(context: Context) -> None:
-    """For a command that changes nothing: start a runner if one died with work to do."""
+    """Start a runner if one died with work to do. For commands that change nothing."""
     with suppress(JobtermError):
         if is_wanted(context):
             wake(context, poke=False)
 
 
 def let_it_catch_up(context: Context) -> None:
-    """After a reboot, the first listing must not show as running what is long gone."""
+    """Wait briefly for a new runner's first cycle, so that no job that is gone shows as running."""
     with suppress(OSError):
         while 0 <= clock.now() - os.stat(starting_path(context)).st_mtime < _CATCHING_UP:
             time.sleep(0.01)
@@ -144,7 +144,7 @@ def runner_command(*arguments: str) -> list[str]:
 
 
 def settings(context: Context) -> dict[str, str]:
-    """The runner works in another folder, so these are made absolute."""
+    """Return the variables that lead the runner to this state and config, as absolute paths."""
     found = {"JOBTERM_HOME": context.store.home, "JOBTERM_CONFIG": config_path()}
     if ssh_config := ssh_config_path():
         found["JOBTERM_SSH_CONFIG"] = ssh_config

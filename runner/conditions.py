@@ -29,6 +29,8 @@ _CHECK_EVERY = 0.5
 
 
 class ConditionWatch:
+    """One job's `wait_for`, which holds once any of its conditions does."""
+
     def __init__(self, context: Context, job: Job, name: str) -> None:
         self.job, self.name = job, name
         self.checked: float | None = None
@@ -128,7 +130,10 @@ def _progress(summary: LogSummary) -> str:
 
 
 class ConditionWatches:
-    """The plan asks `closed`, which never blocks. Each machine's thread calls `check`."""
+    """The `wait_for`s that the plan is waiting on.
+
+    The plan calls `unmet`, which never blocks. Each machine's thread calls `check`.
+    """
 
     def __init__(self, context: Context) -> None:
         self._context = context
@@ -138,12 +143,13 @@ class ConditionWatches:
 
     @contextmanager
     def collecting(self) -> Iterator[None]:
-        """Gates that the plan no longer asks about are dropped."""
+        """Keep only the watches that the plan asks about inside this block."""
         self._asked = {}
         yield
         self._watches = self._asked
 
     def unmet(self, row: Row, name: str) -> str:
+        """Say that a `wait_for` has yet to hold, and watch it; or return nothing if it has held."""
         if self._context.store.is_marked(row.batch_id, name):
             return ""
         key = condition_key(row, name)
@@ -159,7 +165,7 @@ class ConditionWatches:
         return any(watch.checked is None for watch in self._on(remote))
 
     def check(self, remote: str, machine: Machine, active: Sequence[Row]) -> bool:
-        """Returns whether one met. For a remote, it makes calls over SSH."""
+        """Check one machine's watches, over SSH for a remote. Return whether any was met."""
         met, now = False, clock.monotonic()
         for watch in self._on(remote):
             due = watch.checked is None or now - watch.checked > _CHECK_EVERY

@@ -42,10 +42,10 @@ _JOBS_REMEMBERED_FOR = 300.0  # seconds; several polls, after which the ended on
 
 
 class Context:
-    """Safe to share between threads. With no prompter, nothing asks the user anything.
+    """The store, the config and the open connections of one process. Safe to share among threads.
 
-    `warn` tells the user something at once. Given it, a config with a mistake is only warned of,
-    and the last good settings hold.
+    With no prompter, nothing asks the user anything. `warn` tells the user something at once. Given
+    it, a config with a mistake is only warned of, and the last good settings hold.
     """
 
     def __init__(
@@ -112,7 +112,10 @@ class Context:
         return f"{self.machine_dir}/config-{file_name(config_path())}.toml"
 
     def use_config(self, config: Config) -> None:
-        """A connection stays unless its route has changed: it may have cost a two-factor code."""
+        """Switch to a new config, and open backends afresh.
+
+        A connection stays unless its route has changed: it may have cost a two-factor code.
+        """
         with self._lock:
             moved = [r for r in self._transports if _route(config, r) != _route(self.config, r)]
             self._retired += [*self._backends.values(), *map(self._transports.pop, moved)]
@@ -151,7 +154,7 @@ class Context:
         return job.machine == self.machine_id or capabilities(job.site).shared
 
     def jobs(self, ids: Iterable[int]) -> list[Job]:
-        """Like `store.get`, but a file that has not changed is parsed only once."""
+        """Read jobs from the store, parsing each file only once while it is unchanged."""
         if clock.monotonic() - self._parsed_since > _JOBS_REMEMBERED_FOR:
             self._parsed_since = clock.monotonic()
             self._parsed.begin_round()

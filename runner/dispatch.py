@@ -53,7 +53,7 @@ class Runner:
         return bool(self._table.damaged)
 
     def becomes_quiet(self) -> bool:
-        """Like `is_quiet`, but it waits a moment for chores that are short."""
+        """Wait a moment for short housekeeping, and then tell whether it `is_quiet`."""
         self._housekeeping.finish_short_ones()
         return self.is_quiet
 
@@ -67,7 +67,7 @@ class Runner:
         return self._table.is_stale() or self._context.draining != self._draining
 
     def cycle(self) -> float | None:
-        """Returns how long it may sleep, or None if nothing is left for it to do."""
+        """Run one cycle. Return how long to sleep, or None if nothing is left to do."""
         self._catch_up()
         if self._local.tend() or self._local.unsaved:
             self._catch_up()
@@ -98,7 +98,7 @@ class Runner:
             self._unreadable, self._changed = unreadable, True
 
     def _dispatch(self) -> bool:
-        """Returns whether to go round again soon."""
+        """Plan, if anything has changed, and start jobs. Return whether to go round again soon."""
         context = self._context
         if self._changed or context.draining != self._draining:
             self._draining = context.draining
@@ -123,7 +123,10 @@ class Runner:
         return bool(starts) or self._watches.has_unchecked("")
 
     def _survey_queue(self) -> None:
-        """Jobs that wait only for the user, or for this machine's own jobs, need no polling."""
+        """Note whether a waiting job needs the GPUs, or anything else outside, to be polled.
+
+        Jobs that wait only for the user, or for this machine's own jobs, need neither.
+        """
         order, own = self._order, self._context.machine_id
         self._waits_outside = self._wants_gpus = False
         for row in (alike[0] for alike in order.alike):
@@ -156,7 +159,10 @@ class Runner:
         self._pollers.start([job for job in jobs if job.site != HERE])
 
     def _plan_stands(self) -> bool:
-        """Asked under the store's lock. New jobs join the back of the queue, and change no plan."""
+        """Tell, under the store's lock, whether the planned-for jobs are unchanged.
+
+        New jobs join the back of the queue, and change no plan.
+        """
         changed = self._table.changes_since_refresh()
         untouched = changed is not None and not any(
             job_id in self._table.rows for job_id in changed

@@ -30,7 +30,7 @@ def remember(context: Context, machine: Machine) -> None:
 
 
 def last_seen(context: Context) -> Machine:
-    """Under today's settings. `seen` is 0 if the GPUs have never been looked at."""
+    """Return this machine as last seen, under today's settings. `seen` is 0 if it never was."""
     bare, known = bare_machine(context.config.local), read_status(context, HERE).machine
     if known is None:
         return bare
@@ -40,5 +40,6 @@ def last_seen(context: Context) -> Machine:
 
 
 def this_machine(context: Context, max_age: float) -> Machine:
+    """Return this machine, asking the driver only if the last answer is older than `max_age`."""
     known = last_seen(context)
     return known if abs(clock.now() - known.seen) <= max_age else look_here(context)

@@ -66,7 +66,7 @@ class Housekeeping:
         self._done_for, self._done_at = order, clock.monotonic()
 
     def recheck_damaged(self) -> set[int]:
-        """The jobs whose files have been mended or deleted by hand."""
+        """Read damaged jobs again, and return those that were mended or deleted by hand."""
         # The table may have read one again by itself, as a job that another waits for.
         before = self._damaged | self._table.damaged.keys()
         if before and clock.monotonic() - self._rechecked >= _EVERY:
@@ -76,7 +76,7 @@ class Housekeeping:
         return before - self._damaged
 
     def record_code(self, job: Job) -> None:
-        """A job that is not frozen runs the code as it is when it starts."""
+        """Save the commit and diff of a job that is not frozen, as they are when it starts."""
         if not job.place.frozen and is_work_tree(job.place.project):
             self._later(partial(self._write_provenance, job))
 

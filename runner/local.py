@@ -47,7 +47,7 @@ class LocalJobs:
         self._machine, self._looked = bare_machine(settings), float("-inf")
 
     def follow(self, table: Table, changed: Iterable[int]) -> None:
-        """A job whose file is torn is tended as it was last known, until it ends."""
+        """Bring `jobs` up to date with the table. One whose file is torn stays as last known."""
         for job_id in changed:
             row = table.rows.get(job_id)
             if row and row.state in ACTIVE and (row.site, row.machine) == self._mine:
@@ -61,7 +61,7 @@ class LocalJobs:
         return HERE, self._context.machine_id
 
     def machine(self, *, look: bool, changed: bool) -> Machine:
-        """With `look`, the GPUs are as they are now, and never as a job that ended left them."""
+        """Return this machine. With `look`, its GPUs are fresh, not as an ended job left them."""
         now, holding = clock.monotonic(), any(job.attempt.gpu_ids for job in self.jobs.values())
         age = now - self._looked
         if (look and (changed or age > _LOOK_EVERY)) or (holding and age > _SAMPLE_EVERY):
@@ -90,7 +90,7 @@ class LocalJobs:
             raise ActionFailed(f"jobs wait, as {seen[min(roomless)].reason}: free some space")
 
     def tend(self) -> bool:
-        """Returns whether any job changed."""
+        """Observe the jobs, deliver stops and enforce limits. Return whether any job changed."""
         jobs = list(self.jobs.values())
         seen = dict(self._backend.observe(jobs).seen)
         # An earlier runner saved these as running, and died before it could start them.
@@ -147,7 +147,7 @@ class LocalJobs:
         return min(soonest, _WHILE_STOPPING * 4) if self._backend.has_strays else soonest
 
     def read_logs(self) -> None:
-        """Keeps the pace of each job known, and little unread for when it ends."""
+        """Read on in the logs now and then, to know each job's pace and keep its end cheap."""
         if clock.monotonic() - self._read > _READ_EVERY:
             self._read = clock.monotonic()
             rows = [row_of(job) for job in self.jobs.values()]

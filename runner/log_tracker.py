@@ -32,7 +32,7 @@ class Failure(NamedTuple):
 
 
 def failures_among(others: Sequence[Row]) -> list[Failure]:
-    """Of jobs launched by other means, those of which their scheduler knows only the exit code."""
+    """Pick the foreign jobs that failed with only an exit code to explain it."""
     return [
         Failure(row.key, next(iter(row.other_logs), row.log), row.exit_code)
         for row in others
@@ -51,7 +51,7 @@ def patterns_of(row: Row) -> Patterns:
 
 
 def span_limit(count: int, most: int = TAIL_BYTES) -> int:
-    """Thousands of jobs that end at once must not make a poll of hundreds of megabytes."""
+    """Return how much to read of each of `count` logs, so that a poll stays a few megabytes."""
     return max(_LEAST_SPAN, min(most, _BYTES_A_ROUND // max(count, 1)))
 
 
@@ -64,6 +64,8 @@ def is_left_over(row: Row, path: str, chunk: Chunk) -> bool:
 
 
 class LogTracker:
+    """A summary of each log of a site's running jobs, shared between processes by the cache."""
+
     def __init__(self, context: Context, site: Site) -> None:
         self.reasons: dict[str, str] = {}  # by row key, for the failures of the last `read`
         self._context, self._site = context, site
@@ -128,7 +130,7 @@ class LogTracker:
         return grew
 
     def of(self, row: Row) -> LogSummary:
-        """Progress comes from the first of its logs that shows any, and metrics from them all."""
+        """Merge a job's logs: progress from the first that shows any, and metrics from them all."""
         summaries = [self._summary(row, path) for path in logs_of(row)] or [LogSummary()]
         if len(summaries) == 1:
             return summaries[0]
@@ -181,7 +183,7 @@ def final_fields(summary: LogSummary) -> dict[str, Any]:
 
 
 def overlaid(row: Row, tracker: LogTracker, now: float, gpu_idle_for: float = 0) -> Row:
-    """A running job's row, with what its logs say."""
+    """Add to a running job's row what its logs say."""
     from jobterm.core.logs.warnings import warnings
 
     summary = tracker.of(row)
@@ -203,7 +205,7 @@ def overlaid(row: Row, tracker: LogTracker, now: float, gpu_idle_for: float = 0)
 
 
 class ForeignLogs:
-    """An ended job's log is read once, newest first, and what it said is kept."""
+    """The logs of jobs launched by other means. An ended job's is read once, newest first."""
 
     def __init__(
         self, context: Context, site: Site, rows: Sequence[Row], most: int = _ENDINGS_A_POLL
@@ -219,7 +221,7 @@ class ForeignLogs:
         self.due = [*(row for row in rows if row.state in ACTIVE), *self._unread]
 
     def rows(self, tracker: LogTracker) -> list[Row]:
-        """Once `readings` has read those that are `due`."""
+        """Return the rows with what their logs say, once `tracker` has read those `due`."""
         for row in self._unread:
             summary, reason = tracker.of(row), tracker.reasons.get(row.key, row.reason)
             self._endings[_ending_key(row)] = {"reason": reason, **final_fields(summary)}
@@ -243,7 +245,10 @@ def _ending_key(row: Row) -> str:
 
 
 def with_logs(context: Context, site: Site, rows: Sequence[Row]) -> list[Row]:
-    """Outside a poll, in one call. Logs that cannot be read leave the rows as they are."""
+    """Add to foreign jobs' rows what their logs say, outside a poll and in one call.
+
+    Logs that cannot be read leave the rows as they are.
+    """
     logs, tracker = ForeignLogs(context, site, rows, len(rows)), LogTracker(context, site)
     with suppress(ActionFailed):
         tracker.read(logs.due, failures_among(logs.due))

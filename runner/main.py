@@ -23,6 +23,7 @@ _SAVING = 0.1
 
 
 def serve(context: Context) -> int:
+    """Run cycles until idle or replaced, and return the exit code for the restart loop."""
     wakeup = Wakeup()
     wakeup.listen_to_signals()
     os.set_inheritable(client.LOCK_DESCRIPTOR, False)
@@ -93,14 +94,14 @@ def _has_a_successor(context: Context) -> bool:
 
 
 def _version(path: str) -> str:
-    """Differs after the file has changed, and is empty while it is missing."""
+    """Return a stamp that differs after the file has changed, and is empty while it is missing."""
     with suppress(OSError):
         return signature(path)
     return ""
 
 
 def _has_settled(config_version: str) -> bool:
-    """An editor leaves the config empty or missing for a moment."""
+    """Tell whether the config is done being saved: an editor leaves it empty for a moment."""
     time.sleep(_SAVING)
     return _version(config_path()) == config_version
 
@@ -127,7 +128,7 @@ def _log(text: str) -> None:
 
 
 def _holds_the_lock(context: Context) -> bool:
-    """False once the state folder has been deleted: another runner may then be started."""
+    """Tell whether the lock is still the state folder's, which may have been deleted."""
     try:
         return os.path.samestat(
             os.fstat(client.LOCK_DESCRIPTOR), os.stat(client.lock_path(context))
@@ -139,7 +140,10 @@ def _holds_the_lock(context: Context) -> bool:
 
 
 def _leaves(context: Context, runner: Runner, wakeup: Wakeup) -> bool:
-    """The last check is under the store's lock: a later change finds the runner's lock free."""
+    """Give up the lock if there is still nothing to do, and tell whether it did.
+
+    The last check is under the store's lock, so a later change finds the runner's lock free.
+    """
     wakeup.sleep(_LINGER)
     if not _holds_the_lock(context):
         return True

@@ -52,7 +52,7 @@ class Notice(NamedTuple):
 
 
 def claim_notices(context: Context, rows: Mapping[int, Row], order: Order) -> Iterator[Notice]:
-    """What is due. Each is marked in the store before it is given, so none is given twice."""
+    """Yield the notices that are due, marking each in the store first so that none goes twice."""
     store = context.store
     wanted = {r.batch_id for r in rows.values() if r.notify and r.machine == context.machine_id}
     batches: dict[int, list[Row]] = {each.start: [] for each in store.live_batches()}
@@ -199,7 +199,7 @@ def _report(context: Context, notice: Notice, hook: str, trouble: str) -> None:
 
 
 def _payload(job: Job, notice: Notice) -> dict[str, object]:
-    """`text` is what Slack and its kin show, and `content` what Discord does."""
+    """Build a notice's JSON. Slack and its kin show `text`, and Discord `content`."""
     message, failure = masked_text(plain(notice.message)), notice.event == "failure"
     return {
         "event": notice.event,
@@ -214,7 +214,10 @@ def _payload(job: Job, notice: Notice) -> dict[str, object]:
 
 
 def _run(job: Job, notice: Notice, environment: Mapping[str, str]) -> str:
-    """What a log said reaches the hook only as a variable's value, and on stdin."""
+    """Run a command hook, and return its trouble, if any.
+
+    What a log said reaches the hook only as a variable's value, and on stdin.
+    """
     payload = _payload(job, notice)
     values = known_values(job) | {"attempt": str(job.attempt.number), "batch": job.batch}
     values |= {"event": notice.event, "message": str(payload["text"]), "state": job.state}
@@ -269,7 +272,7 @@ def body(payloads: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
 
 
 def post(url: str, content: Mapping[str, Any], patience: float) -> Answer:
-    """Try once. It has a thread, since a socket's timeout never ends an answer that trickles."""
+    """Post once, in a thread, since a socket's timeout never ends an answer that trickles."""
     answers: list[Answer] = []
     thread = threading.Thread(
         target=lambda: answers.append(_post(url, content, 2 * patience)), daemon=True

@@ -22,6 +22,8 @@ _AFTER_A_CRASH = 30.0
 
 
 class Pollers:
+    """Keeps one `Poller` for each site that has work."""
+
     def __init__(self, context: Context, watches: ConditionWatches, wakeup: Wakeup) -> None:
         self._context, self._watches, self._wakeup = context, watches, wakeup
         self._pollers: dict[Site, Poller] = {}
@@ -73,11 +75,11 @@ class Pollers:
         return found
 
     def version(self) -> object:
-        """Differs whenever `machines` may."""
+        """Return a value that differs whenever `machines` may."""
         return [each.status.tried for each in self._pollers.values() if each.status.machine]
 
     def start(self, jobs: Sequence[Job]) -> None:
-        """Jobs that the plan has started on plain hosts."""
+        """Poll at once the hosts that the plan has just given these jobs, which starts them."""
         for job in jobs:
             if poller := self._pollers.get(job.site):
                 poller.hurry()
@@ -94,6 +96,8 @@ def _needs_polling(row: Row, order: Order) -> bool:
 
 
 class Poller:
+    """The thread that keeps up with one scheduler or host."""
+
     def __init__(
         self, context: Context, site: Site, watches: ConditionWatches, wakeup: Wakeup
     ) -> None:

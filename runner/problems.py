@@ -18,7 +18,7 @@ class _Problem(NamedTuple):
 
 
 def report(context: Context, topic: str, text: str) -> None:
-    """It replaces an earlier one of the same topic."""
+    """Keep a problem for the next listing, in place of any earlier one on that topic."""
     with _CHANGING:
         kept = [each for each in _recent(context) if each.topic != topic]
         kept.append(_Problem(topic, text, clock.now()))

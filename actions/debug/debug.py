@@ -5,23 +5,37 @@ import re
 import shutil
 import signal
 import subprocess
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from typing import NamedTuple
 
-from jobterm.actions.debug.reserving import debugged_by, folder_of, reserved
-from jobterm.backends.environment import forwarded_environment
+from jobterm.actions.control import cancel
+from jobterm.actions.launch.checks import check_jobs
+from jobterm.actions.launch.placing import numbered
+from jobterm.actions.view.job_view import JobView
+from jobterm.actions.view.wait_reasons import is_momentary
+from jobterm.actions.wait import TimedOut, watch
+from jobterm.backends.environment import forwarded_environment, without_job_marks
 from jobterm.backends.script.command import command_lines
 from jobterm.backends.script.options import ScriptOptions
-from jobterm.core.errors import BadInput
-from jobterm.core.job import ACTIVE, DIRECT, HERE, Job, Place
+from jobterm.core import clock
+from jobterm.core.errors import ActionFailed, BadInput
+from jobterm.core.files.keys import keys_with_role
+from jobterm.core.job import ACTIVE, DIRECT, HERE, WAITING, Job, Place
 from jobterm.core.resolve import is_inside, work_dir
-from jobterm.core.rows import Row
+from jobterm.core.rows import Row, row_of
+from jobterm.core.spec import Spec
 from jobterm.core.store import disk
+from jobterm.runner.client import wake
 from jobterm.runner.context import Context
+from jobterm.runner.live_jobs import live_table
 
 _HOOK = os.path.join(os.path.dirname(__file__), "hook")
 _SETS_THE_PATH = r"\bPYTHONPATH="
 _THIS_TERMINAL = ("TERM", "COLORTERM", "DISPLAY", "COLUMNS", "LINES")
+_MODULE = "jobterm.actions.debug.placeholder"
+_ENDING_PATIENCE = 5.0
 
 
 class Debugged(NamedTuple):
@@ -35,7 +49,10 @@ class Debugged(NamedTuple):
 def debug(
     context: Context, row: Row, tell: Callable[[str], None], *, profile: bool, local: bool
 ) -> Debugged:
-    """With `local`, it runs in the project as it is now, wherever and in whatever the job ran."""
+    """Run a job's command on this terminal, in a place that the queue has given it.
+
+    With `local`, it runs in the project as it is now, wherever and in whatever the job ran.
+    """
     job = _chosen(context, row, local)
     environment = forwarded_environment(job, context.store.environment(job.batch_id))
     if job.state in ACTIVE:
@@ -105,7 +122,7 @@ def _in_the_project(context: Context, job: Job) -> Job:
 
 
 def _script(job: Job, placeholder: Job, devices: str) -> str:
-    """With the placeholder's token, whatever ends that job ends these processes too."""
+    """Build the script, with the placeholder's token: what ends that job ends this too."""
     command = job.spec.command
     if isinstance(command, str):
         command = re.sub(_SETS_THE_PATH, lambda found: found[0] + "${JOBTERM__HOOK}:", command)
@@ -126,10 +143,70 @@ JOBTERM_MASTER_PORT={20000 + placeholder.id % 10000}
 
 
 def _in_foreground(script: str, environment: dict[str, str]) -> int:
-    """Ctrl-C is for the command and its debugger."""
+    """Run a script on this terminal, leaving Ctrl-C to the command and its debugger."""
     usual = signal.signal(signal.SIGINT, lambda *_: None)
     try:
         code = subprocess.Popen([shutil.which("bash") or "/bin/sh", script], env=environment).wait()
     finally:
         signal.signal(signal.SIGINT, usual)
     return code if code >= 0 else 128 - code
+
+
+def folder_of(placeholder: Job) -> str:
+    return f"{placeholder.run_dir}/debug"
+
+
+def debugged_by(job: Job) -> int | None:
+    """The id of the job that this one held a place for, if it is a placeholder."""
+    return int(job.spec.command[-1]) if job.spec.command[3:4] == (_MODULE,) else None
+
+
+@contextmanager
+def reserved(
+    context: Context, job: Job, on_wait: Callable[[str], None]
+) -> Iterator[tuple[Job, str]]:
+    """Queue a placeholder, and yield it once it runs, with its CUDA_VISIBLE_DEVICES."""
+    placeholder, view = _placeholder(context, job), JobView(context)
+    row = row_of(placeholder)
+    with ExitStack() as held:
+        with context.store.writing():
+            held.enter_context(disk.locked(f"{folder_of(placeholder)}/lock"))
+        try:
+            context.store.add([placeholder], without_job_marks(os.environ))
+            wake(context)
+            yield placeholder, _await_turn(view, placeholder, on_wait)
+        except BaseException:
+            if context.store.layout.batch_of(placeholder.id):
+                cancel(context, [row])
+            raise
+    with suppress(TimedOut):
+        for _ in watch(view, [row], _ENDING_PATIENCE):
+            pass
+
+
+def _placeholder(context: Context, job: Job) -> Job:
+    """Build the job that holds the place. It goes first, since someone sits waiting for it."""
+    command = (sys.executable, "-P", "-m", _MODULE, "{run_dir}/debug", str(job.id))
+    spec = Spec(
+        command,
+        cwd="{run_dir}",
+        **{key: getattr(job.spec, key) for key in keys_with_role("resource")},
+    )
+    name = f"debug-{job.id}"
+    draft = Job(name=name, batch=name, spec=spec, place=job.place, visible_gpus=job.visible_gpus)
+    # Checked under the job's own name, which is what a refusal should speak of.
+    check_jobs(context, numbered(context, [draft._replace(name=job.name)], 0, clock.now()))
+    [placeholder] = numbered(context, [draft], context.store.reserve(1).start, clock.now())
+    orders = [row.queue_order for row in live_table(context).rows.values() if row.state in WAITING]
+    return placeholder._replace(queue_order=min(orders) - 1) if orders else placeholder
+
+
+def _await_turn(view: JobView, placeholder: Job, on_wait: Callable[[str], None]) -> str:
+    row, told = row_of(placeholder), set[str]()
+    for [row] in watch(view, [row_of(placeholder)]):
+        with suppress(FileNotFoundError):
+            return disk.read(f"{folder_of(placeholder)}/devices").decode()
+        if row.state in WAITING and not is_momentary(row) and row.reason not in told:
+            told.add(row.reason)
+            on_wait(row.reason)
+    raise ActionFailed(f"job {row.id}, which was to hold its place, is {row.state}: {row.reason}")

@@ -10,7 +10,7 @@ _PATIENCE = 20.0
 
 
 def _kill_all(home: str) -> bool:
-    """The runner, the jobs and what they started. Returns whether there were any."""
+    """Kill the demo's runner, its jobs and what they started. Return whether there were any."""
     import psutil
 
     found = []

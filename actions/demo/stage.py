@@ -23,7 +23,7 @@ _THREADS_PATIENCE = 1.0
 
 @contextmanager
 def staged() -> Iterator[None]:
-    """A Context that is made inside it is the demo's."""
+    """Move to the demo's state and project. A Context made inside the block is the demo's."""
     try:
         folder = os.path.abspath(tempfile.mkdtemp(prefix="jobterm-demo-"))
     except OSError as error:
@@ -57,7 +57,7 @@ def _move_into(folder: str) -> None:
 
 
 def _own_looks() -> dict[str, object]:
-    """Of the user's config, only the theme and the keys."""
+    """Return the theme and the keys of the user's config."""
     with suppress(BadInput):
         config = load_config()
         return {"keys": dict(config.keys)} | ({"theme": config.theme} if config.theme else {})
@@ -65,7 +65,7 @@ def _own_looks() -> dict[str, object]:
 
 
 def _await_threads() -> None:
-    """One that still wrote to the state would make its folder anew."""
+    """Wait for other threads: one that still wrote to the state would make its folder anew."""
     deadline = clock.monotonic() + _THREADS_PATIENCE
     for thread in set(threading.enumerate()) - {threading.current_thread()}:
         with suppress(RuntimeError):

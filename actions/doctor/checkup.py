@@ -28,7 +28,7 @@ _HERE: dict[str, Check] = {
 def checkup(
     context: Context, check_keys: machine.KeyCheck, remotes: Sequence[str] = (), backend: str = ""
 ) -> Iterator[tuple[str, Finding]]:
-    """With no `remotes`: those of the config, and those that have live jobs.
+    """Run every check. With no `remotes`, those of the config and of live jobs are checked.
 
     The front brings `check_keys`, since only the console knows its actions.
     """

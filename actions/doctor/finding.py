@@ -27,7 +27,7 @@ def problem(text: str, fix: str) -> Finding:
 
 
 def little_room(folder: str, free: float) -> list[Finding]:
-    """`free` is in MiB."""
+    """Warn if a folder has few MiB free."""
     if free >= _LITTLE_ROOM:
         return []
     fix = "free some space; `jobterm clean` lists what can go"

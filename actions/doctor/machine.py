@@ -1,4 +1,4 @@
-"""This machine: the config, the runner, the GPU driver and the clipboard."""
+"""This machine: the config, the runner, the GPU driver, the clipboard, and logging out."""
 
 import os
 import shutil
@@ -12,6 +12,7 @@ from jobterm.backends.transport.base import Transport
 from jobterm.core import clock
 from jobterm.core.config import Config, config_path, load_config
 from jobterm.core.errors import BadInput
+from jobterm.core.schedulers import all_schedulers
 from jobterm.core.secrets import is_secret
 from jobterm.core.store import disk
 from jobterm.runner import client, gpus
@@ -125,7 +126,7 @@ def check_driver(context: Context) -> Iterator[Finding]:
 
 
 def check_clipboard(context: Context) -> Iterator[Finding]:
-    """Nothing is copied, since that would overwrite what the user has there."""
+    """Tell how copying would work. Nothing is copied, which would overwrite what is there."""
     import pyperclip
 
     over_ssh = "SSH_CONNECTION" in os.environ or "SSH_TTY" in os.environ
@@ -142,13 +143,16 @@ def check_clipboard(context: Context) -> Iterator[Finding]:
 
 
 def check_logout(context: Context) -> Iterator[Finding]:
-    if job := os.environ.get("SLURM_JOB_ID"):
-        text = f"this shell is inside the Slurm job {job}, whose end also ends direct jobs"
-        yield warning(text, "for longer work, use --backend slurm")
+    for name, scheduler in all_schedulers().items():
+        if job := os.environ.get(scheduler.job_variable):
+            text = f"this shell is inside the {scheduler.title} job {job}"
+            fix = f"for longer work, use --backend {name}"
+            yield warning(f"{text}, whose end also ends direct jobs", fix)
     yield logout_finding(context.transport(""))
 
 
 def logout_finding(transport: Transport) -> Finding:
+    """Tell whether logging out of a machine ends the jobs that run there."""
     lines = os.fsdecode(transport.run(_QUESTIONS, timeout=20).out).splitlines()
     facts = dict(line.partition("=")[::2] for line in lines)
     if "/user@" in facts.get("cgroup", ""):  # as is a desktop's terminal
@@ -165,7 +169,7 @@ def logout_finding(transport: Transport) -> Finding:
 
 
 def _kills_sessions(facts: Mapping[str, str]) -> bool:
-    """By the rules of logind.conf, which spare root unless others are listed."""
+    """Apply the rules of logind.conf, which spare root unless others are listed."""
     user = facts.get("user")
     if user in (facts.get("KillExcludeUsers") or "root").split():
         return False

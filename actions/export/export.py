@@ -37,7 +37,7 @@ class _Step(NamedTuple):
 
     @property
     def points(self) -> list[dict[str, str]]:
-        """A script queues its own tasks, so they are one point."""
+        """List the step's distinct parameters. A script's own tasks are one point."""
         once = {tuple(job.params.items()) if job.task else job.id: job for job in self.jobs}
         return [dict(job.params) for job in once.values()]
 
@@ -70,7 +70,7 @@ def _splits_a_script(context: Context, jobs: Sequence[Job]) -> bool:
 
 
 def _take_out_arguments(tables: Sequence[dict[str, Any]]) -> list[str]:
-    """A script gets them only from the command line, which gives them to every step launched."""
+    """Remove scripts' arguments, which only a command line can give, and return reminders."""
     reminders = []
     for number, keys in enumerate(tables):
         if "script" in keys and (arguments := keys.pop("command", None)):
@@ -94,7 +94,7 @@ def _steps(context: Context, jobs: Sequence[Job], notes: list[str]) -> list[_Ste
 
 
 def _head(steps: Sequence[_Step], notes: list[str]) -> dict[str, Any]:
-    """What holds for a whole file. Jobs of several launches may not agree on it."""
+    """Build the keys of the whole file. Jobs of several launches may not agree on them."""
     leads = [step.jobs[0] for step in steps]
     head: dict[str, Any] = {"name": leads[0].batch} if len({j.batch for j in leads}) == 1 else {}
     if len(steps) > 1 and not any(job.in_sequence for job in leads):
@@ -115,7 +115,7 @@ def _head(steps: Sequence[_Step], notes: list[str]) -> dict[str, Any]:
 
 
 def _name_apart(steps: Sequence[_Step], notes: list[str]) -> None:
-    """Steps that have no name may share the one that their command gives them."""
+    """Make the steps' names unique. Unnamed ones may share the name that their command gives."""
     wanted = [step.keys["name"] for step in steps]
     needed = {other for step in steps for other in step.jobs[0].after_ids}
     taken: set[str] = set()
@@ -132,7 +132,7 @@ def _name_apart(steps: Sequence[_Step], notes: list[str]) -> None:
 
 
 def _link(context: Context, steps: Sequence[_Step], notes: list[str]) -> None:
-    """`after` names exported steps, and by id the other jobs that were named so."""
+    """Set each step's `after`: exported steps by name, and other jobs by id."""
     names = {job.id: step.keys.get("name") for step in steps for job in step.jobs}
     stored = Table(context.store)
     stored.load({other for step in steps for other in step.jobs[0].after_ids} - names.keys())
@@ -153,7 +153,7 @@ def _link(context: Context, steps: Sequence[_Step], notes: list[str]) -> None:
 
 
 def shared_params(steps: Sequence[Sequence[Point]]) -> dict[str, str]:
-    """Those that every job has, each with a value that some whole step has."""
+    """Find the parameters that every job has, each with a value that some whole step has."""
     everywhere = set.intersection(*(set(point) for points in steps for point in points))
     shared: dict[str, str] = {}
     for points in steps:
@@ -164,7 +164,7 @@ def shared_params(steps: Sequence[Sequence[Point]]) -> dict[str, str]:
 
 
 def sweep_of(points: Sequence[Point], shared: Point) -> object:
-    """A grid if the points are one, and else their list. Empty for a step that needs none."""
+    """Fold points into a grid if they are one, and else a list. Empty if no sweep is needed."""
     names = [name for name in points[0] if not _is_always(points, name, shared.get(name))]
     listed = [tuple(point[name] for name in names) for point in points]
     axes = {name: list(dict.fromkeys(point[name] for point in points)) for name in names}
@@ -188,6 +188,7 @@ def _spelled(axis: list[str]) -> str | list[str]:
 
 
 def portable_keys(job: Job, config: Config) -> dict[str, Any]:
+    """Return a job's keys, written so that they mean the same from any folder."""
     keys = written_keys(job) | dict(job.templates)
     if not job.spec.remote_dir:
         keys["cwd"] = _anchored(job, job.place.base, job.spec.cwd)
@@ -200,7 +201,7 @@ def portable_keys(job: Job, config: Config) -> dict[str, Any]:
 
 
 def batch_conditions(job: Job) -> list[dict[str, Any]]:
-    """Their paths started from the queue file's folder."""
+    """Return the batch's `wait_for`, with its paths anchored at the queue file's folder."""
     folder = work_dir(job._replace(spec=job.spec._replace(cwd="")), persistent=True)
     return [
         each | {key: _anchored(job, folder, each[key]) for key in ("log", "file") if key in each}

@@ -16,7 +16,7 @@ from jobterm.runner.sites.detect import configured_backend, folders_of, known_su
 
 
 class Placer:
-    """With `offline`, it uses only what is already known of a remote."""
+    """Gives jobs their site and folders. With `offline`, it asks no remote anything."""
 
     def __init__(self, context: Context, token: str, *, offline: bool = False) -> None:
         self._context, self._token, self._offline = context, token, offline
@@ -26,7 +26,7 @@ class Placer:
         self._own_projects: dict[tuple[int, Place, str], str] = {}
 
     def placed(self, job: Job) -> Job:
-        """`job.backend` may be empty, for the machine's default."""
+        """Give a job its site and folders. An empty `backend` means the machine's default."""
         spec = job.spec
         remote = spec.hosts[0] if spec.hosts else job.remote
         site = self._site(remote, job.backend or (DIRECT if spec.hosts else ""))
@@ -86,7 +86,7 @@ def copy_token() -> str:
 
 
 def with_tasks(context: Context, jobs: Iterable[Job]) -> list[Job]:
-    """A user's own script is one job for each task or process that it queues."""
+    """Expand each job of a user's own script into one for each task that it queues."""
     found = []
     for job in jobs:
         if not job.spec.script:

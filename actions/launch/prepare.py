@@ -28,7 +28,7 @@ class Prepared(NamedTuple):
 
 
 def prepare(context: Context, request: Request, *, offline: bool = False) -> Prepared:
-    """With `offline`, no remote is asked anything: for a preview while the user types."""
+    """Expand, place and check a launch. With `offline`, as for a preview, no remote is asked."""
     queue, now = request.queue, clock.now()
     drafts = draft_jobs(queue, _with_job_ids(context, request), context.config)
     environment = launching_environment()
@@ -55,7 +55,7 @@ def prepare(context: Context, request: Request, *, offline: bool = False) -> Pre
 
 
 def _with_job_ids(context: Context, request: Request) -> Overrides:
-    """`--after` takes JOBS, as other commands do."""
+    """Turn the JOBS of `--after` into ids."""
     keys = request.overrides.keys
     if "after" not in keys:
         return request.overrides
@@ -139,7 +139,7 @@ def _already_made(
 
 
 def _shared_checkpoints(jobs: Sequence[Job]) -> list[str]:
-    """A warning for each pattern that would let one job resume from another's checkpoint."""
+    """Warn of each pattern that would let one job resume from another's checkpoint."""
     owners: dict[tuple[str, str], Job] = {}
     notes: dict[str, str] = {}
     for job in jobs:

@@ -19,7 +19,7 @@ from jobterm.runner.live_jobs import live_table, peers_of
 
 
 def planned_rows(context: Context, prepared: Prepared) -> list[Row]:
-    """Each job's `reason` says what the plan would do with it now."""
+    """Return the new jobs' rows, each with what the plan would do with it now as its `reason`."""
     new = {job.id: row_of(job) for job in prepared.jobs}
     jobs, table = {job.id: job for job in prepared.jobs}, live_table(context)
     table.load(other for job in prepared.jobs for other in job.after_ids)

@@ -28,13 +28,13 @@ def current_folder() -> str:
 
 
 def from_command(command: str | Sequence[str]) -> QueueFile:
-    """A string is shell code, and anything else argv."""
+    """Make a queue of one command. A string is shell code, and anything else argv."""
     step = {"command": command if isinstance(command, str) else list(command)}
     return QueueFile([step], current_folder())
 
 
 def from_file(path: str) -> QueueFile:
-    """A queue file, an sbatch script or an HTCondor submit file."""
+    """Read a queue file, or make a queue of a scheduler's own job file."""
     if path.lower().endswith(".toml"):
         return read_queue_file(path)
     from jobterm.backends.project.root import find_project

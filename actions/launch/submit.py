@@ -19,6 +19,7 @@ class Submitted(NamedTuple):
 
 
 def submit(context: Context, jobs: Sequence[Job]) -> Submitted:
+    """Hand waiting jobs to their schedulers now. What gets no answer is left to the runner."""
     due = [job for job in jobs if capabilities(job.site).own_queue and job.state in WAITING]
     notes, table = [], Table(context.store)
     for site in dict.fromkeys(job.site for job in due):

@@ -24,7 +24,7 @@ class Details(NamedTuple):
 
 
 def details(context: Context, row: Row) -> Details:
-    """It may ask the job's scheduler, and read its log over SSH."""
+    """Gather everything about a job. It may ask its scheduler, and read its log over SSH."""
     job = job_of(context, row)
     backend = context.backend(job.site)
     try:

@@ -27,10 +27,10 @@ _NO_ROOM = "waiting until the state folder can be written"
 
 
 class JobView:
-    """It reads the disk and never the network. Use it from one thread at a time.
+    """The rows that both fronts show, read from the disk alone. For one thread at a time.
 
-    `rows` is replaced, never changed, and a row that has not changed stays the same object.
-    Jobs launched by other means are shown for the `watched` sites.
+    `rows` is replaced, never changed, and a row that has not changed stays the same object. Jobs
+    launched by other means are shown for the `watched` sites.
     """
 
     def __init__(self, context: Context, watched: Sequence[Site] = ()) -> None:
@@ -57,7 +57,7 @@ class JobView:
         self._stale = True
 
     def load_history(self, count: int | None = None) -> None:
-        """The latest ended jobs, or all of them. They show after the next `refresh`."""
+        """Load the latest ended jobs, or all of them. They show after the next `refresh`."""
         self._catch_up()
         if count is None:
             self.table.load_all()
@@ -66,7 +66,7 @@ class JobView:
         self._stale = True
 
     def limit_history(self, count: int) -> None:
-        """For a front that stays open for days. It is cheap until enough jobs have been added."""
+        """Forget the oldest ended jobs once enough were added, for a front that stays open."""
         if len(self.table.rows) > max(count, self._limited_at) + _ROWS_BETWEEN_LIMITS:
             self.table.forget_old(count)
             self._limited_at, self._stale = len(self.table.rows), True
@@ -86,17 +86,17 @@ class JobView:
         self._stale = True
 
     def look_at_gpus(self) -> None:
-        """It can take seconds. Unlike the rest, it may be called from any thread."""
+        """Ask the driver, which can take seconds. Unlike the rest, any thread may call it."""
         self._looked_at = gpus.look_here(self.context)
 
     def look_if_needed(self) -> None:
-        """For a single listing: ask the driver only if a job waits for a GPU and nobody has."""
+        """Ask the driver only if a job waits for a GPU and nobody has asked lately."""
         self._catch_up()
         if any(r.gpus and r.state == "queued" and r.site == HERE for r in self.table.rows.values()):
             self._looked_at = gpus.this_machine(self.context, _GPU_STATUS_LASTS)
 
     def refresh(self) -> bool:
-        """Returns whether anything that it shows has changed."""
+        """Catch up with the store, the caches and the logs. Return whether anything changed."""
         self._catch_up()
         changed = self._read_sites()
         self._stale |= bool(self._disk_trouble)  # no journal tells of a job's end then
@@ -195,7 +195,7 @@ class JobView:
 
 
 def in_listing_order(rows: Iterable[Row]) -> list[Row]:
-    """Ended jobs, then running ones, then waiting ones in queue order. Ours come before others'."""
+    """Sort rows: ended, running, then waiting in queue order, with ours before foreign ones."""
 
     def place(row: Row) -> tuple[int, bool, float, int]:
         stage = 0 if row.state not in LIVE else 1 if row.state in ACTIVE else 2

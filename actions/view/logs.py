@@ -33,7 +33,7 @@ def usual_log(row: Row) -> LogFile:
 
 
 def located(context: Context, log: LogFile) -> LogFile:
-    """With the path that it has now."""
+    """Find where a log is now, since a later job may have taken its path."""
     if not log.moved_to:
         return log
     found = context.backend(log.site).read_log([Span(path, 0, 0) for path in log.moved_to])
@@ -42,7 +42,7 @@ def located(context: Context, log: LogFile) -> LogFile:
 
 
 def log_files(job: Job) -> list[LogFile]:
-    """The latest attempt's first."""
+    """List a job's logs, the latest attempt's first."""
     found = []
     for attempt in reversed([each for each in job.attempts if each.started] or job.attempts):
         name = f"attempt {attempt.number}"
@@ -64,7 +64,7 @@ def latest_run(job: Job) -> Attempt:
 
 
 def chosen_log(job: Job, attempt: int = 0, rank: int = 0, stderr: bool = False) -> LogFile:
-    """Where output and errors share a file, `stderr` gives that file."""
+    """Pick one log of a job. Where output and errors share a file, `stderr` gives that file."""
     attempts = {each.number: each for each in job.attempts}
     if attempt and attempt not in attempts:
         raise BadInput(f"job {job.ref} has no attempt {attempt}: its last is {job.attempt.number}")
@@ -82,7 +82,7 @@ def read(context: Context, site: Site, span: Span) -> Chunk | None:
 
 
 def start_of_last_lines(context: Context, log: LogFile, count: int | None) -> int:
-    """Reads backwards from the end, so a huge log costs only its tail. None means all lines."""
+    """Find where the last `count` lines begin, reading backwards. None means all lines."""
     if count is None:
         return 0
     site, path, stride = log.site, log.path, _BACKWARD_STRIDE
@@ -102,7 +102,7 @@ def start_of_last_lines(context: Context, log: LogFile, count: int | None) -> in
 
 
 def chunks_of(context: Context, log: LogFile, last_lines: int | None) -> Iterator[Chunk]:
-    """To the end that the log had when this began. Nothing if there is no such file."""
+    """Read a log up to the end that it had when this began. A missing file gives nothing."""
     if not log.path:
         return
     log = located(context, log)

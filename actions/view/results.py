@@ -30,7 +30,7 @@ class Results(NamedTuple):
 
 
 def with_earlier_runs(view: JobView, rows: Sequence[Row]) -> list[Row]:
-    """A skipped point that names its result in `creates` stands for the job that made it."""
+    """Replace each point that was skipped for its `creates` with the job that made it."""
     skipped = view.context.jobs(row.id for row in rows if row.state == "skipped" and row.identity)
     wanted = {job.id: job.identity for job in skipped if job.spec.creates}
     if not wanted:
@@ -100,7 +100,7 @@ def _is_own(row: Row, tail: Chunk) -> bool:
 
 
 def results(rows: Sequence[Row], by: Sequence[str] = (), *, split: bool = False) -> Results:
-    """With `split`, a group's means and deviations are numbers in columns of their own."""
+    """Tabulate jobs, or groups of them. `split` gives means and deviations their own columns."""
     notes = []
     if any(row.started for row in rows) and not any(row.metrics for row in rows):
         notes.append("their logs show no metric: print lines such as loss=0.3, or set `metrics`")

@@ -30,7 +30,7 @@ class WaitReasons:
         self._shown: dict[int, tuple[Row, Row]] = {}  # a stored row, and how it is shown
 
     def version(self, machines: Mapping[str, Machine]) -> object:
-        """Differs whenever a reason may, with the jobs themselves unchanged."""
+        """Return a value that differs whenever a reason may, with the jobs themselves unchanged."""
         conditions = self._context.cache.version("wait-for", self._context.machine_id)
         return conditions, [(bool(each.seen), occupancy(each)) for each in machines.values()]
 
@@ -50,7 +50,7 @@ class WaitReasons:
         sites: Sequence[SiteStatus],
         told: Mapping[str, str],
     ) -> dict[str, Row]:
-        """Waiting jobs' rows. `told` has the schedulers' own reasons."""
+        """Return the waiting jobs' rows with their reasons. `told` has the schedulers' own."""
         if not order.waiting:
             return {}
         planned = plan(order, self.facts(machines, sites)).reasons

@@ -26,7 +26,7 @@ _NO_SCRIPTS = (
 
 
 def direct_refusals(job: Job) -> dict[str, str]:
-    """What no direct job can do, here or on a plain host."""
+    """Refuse what no direct job can do, here or on a plain host."""
     refusals = {"script": _NO_SCRIPTS} if job.spec.script else {}
     if (job.spec.nodes or 1) > 1:
         refusals["nodes"] = (
@@ -40,7 +40,7 @@ def signal_for(control: Control) -> str:
 
 
 def is_for_command_alone(job: Job, signal: str) -> bool:
-    """Such a signal goes to the script, which passes it on. It would kill the command's workers."""
+    """Tell whether a signal goes by way of the script, as it would kill the command's workers."""
     warn = job.spec.warn
     return signal in ("USR1", "USR2") or bool(warn and signal == warn.signal)
 

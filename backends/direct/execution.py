@@ -96,7 +96,7 @@ class Execution:
         return processes.descendants(self.job.attempt.token, script)
 
     def signal(self, name: str, *, command_only: bool = False) -> bool:
-        """False if nothing of the attempt is running."""
+        """Signal the attempt's processes, and tell whether any was running."""
         self._read_status()
         script = self._script()
         targets = [] if command_only else self._descendants(script)
@@ -123,7 +123,7 @@ class Execution:
         return since is not None and clock.monotonic() - since > self.grace
 
     def observe(self) -> Observation:
-        """`queued` means that it never began, and is safe to submit again."""
+        """Report the attempt's state. `queued` means that it never began, and may be started."""
         if not self.child:
             self._read_status()
         script = self._script()  # first: a script that ends now has written its status
@@ -162,7 +162,7 @@ class Execution:
         return ended._replace(state="cancelled")
 
     def _leftovers(self, ended: Observation | None) -> list[int]:
-        """A CPU job that succeeded may leave a daemon behind; nothing else may leave anything."""
+        """Find what outlasts the script. Only a CPU job that succeeded may leave a daemon."""
         if ended and ended.state == "done" and not self.job.spec.gpu_count:
             pid = self._pid()
             if pid is None or processes.group_is_empty(pid):

@@ -44,7 +44,7 @@ def host_name() -> str:
 
 @cache
 def machine_id() -> str:
-    """Stays when the host's name changes. JOBTERM_MACHINE parts clones of one disk image."""
+    """Identify this machine, whatever its name. JOBTERM_MACHINE parts clones of one disk image."""
     identity = (
         os.environ.get("JOBTERM_MACHINE")
         or _first_line("/etc/machine-id")

@@ -51,7 +51,7 @@ def is_script(pid: int, token: str) -> bool:
 
 
 def marked(pids: Iterable[int], token: str) -> list[int]:
-    """Those that have the command's environment, which the script's own helpers lack."""
+    """Keep the pids that have the command's environment, which the script's own helpers lack."""
     return [pid for pid in pids if _has_word(pid, "environ", f"{TOKEN_VARIABLE}={token}")]
 
 
@@ -63,7 +63,7 @@ def program(pid: int) -> str:
 
 
 def _living_from_proc() -> Iterator[Process]:
-    """The user's and root's: a process that cannot be traced shows as root's."""
+    """List the user's processes and root's: one that cannot be traced shows as root's."""
     for name in filter(str.isdigit, os.listdir("/proc")):
         with suppress(OSError, ValueError):  # it has just ended
             if os.stat(f"/proc/{name}").st_uid in (os.geteuid(), 0):
@@ -97,7 +97,7 @@ def descendants(token: str, script: int | None) -> list[int]:
 
 
 def _parents_first(parents: dict[int, int]) -> list[int]:
-    """A shell that saw its child die before its own signal arrived would go on."""
+    """Order pids from parent to child: a shell that saw its child die first would go on."""
     ordered: list[int] = []
     while eldest := sorted(pid for pid, parent in parents.items() if parent not in parents):
         ordered += eldest

@@ -1,5 +1,7 @@
-"""The backend for a plain SSH host. The runner decides what starts; this starts, watches and stops
-it. A job with `hosts` belongs to the backend of its first one."""
+"""The backend for a plain SSH host: it starts, watches and stops what the runner's plan chooses.
+
+A job with `hosts` belongs to the backend of its first one.
+"""
 
 import os
 import time
@@ -17,7 +19,7 @@ from jobterm.backends.direct.backend import (
 from jobterm.backends.direct.host import machine_id
 from jobterm.backends.hosts.calls import Part, Report, by_host, parts_of
 from jobterm.backends.hosts.parallel import Answers, Links
-from jobterm.backends.hosts.status import judge
+from jobterm.backends.hosts.status import combine_reports
 from jobterm.backends.scheduler import versions
 from jobterm.backends.script.creates import record_path
 from jobterm.backends.transport.files import read_spans
@@ -50,7 +52,7 @@ class HostBackend:
         return ""
 
     def submit(self, submission: Submission) -> dict[int, Observation]:
-        """`queued` means that the job was turned away untouched, and must wait its turn again."""
+        """Start jobs. `queued` means that one was turned away untouched, and must wait again."""
         from jobterm.backends.hosts.starting import Starter
 
         starter = Starter(self._links, self._config, self._owner, submission)
@@ -67,7 +69,7 @@ class HostBackend:
         return seen
 
     def _let_ranks_go(self, jobs: Sequence[Job]) -> None:
-        """Ranks that are quick to get ready need not wait for the next poll."""
+        """Observe a few times, so that ranks which are quickly ready need not wait for a poll."""
         for _ in range(_LOOKS_AT_A_START):
             seen = self.observe(jobs).seen
             jobs = [job for job in jobs if seen[job.id].state == "running" and seen[job.id].reason]
@@ -76,7 +78,7 @@ class HostBackend:
             time.sleep(0.2)
 
     def _unstarted(self, job: Job, reports: Mapping[str, Report]) -> Observation | None:
-        """The host's complaint is made only once, so it is acted on at once."""
+        """Act on a host's complaint about a start at once, since it is made only once."""
         from jobterm.backends.hosts.starting import can_wait_out
 
         parts = parts_of(job)
@@ -94,10 +96,10 @@ class HostBackend:
         return None
 
     def observe(self, jobs: Sequence[Job]) -> Poll:
-        """It also keeps the ranks of each job in step."""
+        """Report on the jobs, and keep the ranks of each in step."""
         newer, jobs = versions.left_as_they_are(jobs), versions.readable(jobs)
         answers = self._ask((part, part.call("report")) for job in jobs for part in parts_of(job))
-        verdicts = {job.id: judge(job, answers.reports) for job in jobs}
+        verdicts = {job.id: combine_reports(job, answers.reports) for job in jobs}
         orders = [(part, _go(part)) for each in verdicts.values() for part in each.go]
         orders += [(p, self._stop(p, "peer")) for each in verdicts.values() for p in each.stop]
         done = (job for job in jobs if verdicts[job.id].seen.state == "done")
@@ -158,7 +160,7 @@ class HostBackend:
 
 
 def _accept_result(job: Job) -> tuple[Part, str]:
-    """No rank knows that all have succeeded, so the record of `creates` is cleared from here."""
+    """Build the call that clears the record of `creates`: no rank knows that all succeeded."""
     first = parts_of(job)[0]
     record = quote(record_path(first.job))
     return first, f"rm -f {record} {record}.open"

@@ -53,7 +53,7 @@ def parts_of(job: Job) -> list[Part]:
 
 
 def by_host(calls: Iterable[tuple[Part, str]]) -> dict[str, str]:
-    """One script for each host."""
+    """Join calls into one script for each host."""
     lines: dict[str, list[str]] = {}
     for part, line in calls:
         lines.setdefault(part.job.remote, []).append(line)
@@ -66,7 +66,7 @@ def functions(*names: str) -> str:
 
 
 def parse_reports(answer: str, received: float) -> dict[str, Report]:
-    """By token."""
+    """Read a host's reports, by token."""
     head, *records = answer.split("\x1e")
     boot, clock = head.split()[:2]
     lead = seconds(clock) - received
@@ -81,12 +81,12 @@ def parse_reports(answer: str, received: float) -> dict[str, Report]:
 
 
 def parse_refusals(answer: str) -> dict[str, str]:
-    """By token, why `claim` gave it no GPU."""
+    """Read, by token, why `claim` gave it no GPU."""
     _, *lines = answer.partition("\x1e")[0].splitlines()
     return {token: why for token, _, why in (line.partition(" ") for line in lines)}
 
 
 def seconds(clock: str) -> float:
-    """From `date +%s.%N`, whose second half not every `date` knows."""
+    """Read the output of `date +%s.%N`, whose second half not every `date` knows."""
     whole, _, fraction = clock.partition(".")
     return float(f"{whole if whole.isdecimal() else 0}.{fraction if fraction.isdecimal() else 0}")

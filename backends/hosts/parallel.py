@@ -22,7 +22,7 @@ class Answers(NamedTuple):
 
 
 class Links:
-    """The backend's own host is waited for. The others, which only run ranks, are not."""
+    """Calls to hosts. The backend's own is waited for; those that only run ranks are not."""
 
     def __init__(self, own: Transport, reach: Callable[[str], Transport] | None) -> None:
         self._own, self._reach = own, reach
@@ -67,7 +67,7 @@ class Links:
             raise Unreachable(f"{host} does not answer") from None
 
     def _is_back(self, host: str) -> bool:
-        """A silent host has one call open at a time, and is asked again once that is answered."""
+        """Tell whether a host may be asked. A silent one has one call open until it answers."""
         last = self._unanswered.get(host)
         if last and last.done() and last.exception():
             self._unanswered[host] = self._begin(host, ":", b"")

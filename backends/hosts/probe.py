@@ -29,14 +29,14 @@ class Claim(NamedTuple):
 
 
 def probe(transport: Transport, owner: str, root: str = "~") -> Machine:
-    """`root` is jobterm's folder there, in which a job needs room to start."""
+    """Look at a host. `root` is jobterm's folder there, in which a job needs room to start."""
     script = f"{functions('needs', 'claims', 'probe')}probe {','.join(_FIELDS)} {quote_path(root)}"
     answer = checked(transport, script, "look at the GPUs").decode(errors="replace")
     return parse_machine(answer, owner)._replace(name=transport.remote, seen=clock.now())
 
 
 def parse_machine(answer: str, owner: str) -> Machine:
-    """`owner` marks this queue's own claims, which its plan knows of already."""
+    """Read a probe's answer. `owner` marks this queue's own claims, which its plan knows of."""
     basics, *sections = answer.split("\x1e", 4)
     sizes, _, full = basics.partition("\n")
     cpus, memory = map(_number, [*sizes.split(), "", ""][:2])

@@ -33,7 +33,7 @@ def can_wait_out(complaint: str) -> bool:
 
 
 class Starter:
-    """Every step is safe to repeat, so a start that was cut short is finished by the next."""
+    """Starts a submission's jobs. Every step is safe to repeat, so the next finishes a cut one."""
 
     def __init__(self, links: Links, config: Config, owner: str, submission: Submission) -> None:
         self._links, self._config, self._owner = links, config, owner
@@ -43,7 +43,7 @@ class Starter:
         self.reports: dict[str, Report] = {}
 
     def claim(self) -> None:
-        """Leaves in `jobs` those that have all their GPUs, on hosts that all answer."""
+        """Claim GPUs, and leave in `jobs` those that got them all, on hosts that all answer."""
         parts = [
             p for job in self.jobs for p in parts_of(job) if job.attempt.gpu_ids or not p.alone
         ]
@@ -66,7 +66,7 @@ class Starter:
         return join(["claim", *map(str, words)]) if part.job.attempt.gpu_ids else ":"
 
     def _turn_away(self, job: Job, why: Mapping[str, str], reports: Mapping[str, Report]) -> None:
-        """Rank 0 starts first, so if it has not begun, none has."""
+        """Note why a job got no GPUs, unless it has begun. Rank 0, which starts first, tells."""
         parts = parts_of(job)
         if (first := reports[parts[0].token]).begun or first.script:
             return
@@ -87,7 +87,7 @@ class Starter:
         self._start(later)
 
     def _start(self, parts: Sequence[tuple[Part, str]]) -> None:
-        """Each part comes with the address and port of its rank 0, unless it is that."""
+        """Start parts, each given with the address and port of its rank 0, unless it is that."""
         files: dict[str, dict[str, bytes]] = {}
         starts, waits = [], []
         for part, master in parts:
@@ -131,7 +131,7 @@ class Starter:
         }
 
     def started(self, job: Job) -> Observation | None:
-        """Once every rank is under way: what tells a later reboot from a start that never was."""
+        """Report a job once all its ranks have begun, with boot ids to show a later reboot."""
         reports = [self.reports.get(part.token) for part in parts_of(job)]
         begun = [report for report in reports if report and (report.begun or report.script)]
         if len(begun) < len(reports):

@@ -21,11 +21,11 @@ class _Rank(NamedTuple):
     seen: Observation
 
 
-def judge(job: Job, reports: Mapping[str, Report]) -> Verdict:
-    """A host that did not answer has no report, and its rank is taken to be running."""
+def combine_reports(job: Job, reports: Mapping[str, Report]) -> Verdict:
+    """Combine the hosts' reports on a job. A rank whose host is silent is taken to be running."""
     parts = parts_of(job)
     ranks = [
-        _Rank(part, report, _sighting(part, report))
+        _Rank(part, report, _observed(part, report))
         for part in parts
         if (report := reports.get(part.token))
     ]
@@ -53,7 +53,7 @@ def judge(job: Job, reports: Mapping[str, Report]) -> Verdict:
     return Verdict(running, go=() if job.attempt.stop else held)
 
 
-def _sighting(part: Part, report: Report) -> Observation:
+def _observed(part: Part, report: Report) -> Observation:
     job, status = part.job, report.status
     if status.get("token", part.token) != part.token:
         return Observation("failed", f"{part.folder} belongs to another job; resume this one")
@@ -81,7 +81,7 @@ def _sighting(part: Part, report: Report) -> Observation:
 
 
 def _end_time(job: Job, ended: Observation) -> float | None:
-    """Clocks differ, so only the duration is taken from the host."""
+    """Work out when a job ended from its duration, since the host's clock may differ."""
     if job.attempt.started and ended.started and ended.ended:
         return job.attempt.started + (ended.ended - ended.started)
     return None

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from importlib import import_module
 
 from jobterm.actions.view.job_view import JobView
-from jobterm.actions.view.remotes import known_remotes
 from jobterm.cli.call import Call
 from jobterm.cli.parser import Parser, add_site_flags, parser_for
 from jobterm.cli.terminal import print_lines
@@ -13,6 +12,7 @@ from jobterm.cli.verbs import VERBS
 from jobterm.core.errors import BadInput
 from jobterm.core.job import STATES
 from jobterm.runner.context import Context
+from jobterm.runner.sites.detect import known_remotes
 
 EXAMPLE = """eval "$(jobterm completion bash)"    # in ~/.bashrc
 eval "$(jobterm completion zsh)"     # in ~/.zshrc, after compinit

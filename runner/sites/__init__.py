@@ -1,1 +1,1 @@
-"""The queues that jobs are in: what each has, handing jobs over, passing on orders, and polling."""
+"""The sites that jobs are queued at: detecting them, handing jobs over, and polling."""

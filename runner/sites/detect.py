@@ -1,18 +1,25 @@
-"""What a remote has: its schedulers, and the user's home."""
+"""Which remotes there are, and what each has: its schedulers, and the user's home."""
 
 import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 from jobterm.backends.registry import backend_title, scheduler_of
 from jobterm.core import clock
+from jobterm.core.config import ssh_config_path
 from jobterm.core.errors import BadInput
 from jobterm.core.job import DIRECT, Site, machine_title
 from jobterm.core.resolve import expand_home
 from jobterm.core.schedulers import all_schedulers
 from jobterm.runner.context import Context
+from jobterm.runner.sites.status import known_sites
 
 _TRUSTED_FOR = 86400
 _NO_SCHEDULER_HERE = "add --remote with the cluster's name, or run it here with `jobterm run`"
+_HOST_OR_INCLUDE = r"(?im)^[ \t]*(Host|Include)[ \t=]+([^#\n]*)"
+_INCLUDE_DEPTH = 4  # a file may include itself
 
 
 class Survey(NamedTuple):
@@ -22,7 +29,7 @@ class Survey(NamedTuple):
 
 
 def known_survey(context: Context, remote: str) -> Survey | None:
-    """The last answer, however old. It opens no connection."""
+    """Return the last survey of a remote, however old, without connecting."""
     try:
         return Survey(*context.cache.get("surveys", _name(context, remote)))
     except TypeError:
@@ -60,7 +67,7 @@ def configured_backend(context: Context, remote: str) -> str:
 
 
 def known_backends(context: Context, remote: str) -> list[str]:
-    """The usual one first; none if the host was never asked. It opens no connection."""
+    """List a machine's backends without connecting, the usual one first. None if never asked."""
     seen = known_survey(context, remote) if remote else survey(context, remote)
     usual = configured_backend(context, remote)
     if not (usual or seen):
@@ -70,7 +77,7 @@ def known_backends(context: Context, remote: str) -> list[str]:
 
 
 def site_for(context: Context, remote: str, backend: str = "") -> Site:
-    """Where a job goes. Refuses a scheduler that the machine does not have."""
+    """Choose the site for a job. Refuse a scheduler that the machine does not have."""
     backend = backend or configured_backend(context, remote)
     if not backend:
         return Site(remote, next(iter(survey(context, remote).schedulers), DIRECT))
@@ -85,7 +92,7 @@ def site_for(context: Context, remote: str, backend: str = "") -> Site:
 
 
 def _has_scheduler(context: Context, site: Site) -> bool:
-    """Only a fresh answer may say no, since it could have been installed since the last."""
+    """Tell whether the machine has the scheduler. Only a fresh survey may say no."""
     surveys = (survey(context, site.remote, fresh=fresh) for fresh in (False, True))
     return any(site.backend in each.schedulers for each in surveys)
 
@@ -105,3 +112,28 @@ def folders_of(context: Context, remote: str, *, offline: bool = False) -> tuple
     home = found.home if found else "/~"  # stands for a home that has never been seen
     root = os.path.join(home, expand_home(context.config.remote(remote).root, home))
     return home, os.path.normpath(root)
+
+
+def known_remotes(context: Context) -> list[str]:
+    """Those of the config, those that were used, and then the SSH config's hosts."""
+    used = (site.remote for site in known_sites(context) if site.remote)
+    path = ssh_config_path() or os.path.expanduser("~/.ssh/config")
+    return list(dict.fromkeys([*context.config.remotes, *used, *_ssh_hosts(path)]))
+
+
+def _ssh_hosts(path: str, depth: int = 0) -> Iterator[str]:
+    with suppress(OSError), open(path, errors="replace") as config:
+        for keyword, words in re.findall(_HOST_OR_INCLUDE, config.read()):
+            if keyword.lower() == "host":
+                yield from (name for name in words.split() if re.fullmatch(r"\w[\w.-]*", name))
+            elif depth < _INCLUDE_DEPTH:
+                for included in _files_named(words):
+                    yield from _ssh_hosts(included, depth + 1)
+
+
+def _files_named(words: str) -> Iterator[str]:
+    from glob import glob
+
+    for word in words.split():
+        pattern = os.path.join(os.path.expanduser("~/.ssh"), os.path.expanduser(word.strip('"')))
+        yield from sorted(glob(pattern))

@@ -16,7 +16,10 @@ from jobterm.runner.sites.record import record, with_environments
 def tend_host(
     context: Context, site: Site, jobs: Sequence[Job], seen: Mapping[int, Observation]
 ) -> Machine:
-    """Call it under the site's lock, once `seen` is in the store. Returns the host as it is."""
+    """Start a host's due jobs, tidy up there, and return the host as it is.
+
+    Call it under the site's lock, once `seen` is in the store.
+    """
     backend = context.machine_backend(site.remote)
     tokens = {job.attempt.token for job in jobs if seen[job.id].state == "queued"}
     now = context.jobs(job.id for job in jobs)
@@ -36,7 +39,7 @@ def tend_host(
 
 
 def take_back_unsent(context: Context, site: Site) -> None:
-    """The host went silent between the plan and the start. These never left this machine."""
+    """Queue again the jobs that were started for a host that went silent before it got them."""
     mine = (site, context.machine_id, "running")
     rows = live_table(context).rows.values()
     jobs = context.jobs(row.id for row in rows if (row.site, row.machine, row.state) == mine)
@@ -55,7 +58,7 @@ def _marked_as_sent(job: Job) -> Job:
 
 
 def _waiting_again(job: Job) -> Job:
-    """One that is being cancelled ends at the next poll instead."""
+    """Undo a job's start. One that is being cancelled ends at the next poll instead."""
     last = job.attempt
     if not _is_due(job):
         return job

@@ -11,6 +11,7 @@ from jobterm.core.errors import ActionFailed
 from jobterm.core.job import LIVE, WAITING, Job, Site
 from jobterm.core.observation import Observation
 from jobterm.core.rows import Row, row_of
+from jobterm.core.schedulers import array_of
 from jobterm.core.store.table import Table
 from jobterm.runner.context import Context
 from jobterm.runner.live_jobs import live_table, peers_of
@@ -31,7 +32,7 @@ _NEEDS_LOGIN = -1  # as `failures`: a process that may ask the user need not wai
 
 
 def poll_site(context: Context, site: Site, *, force: bool = False) -> SiteStatus:
-    """Does nothing if any process asked too recently. A failure is the status's `problem`."""
+    """Poll a site, unless any process did too recently. A failure is the status's `problem`."""
     if not (force or is_due(context, read_status(context, site))):
         return read_status(context, site)
     with site_lock(context, site):
@@ -65,18 +66,24 @@ def is_due(context: Context, status: SiteStatus) -> bool:
 
 
 def _ssh_access() -> str:
-    """The runner's may be from a login that has ended, and must not hold back a newer one."""
+    """Name this process's SSH config and agent.
+
+    The runner's may be from a login that has ended, and must not hold back a newer one.
+    """
     return f"{ssh_config_path()} {os.environ.get('SSH_AUTH_SOCK', '')}"
 
 
 def is_followed(context: Context, row: Row) -> bool:
-    """Whether a poll of its site can bring news of this job."""
+    """Tell whether a poll of its site reports on this job."""
     handed_over = row.state in LIVE and row.submit_attempted and row.holder != "dependency"
     return handed_over and context.reaches(row)
 
 
 def catch_up(context: Context, site: Site) -> None:
-    """Under a scheduler's lock. It submits nothing, so no job starts ahead of the user's order."""
+    """Bring the store up to date with a scheduler, under the site's lock.
+
+    It submits nothing, so no job starts ahead of the user's order.
+    """
     jobs = _followed(context, site, live_table(context))
     # The others are owed an order, and can be judged only after a poll has delivered it.
     _observe(context, site, [job for job in jobs if not (job.sending or job.attempt.stop)])
@@ -115,7 +122,10 @@ def _round(context: Context, status: SiteStatus) -> SiteStatus:
 
 
 def _finish_cut_submissions(context: Context, site: Site, table: Table) -> None:
-    """Until their ids are known, jobs that the scheduler did take would pass for someone else's."""
+    """Repeat the submissions that got no answer.
+
+    Until their ids are known, jobs that the scheduler did take would pass for someone else's.
+    """
     unsent = (
         r
         for r in table.rows.values()
@@ -151,7 +161,7 @@ def _observe(context: Context, site: Site, jobs: Sequence[Job]) -> Mapping[int, 
     poll = context.backend(site).observe(jobs)
     ids = [job.attempt.scheduler_id for job in jobs]
     own = poll_cache.own_ids(context, site, ids + [s.scheduler_id for s in poll.seen.values()])
-    own |= set(map(poll_cache.array_of, own))  # a cancelled array leaves a row with no task
+    own |= set(map(array_of, own))  # a cancelled array leaves a row with no task
     others = [job for job in poll.others if job.attempt.scheduler_id not in own]
     (memo := context.polled_rows[site]).begin_round()
     rows = [memo.get(job.attempt.scheduler_id, row_of, job) for job in others]

@@ -1,6 +1,5 @@
 """What a poll saw that the store does not keep: why jobs wait, and jobs launched by other means."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -50,7 +49,7 @@ def save_others(context: Context, site: Site, jobs: Sequence[Job], rows: Sequenc
 
 
 def other_jobs(context: Context, site: Site, refs: Iterable[str]) -> dict[str, Job]:
-    """By ref, those that the last poll saw."""
+    """Return, by ref, these foreign jobs as the last poll saw them."""
     try:
         saved, columns = context.cache.get("other-jobs", site_key(context, site))
         records = dict(zip(saved, records_in(columns, len(saved)), strict=True))
@@ -66,18 +65,16 @@ def _job(names: Iterable[str], values: Iterable[object]) -> Job:
 
 
 def own_ids(context: Context, site: Site, more: Iterable[str]) -> set[str]:
-    """The scheduler ids of jobterm's jobs, which a scheduler goes on listing after they end."""
+    """Add to the scheduler ids known to be jobterm's, and return them all.
+
+    A scheduler goes on listing jobs after they end, and they must not pass for foreign ones.
+    """
     key = site_key(context, site)
     known = context.cache.get("own-ids", key) or []
     merged = list(dict.fromkeys([*known, *filter(None, more)]))
     if len(merged) > len(known):
         context.cache.put("own-ids", key, merged[-_OWN_IDS_KEPT:])
     return set(merged)
-
-
-def array_of(scheduler_id: str) -> str:
-    """Return the id of the array or cluster that a job is part of, or else the id itself."""
-    return re.split("[_.+]", scheduler_id)[0]
 
 
 def found_rows(context: Context, site: Site, scheduler_id: str) -> list[Row]:

@@ -1,4 +1,4 @@
-"""Saving what a backend saw, along with what each ended job's log has to add."""
+"""Saving what became of jobs: what a backend saw, and what each ended job's log adds."""
 
 import os
 import re
@@ -24,9 +24,9 @@ def record(
     tracker: LogTracker | None = None,
     foreign: Sequence[Row] = (),
 ) -> list[Job]:
-    """For jobs of one site. Returns the ones that changed, as they now are.
+    """Save observations of one site's jobs. Return the jobs that changed, as they now are.
 
-    With `readings`, one call reads on in their logs and in those of the `foreign`.
+    With `tracker`, one call reads on in their logs and in those of the `foreign` jobs.
     """
     seen = {
         job.id: seen[job.id]
@@ -61,12 +61,12 @@ def _is_readable(context: Context, job_id: int) -> bool:
 
 
 def _is_worth_saving(job: Job, seen: Observation) -> bool:
-    """For a direct job, `queued` means only that its script has yet to be started."""
+    """Leave out `queued` from a backend with no queue: it means only "not yet started"."""
     return seen.state != "queued" or capabilities(job.site).own_queue
 
 
 def _as_stored(job: Job, seen: Observation) -> Observation:
-    """A paused direct job's processes are there, which is all that its backend sees."""
+    """Keep a job paused where its backend sees only that its processes are there."""
     if (
         job.state == "paused"
         and seen.state == "running"
@@ -83,7 +83,7 @@ def _read_logs(
     tracker: LogTracker,
     foreign: Sequence[Row],
 ) -> dict[int, LogSummary]:
-    """Adds to `seen` why each job failed, and returns the last reading of those that ended."""
+    """Add to `seen` why each job failed, and return the log summaries of those that ended."""
     own = [_as_running(job, seen.get(job.id)) for job in jobs if _has_run(job, seen.get(job.id))]
     paths = {job.id: job.attempt.stderr or seen[job.id].stderr for job in jobs if job.id in seen}
     unexplained = [row for row in own if row.id in seen and _is_unexplained(seen[row.id])]
@@ -98,7 +98,7 @@ def _read_logs(
 
 
 def _with_frozen_hint(job: Job, reason: str) -> str:
-    """A file that the project has and its frozen copy lacks is most often one that git ignores."""
+    """Reword a missing file's error if the project has it: most often, git ignores it."""
     missing = re.search(
         r"No such file or directory: '([^']+)'|not found: (/\S+?)\.?(?: |$)", reason
     )
@@ -121,7 +121,7 @@ def _has_run(job: Job, seen: Observation | None) -> bool:
 
 
 def _as_running(job: Job, seen: Observation | None) -> Row:
-    """Its row at the attempt that was seen, which names the logs."""
+    """Return the job's row at the attempt that was seen, which names the logs."""
     return row_of(reconcile(job, seen._replace(state="running"), 0) if seen else job)
 
 
@@ -132,7 +132,7 @@ def _is_unexplained(seen: Observation) -> bool:
 def with_environments(
     context: Context, jobs: Sequence[Job]
 ) -> tuple[list[Job], dict[int, dict[str, str]]]:
-    """The jobs whose launching environment can be read, and those environments. The rest fail."""
+    """Load the jobs' launching environments. Jobs whose one is unreadable fail, and drop out."""
     environments = {}
     for batch_id in {job.batch_id for job in jobs}:
         try:

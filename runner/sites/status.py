@@ -30,7 +30,7 @@ class SiteStatus(NamedTuple):
 
 
 def site_key(context: Context, site: Site) -> str:
-    """Machines that share a home share their schedulers, but not their direct queues."""
+    """Name a site in caches and locks. Machines that share a home share only some sites."""
     owner = "" if capabilities(site).shared else context.machine_id
     return f"{site.backend} {site.remote} {owner}"
 
@@ -85,5 +85,5 @@ def next_poll(context: Context, status: SiteStatus, now: float) -> float:
 
 
 def site_lock(context: Context, site: Site) -> AbstractContextManager[None]:
-    """Held while a site is told or asked something, so an old answer never undoes a new order."""
+    """Lock a site while it is told or asked something, so no old answer undoes a new order."""
     return context.store.named_lock(site_key(context, site))

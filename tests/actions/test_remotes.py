@@ -1,4 +1,4 @@
-from jobterm.actions.view.remotes import known_remotes
+from jobterm.runner.sites.detect import known_remotes
 
 
 def test_hosts_of_included_files_are_offered_once_and_patterns_are_not(

@@ -4,10 +4,9 @@ import os
 from collections.abc import Iterable, Sequence
 from itertools import islice, takewhile
 
-from jobterm.actions.view.remotes import known_remotes
 from jobterm.core.job import Site
 from jobterm.runner.context import Context
-from jobterm.runner.sites.detect import known_backends
+from jobterm.runner.sites.detect import known_backends, known_remotes
 
 _MOST_ENTRIES = 5000
 _LOCAL = "local"

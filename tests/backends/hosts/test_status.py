@@ -3,7 +3,7 @@
 import pytest
 
 from jobterm.backends.hosts.calls import Report, parts_of
-from jobterm.backends.hosts.status import judge
+from jobterm.backends.hosts.status import combine_reports
 from jobterm.core.job import Attempt, Job
 from jobterm.core.spec import Spec, Warn
 
@@ -19,7 +19,7 @@ def verdict(*statuses, boot="now", leads=(0, 0), started=100.0, **keys):
         if status is not None
         for base in [{"boot": boot, "rank": str(part.rank), "node": part.job.remote, "ready": "1"}]
     }
-    return judge(job, reports)
+    return combine_reports(job, reports)
 
 
 def test_an_orderly_reboot_loses_a_running_job_and_no_finished_one():
