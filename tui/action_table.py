@@ -103,6 +103,9 @@ ACTIONS = (
         "job", "edit",
         Action("edit", ("e",), "Edit a waiting job", "edit", WAITING,
                "only waiting jobs can be edited"),
+    ),
+    *_group(
+        "job", "resume",
         Action("resume_with", (), "Resume with other resources, or afresh", "",
                (*UNSUCCESSFUL, STALLED), "only unsuccessful jobs can be resumed"),
     ),

@@ -10,7 +10,7 @@ from jobterm.tui.screens.dialogs import Dialog
 from tests.tui.seat import seated, steps
 
 # Random text must not become a command or a host's name, nor reach the clipboard.
-LEFT_OUT = {"launching", "editing", "remote", "copy"}
+LEFT_OUT = {"launch", "edit", "remote", "copy"}
 KEYS = [
     action.keys[0]
     for action in ACTIONS
@@ -21,8 +21,10 @@ KEYS = [
 SIZES = [(80, 24), (250, 70), (120, 20), (40, 10), (10, 3), (115, 45)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", [1])
 async def test_no_keys_at_any_size_break_it(queue, seed):
+    assert {action.module for action in ACTIONS} >= LEFT_OUT
     dice = random.Random(seed)
     noisy = "seq -f 'Epoch %g/90 loss=0.{n}' 80; sleep 0.{n}; test {n} != 3\nsweep = { n = '1..6' }"
     waits = "true {n}\nsweep = { n = '1..4' }\nwait_for = [{ file = 'never' }]"

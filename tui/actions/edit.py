@@ -4,33 +4,28 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-from jobterm.actions.edit import ids_for_after, replace, with_ids
+from jobterm.actions.edit import ids_for_after, replace
 from jobterm.actions.launch.checks import check_jobs
 from jobterm.actions.lookup import jobs_of
-from jobterm.actions.resume import Resumption
-from jobterm.core.files.changes import changed_keys, with_flags, with_keys, written_keys
+from jobterm.core.files.changes import changed_keys, with_keys, written_keys
 from jobterm.core.files.keys import Keys
 from jobterm.core.job import WAITING, Job
 from jobterm.core.rows import Row
 from jobterm.runner.context import Context
 from jobterm.tui.actions.common import chosen, named, outcome, simple_change, worker_for
 from jobterm.tui.actions.forms import (
-    GPU_KEYS,
     as_notes,
     command_line,
     fields,
     keys_from_values,
     values_from_keys,
-    without_switches,
 )
-from jobterm.tui.actions.resume import resumable, start_resume
 from jobterm.tui.app import Console
-from jobterm.tui.base_app import Refused
 from jobterm.tui.model.changes import Change, Outcome
 from jobterm.tui.render.text import Line
-from jobterm.tui.screens.form import FieldError, Form, Values
+from jobterm.tui.screens.form import Form, Values
 
-_RESOURCES = "gpus cpus memory time"
+RESOURCES = "gpus cpus memory time"
 
 
 class JobEdit:
@@ -94,50 +89,10 @@ def edit(console: Console) -> None:
             doing = f"Editing {named(rows)}"
             console.change(Change(doing, worker_for(rows), partial(work, values), reopen))
 
-        names = (
-            f"command name {_RESOURCES} cwd flags" if edit.job.id else f"name {_RESOURCES} flags"
-        )
+        names = f"command name {RESOURCES} cwd flags" if edit.job.id else f"name {RESOURCES} flags"
         shown = fields(console, names, edit.job.place.base)
         title = f"Edit {named(rows)}"
         form = Form(title, "save", shown, values or edit.values, preview, save, problem)
         return console.push_screen(form)
-
-    with_first_job(console, rows, show)
-
-
-def resume_with(console: Console) -> None:
-    if not (rows := resumable(console.main_screen.cursor.targets())):
-        key = console.keymap.label("clone")
-        raise Refused(f"Only unsuccessful jobs are resumed. {key} makes a new job like this one.")
-
-    def show(edit: JobEdit) -> object:
-        def how(values: Values) -> Resumption:
-            values, switches = without_switches(values, ("--fresh",))
-            changes = edit.changes(values)
-            # One way of asking for GPUs replaces another.
-            gone = [key for key, value in changes.items() if value is None and key not in GPU_KEYS]
-            if gone:
-                field = gone[0] if gone[0] in values else "flags"
-                raise FieldError(field, f"A resume cannot take {gone[0]} away. Give another value.")
-            flags = {key: value for key, value in changes.items() if value is not None}
-            return Resumption(fresh=bool(switches), flags=flags)
-
-        def preview(values: Values) -> list[Line | str]:
-            wish = how(values)
-            job = with_flags(edit.job, with_ids(console.context, wish.flags))
-            afresh = "Starts afresh." if wish.fresh else "--fresh in Flags ignores any checkpoint."
-            lines = edit.preview(job, wish.flags, "It runs again as it was.")
-            return [[(rows[0].reason, "warn")], *lines, [(afresh, "muted")]]
-
-        def go_on(values: Values) -> None:
-            start_resume(console, rows, how(values))
-
-        shown = fields(console, f"{_RESOURCES} flags")
-        # Going over its memory request is what a scheduler most often holds a job for.
-        first = "memory" if rows[0].holder == "scheduler" and rows[0].memory else ""
-        title = f"Resume {named(rows)}"
-        return console.push_screen(
-            Form(title, "resume", shown, edit.values, preview, go_on, first=first)
-        )
 
     with_first_job(console, rows, show)

@@ -1,4 +1,4 @@
-"""Running jobs again."""
+"""Running jobs again: resuming, rerunning, and starting a batch from a step."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -7,8 +7,10 @@ from jobterm.actions import control
 from jobterm.actions import resume as resuming
 from jobterm.actions.apply import Done
 from jobterm.actions.control import skip
+from jobterm.actions.edit import with_ids
 from jobterm.actions.resume import Code, CodeChanged, Resumption
 from jobterm.backends.registry import backend_title
+from jobterm.core.files.changes import with_flags
 from jobterm.core.graph import Graph
 from jobterm.core.job import ENDED, UNSUCCESSFUL, WAITING
 from jobterm.core.rows import Row
@@ -21,18 +23,20 @@ from jobterm.tui.actions.common import (
     unmark,
     worker_for,
 )
+from jobterm.tui.actions.edit import RESOURCES, JobEdit, with_first_job
+from jobterm.tui.actions.forms import GPU_KEYS, fields, without_switches
 from jobterm.tui.app import Console
 from jobterm.tui.base_app import Refused
 from jobterm.tui.model.changes import Change, Outcome
 from jobterm.tui.model.listing import is_stalled
+from jobterm.tui.render.text import Line
+from jobterm.tui.screens.form import FieldError, Form, Values
 from jobterm.tui.screens.picker import Choice, Picker
 
 
 def resume(console: Console) -> None:
     rows = console.main_screen.cursor.targets()
     if any(row.holder == "scheduler" for row in rows):
-        from jobterm.tui.actions.edit import resume_with
-
         resume_with(console)
     elif wanting := resumable(rows):
         start_resume(console, wanting, Resumption())
@@ -90,7 +94,7 @@ def _start_batch(console: Console, first: Row, batch: Sequence[Row]) -> object:
 
 
 def _skip_to(console: Console, first: Row, batch: Sequence[Row]) -> object:
-    """Nothing from this step on has ended, so starting here means passing over what is before."""
+    """Start from a step that has not ended, by passing over what waits before it."""
     waiting = [row for row in batch if row.step < first.step and row.state in WAITING]
     stopped = [row for row in batch if row.step >= first.step and row.holder == "dependency"]
     if stopped and not waiting:
@@ -116,7 +120,7 @@ def _skip_to(console: Console, first: Row, batch: Sequence[Row]) -> object:
 def _cancel_earlier(
     console: Console, title: str, earlier: Sequence[Row], later: Sequence[Row]
 ) -> object:
-    """A scheduler cannot skip a job, but a sequence goes on past a cancelled one."""
+    """Cancel the earlier steps, which a scheduler cannot skip. A sequence goes on past them."""
     scheduler = backend_title(next(row.backend for row in earlier if row.submit_attempted))
     why = f"{scheduler} has the earlier steps already, and can only cancel them"
     graph = Graph({row.id: row for row in (*earlier, *later)})
@@ -155,3 +159,41 @@ def start_resume(console: Console, rows: Sequence[Row], how: Resumption) -> None
 
     unmark(console)
     console.change(Change(f"Resuming {named(rows)}", worker_for(rows), work, failed))
+
+
+def resume_with(console: Console) -> None:
+    if not (rows := resumable(console.main_screen.cursor.targets())):
+        key = console.keymap.label("clone")
+        raise Refused(f"Only unsuccessful jobs are resumed. {key} makes a new job like this one.")
+
+    def show(edit: JobEdit) -> object:
+        def how(values: Values) -> Resumption:
+            values, switches = without_switches(values, ("--fresh",))
+            changes = edit.changes(values)
+            # One way of asking for GPUs replaces another.
+            gone = [key for key, value in changes.items() if value is None and key not in GPU_KEYS]
+            if gone:
+                field = gone[0] if gone[0] in values else "flags"
+                raise FieldError(field, f"A resume cannot take {gone[0]} away. Give another value.")
+            flags = {key: value for key, value in changes.items() if value is not None}
+            return Resumption(fresh=bool(switches), flags=flags)
+
+        def preview(values: Values) -> list[Line | str]:
+            wish = how(values)
+            job = with_flags(edit.job, with_ids(console.context, wish.flags))
+            afresh = "Starts afresh." if wish.fresh else "--fresh in Flags ignores any checkpoint."
+            lines = edit.preview(job, wish.flags, "It runs again as it was.")
+            return [[(rows[0].reason, "warn")], *lines, [(afresh, "muted")]]
+
+        def go_on(values: Values) -> None:
+            start_resume(console, rows, how(values))
+
+        shown = fields(console, f"{RESOURCES} flags")
+        # Going over its memory request is what a scheduler most often holds a job for.
+        first = "memory" if rows[0].holder == "scheduler" and rows[0].memory else ""
+        title = f"Resume {named(rows)}"
+        return console.push_screen(
+            Form(title, "resume", shown, edit.values, preview, go_on, first=first)
+        )
+
+    with_first_job(console, rows, show)
