@@ -7,7 +7,7 @@ from functools import partial
 
 from jobterm.actions.apply import Done, being_sent, fitting, look_again, sorted_out, tell
 from jobterm.actions.lookup import jobs_of
-from jobterm.backends.base import Control
+from jobterm.backends.base import Control, capabilities
 from jobterm.core import clock, transitions
 from jobterm.core.errors import ActionFailed
 from jobterm.core.graph import past_failures
@@ -22,7 +22,7 @@ from jobterm.runner.live_jobs import live_table
 
 
 def cancel(context: Context, rows: Sequence[Row], signal: str = "TERM") -> Done:
-    """The intent is saved first, so it is carried out even if a remote cannot be reached now."""
+    """Cancel jobs. The intent is saved first, so it is carried out even if a remote is away."""
     rows, refused = sorted_out(rows, LIVE, "there is nothing to cancel")
     own = _save_cancel(context, [row for row in rows if row.id], signal)
     others = jobs_of(context, [row for row in rows if not row.id])
@@ -44,7 +44,7 @@ def cancel(context: Context, rows: Sequence[Row], signal: str = "TERM") -> Done:
 
 
 def _save_cancel(context: Context, rows: Sequence[Row], signal: str) -> list[Job]:
-    """No signal goes out unsaved: a job that traps it could pass for done, or be retried."""
+    """Save the intent before any signal: a job that traps it could pass for done, or be retried."""
     if not rows:
         return []
     ids = [row.id for row in rows]
@@ -86,12 +86,12 @@ def hold(context: Context, rows: Sequence[Row]) -> Done:
 
 
 def _may_start(job: Job) -> bool:
-    """A held one may have been released with its scheduler's own tool since the last poll."""
+    """Tell whether a hold is needed. A scheduler's own tool may have released a held job."""
     return job.state == "queued" or _was_dropped(job) or bool(job.id and job.attempt.scheduler_id)
 
 
 def release(context: Context, rows: Sequence[Row]) -> Done:
-    """A job that `on_failure = "stop"` holds is let past that failure; one with `after` is not."""
+    """Release held jobs. One behind `on_failure = "stop"` is let past; one with `after` is not."""
     rows, refused = fitting(context, rows, ["held"], "only a held job can be released")
     behind = [row for row in rows if row.holder == "dependency"]
     refused |= _not_freed(context, behind) if behind else {}
@@ -108,7 +108,8 @@ def release(context: Context, rows: Sequence[Row]) -> Done:
     held = {job.ref for job in jobs if job.state == "held" and not _was_dropped(job)}
     jobs = [job for job in jobs if not job.sending and (job.id in stopped or job.ref in held)]
     done = _apply(context, rows, jobs, Control("release"), released, refused)
-    if passing := [r for r in done.rows if r.holder == "dependency" and r.site.scheduled]:
+    let_past = (row for row in done.rows if row.holder == "dependency")
+    if passing := [row for row in let_past if capabilities(row.site).own_queue]:
         from jobterm.runner.sites.resubmit import withdraw_with_followers
 
         withdraw_with_followers(context, passing)
@@ -117,7 +118,7 @@ def release(context: Context, rows: Sequence[Row]) -> Done:
 
 
 def _was_dropped(job: Job) -> bool:
-    """By its scheduler, behind a failure. A poll submits it again once that is resumed."""
+    """Tell whether its scheduler dropped it behind a failure, until that one is resumed."""
     return bool(job.id) and job.holder == "dependency"
 
 
@@ -140,7 +141,7 @@ def _not_freed(context: Context, behind: Sequence[Row]) -> dict[str, str]:
 
 
 def skip(context: Context, rows: Sequence[Row], reason: str) -> Done:
-    """All of them or none."""
+    """Mark waiting jobs as skipped: all of them or none."""
     rows, refused = sorted_out(rows, WAITING, "only a waiting job can be skipped")
     now = clock.now()
 
@@ -174,12 +175,12 @@ def unpause(context: Context, rows: Sequence[Row]) -> Done:
 
 
 def signal(context: Context, rows: Sequence[Row], name: str) -> Done:
-    """Only delivers it: the job's own exit then decides its state."""
+    """Deliver a signal. The job's own exit then decides its state."""
     return _on_processes(context, rows, Control("signal", name), lambda job: job)
 
 
 def drain(context: Context, on: bool) -> None:
-    """While on, no direct job of this machine starts."""
+    """Stop, or resume, the starting of this machine's direct jobs."""
     with context.store.locked():
         if on:
             disk.replace(context.drain_marker, b"")
@@ -195,7 +196,7 @@ def _on_processes(
 ) -> Done:
     rows, refused = fitting(context, rows, ACTIVE, "this is for a running job")
     for row in rows:
-        if not row.site.scheduled and row.machine != context.machine_id:
+        if not context.reaches(row):
             refused[row.ref] = f"it belongs to {row.machine_name}: do this there"
     jobs = jobs_of(context, [row for row in rows if row.ref not in refused])
     jobs = [job for job in jobs if job.state in ACTIVE]
@@ -210,14 +211,12 @@ def _apply(
     transition: Callable[[Job], Job],
     refused: dict[str, str],
 ) -> Done:
-    """The store follows only where the backend agreed."""
+    """Pass an order on, and change the store only where the backend agreed."""
     refused |= tell(context, jobs, control, transition)
     look_again(context, [job for job in jobs if not job.id and job.ref not in refused])
     return Done.of(rows, refused)
 
 
 def _elsewhere(context: Context, jobs: Sequence[Job]) -> list[str]:
-    names = {
-        j.machine_name for j in jobs if not j.site.scheduled and j.machine != context.machine_id
-    }
+    names = {job.machine_name for job in jobs if not context.reaches(job)}
     return [f"{name} carries this out: if it does not, run `jobterm ls` there" for name in names]

@@ -71,7 +71,7 @@ def replace(context: Context, rows: Sequence[Row], wanted: Sequence[Job]) -> Don
 
 
 def refuse_cycles(context: Context, jobs: Sequence[Job]) -> None:
-    """Refuse a job that would wait for itself. One that failed counts, since it may be resumed."""
+    """Refuse an `after` that makes a job wait for itself, even by way of a failed job."""
     table, seen = Table(context.store), set[int]()
     new = {other for job in jobs for other in job.after_ids}
     while new:
@@ -95,7 +95,7 @@ def editable_text(job: Job) -> str:
 
 
 def from_text(context: Context, job: Job, text: str, name: str) -> Job:
-    """The job as that text has it, for `replace`. `name` is what errors call the text."""
+    """Read the job back from `editable_text`, for `replace`. Errors call the text `name`."""
     document = Document(name, text)
     keys = dict(checked_keys(document, document.table))
     after = ids_for_after(context, keys.pop("after", []))

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from jobterm.actions.apply import Done, fitting, look_again, tell
 from jobterm.actions.lookup import jobs_of
-from jobterm.backends.base import Control
+from jobterm.backends.base import Control, capabilities
 from jobterm.core.errors import BadInput
 from jobterm.core.graph import in_queue_order, needs
 from jobterm.core.job import WAITING
@@ -25,7 +25,7 @@ class Moved(NamedTuple):
 
 
 def move(context: Context, rows: Sequence[Row], where: Where, anchor: Row | None = None) -> Moved:
-    """The jobs keep their order among themselves. `anchor` is for "before" and "after"."""
+    """Move waiting jobs, keeping their own order. "before" and "after" need an `anchor`."""
     rows, refused = fitting(context, rows, WAITING, "only a waiting job can be moved")
     own, keys = _own_waiting(context), {row.key for row in rows}
     queue = own + _others_waiting(context, [*rows, *filter(None, [anchor])])
@@ -69,7 +69,7 @@ def _own_waiting(context: Context) -> list[Row]:
 
 
 def _others_waiting(context: Context, rows: Sequence[Row]) -> list[Row]:
-    sites = {row.site for row in rows if row.site.scheduled}
+    sites = {row.site for row in rows}
     seen = [row for site in sites for row in read_poll_cache(context, site, others=True).others]
     others = {row.key: row for row in (*seen, *rows) if not row.id}
     return [row for row in others.values() if row.state in WAITING]
@@ -87,7 +87,7 @@ def _position(rest: Sequence[Row], where: Where, anchor: Row | None) -> int:
 
 def _tell_schedulers(context: Context, wanted: list[Row], moved: list[Row]) -> dict[str, str]:
     refused: dict[str, str] = {}
-    for site in {row.site for row in moved if row.site.scheduled}:
+    for site in {row.site for row in moved if capabilities(row.site).own_queue}:
         refs = [row.ref for row in moved if row.site == site]
         jobs = jobs_of(context, [row for row in wanted if row.site == site])
         failures = tell(context, jobs, Control("reorder", changed=refs))

@@ -16,6 +16,7 @@ from jobterm.actions.launch.freezing import (
     make_copies,
 )
 from jobterm.actions.launch.placing import copy_token
+from jobterm.backends.base import capabilities
 from jobterm.backends.direct.host import host_name
 from jobterm.backends.project.request import Tell
 from jobterm.core import transitions
@@ -54,8 +55,8 @@ def resume(
 ) -> Done:
     if how.rerun and how.start_from:
         raise BadInput("--rerun is for just these jobs, and --start-from for whole steps: drop one")
-    scheduled = (row.id for row in rows if row.id and row.site.scheduled)
-    if catch_up_with(context, rows_in_batches(context, scheduled)):
+    queued_elsewhere = (row.id for row in rows if row.id and capabilities(row.site).own_queue)
+    if catch_up_with(context, rows_in_batches(context, queued_elsewhere)):
         rows = read_again(context, rows)
     stalled = [row for row in rows if row.holder == "scheduler" and not how.start_from]
     if not stalled:
@@ -95,7 +96,7 @@ def _run_again(
         jobs, remarks = with_code(context, jobs, batches, how.code, on_progress)
         notes += remarks
     jobs = _requeue(context, jobs, how, batches)
-    if not any(job.site.scheduled for job in jobs):
+    if not any(capabilities(job.site).own_queue for job in jobs):
         return Done.of(due, {}, notes)
     from jobterm.actions.launch.submit import submit
     from jobterm.runner.sites.resubmit import needing, withdraw_with_followers
@@ -106,7 +107,7 @@ def _run_again(
 
 
 def _overwritten(jobs: Sequence[Job], how: Resumption) -> list[str]:
-    """Says which results the jobs that have succeeded, or start afresh, will write over."""
+    """Say which results the jobs that have succeeded, or start afresh, will write over."""
     afresh = [j for j in jobs if j.state in SUCCEEDED or (how.fresh and j.attempt.started)]
     named = [
         filled(job, path).replace(job.run_dir, "{run_dir}")
@@ -125,7 +126,7 @@ def _overwritten(jobs: Sequence[Job], how: Resumption) -> list[str]:
 def _code_to_choose(
     context: Context, jobs: Sequence[Job], batches: Sequence[Row], code: Code
 ) -> list[str]:
-    """For a dry run: the question that the real one would stop at."""
+    """Say, for a dry run, whether the real one would stop to ask which code to use."""
     if code or not (copies := by_copy([job for job in jobs if job.place.fingerprint])):
         return []
     sharers = by_copy(context.jobs(row.id for row in batches))
@@ -137,7 +138,7 @@ def _code_to_choose(
 def _with_new_keys(
     context: Context, rows: Sequence[Row], flags: Keys, unchanged: Collection[int]
 ) -> tuple[list[Job], list[str]]:
-    """The jobs, checked as at a launch. Its notes are repeated only if some key has changed."""
+    """Apply the flags and check the jobs as at a launch. Notes come only if there are flags."""
     flags = edit.with_ids(context, flags)
     jobs = [
         with_flags(job, flags) if flags and job.id not in unchanged else job
@@ -150,7 +151,7 @@ def _with_new_keys(
 
 
 def _edit_and_release(context: Context, rows: Sequence[Row], flags: Keys) -> Done:
-    """For jobs that their scheduler holds, as HTCondor does one that is over its memory."""
+    """Resume jobs that their scheduler holds, such as one that went over its memory."""
     edited = edit.edit(context, rows, flags) if flags else Done.of(rows, {})
     released = control.release(context, edited.rows)
     return released._replace(refused=edited.refused | released.refused)
@@ -233,7 +234,7 @@ def with_code(
     code: Code,
     on_progress: Progress | None,
 ) -> tuple[list[Job], list[str]]:
-    """Returns the jobs in their places, and notes for the user."""
+    """Give resumed jobs their old copy of the code or a new one. Return them, and notes."""
     from jobterm.backends.project.carry import bring_results_along
     from jobterm.backends.project.ownership import read_copies
 
@@ -294,7 +295,7 @@ def _needs_copy(
 
 
 def _copies_on_each_host(old: Sequence[Job], new: Sequence[Job]) -> set[tuple[str, str, str]]:
-    """The remote, the old copy and the new one."""
+    """List the remote, the old copy and the new one, for each host of these jobs."""
     return {
         (
             on_rank(was, rank).remote,

@@ -10,7 +10,7 @@ from jobterm.runner.context import Context
 
 
 def live_table(context: Context) -> Table:
-    """It may hold ended batches too."""
+    """Return an up-to-date table of the live batches. It may hold ended ones too."""
     table = context.known_table.copy() if context.known_table else Table(context.store)
     table.refresh()
     return table

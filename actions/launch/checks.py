@@ -3,7 +3,9 @@
 import os
 from collections.abc import Callable, Hashable, Iterable, Sequence
 
+from jobterm.backends.base import capabilities
 from jobterm.core.errors import BadInput
+from jobterm.core.files.keys import keys_with_role
 from jobterm.core.graph import stops_without_waiting
 from jobterm.core.job import HERE, Job, Site
 from jobterm.core.machine import Machine
@@ -17,6 +19,7 @@ from jobterm.runner.sites.status import read_status
 
 Where = Callable[[Job, str], str]  # a prefix that points at a job's key in its file
 _GPU_LIST_LASTS = 3600.0
+_OPTION_TABLES = sorted(keys_with_role("options"))
 
 
 def nowhere(job: Job, key: str) -> str:
@@ -26,14 +29,14 @@ def nowhere(job: Job, key: str) -> str:
 def check_jobs(
     context: Context, jobs: Sequence[Job], where: Where = nowhere, *, offline: bool = False
 ) -> list[str]:
-    """Returns what the user should know about jobs that can be queued all the same."""
+    """Refuse jobs that cannot run, and return what the user should know about the others."""
     notes: list[str] = []
     for job in _one_of_each_kind(jobs):
         if refusals := context.backend(job.site).refusals(job):
             raise BadInput("\n".join(where(job, key) + why for key, why in refusals.items()))
         if job.site == HERE:
             notes += _check_fit(context, job, where)
-        elif not (job.site.scheduled or offline):
+        elif not (capabilities(job.site).allocates or offline):
             for host in job.spec.hosts or [job.remote]:
                 notes += _verdict(job, _host_as_seen(context, job, Site(host)), where)
     for job in {work_dir(job, persistent=True): job for job in jobs if not job.remote}.values():
@@ -46,7 +49,7 @@ def check_jobs(
 
 
 def _one_of_each_kind(jobs: Iterable[Job]) -> list[Job]:
-    """The points of a sweep mostly share one spec, and differ in nothing that is checked."""
+    """Keep one of the jobs that differ in nothing that is checked, as a sweep's points do."""
     return list({(id(job.spec), checked_values(job)): job for job in jobs}.values())
 
 
@@ -54,7 +57,8 @@ def checked_values(job: Job) -> Hashable:
     """All that can make the verdicts on two jobs with one spec and one folder differ."""
     spec = job.spec
     devices = spec.env.get("CUDA_VISIBLE_DEVICES", "")
-    templates = (*spec.condor.values(), *spec.slurm.values(), spec.gpu_type, devices)
+    options = (value for key in _OPTION_TABLES for value in getattr(spec, key).values())
+    templates = (*options, spec.gpu_type, devices)
     values = tuple(filled(job, each) for each in templates if isinstance(each, str))
     return job.remote, job.backend, job.batch_wait_for, stops_without_waiting(job), values
 
@@ -67,7 +71,7 @@ def _check_fit(context: Context, job: Job, where: Where) -> list[str]:
 
 
 def _host_as_seen(context: Context, job: Job, site: Site) -> Machine | None:
-    """None if it does not answer, which is no reason to refuse a job."""
+    """Return a host as last seen, or afresh if the job does not fit. None if it is silent."""
     known = read_status(context, site).machine
     if known and not _unfit(job, row_of(job), known):
         return known

@@ -20,7 +20,7 @@ def identity_of(job: Job) -> str:
 
 
 def live_duplicates(context: Context, jobs: Sequence[Job]) -> dict[str, Row]:
-    """By identity. One that is stuck behind a failure is given as `held`, with the reason."""
+    """Find live jobs by identity. One stuck behind a failure comes as `held`, with the reason."""
     table, wanted = live_table(context), {job.identity for job in jobs}
     stuck = Order(table.rows, table.damaged).stuck
     return {
@@ -33,7 +33,7 @@ def live_duplicates(context: Context, jobs: Sequence[Job]) -> dict[str, Row]:
 
 
 def behind_duplicates(jobs: Sequence[Job], left_out: Sequence[tuple[Job, Row]]) -> list[Job]:
-    """Later steps wait for a live duplicate as they would have for the job that it stands for."""
+    """Make later steps wait for each live duplicate, in place of the job that it stands for."""
     duplicates: dict[int, list[int]] = {}
     for job, row in left_out:
         duplicates.setdefault(job.step, []).append(row.id)
@@ -105,5 +105,5 @@ def _has_failed(row: Row | None) -> bool:
 
 
 def _point(job: Job) -> tuple[object, ...]:
-    """Not its command or `env`, since the mend may be in those."""
+    """Identify a sweep's point, but not by its command or `env`: the mend may be in those."""
     return job.file, job.step_name or job.step, job.task, *sorted(job.params.items())

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from jobterm.actions.launch.placing import run_dir_of
 from jobterm.actions.launch.prepare import Prepared, prepare
 from jobterm.actions.launch.request import Request
+from jobterm.backends.base import capabilities
 from jobterm.core.graph import named_ids
 from jobterm.core.job import ACTIVE, HERE, WAITING, Job
 from jobterm.runner.client import wake
@@ -37,7 +38,7 @@ def launch(context: Context, request: Request, on_progress: Progress | None = No
     ids = range(0)
     try:
         with _one_launch_of(context, request.queue.path):
-            prepared = _prepared_with_news(context, request)
+            prepared = _prepared_afresh(context, request)
             has_work = any(job.state in WAITING for job in prepared.jobs)
             # An all-skipped batch would only take the name from the one that is live.
             if has_work or not prepared.duplicates:
@@ -60,24 +61,24 @@ def launch(context: Context, request: Request, on_progress: Progress | None = No
     return Launched(list(ids), duplicate_ids, said, notes + trouble, refusals, all_queued)
 
 
-def _prepared_with_news(context: Context, request: Request) -> Prepared:
-    """A duplicate that has ended since the last poll is no reason to leave a job out."""
+def _prepared_afresh(context: Context, request: Request) -> Prepared:
+    """Prepare a launch, polling first if a duplicate may have ended since the last poll."""
     prepared = prepare(context, request)
-    if scheduled := [row for _, row in prepared.duplicates if row.site.scheduled]:
+    if submitted := [row for _, row in prepared.duplicates if row.scheduler_id]:
         from jobterm.actions.apply import catch_up_with
 
-        if catch_up_with(context, scheduled):
+        if catch_up_with(context, submitted):
             return prepare(context, request)
     return prepared
 
 
 def _one_launch_of(context: Context, path: str) -> AbstractContextManager[None]:
-    """Two launches of one file must see each other's jobs."""
+    """Lock a queue file, so that two launches of it see each other's jobs."""
     return context.store.named_lock(path) if path else nullcontext()
 
 
 def _submit(context: Context, jobs: Sequence[Job]) -> tuple[list[str], dict[str, str]]:
-    """Returns notes, and by job why a scheduler refused it."""
+    """Hand jobs to their schedulers. Return notes, and by ref why some were refused."""
     if all(job.site == HERE for job in jobs):
         return [], {}
     from jobterm.actions.launch.submit import notify_notes, submit
@@ -99,7 +100,8 @@ def _commit(
 
         jobs = make_copies(context, jobs, on_progress, tell)
     self_contained = not any(map(named_ids, jobs))
-    if jobs[0].site.scheduled and self_contained and len({job.site for job in jobs}) == 1:
+    site, *others = {job.site for job in jobs}
+    if capabilities(site).own_queue and self_contained and not others:
         # All of it goes to the scheduler at once, so this saves rewriting each file.
         jobs = [
             job.with_attempt(submit_attempted=True) if job.state in WAITING else job for job in jobs
@@ -120,7 +122,7 @@ def _on_ids(jobs: list[Job], first: int) -> list[Job]:
 
 
 def summary(prepared: Prepared, refused: int = 0) -> str:
-    """Such as "12 queued, 15 already done, 3 already running"."""
+    """Count what became of the jobs, as in "12 queued, 15 already done, 3 already running"."""
     states = Counter(job.state for job in prepared.jobs)
     running = sum(row.state in ACTIVE for _, row in prepared.duplicates)
     counts = {
@@ -136,7 +138,7 @@ def summary(prepared: Prepared, refused: int = 0) -> str:
 
 
 def _join_duplicates(context: Context, prepared: Prepared, jobs: Sequence[Job]) -> Sequence[str]:
-    """Returns what the user should know of them."""
+    """Order the new jobs with their live duplicates, and return what the user should know."""
     if not prepared.duplicates:
         return []
     from jobterm.actions.launch.duplicates import (

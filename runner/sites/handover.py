@@ -20,6 +20,7 @@ _BATCHES_A_CALL = 4
 
 
 def hand_over(context: Context, site: Site, table: Table) -> None:
+    """Submit the site's jobs that are ready, having saved first that each may have been."""
     table.refresh()
     if dropped := freed(Order(table.rows, table.damaged), site):
         context.store.update((row.id for row in dropped), _queued_again)
@@ -28,14 +29,16 @@ def hand_over(context: Context, site: Site, table: Table) -> None:
     if not rows:
         return
     if new := [row.id for row in rows if not row.submit_attempted]:
-        context.store.update(new, _offered)
+        context.store.update(new, _marked_as_attempted)
     for some in _instalments(rows):
         _submit(context, site, table, some)
 
 
 def _instalments(rows: Sequence[Row]) -> list[list[Row]]:
-    """A backlog goes a few batches at a time, so that a connection which keeps breaking still
-    gets it through. Batches that wait for one another stay together."""
+    """Split a backlog into a few batches at a time, keeping together those tied by edges.
+
+    A connection that keeps breaking then still gets it through.
+    """
     batch_of = {row.id: row.batch_id for row in rows}
     tied: set[int] = set()
     for row in rows:
@@ -66,7 +69,7 @@ def _queued_again(job: Job) -> Job:
     return sending.arrived(job) if job.sending else transitions.requeue(job)
 
 
-def _offered(job: Job) -> Job:
+def _marked_as_attempted(job: Job) -> Job:
     if job.state not in WAITING or job.attempt.submit_attempted:
         return job
     return job.with_attempt(submit_attempted=True, folder_version=VERSION)

@@ -6,7 +6,7 @@ Left there, they would be dropped in the end, and then need this machine to be s
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 
-from jobterm.backends.base import Control
+from jobterm.backends.base import Control, capabilities
 from jobterm.core import sending
 from jobterm.core.errors import ActionFailed
 from jobterm.core.graph import Graph
@@ -24,14 +24,17 @@ def needing(context: Context, resumed: Sequence[Row]) -> list[Row]:
     graph = Graph(live_table(context).rows)
     return graph.downstream(
         (row.id for row in resumed),
-        (row for row in graph.waiting if row.site.scheduled),
+        (row for row in graph.waiting if capabilities(row.site).own_queue),
         lambda edges: edges.succeed + (edges.not_fail if edges.apart else []),
     )
 
 
 def withdraw_with_followers(context: Context, rows: Sequence[Row]) -> None:
-    """Along with those that follow them. The next handover submits them afresh."""
-    for site in {row.site for row in rows if row.site.scheduled and row.scheduler_id}:
+    """Remove waiting jobs from their scheduler, for the next handover to submit again.
+
+    Jobs that depend on them go too, since their dependencies would name dead ids.
+    """
+    for site in {row.site for row in rows if row.scheduler_id}:
         # If the scheduler is silent, the first poll that it answers goes on with this.
         with suppress(ActionFailed), site_lock(context, site):
             stored = live_table(context).rows
@@ -55,7 +58,7 @@ def _leaving(job: Job) -> Job:
 
 
 def withdraw(context: Context, rows: Mapping[int, Row], jobs: Sequence[Job]) -> dict[str, str]:
-    """For one site's jobs that have a destination, under its lock. Returns why some must stay."""
+    """Take leaving jobs out of one scheduler, under its lock. Return why some must stay."""
     if cancelled := [job.id for job in jobs if job.attempt.stop]:
         context.store.update(cancelled, sending.stayed)
     jobs = [job for job in jobs if not job.attempt.stop]
