@@ -13,8 +13,13 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from jobterm.backends.condor import jobfiles as condor_files
+from jobterm.backends.condor.layout import starter as condor_starter
+from jobterm.backends.scheduler import starter
 from jobterm.backends.script.build import run_script
 from jobterm.backends.script.options import Rank, ScriptOptions
+from jobterm.backends.slurm import jobfiles as slurm_files
+from jobterm.backends.slurm.layout import task_script
 from jobterm.core.job import Attempt, Job, Place
 from jobterm.core.spec import Container, Spec, Warn
 
@@ -22,11 +27,11 @@ ROOT = Path(__file__).parents[1]
 # Older than the check. A file leaves this list when it is rewritten, and none joins it.
 UNCHECKED = {
     ".ci": "run",
-    "backends/condor/sh": "client.sh common.sh ledger.sh site.sh start.sh transfer.sh",
+    "backends/condor/sh": "client.sh common.sh ledger.sh site.sh transfer.sh",
     "backends/hosts/sh": "attempts.sh claims.sh needs.sh probe.sh",
     "backends/script/sh": "become.sh conduct.sh container.sh guard.sh listeners.sh log.sh obey.sh"
     " port.sh processes.sh relay.sh",
-    "backends/slurm/sh": "common.sh gate.sh ledger.sh poll.sh submit.sh task.sh",
+    "backends/slurm/sh": "common.sh gate.sh ledger.sh poll.sh submit.sh",
     "backends/transport": "askpass.sh",
     "examples": "container/count-words experiment.sbatch",
     "scripts": "jobterm",
@@ -72,6 +77,19 @@ def run_scripts():
         spec, attempts = Spec(command=("train",), **keys), (Attempt(token="token", fresh=True),)
         job = Job(id=7, name="train", run_dir="/run", spec=spec, place=place, attempts=attempts)
         yield f"the run script, {name}", run_script(job, options)
+
+
+@assembles
+def starters():
+    """Yield the starter with each set of hooks, after the settings that it reads from a job."""
+    job = Job(id=7, spec=Spec(command=("train",)), attempts=(Attempt(token="token"),))
+    cases = {
+        "with no hooks": (starter.starter_text(), starter.job_script(job, "part")),
+        "Slurm's": (*task_script().files.values(), slurm_files.job_script(job, "part")),
+        "HTCondor's": (condor_starter(), condor_files.job_script(job, "part", away=False)),
+    }
+    for name, (text, script) in cases.items():
+        yield f"the starter, {name}", text.replace("\n", f"\n{script.splitlines()[2]}\n", 1)
 
 
 def shell_files(root):

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from jobterm.backends.condor import ads, events, states
 from jobterm.backends.condor.events import Event, Run, Story
-from jobterm.backends.condor.layout import first_attempt, is_transferred
+from jobterm.backends.condor.layout import is_transferred
+from jobterm.backends.scheduler.starter import first_attempt
 from jobterm.backends.script import status as statuses
 from jobterm.backends.script.status import Status
 from jobterm.core.job import Job

@@ -11,8 +11,9 @@ import hashlib
 import os
 from functools import cache
 
+from jobterm.backends.scheduler.starter import starter_text
 from jobterm.backends.scheduler.versions import SharedScripts
-from jobterm.backends.script.sh_files import shell_file, whole_file
+from jobterm.backends.script.sh_files import whole_file
 from jobterm.core.job import Job
 
 START, TRANSFER = "jobterm-start.sh", "jobterm-transfer.sh"
@@ -21,11 +22,6 @@ PART = "JobtermPart"
 OPEN = "JobtermOpen"  # a job matches no machine until this is true
 GATE = "JobtermGate"
 TIME = "JobtermTime"  # the limit of a user's own submit file, in seconds
-
-
-def first_attempt(job: Job) -> int:
-    """The number of the first attempt that this entry in the queue served."""
-    return next(each.number for each in job.attempts if each.token == job.attempt.token)
 
 
 def schedd_of(job: Job) -> str:
@@ -45,7 +41,7 @@ def packaged(name: str) -> str:
 
 
 def starter() -> str:
-    return shell_file("processes") + packaged("start.sh")
+    return starter_text(packaged("hooks.sh"))
 
 
 @cache

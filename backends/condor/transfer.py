@@ -10,9 +10,9 @@ from shlex import join
 
 from jobterm.backends.condor.cargo import Cargo, persistent_top, result_folders, top
 from jobterm.backends.condor.commands import Commands, passed_through
-from jobterm.backends.condor.layout import digest, first_attempt, start_scripts
+from jobterm.backends.condor.layout import digest, start_scripts
 from jobterm.backends.condor.syntax import literal
-from jobterm.backends.scheduler.jobscript import assignments
+from jobterm.backends.scheduler.starter import assignments, first_attempt
 from jobterm.backends.script.paths import persistent_word
 from jobterm.core.job import Job
 from jobterm.core.resolve import filled, work_dir

@@ -9,13 +9,14 @@ out/              what Slurm itself prints         turn              who may sub
 from functools import cache
 
 from jobterm.backends.scheduler.layout import batch_folder
+from jobterm.backends.scheduler.starter import starter_text
 from jobterm.backends.scheduler.versions import SharedScripts
 from jobterm.backends.script.sh_files import whole_file
 from jobterm.core.job import Job
 
 
 def is_wrapped(job: Job) -> bool:
-    """Whether Slurm runs it through `sh/task.sh`, and not from a script of the user's."""
+    """Whether Slurm runs it through the starter, and not from a script of the user's."""
     return bool(job.id) and not job.spec.script
 
 
@@ -29,7 +30,7 @@ def cancel_path(job: Job) -> str:
 
 @cache
 def task_script() -> SharedScripts:
-    return SharedScripts({"task.sh": shell_code("task")})
+    return SharedScripts({"task.sh": starter_text(shell_code("hooks"))})
 
 
 def shell_code(*names: str) -> str:

@@ -3,7 +3,7 @@
 scratch=$PWD
 tree=$scratch/.jobterm
 back=$scratch/jobterm-back
-run=$tree/run
+run_dir=$tree/run
 
 bring() { # name place
   if [ -d "./$1" ] && [ -d "$2" ]; then cp -pRf "./$1/." "$2"
@@ -14,7 +14,7 @@ bring() { # name place
 unpack() {
   mkdir -p "$back" "$tree/source" && . "./$part.cargo" || return 1
   case $scratch in *[!A-Za-z0-9_./@+-]*) echo "jobterm: cannot run in $scratch"; return 1 ;; esac
-  mv "./$run_name" "$run" && tar -xzf "$archive.tgz" -C "$tree/source" || return 1
+  mv "./$run_name" "$run_dir" && tar -xzf "$archive.tgz" -C "$tree/source" || return 1
   for kind in commit diff; do mv "$archive.$kind" "$tree/source.$kind"; done
   find "$tree/source" -type l -lname '/*' -exec sh -c \
     'for link do case $(readlink "$link") in "$0"/*) rm "$link" ;; esac; done' "$source_dir" {} +
@@ -28,9 +28,9 @@ unpack() {
   sed "s|$stand_in|$tree|g" "$script" >"$tree/script" || return 1
   script=$tree/script
   # A transfer loses the times that tell which checkpoint is the newest.
-  [ ! -f "$run/.times" ] || (cd "$tree" && while read -r time path; do
+  [ ! -f "$run_dir/.times" ] || (cd "$tree" && while read -r time path; do
     touch -c -d "@$time" "$path"
-  done <"$run/.times")
+  done <"$run_dir/.times")
   : >"$tree/unpacked"
   sleep 1
 }

@@ -9,7 +9,7 @@ from tests.harness import blocked_on, until
 
 JOB = """
 if [ -n "$settings_only" ]; then
-  first=1 transfer=yes
+  first=1 transfer=yes retries=0 resumes=0
   log_path() { echo log; }
   return 0
 fi
@@ -43,7 +43,7 @@ def test_a_child_that_cleared_its_environment_hears_the_cancel(tmp_path):
     token = f"token{os.getpid()}"
     files = {
         "jobterm-start.sh": starter(),
-        f"{token}.sh": f"""[ -z "$settings_only" ] || {{ first=1; return 0; }}
+        f"{token}.sh": f"""[ -z "$settings_only" ] || {{ first=1 run_dir=.; return 0; }}
             JOBTERM__TOKEN={token} sh -c 'env -i sh saver; :'""",
         "saver": f"trap ': >saved; exit' TERM; : >up; {blocked_on('leave')}",
     }
