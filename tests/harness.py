@@ -39,7 +39,7 @@ def is_alive(pid):
 
 def blocked_on(name):
     """Shell code that runs until a file of that name exists."""
-    return f"until [ -e {name} ]; do sleep 0.05; done"
+    return f"until [ -e {name} ]; do sleep 0.1; done"
 
 
 def _clean_environment():
