@@ -21,16 +21,17 @@ Ids = tuple[int, ...]
 
 _ENDINGS = {"failed": "failed", "cancelled": "was cancelled", "lost": "was lost"}
 _ORDER = ("in_sequence", "stop_on_failure", "after_steps", "after_ids", "behind_ids")
-_step_of = attrgetter("batch_id", "step")
 edge_key = attrgetter("batch_id", "step", *_ORDER)
 
 
 # What one job says by itself
 
 
-def needs(job: Job | Row) -> list[JobSet]:
+def needs(job: Job | Row) -> Sequence[JobSet]:
     """Name the sets whose jobs must all succeed before this one starts."""
-    return [*((job.batch_id, step) for step in job.after_steps), *job.after_ids]
+    if not job.after_steps:
+        return job.after_ids
+    return [*[(job.batch_id, step) for step in job.after_steps], *job.after_ids]
 
 
 def _sets_of(job: Job | Row) -> tuple[JobSet, ...]:
@@ -247,21 +248,24 @@ class Graph(Generic[J]):
 
     def predecessors(self, job: J) -> list[J]:
         """Give a live job for each thing that must end before this one starts."""
-        if not has_edges(job):
-            return []
-        found = self._unfinished(needs(job))
-        found += self._unfinished(each for each in job.behind_ids if each not in self.stuck)
+        needed = needs(job)
+        found = self._unfinished(needed) if needed else []
+        if job.behind_ids:
+            found += self._unfinished(each for each in job.behind_ids if each not in self.stuck)
         turn = self._turn.get(job.batch_id) if job.in_sequence else None
         return [*found, turn] if turn and turn.step != job.step else found
 
     def _unfinished(self, sets: Iterable[JobSet]) -> list[J]:
-        found = (self.jobs.get(s) if isinstance(s, int) else self._first_live.get(s) for s in sets)
-        return [job for job in found if job and job.state in LIVE]
+        found = []
+        for each in sets:
+            job = self.jobs.get(each) if isinstance(each, int) else self._first_live.get(each)
+            if job and job.state in LIVE:
+                found.append(job)
+        return found
 
     @cached_property
     def _first_live(self) -> dict[JobSet, J]:
-        live = (self.active + self.waiting)[::-1]
-        return dict(zip(map(_step_of, live), live, strict=True))
+        return {(job.batch_id, job.step): job for job in reversed(self.active + self.waiting)}
 
     def may_need(self, job: J, unknown: int) -> bool:
         """Tell whether it may need the success of a job of which only the id is known."""
