@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 
 from jobterm.backends.base import Control
-from jobterm.backends.condor import ads, editing, ledger, states, tools, updates
+from jobterm.backends.condor import ads, editing, states, tools, updates
 from jobterm.backends.condor.layout import schedd_of
 from jobterm.backends.condor.snapshot import Snapshot, look
-from jobterm.backends.scheduler.fates import unconfirmed, with_fate
 from jobterm.backends.scheduler.obstacles import not_in_queue, wrong_state
 from jobterm.backends.transport.base import Transport
 from jobterm.core.job import Job
@@ -15,7 +14,6 @@ from jobterm.core.job import Job
 def control(transport: Transport, jobs: Sequence[Job], wanted: Control) -> dict[str, str]:
     if wanted.verb == "signal":
         return {job.ref: "HTCondor cannot send a running job a signal" for job in jobs}
-    jobs = _located(transport, jobs)
     if wanted.verb == "reorder":
         jobs = [job._replace(queue_order=place) for place, job in enumerate(jobs)]
     sent = [job for job in jobs if job.attempt.scheduler_id and job.holder != "dependency"]
@@ -30,12 +28,6 @@ def control(transport: Transport, jobs: Sequence[Job], wanted: Control) -> dict[
             transport, [job for job in targets if job.ref not in failures], jobs, wanted
         )
     return failures
-
-
-def _located(transport: Transport, jobs: Sequence[Job]) -> list[Job]:
-    unsure = unconfirmed(jobs)
-    fates = ledger.open_ledger(transport, unsure).fates if unsure else {}
-    return [with_fate(job, fates[job.id]) if job.id in fates else job for job in jobs]
 
 
 def _problem(job: Job, snapshot: Snapshot, wanted: Control) -> str:

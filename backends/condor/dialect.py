@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from jobterm.backends.base import BackendContext, Capacity, Control, Poll, ScriptFacts, Submission
+from jobterm.backends.base import BackendContext, Capacity, Control, Poll, ScriptFacts
 from jobterm.backends.condor import (
     ads,
     capacity,
@@ -10,14 +10,15 @@ from jobterm.backends.condor import (
     lookup,
     observe,
     overrides,
-    preview,
     refusals,
     submit,
     submitfile,
 )
 from jobterm.backends.condor.layout import packaged
 from jobterm.backends.condor.tail import Logs
+from jobterm.backends.scheduler.calls import SubmitResults
 from jobterm.backends.scheduler.dialect import Dialect
+from jobterm.backends.script.sh_files import shell_file
 from jobterm.core.job import Job
 from jobterm.core.observation import Observation
 from jobterm.core.spans import Chunk, Span
@@ -47,11 +48,29 @@ class Condor(Dialect):
 
     # Submitting
 
-    def preview(self, submission: Submission) -> str:
-        return preview.preview(self.session.transport, submission)
+    builder = submit.CondorCalls
+    submit_shell = shell_file("format-1", __file__) + shell_file("submit", __file__)
+    submit_timeout = 900  # a project may have to be packed
 
-    def submit(self, submission: Submission) -> dict[int, Observation]:
-        return submit.submit(self.session.transport, submission)
+    def survey(self, jobs: Sequence[Job]) -> str:
+        return submit.survey(jobs)
+
+    def job_id(self, part_id: str, index: str) -> str:
+        return submit.job_id(part_id, index)
+
+    def annotate(self, jobs: Sequence[Job], folder: str) -> list[Job]:
+        return submit.annotate(jobs, folder)
+
+    def cancel_superseded(self, earlier: Sequence[Job]) -> None:
+        """Do nothing: the event log tells every end, so a job is resumed only once it is gone."""
+
+    def after_submit(
+        self, jobs: Sequence[Job], peers: Sequence[Job], unwanted: Mapping[str, list[str]]
+    ) -> SubmitResults:
+        """Start the gates, and withdraw the jobs of a pool that allows none."""
+        stuck = submit.start_gates(self.session, jobs, peers, unwanted)
+        kept = self.control([job for job, _ in stuck], Control("cancel")) if stuck else {}
+        return {job.id: Observation("failed", why) for job, why in stuck if job.ref not in kept}
 
     # Polling
 

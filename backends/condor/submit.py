@@ -1,144 +1,254 @@
-"""Handing jobs to HTCondor in at most three round trips, however many they are."""
+"""The condor_submit calls of a submission, and the start of the gates that keep its order."""
 
+import os
 import re
-from collections.abc import Mapping, Sequence
-from shlex import quote
+from collections.abc import Hashable, Mapping, Sequence
+from shlex import join, quote
 
-from jobterm.backends.base import Control, Submission
-from jobterm.backends.condor import ads, gate, ledger, parts, submitfile
-from jobterm.backends.condor.calls import Call, command_call, script_call
-from jobterm.backends.condor.control import control
-from jobterm.backends.condor.layout import packaged
-from jobterm.backends.condor.ledger import Ledger
-from jobterm.backends.condor.pool import pool_questions, read_pool
+from jobterm.backends import shell
+from jobterm.backends.base import Submission
+from jobterm.backends.condor import ads, commands, gate, jobfiles, submitfile, transfer
+from jobterm.backends.condor.cargo import Cargo, cargo_for, persistent_top, top
+from jobterm.backends.condor.commands import Commands
+from jobterm.backends.condor.description import description, job_commands
+from jobterm.backends.condor.layout import digest, start_scripts
+from jobterm.backends.condor.overrides import logs, overrides
 from jobterm.backends.condor.refusals import refusals
-from jobterm.backends.condor.remote import Sections, deliver
-from jobterm.backends.scheduler.fates import SubmitResults, bystanders, with_fate
-from jobterm.backends.scheduler.layout import batch_key, by_folder
+from jobterm.backends.condor.remote import deliver
+from jobterm.backends.scheduler.calls import UNWANTED, Call, CallBuilder, Part
+from jobterm.backends.scheduler.layout import batch_folder, batch_key, by_folder, env_path
 from jobterm.backends.scheduler.scripts import remote_path
-from jobterm.backends.transport.base import Transport
+from jobterm.backends.scheduler.session import Sections, Session
 from jobterm.core.errors import BadInput
 from jobterm.core.job import Job
-from jobterm.core.observation import Observation
-from jobterm.core.resolve import work_dir
+from jobterm.core.resolve import filled, work_dir
 
+_JOBS_PER_CALL = 2000
+_UNIFORM = ("universe", "should_transfer_files")  # one cluster has one value of each
+# These go through variables, since other users can read a command line.
+_PRIVATE = {"arguments": "JOBTERM__ARGUMENTS", "environment": "JOBTERM__ENVIRONMENT"}
 _UNANSWERED = re.compile("Failed to connect|find address|timed out|CEDAR:")
 _NO_GATE = "HTCondor refused the scheduler-universe job that keeps a batch in order"
+_GATE = (
+    "# Jobs with JobtermOpen = false wait for the batch's gate: a scheduler-universe job that\n"
+    "# opens each one when its order, `after`, `max_parallel` and `wait_for` allow.\n"
+)
 
 
-def submit(transport: Transport, submission: Submission) -> SubmitResults:
-    jobs, peers = submission.jobs, bystanders(submission)
-    if not jobs:
-        return {}
-    groups = parts.divide(jobs)
-    book = ledger.open_ledger(transport, jobs, _questions([group[0] for group in groups]))
-    calls, failed = _calls(groups, submission, book)
-    fates = book.fates | failed
-    if calls:
-        book = ledger.read_ledger(_send(transport, jobs, calls, book.turn), jobs)
-        fates |= book.fates
-    known = [
-        with_fate(job, fates[job.id])
-        if job.id in fates
-        else job.with_attempt(submit_attempted=True)
-        for job in jobs
-    ]
-    return fates | _start_gates(transport, known, peers, book.unwanted)
-
-
-def _questions(leads: Sequence[Job]) -> str:
-    """About the pool, and about the submit file of each part that has one."""
-    surveys = (
-        submitfile.survey_lines(job, str(number), quote(work_dir(job)), quote(remote_path(job)))
-        for number, job in enumerate(leads)
-        if job.spec.script
+def survey(jobs: Sequence[Job]) -> str:
+    """Write the shell that asks about the pool, and about each user's own submit file."""
+    locks = any(job.spec.lock for job in jobs)
+    undecided = any(not job.spec.script and transfer.asked_for(job) is None for job in jobs)
+    files = {_survey_name(job): job for job in jobs if job.spec.script}
+    return f"survey_pool '{'1' * locks}' '{'1' * undecided}'\n" + "".join(
+        submitfile.survey_lines(job, name, quote(work_dir(job)), quote(remote_path(job)))
+        for name, job in files.items()
     )
-    return pool_questions(leads) + "".join(surveys)
 
 
-def _calls(
-    groups: Sequence[Sequence[Job]], submission: Submission, book: Ledger
-) -> tuple[dict[str, list[Call]], SubmitResults]:
-    """The calls by folder, and failures for the jobs whose submit file cannot be used."""
-    pool = read_pool(book.answers)
-    calls: dict[str, list[Call]] = {}
-    failed: SubmitResults = {}
-    batches = by_folder({job.id: job for job in (*submission.peers, *submission.jobs)}.values())
-    for number, group in enumerate(groups):
-        new = [job for job in group if job.id not in book.fates]
+def _survey_name(job: Job) -> str:
+    return digest(work_dir(job), remote_path(job), repr(commands.passed_through(job)))
+
+
+class CondorCalls(CallBuilder):
+    """Jobs that set the same commands, to whatever values, become one cluster."""
+
+    def __init__(self, session: Session, submission: Submission, survey: Sections | None) -> None:
+        super().__init__(session, submission, survey)
+        pool = survey or {}
+        weight = pool.get("lock", "").strip().rpartition("\n")[2]
+        self._lock_weight = weight if weight.replace(".", "").isdigit() else commands.LOCK_WEIGHT
+        self._shares_files = "apart" not in pool.get("files", "")
+        self._path = pool.get("path", "").strip()  # the login PATH, where that shell is not bash
+        known = {job.id: job for job in (*submission.peers, *submission.jobs)}
+        self._batches = by_folder(known.values())
+
+    def likeness(self, job: Job) -> Hashable:
         # A job may have been stored unchecked, and its value must not become a submit command.
-        for job in new:
-            if problem := refusals(job).get("condor"):
-                failed[job.id] = Observation("failed", problem)
-        for folder, jobs in by_folder(job for job in new if job.id not in failed).items():
-            launching = submission.environments.get(jobs[0].batch_id, {})
-            try:
-                if jobs[0].spec.script:
-                    text, count = _surveyed(book.answers, str(number), jobs[0], batches[folder])
-                    call = script_call(jobs, text, count, launching, pool)
-                else:
-                    call = command_call(jobs, batches[folder], launching, pool)
-                calls.setdefault(folder, []).append(call)
-            except BadInput as error:
-                failed |= {job.id: Observation("failed", str(error)) for job in jobs}
-    return calls, failed
+        if problem := refusals(job).get("condor"):
+            raise BadInput(problem)
+        if job.spec.script:  # its processes go together unless they have been edited apart
+            return repr((job.spec, job.params, job.place, job.attempt.number, job.attempt.fresh))
+        given = commands.passed_through(job)
+        names = (*given, *commands.resources(job), bool(job.spec.lock))
+        uniform = tuple(given.get(name) for name in _UNIFORM)
+        return names, uniform, job.spec.pass_env, job.place, top(job)
 
+    def part_size(self, job: Job) -> int | None:
+        return None if job.spec.script else _JOBS_PER_CALL
 
-def _surveyed(answers: Sections, name: str, job: Job, batch: Sequence[Job]) -> tuple[str, int]:
-    count = len(submitfile.read_survey(answers, name, job).tasks)
-    launched = 1 + max(int(other.task or 0) for other in batch if other.step == job.step)
-    if count < launched:
-        raise BadInput(
-            f"{job.spec.script} queues {count} jobs there, and {launched} were launched: "
-            "check that git does not ignore the files that it lists, and launch it again"
+    def call(self, part: Part) -> Call:
+        call = self._script(part) if part.lead.spec.script else self._command(part)
+        fixed = commands.fixed_part(commands.passed_through(part.lead))
+        return call._replace(facts={"fixed": fixed, **call.facts})
+
+    def show(self, parts: Sequence[Part]) -> list[str]:
+        gated = any(map(gate.is_gated, self.submission.jobs))
+        return [_GATE] * gated + [self._shown(part) for part in parts]
+
+    def _shown(self, part: Part) -> str:
+        job = part.lead
+        heading = part.heading(job.step_name or job.name)
+        if job.spec.script:
+            appended = self._appended(part, submitfile.inspect(self.session.transport, job)[1])
+            flags = (join(["-append", f"{name} = {value}"]) for name, value in appended.items())
+            words = [f"condor_submit {quote(filled(job, job.spec.script))}", *flags]
+            return f"{heading}\n" + " \\\n  ".join(words) + "\n"
+        heading += ", of which 3 are shown" if len(part.jobs) > 3 else ""
+        first = Part(part.name, part.jobs[:3])
+        cargo = self._cargo(first)
+        script = jobfiles.job_script(job, part.name, away=bool(cargo))
+        return (
+            f"{heading}\n{self._description(first, cargo)}\n# The first job's run script:\n{script}"
         )
-    return answers[f"text {name}"], count
+
+    def _cargo(self, part: Part) -> Cargo | None:
+        asked = transfer.asked_for(part.lead)
+        away = not self._shares_files if asked is None else asked
+        return cargo_for(part.jobs, self._batches[batch_folder(part.lead)]) if away else None
+
+    def _description(self, part: Part, cargo: Cargo | None) -> str:
+        marks = _marks(part, closed=any(map(gate.is_gated, part.jobs)))
+        each = [job_commands(job, part.name, cargo, self._lock_weight) | marks for job in part.jobs]
+        return description([job.attempt.token for job in part.jobs], each)
+
+    def _command(self, part: Part) -> Call:
+        lead, name, cargo = part.lead, part.name, self._cargo(part)
+        launching, away = self.launching_environment(lead), bool(cargo)
+        files = {
+            f"parts/{name}.sub": self._description(part, cargo),
+            f"{name}.env": jobfiles.environment_file(lead, launching, self._path, away=away),
+            **start_scripts().files,
+            **{f"{j.attempt.token}.sh": jobfiles.job_script(j, name, away=away) for j in part.jobs},
+        }
+        lines = [f"offer -disable parts/{name}.sub"]
+        if cargo:
+            files[f"{name}.cargo"] = transfer.cargo_file(cargo)
+            lines[:0] = _preparations(part.jobs, cargo)
+        placed = {f"{batch_folder(lead)}/{path}": text for path, text in files.items()}
+        return Call("\n".join(lines), placed, {"transfer": "yes"} if away else {})
+
+    def _appended(self, part: Part, text: str) -> Commands:
+        launching = self.launching_environment(part.lead)
+        return overrides(part.lead, text, launching, self._lock_weight) | logs(part.jobs)
+
+    def _script(self, part: Part) -> Call:
+        """The file queues all its processes. Those that are not wanted are removed unstarted."""
+        lead = part.lead
+        text, count = self._surveyed(lead)
+        wanted = {int(job.task or 0): job.attempt.token for job in part.jobs}
+        partial = len(wanted) < count
+        closed = partial or submitfile.is_factory(lead, text) or gate.is_gated(lead)
+        appended = self._appended(part, text)
+        hidden = {each: variable for each, variable in _PRIVATE.items() if each in appended}
+        public = appended | {each: f"$ENV({variable})" for each, variable in hidden.items()}
+        public |= _marks(part, closed=closed)
+        words = [word for name, value in public.items() for word in ("-append", f"{name}={value}")]
+        words += ["-disable", *submitfile.NO_FACTORY] if partial else []
+        variables = (
+            {} if lead.remote else jobfiles.forwarded(lead, self.launching_environment(lead))
+        )
+        variables |= {variable: appended[each] for each, variable in hidden.items()}
+        lines = [
+            _making([job.run_dir for job in part.jobs], private=True),
+            _making(_output_folders(lead, text, appended)),
+            f"environment=$part.env directory={quote(work_dir(lead))}",
+            join(["offer", *words, "-file", remote_path(lead)]),
+        ]
+        facts = {"success": submitfile.success_code(lead, text), "gated": "yes" * closed}
+        return Call(
+            "\n".join(lines),
+            {env_path(lead, part.name): shell.exports(variables)},
+            {name: value for name, value in facts.items() if value},
+            {str(process): wanted.get(process, UNWANTED) for process in range(count)},
+        )
+
+    def _surveyed(self, job: Job) -> tuple[str, int]:
+        """Return the text of a job's submit file, and the number of processes that it queues."""
+        answer, name = self.survey or {}, _survey_name(job)
+        count = len(submitfile.read_survey(answer, name, job).tasks)
+        step = (other for other in self._batches[batch_folder(job)] if other.step == job.step)
+        if count < (launched := 1 + max(int(other.task or 0) for other in step)):
+            raise BadInput(
+                f"{job.spec.script} queues {count} jobs there, and {launched} were launched: "
+                "check that git does not ignore the files that it lists, and launch it again"
+            )
+        return answer[f"text {name}"], count
 
 
-def _send(
-    transport: Transport, jobs: Sequence[Job], calls: Mapping[str, Sequence[Call]], turn: str
-) -> Sections:
-    """The calls travel in the archive, since a script's text may be shown in the command log."""
-    files, lines = {}, {}
-    for number, folder in enumerate(by_folder(jobs)):
-        own = calls.get(folder, ())
-        steps = "".join("\n".join(call.lines) + " || return\n" for call in own)
-        files[folder] = {name: text for call in own for name, text in call.files.items()}
-        files[folder][f"{turn}.calls"] = f"calls() {{\n{steps}:\n}}\n"
-        lines[folder] = f"""{packaged("ledger.sh")}if [ "$(cat turn)" = {turn} ]; then
-  install; . ./{turn}.calls; rm -f {turn}.calls
-  calls >/dev/null 2>&1 </dev/null
-fi
-{ledger.report_line(number)}"""
-    return deliver(transport, files, lines)
+def job_id(part_id: str, index: str) -> str:
+    """Name a part's process. Each cluster numbers its own from 0, also those still to come."""
+    process = int(index)
+    for each in part_id.split(","):
+        cluster, _, size = each.partition(":")
+        if not size or process < int(size):
+            break
+        process -= int(size)
+    return f"{cluster}.{process}"
 
 
-def _start_gates(
-    transport: Transport,
-    jobs: Sequence[Job],
-    peers: Sequence[Job],
-    unwanted: Mapping[str, list[str]],
-) -> SubmitResults:
-    """Jobs that would wait for ever behind a gate that the pool does not allow are withdrawn."""
-    gated = {
-        folder: members
-        for folder, members in by_folder(jobs).items()
-        if any(map(gate.is_gated, members))
-    }
+def annotate(jobs: Sequence[Job], folder: str) -> list[Job]:
+    """Note each job's schedd, and the logs of a user's own file, from `describe_folder`."""
+    schedd, _, listing = folder.partition("\n")
+    queue, noted = ads.by_id(listing) if jobs else {}, []
+    for job in jobs:
+        ad = queue.get(job.attempt.scheduler_id, {}) if job.spec.script else {}
+        log, stderr = ads.log_paths(ad)
+        handle = {**job.attempt.handle, "schedd": schedd}
+        noted.append(job.with_attempt(handle=handle, log=log, stderr=stderr))
+    return noted
+
+
+def start_gates(
+    session: Session, jobs: Sequence[Job], peers: Sequence[Job], unwanted: Mapping[str, list[str]]
+) -> list[tuple[Job, str]]:
+    """Start the gate of each batch that needs one.
+
+    Returns the jobs that would wait for ever because the pool refused theirs, and why.
+    """
+    gated = by_folder(filter(gate.is_gated, jobs))
     if not gated:
-        return {}
+        return []
     files = {folder: gate.gate_files(folder, [*jobs, *peers]) for folder in gated}
-    lines = {
-        folder: f"{gate.removal_order(unwanted.get(folder, ()))}{gate.START}" for folder in gated
-    }
-    answers = deliver(transport, files, lines)
-    fates: SubmitResults = {}
+    lines = {folder: gate.removal_order(unwanted[folder]) + gate.START for folder in gated}
+    answers = deliver(session.transport, files, lines)
+    stuck = []
     for members in gated.values():
         said = answers[f"gate {batch_key(members[0])}"]
         if gate.NOT_STARTED in said and "ERROR" in said and not _UNANSWERED.search(said):
-            why = ads.complaint(said.replace(gate.NOT_STARTED, ""))
-            refusal = Observation("failed", f"{_NO_GATE}: {why}")
-            stuck = [job for job in members if gate.is_gated(job) and job.attempt.scheduler_id]
-            kept = control(transport, stuck, Control("cancel"))
-            fates |= {job.id: refusal for job in stuck if job.ref not in kept}
-    return fates
+            why = f"{_NO_GATE}: {ads.complaint(said.replace(gate.NOT_STARTED, ''))}"
+            stuck += [(job, why) for job in members if job.attempt.scheduler_id]
+    return stuck
+
+
+def _marks(part: Part, *, closed: bool) -> Commands:
+    held = {"hold": "true"} if part.lead.state == "held" else {}
+    return commands.marks(part.lead, part.name, closed=closed) | held
+
+
+def _preparations(jobs: Sequence[Job], cargo: Cargo) -> list[str]:
+    """Write the shell that makes ready what HTCondor will carry, and where it brings results."""
+    lead = jobs[0]
+    packed, persistent = top(lead), persistent_top(lead)
+    folders = sorted({each for job in jobs for each in transfer.linked_folders(job, cargo)})
+    frozen = "frozen" if packed != persistent else ""
+    return [
+        _making([job.run_dir for job in jobs], private=True),
+        _making([f"{persistent}/{path}" for path in cargo.folders]),
+        *(f"ln -sfn {quote(folder)} {transfer.link(folder)}" for folder in folders),
+        join(["pack_project", transfer.archive(lead), packed, frozen, lead.place.root]),
+    ]
+
+
+def _making(folders: Sequence[str], *, private: bool = False) -> str:
+    making = f"printf '%s\\0' . {join(folders)} | xargs -0 mkdir -p"
+    return f"(umask 077; {making})" if private else making
+
+
+def _output_folders(job: Job, text: str, appended: Commands) -> list[str]:
+    """List the folders of a submit file's outputs, which HTCondor does not make."""
+    start = os.path.join(work_dir(job), *submitfile.stated(text, "initialdir")[-1:])
+    paths = submitfile.stated(text, "output|error|log")
+    paths += [path for name, path in appended.items() if name.startswith(("jobterm_log", "output"))]
+    folders = {os.path.dirname(os.path.join(start, path)) for path in paths if path}
+    return sorted(folder for folder in folders if "$" not in folder)

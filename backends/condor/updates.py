@@ -9,8 +9,8 @@ from jobterm.backends.condor.layout import BATCH, OPEN, is_transferred
 from jobterm.backends.condor.remote import deliver
 from jobterm.backends.condor.snapshot import Snapshot
 from jobterm.backends.condor.syntax import selections
-from jobterm.backends.scheduler.fates import unconfirmed
 from jobterm.backends.scheduler.layout import by_folder
+from jobterm.backends.scheduler.ledger import unconfirmed
 from jobterm.backends.transport.base import Transport
 from jobterm.core.job import Job
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from jobterm.backends.base import Capacity, Control, Poll, ScriptFacts, Submission
-from jobterm.backends.scheduler import versions
+from jobterm.backends.scheduler import ledger, submit, versions
 from jobterm.backends.scheduler.dialect import Dialect
 from jobterm.backends.scheduler.keys import refused_keys
 from jobterm.core.job import Job
@@ -23,15 +23,16 @@ class SchedulerBackend:
         return self._dialect.inspect_script(job)
 
     def preview(self, submission: Submission) -> str:
-        return self._dialect.preview(submission)
+        return submit.preview(self._dialect, submission)
 
     def submit(self, submission: Submission) -> Mapping[int, Observation]:
         submission, kept = versions.submittable(submission)
-        return self._dialect.submit(submission) | kept
+        return submit.submit(self._dialect, submission) | kept
 
     def observe(self, jobs: Sequence[Job]) -> Poll:
         poll = self._dialect.observe(versions.readable(jobs))
-        return poll._replace(seen={**poll.seen, **versions.left_as_they_are(jobs)})
+        unsent = ledger.follow_unsent(self._dialect, versions.readable(jobs))
+        return poll._replace(seen={**poll.seen, **unsent, **versions.left_as_they_are(jobs)})
 
     def find(self, scheduler_id: str) -> Sequence[Job]:
         return self._dialect.find(scheduler_id)
@@ -40,7 +41,10 @@ class SchedulerBackend:
         return self._dialect.details(job)
 
     def control(self, jobs: Sequence[Job], control: Control) -> Mapping[str, str]:
-        return self._dialect.control(versions.readable(jobs), control) | versions.out_of_reach(jobs)
+        known, unclear = ledger.locate(self._dialect, versions.readable(jobs))
+        try_again = f"{ledger.unanswered(self._dialect)}; try again in a moment"
+        failures = {job.ref: try_again for job in unclear if control.verb != "reorder"}
+        return failures | self._dialect.control(known, control) | versions.out_of_reach(jobs)
 
     def capacity(self) -> Sequence[Capacity]:
         return self._dialect.capacity()

@@ -36,10 +36,9 @@ class Session:
         They travel on stdin in place of `data`, so may hold what the command log must not show.
         """
         if files:
-            top = os.path.commonpath(
-                [path.rpartition("/batches/")[0] + "/batches" for path in files]
-            )
-            script = f"receive {quote(top)}\n{script}"
+            roots = [path.rpartition("/batches/")[0] + "/batches" for path in files]
+            top = os.path.commonpath(roots).rstrip("/")
+            script = f"receive {quote(roots[0])}; received_for={quote(top)}\n{script}"
             data = pack({path[len(top) + 1 :]: os.fsencode(text) for path, text in files.items()})
         mark = os.urandom(12).hex()
         whole = (

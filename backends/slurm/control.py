@@ -3,9 +3,8 @@
 from collections.abc import Mapping, Sequence
 
 from jobterm.backends.base import Control
-from jobterm.backends.scheduler.fates import unconfirmed
 from jobterm.backends.scheduler.obstacles import not_in_queue, wrong_state
-from jobterm.backends.slurm import editing, ledger, signals, states
+from jobterm.backends.slurm import editing, signals, states
 from jobterm.backends.slurm.commands import Command, run_commands, scontrol
 from jobterm.backends.slurm.judge import accounted_as_live, on_cluster, queued_record
 from jobterm.backends.slurm.records import Record
@@ -14,12 +13,10 @@ from jobterm.backends.slurm.snapshot import Snapshot, look
 from jobterm.backends.transport.base import Transport
 from jobterm.core.job import Job
 
-_TRY_AGAIN = f"{ledger.UNCLEAR.reason}; try again in a moment"
-
 
 def control(transport: Transport, jobs: Sequence[Job], wanted: Control) -> dict[str, str]:
-    known, unclear = _located(transport, jobs)
-    failures = {job.ref: _TRY_AGAIN for job in unclear if wanted.verb != "reorder"}
+    known = [job for job in jobs if job.attempt.scheduler_id and job.holder != "dependency"]
+    failures: dict[str, str] = {}
     if not known:
         return failures
     snapshot = look(transport, known, history=False)
@@ -58,22 +55,6 @@ def _held_too_late(transport: Transport, jobs: Sequence[Job]) -> dict[str, str]:
     late = [job for job in jobs if (record := queued_record(job, snapshot)) and record.nodes]
     run_commands(transport, scontrol("release", late))
     return {job.ref: wrong_state("hold", "running") for job in late}
-
-
-def _located(transport: Transport, jobs: Sequence[Job]) -> tuple[list[Job], list[Job]]:
-    """The jobs that Slurm has, and those that it may have. The rest need nothing done there."""
-    unsure = unconfirmed(jobs)
-    fates = ledger.open_ledger(transport, unsure).fates if unsure else {}
-    known, unclear = [], []
-    for job in jobs:
-        fate = fates.get(job.id)
-        if fate is ledger.UNCLEAR:
-            unclear.append(job)
-        elif fate and fate.scheduler_id:
-            known.append(job.with_attempt(scheduler_id=fate.scheduler_id, handle=fate.handle))
-        elif job.attempt.scheduler_id and job.holder != "dependency":
-            known.append(job)
-    return known, unclear
 
 
 def _problem(job: Job, record: Record | None, snapshot: Snapshot, wanted: Control) -> str:

@@ -1,23 +1,28 @@
 """Slurm, for the scheduler engine."""
 
+import re
 from collections.abc import Mapping, Sequence
 
-from jobterm.backends.base import BackendContext, Capacity, Control, Poll, ScriptFacts, Submission
+from jobterm.backends.base import BackendContext, Capacity, Control, Poll, ScriptFacts
 from jobterm.backends.scheduler.dialect import Dialect
+from jobterm.backends.script.sh_files import shell_file
 from jobterm.backends.slurm import (
     capacity,
     control,
     lookup,
     observe,
-    preview,
     refusals,
     scripts,
     submit,
 )
+from jobterm.backends.slurm.commands import run_commands, scancel
+from jobterm.backends.slurm.judge import on_cluster, queued_record
 from jobterm.backends.slurm.layout import shell_code
+from jobterm.backends.slurm.snapshot import look
+from jobterm.backends.slurm.states import is_over
 from jobterm.core.job import Job
-from jobterm.core.observation import Observation
 from jobterm.core.poll_memo import PollMemo
+from jobterm.core.text import short_line
 
 
 class Slurm(Dialect):
@@ -39,11 +44,25 @@ class Slurm(Dialect):
 
     # Submitting
 
-    def preview(self, submission: Submission) -> str:
-        return preview.preview(self.session.transport, submission)
+    builder = submit.SbatchCalls
+    submit_shell = shell_file("submit", __file__)
+    submitter = "sbatch"
 
-    def submit(self, submission: Submission) -> dict[int, Observation]:
-        return submit.submit(self.session.transport, submission)
+    def survey(self, jobs: Sequence[Job]) -> str:
+        return f"section settings; settings\n{scripts.survey(jobs)}"
+
+    def job_id(self, part_id: str, index: str) -> str:
+        return part_id if index == "-" else f"{part_id}_{index}"
+
+    def submit_complaint(self, errors: str) -> str:
+        lines = (re.sub(r"^sbatch: (error: |fatal: )?", "", line) for line in errors.splitlines())
+        return short_line("; ".join(line.strip() for line in lines if line.strip()))
+
+    def cancel_superseded(self, earlier: Sequence[Job]) -> None:
+        queue = look(self.session.transport, earlier, history=False)
+        rows = ((job, queued_record(job, queue)) for job in earlier if on_cluster(job, queue))
+        live = [job for job, row in rows if row and not is_over(row)]
+        run_commands(self.session.transport, scancel(live))
 
     # Polling
 

@@ -4,10 +4,9 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from jobterm.backends.scheduler.calls import Part, deferred
 from jobterm.backends.scheduler.verdicts import DROPPED
 from jobterm.backends.slurm.fields import base_of
-from jobterm.backends.slurm.ledger import deferred
-from jobterm.backends.slurm.parts import Part
 from jobterm.core.graph import Graph
 from jobterm.core.job import LIVE, SUCCEEDED, Job
 from jobterm.core.observation import Observation
@@ -61,7 +60,7 @@ def make_plan(parts: Sequence[Part], peers: Sequence[Job]) -> Plan:
         later = [part for part in waiting if not planner.place(part)]
         if len(later) == len(waiting):
             for part in later:
-                planner.keep(part, deferred("a job that it waits for is not there yet"))
+                planner.keep(part, deferred("Slurm", "a job that it waits for is not there yet"))
             break
         waiting = later
     return planner.plan

@@ -3,10 +3,11 @@
 import os
 import re
 from collections.abc import Sequence
+from shlex import quote
 
 from jobterm.backends.base import ScriptFacts
-from jobterm.backends.scheduler.fates import SubmitResults
 from jobterm.backends.scheduler.scripts import local_path, remote_path
+from jobterm.backends.scheduler.session import Sections
 from jobterm.backends.slurm import fields
 from jobterm.backends.slurm.directives import LONGEST_SCRIPT, Directives, read_directives
 from jobterm.backends.slurm.options import passed_through
@@ -15,9 +16,8 @@ from jobterm.backends.transport.base import Transport
 from jobterm.backends.transport.files import read_spans
 from jobterm.core.errors import BadInput
 from jobterm.core.job import Job
-from jobterm.core.observation import Observation
 from jobterm.core.resolve import filled
-from jobterm.core.spans import Chunk, Span, read_span
+from jobterm.core.spans import Span, read_span
 
 _MOST_TASKS = 100_000
 _UNTRACKABLE = {
@@ -29,43 +29,45 @@ _UNTRACKABLE = {
 
 
 def local_directives(job: Job, transport: Transport) -> Directives:
-    """From this machine's copy; with `remote_dir`, the only copy may be the cluster's."""
+    """Read this machine's copy. With `remote_dir`, the only copy may be the cluster's."""
     name = filled(job, job.spec.script)
     chunk = None
     if job.spec.remote_dir:
         there = os.path.join(job.spec.remote_dir, filled(job, job.spec.cwd), name)
         chunk = read_spans(transport, [Span(filled(job, there), 0, LONGEST_SCRIPT)])[0]
-    return _directives(chunk or read_span(Span(local_path(job), 0, LONGEST_SCRIPT)), name)
+    chunk = chunk or read_span(Span(local_path(job), 0, LONGEST_SCRIPT))
+    return _directives(chunk.data if chunk else None, name)
 
 
-def remote_directives(
-    jobs: Sequence[Job], transport: Transport
-) -> tuple[dict[str, Directives], SubmitResults]:
-    """Of the copies that will be submitted, by path; and failures for the unusable ones."""
-    steps: dict[tuple[str, int, int], list[Job]] = {}
-    for job in jobs:
-        if job.spec.script:
-            steps.setdefault((remote_path(job), job.batch_id, job.step), []).append(job)
-    paths = list(dict.fromkeys(path for path, _, _ in steps))
-    spans = [Span(path, 0, LONGEST_SCRIPT) for path in paths]
-    chunks = dict(zip(paths, read_spans(transport, spans), strict=True))
-    found: dict[str, Directives] = {}
-    failed: SubmitResults = {}
-    for (path, _, _), members in steps.items():
-        try:
-            found[path] = _directives(chunks[path], path)
-            script_facts(members[0], found[path])
-        except BadInput as problem:
-            failed |= {job.id: Observation("failed", str(problem)) for job in members}
-    return found, failed
+def survey(jobs: Sequence[Job]) -> str:
+    """Write the shell that prints the scripts which these jobs will submit."""
+    paths = {remote_path(job) for job in jobs if job.spec.script}
+    return "".join(
+        f"if [ -f {quote(path)} ] && [ -r {quote(path)} ]; then\n"
+        f"  section {_title(path)}; head -c {LONGEST_SCRIPT} {quote(path)}\nfi\n"
+        for path in paths
+    )
 
 
-def _directives(chunk: Chunk | None, path: str) -> Directives:
-    if chunk is None:
+def surveyed_directives(job: Job, answer: Sections) -> Directives:
+    """Read the directives of the copy that will be submitted, and refuse one that is unusable."""
+    path = remote_path(job)
+    text = answer.get(_title(path))
+    directives = _directives(None if text is None else os.fsencode(text), path)
+    script_facts(job, directives)
+    return directives
+
+
+def _title(path: str) -> str:
+    return f"script {os.fsencode(path).hex()}"
+
+
+def _directives(data: bytes | None, path: str) -> Directives:
+    if data is None:
         raise BadInput(
             f"Cannot read the script {path}: check its name, and that git does not ignore it."
         )
-    return read_directives(chunk.data, path)
+    return read_directives(data, path)
 
 
 def script_facts(job: Job, directives: Directives) -> ScriptFacts:

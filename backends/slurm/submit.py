@@ -1,100 +1,277 @@
-"""Handing jobs to Slurm in a fixed number of round trips, however many they are."""
+"""The sbatch calls of a submission."""
 
+import math
 import os
-from collections.abc import Sequence
-from shlex import quote
+import re
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from shlex import join, quote
+from typing import NamedTuple
 
+from jobterm.backends import shell
 from jobterm.backends.base import Submission
-from jobterm.backends.scheduler.fates import SubmitResults, bystanders, with_fate
-from jobterm.backends.scheduler.layout import by_folder
-from jobterm.backends.slurm import ledger
-from jobterm.backends.slurm.calls import Calls
-from jobterm.backends.slurm.commands import run_commands, scancel
-from jobterm.backends.slurm.judge import judge, on_cluster, queued_record
-from jobterm.backends.slurm.layout import shell_code
-from jobterm.backends.slurm.parts import divide
-from jobterm.backends.slurm.plan import make_plan, with_slurm
-from jobterm.backends.slurm.records import END
-from jobterm.backends.slurm.scripts import remote_directives
-from jobterm.backends.slurm.snapshot import look
-from jobterm.backends.slurm.states import is_over
-from jobterm.backends.transport.base import Transport
-from jobterm.backends.transport.files import checked, pack
+from jobterm.backends.scheduler.calls import Call, CallBuilder, Part, SubmitResults, new_name
+from jobterm.backends.scheduler.layout import batch_folder, env_path, part_path, script_path
+from jobterm.backends.scheduler.scripts import remote_path, script_arguments, script_variables
+from jobterm.backends.scheduler.session import Sections, Session
+from jobterm.backends.slurm import fields, gate, jobfiles, plan, scripts
+from jobterm.backends.slurm.directives import Directives
+from jobterm.backends.slurm.editing import option_facts
+from jobterm.backends.slurm.judge import judge
+from jobterm.backends.slurm.layout import task_script
+from jobterm.backends.slurm.options import Options, as_arguments, command_options, lock_name
+from jobterm.backends.slurm.overrides import export_option, script_options
+from jobterm.backends.slurm.snapshot import look, parse_settings
+from jobterm.core import clock
+from jobterm.core.errors import BadInput
+from jobterm.core.graph import edge_key, named_ids
 from jobterm.core.job import Job
-from jobterm.core.observation import Observation
+from jobterm.core.resolve import filled, work_dir
+from jobterm.core.text import short_line, spelled_ids
+
+_UNBUFFERED = 'export PYTHONUNBUFFERED="${PYTHONUNBUFFERED-1}"\n'  # or a log stays empty
+_LIMITED_BY = ("account", "qos", "partition")  # what a limit on queued jobs can belong to
+_CANNOT_JOIN = (
+    "its own --dependency uses `?` (any of), which Slurm cannot join with the order, `after`, "
+    "`lock` or `wait_for` of its batch: launch it alone"
+)
 
 
-def submit(transport: Transport, submission: Submission) -> SubmitResults:
-    jobs = submission.jobs
-    if not jobs:
-        return {}
-    book = ledger.open_ledger(transport, jobs)
-    scripts, failed = remote_directives([j for j in jobs if j.id not in book.fates], transport)
-    fates = {**book.fates, **failed}
-    if new := [job for job in jobs if job.id not in fates]:
-        settled = [with_fate(job, fates[job.id]) for job in jobs if job.id in fates]
-        peers = _refreshed(transport, bystanders(submission) + settled)
-        plan = make_plan(divide(new, scripts, book.array_size), peers)
-        calls = Calls(plan.calls, book.cluster, submission.environments)
-        fates |= plan.kept | calls.refused
-        if due := [job for job in new if job.id not in fates]:
-            _cancel_superseded(transport, book.superseded)
-            answer = _send(transport, calls, list(by_folder(new)), book.turn)
-            capped = answer.partition(END)[0].split()
-            untried = (job for c in plan.calls if c.part.name in capped for job in c.part.jobs)
-            fates |= {job.id: ledger.deferred(ledger.AT_THE_CAP) for job in untried}
-            fates |= ledger.read_fates(answer, due)
-    waiting = ledger.deferred("it follows jobs that Slurm has not taken")
-    return {job.id: _still_held(job, fates.get(job.id, waiting)) for job in jobs}
+class _Request(NamedTuple):
+    """What a job asks of sbatch."""
+
+    options: Options
+    directives: Directives  # of a user's own script
+
+    def stated(self, option: str) -> str:
+        """Return what the user gave for an option, in `slurm` or in their script."""
+        return str(self.options.get(option, self.directives.get(option, "")))
 
 
-def _cancel_superseded(transport: Transport, earlier: Sequence[Job]) -> None:
-    """End the earlier submissions that Slurm still has, or a resumed job would run twice."""
-    if earlier:
-        snapshot = look(transport, earlier, history=False)
-        rows = ((job, queued_record(job, snapshot)) for job in earlier if on_cluster(job, snapshot))
-        run_commands(transport, scancel([job for job, row in rows if row and not is_over(row)]))
+class SbatchCalls(CallBuilder):
+    """Jobs that ask for the same and wait for the same become an array."""
+
+    def __init__(self, session: Session, submission: Submission, survey: Sections | None) -> None:
+        super().__init__(session, submission, survey)
+        self._settings = parse_settings(survey["settings"]) if survey else {}
+        self._named = {frozenset(ids) for ids in set(map(named_ids, submission.jobs)) if ids}
+        self._directives: dict[tuple[str, int, int], Directives] = {}
+        self._waits: dict[str, plan.Call] = {}  # by part
+        self._wait_jobs: dict[tuple[str, ...], str] = {}
+
+    def likeness(self, job: Job) -> Hashable:
+        spec = job.spec
+        return (
+            tuple(self._request(job).options.items()),
+            (edge_key(job), tuple(job.id in ids for ids in self._named)),
+            (filled(job, spec.lock), spec.max_parallel, spec.pass_env),
+            (gate.begin_time(job), gate.tests(job)),
+            _script_likeness(job) if spec.script else (),
+        )
+
+    def part_size(self, job: Job) -> int | None:
+        size = fields.whole(self._settings.get("MaxArraySize", "1001"))
+        parameters = self._settings.get("SchedulerParameters", "")
+        if tasks := re.search(r"max_array_tasks=([0-9]+)", parameters):
+            size = min(size, int(tasks[1]))
+        return None if job.spec.script else max(size, 1)
+
+    def arrange(self, parts: list[Part], peers: Sequence[Job]) -> tuple[list[Part], SubmitResults]:
+        calls, kept = plan.make_plan(parts, self._refreshed(peers) if self.survey else peers)
+        self._waits = {call.part.name: call for call in calls}
+        return [call.part for call in calls], kept
+
+    def call(self, part: Part) -> Call:
+        job, waits, request = part.lead, self._waits[part.name], self._request(part.lead)
+        ours = waits.afterok or waits.afterany or job.spec.lock or job.spec.wait_for
+        if (ours or job.batch_wait_for) and "?" in request.stated("dependency"):
+            raise BadInput(_CANNOT_JOIN)
+        # The batch's condition is met once. A job's own is looked at when the job's turn has come.
+        helpers: list[tuple[str, Call]] = []
+        of_the_batch, own = gate.tests(job)
+        first = self._wait_job(job, of_the_batch, [], helpers)
+        second = self._wait_job(job, own, [*waits.afterok, *waits.afterany, *first], helpers)
+        body = self._script(part, request) if job.spec.script else self._command(part, request)
+        lines = [
+            "waits=",
+            *_split_off([each for each in waits.afterok if "_" in each and each[0] != "$"]),
+            " ".join(["after afterok", *waits.afterok, *first, *second]),
+            " ".join(["after afterany", *waits.afterany]),
+            *(f"waits=$waits,{quote(each)}" for each in _own_dependencies(job, request)),
+            body.script,
+            *(f"put_behind {each}" for each in waits.followers),
+        ]
+        flags = {f"{part_path(job, part.name)}.own": ""} if request.stated("dependency") else {}
+        facts = {"cluster": self._settings.get("ClusterName", ""), **option_facts(job)}
+        quota = tuple(map(request.stated, _LIMITED_BY))
+        files, facts = {**body.files, **flags}, {**facts, **body.facts}
+        return Call("\n".join(lines), files, facts, body.tokens, quota, helpers)
+
+    def show(self, parts: Sequence[Part]) -> list[str]:
+        labels = {f"$id_{part.name}": f"<{_title(part)}>" for part in parts}
+        return [self._shown(part, labels) for part in parts]
+
+    def _request(self, job: Job) -> _Request:
+        if not job.spec.script:
+            return _Request(command_options(job), {})
+        step = (remote_path(job), job.batch_id, job.step)
+        if step not in self._directives:
+            self._directives[step] = (
+                scripts.surveyed_directives(job, self.survey)
+                if self.survey
+                else scripts.local_directives(job, self.session.transport)
+            )
+        return _Request(script_options(job, self._directives[step]), self._directives[step])
+
+    def _refreshed(self, peers: Sequence[Job]) -> list[Job]:
+        """Ask how the peers are: 22.05 runs a job whose `afterok` names a forgotten failure."""
+        live = [job for job in peers if plan.with_slurm(job)]
+        seen = judge(live, look(self.session.transport, live)) if live else {}
+        current = {}
+        for job in live:
+            if job.id in seen and "missing" not in seen[job.id].handle:
+                current[job.id] = job._replace(state=seen[job.id].state, holder=seen[job.id].holder)
+            else:  # nothing is known of it, so nothing may be made to depend on it yet
+                current[job.id] = job.with_attempt(scheduler_id="")
+        return [current.get(job.id, job) for job in peers]
+
+    def _command(self, part: Part, request: _Request) -> Call:
+        job, folder = part.lead, batch_folder(part.lead)
+        environment = jobfiles.command_environment(job, self.launching_environment(job))
+        files = {
+            env_path(job, part.name): environment,
+            **{f"{folder}/{name}": text for name, text in task_script().files.items()},
+            **{script_path(each): jobfiles.job_script(each, part.name) for each in part.jobs},
+        }
+        offer = f"offer {join(_arguments(part, request))}"
+        if len(part.jobs) == 1:
+            return Call(offer, files, tokens={"-": job.attempt.token})
+        return Call(f"divisible=1 throttle={_throttle(job, request)}\n{offer}", files)
+
+    def _script(self, part: Part, request: _Request) -> Call:
+        job = part.lead
+        variables = jobfiles.script_environment(job, self.launching_environment(job))
+        files = {
+            env_path(job, part.name): shell.exports(variables) + _UNBUFFERED,
+            f"{part_path(job, part.name)}.script": "",
+        }
+        # Slurm does not make a log's folder, and a frozen copy lacks an empty or ignored one.
+        logs = {"out": request.stated("output"), "err": request.stated("error")}
+        start = os.path.join(work_dir(job), request.stated("chdir"))
+        folders = {os.path.dirname(os.path.join(start, path)) for path in logs.values() if path}
+        lines = [
+            f"environment=$part.env directory={quote(work_dir(job))}",
+            f"mkdir -p . {join(sorted(folder for folder in folders if '%' not in folder))}",
+            f"(umask 077; mkdir -p {join(each.run_dir for each in part.jobs)})",
+            f"offer {join(_arguments(part, request, variables))}",
+        ]
+        tokens = {each.task or "-": each.attempt.token for each in part.jobs}
+        return Call("\n".join(lines), files, logs, tokens)
+
+    def _wait_job(
+        self, job: Job, test: str, turn: Sequence[str], helpers: list[tuple[str, Call]]
+    ) -> list[str]:
+        """Name the job that ends when a test holds, and add it to `helpers` if it is new."""
+        key = (batch_folder(job), test, *turn)
+        if test and key not in self._wait_jobs:
+            name = self._wait_jobs[key] = gate.PREFIX + new_name()
+            request = self._request(job)
+            stated = {**request.directives, **request.options}
+            options = gate.gate_options(stated) | {"output": "out/%j", "comment": f"jobterm:{name}"}
+            place = as_arguments(gate.gate_place(stated))
+            offer = join(["offer_gate", str(len(place)), *place, *as_arguments(options)])
+            files = {f"{part_path(job, name)}.sh": gate.gate_script(test)}
+            helpers.append((name, Call(f"waits=\nafter afterany {' '.join(turn)}\n{offer}", files)))
+        return [f"$id_{self._wait_jobs[key].replace('-', '_')}"] if test else []
+
+    def _shown(self, part: Part, labels: Mapping[str, str]) -> str:
+        job, count = part.lead, len(part.jobs)
+        planned, request = self._waits[part.name], self._request(job)
+        tests = [short_line(test) for test in gate.tests(job) if test]
+        waits = [f"afterok:{labels.get(each, each)}" for each in planned.afterok]
+        waits += ["afterok:<wait_for>" for _ in tests]
+        waits += [f"afterany:{labels.get(each, each)}" for each in planned.afterany]
+        waits += _own_dependencies(job, request)
+        words = ["sbatch"]
+        if count > 1 and not job.spec.script:
+            words.append(f"--array=0-{count - 1}{_throttle(job, request)}")
+        if waits:
+            words += [f"--dependency={','.join(waits)}", "--kill-on-invalid-dep=yes"]
+        lines = [
+            part.heading(_title(part)),
+            *(f"# First, a one-CPU job that ends when this holds: {test}" for test in tests),
+            join([*words, *_arguments(part, request)]),
+        ]
+        if not job.spec.script:
+            heading = "The run script" if count == 1 else "The run script of the first"
+            lines += [f"\n# {heading}:", jobfiles.job_script(job, part.name)]
+        return "\n".join(lines) + "\n"
 
 
-def _still_held(job: Job, fate: Observation) -> Observation:
-    """A held job that Slurm has not taken must be offered again as a held one."""
-    unsent = fate.state == "queued" and not fate.scheduler_id
-    if unsent and job.state == "held":
-        return fate._replace(state="held", holder=job.holder)
-    return fate
+def _script_likeness(job: Job) -> Hashable:
+    """Only the tasks of a script's own array go in one call."""
+    if not job.task:
+        return job.id
+    return remote_path(job), tuple(script_variables(job).items()), tuple(script_arguments(job))
 
 
-def _refreshed(transport: Transport, peers: Sequence[Job]) -> list[Job]:
-    """Slurm 22.05 runs a job whose `afterok` names a failed job that it has forgotten."""
-    live = [job for job in peers if with_slurm(job)]
-    if not live:
-        return list(peers)
-    snapshot = look(transport, live)
-    seen = judge(live, snapshot)
-    current = {}
-    for job in live:
-        if job.id in seen and "missing" not in seen[job.id].handle:
-            current[job.id] = job._replace(state=seen[job.id].state, holder=seen[job.id].holder)
-        else:  # nothing is known of it, so nothing may be made to depend on it yet
-            current[job.id] = job.with_attempt(scheduler_id="")
-    return [current.get(job.id, job) for job in peers]
+def _title(part: Part) -> str:
+    return re.sub(r"[^\w.-]+", "-", part.lead.step_name or part.lead.name)
 
 
-def _send(transport: Transport, calls: Calls, folders: Sequence[str], turn: str) -> str:
-    """The calls travel in the archive, since a script's text may be shown in the command log."""
-    top = os.path.commonpath(folders)
-    steps = f"{folders[0]}/parts/{turn}.calls"
-    files = calls.files | {steps: "calls() {\n" + "\n".join(calls.lines) + "\n}\n"}
-    archive = pack(
-        {path[len(top) :].lstrip("/"): os.fsencode(text) for path, text in files.items()}
-    )
-    checks = "".join(f"has_turn {quote(folder)} || exit 0\n" for folder in folders)
-    script = f"""{shell_code("common", "ledger", "submit")}turn={turn}
-{checks}tar -xzf - -C {quote(top)} || exit 1
-. {quote(steps)}
-rm -f {quote(steps)}
-calls >/dev/null 2>&1 </dev/null
-echo "$capped"
-{ledger.reports(folders)}"""
-    answer = checked(transport, script, "submit to Slurm", data=archive, timeout=300)
-    return answer.decode(errors="replace")
+def _split_off(tasks: Sequence[str]) -> list[str]:
+    """Give waiting tasks records of their own, as any update does.
+
+    Without one, `afterok` would take a task's cancelling for a success.
+    """
+    ids = ",".join(fields.folded_ids(tasks))
+    return [f"scontrol update {quote('JobId=' + ids)} Reboot=no"] if tasks else []
+
+
+def _arguments(part: Part, request: _Request, exported: Iterable[str] = ()) -> list[str]:
+    """Build sbatch's command line, less what is known only as the call is made.
+
+    `exported` names the variables that must get past a script's own `--export`.
+    """
+    job, spec = part.lead, part.lead.spec
+    if not spec.script:
+        is_array = len(part.jobs) > 1
+        output = "out/%A_%a" if is_array else "out/%j"
+        name = (job.step_name or job.name) if is_array else job.label
+        own: Options = {"job-name": short_line(name), "output": output, "error": output}
+        starter = [task_script().name("task.sh"), batch_folder(job), part.name]
+        return [*as_arguments(own | _options(part, request)), *starter]
+    options = _options(part, request)
+    if job.task:
+        tasks = spelled_ids(int(each.task) for each in part.jobs)
+        options["array"] = tasks + _throttle(job, request)
+    if spec.env or spec.pass_env or job.params or spec.resume_env:
+        names = [name for name in exported if name.isidentifier()]
+        options["export"] = export_option(request.stated("export"), names)
+    return [*as_arguments(options), remote_path(job), *script_arguments(job)]
+
+
+def _options(part: Part, request: _Request) -> Options:
+    job = part.lead
+    words = (request.stated("comment"), job.name if job.spec.lock else "")
+    comment = f"{short_line(' '.join(filter(None, words)))} jobterm:{part.name}".strip()
+    options = request.options | {"comment": comment}
+    options.pop("dependency", None)
+    if job.spec.lock:
+        options["job-name"] = lock_name(job)
+    if job.state == "held":
+        options["hold"] = True
+    if (delay := gate.begin_time(job) - clock.now()) > 0:  # the cluster's clock and zone may differ
+        options["begin"] = f"now+{math.ceil(delay)}"
+    return options
+
+
+def _throttle(job: Job, request: _Request) -> str:
+    """Return the `%N` of an array that may run only so many tasks at once."""
+    spec = job.spec
+    limit = 1 if spec.lock else spec.max_parallel or request.stated("array").partition("%")[2]
+    return f"%{limit}" if limit else ""
+
+
+def _own_dependencies(job: Job, request: _Request) -> list[str]:
+    """List what must be merged into our `--dependency`, which replaces a script's own."""
+    return list(filter(None, (request.stated("dependency"), job.spec.lock and "singleton")))

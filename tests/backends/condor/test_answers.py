@@ -1,5 +1,7 @@
 """Reading the tools' answers, in shapes that one small pool does not produce."""
 
+import subprocess
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -8,10 +10,11 @@ from jobterm.backends.base import Capacity
 from jobterm.backends.condor import ads, tail
 from jobterm.backends.condor.capacity import offers
 from jobterm.backends.condor.cargo import cargo_for
+from jobterm.backends.condor.dialect import Condor
 from jobterm.backends.condor.editing import priorities
-from jobterm.backends.condor.ledger import read_ledger
 from jobterm.backends.condor.lookup import analysis
 from jobterm.backends.condor.others import as_jobs
+from jobterm.backends.condor.submit import job_id
 from jobterm.backends.condor.syntax import id_parts
 from jobterm.core.errors import ActionFailed
 from jobterm.core.job import Site
@@ -92,12 +95,21 @@ def test_results_travel_only_to_jobs_that_may_need_them():
     assert cargo_for([second], [first, second]).sent == ["results"]
 
 
-def test_a_submission_is_found_among_the_notes_of_a_newer_schedd():
+def found_in(folder, log, part):
+    (folder / "events").write_text(log)
+    script = f"{Condor.submit_shell}\nqueue() {{ :; }}; find_part parts/{part}"
+    return subprocess.check_output(["sh", "-c", script], cwd=folder, text=True).strip()
+
+
+def test_a_submission_is_found_among_the_notes_of_a_newer_schedd(tmp_path):
     notes = '    [ JobBatchName = "b" ]\n    p0123456789ab\n'
-    answers = {
-        "queue 0": "",
-        "schedd 0": "login\n",
-        "submitted 0": event(0, "7.0").replace("...", f"{notes}..."),
-        "p0123456789ab.part": "\nt1\n",
-    }
-    assert read_ledger(answers, [job()]).fates[1].scheduler_id == "7.0"
+    log = event(0, "7.0").replace("...", f"{notes}...")
+    assert job_id(found_in(tmp_path, log, "p0123456789ab"), "0") == "7.0"
+    assert found_in(tmp_path, log, "0123456789ab") == ""
+
+
+def test_the_processes_of_several_clusters_are_numbered_through(tmp_path):
+    keys = ["9.0", "9.1", "10.0", "11.0", "11.1"]
+    log = "".join(event(0, key).replace("...", "    00000000001e\n...") for key in keys)
+    part_id = found_in(tmp_path, log, "00000000001e")
+    assert [job_id(part_id, str(index)) for index in range(5)] == keys

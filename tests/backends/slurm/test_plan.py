@@ -1,12 +1,19 @@
-from jobterm.backends.slurm.parts import divide
+from jobterm.backends.base import Submission
+from jobterm.backends.scheduler.submit import divide
 from jobterm.backends.slurm.plan import make_plan
 from jobterm.backends.slurm.reorder import nice_levels
+from jobterm.backends.slurm.submit import SbatchCalls
 from tests.backends.slurm.samples import job
+
+
+def parts_of(jobs, array_size):
+    builder = SbatchCalls(None, Submission(jobs), {"settings": f"MaxArraySize={array_size}"})
+    return divide(builder, jobs)[0]
 
 
 def planned(jobs, peers=(), array_size=1001):
     """Each call as (its jobs, afterok, afterany), with a new part named by its first job."""
-    plan = make_plan(divide(jobs, {}, array_size), peers)
+    plan = make_plan(parts_of(jobs, array_size), peers)
     names = {f"$id_{call.part.name}": call.part.lead.id for call in plan.calls}
     calls = [
         (
@@ -66,7 +73,7 @@ def test_a_job_is_kept_back_until_slurm_has_what_it_waits_for():
 def test_a_resumed_step_goes_between_what_runs_and_what_waits():
     peers = [job(2, step=1, slurm_id="51", state="running"), job(3, step=2, slurm_id="52")]
     peers = [each._replace(in_sequence=True) for each in peers]
-    [call] = make_plan(divide([job(1, in_sequence=True)], {}, 9), peers).calls
+    [call] = make_plan(parts_of([job(1, in_sequence=True)], 9), peers).calls
     assert (call.afterany, call.followers) == (["51"], ["52"])
 
 
