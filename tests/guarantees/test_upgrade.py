@@ -7,6 +7,10 @@ import sys
 
 import pytest
 
+from jobterm.core.store.store import Store
+from tests.backends.condor.end_to_end.account import condor_account
+from tests.backends.slurm.end_to_end.helpers import connect, lines_of
+from tests.chaos.havoc import kill_runner
 from tests.harness import ROOT, blocked_on, until
 
 RELEASE = "726c624"
@@ -44,6 +48,15 @@ name = "unwanted"
 command = "echo unwanted >> ran"
 after = ["running"]
 """
+CUT_QUEUE = """
+[[job]]
+command = "echo {id} >> ~/ran"
+sweep = { n = [1, 2] }
+
+[[job]]
+command = "echo {id} >> ~/ran"
+"""
+account = pytest.fixture(condor_account)
 
 
 def run(*argv, **options):
@@ -128,6 +141,39 @@ def test_jobs_on_every_kind_of_machine_are_finished_after_an_upgrade(
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize(("backend", "tool"), [("slurm", "sbatch"), ("condor", "condor_submit")])
+def test_a_submission_that_was_cut_is_finished_after_an_upgrade(
+    released, wheels, account, relay, tmp_path, backend, tool
+):
+    """The scheduler takes the first call, whose answer is lost, and never gets the second."""
+    connect(released, account, relay)
+    account.wrap(
+        tool,
+        f'mkdir ~/first || {{ rm ~/bin/{tool}; echo "timed out" >&2; exit 1; }}\n'
+        f'real "$@"; touch ~/taken; until [ -e ~/cut ]; do sleep 0.1; done',
+    )
+    released.write("queue.toml", CUT_QUEUE)
+    with released.start("launch", "queue.toml", f"--backend={backend}") as launch:
+        until(lambda: "taken" in account.run("ls"))
+        relay.cut()
+        launch.communicate()
+    until(lambda: kill_runner(released, for_good=True))
+    account.run("touch cut")
+    until(lambda: tool not in account.run("ls bin"))
+    assert not any(job.attempt.scheduler_id for job in map(Store(str(released.home)).get, (1, 3)))
+
+    install(wheels[1], tmp_path / "venv")
+    relay.restore()
+    released("wait", "1-3")
+    assert sorted(lines_of(account, "ran")) == ["1", "2", "3"]
+    assert lines_of(account, "ran")[-1] == "3"
+    queued = {
+        "slurm": "sacct -nX -S now-1hour -o JobID",
+        "condor": "awk '/^000/' job*/batches/*/events",
+    }
+    until(lambda: len(account.run(queued[backend]).splitlines()) == 3)
+
+
 @pytest.mark.parametrize("old_copy", ["replaced", "kept", "deleted"])
 def test_the_queue_goes_on_after_one_command_of_the_new_release(
     released, wheels, tmp_path, old_copy
