@@ -73,6 +73,7 @@ def _catch_up(job: Job, seen: Observation, now: float) -> Job:
             handle=past.handle,
             stop=past.stop,
             stop_signal=past.stop_signal,
+            folder_version=past.folder_version,
         )
         job = job._replace(attempts=(*job.attempts[:-1], closed, following))
     return job

@@ -5,6 +5,9 @@ from typing import Literal
 
 from jobterm.core.job import ACTIVE, LIVE, WAITING, Attempt, Job
 
+# Of the folders on remotes. A batch gets it at its launch, and keeps it through every attempt.
+FOLDER_VERSION = 2
+
 
 def new_token() -> str:
     return os.urandom(8).hex()
@@ -97,6 +100,7 @@ def requeue(
         token=next_token(last.token),
         fresh=fresh or (last.fresh and not ran),
         automatic=automatic,
+        folder_version=last.folder_version,
     )
     return job._replace(
         state="queued",

@@ -10,7 +10,7 @@ from jobterm.backends.project.root import find_project
 from jobterm.core.job import DIRECT, Attempt, Job, Place, Site
 from jobterm.core.placeholders import fill
 from jobterm.core.resolve import expand_home, persistent_path, run_dir_name
-from jobterm.core.transitions import new_token
+from jobterm.core.transitions import FOLDER_VERSION, new_token
 from jobterm.runner.context import Context
 from jobterm.runner.sites.detect import configured_backend, folders_of, known_survey, site_for
 
@@ -112,7 +112,7 @@ def numbered(context: Context, jobs: Sequence[Job], first: int, now: float) -> l
             created=now,
             machine=machine,
             machine_name=name,
-            attempts=(Attempt(token=f"{stem}{offset:05x}"),),
+            attempts=(Attempt(token=f"{stem}{offset:05x}", folder_version=FOLDER_VERSION),),
         )
         found.append(job._replace(run_dir=run_dir_of(job)))
     return found

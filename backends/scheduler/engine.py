@@ -14,6 +14,7 @@ from jobterm.core.spans import Chunk, Span
 class SchedulerBackend:
     def __init__(self, dialect: Dialect) -> None:
         self._dialect = dialect
+        self.keeps_order = dialect.keeps_order
 
     def refusals(self, job: Job) -> dict[str, str]:
         dialect = self._dialect
@@ -26,8 +27,8 @@ class SchedulerBackend:
         return submit.preview(self._dialect, submission)
 
     def submit(self, submission: Submission) -> Mapping[int, Observation]:
-        submission, kept = versions.submittable(submission)
-        return submit.submit(self._dialect, submission) | kept
+        ours = submission._replace(jobs=versions.readable(submission.jobs))
+        return submit.submit(self._dialect, ours) | versions.left_as_they_are(submission.jobs)
 
     def observe(self, jobs: Sequence[Job]) -> Poll:
         poll = self._dialect.observe(versions.readable(jobs))

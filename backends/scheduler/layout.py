@@ -9,7 +9,6 @@ parts/NAME.fate    a link to its id, or to why it has none
 
 from collections.abc import Iterable
 
-from jobterm.backends.scheduler.versions import folder_version
 from jobterm.core.job import Job
 
 
@@ -19,7 +18,7 @@ def batch_key(job: Job) -> str:
     Ids alone would clash when two machines launch into one account.
     """
     key = f"{job.backend}-{job.batch_id or job.id}-{int(job.created * 1000):x}"
-    version = folder_version(job)
+    version = job.attempt.folder_version
     return key if version == 1 else f"{key}-v{version}"
 
 

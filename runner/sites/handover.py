@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from jobterm.backends.base import Submission
-from jobterm.backends.scheduler.versions import VERSION
 from jobterm.core import sending, transitions
 from jobterm.core.graph import named_ids
 from jobterm.core.job import WAITING, Job, Site
@@ -72,7 +71,7 @@ def _queued_again(job: Job) -> Job:
 def _marked_as_attempted(job: Job) -> Job:
     if job.state not in WAITING or job.attempt.submit_attempted:
         return job
-    return job.with_attempt(submit_attempted=True, folder_version=VERSION)
+    return job.with_attempt(submit_attempted=True)
 
 
 def _is_due(job: Job) -> bool:

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 
 from jobterm.backends.base import Submission
-from jobterm.backends.scheduler.versions import VERSION
 from jobterm.core.job import Attempt, Job, Site
 from jobterm.core.machine import Machine
 from jobterm.core.observation import Observation
@@ -54,7 +53,7 @@ def _is_due(job: Job) -> bool:
 def _marked_as_sent(job: Job) -> Job:
     if not _is_due(job):
         return job
-    return job.with_attempt(handle={**job.attempt.handle, "sent": "yes"}, folder_version=VERSION)
+    return job.with_attempt(handle={**job.attempt.handle, "sent": "yes"})
 
 
 def _waiting_again(job: Job) -> Job:
@@ -62,5 +61,7 @@ def _waiting_again(job: Job) -> Job:
     last = job.attempt
     if not _is_due(job):
         return job
-    untouched = Attempt(last.number, last.token, last.fresh, last.automatic)
+    untouched = Attempt(
+        last.number, last.token, last.fresh, last.automatic, folder_version=last.folder_version
+    )
     return job._replace(state="queued", reason="", attempts=(*job.attempts[:-1], untouched))

@@ -3,8 +3,11 @@
 import pytest
 
 from jobterm.backends.scheduler.layout import batch_folder
-from jobterm.backends.scheduler.versions import VERSION, SharedScripts
+from jobterm.backends.scheduler.versions import SharedScripts
+from jobterm.core.observation import Observation
+from jobterm.core.reconcile import reconcile
 from jobterm.core.store.store import Store
+from jobterm.core.transitions import FOLDER_VERSION, requeue
 from tests.backends.condor.end_to_end.account import condor_account
 from tests.backends.slurm.end_to_end.helpers import blocked_on, connect, lines_of
 from tests.backends.slurm.samples import job
@@ -36,6 +39,20 @@ def test_a_folder_has_its_version_in_its_name_from_the_second_on():
     first = job(created=1.0)
     assert batch_folder(first) == "/root/batches/slurm-1-3e8"
     assert batch_folder(first.with_attempt(folder_version=2)) == "/root/batches/slurm-1-3e8-v2"
+
+
+@pytest.mark.parametrize("version", [1, FOLDER_VERSION])
+def test_every_attempt_stays_in_the_folder_of_the_launch(version):
+    first = job(slurm_id="7").with_attempt(folder_version=version)
+    restarted = reconcile(first, Observation("running", attempt=3, started=1.0), 2.0)
+    assert restarted.attempt.number == 3
+    folders = map(batch_folder, (restarted, requeue(first), requeue(restarted)))
+    assert set(folders) == {batch_folder(first)}
+
+
+def test_a_launch_fixes_the_version(jobterm):
+    launched = Store(str(jobterm.home)).get(jobterm.sh("true", "--hold"))
+    assert launched.attempt.folder_version == FOLDER_VERSION
 
 
 def test_scripts_that_call_each_other_are_renamed_together():
@@ -76,12 +93,12 @@ def test_a_job_in_a_newer_folder_is_left_to_the_release_that_made_it(laptop, acc
     newer = laptop.sh(f"echo ran >>~/ran; {blocked_on('go')}", *PLACES[place])
     until(lambda: lines_of(account, "ran"))
     laptop.reaches(newer, "running")
-    mark(VERSION + 1)
+    mark(FOLDER_VERSION + 1)
     laptop.waits_because(newer, "a newer jobterm")
     assert "upgrade this one" in laptop("pause", newer, code=1).stderr
     account.run("touch go")
     assert laptop.reaches(laptop.sh("true", *PLACES[place]))["state"] == "done"
     assert laptop.job(newer)["state"] == "running"
-    mark(VERSION)
+    mark(FOLDER_VERSION)
     assert laptop.reaches(newer)["state"] == "done"
     assert lines_of(account, "ran") == ["ran"]
