@@ -14,11 +14,14 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from jobterm.backends.condor import jobfiles as condor_files
+from jobterm.backends.condor.dialect import Condor
 from jobterm.backends.condor.layout import starter as condor_starter
-from jobterm.backends.scheduler import starter
+from jobterm.backends.scheduler import ledger, starter
 from jobterm.backends.script.build import run_script
 from jobterm.backends.script.options import Rank, ScriptOptions
+from jobterm.backends.script.sh_files import shell_file
 from jobterm.backends.slurm import jobfiles as slurm_files
+from jobterm.backends.slurm.dialect import Slurm
 from jobterm.backends.slurm.layout import task_script
 from jobterm.core.job import Attempt, Job, Place
 from jobterm.core.spec import Container, Spec, Warn
@@ -27,11 +30,11 @@ ROOT = Path(__file__).parents[1]
 # Older than the check. A file leaves this list when it is rewritten, and none joins it.
 UNCHECKED = {
     ".ci": "run",
-    "backends/condor/sh": "client.sh common.sh ledger.sh site.sh transfer.sh",
+    "backends/condor/sh": "client.sh common.sh transfer.sh",
     "backends/hosts/sh": "attempts.sh claims.sh needs.sh probe.sh",
     "backends/script/sh": "become.sh conduct.sh container.sh guard.sh listeners.sh log.sh obey.sh"
     " port.sh processes.sh relay.sh",
-    "backends/slurm/sh": "common.sh gate.sh ledger.sh poll.sh submit.sh",
+    "backends/slurm/sh": "common.sh gate.sh poll.sh",
     "backends/transport": "askpass.sh",
     "examples": "container/count-words experiment.sbatch",
     "scripts": "jobterm",
@@ -90,6 +93,15 @@ def starters():
     }
     for name, (text, script) in cases.items():
         yield f"the starter, {name}", text.replace("\n", f"\n{script.splitlines()[2]}\n", 1)
+
+
+@assembles
+def submissions():
+    """Yield the protocol with each dialect's functions, and a call that sets its variables."""
+    for dialect in (Slurm, Condor):
+        start = f"mark=word\n{shell_file('session', ledger.__file__)}{dialect.prelude}"
+        call = "begin /batch part 1 0; waits='' throttle=''; offer script"
+        yield f"a submission to {dialect.title}", f"{start}{ledger.protocol(dialect, 'a')}{call}\n"
 
 
 def shell_files(root):

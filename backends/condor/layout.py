@@ -1,10 +1,8 @@
-"""A batch's folder on the submit machine, and how its jobs are marked in the queue.
+"""What HTCondor adds to a batch's folder, and how its jobs are marked in the queue.
 
-TOKEN.sh        a job's run script            events     HTCondor's log of all the batch's jobs
-NAME.part       one condor_submit's tokens    graph      what the gate is to enforce
-NAME.refused    why that call was refused     reasons    why the gate keeps each job back
-TOKEN.stop      the signal that cancels it    unwanted   ids that the gate must remove
-out/            what is printed outside a log turn       who may submit
+events    HTCondor's log of all the batch's jobs     reasons   why the gate keeps each job back
+graph     what the gate is to enforce                unwanted  ids that the gate must remove
+schedd    the one that has the batch's jobs          lock      held by whoever changes these
 """
 
 import hashlib
@@ -30,10 +28,6 @@ def schedd_of(job: Job) -> str:
 
 def digest(*parts: str) -> str:
     return hashlib.sha256(os.fsencode("\0".join(parts))).hexdigest()[:10]
-
-
-def new_name() -> str:
-    return f"p{os.urandom(6).hex()}"
 
 
 def packaged(name: str) -> str:

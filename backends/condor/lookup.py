@@ -7,8 +7,9 @@ from jobterm.backends.condor import ads
 from jobterm.backends.condor.ads import Ad, number, text
 from jobterm.backends.condor.layout import schedd_of
 from jobterm.backends.condor.others import as_jobs
-from jobterm.backends.condor.remote import Sections, ask
+from jobterm.backends.condor.remote import ask
 from jobterm.backends.scheduler.layout import batch_folder
+from jobterm.backends.scheduler.session import Sections
 from jobterm.backends.scheduler.text import printable
 from jobterm.backends.transport.base import Transport
 from jobterm.core.errors import BadInput

@@ -12,7 +12,6 @@ from jobterm.backends.condor.others import other_jobs
 from jobterm.backends.condor.remote import ask, in_folder
 from jobterm.backends.condor.snapshot import Snapshot, look
 from jobterm.backends.condor.syntax import selections
-from jobterm.backends.scheduler.fates import after_cancel
 from jobterm.backends.scheduler.layout import batch_folder, batch_key
 from jobterm.backends.transport.base import Transport
 from jobterm.core.errors import ActionFailed
@@ -27,10 +26,6 @@ def observe(transport: Transport, site: Site, jobs: Sequence[Job]) -> Poll:
     sent = [job for job in jobs if job.attempt.scheduler_id]
     seen = {job.id: one for job in sent if (one := judge(job, snapshot))}
     seen |= _mind_gates(transport, [job for job in sent if job.id in seen], snapshot, seen)
-    if cancelled := [job for job in jobs if job.attempt.stop and not job.attempt.scheduler_id]:
-        from jobterm.backends.condor.ledger import open_ledger
-
-        seen |= after_cancel(cancelled, open_ledger(transport, cancelled).fates)
     own = {
         job.attempt.scheduler_id
         for job in sent

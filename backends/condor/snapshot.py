@@ -9,8 +9,9 @@ from jobterm.backends.condor import ads, events
 from jobterm.backends.condor.ads import Ad
 from jobterm.backends.condor.events import Clock, Story
 from jobterm.backends.condor.layout import packaged, schedd_of
-from jobterm.backends.condor.remote import Sections, ask
+from jobterm.backends.condor.remote import ask
 from jobterm.backends.scheduler.layout import batch_folder, by_folder
+from jobterm.backends.scheduler.session import Sections
 from jobterm.backends.scheduler.starter import first_attempt
 from jobterm.backends.script.status import Status, parse_status
 from jobterm.backends.transport.base import Transport

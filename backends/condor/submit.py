@@ -16,7 +16,14 @@ from jobterm.backends.condor.overrides import logs, overrides
 from jobterm.backends.condor.refusals import refusals
 from jobterm.backends.condor.remote import deliver
 from jobterm.backends.scheduler.calls import UNWANTED, Call, CallBuilder, Part
-from jobterm.backends.scheduler.layout import batch_folder, batch_key, by_folder, env_path
+from jobterm.backends.scheduler.layout import (
+    batch_folder,
+    batch_key,
+    by_folder,
+    env_path,
+    part_path,
+    script_path,
+)
 from jobterm.backends.scheduler.scripts import remote_path
 from jobterm.backends.scheduler.session import Sections, Session
 from jobterm.core.errors import BadInput
@@ -116,17 +123,16 @@ class CondorCalls(CallBuilder):
         lead, name, cargo = part.lead, part.name, self._cargo(part)
         launching, away = self.launching_environment(lead), bool(cargo)
         files = {
-            f"parts/{name}.sub": self._description(part, cargo),
-            f"{name}.env": jobfiles.environment_file(lead, launching, self._path, away=away),
-            **start_scripts().files,
-            **{f"{j.attempt.token}.sh": jobfiles.job_script(j, name, away=away) for j in part.jobs},
+            f"{part_path(lead, name)}.sub": self._description(part, cargo),
+            env_path(lead, name): jobfiles.environment_file(lead, launching, self._path, away=away),
+            **{f"{batch_folder(lead)}/{n}": text for n, text in start_scripts().files.items()},
+            **{script_path(j): jobfiles.job_script(j, name, away=away) for j in part.jobs},
         }
         lines = [f"offer -disable parts/{name}.sub"]
         if cargo:
-            files[f"{name}.cargo"] = transfer.cargo_file(cargo)
+            files[f"{part_path(lead, name)}.cargo"] = transfer.cargo_file(cargo)
             lines[:0] = _preparations(part.jobs, cargo)
-        placed = {f"{batch_folder(lead)}/{path}": text for path, text in files.items()}
-        return Call("\n".join(lines), placed, {"transfer": "yes"} if away else {})
+        return Call("\n".join(lines), files, {"transfer": "yes"} if away else {})
 
     def _appended(self, part: Part, text: str) -> Commands:
         launching = self.launching_environment(part.lead)

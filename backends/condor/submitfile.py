@@ -9,8 +9,9 @@ from shlex import join, quote
 from jobterm.backends.base import ScriptFacts
 from jobterm.backends.condor import ads
 from jobterm.backends.condor.commands import passed_through
-from jobterm.backends.condor.remote import Sections, ask
+from jobterm.backends.condor.remote import ask
 from jobterm.backends.scheduler.scripts import check_saved_form, local_folder, local_path
+from jobterm.backends.scheduler.session import Sections
 from jobterm.backends.transport.base import Transport
 from jobterm.backends.transport.files import pack, quote_path
 from jobterm.core.errors import BadInput

@@ -60,8 +60,8 @@ def transfer_commands(job: Job, part: str, cargo: Cargo) -> Commands:
 
     code, run = archive(job), through_link(job.run_dir)
     inputs = [
-        *(*start_scripts().files, f"{job.attempt.token}.sh", run),
-        *(f"{part}.env", f"{part}.cargo"),
+        *(*start_scripts().files, f"jobs/{job.attempt.token}.sh", run),
+        *(f"parts/{part}.env", f"parts/{part}.cargo"),
         *(f"{code}.{kind}" for kind in ("tgz", "commit", "diff")),
         *(through_link(f"{persistent_top(job)}/{path}") for path in cargo.sent),
         *(p if "://" in p else os.path.join(literal(work_dir(job)), p) for p in _extra_inputs(job)),

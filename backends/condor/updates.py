@@ -9,6 +9,7 @@ from jobterm.backends.condor.layout import BATCH, OPEN, is_transferred
 from jobterm.backends.condor.remote import deliver
 from jobterm.backends.condor.snapshot import Snapshot
 from jobterm.backends.condor.syntax import selections
+from jobterm.backends.scheduler import format1
 from jobterm.backends.scheduler.layout import by_folder
 from jobterm.backends.scheduler.ledger import unconfirmed
 from jobterm.backends.transport.base import Transport
@@ -22,7 +23,7 @@ def announce_cancel(
     files, lines = {}, {}
     for folder, members in by_folder(job for job in jobs if job.id).items():
         files[folder] = {
-            f"{job.attempt.token}.stop": f"{job.attempt.stop_signal or wanted.signal or 'TERM'}\n"
+            format1.cancel_path(job): f"{job.attempt.stop_signal or wanted.signal or 'TERM'}\n"
             for job in members
             if not job.spec.script and ads.host(snapshot.ad_of(job) or {})
         }
@@ -49,7 +50,7 @@ def rewrite(
     files, lines = {}, {}
     for folder, members in by_folder(moved).items():
         files[folder] = {
-            f"{job.attempt.token}.sh": job_script(
+            format1.script_path(job): job_script(
                 job, job.attempt.handle["part"], away=is_transferred(job)
             )
             for job in members

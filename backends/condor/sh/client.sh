@@ -31,13 +31,10 @@ enter() { # folder
   lock || { echo "another jobterm command is still at work in $1" >&2; exit 1; }
   [ -s schedd ] || echo "$default_schedd" >schedd
   read -r schedd <schedd
-  batch=${1##*/}
+  entered=$1 batch=${1##*/} new=${received:-/dev/null}${1#"${received_for-}"}
 }
 
-# Renaming means that no running job reads half a file.
-install() {
-  [ ! -d "$new" ] || find "$new" -type f -exec sh -c 'mv -f "$@" .' sh {} + || exit 1
-}
+install() { install_files "$entered" || exit 1; }
 
 # The newest gate takes over, and an older one leaves when it sees that.
 start_gate() {

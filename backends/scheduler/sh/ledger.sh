@@ -17,9 +17,9 @@ may_yet_arrive() { # PART
     read -r answered <"$1.unclear"
     [ $((age + sent - answered)) -lt 15 ]
   elif [ "$sent_from" = "$(uname -n)" ]; then
-    [ $age -lt 15 ] || { [ $age -le 615 ] && kill -0 "$pid" 2>/dev/null; }
+    [ "$age" -lt 15 ] || { [ "$age" -le 615 ] && kill -0 "$pid" 2>/dev/null; }
   else
-    [ $age -lt 300 ]
+    [ "$age" -lt 300 ]
   fi
 }
 

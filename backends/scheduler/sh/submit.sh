@@ -18,7 +18,7 @@ cancel_part() { :; }                     # ID of a part that was taken after it 
 
 # The file is read last, since a job's variables can have any name.
 with_environment() { # COMMAND...
-  # shellcheck source=/dev/null
+  # shellcheck disable=SC1090
   [ -z "$environment" ] || . "$environment"
   exec "$@"
 }
@@ -35,7 +35,7 @@ make_calls() { # FILE FOLDER...
     case $? in 0) ;; 75) stale=1; break ;; *) exit 1 ;; esac
   done
   begun=$(date +%s) host=$(uname -n)
-  # shellcheck source=/dev/null
+  # shellcheck disable=SC1090
   [ -n "$stale" ] || (. "$calls") >/dev/null 2>&1 </dev/null
   rm -f "$calls"
   section full
