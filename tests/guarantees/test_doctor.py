@@ -36,6 +36,12 @@ def test_a_fresh_machine_passes_and_is_left_as_it_was(jobterm, gpus):
     assert not jobterm.home.exists()
 
 
+def test_a_shell_inside_a_schedulers_job_is_warned_of(jobterm):
+    said = about(findings(jobterm, env={"SLURM_JOB_ID": "77"}), "logout")
+    assert "warning this shell is inside the Slurm job 77, whose end also ends direct jobs" in said
+    assert "use --backend slurm" in said
+
+
 def test_a_broken_config_is_named_by_line_and_stops_no_other_check(jobterm):
     jobterm.config.write_text("[local]\ncpu = 2\n")
     found = findings(jobterm, code=1)
