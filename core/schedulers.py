@@ -20,6 +20,9 @@ class Scheduler(NamedTuple):
     script: str = ""  # what it calls a user's own job file, and how one is known
     script_pattern: str = ""  # finds that in such a file's text
     job_variable: str = ""  # set to the job's id, inside one of its jobs
+    # Whether its dialect makes jobs wait for one another, and keeps `max_parallel`. If not, jobterm
+    # hands each job over when its turn has come, so this machine must be on.
+    keeps_order: bool = True
 
 
 # In order of preference.
@@ -70,6 +73,11 @@ def all_schedulers() -> Mapping[str, Scheduler]:
 
 def find_scheduler(name: str) -> Scheduler | None:
     return None if name == DIRECT else BUILT_IN.get(name) or _added().get(name)
+
+
+def leaves_order_to_jobterm(name: str) -> bool:
+    scheduler = find_scheduler(name)
+    return scheduler is not None and not scheduler.keeps_order
 
 
 def scheduler_of_script(text: str) -> str:

@@ -11,6 +11,7 @@ from jobterm.actions.launch.request import Request
 from jobterm.backends.base import capabilities
 from jobterm.core.graph import named_ids
 from jobterm.core.job import ACTIVE, HERE, WAITING, Job
+from jobterm.core.schedulers import leaves_order_to_jobterm
 from jobterm.runner.client import wake
 from jobterm.runner.context import Context, Progress
 
@@ -99,8 +100,8 @@ def _commit(
         from jobterm.actions.launch.freezing import make_copies
 
         jobs = make_copies(context, jobs, on_progress, tell)
-    self_contained = not any(map(named_ids, jobs))
     site, *others = {job.site for job in jobs}
+    self_contained = not (any(map(named_ids, jobs)) or leaves_order_to_jobterm(site.backend))
     if capabilities(site).own_queue and self_contained and not others:
         # All of it goes to the scheduler at once, so this saves rewriting each file.
         jobs = [

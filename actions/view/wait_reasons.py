@@ -9,8 +9,9 @@ from jobterm.core.job import Site
 from jobterm.core.machine import Machine, occupancy
 from jobterm.core.policy.gpus import gpu_shortage
 from jobterm.core.policy.order import Order
-from jobterm.core.policy.plan import Facts, plan
+from jobterm.core.policy.plan import Facts, at_the_limit, plan
 from jobterm.core.rows import Row, condition_key, condition_sets
+from jobterm.core.schedulers import leaves_order_to_jobterm
 from jobterm.runner.context import Context
 from jobterm.runner.sites.status import SiteStatus
 
@@ -92,6 +93,8 @@ def _plain_reason(row: Row, problems: Mapping[Site, str]) -> str:
         return _ABOUT_TO_START
     if row.scheduler_id:
         return "waiting in the scheduler's queue"
+    if row.max_parallel and not row.submit_attempted and leaves_order_to_jobterm(row.backend):
+        return problems.get(row.site) or at_the_limit(row)
     # With no answer to its submission, it may well be running.
     stage = "its submission is not confirmed yet" if row.submit_attempted else "not submitted yet"
     return f"{stage}: {problems.get(row.site) or 'it is on its way'}"

@@ -26,7 +26,7 @@ def command_lines(job: Job, options: ScriptOptions) -> str:
     values = known_values(job)
     extra: dict[str, str] = {}
     redirect = Redirect(job, values)
-    start = _start(job, values, extra, redirect, gate=AWAIT_GO if options.rank else "")
+    start = _start(job, values, extra, redirect, barrier=AWAIT_GO if options.rank else "")
     return (
         (f". {quote(options.env_file)} || exit 1\n" if options.env_file else "")
         + options.limits
@@ -75,9 +75,9 @@ def _resume_arguments(job: Job, values: Mapping[str, str]) -> str:
 
 
 def _start(
-    job: Job, values: Mapping[str, str], extra: dict[str, str], redirect: Redirect, gate: str
+    job: Job, values: Mapping[str, str], extra: dict[str, str], redirect: Redirect, barrier: str
 ) -> str:
-    """`setup` runs on the machine, and a container's own inside it. `gate` comes after both."""
+    """`setup` runs on the machine, and a container's own inside it. `barrier` comes after both."""
     command = job.spec.command
     if isinstance(command, str):
         code, arguments = shell.code(redirect.code(command), values, extra), '"$@"'
@@ -89,7 +89,9 @@ def _start(
         return _setup(shell.code(redirect.code(setup), values, extra)) + then
 
     # `setup` may have changed the search paths, and a container has its own.
-    last = (redirect.search_paths() if job.spec.setup or job.spec.container else "") + gate + code
+    last = (
+        (redirect.search_paths() if job.spec.setup or job.spec.container else "") + barrier + code
+    )
     if job.spec.container:
         from jobterm.backends.script.container import in_container
 

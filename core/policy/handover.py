@@ -3,10 +3,11 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 
-from jobterm.core.graph import Edges
+from jobterm.core.graph import Edges, takes_turns
 from jobterm.core.job import LIVE, Site, missing_features
 from jobterm.core.policy.order import Order
 from jobterm.core.rows import Row
+from jobterm.core.schedulers import leaves_order_to_jobterm
 
 
 def freed(order: Order, site: Site) -> list[Row]:
@@ -18,9 +19,7 @@ def freed(order: Order, site: Site) -> list[Row]:
     ]
 
 
-def ready_to_submit(
-    rows: Mapping[int, Row], order: Order, site: Site, *, keeps_order: bool = True
-) -> list[Row]:
+def ready_to_submit(rows: Mapping[int, Row], order: Order, site: Site) -> list[Row]:
     """List the jobs to hand over. A scheduler that keeps no order gets each in its turn."""
     ready = [
         row
@@ -30,7 +29,7 @@ def ready_to_submit(
         and not missing_features(row.needs)
         and (row.submit_attempted or not (row.id in order.stuck or order.unreadable_before(row)))
     ]
-    if not keeps_order:
+    if leaves_order_to_jobterm(site.backend):
         return list(_in_their_turn(ready, order))
     new = [row for row in ready if not row.submit_attempted]
     there = {row.id for row in ready}
@@ -51,12 +50,16 @@ def ready_to_submit(
 
 def _in_their_turn(ready: list[Row], order: Order) -> Iterator[Row]:
     """Pick those that may start now. A held one stays, to take no place under `max_parallel`."""
-    given = (row for row in order.waiting if row.submit_attempted and row.holder != "dependency")
-    places = Counter(row.group for row in (*order.active, *given))
+    queued = (row for row in order.waiting if row.submit_attempted and row.holder != "dependency")
+    given = [*order.active, *queued]
+    places = Counter(row.group for row in given)
+    # A step that the scheduler has may start at any moment, so it keeps the turn from any other.
+    turns = {row.batch_id: row.step for row in given if takes_turns(row)}
     for row in ready:
         full = row.max_parallel and places[row.group] >= row.max_parallel
+        free = row.state == "queued" and turns.get(row.batch_id, row.step) == row.step
         if row.submit_attempted:
             yield row
-        elif row.state == "queued" and not full and not order.obstacle(row):
+        elif free and not full and not order.obstacle(row):
             places[row.group] += 1
             yield row

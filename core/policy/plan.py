@@ -36,6 +36,10 @@ def hosts_of(row: Row) -> list[str]:
     return list(row.hosts) or [row.remote]
 
 
+def at_the_limit(row: Row) -> str:
+    return f"at most {row.max_parallel} of its sweep may run at once"
+
+
 def plan(order: Order, facts: Facts, *, explain: bool = True) -> Plan:
     planner = _Planner(order, facts)
     result = Plan([], {})
@@ -82,7 +86,7 @@ class _Planner:
         if self._facts.draining:
             return "the queue is held; `jobterm release --all` lets it go on"
         if row.max_parallel and self._running[row.batch_id, row.step] >= row.max_parallel:
-            return f"at most {row.max_parallel} of its sweep may run at once"
+            return at_the_limit(row)
         chosen = self._choose(row)
         if not isinstance(chosen, str):
             self._hold(row, chosen)
