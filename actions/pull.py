@@ -6,12 +6,22 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
+from glob import iglob
 from typing import NamedTuple
 
 from jobterm.actions.launch.request import current_folder
 from jobterm.actions.lookup import jobs_of
-from jobterm.actions.pull_record import RUNS, PullRecord, is_at, landing_names
+from jobterm.actions.pull_record import (
+    RUNS,
+    History,
+    PullRecord,
+    file_at,
+    is_at,
+    landing_names,
+    whose,
+)
 from jobterm.actions.view.logs import LogFile, log_files
+from jobterm.actions.view.results import with_earlier_runs
 from jobterm.backends.project import pull as transfer
 from jobterm.backends.project.outputs import (
     fixed_folder,
@@ -28,11 +38,15 @@ from jobterm.backends.project.ownership import (
     read_copies,
     some_of,
 )
+from jobterm.backends.project.request import is_within, parents
 from jobterm.backends.project.survey import RemoteFile, survey
+from jobterm.backends.project.unfinished import mark_unfinished, unfinished_among
+from jobterm.backends.script.creates import record_for
 from jobterm.core.errors import ActionFailed, BadInput
-from jobterm.core.job import Job, machine_title
+from jobterm.core.job import SUCCEEDED, Job, machine_title
 from jobterm.core.resolve import is_inside, on_rank, persistent_path, rank_count
 from jobterm.core.rows import Row
+from jobterm.core.store import disk
 from jobterm.core.text import spelled_ids
 from jobterm.core.units import short_bytes
 from jobterm.runner.context import Context, Progress
@@ -89,21 +103,31 @@ def pull(
                 f"--path: give a path from the project's top, such as 'ckpt/*.pt', not {path!r}"
             )
     paths = ["**" if os.path.normpath(path) == "." else path for path in paths]
+    history = History(context)
+    rows = list({row.key: row for row in (*rows, *with_earlier_runs(history.view, rows))}.values())
     jobs = jobs_of(context, rows)
     result, record = Pulled(0, 0, [], [], [], [], []), PullRecord(context)
-    if not (to or paths or all(job.remote for job in jobs)):
-        result.notes.append(_HERE_ALREADY)
     result.notes.extend(dict.fromkeys(n for j in jobs if j.remote or to for n in _left_behind(j)))
     by_remote: dict[str, list[Job]] = {}
     for job in jobs:
         for remote in _by_host(job):
             by_remote.setdefault(remote, []).append(job)
     size, tops = 0, {_top(job, to) for job in jobs}
+    unmatched = set(paths) - {*EVERYTHING}
     for remote, theirs in by_remote.items():
         try:
-            size += _Fetch(context, remote, theirs, to, paths, result).run(record, on_progress)
+            fetch = _Fetch(context, remote, theirs, to, paths, result, history)
+            size += fetch.run(record, on_progress)
+            unmatched = {path for path in unmatched if not fetch.has_match(path)}
         except ActionFailed as error:
             result.problems.append(str(error))
+            unmatched = set()
+    result.problems.extend(
+        f"--path {path!r} matches nothing that was written; it starts at the project's top"
+        for path in sorted(unmatched)
+    )
+    if not (to or paths or result.unfetched or all(job.remote for job in jobs)):
+        result.notes.append(_HERE_ALREADY)
     if result.fetched:
         record.save(tops)
     for top in tops:
@@ -123,7 +147,9 @@ class _Fetch:
         to: str,
         paths: Sequence[str],
         result: Pulled,
+        history: History,
     ) -> None:
+        self._context, self._history, self._remote = context, history, remote
         self._transport, self._result = context.transport(remote), result
         self._jobs = [_by_host(job)[remote] for job in jobs]
         self._to, self._paths, self._where = to, paths, machine_title(remote)
@@ -131,6 +157,9 @@ class _Fetch:
         self._logs = {job.ref: log_files(job) for job in jobs}
         self._plan = transfer.Plan(0)
         self._sources: set[str] = set()  # files that a route takes
+        self._names: set[str] = set()  # of all that was written, from the project's top
+        self._landing: dict[tuple[str, str], RemoteFile] = {}  # by source and target
+        self._torn: dict[str, str] = {}  # unfinished `creates`: by path here, whose it is
         self._gone: set[str] = set()
         self._uploads: dict[str, Uploads] = {}
 
@@ -139,8 +168,10 @@ class _Fetch:
         self._plan_declared()
         self._plan_the_rest()
         aside = self._set_aside(record)
+        torn = self._unfinished()  # before the job can finish what is being fetched
         pulled = self._plan.fetch(self._transport, on_progress)
         record.add(pulled.written, self._jobs)
+        self._record_unfinished(torn)
         result = self._result
         result.fetched.extend(item.target for item in pulled.written)
         result.problems.extend(f"{path} is gone from {self._where}" for path in sorted(self._gone))
@@ -150,6 +181,47 @@ class _Fetch:
             if moved := [name for name in names if os.path.exists(f"{folder}/{name}")]:
                 result.notes.append(f"replaced {some_of(moved)}; what was here is now in {folder}")
         return pulled.bytes
+
+    def has_match(self, path: str) -> bool:
+        """Whether a `--path` names some result. A job of this machine writes in its project."""
+        tops = () if self._routed else {_top(job, "") for job in self._jobs}
+        here = (name for top in tops for name in iglob(path, root_dir=top, recursive=True))
+        return any(map(matcher([glob_pattern(path)]).match, self._names)) or any(here)
+
+    def _unfinished(self) -> dict[str, str]:
+        """Find the `creates` that no successful job wrote: by path here, whose each is."""
+        roots = {job.place.root for job in self._routed if job.id}
+        found = (
+            p for root in roots for p in unfinished_among(self._transport, root, self._landing)
+        )
+        makers = {persistent_path(j, j.spec.creates): j for j in self._jobs if j.spec.creates}
+        torn = dict(self._torn)
+        for source, target in found:
+            maker = makers.get(source)
+            torn[target] = (
+                whose([maker])
+                if maker and maker.state not in SUCCEEDED
+                else "an unsuccessful job's"
+            )
+        return torn
+
+    def _record_unfinished(self, torn: dict[str, str]) -> None:
+        """Make what has arrived count here as it does there."""
+        home = self._context.store.home
+        arrived: set[str] = set()  # files and the folders around them
+        for (_, target), file in self._landing.items():
+            if is_at(target, file):
+                arrived.update((target, *parents(target)))
+        for job in self._routed:
+            name = job.spec.creates and in_project(job, persistent_path(job, job.spec.creates))
+            path = f"{_top(job, self._to)}/{name}"
+            if name and job.state == "done" and path in arrived and path not in torn:
+                disk.discard([f"{home}/{record_for(path)}"])
+        paths = sorted(torn.keys() & arrived)
+        mark_unfinished(self._context.transport(""), home, paths)
+        self._result.notes.extend(
+            f"{path} is {torn[path]}, so it does not count as done" for path in paths
+        )
 
     def _plan_declared(self) -> None:
         """Run folders, logs, `outputs` and `creates`."""
@@ -176,6 +248,8 @@ class _Fetch:
                 if not route.pattern or takes(path):
                     source = f"{route.source}/{name}" if name else route.source
                     self._sources.add(source)
+                    self._names.add(path)
+                    self._landing[source, f"{route.top}/{path}"] = file
                     outdated = partial(self._is_as_uploaded, owners[route], path, file)
                     self._plan.add(source, route.target, name, file, outdated)
         promised = (path for job in self._routed for path in _promised(job))
@@ -192,31 +266,48 @@ class _Fetch:
         return uploads.owner(path, file) == "job" and uploads.has_content(path, target)
 
     def _plan_the_rest(self) -> None:
-        """What the jobs wrote where they ran. The newest version gets a place in the project."""
-        chosen, matched = matcher(map(glob_pattern, self._paths)).match, False
-        written = sorted(self._written(), key=lambda each: -each[3].modified)
-        for top, folder, name, file, declared in written:
+        """Plan what the jobs wrote where they ran: successful work first, then the newest."""
+        chosen = matcher(map(glob_pattern, self._paths)).match
+        wanted = []
+        for top, folder, name, file, declared in self._written():
             source, names = f"{folder}/{name}", landing_names(folder, name)
-            matched |= bool(chosen(name))
+            self._names.add(name)
             if any(is_at(f"{top}/{each}", file) for each in names):
                 continue
-            if not (declared or chosen(name)):
-                if source not in self._sources:
-                    self._result.unfetched.append((name, file.size))
-                continue
-            rival = self._plan.wanted.get(f"{top}/{name}")
-            if rival and rival.file.matches(file.size, file.modified):
-                continue
-            if rival and declared and rival.file.modified < file.modified:
-                del self._plan.wanted[rival.target]
-            if not self._plan.is_free_for(top, name, file):
-                self._result.notes.append(f"{name} is taken here, so one version is {names[1]}")
-                name = names[1]
+            if declared or chosen(name):
+                writers = self._history.writers(self._remote, folder, name, file)
+                wanted.append((top, folder, name, file, declared, writers))
+            elif source not in self._sources:
+                self._result.unfetched.append((name, file.size))
+        wanted.sort(key=lambda each: (not _succeeded(each[5]), -each[3].modified))
+        for each in wanted:
+            self._place(*each)
+
+    def _place(
+        self, top: str, folder: str, name: str, file: RemoteFile, declared: bool, writers: list[Job]
+    ) -> None:
+        """Give a file its place in the project, unless a newer or a successful job's has that."""
+        source, target = f"{folder}/{name}", f"{top}/{name}"
+        rival = self._plan.wanted.get(target)
+        held = rival.file if rival else file_at(target)
+        if not (held and held.matches(file.size, file.modified)):
+            holders = self._history.holders(self._remote, name, held) if held else []
+            is_whole = _succeeded(holders) if holders else declared
+            yields = bool(held and writers and is_whole and not _succeeded(writers))
+            if rival and declared and not yields and rival.file.modified < file.modified:
+                del self._plan.wanted[target]
+            if yields or not self._plan.is_free_for(top, name, file):
+                other = landing_names(folder, name)[1]
+                stays = f"is {whose(holders)}" if holders else "has another version"
+                self._result.notes.append(f"{name} {stays}, so {whose(writers)} is {other}")
+                self._plan.add(source, top, other, file)
+                return
             self._plan.add(source, top, name, file)
-        if self._paths and self._paths != list(EVERYTHING) and not matched:
-            self._result.notes.append(
-                f"--path matches nothing else that was written on {self._where}"
-            )
+        self._landing[source, target] = file
+        for job in writers:
+            made = job.spec.creates and in_project(job, persistent_path(job, job.spec.creates))
+            if made and job.state != "done" and is_within(name, [made]):
+                self._torn[f"{top}/{made}"] = whose([job])
 
     def _written(self) -> Iterator[tuple[str, str, str, RemoteFile, bool]]:
         """Each file with its local top, its folder, its path there, and whether it is declared."""
@@ -270,6 +361,10 @@ def advice(rows: Sequence[Row], pulled: Pulled) -> str:
     """A line on what else the jobs wrote, and the command that brings it."""
     command = f"jobterm pull {spelled_ids(row.id for row in rows if row.id)} --all"
     return f"Not pulled: {pulled.about_the_rest()}. `{command}` brings them."
+
+
+def _succeeded(jobs: Sequence[Job]) -> bool:
+    return any(job.state == "done" for job in jobs)
 
 
 def _written_during(jobs: Sequence[Job], files: Files) -> Files:

@@ -1,9 +1,11 @@
 """The frozen copies of the project that jobs run in."""
 
 import os
+import re
 import stat
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 
 from jobterm.actions.clean import ledger
 from jobterm.backends.project.freeze import FreezeRequest, fingerprint, freeze
@@ -17,13 +19,17 @@ from jobterm.backends.project.outputs import (
 )
 from jobterm.backends.project.provenance import describe_code
 from jobterm.backends.project.request import Tell, is_within, lay_out, parents
-from jobterm.backends.transport.files import checked, existing, pack, quote_path
-from jobterm.core.errors import BadInput
+from jobterm.backends.transport.files import checked, existing, pack, quote_path, read_spans
+from jobterm.core.errors import ActionFailed, BadInput
 from jobterm.core.job import Job
 from jobterm.core.resolve import filled, is_inside, on_rank, persistent_path, work_dir
+from jobterm.core.spans import Span
+from jobterm.core.spec import EMPTY
 from jobterm.runner.context import Context, Progress
 
 _SETTINGS = (".yaml", ".yml", ".toml", ".json", ".ini", ".cfg", ".conf", ".gin", ".txt")
+# Results are often JSON or text, so beside a `creates` those are settings only by their name.
+_SETTINGS_BESIDE_RESULTS = r"[^/]*(\.(ya?ml|toml|ini|cfg|conf|gin)|(config|settings)[^/]*\.json)"
 _MOST_BESIDE_LOGS = 50 << 20  # bytes; more than this is results, which are not to be copied
 
 
@@ -62,6 +68,8 @@ def freeze_request(context: Context, jobs: Sequence[Job]) -> FreezeRequest:
         folders=of("folders"),
         late_outputs=of("late_outputs"),
         result_patterns=of("result_patterns"),
+        mixed_folders=of("mixed_folders"),
+        state=context.store.home,
     )
 
 
@@ -92,7 +100,12 @@ def _paths(job: Job) -> list[tuple[str, str]]:
                 "alone: give an absolute path, or one inside it"
             )
         folder = _shared_folder(job, spec.creates)
-        found.append(("outputs", folder) if folder else (single, relative(spec.creates)))
+        if folder in job.place.frozen_folders:
+            all_else = rf"{re.escape(folder)}/(?!{_SETTINGS_BESIDE_RESULTS}\Z).+"
+            found += [("folders", folder), ("mixed_folders", folder), ("result_patterns", all_else)]
+            found.append(("result_patterns", glob_pattern(spec.creates, job)))
+        else:
+            found.append(("outputs", folder) if folder else (single, relative(spec.creates)))
     if (folder := _shared_folder(job, spec.log)) in job.place.frozen_folders:
         found += [("folders", folder), ("result_patterns", log_pattern(job))]
     elif folder:
@@ -117,27 +130,32 @@ def _shared_folder(job: Job, template: str) -> str:
     return "" if is_inside(cwd, path) else in_project(job, path)
 
 
-def _log_folders_to_freeze(jobs: Sequence[Job]) -> tuple[str, ...]:
-    """Those that hold code or settings too. One that holds only results is linked whole."""
-    folders = {_shared_folder(job, job.spec.log) for job in jobs} - {""}
+def _folders_to_freeze(jobs: Sequence[Job]) -> tuple[str, ...]:
+    """Find the folders of `log` and `creates` that hold code or settings too."""
+    of_results = {_shared_folder(job, job.spec.creates) for job in jobs}
+    folders = ({_shared_folder(job, job.spec.log) for job in jobs} | of_results) - {""}
     project = jobs[0].place.project
     if not (folders := {each for each in folders if os.path.isdir(f"{project}/{each}")}):
         return ()
     from jobterm.backends.project.contents import SCRIPTS, tracked_files
     from jobterm.backends.project.ignore import kept_paths
 
-    unlogged = (job._replace(spec=job.spec._replace(log="")) for job in jobs)
+    unlogged = (job._replace(spec=job.spec._replace(log="", creates="")) for job in jobs)
     linked = {path for job in unlogged for kind, path in _paths(job) if kind == "outputs"}
     folders = {each for each in folders if not is_within(each, linked)}
     logs, tracked = matcher(log_pattern(j) for j in jobs if j.spec.log), tracked_files(project)
+    created = {in_project(j, persistent_path(j, j.spec.creates)) for j in jobs if j.spec.creates}
     sizes: Counter[str] = Counter()
     with_code = set()
     for path in set(kept_paths(project, ())):
         holders = folders.intersection(parents(path))
         if not holders or logs.match(path) or not os.path.isfile(f"{project}/{path}"):
             continue
-        sizes.update(dict.fromkeys(holders, os.path.getsize(f"{project}/{path}")))
         folder, name = os.path.split(path)
+        is_code = name.endswith(SCRIPTS) or re.fullmatch(_SETTINGS_BESIDE_RESULTS, name)
+        if not (is_code and (path in tracked or folder in holders)) or is_within(path, created):
+            holders -= of_results
+        sizes.update(dict.fromkeys(holders, os.path.getsize(f"{project}/{path}")))
         if name.endswith(SCRIPTS) or (path in tracked and not name.startswith(".")):
             with_code |= holders
         elif name.endswith(_SETTINGS):  # deeper down, these are what runs record of themselves
@@ -146,20 +164,31 @@ def _log_folders_to_freeze(jobs: Sequence[Job]) -> tuple[str, ...]:
 
 
 def make_copies(
-    context: Context, jobs: Sequence[Job], on_progress: Progress | None, tell: Tell
+    context: Context,
+    jobs: Sequence[Job],
+    on_progress: Progress | None,
+    tell: Tell,
+    code_of: Mapping[int, Job] = EMPTY,
 ) -> list[Job]:
-    """Freeze each copy that a job which will run needs. The jobs come back with its fingerprint."""
+    """Freeze each copy that a job which will run needs. The jobs come back with its fingerprint.
+
+    `code_of` has, by id, a job whose frozen code is to be copied in place of the project's.
+    """
     made: dict[tuple[str, str], tuple[str, tuple[str, ...]]] = {}
     for key, sharers in by_copy(jobs).items():
-        if any(job.state != "skipped" for job in sharers):
-            folders = _log_folders_to_freeze(sharers)
-            sharers = [j._replace(place=j.place._replace(frozen_folders=folders)) for j in sharers]
-            request = freeze_request(context, sharers)
-            ledger.enter(context, [ledger.Spot(*key)])
+        if all(job.state == "skipped" for job in sharers):
+            continue
+        old = code_of.get(sharers[0].id)
+        folders = old.place.frozen_folders if old else _folders_to_freeze(sharers)
+        sharers = [j._replace(place=j.place._replace(frozen_folders=folders)) for j in sharers]
+        request = freeze_request(context, sharers)
+        ledger.enter(context, [ledger.Spot(*key)])
+        with ExitStack() as stack:
+            request = _with_code_of(context, old, request, stack) if old else request
             frozen = freeze(context.transport(key[0]), request, on_progress, tell)
-            made[key] = frozen.fingerprint, folders
-            _record_code(context, key[0], request)
-            _copy_for_ranks(context, request, sharers, on_progress, tell)
+        made[key] = frozen.fingerprint, folders
+        _record_code(context, key[0], request, old if request.code else None)
+        _copy_for_ranks(context, request, sharers, on_progress, tell)
 
     def in_its_copy(job: Job) -> Job:
         if not (copy := made.get((job.remote, job.place.frozen))):
@@ -186,11 +215,44 @@ def _copy_for_ranks(
             _record_code(context, remote, there)
 
 
-def _record_code(context: Context, remote: str, request: FreezeRequest) -> None:
-    """Beside the copy, from where each job's script takes it into its run folder."""
-    if code := describe_code(request.project):
+def _with_code_of(
+    context: Context, old: Job, request: FreezeRequest, stack: ExitStack
+) -> FreezeRequest:
+    """Fetch a job's frozen code into a folder that lasts as long as `stack`."""
+    from tempfile import TemporaryDirectory
+
+    from jobterm.backends.project.launch_code import fetch_code
+
+    try:
+        fetched = request._replace(code=stack.enter_context(TemporaryDirectory(prefix="jobterm-")))
+        fetch_code(context.transport(old.remote), old.place, fetched)
+    except (ActionFailed, OSError) as error:
+        context.warn(without_its_code(old, error))
+        return request
+    return fetched
+
+
+def without_its_code(job: Job, why: object) -> str:
+    return (
+        f"{job.batch} will run the code in {job.place.project} as it is now, not as launched: {why}"
+    )
+
+
+def _record_code(
+    context: Context, remote: str, request: FreezeRequest, old: Job | None = None
+) -> None:
+    """Put the commit and diff beside the copy, from where each job takes them to its run folder."""
+    files = {}
+    if old:
+        spans = [Span(f"{old.place.frozen}.{kind}", 0, 1 << 30) for kind in ("commit", "diff")]
+        chunks = zip(
+            ("commit", "diff"), read_spans(context.transport(old.remote), spans), strict=True
+        )
+        files = {f"{request.token}.{kind}": chunk.data for kind, chunk in chunks if chunk}
+    elif code := describe_code(request.project):
         files = {f"{request.token}.commit": f"{code.commit}\n".encode()}
         files[f"{request.token}.diff"] = code.diff
+    if files:
         script = f"cd {quote_path(request.root + '/snapshots')} && tar -xzf -"
         checked(context.transport(remote), script, "record the commit", data=pack(files))
 

@@ -5,13 +5,13 @@ import heapq
 import os
 import stat
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from jobterm.backends.project import git
 from jobterm.backends.project.ignore import kept_paths
 from jobterm.backends.project.outputs import matcher
-from jobterm.backends.project.request import FreezeRequest, Layout
+from jobterm.backends.project.request import FreezeRequest, Layout, is_within
 from jobterm.backends.project.root import is_work_tree
 from jobterm.core.errors import BadInput
 
@@ -40,6 +40,11 @@ def list_contents(request: FreezeRequest, layout: Layout) -> list[Entry]:
     """Folders come before what they hold. Raises BadInput past the size limit."""
     entries: dict[str, Entry] = {}
     size = beyond = 0
+    if request.code:
+        for path in _all_in(request.code):
+            if path not in entries and not is_within(path, layout.links):
+                _add(entries, request.code, path)
+        return sorted(entries.values())
     results = matcher(request.result_patterns)
     tracked = tracked_files(request.project) if request.result_patterns else set()
     for path in kept_paths(request.project, {*layout.links, *private_folders(request)}):
@@ -53,6 +58,11 @@ def list_contents(request: FreezeRequest, layout: Layout) -> list[Entry]:
     if beyond:
         raise BadInput(_too_large(request, list(entries.values())))
     return sorted(entries.values())
+
+
+def _all_in(folder: str) -> Iterator[str]:
+    for top, folders, files in os.walk(folder):
+        yield from (os.path.relpath(f"{top}/{name}", folder) for name in (*folders, *files))
 
 
 def tracked_files(project: str) -> set[str]:

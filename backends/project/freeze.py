@@ -1,10 +1,13 @@
 """One frozen copy of the project for a launch, here or on a remote."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from shlex import quote
 
 from jobterm.backends.project.request import FreezeRequest, Frozen, Progress, Tell, lay_out, locate
+from jobterm.backends.script.sh_files import shell_file
 from jobterm.backends.transport.base import Transport
+from jobterm.backends.transport.files import checked
 from jobterm.core.errors import ActionFailed
 
 __all__ = ["FreezeRequest", "Frozen", "fingerprint", "freeze", "locate"]
@@ -29,9 +32,21 @@ def freeze(
         if transport.remote:
             manifest = copy_there(transport, request, layout, entries, report, tell)
         else:
-            manifest = copy_here(place, layout, entries, report)
+            manifest = copy_here(place, layout, entries, report, request.source)
+        _link_results(transport, place, request.mixed_folders)
         record_copy(transport, place.folder)
     return place._replace(fingerprint=fingerprint_of(manifest))
+
+
+def _link_results(transport: Transport, place: Frozen, folders: Sequence[str]) -> None:
+    """Link all that the copy lacks in these folders: some may be on that machine alone."""
+    calls = [
+        f"link_rest {quote(f'{place.source_dir}/{each}')} {quote(f'{place.folder}/{each}')}\n"
+        for each in folders
+    ]
+    if calls:
+        script = shell_file("link", __file__) + "".join(calls)
+        checked(transport, script, "link results into the copy", timeout=600)
 
 
 def fingerprint(request: FreezeRequest) -> str:

@@ -11,7 +11,9 @@ from jobterm.backends.project.request import Frozen, Layout, Progress
 from jobterm.core.errors import ActionFailed, BadInput
 
 
-def copy_here(place: Frozen, layout: Layout, entries: list[Entry], report: Progress) -> Manifest:
+def copy_here(
+    place: Frozen, layout: Layout, entries: list[Entry], report: Progress, source: str
+) -> Manifest:
     project = place.source_dir
     for path in layout.inputs:
         if not os.path.exists(os.path.join(project, path)):
@@ -26,7 +28,7 @@ def copy_here(place: Frozen, layout: Layout, entries: list[Entry], report: Progr
         manifest: Manifest = {}
         done, total = 0, sum(entry.size for entry in entries)
         for entry in entries:
-            manifest[entry.path] = _copy(entry, project, unfinished)
+            manifest[entry.path] = _copy(entry, source, project, unfinished)
             done += entry.size
             report(done, total)
         _link(layout, project, unfinished)
@@ -37,9 +39,9 @@ def copy_here(place: Frozen, layout: Layout, entries: list[Entry], report: Progr
     return manifest
 
 
-def _copy(entry: Entry, project: str, copy: str) -> str:
+def _copy(entry: Entry, folder: str, project: str, copy: str) -> str:
     """Its signature, taken from what was copied: the original may be changing."""
-    source, target = os.path.join(project, entry.path), os.path.join(copy, entry.path)
+    source, target = os.path.join(folder, entry.path), os.path.join(copy, entry.path)
     if stat.S_ISDIR(entry.mode):
         os.mkdir(target)
         return FOLDER

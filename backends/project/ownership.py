@@ -34,7 +34,7 @@ Files = dict[str, RemoteFile]
 _CACHE = re.compile(r"(^|/)(__pycache__|\.(pytest|mypy|ruff)_cache)/")
 _OWN_IN_RUN_FOLDER = re.compile(
     r"attempt-\d+/|debug/|(job\.toml|git\.(commit|diff)|log-\d+|run-\d+(-rank\d+)?\.sh"
-    r"|\.times|\.(fresh|creates-before)-[\w-]+)\Z"
+    r"|\.times|\.copied|\.(fresh|creates-before)-[\w-]+)\Z"
 )
 
 

@@ -24,8 +24,10 @@ from jobterm.backends.project.request import (
     locate,
     project_key,
 )
+from jobterm.backends.project.unfinished import mark_unfinished, unfinished_among
 from jobterm.backends.project.upload import TIMEOUT, Uploader
 from jobterm.backends.transport.base import Transport, Unreachable
+from jobterm.backends.transport.connect import LocalTransport
 from jobterm.backends.transport.files import checked, quote_path
 from jobterm.core.errors import JobtermError
 
@@ -52,7 +54,7 @@ def copy_there(
     tell: Tell,
 ) -> Manifest:
     place = locate(request, transport.remote)
-    manifest = describe(request.project, entries)
+    manifest = describe(request.source, entries)
     changes = persistent_changes(transport, request, layout, place.source_dir)
     with _Staging(transport, request, place) as staging:
         last = staging.begin()
@@ -63,9 +65,14 @@ def copy_there(
         staging.remove([path for path in last if last[path] != manifest.get(path)])
         changed = [entry for entry in entries if last.get(entry.path) != manifest[entry.path]]
         total = sum(entry.size for entry in changed + persistent)
-        uploader = Uploader(transport, request.project, staging.folder, total, report)
-        manifest |= uploader.send(changed, f"{staging.folder}/tree")
-        uploader.send(persistent, place.source_dir)
+        uploader = Uploader(transport, staging.folder, total, report)
+        manifest |= uploader.send(request.source, changed, f"{staging.folder}/tree")
+        pairs = (
+            (f"{request.project}/{e.path}", f"{place.source_dir}/{e.path}") for e in persistent
+        )
+        torn = unfinished_among(LocalTransport(), request.state, pairs if request.state else ())
+        uploader.send(request.project, persistent, place.source_dir)
+        mark_unfinished(transport, request.root, (there for _, there in torn))
         staging.finish(layout, None if manifest == last else manifest)
     return manifest
 

@@ -24,6 +24,14 @@ class FreezeRequest(NamedTuple):
     # Files or folders that are linked only if they exist: a link to nothing breaks `mkdir`.
     late_outputs: tuple[str, ...] = ()
     result_patterns: tuple[str, ...] = ()  # regular expressions: not copied, unless they are code
+    # Folders of both code and results: the code is copied, and all else in them is linked.
+    mixed_folders: tuple[str, ...] = ()
+    code: str = ""  # a folder whose whole content is copied, in place of the project's files
+    state: str = ""  # jobterm's folder on this machine
+
+    @property
+    def source(self) -> str:
+        return self.code or self.project
 
 
 class Frozen(NamedTuple):

@@ -34,35 +34,33 @@ def batches(sizes: Iterable[int], piece: int) -> Iterator[slice]:
 class Uploader:
     """`scratch` is a remote folder of this upload's own, where pieces wait until they are whole."""
 
-    def __init__(
-        self, transport: Transport, project: str, scratch: str, total: int, report: Progress
-    ) -> None:
-        self._transport, self._project = transport, project
+    def __init__(self, transport: Transport, scratch: str, total: int, report: Progress) -> None:
+        self._transport = transport
         self._piece, self._large = (quote_path(f"{scratch}/{name}") for name in ("piece", "large"))
         self._done, self._total, self._report = 0, total, report
 
-    def send(self, entries: list[Entry], folder: str) -> Manifest:
+    def send(self, source: str, entries: list[Entry], folder: str) -> Manifest:
         """The signatures of what was sent: a file may have changed since it was listed."""
         sent: Manifest = {}
         for run in batches((entry.size for entry in entries), PIECE):
             first = entries[run.start]
             if first.size > PIECE:
-                sent[first.path] = self._send_large(first, f"{folder}/{first.path}")
+                sent[first.path] = self._send_large(source, first, f"{folder}/{first.path}")
             else:
-                sent |= self._send_small(entries[run], folder)
+                sent |= self._send_small(source, entries[run], folder)
         return sent
 
-    def _send_small(self, entries: list[Entry], folder: str) -> Manifest:
+    def _send_small(self, source: str, entries: list[Entry], folder: str) -> Manifest:
         archive = io.BytesIO()
         with tarfile.open(fileobj=archive, mode="w", format=tarfile.PAX_FORMAT) as tar:
-            sent = {entry.path: self._add(tar, entry) for entry in entries}
+            sent = {entry.path: self._add(tar, source, entry) for entry in entries}
         # tar turns names into the locale's encoding, and BSD's fails if it cannot.
         unpack = f"cd {quote_path(folder)} && env LC_ALL=C.UTF-8 tar -xpzf {self._piece}"
         self._deliver(archive.getvalue(), unpack, sum(entry.size for entry in entries))
         return sent
 
-    def _add(self, tar: tarfile.TarFile, entry: Entry) -> str:
-        source, member = os.path.join(self._project, entry.path), tarfile.TarInfo(entry.path)
+    def _add(self, tar: tarfile.TarFile, folder: str, entry: Entry) -> str:
+        source, member = os.path.join(folder, entry.path), tarfile.TarInfo(entry.path)
         member.mode, member.mtime = entry.mode & 0o777, int(entry.modified)
         # Left to tarfile, the whole seconds would be rounded up for a tar that reads only those.
         member.pax_headers = {"mtime": f"{entry.modified:.6f}"}
@@ -80,9 +78,9 @@ class Uploader:
         tar.addfile(member, io.BytesIO(content))
         return signature
 
-    def _send_large(self, entry: Entry, target: str) -> str:
+    def _send_large(self, source: str, entry: Entry, target: str) -> str:
         digest, redirect = hashlib.sha256(), ">"
-        with open(os.path.join(self._project, entry.path), "rb") as file:
+        with open(os.path.join(source, entry.path), "rb") as file:
             while (block := file.read(PIECE)) or redirect == ">":
                 digest.update(block)
                 self._deliver(block, f"gzip -dc <{self._piece} {redirect}{self._large}", len(block))

@@ -213,6 +213,8 @@ def _keep_outputs(job: Job) -> list[str]:
     return [
         f"{shell_file('result')}(cd {quote(work_dir(job))} || exit",
         '[ -z "$BASH_VERSION" ] || shopt -s globstar 2>/dev/null',
+        f"jobterm_failed=; [ $verdict = 0 ] && ! {creates.WAS_STOPPED} || jobterm_failed=1",
+        f'[ $code = 0 ] || blame_folders "${{jobterm_log:-$jobterm_here/log}}" {" ".join(whole)}',
         f"keep_outputs {quote(persistent)} '' {' '.join(whole)}",
         f"keep_outputs {quote(persistent)} {quote(record_of(place.frozen))} {' '.join(matches)})",
     ]

@@ -16,12 +16,18 @@ from jobterm.backends.script.sh_files import shell_file
 from jobterm.core.job import Job
 from jobterm.core.resolve import is_inside, known_values, persistent_path, work_dir
 
+WAS_STOPPED = "grep -Eqs '^(stop|signal)=' \"$jobterm_here/status\""
 _BEFORE = '"$jobterm_here/creates-before"'
+_IN_COPY = '"$jobterm_here/creates-before-copy" "$jobterm_first-copy"'
 
 
 def record_name(job: Job) -> str:
     """The record of the job's `creates`, as a path from `place.root`."""
-    path = os.fsencode(persistent_path(job, job.spec.creates))
+    return record_for(persistent_path(job, job.spec.creates))
+
+
+def record_for(result: str) -> str:
+    path = os.fsencode(result)
     # Not hashlib, which would load OpenSSL into `run` and the runner.
     return f"unfinished/{zlib.crc32(path):08x}{zlib.crc32(path[::-1]):08x}"
 
@@ -41,6 +47,8 @@ def before_command(job: Job, options: ScriptOptions) -> str:
         f"jobterm_skip={2 if options.carried_record else 1}",
         f"jobterm_first=$jobterm_run/.creates-before-{last_fresh(job)}{rank}",
     ]
+    if job.place.frozen:
+        lines.append(f"unlinked {_in_copy(job)} note_before {_IN_COPY}")
     if not (options.rank and options.rank.conducted):
         lines.append(f'note_before {_BEFORE} "$jobterm_first"')
         lines.append(f'[ "$JOBTERM_NODE_RANK" != 0 ] || open_record {_BEFORE}')
@@ -56,11 +64,15 @@ def made(job: Job) -> str:
 
 
 def keep(job: Job) -> str:
-    """A shell command that brings the result out of a frozen copy."""
+    """A shell command that brings the result out of a frozen copy, unless a crash left it there."""
     if not job.place.frozen:
         return ":"
-    own = shell.word(job.spec.creates, known_values(job))
-    return f"keep_result {quote(work_dir(job))} {own} {persistent_word(job, job.spec.creates)}"
+    copying = f"keep_result {_in_copy(job)} {persistent_word(job, job.spec.creates)}"
+    return f"{{ ! unlinked {_in_copy(job)} was_made {_IN_COPY} || {copying}; }}"
+
+
+def _in_copy(job: Job) -> str:
+    return f"{quote(work_dir(job))} {shell.word(job.spec.creates, known_values(job))}"
 
 
 def verdict_lines(job: Job, options: ScriptOptions) -> list[str]:
@@ -68,7 +80,7 @@ def verdict_lines(job: Job, options: ScriptOptions) -> list[str]:
     lines = [f"[ $code != 0 ] || {keep(job)} || {{ note problem=result; verdict=1; }}"]
     if options.rank and options.rank.conducted:
         return lines
-    old = '[ ! -e "$jobterm_result" ] || note untouched=1'
+    old = "! has_files || note untouched=1"
     if options.rank:
         return [*lines, f"if {made(job)}; then note created=1; else {old}; fi"]
     failure = f"{{ {old}; note problem=creates; verdict=1; }}"
@@ -93,6 +105,6 @@ def after_verdict(job: Job, options: ScriptOptions) -> str:
     ]
     if not (spec.checkpoint or spec.resume_args or spec.resume_env or spec.auto_resume):
         # After a crash such a job starts over, so it has to write its result again.
-        stopped = "grep -Eqs '^(stop|signal)=' \"$jobterm_here/status\""
-        lines.append(f'[ $verdict = 0 ] || {stopped} || rm -f "$jobterm_first"')
+        beside = ' "$jobterm_first"-*copy' if job.place.frozen else ""
+        lines.append(f'[ $verdict = 0 ] || {WAS_STOPPED} || rm -f "$jobterm_first"{beside}')
     return "\n".join(lines)

@@ -105,6 +105,12 @@ def _problem(job: Job, status: Status) -> str:
         return f"it exited 0 but did not create {path}: what is there is from before it ran"
     if problem == "creates":
         return f"it exited 0 but did not create {filled(job, job.spec.creates)}"
+    if problem == "folder":
+        name = status.get("output", "")
+        return (
+            f"`outputs` made {name} a folder, as it has no extension, and the job wants a file "
+            f"there: name it in `outputs` as '{name}*'"
+        )
     if problem == "result":
         result = f"{filled(job, job.spec.creates)} could not be copied from {work_dir(job)}"
         return f"{result} to the project; is the disk full?"

@@ -235,3 +235,109 @@ def test_a_job_finds_the_folders_of_its_outputs(jobterm, flags):
     jobterm.sh("echo 1 >out/1/model && mkdir ckpt/a && echo 2 >ckpt/a/b.pt", *flags, *outputs)
     jobterm("pull", 1)
     assert (jobterm.read("out/1/model"), jobterm.read("ckpt/a/b.pt")) == ("1\n", "2\n")
+
+
+def verdicts(jobterm, creates, *flags):
+    """What a launch of a job with that `creates` makes of it."""
+    job = jobterm.sh(f"mkdir -p res; echo whole >{creates}", *flags, "--creates", creates)
+    return jobterm.reaches(job)["state"]
+
+
+@pytest.mark.parametrize("creates", ["res/r.json", "r.json"])
+def test_a_pulled_torn_result_is_not_done_here(jobterm, there, creates):
+    jobterm.sh(f"echo torn >{creates}; false", *HOST, "--creates", creates, code=1)
+    said = jobterm("pull", 1, "--all").stderr
+    assert f"{creates} is failed job 1's, so it does not count as done" in said
+    assert jobterm.read(creates) == "torn\n"
+    assert [verdicts(jobterm, creates) for _ in range(2)] == ["done", "skipped"]
+
+
+def test_an_uploaded_torn_result_is_not_done_there(jobterm, there):
+    jobterm.sh(
+        "mkdir res; echo torn >res/r.json; false", "--wait", "--creates", "res/r.json", code=1
+    )
+    jobterm.sh("grep torn res/r.json", *HOST, "--inputs", "res")
+    assert verdicts(jobterm, "res/r.json", *PLACES["host"]) == "done"
+
+
+def test_pull_and_clean_while_a_job_writes(jobterm, there):
+    script = f"echo 1 >res/r.json; echo 1 >notes; {blocked_on('res/go')}; echo 2 >>notes"
+    jobterm.sh(script, *PLACES["host"], "--creates", "res/r.json")
+    until(lambda: there("cat snapshots/*/notes || :"))
+    assert "does not count as done" in jobterm("pull", 1, "--all").stderr
+    assert "skip" not in jobterm("run", "--dry-run", "--creates", "res/r.json", "--", "true").stdout
+    assert "still live" in jobterm("clean", 1, "--yes", "--force").stderr
+    there("cd projects/*/res && touch go")
+    jobterm("wait", 1)
+    assert "/notes" in jobterm("clean", 1, "--yes").stdout
+    assert "does not count" not in jobterm("pull", 1, "--all").stderr
+    assert (jobterm.read("notes"), verdicts(jobterm, "res/r.json")) == ("1\n2\n", "skipped")
+
+
+@pytest.mark.parametrize("flags", places("here", "host"), indirect=True)
+def test_a_failed_output_does_not_displace_a_successful_one(jobterm, flags):
+    jobterm.sh("echo whole >m.pt", *flags, "--outputs", "*.pt")
+    jobterm.sh("echo torn >m.pt; false", *flags, "--outputs", "*.pt", code=1)
+    jobterm("pull", 1)
+    said = jobterm("pull", 2).stderr
+    assert "m.pt is done job 1's, so failed job 2's is jobterm-runs/" in said
+    assert jobterm.read("m.pt") == "whole\n"
+    assert [p.read_text() for p in jobterm.project.glob("jobterm-runs/*/m.pt")] == ["torn\n"]
+
+
+def test_a_failed_attempt_replaces_its_own_output(jobterm):
+    retried = ("--snapshot", "--wait", "--retries", 1, "--outputs", "*.pt")
+    jobterm.sh("echo $JOBTERM_ATTEMPT >m.pt; false", *retried, code=1)
+    assert jobterm.read("m.pt") == "2\n"
+
+
+def test_pull_takes_a_skipped_point_for_the_job_that_made_it(jobterm):
+    command = ("--shell", "--", "echo {s} | tee res/{s} extra-{s}")
+    for points in ("1..2", "1..3"):
+        sweep = ("--name", "sw", "--sweep", f"s={points}", "--creates", "res/{s}")
+        jobterm("run", "--snapshot", "--wait", *sweep, *command)
+    said = jobterm("pull", "sw").stderr
+    assert "3 more files" in said and "here already" not in said
+    jobterm("pull", "sw", "--all")
+    assert [jobterm.read(f"extra-{s}") for s in "123"] == ["1\n", "2\n", "3\n"]
+    assert "'nope' matches nothing" in jobterm("pull", "sw", "--path", "nope", code=1).stderr
+    assert "matches nothing" not in jobterm("pull", "sw", "--path", "res/*").stderr
+
+
+@pytest.mark.parametrize("flags", places("here", "host", "transfer"), indirect=True)
+def test_a_result_does_not_unfreeze_its_folder(jobterm, flags):
+    jobterm.write("exp/config.yaml", "launched\n")
+    jobterm.write(".gitignore", "*.json\n")
+    creates = ("--creates", "exp/result.json")
+    jobterm.sh("cat exp/config.yaml >exp/result.json", *flags[:-1], "--hold", *creates)
+    jobterm.write("exp/config.yaml", "edited\n")
+    jobterm("release", 1)
+    jobterm("wait", 1)
+    reads_it = ("--after", 1, "--creates", "exp/report.json")
+    jobterm.sh("cat exp/result.json >exp/report.json", *flags, *reads_it)
+    jobterm("pull", 1, 2)
+    names = ("result.json", "report.json", "config.yaml")
+    assert [jobterm.read(f"exp/{name}") for name in names] == [*["launched\n"] * 2, "edited\n"]
+
+
+def test_a_retry_gets_no_credit_for_what_a_crash_left_in_the_copy(jobterm):
+    script = "[ $JOBTERM_ATTEMPT = 2 ] || { echo torn >r.json; false; }"
+    jobterm.sh(script, "--snapshot", "--wait", "--retries", 1, "--creates", "r.json", code=1)
+    assert "did not create r.json" in jobterm.job(1)["reason"] and not jobterm.read("r.json")
+
+
+def test_the_reason_is_true_of_a_folder_that_jobterm_made(jobterm):
+    frozen = ("--snapshot", "--wait", "--outputs")
+    jobterm.sh("true", *frozen, "out/1", "--creates", "out/1", code=1)
+    jobterm.sh("echo 1 >model", *frozen, "model", code=1)
+    empty, file = (job["reason"] for job in jobterm.jobs())
+    assert empty == "it exited 0 but did not create out/1" and "as 'model*'" in file
+    jobterm.sh("echo 1 >model", *frozen, "model*")
+    assert jobterm.read("model") == "1\n"
+
+
+def test_pull_all_in_a_remote_dir_takes_what_changed_while_it_ran(jobterm, there, remote_folder):
+    there("mkdir own && touch -t 200001010000 own/old")
+    jobterm.sh("mkdir a; echo 1 >a/new", *HOST, "--remote-dir", f"{remote_folder}/own")
+    jobterm("pull", 1, "--all")
+    assert jobterm.read("a/new") == "1\n" and not (jobterm.project / "old").exists()

@@ -33,6 +33,14 @@ record_since() (
   written_since "$1" "$jobterm_skip" >>"$jobterm_record" && rm -f "$jobterm_record.open"
 ) 2>/dev/null
 
+# Adds all that is there to the record, which may be open.
+record_all() (
+  umask 077
+  mkdir -p "${jobterm_record%/*}" && touch "$jobterm_record" &&
+    new=$(written_since /dev/null 1 | grep -vxFf "$jobterm_record" || :) &&
+    { [ -z "$new" ] || printf '%s\n' "$new" >>"$jobterm_record"; }
+)
+
 # note_before LISTING FIRST. FIRST is the listing of the attempt that this one goes on from.
 note_before() {
   [ ! -e "$jobterm_result" ] || list_result >"$1"
