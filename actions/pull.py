@@ -105,7 +105,7 @@ def pull(
     paths = ["**" if os.path.normpath(path) == "." else path for path in paths]
     history = History(context)
     rows = list({row.key: row for row in (*rows, *with_earlier_runs(history.view, rows))}.values())
-    jobs = jobs_of(context, rows)
+    jobs = [there for job in jobs_of(context, rows) for there in job.at_each_stay()]
     result, record = Pulled(0, 0, [], [], [], [], []), PullRecord(context)
     result.notes.extend(dict.fromkeys(n for j in jobs if j.remote or to for n in _left_behind(j)))
     by_remote: dict[str, list[Job]] = {}

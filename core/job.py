@@ -94,6 +94,7 @@ class Place(NamedTuple):
     frozen_folders: tuple[
         str, ...
     ] = ()  # hold a `log`, but also code, so are copied and not linked
+    mixed_folders: tuple[str, ...] = ()  # the same for a `creates`; what is not code is linked
     root: str = ""  # jobterm's folder on the job's machine
     home: str = ""  # the user's home there
     roots: tuple[str, ...] = ()  # with `hosts`: `root` and `home` on each of them
@@ -114,6 +115,17 @@ class Destination(NamedTuple):
     place: Place = Place()
     held: bool = False  # by the user, who finds it so there too
     secured: bool = False  # its scheduler holds it, or has dropped it
+
+
+class Stay(NamedTuple):
+    """Where a job made its first attempts, before it was sent elsewhere."""
+
+    remote: str = ""
+    backend: str = DIRECT
+    run_dir: str = ""
+    spec: Spec = Spec()
+    place: Place = Place()
+    last_attempt: int = 1
 
 
 class Job(NamedTuple):
@@ -158,6 +170,7 @@ class Job(NamedTuple):
     place: Place = Place()
     attempts: tuple[Attempt, ...] = (Attempt(),)
     sending: Destination | None = None
+    stays: tuple[Stay, ...] = ()
     needs: tuple[str, ...] = ()  # features that a release must have to start it
     unknown: tuple[Any, ...] = ()  # a later release's fields, which `core.store.codec` writes back
 
@@ -177,6 +190,16 @@ class Job(NamedTuple):
     @property
     def label(self) -> str:
         return " ".join([self.name, *(f"{axis}={self.params[axis]}" for axis in self.axes)])
+
+    def at_each_stay(self) -> list["Job"]:
+        """Return the job as it was in each place where it has left files, and as it is now."""
+        earlier = []
+        for stay in self.stays:
+            fields = stay._asdict()
+            attempts = self.attempts[: fields.pop("last_attempt")]
+            there = self._replace(**fields, stays=())
+            earlier.append(there._replace(attempts=attempts, state=attempts[-1].outcome or "lost"))
+        return [*earlier, self]
 
     def with_attempt(self, **changes: Any) -> "Job":
         return self._replace(attempts=(*self.attempts[:-1], self.attempt._replace(**changes)))

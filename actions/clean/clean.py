@@ -78,9 +78,8 @@ def _advice(holding: Sequence[Job]) -> list[str]:
     if not holding:
         return ["results that exist nowhere else are kept: move them, or --force deletes them"]
     ids = spelled_ids(job.id for job in holding)
-    fetch = f"jobterm pull {ids} --all" + (
-        "" if all(job.remote for job in holding) else " --to DIR"
-    )
+    is_remote = all(there.remote for job in holding for there in job.at_each_stay())
+    fetch = f"jobterm pull {ids} --all" + ("" if is_remote else " --to DIR")
     return [
         f"kept {ids}: some results exist nowhere else."
         f" `{fetch}` saves them, or --force deletes them"

@@ -9,7 +9,7 @@ from jobterm.backends.project.request import record_of
 from jobterm.backends.registry import batch_folder
 from jobterm.backends.transport.files import checked, existing
 from jobterm.core.job import Job
-from jobterm.core.resolve import on_rank, rank_count
+from jobterm.core.resolve import on_rank
 from jobterm.runner.context import Context
 
 KINDS = {
@@ -36,11 +36,17 @@ def is_run_folder(path: str) -> bool:
     return os.path.basename(os.path.dirname(path)) == "runs"
 
 
+def on_each_machine(job: Job) -> list[Job]:
+    """Return the job as each of its hosts has it, those that it was sent away from included."""
+    stays = job.at_each_stay()
+    return [on_rank(each, rank) for each in stays for rank in range(len(each.spec.hosts) or 1)]
+
+
 def spots_of(job: Job) -> dict[Spot, str]:
     """Each folder that was made for the job, with the root that it should be in."""
     found: dict[Spot, str] = {}
-    for there in (on_rank(job, rank) for rank in range(rank_count(job) if job.spec.hosts else 1)):
-        paths = [there.run_dir, there.place.frozen, batch_folder(job)]
+    for there in on_each_machine(job):
+        paths = [there.run_dir, there.place.frozen, batch_folder(there)]
         found |= {Spot(there.remote, path): there.place.root for path in paths if path}
     return found
 

@@ -15,7 +15,6 @@ from jobterm.backends.project.ownership import (
 from jobterm.backends.project.survey import survey
 from jobterm.backends.transport.base import Transport
 from jobterm.core.job import Job
-from jobterm.core.resolve import on_rank
 from jobterm.runner.context import Context
 
 Results = dict[Spot, dict[str, int]]  # by folder, each file's size
@@ -27,7 +26,7 @@ def only_there(context: Context, spots: Collection[Spot], jobs: Sequence[Job]) -
     A result exists elsewhere if it is in a project or wherever it was pulled to, in a persistent
     project folder, or in a copy that stays. Jobs' own logs go with their history.
     """
-    jobs = [on_rank(job, rank) for job in jobs for rank in range(len(job.spec.hosts) or 1)]
+    jobs = [there for job in jobs for there in folders.on_each_machine(job)]
     pulled_to, doomed = PullRecord(context).folders, {spot.path for spot in spots}
     lost: Results = {}
     for remote in dict.fromkeys(spot.remote for spot in spots):

@@ -30,6 +30,7 @@ from jobterm.runner.context import Context, Progress
 _SETTINGS = (".yaml", ".yml", ".toml", ".json", ".ini", ".cfg", ".conf", ".gin", ".txt")
 # Results are often JSON or text, so beside a `creates` those are settings only by their name.
 _SETTINGS_BESIDE_RESULTS = r"[^/]*(\.(ya?ml|toml|ini|cfg|conf|gin)|(config|settings)[^/]*\.json)"
+_Folders = tuple[tuple[str, ...], tuple[str, ...]]  # a place's `frozen_folders` and `mixed_folders`
 _MOST_BESIDE_LOGS = 50 << 20  # bytes; more than this is results, which are not to be copied
 
 
@@ -100,7 +101,7 @@ def _paths(job: Job) -> list[tuple[str, str]]:
                 "alone: give an absolute path, or one inside it"
             )
         folder = _shared_folder(job, spec.creates)
-        if folder in job.place.frozen_folders:
+        if folder in job.place.mixed_folders:
             all_else = rf"{re.escape(folder)}/(?!{_SETTINGS_BESIDE_RESULTS}\Z).+"
             found += [("folders", folder), ("mixed_folders", folder), ("result_patterns", all_else)]
             found.append(("result_patterns", glob_pattern(spec.creates, job)))
@@ -108,7 +109,7 @@ def _paths(job: Job) -> list[tuple[str, str]]:
             found.append(("outputs", folder) if folder else (single, relative(spec.creates)))
     if (folder := _shared_folder(job, spec.log)) in job.place.frozen_folders:
         found += [("folders", folder), ("result_patterns", log_pattern(job))]
-    elif folder:
+    elif folder and folder not in job.place.mixed_folders:
         found.append(("outputs", folder))
     return found
 
@@ -130,13 +131,13 @@ def _shared_folder(job: Job, template: str) -> str:
     return "" if is_inside(cwd, path) else in_project(job, path)
 
 
-def _folders_to_freeze(jobs: Sequence[Job]) -> tuple[str, ...]:
+def _folders_to_freeze(jobs: Sequence[Job]) -> _Folders:
     """Find the folders of `log` and `creates` that hold code or settings too."""
     of_results = {_shared_folder(job, job.spec.creates) for job in jobs}
     folders = ({_shared_folder(job, job.spec.log) for job in jobs} | of_results) - {""}
     project = jobs[0].place.project
     if not (folders := {each for each in folders if os.path.isdir(f"{project}/{each}")}):
-        return ()
+        return (), ()
     from jobterm.backends.project.contents import SCRIPTS, tracked_files
     from jobterm.backends.project.ignore import kept_paths
 
@@ -160,7 +161,8 @@ def _folders_to_freeze(jobs: Sequence[Job]) -> tuple[str, ...]:
             with_code |= holders
         elif name.endswith(_SETTINGS):  # deeper down, these are what runs record of themselves
             with_code |= holders & {folder}
-    return tuple(sorted(each for each in with_code if sizes[each] < _MOST_BESIDE_LOGS))
+    found = {each for each in with_code if sizes[each] < _MOST_BESIDE_LOGS}
+    return tuple(sorted(found - of_results)), tuple(sorted(found & of_results))
 
 
 def make_copies(
@@ -174,13 +176,17 @@ def make_copies(
 
     `code_of` has, by id, a job whose frozen code is to be copied in place of the project's.
     """
-    made: dict[tuple[str, str], tuple[str, tuple[str, ...]]] = {}
+    made: dict[tuple[str, str], tuple[str, _Folders]] = {}
     for key, sharers in by_copy(jobs).items():
         if all(job.state == "skipped" for job in sharers):
             continue
         old = code_of.get(sharers[0].id)
-        folders = old.place.frozen_folders if old else _folders_to_freeze(sharers)
-        sharers = [j._replace(place=j.place._replace(frozen_folders=folders)) for j in sharers]
+        folders = (
+            (old.place.frozen_folders, old.place.mixed_folders)
+            if old
+            else _folders_to_freeze(sharers)
+        )
+        sharers = [_in_copy(job, job.place.fingerprint, folders) for job in sharers]
         request = freeze_request(context, sharers)
         ledger.enter(context, [ledger.Spot(*key)])
         with ExitStack() as stack:
@@ -189,13 +195,13 @@ def make_copies(
         made[key] = frozen.fingerprint, folders
         _record_code(context, key[0], request, old if request.code else None)
         _copy_for_ranks(context, request, sharers, on_progress, tell)
+    copies = (made.get((job.remote, job.place.frozen)) for job in jobs)
+    return [_in_copy(job, *copy) if copy else job for job, copy in zip(jobs, copies, strict=True)]
 
-    def in_its_copy(job: Job) -> Job:
-        if not (copy := made.get((job.remote, job.place.frozen))):
-            return job
-        return job._replace(place=job.place._replace(fingerprint=copy[0], frozen_folders=copy[1]))
 
-    return [in_its_copy(job) for job in jobs]
+def _in_copy(job: Job, digest: str, folders: _Folders) -> Job:
+    place = job.place._replace(frozen_folders=folders[0], mixed_folders=folders[1])
+    return job._replace(place=place._replace(fingerprint=digest))
 
 
 def _copy_for_ranks(

@@ -196,7 +196,8 @@ def _keep_outputs(job: Job) -> list[str]:
     """Copy to the persistent folder what no link took there, however the command ended."""
     spec, place = job.spec, job.place
     persistent = work_dir(job, persistent=True)
-    if persistent == work_dir(job) or not (spec.outputs or place.frozen_folders):
+    with_code = (*place.frozen_folders, *place.mixed_folders)
+    if persistent == work_dir(job) or not (spec.outputs or with_code):
         return []
     from jobterm.backends.project.outputs import kind_of
     from jobterm.backends.project.request import record_of
@@ -207,8 +208,7 @@ def _keep_outputs(job: Job) -> list[str]:
     whole = [shell.word(each, values) for each in relative if each not in globs]
     matches = [shell.glob(each, values) for each in globs]
     matches += [
-        quote(os.path.relpath(f"{place.source_dir}/{each}", persistent))
-        for each in place.frozen_folders
+        quote(os.path.relpath(f"{place.source_dir}/{each}", persistent)) for each in with_code
     ]
     return [
         f"{shell_file('result')}(cd {quote(work_dir(job))} || exit",

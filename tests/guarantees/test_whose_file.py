@@ -265,7 +265,7 @@ def test_pull_and_clean_while_a_job_writes(jobterm, there):
     jobterm.sh(script, *PLACES["host"], "--creates", "res/r.json")
     until(lambda: there("cat snapshots/*/notes || :"))
     assert "does not count as done" in jobterm("pull", 1, "--all").stderr
-    assert "skip" not in jobterm("run", "--dry-run", "--creates", "res/r.json", "--", "true").stdout
+    assert jobterm.states(jobterm.sh("true", "--hold", "--creates", "res/r.json")) == ["held"]
     assert "still live" in jobterm("clean", 1, "--yes", "--force").stderr
     there("cd projects/*/res && touch go")
     jobterm("wait", 1)
@@ -292,10 +292,9 @@ def test_a_failed_attempt_replaces_its_own_output(jobterm):
 
 
 def test_pull_takes_a_skipped_point_for_the_job_that_made_it(jobterm):
-    command = ("--shell", "--", "echo {s} | tee res/{s} extra-{s}")
+    queue = '[[job]]\ncommand = "echo {s} | tee res/{s} extra-{s}"\ncreates = "res/{s}"'
     for points in ("1..2", "1..3"):
-        sweep = ("--name", "sw", "--sweep", f"s={points}", "--creates", "res/{s}")
-        jobterm("run", "--snapshot", "--wait", *sweep, *command)
+        jobterm.launch(queue, "--snapshot", "--wait", "--sweep", f"s={points}", name="sw.toml")
     said = jobterm("pull", "sw").stderr
     assert "3 more files" in said and "here already" not in said
     jobterm("pull", "sw", "--all")
@@ -336,8 +335,9 @@ def test_the_reason_is_true_of_a_folder_that_jobterm_made(jobterm):
     assert jobterm.read("model") == "1\n"
 
 
-def test_pull_all_in_a_remote_dir_takes_what_changed_while_it_ran(jobterm, there, remote_folder):
-    there("mkdir own && touch -t 200001010000 own/old")
-    jobterm.sh("mkdir a; echo 1 >a/new", *HOST, "--remote-dir", f"{remote_folder}/own")
+def test_pull_all_in_a_remote_dir_takes_what_changed(jobterm, there, cluster, remote_folder):
+    own = f"{remote_folder}/own"
+    cluster.run(f"mkdir -p {own} && touch -t 200001010000 {own}/old")
+    jobterm.sh("mkdir a; echo 1 >a/new", *HOST, "--remote-dir", own)
     jobterm("pull", 1, "--all")
     assert jobterm.read("a/new") == "1\n" and not (jobterm.project / "old").exists()
