@@ -1,5 +1,6 @@
 """Queueing waiting jobs on another machine instead. They keep their ids and their turn."""
 
+from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import nullcontext
 from typing import Any, NamedTuple
@@ -7,17 +8,18 @@ from typing import Any, NamedTuple
 from jobterm.actions.apply import Done, catch_up_with, read_again, sorted_out
 from jobterm.actions.launch.checks import check_jobs, checked_values
 from jobterm.actions.launch.duplicates import identity_of
-from jobterm.actions.launch.freezing import by_copy, has_changed, make_copies
+from jobterm.actions.launch.freezing import by_copy, has_changed, make_copies, without_its_code
 from jobterm.actions.launch.placing import Placer, copy_token, run_dir_of
 from jobterm.actions.launch.submit import submit
 from jobterm.backends.direct.host import host_name
+from jobterm.backends.project.launch_code import code_in
 from jobterm.backends.registry import site_title
 from jobterm.core import sending
 from jobterm.core.errors import ActionFailed, BadInput
 from jobterm.core.files.keys import merged
 from jobterm.core.files.specs import parse_keys
 from jobterm.core.graph import needs, takes_turns
-from jobterm.core.job import WAITING, Job, Site, machine_title
+from jobterm.core.job import WAITING, Job, Site, Stay, machine_title
 from jobterm.core.resolve import work_dir
 from jobterm.core.rows import Row, condition_sets
 from jobterm.core.spec import Condition, Spec
@@ -39,18 +41,30 @@ class Sending(NamedTuple):
     jobs: list[Job]  # as they would be
     changes: list[str]
     refused: dict[str, str]  # by ref
+    code_of: dict[str, Job]  # by ref, as they are now: those whose frozen code must go along
+    warnings: list[str]  # to be said before anything moves
 
 
-def plan_send(context: Context, rows: Sequence[Row], site: Site) -> Sending:
+def plan_send(
+    context: Context, rows: Sequence[Row], site: Site, *, new_code: bool = False
+) -> Sending:
     """Changes nothing, though it may ask the destination what it has."""
     rows, refused = sorted_out(rows, WAITING, "only a waiting job can be sent")
     refused |= {row.ref: why for row in rows if (why := _obstacle(context, row, site))}
     stored = context.jobs(row.id for row in rows if row.ref not in refused)
-    placer, moves, changes = Placer(context, copy_token()), [], []
+    outdated = {} if new_code else outdated_copies(context, stored)
+    placers: defaultdict[str, Placer] = defaultdict(lambda: Placer(context, copy_token()))
+    code_of: dict[str, Job] = {}
+    moves, changes, warnings = [], [], []
     verdicts: dict[Hashable, list[str] | BadInput] = {}  # most points of a sweep share one
     for old in stored:
         job, told = adapted(context, old, site)
-        new = _placed(context, placer, job, site)
+        lack = outdated.get(old.place.frozen)
+        if lack == "" and job.spec.remote_dir:
+            lack = "`remote_dir` takes no copy"
+        if (keeps_code := lack == "") and not site.remote:
+            job = job._replace(spec=job.spec._replace(snapshot=True))
+        new = _placed(context, placers[old.place.frozen if keeps_code else ""], job, site)
         folder = "" if new.remote else work_dir(new, persistent=True)
         if (kind := (repr((new.spec, new.place)), folder, checked_values(new))) not in verdicts:
             verdicts[kind] = _checked(context, new)
@@ -58,11 +72,13 @@ def plan_send(context: Context, rows: Sequence[Row], site: Site) -> Sending:
             refused[old.ref] = str(verdict)
         else:
             moves.append((old, new))
-            changes += [*told, *surroundings(old, new), *verdict]
-    changes += code_changes(context, [old for old, _ in moves])
+            changes += [*told, *surroundings(old, new, keeps_code), *verdict]
+            code_of |= {old.ref: old} if keeps_code else {}
+            warnings += [without_its_code(old, lack)] if lack else []
     if staying := _followers(context, [old for old, _ in moves]):
         changes.append(f"{len(staying)} left behind must wait for it, and will be submitted again")
-    return Sending([new for _, new in moves], list(dict.fromkeys(changes)), refused)
+    changes, warnings = list(dict.fromkeys(changes)), list(dict.fromkeys(warnings))
+    return Sending([new for _, new in moves], changes, refused, code_of, warnings)
 
 
 def _obstacle(context: Context, row: Row, site: Site) -> str:
@@ -103,13 +119,20 @@ def _followers(context: Context, jobs: Sequence[Job]) -> list[Row]:
 
 
 def send(
-    context: Context, rows: Sequence[Row], site: Site, on_progress: Progress | None = None
+    context: Context,
+    rows: Sequence[Row],
+    site: Site,
+    on_progress: Progress | None = None,
+    *,
+    new_code: bool = False,
 ) -> Done:
     """The code goes first, so a job is never queued where it could not run."""
     if catch_up_with(context, rows):  # a hold by the scheduler's own tool must go along
         rows = read_again(context, rows)
-    jobs, notes, refused = plan_send(context, rows, site)
-    wanted = {job.id: job for job in make_copies(context, jobs, on_progress, notes.append)}
+    jobs, notes, refused, code_of, warnings = plan_send(context, rows, site, new_code=new_code)
+    for warning in warnings:
+        context.warn(warning)
+    wanted = {job.id: job for job in make_copies(context, jobs, on_progress, notes.append, code_of)}
     stored = context.jobs(wanted)
     for source in dict.fromkeys(job.site for job in stored):
         leaving = {job.id: wanted[job.id] for job in stored if job.site == source}
@@ -135,7 +158,7 @@ def _leave(context: Context, source: Site, wanted: dict[int, Job]) -> dict[str, 
             return job
         if job.id in staying:
             return sending.sent(job, job, "being taken back, to wait for a job that is leaving")
-        return sending.sent(job, wanted[job.id], reason)
+        return sending.sent(_with_stay(job), wanted[job.id], reason)
 
     jobs = context.store.update([*wanted, *staying], leaving)
     wake(context)  # the runner goes on with it if this command does not
@@ -147,6 +170,15 @@ def _leave(context: Context, source: Site, wanted: dict[int, Job]) -> dict[str, 
     now = context.jobs(wanted)
     refused |= {job.ref: why for job in now if job.sending}
     return {job.ref: refused[job.ref] for job in now if job.ref in refused}
+
+
+def _with_stay(job: Job) -> Job:
+    """Note where its attempts so far have left files, for `pull` and `clean`."""
+    ran = len(job.attempts) - 1
+    if ran == (job.stays[-1].last_attempt if job.stays else 0):
+        return job
+    stay = Stay(job.remote, job.backend, job.run_dir, job.spec, job.place, ran)
+    return job._replace(stays=(*job.stays, stay))
 
 
 def _changed_meanwhile(job: Job, source: Site) -> str:
@@ -234,9 +266,14 @@ def _gates(context: Context, job: Job, site: Site) -> Adapted:
     return job._replace(spec=spec, batch_wait_for=carried(job.batch_wait_for)), told
 
 
-def surroundings(old: Job, new: Job) -> Iterator[str]:
+def surroundings(old: Job, new: Job, keeps_code: bool) -> Iterator[str]:
     here, there = machine_title(old.remote), machine_title(new.remote)
-    if new.place.frozen:
+    if keeps_code:
+        yield (
+            f"it runs the code of its launch, though {new.place.project} has changed since:"
+            " --new-code takes that as it is now"
+        )
+    elif new.place.frozen:
         yield f"it runs in a copy of {new.place.project} as that is now, without ignored files"
     elif old.place.frozen or old.remote != new.remote:
         yield f"it runs in {work_dir(new)} itself, on {there}"
@@ -253,10 +290,15 @@ def surroundings(old: Job, new: Job) -> Iterator[str]:
         yield f"the logs and checkpoints of its earlier attempts stay on {here}"
 
 
-def code_changes(context: Context, jobs: Sequence[Job]) -> Iterator[str]:
-    """For jobs as they are before the move."""
-    for sharers in by_copy(jobs).values():
+def outdated_copies(context: Context, jobs: Sequence[Job]) -> dict[str, str]:
+    """Find the jobs' copies that differ from the project by now, each with why it cannot be had."""
+    found = {}
+    for (remote, folder), sharers in by_copy(jobs).items():
         batch = context.jobs(row.id for row in rows_in_batches(context, [sharers[0].id]))
-        everyone = by_copy(batch)[sharers[0].remote, sharers[0].place.frozen]
-        if has_changed(context, everyone):
-            yield f"the code in {sharers[0].place.project} has changed since it was launched"
+        if sharers[0].place.fingerprint and has_changed(context, by_copy(batch)[remote, folder]):
+            found[folder] = ""
+            try:
+                code_in(context.transport(remote), folder)
+            except ActionFailed as error:
+                found[folder] = str(error)
+    return found

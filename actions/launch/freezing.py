@@ -170,17 +170,17 @@ def make_copies(
     jobs: Sequence[Job],
     on_progress: Progress | None,
     tell: Tell,
-    code_of: Mapping[int, Job] = EMPTY,
+    code_of: Mapping[str, Job] = EMPTY,
 ) -> list[Job]:
     """Freeze each copy that a job which will run needs. The jobs come back with its fingerprint.
 
-    `code_of` has, by id, a job whose frozen code is to be copied in place of the project's.
+    `code_of` has, by ref, a job whose frozen code is to be copied in place of the project's.
     """
     made: dict[tuple[str, str], tuple[str, _Folders]] = {}
     for key, sharers in by_copy(jobs).items():
         if all(job.state == "skipped" for job in sharers):
             continue
-        old = code_of.get(sharers[0].id)
+        old = code_of.get(sharers[0].ref)
         folders = (
             (old.place.frozen_folders, old.place.mixed_folders)
             if old

@@ -11,7 +11,7 @@ from jobterm.cli.report import named, report
 from jobterm.core.errors import BadInput
 from jobterm.runner.sites.detect import site_for
 
-USAGE = "jobterm send JOBS --remote NAME|--local [--backend BACKEND] [--dry-run]"
+USAGE = "jobterm send JOBS --remote NAME|--local [--backend BACKEND] [--new-code] [--dry-run]"
 EXAMPLE = """jobterm send 42-45 --remote cluster
 jobterm send speech --local"""
 
@@ -19,6 +19,7 @@ jobterm send speech --local"""
 def configure(parser: Parser) -> None:
     parser.takes_jobs()
     parser.switch("--local", "to this machine")
+    parser.switch("--new-code", "frozen jobs run the code as it is now, not as launched")
     parser.switch("--dry-run", "say what would change, and move nothing")
 
 
@@ -29,11 +30,13 @@ def run(call: Call) -> int:
     rows = select(call.view, args.jobs)
     site = site_for(context, call.remote or "", args.backend or "")
     if args.dry_run:
-        plan = plan_send(context, rows, site)
+        plan = plan_send(context, rows, site, new_code=args.new_code)
         ids = {job.id for job in plan.jobs}
-        done = Done.of([row for row in rows if row.id in ids], plan.refused, plan.changes)
+        done = Done.of(
+            [row for row in rows if row.id in ids], plan.refused, plan.warnings + plan.changes
+        )
     else:
         with CopyProgress() as on_progress:
-            done = send(context, rows, site, on_progress)
+            done = send(context, rows, site, on_progress, new_code=args.new_code)
     verb = "Would send" if args.dry_run else "Sent"
     return report(call, done, "Sent", f"{verb} {named(done.rows)} to {site_title(site)}")

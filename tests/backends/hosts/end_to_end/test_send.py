@@ -1,6 +1,7 @@
 """Moving waiting jobs between this machine, a plain host and the schedulers."""
 
 import contextlib
+import shutil
 
 import pytest
 
@@ -9,6 +10,7 @@ from jobterm.actions.lookup import select
 from jobterm.actions.view.job_view import JobView
 from jobterm.backends.transport.base import Unreachable
 from jobterm.core.job import HERE, Site
+from tests.backends.project.helpers import commit_all
 from tests.harness import blocked_on, until
 
 SLURM = ("--remote", "a", "--backend", "slurm")
@@ -55,6 +57,56 @@ def test_a_held_job_goes_round_every_backend_and_runs_once(lab, jobterm):
     jobterm("release", job)
     jobterm("wait", job)
     assert jobterm.read("ran") == "ran\n"
+
+
+@pytest.mark.parametrize(
+    ("start", "to"), [(["--snapshot"], ["--remote", "b"]), (["--remote", "b"], ["--local"])]
+)
+def test_a_frozen_job_takes_the_code_of_its_launch_along(lab, jobterm, start, to):
+    jobterm.write("lib/version", "launched\n")
+    jobterm.write("run.sh", "#!/bin/sh\ncat link data/in && ls -d empty").chmod(0o775)
+    jobterm.write("data/in", "input\n")
+    (jobterm.project / "link").symlink_to("lib/version")
+    (jobterm.project / "empty").mkdir()
+    commit_all(jobterm.project)
+    same, new = (jobterm.sh("./run.sh", *start, "--hold", "--inputs", "data") for _ in range(2))
+    jobterm.write("lib/version", "edited\n")
+    assert "runs the code of its launch" in jobterm("send", same, *to).stderr
+    jobterm("send", new, *to, "--new-code")
+    jobterm("release", same, new)
+    jobterm("wait", same, new)
+    assert jobterm.log(same).split() == ["launched", "input", "empty"]
+    assert jobterm.log(new).split() == ["edited", "input", "empty"]
+    jobterm("pull", same, "--to", ".")
+    [commit] = jobterm.project.glob("jobterm-runs/*/git.commit")
+    assert not commit.with_suffix(".diff").exists()
+
+
+def test_without_its_copy_a_job_goes_with_a_warning_first(lab, jobterm):
+    jobterm.write("version", "launched\n")
+    job = jobterm.sh("cat version", "--snapshot", "--hold")
+    jobterm.write("version", "edited\n")
+    shutil.rmtree(jobterm.home / "snapshots")
+    said = jobterm("send", job, "--remote", "b").stderr
+    assert said.index("as it is now, not as it was launched") < said.index("Sent")
+    jobterm("release", job)
+    jobterm("wait", job)
+    assert jobterm.log(job) == "edited\n"
+
+
+def test_clean_keeps_what_a_job_wrote_before_it_was_sent(lab, jobterm, tmp_path):
+    script = "[ $JOBTERM_ATTEMPT = 2 ] || { echo 1 >{run_dir}/ckpt; false; }"
+    job = jobterm.sh(script, "--wait", code=1)
+    folder = jobterm.job(job)["run_dir"]
+    jobterm("hold", "--all")
+    jobterm("resume", job)
+    jobterm("send", job, "--remote", "b")
+    jobterm("wait", job)
+    kept = jobterm("clean", job, "--yes")
+    assert f"{folder}/ckpt" in kept.stdout and "--all --to DIR" in kept.stderr
+    jobterm("pull", job, "--all", "--to", tmp_path / "saved")
+    assert folder in jobterm("clean", job, "--yes").stdout
+    assert jobterm.jobs() == [] and not any((jobterm.home / "runs").iterdir())
 
 
 def test_later_steps_still_wait_for_one_that_has_left(lab, jobterm):
