@@ -88,7 +88,7 @@ def test_without_its_copy_a_job_goes_with_a_warning_first(lab, jobterm):
     jobterm.write("version", "edited\n")
     shutil.rmtree(jobterm.home / "snapshots")
     said = jobterm("send", job, "--remote", "b").stderr
-    assert said.index("as it is now, not as it was launched") < said.index("Sent")
+    assert said.index("as it is now, not as launched") < said.index("Sent")
     jobterm("release", job)
     jobterm("wait", job)
     assert jobterm.log(job) == "edited\n"
@@ -101,6 +101,7 @@ def test_clean_keeps_what_a_job_wrote_before_it_was_sent(lab, jobterm, tmp_path)
     jobterm("hold", "--all")
     jobterm("resume", job)
     jobterm("send", job, "--remote", "b")
+    jobterm("release", "--all")
     jobterm("wait", job)
     kept = jobterm("clean", job, "--yes")
     assert f"{folder}/ckpt" in kept.stdout and "--all --to DIR" in kept.stderr
