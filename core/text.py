@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 _ESCAPE = (
     r"(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]?"
     r"|\x1b[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)?"
-    r"|\x1b[ -/]*[0-~]?"
+    r"|\x1b(?:[ -/]+[0-~]?|[0-_c])"  # a stray ESC leaves the word after it whole
 )
 # With the marks that reverse the direction of text or break a line.
 _CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
