@@ -11,11 +11,11 @@ list_result() (
   export TZ=UTC0 LC_ALL=C
   format='%z|%y|%s|' flag=-c name=%n
   stat -c %s / >/dev/null || format='%Fc|%Fm|%z|' flag=-f name=%N # BSD and macOS
-  [ -d "$jobterm_result" ] || exec stat -L $flag "$format" "$jobterm_result"
+  [ -d "$jobterm_result" ] || exec stat -L "$flag" "$format" "$jobterm_result"
   cd "$jobterm_result" || exit
   if [ -z "$1" ]; then find -L . -type d | sed 's/^/||folder|/'
   else set -- ! -name "$1" ! -name "$1.[0-9]*" ! -name "$1.job*" ! -name "$1.rank*"; fi
-  find -L . -type f "$@" -exec stat -L $flag "$format$name" {} +
+  find -L . -type f "$@" -exec stat -L "$flag" "$format$name" {} +
 ) 2>/dev/null
 
 # written_since LISTING SKIP [LOG]: the lines that are new, without their first SKIP columns.
