@@ -137,7 +137,7 @@ def pull(
 
 
 class _Fetch:
-    """The part of a pull that comes from one machine. It adds its news to `result`."""
+    """The part of a pull that comes from one machine. It adds what it did to `result`."""
 
     def __init__(
         self,
@@ -224,7 +224,7 @@ class _Fetch:
         )
 
     def _plan_declared(self) -> None:
-        """Run folders, logs, `outputs` and `creates`."""
+        """Plan the run folders, logs, `outputs` and `creates`."""
         owners = {
             route: job
             for job in self._routed
@@ -331,7 +331,7 @@ class _Fetch:
                 yield _top(jobs[0], self._to), folder, name, file, False
 
     def _written_in(self, copy: Copy) -> Files:
-        """A copy with no record may hold results with old times, which `--path` can name."""
+        """List what jobs wrote in a copy. With no record, `--path` can name old files too."""
         files = copy.written()
         if named := [glob_pattern(path) for path in self._paths if path not in EVERYTHING]:
             takes = matcher(named).match
@@ -368,7 +368,7 @@ def _succeeded(jobs: Sequence[Job]) -> bool:
 
 
 def _written_during(jobs: Sequence[Job], files: Files) -> Files:
-    """For a `remote_dir`, which is the user's own folder and so has no record."""
+    """Keep the files written while the jobs ran: a `remote_dir` is the user's, with no record."""
     spans = {
         (each.started - _CLOCK_SLACK, (each.ended or math.inf) + _CLOCK_SLACK)
         for job in jobs
@@ -395,7 +395,7 @@ def _by_host(job: Job) -> dict[str, Job]:
 
 
 def _top(job: Job, to: str) -> str:
-    """The twin on this machine of the job's `{source_dir}`."""
+    """Return the folder on this machine that stands for the job's `{source_dir}`."""
     own = job.place.base if job.spec.remote_dir else job.place.project
     return os.path.abspath(to or own or current_folder())
 
@@ -462,6 +462,6 @@ def _stays_inside(route: _Route) -> bool:
 
 
 def _keep_out_of_copies(runs: str) -> None:
-    """Run folders must not count as code at the next launch, nor show in `git status`."""
+    """Have git ignore the run folders, so that they do not count as code at the next launch."""
     with suppress(OSError), open(f"{runs}/.gitignore", "x") as file:
         file.write("*\n")

@@ -28,7 +28,10 @@ _CLOCKS_DIFFER = 60.0
 
 
 class PullRecord:
-    """Losing it loses no result: `pull` then sets more files aside, and `clean` keeps more."""
+    """Where results were pulled to, and which of them were still being written.
+
+    Losing it loses no result: `pull` then sets more files aside, and `clean` keeps more.
+    """
 
     def __init__(self, context: Context) -> None:
         self._file = f"{context.store.home}/pulled.json"
@@ -113,7 +116,7 @@ def _ran_at(job: Job, moment: float, slack: float) -> bool:
 
 
 def whose(jobs: Sequence[Job]) -> str:
-    """Such as "failed job 2's"."""
+    """Name the jobs as an owner, as in "failed job 2's"."""
     if len(jobs) == 1:
         return f"{jobs[0].state} job {jobs[0].id}'s"
     return f"that of jobs {spelled_ids(job.id for job in jobs)}" if jobs else "the job's"

@@ -11,6 +11,7 @@ from jobterm.actions.launch.duplicates import identity_of
 from jobterm.actions.launch.freezing import by_copy, has_changed, make_copies, without_its_code
 from jobterm.actions.launch.placing import Placer, copy_token, run_dir_of
 from jobterm.actions.launch.submit import submit
+from jobterm.backends.base import capabilities
 from jobterm.backends.direct.host import host_name
 from jobterm.backends.project.launch_code import code_in
 from jobterm.backends.registry import site_title
@@ -48,7 +49,7 @@ class Sending(NamedTuple):
 def plan_send(
     context: Context, rows: Sequence[Row], site: Site, *, new_code: bool = False
 ) -> Sending:
-    """Changes nothing, though it may ask the destination what it has."""
+    """Work out what a send would change. It only asks the destination what it has."""
     rows, refused = sorted_out(rows, WAITING, "only a waiting job can be sent")
     refused |= {row.ref: why for row in rows if (why := _obstacle(context, row, site))}
     stored = context.jobs(row.id for row in rows if row.ref not in refused)
@@ -58,7 +59,7 @@ def plan_send(
     moves, changes, warnings = [], [], []
     verdicts: dict[Hashable, list[str] | BadInput] = {}  # most points of a sweep share one
     for old in stored:
-        job, told = adapted(context, old, site)
+        job, told = _adapted(context, old, site)
         lack = outdated.get(old.place.frozen)
         if lack == "" and job.spec.remote_dir:
             lack = "`remote_dir` takes no copy"
@@ -72,7 +73,7 @@ def plan_send(
             refused[old.ref] = str(verdict)
         else:
             moves.append((old, new))
-            changes += [*told, *surroundings(old, new, keeps_code), *verdict]
+            changes += [*told, *_environment_changes(old, new, keeps_code), *verdict]
             code_of |= {old.ref: old} if keeps_code else {}
             warnings += [without_its_code(old, lack)] if lack else []
     if staying := _followers(context, [old for old, _ in moves]):
@@ -86,10 +87,10 @@ def _obstacle(context: Context, row: Row, site: Site) -> str:
         return "jobterm did not launch it: cancel it, and `jobterm launch` its script there"
     if row.stopping:
         return "it is being cancelled"
-    if row.site == site and (site.scheduled or row.machine == context.machine_id):
+    if row.site == site and context.reaches(row):
         return f"it is queued with {site_title(site)} already"
-    if row.hosts and not site.scheduled:
-        return "it runs on several hosts: send it to Slurm, or launch it again with other hosts"
+    if row.hosts and not capabilities(site).allocates:
+        return "it runs on several hosts: send it to a cluster, or launch it again with other hosts"
     return ""
 
 
@@ -126,7 +127,7 @@ def send(
     *,
     new_code: bool = False,
 ) -> Done:
-    """The code goes first, so a job is never queued where it could not run."""
+    """Send jobs to a site. The code goes first, so no job is queued where it could not run."""
     if catch_up_with(context, rows):  # a hold by the scheduler's own tool must go along
         rows = read_again(context, rows)
     jobs, notes, refused, code_of, warnings = plan_send(context, rows, site, new_code=new_code)
@@ -136,7 +137,7 @@ def send(
     stored = context.jobs(wanted)
     for source in dict.fromkeys(job.site for job in stored):
         leaving = {job.id: wanted[job.id] for job in stored if job.site == source}
-        with site_lock(context, source) if source.scheduled else nullcontext():
+        with site_lock(context, source) if capabilities(source).own_queue else nullcontext():
             refused |= _leave(context, source, leaving)
     wake(context)
     moved = [job for job in context.jobs(wanted) if job.ref not in refused]
@@ -147,7 +148,7 @@ def send(
 
 
 def _leave(context: Context, source: Site, wanted: dict[int, Job]) -> dict[str, str]:
-    """Returns why some stay, by ref."""
+    """Take jobs from their site to their new one, and return why some stay, by ref."""
     refused: dict[str, str] = {}
     reason = f"being sent to {site_title(next(iter(wanted.values())).site)}"
     staying = {row.id for row in _followers(context, context.jobs(wanted))}
@@ -191,16 +192,16 @@ def _changed_meanwhile(job: Job, source: Site) -> str:
     return ""
 
 
-def adapted(context: Context, job: Job, site: Site) -> Adapted:
+def _adapted(context: Context, job: Job, site: Site) -> Adapted:
     changes = []
-    for step in (_with_defaults, _resources, _gates):
+    for step in (_with_defaults, _resources, _conditions):
         job, told = step(context, job, site)
         changes += told
     return job, changes
 
 
 def _with_defaults(context: Context, job: Job, site: Site) -> Adapted:
-    """What it had from one remote's `defaults` gives way to the other's."""
+    """Replace what the job had from one remote's `defaults` with the other's."""
     config, there = context.config, machine_title(site.remote)
     if site.remote == job.remote or job.spec.script:
         return job, []
@@ -224,34 +225,35 @@ def _with_defaults(context: Context, job: Job, site: Site) -> Adapted:
 
 def _resources(context: Context, job: Job, site: Site) -> Adapted:
     spec, there, told = job.spec, machine_title(site.remote), []
-    if spec.gpu_ids and (site.scheduled or site.remote != job.remote):
+    allocates, did_allocate = capabilities(site).allocates, capabilities(job.site).allocates
+    if spec.gpu_ids and (allocates or site.remote != job.remote):
         told.append(f"gpu_ids = {list(spec.gpu_ids)} becomes gpus = {len(spec.gpu_ids)}")
         spec = spec._replace(gpu_ids=(), gpus=len(spec.gpu_ids))
-    if site.scheduled and spec.gpu_memory:
+    if allocates and spec.gpu_memory:
         told.append(f"gpu_memory becomes gpus = {spec.gpu_count}: a scheduler gives whole GPUs")
         spec = spec._replace(gpu_memory=None, gpus=spec.gpu_count)
-    if site.scheduled and spec.hosts:
+    if allocates and spec.hosts:
         told.append(f"hosts becomes nodes = {len(spec.hosts)}")
         spec = spec._replace(hosts=(), nodes=len(spec.hosts))
-    if site.scheduled and spec.discard_under:
+    if allocates and spec.discard_under:
         told.append("discard_under is dropped: it is for direct jobs")
         spec = spec._replace(discard_under=None)
-    if site.scheduled and not job.site.scheduled and not spec.time:
+    if allocates and not did_allocate and not spec.time:
         told.append("it has no time, so the scheduler's own limit applies: `edit --time` sets one")
-    if spec.gpu_type and site.scheduled != job.site.scheduled:
+    if spec.gpu_type and allocates != did_allocate:
         told.append(f"gpu_type = {spec.gpu_type} must now be a name that {there} knows")
     if spec.lock:
         told.append(f"the lock '{spec.lock}' now keeps it apart from jobs on {there} alone")
     return job._replace(spec=spec), told
 
 
-def _gates(context: Context, job: Job, site: Site) -> Adapted:
-    """A `wait_for` that has held already, or that watches the old machine, does not go along."""
-    gates, there, told = condition_sets(job), machine_title(site.remote), []
-    opened = [each for name, each in gates.items() if context.store.is_marked(job.batch_id, name)]
+def _conditions(context: Context, job: Job, site: Site) -> Adapted:
+    """Drop each `wait_for` that has held already, or that watches the old machine."""
+    sets, there, told = condition_sets(job), machine_title(site.remote), []
+    met = [each for name, each in sets.items() if context.store.is_marked(job.batch_id, name)]
 
     def carried(conditions: tuple[Condition, ...]) -> tuple[Condition, ...]:
-        if not conditions or conditions in opened:
+        if not conditions or conditions in met:
             return ()
         if any(each.gpu_free or each.pid_exit for each in conditions):
             told.append(
@@ -266,7 +268,8 @@ def _gates(context: Context, job: Job, site: Site) -> Adapted:
     return job._replace(spec=spec, batch_wait_for=carried(job.batch_wait_for)), told
 
 
-def surroundings(old: Job, new: Job, keeps_code: bool) -> Iterator[str]:
+def _environment_changes(old: Job, new: Job, keeps_code: bool) -> Iterator[str]:
+    """Say what differs on the new machine: the folder, the variables and the files."""
     here, there = machine_title(old.remote), machine_title(new.remote)
     if keeps_code:
         yield (

@@ -42,7 +42,7 @@ def plan_cleaning(
     *,
     force: bool = False,
 ) -> Plan:
-    """For the jobs with these ids; or with None, for all on that remote and its leftovers."""
+    """Plan to delete the jobs with these ids; with None, all on that remote and its leftovers."""
     if age is None:
         age = USUAL_AGE if ids is None else 0.0
     # A launch leaves the ledger's care only once its jobs are stored, so that is read first.
@@ -74,7 +74,7 @@ def plan_cleaning(
 
 
 def _advice(holding: Sequence[Job]) -> list[str]:
-    """For the jobs that stay for their results; with none, only leftovers hold any."""
+    """Say how to save the results that keep jobs; with no jobs, those that keep leftovers."""
     if not holding:
         return ["results that exist nowhere else are kept: move them, or --force deletes them"]
     ids = spelled_ids(job.id for job in holding)
@@ -100,7 +100,7 @@ def _asked_for(
 
 
 def _split_off_kept(index: UsageIndex, asked: Sequence[Job]) -> tuple[list[Job], list[str]]:
-    """The jobs that may go, and a note for each reason to keep the others."""
+    """Return the jobs that may go, and a note for each reason to keep the others."""
     by_reason: dict[str, list[Job]] = {}
     for job in asked:
         by_reason.setdefault(index.why_kept(job), []).append(job)
@@ -129,7 +129,7 @@ def _leftovers(
 
 
 def _unused(index: UsageIndex, spots: Sequence[Spot], going: Collection[int] = ()) -> list[Spot]:
-    """By path alone, since two remotes may share their folders."""
+    """Keep the folders that no other job uses, going by path alone: remotes may share them."""
     used = {spot.path for spot in index.in_use(going)}
 
     def is_needed(path: str) -> bool:
@@ -153,7 +153,7 @@ def _measured(context: Context, spots: Sequence[Spot]) -> dict[Spot, int]:
 
 
 def clean(context: Context, plan: Plan) -> Cleaned:
-    """Never more than the plan, and less if something has come into use since it was made."""
+    """Delete what was planned, less whatever has come into use since."""
     plan = plan if plan.force else _without_new_results(context, plan)
     try:
         removed = _remove_jobs(context, plan)
@@ -175,7 +175,7 @@ def clean(context: Context, plan: Plan) -> Cleaned:
 
 
 def _without_new_results(context: Context, plan: Plan) -> Plan:
-    """A job may have been resumed, and have ended again, while the user was being asked."""
+    """Drop from the plan what a job has written while the user was being asked."""
     index = UsageIndex(context)
     if not (results := only_there(context, plan.sizes, index.jobs)):
         return plan
@@ -190,14 +190,14 @@ def _still_going(index: UsageIndex, plan: Plan) -> list[int]:
 
 
 def _remove_jobs(context: Context, plan: Plan) -> list[int]:
-    """The jobs go before their folders, so that none can be resumed while they are deleted."""
+    """Remove jobs ahead of their folders, so that none is resumed while those are deleted."""
     ledger.enter(context, plan.sizes)
     ids = _still_going(UsageIndex(context), plan)
     return context.store.remove(ids) if ids else []
 
 
 def _make_room(context: Context, plan: Plan) -> None:
-    """On a full disk the folders must go first. Nothing can be resumed on one either."""
+    """Delete the folders first on a full disk, where nothing can be resumed either."""
     index = UsageIndex(context)
     here = [spot for spot in plan.sizes if not spot.remote]
     unused = _unused(index, here, set(_still_going(index, plan)))

@@ -43,7 +43,7 @@ def on_each_machine(job: Job) -> list[Job]:
 
 
 def spots_of(job: Job) -> dict[Spot, str]:
-    """Each folder that was made for the job, with the root that it should be in."""
+    """List each folder that was made for the job, with the root that it should be in."""
     found: dict[Spot, str] = {}
     for there in on_each_machine(job):
         paths = [there.run_dir, there.place.frozen, batch_folder(there)]
@@ -52,14 +52,14 @@ def spots_of(job: Job) -> dict[Spot, str]:
 
 
 def is_own(context: Context, spot: Spot, root: str) -> bool:
-    """A state folder that was copied still names the original's folders, which are not its own."""
+    """Tell whether a folder is this state's. A copied state still names the original's."""
     root = root if spot.remote else context.store.home
     plain = os.path.isabs(spot.path) and os.path.normpath(spot.path) == spot.path
     return plain and os.path.dirname(spot.path) in [f"{root}/{name}" for name in KINDS]
 
 
 def with_side_files(path: str) -> list[str]:
-    """A copy's commit and diff lie beside it, and it has a record."""
+    """List a folder and what lies beside it: a copy's commit, diff and record."""
     beside = [*(path + ending for ending in SIDE_FILES), record_of(path)] if is_copy(path) else []
     return [path, *beside]
 
@@ -78,7 +78,7 @@ def older_than(
 
 
 def sizes(context: Context, remote: str, paths: Sequence[str]) -> dict[str, int]:
-    """In bytes, for those that are there."""
+    """Measure, in bytes, the paths that are there."""
     script = _for_all("du -sk", paths) + ":"
     answer = checked(context.transport(remote), script, "measure folders", timeout=_TIMEOUT)
     lines = (line.partition("\t") for line in os.fsdecode(answer).split("\n"))
@@ -87,7 +87,7 @@ def sizes(context: Context, remote: str, paths: Sequence[str]) -> dict[str, int]
 
 
 def delete(context: Context, remote: str, paths: Sequence[str]) -> set[str]:
-    """Returns those that are still there. No symlink is followed."""
+    """Delete paths, following no symlink, and return those that are still there."""
     transport = context.transport(remote)
     everything = [each for path in paths for each in with_side_files(path)]
     transport.run(_for_all("rm -rf", everything), timeout=_TIMEOUT)

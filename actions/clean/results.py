@@ -70,7 +70,7 @@ def _is_unfinished(copy: str) -> bool:
 
 
 def _not_here(transport: Transport, folder: str, files: Files, tops: Collection[str]) -> Files:
-    """Those that this machine lacks. Where only a file's time differs, its content decides."""
+    """Keep the files that this machine lacks. Where only the time differs, content decides."""
 
     inside = os.path.realpath(folder) + "/"
 
@@ -96,7 +96,7 @@ def _not_here(transport: Transport, folder: str, files: Files, tops: Collection[
 
 
 def _not_in(transport: Transport, files: Files, others: Sequence[str]) -> Files:
-    """Those that none of the other folders on their machine has, under the same path."""
+    """Keep the files that no other folder on their machine has under the same path."""
     tops = sorted({name.partition("/")[0] for name in files})
     asked = [(folder, top) for folder in others for top in tops]
     found = survey(transport, [f"{folder}/{top}" for folder, top in asked], links=True).found

@@ -39,16 +39,16 @@ class UsageIndex:
         return "a live job names its run folder" if self.is_named(job.run_dir) else ""
 
     def is_named(self, path: str) -> bool:
-        """As an earlier run's checkpoint is in a live job's command, or as the folder it is in."""
+        """Tell whether a live job names this folder, as for an earlier run's checkpoint."""
         return os.path.basename(path) in self._live_text
 
     def in_use(self, without: Collection[int] = ()) -> set[Spot]:
-        """A job that is being sent also needs the copy that waits for it there."""
+        """List the folders that jobs use. One being sent also uses the copy at its destination."""
         jobs = [job for job in self.jobs if job.id not in without]
         jobs += [sending.arrived(job) for job in jobs if job.sending]
         return {spot for job in jobs for spot in spots_of(job)}
 
 
 def _named_by(job: Job) -> tuple[object, ...]:
-    """A job may have been launched from inside a run folder or a copy, or through a link to one."""
+    """List where a job may name a folder. It may have been launched from inside one."""
     return job.spec, job.batch_wait_for, job.params, os.path.realpath(job.place.base)

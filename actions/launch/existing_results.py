@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from shlex import quote
 from typing import Literal
 
+from jobterm.backends.base import capabilities
 from jobterm.backends.script.creates import record_path
 from jobterm.backends.script.sh_files import shell_file
 from jobterm.backends.transport.base import Transport
@@ -17,7 +18,7 @@ Found = Literal["result", "unfinished"]
 
 
 def existing_results(context: Context, jobs: Sequence[Job]) -> dict[int, Found]:
-    """By id, for the jobs that have something there. At most two calls for each machine."""
+    """Find, by id, the jobs with something at `creates`, in at most two calls a machine."""
     found: dict[int, Found] = {}
     for remote in {job.remote for job in jobs}:
         found |= _look(context.transport(remote), [job for job in jobs if job.remote == remote])
@@ -57,12 +58,13 @@ def _look(transport: Transport, jobs: Sequence[Job]) -> dict[int, Found]:
 
 
 def _folders_made_at_launch(jobs: Sequence[Job]) -> set[str]:
-    """jobterm makes these for a frozen copy or a transfer. While empty, they are no result."""
+    """List the folders that jobterm makes for a copy or a transfer. Empty, they are no result."""
     folders: set[str] = set()
     for job in jobs:
         spec = job.spec
         linked = (*spec.outputs, os.path.dirname(spec.creates), os.path.dirname(spec.log))
-        for template in filter(None, linked if job.place.frozen or job.site.scheduled else ()):
+        are_made = job.place.frozen or capabilities(job.site).stages_outputs
+        for template in filter(None, linked if are_made else ()):
             path = persistent_path(job, template)
             while path not in folders:
                 folders.add(path)

@@ -35,7 +35,7 @@ _MOST_BESIDE_LOGS = 50 << 20  # bytes; more than this is results, which are not 
 
 
 def by_copy(jobs: Sequence[Job]) -> dict[tuple[str, str], list[Job]]:
-    """By remote and folder."""
+    """Group jobs by their frozen copy's remote and folder."""
     groups: dict[tuple[str, str], list[Job]] = {}
     for job in jobs:
         if job.place.frozen:
@@ -44,7 +44,7 @@ def by_copy(jobs: Sequence[Job]) -> dict[tuple[str, str], list[Job]]:
 
 
 def freeze_request(context: Context, jobs: Sequence[Job]) -> FreezeRequest:
-    """For jobs that share one copy."""
+    """Describe the copy that these jobs share."""
     place = jobs[0].place
     found: defaultdict[str, set[str]] = defaultdict(set)
     skip = {context.store.home}
@@ -75,7 +75,7 @@ def freeze_request(context: Context, jobs: Sequence[Job]) -> FreezeRequest:
 
 
 def _paths(job: Job) -> list[tuple[str, str]]:
-    """Each with the field of `FreezeRequest` that it belongs in."""
+    """List a job's paths, each with the field of `FreezeRequest` that it belongs in."""
     spec, top, cwd = job.spec, job.place.source_dir, work_dir(job, persistent=True)
     # A user's own script does not end in ours, which copies home what no link took there.
     single = "output_files" if spec.script else "late_outputs"
@@ -211,7 +211,7 @@ def _copy_for_ranks(
     on_progress: Progress | None,
     tell: Tell,
 ) -> None:
-    """A host that shares its folders with an earlier one has the copy already."""
+    """Copy the code to the other ranks' hosts, but for those that share their folders."""
     ranks = (on_rank(job, rank) for job in sharers for rank in range(1, len(job.spec.hosts)))
     for remote, place in {job.remote: job.place for job in ranks}.items():
         if not existing(context.transport(remote), [place.frozen]):
