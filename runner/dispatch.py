@@ -12,12 +12,12 @@ from jobterm.core.policy.plan import Facts, Start, plan
 from jobterm.core.rows import Row
 from jobterm.core.store.store import DamagedJob, NoSuchJob
 from jobterm.core.store.table import Table
-from jobterm.runner.conditions import ConditionWatches
 from jobterm.runner.context import Context
 from jobterm.runner.housekeeping import Housekeeping
 from jobterm.runner.local import LocalJobs
 from jobterm.runner.pollers import Pollers
 from jobterm.runner.unrecorded import running_unreadable
+from jobterm.runner.wait_for import ConditionWatches
 from jobterm.runner.wakeup import Wakeup
 
 _TICK = 1.0  # also how soon a change made on another machine is noticed

@@ -11,9 +11,9 @@ from jobterm.core.machine import Machine
 from jobterm.core.policy.order import Order
 from jobterm.core.policy.plan import hosts_of
 from jobterm.core.rows import Row
-from jobterm.runner.conditions import ConditionWatches
 from jobterm.runner.context import Context
 from jobterm.runner.sites.status import SiteStatus, next_poll
+from jobterm.runner.wait_for import ConditionWatches
 from jobterm.runner.wakeup import Wakeup
 
 _HOST_STATUS_LASTS = 60.0

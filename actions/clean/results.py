@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from jobterm.actions.clean import folders
 from jobterm.actions.clean.ledger import Spot
-from jobterm.actions.pull_record import RUNS, PullRecord, is_at, landing_names
+from jobterm.actions.pull.record import RUNS, PullRecord, is_at, landing_names
 from jobterm.backends.project.ownership import (
     Files,
     read_copies,
@@ -103,8 +103,8 @@ def _not_in(transport: Transport, files: Files, others: Sequence[str]) -> Files:
     safe = {
         name
         for (_, top), there in zip(asked, found, strict=True)
-        for below, twin in (there or {}).items()
+        for below, there_too in (there or {}).items()
         if (name := f"{top}/{below}".rstrip("/")) in files
-        and twin.matches(files[name].size, files[name].modified)
+        and there_too.matches(files[name].size, files[name].modified)
     }
     return {name: file for name, file in files.items() if name not in safe}

@@ -199,9 +199,9 @@ def make_copies(
     return [_in_copy(job, *copy) if copy else job for job, copy in zip(jobs, copies, strict=True)]
 
 
-def _in_copy(job: Job, digest: str, folders: _Folders) -> Job:
+def _in_copy(job: Job, code: str, folders: _Folders) -> Job:
     place = job.place._replace(frozen_folders=folders[0], mixed_folders=folders[1])
-    return job._replace(place=place._replace(fingerprint=digest))
+    return job._replace(place=place._replace(fingerprint=code))
 
 
 def _copy_for_ranks(

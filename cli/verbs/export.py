@@ -2,7 +2,7 @@
 
 import sys
 
-from jobterm.actions.export.export import export
+from jobterm.actions.export import export
 from jobterm.cli.call import Call
 from jobterm.cli.job_json import print_jobs
 from jobterm.cli.parser import Parser

@@ -126,5 +126,5 @@ def test_only_the_graph_interprets_the_keys_of_order():
         or (isinstance(node, ast.Constant) and node.value in keys)
     }
     setting = {"core/files/changes.py", "core/files/drafts.py", "core/files/steps.py"}
-    storing_and_showing = {"core/rows.py", "actions/export/export.py", "cli/verbs/show.py"}
+    storing_and_showing = {"core/rows.py", "actions/export.py", "cli/verbs/show.py"}
     assert readers - setting - storing_and_showing == {"core/graph.py"}

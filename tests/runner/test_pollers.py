@@ -1,8 +1,8 @@
 import threading
 
 from jobterm.core.policy.order import Order
-from jobterm.runner.conditions import ConditionWatches
 from jobterm.runner.pollers import Pollers
+from jobterm.runner.wait_for import ConditionWatches
 from jobterm.runner.wakeup import Wakeup
 from tests.core.policy.rows import rows
 from tests.harness import until

@@ -104,8 +104,8 @@ class History:
                 if (where, copy) not in self._copies:
                     found = read_copies(self._context.transport(remote), [copy])[copy]
                     self._copies[where, copy] = found.written()
-                twin = self._copies[where, copy].get(name)
-                if twin and twin.matches(file.size, file.modified):
+                there_too = self._copies[where, copy].get(name)
+                if there_too and there_too.matches(file.size, file.modified):
                     return self.writers(remote, copy, name, file)
         return []
 

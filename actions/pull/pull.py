@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from jobterm.actions.launch.request import current_folder
 from jobterm.actions.lookup import jobs_of
-from jobterm.actions.pull_record import (
+from jobterm.actions.pull.record import (
     RUNS,
     History,
     PullRecord,

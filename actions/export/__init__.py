@@ -1,1 +1,0 @@
-"""`jobterm export`: stored jobs as a queue file again."""

@@ -1,0 +1,1 @@
+"""`jobterm pull`: fetching results, and the record of what was fetched."""
