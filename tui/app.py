@@ -60,6 +60,7 @@ class Console(BaseApp):
         self.feed = Feed(self, remotes, backend)
         self.changes = Changes(self.serial_workers, self.feed, self.report, self.show_error)
         self.main_screen = MainScreen(self, self.sources, self.feed, self.changes, self.press)
+        self.cursor, self.inspector = self.main_screen.cursor, self.main_screen.inspector
         self.unsent_form: Mapping[str, str] = {}
         self._notice_until: float | None = None
         self._leaving = False
@@ -69,7 +70,7 @@ class Console(BaseApp):
 
     def on_mount(self) -> None:
         self.after_paint(self.feed.start)
-        self._quick_ticks = self.set_interval(_TICK, self.main_screen.inspector.tick)
+        self._quick_ticks = self.set_interval(_TICK, self.inspector.tick)
         self.set_interval(1, self._tick)
         if self._theme_problem:
             self.say(self._theme_problem, "bad")
@@ -92,25 +93,25 @@ class Console(BaseApp):
 
     def _use_settings(self, keymap: Keymap, theme: Theme | None) -> None:
         self.keymap = keymap
-        self.main_screen.inspector.log.welcome = []  # it names keys, and is made again
+        self.inspector.log.welcome = []  # it names keys, and is made again
         self.use_theme(theme or self.paint.theme)
         self.say("The changed config is in use.")
 
-    def show(self, view_model: ViewModel, alerts: Sequence["Alert"] = ()) -> None:
+    def show(self, model: ViewModel, alerts: Sequence["Alert"] = ()) -> None:
         """Put the feed's latest view model on screen, and tell of new problems and ended jobs."""
         before = self.main_screen.view_model
-        if self.changes.are_ahead_of(view_model):
-            view_model = view_model._replace(job_lists=before.job_lists)
-        self.main_screen.show(view_model)
-        for problem in view_model.problems:
+        if self.changes.are_ahead_of(model):
+            model = model._replace(job_lists=before.job_lists)
+        self.main_screen.show(model)
+        for problem in model.problems:
             if problem not in before.problems:
                 self.say(problem, "bad")
         known = {"", *(info.problem for info in before.sites)}
-        for problem in {info.problem for info in view_model.sites} - known:
+        for problem in {info.problem for info in model.sites} - known:
             self.say(f"{problem} ({self.keymap.label('refresh')} tries again now.)", "warn")
         for alert in alerts:
             self._alert(alert)
-        self.changes.shown(view_model)
+        self.changes.shown(model)
 
     def _alert(self, alert: "Alert") -> None:
         # An error of the user's own stays until their next key.
@@ -126,11 +127,11 @@ class Console(BaseApp):
     def _tick(self) -> None:
         self.main_screen.tick()
         # Each waking costs an idle console, and only a running job's log is worth it.
-        if (row := self.main_screen.cursor.row) and row.state == "running":
+        if (row := self.cursor.row) and row.state == "running":
             self._quick_ticks.resume()
         else:
             self._quick_ticks.pause()
-            self.main_screen.inspector.tick()
+            self.inspector.tick()
         if self._notice_until and clock.monotonic() > self._notice_until:
             self._clear_notice()
 
@@ -157,7 +158,7 @@ class Console(BaseApp):
         """Run the action of that name, or say why it does not apply."""
         self._clear_notice(redraw=False)
         await self.guarded(partial(self._call_handler, BY_NAME[name]))
-        self.main_screen.cursor.touched = True
+        self.cursor.touched = True
         self.main_screen.redraw()
 
     def _call_handler(self, action: Action) -> object:
@@ -166,14 +167,14 @@ class Console(BaseApp):
         if action.changes_jobs:
             self.require_settled()
         if action.scope in ("log", "plots"):
-            self.main_screen.activate(getattr(self.main_screen.inspector, action.scope))
+            self.main_screen.activate(getattr(self.inspector, action.scope))
         elif action.scope == "list":
-            self.main_screen.activate(self.main_screen.cursor.table)
+            self.main_screen.activate(self.cursor.table)
         return self._handler_for(action)(self)
 
     def obstacle(self, action: Action) -> str:
         """Say why the action cannot apply to the chosen jobs; empty if it can."""
-        cursor = self.main_screen.cursor
+        cursor = self.cursor
         if action.applies_to(cursor.states()):
             return ""
         states = sorted(set(cursor.states()) - {STALLED})
@@ -186,7 +187,7 @@ class Console(BaseApp):
 
     def require_settled(self) -> None:
         """Refuse a key that was likely meant for the job that has just left the cursor."""
-        if not self.main_screen.cursor.settled:
+        if not self.cursor.settled:
             raise Refused("Another job has just moved under the cursor, so nothing was done.")
 
     def change(self, change: Change) -> None:
@@ -195,13 +196,13 @@ class Console(BaseApp):
 
     def report(self, change: Change, outcome: Outcome | Exception) -> None:
         """Show what came of a change."""
-        self.main_screen.inspector.details.forget()
+        self.inspector.details.forget()
         if isinstance(outcome, Exception):
             self._leaving = False
             self._clear_notice()
             self.deliver(partial(change.failed or self.show_error, outcome))
             return
-        self.main_screen.cursor.wanted = outcome.go_to
+        self.cursor.wanted = outcome.go_to
         if change.shown_ahead and outcome.role == "good":
             self.record(outcome.text)  # The lists have told it already.
         else:

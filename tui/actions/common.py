@@ -17,7 +17,7 @@ from jobterm.tui.render.text import Line, bar, count, unstyled
 
 def chosen(console: Console, states: Collection[str], *, whole_sweep: bool = True) -> list[Row]:
     """List the chosen jobs that are in one of these states, and refuse if there is none."""
-    rows = console.main_screen.cursor.targets(whole_sweep=whole_sweep)
+    rows = console.cursor.targets(whole_sweep=whole_sweep)
     if not (fitting := [row for row in rows if row.state in states]):
         raise Refused(f"None of these jobs is {' or '.join(states)}.")
     return fitting
@@ -50,7 +50,7 @@ def simple_change(doing: str, did: str, rows: Sequence[Row], work: Callable[[], 
 
 
 def unmark(console: Console) -> None:
-    console.main_screen.cursor.set_marks(console.main_screen.cursor.marks, False)
+    console.cursor.set_marks(console.cursor.marks, False)
 
 
 def confirm(

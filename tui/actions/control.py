@@ -54,7 +54,7 @@ def cancel(console: Console) -> object:
 
     def go_on() -> None:
         work = partial(control.cancel, console.context, rows, "KILL" if forced else "TERM")
-        console.main_screen.cursor.let_go = {row.key for row in rows}
+        console.cursor.let_go = {row.key for row in rows}
         unmark(console)
         console.change(simple_change("Cancelling {}", "Cancelled {}.", rows, work))
 

@@ -21,13 +21,13 @@ _PATIENCE = 5
 
 
 def copy(console: Console) -> object:
-    inspector, rows = console.main_screen.inspector, console.main_screen.cursor.targets()
+    inspector, rows = console.inspector, console.cursor.targets()
     if inspector.pane is inspector.log and (text := inspector.log.selected_text()):
         inspector.log.selection = None
         inspector.log.refresh()
         put_on_clipboard(console, text, count(text.count("\n") + 1, "line"))
         return None
-    one, marked = len(rows) == 1, bool(console.main_screen.cursor.marks)
+    one, marked = len(rows) == 1, bool(console.cursor.marks)
     logs = [inspector.log_path] if one and not marked else [row.log for row in rows]
     texts = {
         "id": " ".join(row.ref for row in rows),

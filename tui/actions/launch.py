@@ -53,7 +53,7 @@ def new(console: Console) -> object:
 
 
 def clone(console: Console) -> None:
-    cursor = console.main_screen.cursor
+    cursor = console.cursor
     if not (row := cursor.row) or not row.id:
         raise Refused("jobterm did not launch this job, so it cannot copy it.")
     parameters = _parameters(cursor.item.members if isinstance(cursor.item, Group) else [row])
@@ -84,7 +84,7 @@ def _parameters(points: Sequence[Row]) -> dict[str, str]:
 
 def _machine(console: Console) -> str:
     """Name the machine of the cursor's cluster pane, or else the first remote asked for."""
-    pane_id = console.main_screen.cursor.table.pane_id
+    pane_id = console.cursor.table.pane_id
     return spelled(pane_id) if isinstance(pane_id, Site) else next(iter(console.feed.remotes), "")
 
 

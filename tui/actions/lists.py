@@ -20,7 +20,7 @@ def open_row(console: Console) -> None:
 
 
 def fold(console: Console) -> None:
-    table = console.main_screen.cursor.table
+    table = console.cursor.table
     group = table.current if isinstance(table.current, Group) else table.group_over(table.at)
     if group:
         table.go_to(group.key)
@@ -28,13 +28,13 @@ def fold(console: Console) -> None:
 
 
 def unfold(console: Console) -> None:
-    table = console.main_screen.cursor.table
+    table = console.cursor.table
     if isinstance(table.current, Group):
         table.set_unfolded(table.current.key, True)
 
 
 def mark(console: Console) -> None:
-    cursor = console.main_screen.cursor
+    cursor = console.cursor
     if not (item := cursor.item):
         raise Refused("There is no job here to mark.")
     console.require_settled()
@@ -45,7 +45,7 @@ def mark(console: Console) -> None:
 
 
 def mark_all(console: Console) -> None:
-    cursor = console.main_screen.cursor
+    cursor = console.cursor
     keys = [
         key
         for key, (pane_id, _) in cursor.job_lists.locations.items()
@@ -59,7 +59,7 @@ def mark_all(console: Console) -> None:
 def sort(console: Console) -> object:
     from jobterm.tui.screens.picker import Choice, Picker
 
-    table = console.main_screen.cursor.table
+    table = console.cursor.table
     if table.pane_id in (RUNNING, QUEUE):
         raise Refused(
             f"{table.pane_id} shows the true order. History and cluster panes can be sorted."

@@ -13,7 +13,7 @@ _SIDEWAYS = 8
 
 
 def _view(console: Console) -> LogView:
-    view = console.main_screen.inspector.log
+    view = console.inspector.log
     if not view.window.page.lines:
         raise Refused("There is no log text here yet.")
     return view
@@ -29,8 +29,8 @@ def full_log(console: Console) -> None:
 def switch_log(console: Console) -> None:
     from jobterm.tui.screens.picker import Choice, Picker
 
-    inspector = console.main_screen.inspector
-    if not (row := console.main_screen.cursor.row):
+    inspector = console.inspector
+    if not (row := console.cursor.row):
         raise Refused("There is no job under the cursor.")
 
     def offer(files: Sequence[LogFile]) -> object:
@@ -86,13 +86,13 @@ next_match, previous_match = partial(_to_match, True), partial(_to_match, False)
 
 
 def first_error(console: Console) -> None:
-    if not (reader := console.main_screen.inspector.log.reader).log:
+    if not (reader := console.inspector.log.reader).log:
         raise Refused("There is no job under the cursor.")
     reader.find(scanning.ERROR, 0, False, partial(console.say, "This log shows no error.", "warn"))
 
 
 def follow(console: Console) -> None:
-    view = console.main_screen.inspector.log
+    view = console.inspector.log
     if view.window.following:
         view.window.stop_following()
         view.redraw()
@@ -101,7 +101,7 @@ def follow(console: Console) -> None:
 
 
 def wrap(console: Console) -> None:
-    view = console.main_screen.inspector.log
+    view = console.inspector.log
     view.wrapping = not view.wrapping
     view.redraw()
 

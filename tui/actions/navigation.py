@@ -23,8 +23,8 @@ def _to_edge(end: bool, console: Console) -> None:
 
 def _moved(console: Console) -> None:
     if isinstance(console.main_screen.active, JobTable):
-        console.main_screen.cursor.moved()
-        table = console.main_screen.cursor.table
+        console.cursor.moved()
+        table = console.cursor.table
         at_end = table.pane_id == HISTORY and table.at == len(table.items) - 1
         if at_end and console.main_screen.view_model.more_history:
             console.feed.load_all_history()
@@ -59,14 +59,14 @@ def _cycle_panes(distance: int, console: Console) -> None:
 
 
 def _cycle_tabs(distance: int, console: Console) -> None:
-    screen, inspector = console.main_screen, console.main_screen.inspector
+    screen, inspector = console.main_screen, console.inspector
     inspector.choose(inspector.tab + distance)
     if screen.active in inspector.panes or screen.zoomed or len(inspector.shown) > 1:
         screen.activate(inspector.pane)
 
 
 def _cycle_metrics(distance: int, console: Console) -> None:
-    console.main_screen.inspector.plots.next_metric(distance)
+    console.inspector.plots.next_metric(distance)
 
 
 down, up = partial(_step, 1, 0), partial(_step, -1, 0)
@@ -88,7 +88,7 @@ def gpus_pane(console: Console) -> None:
 
 
 def side_pane(console: Console) -> None:
-    _go(console, console.main_screen.inspector.pane)
+    _go(console, console.inspector.pane)
 
 
 def zoom(console: Console) -> None:
@@ -112,11 +112,11 @@ def back(console: Console) -> None:
 
 
 def log_scale(console: Console) -> None:
-    console.main_screen.inspector.plots.switch_scale()
+    console.inspector.plots.switch_scale()
 
 
 def whole_traceback(console: Console) -> None:
-    inspector = console.main_screen.inspector
+    inspector = console.inspector
     if inspector.details in inspector.shown:
         inspector.details.switch_traceback()
     else:

@@ -71,14 +71,14 @@ def _send_back(context: Context, before: Sequence[Row]) -> Done:
 
 
 def pull(console: Console) -> None:
-    rows = [row for row in console.main_screen.cursor.targets() if row.remote]
+    rows = [row for row in console.cursor.targets() if row.remote]
     if not rows:
         raise Refused("Jobs of this machine have their files here already.")
     _pull(console, rows, ())
 
 
 def pull_all(console: Console) -> None:
-    _pull(console, console.main_screen.cursor.targets(), EVERYTHING)
+    _pull(console, console.cursor.targets(), EVERYTHING)
 
 
 def _pull(console: Console, rows: Sequence[Row], paths: Sequence[str]) -> None:

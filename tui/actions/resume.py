@@ -35,7 +35,7 @@ from jobterm.tui.screens.picker import Choice, Picker
 
 
 def resume(console: Console) -> None:
-    rows = console.main_screen.cursor.targets()
+    rows = console.cursor.targets()
     if any(row.holder == "scheduler" for row in rows):
         resume_with(console)
     elif wanting := resumable(rows):
@@ -45,7 +45,7 @@ def resume(console: Console) -> None:
 
 
 def rerun(console: Console) -> None:
-    rows = console.main_screen.cursor.targets()
+    rows = console.cursor.targets()
     _preview(console, f"Run {named(rows)} again?", rows, Resumption(rerun=True))
 
 
@@ -69,7 +69,7 @@ def resumable(rows: Sequence[Row]) -> list[Row]:
 
 
 def start_from(console: Console) -> None:
-    rows = console.main_screen.cursor.targets()
+    rows = console.cursor.targets()
     first = min(rows, key=lambda row: row.step)
     if not all(row.id for row in rows):
         raise Refused("jobterm did not launch this, so it cannot run it again.")
@@ -162,7 +162,7 @@ def start_resume(console: Console, rows: Sequence[Row], how: Resumption) -> None
 
 
 def resume_with(console: Console) -> None:
-    if not (rows := resumable(console.main_screen.cursor.targets())):
+    if not (rows := resumable(console.cursor.targets())):
         key = console.keymap.label("clone")
         raise Refused(f"Only unsuccessful jobs are resumed. {key} makes a new job like this one.")
 

@@ -33,17 +33,13 @@ class ViewModelBuilder:
         self._forecast_due: float | None = None
 
     def build(self, options: ViewOptions) -> None:
-        job_view, view_model = self._job_view, self.view_model
-        if (
-            job_view.rows is not view_model.rows
-            or options != self._options
-            or not view_model.loaded
-        ):
-            view_model = self._with_rows(view_model, job_view.rows, options)
+        job_view, model = self._job_view, self.view_model
+        if job_view.rows is not model.rows or options != self._options or not model.loaded:
+            model = self._with_rows(model, job_view.rows, options)
         self._options = options
         machines = {remote: each for remote, each in job_view.machines.items() if each.seen}
-        self._plan_forecast(soon=machines.keys() != view_model.machines.keys())
-        self.view_model = view_model._replace(
+        self._plan_forecast(soon=machines.keys() != model.machines.keys())
+        self.view_model = model._replace(
             name=job_view.machines[""].name,
             machines=machines,
             sites=[SiteInfo(s.site, s.title, s.seen, s.problem) for s in job_view.sites],
@@ -65,24 +61,24 @@ class ViewModelBuilder:
         )
 
     def _with_rows(
-        self, view_model: ViewModel, rows: Mapping[str, Row], options: ViewOptions
+        self, model: ViewModel, rows: Mapping[str, Row], options: ViewOptions
     ) -> ViewModel:
-        before = view_model.rows
+        before = model.rows
         changed = {key: row for key, row in rows.items() if row is not before.get(key)}
         pairs = [(before[key], row) for key, row in changed.items() if key in before]
         only_progress = (
-            view_model.loaded
+            model.loaded
             and len(rows) == len(before)
             and len(pairs) == len(changed)
             and all(old == new or _same_but_for_logs(old, new) for old, new in pairs)
         )
-        self._plan_forecast(soon=not only_progress or view_model.busy_until is None)
+        self._plan_forecast(soon=not only_progress or model.busy_until is None)
         if only_progress and options == self._options == ViewOptions():
-            job_lists = view_model.job_lists._replace(rows={**view_model.job_lists.rows, **changed})
-            return view_model._replace(rows=rows, job_lists=job_lists)
+            job_lists = model.job_lists._replace(rows={**model.job_lists.rows, **changed})
+            return model._replace(rows=rows, job_lists=job_lists)
         self.alerts += filter(None, [alert_for(pairs, rows)])
         shown = filter(options.test, rows.values()) if options.test else rows.values()
-        return view_model._replace(
+        return model._replace(
             rows=rows,
             job_lists=sort_into_panes(in_listing_order(shown), options.sortings),
             counts=Counter([row.state for row in rows.values() if not row.remote]),

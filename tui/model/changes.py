@@ -61,10 +61,10 @@ class Changes:
         self.pending.append(change)
         self._workers.submit(f"change {change.machine}", attending()(change.work), finish, finish)
 
-    def are_ahead_of(self, view_model: ViewModel) -> bool:
+    def are_ahead_of(self, model: ViewModel) -> bool:
         """Tell whether the lists show a change that the view model lacks."""
         ahead = any(change.shown_ahead for change in self.pending)
-        return ahead or view_model.answers < self._shown_ahead_at
+        return ahead or model.answers < self._shown_ahead_at
 
     def when_shown(self, machine: str, callback: Callable[[], object]) -> None:
         """Call back once the lists show this machine's earlier changes."""
@@ -76,9 +76,9 @@ class Changes:
         self._when_done.append(callback)
         self._run_due()
 
-    def shown(self, view_model: ViewModel) -> None:
+    def shown(self, model: ViewModel) -> None:
         """Note that this view model is on screen, and run what waited for it."""
-        self._on_screen = view_model.answers
+        self._on_screen = model.answers
         self._run_due()
 
     def _run_due(self) -> None:

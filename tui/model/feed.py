@@ -38,7 +38,7 @@ class Listener(Protocol):
         self, worker: str, work: Callable[[], Any], done: Callable[[Any], object]
     ) -> None: ...
     def after_paint(self, callback: Callable[[], object]) -> None: ...
-    def show(self, view_model: ViewModel, alerts: Sequence["Alert"]) -> None: ...
+    def show(self, model: ViewModel, alerts: Sequence["Alert"]) -> None: ...
     def show_error(self, error: Exception) -> None: ...
     def follow_config(self) -> None: ...
 
@@ -157,15 +157,15 @@ class Feed:
         self._send(job_view, builder, asked)
 
     def _send(self, job_view: "JobView", builder: "ViewModelBuilder", asked: int) -> None:
-        view_model = builder.view_model
-        view_model = view_model._replace(
-            sites=self._with_pollers(view_model.sites),
+        model = builder.view_model
+        model = model._replace(
+            sites=self._with_pollers(model.sites),
             answers=asked,
             more_history=self._history is not None and len(job_view.table.rows) >= self._history,
         )
-        if not self._sent or view_model.differs_from(self._sent):
-            self._sent, alerts, builder.alerts = view_model, builder.alerts, []
-            self._app.deliver(partial(self._app.show, view_model, alerts))
+        if not self._sent or model.differs_from(self._sent):
+            self._sent, alerts, builder.alerts = model, builder.alerts, []
+            self._app.deliver(partial(self._app.show, model, alerts))
 
     def _with_pollers(self, sites: Sequence[SiteInfo]) -> list[SiteInfo]:
         """Add the trouble that a poll could not record, and remotes that have yet to answer."""

@@ -14,26 +14,24 @@ from jobterm.tui.render.text import Line, Span, joined, safe, spread, wrap
 _NOTICE_HEIGHT = 6
 
 
-def header(view_model: ViewModel, width: int) -> Line:
+def header(model: ViewModel, width: int) -> Line:
     now = clock.now()
     parts: list[Line] = [
-        [(f"{view_model.counts[state]:,} {state}", LOOKS[state][1] if state != "queued" else "")]
+        [(f"{model.counts[state]:,} {state}", LOOKS[state][1] if state != "queued" else "")]
         for state in LOOKS
-        if state in LIVE and view_model.counts.get(state)
+        if state in LIVE and model.counts.get(state)
     ]
-    if view_model.done_by:
-        parts.append([(f"done by {short_moment(view_model.done_by, now)}", "bold")])
-    elif view_model.busy_until:
-        parts.append([(f"done after {short_moment(view_model.busy_until, now)}", "bold")])
-    if view_model.draining:
+    if model.done_by:
+        parts.append([(f"done by {short_moment(model.done_by, now)}", "bold")])
+    elif model.busy_until:
+        parts.append([(f"done after {short_moment(model.busy_until, now)}", "bold")])
+    if model.draining:
         parts.append([("draining: nothing new starts", "warn")])
-    summary = joined(parts, ", ") or [("idle" if view_model.loaded else "", "muted")]
-    name = f" {view_model.name}: " if view_model.name else ""
+    summary = joined(parts, ", ") or [("idle" if model.loaded else "", "muted")]
+    name = f" {model.name}: " if model.name else ""
     left = [(" jobterm ", "accent bold reverse"), (name, "bold"), *summary]
-    remotes = {info.site.remote: info for info in view_model.sites if info.site.remote}
-    remotes |= {
-        info.site.remote: info for info in view_model.sites if info.site.remote and info.problem
-    }
+    remotes = {info.site.remote: info for info in model.sites if info.site.remote}
+    remotes |= {info.site.remote: info for info in model.sites if info.site.remote and info.problem}
     ages = joined(_age(info, now) for info in remotes.values())
     return spread(left, [(" ", ""), *ages, (" ", "")], width)
 

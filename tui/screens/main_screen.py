@@ -55,7 +55,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
             pane_id: JobTable(pane_id, self._marks, self._table_title) for pane_id in _PANE_ACTIONS
         }
         self.cursor = Cursor(self.tables, self._marks)
-        self.gpus = GpuPane(self._gpus_title)
+        self.gpus = GpuPane(lambda: [(self._gpus_title(), None)])
         self.inspector = Inspector(app, sources, self.activate)
         self.active: Pane = self.cursor.table
         self.active.active = True
@@ -87,15 +87,15 @@ class MainScreen(Screen[None], inherit_bindings=False):
         if event.twice and isinstance(event.pane, JobTable):
             self._press("open_row")
 
-    def show(self, view_model: ViewModel) -> None:
-        before, self.view_model = self.view_model, view_model
-        self._titles.update((info.site, info.title) for info in view_model.sites)
-        for info in view_model.sites:
+    def show(self, model: ViewModel) -> None:
+        before, self.view_model = self.view_model, model
+        self._titles.update((info.site, info.title) for info in model.sites)
+        for info in model.sites:
             if info.site.scheduled and info.site not in self.tables:
                 self._add_cluster(info.site)
-        self.gpus.update(view_model)
-        if view_model.job_lists is not before.job_lists or self.cursor.wanted:
-            self.cursor.update(view_model.job_lists)
+        self.gpus.update(model)
+        if model.job_lists is not before.job_lists or self.cursor.wanted:
+            self.cursor.update(model.job_lists)
         self.activate(self.cursor.table if isinstance(self.active, JobTable) else self.active)
 
     def _add_cluster(self, site: Site) -> None:

@@ -1,7 +1,6 @@
 """The Details tab."""
 
 import time
-from collections.abc import Callable, Sequence
 from operator import attrgetter
 from typing import TYPE_CHECKING
 
@@ -9,8 +8,7 @@ from jobterm.core.rows import Row
 from jobterm.tui.base_app import app_of
 from jobterm.tui.model.listing import Group, Item
 from jobterm.tui.model.sources import Sources
-from jobterm.tui.widgets.lines import Button
-from jobterm.tui.widgets.pane import Pane, TextPane
+from jobterm.tui.widgets.pane import Heading, Pane, TextPane
 
 if TYPE_CHECKING:
     from jobterm.actions.view.details import Details
@@ -23,16 +21,13 @@ _version = attrgetter("key", "state", "attempt", "command", "label", "scheduler_
 class DetailsPane(TextPane):
     scopes = Pane.scopes | {"job"}
 
-    def __init__(self, sources: Sources, tabs: Callable[[], Sequence[Button]]) -> None:
-        super().__init__()
+    def __init__(self, sources: Sources, heading: Heading) -> None:
+        super().__init__(heading)
         self.whole_traceback = False
-        self._sources, self._tabs = sources, tabs
+        self._sources = sources
         self._item: Item | None = None
         self._details: Details | Exception | None = None
         self._asked: object = None
-
-    def heading(self) -> Sequence[Button]:
-        return self._tabs()
 
     def point_at(self, item: Item | None) -> None:
         if item is self._item and (self._asked or not isinstance(item, Row)):

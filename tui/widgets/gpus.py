@@ -1,36 +1,30 @@
 """The GPU pane: one line a card, with its recent use and who is on it."""
 
 from collections import defaultdict, deque
-from collections.abc import Callable, Sequence
 
 from jobterm.tui.model.view_model import ViewModel
 from jobterm.tui.render.text import Line
-from jobterm.tui.widgets.lines import Button
-from jobterm.tui.widgets.pane import TextPane
+from jobterm.tui.widgets.pane import Heading, TextPane
 
 _HISTORY = 300
 
 
 class GpuPane(TextPane):
-    def __init__(self, heading: Callable[[], Line]) -> None:
-        super().__init__()
+    def __init__(self, heading: Heading) -> None:
+        super().__init__(heading)
         self.note = ""
         """Why there is nothing to list."""
-        self._heading = heading
         self._view_model = ViewModel()
         self._detailed = False
         self._use: dict[tuple[str, int], deque[float]] = defaultdict(lambda: deque(maxlen=_HISTORY))
 
-    def heading(self) -> Sequence[Button]:
-        return [(self._heading(), None)]
-
-    def update(self, view_model: ViewModel) -> None:
-        for remote, machine in view_model.machines.items():
+    def update(self, model: ViewModel) -> None:
+        for remote, machine in model.machines.items():
             before = self._view_model.machines.get(remote)
             for gpu in machine.gpus if not before or before.seen != machine.seen else ():
                 if gpu.utilization is not None:
                     self._use[remote, gpu.number].append(gpu.utilization / 100)
-        self._view_model = view_model
+        self._view_model = model
         self.resized()
 
     def show_detail(self, detailed: bool) -> None:

@@ -64,15 +64,15 @@ class Inspector:
             if pane.display:
                 pane.tick()
 
-    def point_at(self, cursor: Cursor, view_model: ViewModel) -> None:
+    def point_at(self, cursor: Cursor, model: ViewModel) -> None:
         before, row = self._row, cursor.row
         self._row = row
         if not (before and row and (before.key, before.attempt) == (row.key, row.attempt)):
             self.other_file = self.log.selection = None
         shown = self.shown
         if self.log in shown:
-            if view_model.is_empty != bool(self.log.welcome):
-                self.log.welcome = chrome.welcome(self._app.keymap) if view_model.is_empty else []
+            if model.is_empty != bool(self.log.welcome):
+                self.log.welcome = chrome.welcome(self._app.keymap) if model.is_empty else []
                 self.log.refresh()
             self.log.reader.open(self._log_of(row) if row else None)
             if (title := f"{row.ref} {row.label}" if row else "") != self._title:

@@ -1,6 +1,6 @@
 """A list of jobs on the Line API. Drawing and moving cost the same for ten rows as for 10,000."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from itertools import zip_longest
 from operator import ne
 
@@ -23,7 +23,6 @@ from jobterm.tui.model.listing import (
 )
 from jobterm.tui.render import job_row
 from jobterm.tui.render.text import Line, fit
-from jobterm.tui.widgets.lines import Button
 from jobterm.tui.widgets.pane import Pane
 
 _OPEN_UP_TO = 8
@@ -36,7 +35,7 @@ class JobTable(Pane):
     def __init__(
         self, pane_id: PaneId, marks: set[str], heading: Callable[["JobTable"], Line]
     ) -> None:
-        super().__init__()
+        super().__init__(lambda: [(heading(self), None)])
         self.pane_id = pane_id
         self.listing = Listing()
         self._job_lists = JobLists()
@@ -183,9 +182,6 @@ class JobTable(Pane):
     def marks_changed(self) -> None:
         self._group_marks.clear()
         self.refresh()
-
-    def heading(self) -> Sequence[Button]:
-        return [(self._heading(self), None)]
 
     def status(self) -> Line:
         overflows = len(self.items) > self.inner_height

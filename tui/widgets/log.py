@@ -1,7 +1,6 @@
 """The pane that shows a log."""
 
 import re
-from collections.abc import Callable, Sequence
 
 from rich.cells import cell_len, set_cell_size
 from rich.segment import Segment
@@ -12,9 +11,8 @@ from textual.strip import Strip
 from jobterm.tui.base_app import BaseApp
 from jobterm.tui.render import log_line
 from jobterm.tui.render.text import Line, joined, wrap
-from jobterm.tui.widgets.lines import Button
 from jobterm.tui.widgets.log_reader import Reader, ScreenRow
-from jobterm.tui.widgets.pane import Pane
+from jobterm.tui.widgets.pane import Heading, Pane
 
 Position = tuple[int, int]
 """A line's offset, and a character of its text."""
@@ -25,22 +23,18 @@ _MATCH = Style(reverse=True, bold=True)
 class LogView(Pane):
     scopes = Pane.scopes | {"log", "job"}
 
-    def __init__(self, app: BaseApp, tabs: Callable[[], Sequence[Button]]) -> None:
-        super().__init__()
+    def __init__(self, app: BaseApp, heading: Heading) -> None:
+        super().__init__(heading)
         self.reader = Reader(app, self.redraw)
         self.window = self.reader.window
         self.wrapping = True
         self.searched_for = ""
         self.selection: tuple[Position, Position] | None = None
         self.welcome: list[Line] = []
-        self._tabs = tabs
         self._by_keys = False
         self._pressed: Position | None = None
         self._left = 0
         self._rows: list[ScreenRow] = []
-
-    def heading(self) -> Sequence[Button]:
-        return self._tabs()
 
     def resized(self) -> None:
         self.redraw()

@@ -4,7 +4,7 @@ It draws its own frame: that can shrink to one line, carries tabs and a scroll t
 with the focus without a pass over the stylesheet.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Self
 
 from rich.segment import Segment
@@ -20,6 +20,8 @@ from jobterm.tui.render.paint import Paint
 from jobterm.tui.render.text import Line, clip, width_of
 from jobterm.tui.widgets.lines import Button, button_at
 
+Heading = Callable[[], Sequence[Button]]
+"""Gives what a pane has in its upper edge."""
 _WHEEL = 3
 _FRAMES = {False: "╭─╮│╰╯├┤", True: "┏━┓┃┗┛┢┪"}
 
@@ -30,7 +32,8 @@ class Pane(Widget):
     joined_above = joined_below = False
     """On a short screen, one pane's title is the lower edge of the pane over it."""
 
-    def __init__(self) -> None:
+    def __init__(self, heading: Heading) -> None:
+        self.heading = heading
         self._painted: dict[int, Strip] = {}
         self._frame = Size()
         super().__init__()
@@ -53,9 +56,6 @@ class Pane(Widget):
     @property
     def inner_height(self) -> int:
         return max(self._frame.height - 2 + self.joined_below, 0)
-
-    def heading(self) -> Sequence[Button]:
-        return ()
 
     def status(self) -> Line:
         """Return the text for the lower edge."""
@@ -167,8 +167,8 @@ class Pane(Widget):
 class TextPane(Pane):
     """Scrolls over lines that are already laid out."""
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, heading: Heading) -> None:
+        super().__init__(heading)
         self.lines: list[Line] = []
         self._first = 0
 

@@ -1,6 +1,6 @@
 """The Plots tab: one metric of the chosen jobs, over their reports of it."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 from jobterm.core import clock
@@ -9,8 +9,7 @@ from jobterm.tui.base_app import app_of
 from jobterm.tui.model.sources import Curves, Sources
 from jobterm.tui.render.job_row import point_name
 from jobterm.tui.render.text import Line, joined, wrap
-from jobterm.tui.widgets.lines import Button
-from jobterm.tui.widgets.pane import Pane, TextPane
+from jobterm.tui.widgets.pane import Heading, Pane, TextPane
 
 MOST_CURVES = 6
 _STACK_HEIGHT = 14
@@ -20,16 +19,13 @@ _STACK_HEIGHT = 14
 class PlotsPane(TextPane):
     scopes = Pane.scopes | {"plots", "job"}
 
-    def __init__(self, sources: Sources, tabs: Callable[[], Sequence[Button]]) -> None:
-        super().__init__()
-        self._sources, self._tabs = sources, tabs
+    def __init__(self, sources: Sources, heading: Heading) -> None:
+        super().__init__(heading)
+        self._sources = sources
         self._rows: Sequence[Row] = ()
         self._curves: Mapping[str, Curves] = {}
         self._metric, self._log_scale, self._problem = "", False, ""
         self._next_read: float | None = None
-
-    def heading(self) -> Sequence[Button]:
-        return self._tabs()
 
     def point_at(self, rows: Sequence[Row]) -> None:
         before, self._rows = self._rows, rows
