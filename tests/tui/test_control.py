@@ -70,7 +70,11 @@ async def test_undo_goes_further_back_each_time(queue, context):
             await seat.settles()
         await seat.sees("There is nothing to undo")
         first, second = context.jobs([1, 2])
-        assert (first.state, first.rank < second.rank, context.draining) == ("queued", True, False)
+        assert (first.state, first.queue_order < second.queue_order, context.draining) == (
+            "queued",
+            True,
+            False,
+        )
 
 
 async def test_pause_signal_and_drain(jobterm, queue, context):

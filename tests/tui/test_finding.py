@@ -94,7 +94,7 @@ async def test_the_palette_knows_other_words_for_an_action(queue):
     async with seated() as seat:
         await seat.go_to(2)
         await seat.run("priority")
-        await seat.until(lambda: seat.row(2).rank < seat.row(1).rank)
+        await seat.until(lambda: seat.row(2).queue_order < seat.row(1).queue_order)
 
 
 async def test_the_theme_picker_is_live_and_remembers(jobterm, context):
