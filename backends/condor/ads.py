@@ -6,8 +6,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from jobterm.backends.scheduler.text import one_line
 from jobterm.core.errors import ActionFailed
+from jobterm.core.text import short_line
 from jobterm.core.units import short_duration, short_size
 
 Ad = Mapping[str, Any]
@@ -95,4 +95,4 @@ def complaint(output: str) -> str:
     lines = [line.strip() for line in output.partition("Extra Info:")[0].splitlines()]
     start = next((n for n, line in enumerate(lines) if re.search("ERROR|Error|Failed", line)), 0)
     kept = [line for line in lines[start:] if line and not line.startswith("WARNING")]
-    return one_line(" ".join(kept)) or "it gave no reason"
+    return short_line(" ".join(kept)) or "it gave no reason"

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
-from jobterm.backends.scheduler.text import printable
+from jobterm.core.text import one_line
 
 _RANGES_PER_EXPRESSION = 200
 
@@ -15,7 +15,7 @@ def literal(text: str) -> str:
 
 def label(text: str) -> str:
     """A ClassAd string that is only for display."""
-    return '"' + re.sub(r"[\"\\$]", "_", printable(text))[:200] + '"'
+    return '"' + re.sub(r"[\"\\$]", "_", one_line(text))[:200] + '"'
 
 
 def can_carry(text: str) -> bool:

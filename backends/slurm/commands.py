@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 from shlex import join
 from typing import NamedTuple
 
-from jobterm.backends.scheduler.text import one_line
 from jobterm.backends.slurm import fields
 from jobterm.backends.slurm.layout import shell_code
 from jobterm.backends.slurm.records import END, FIELD
 from jobterm.backends.transport.base import Transport
 from jobterm.backends.transport.files import checked
 from jobterm.core.job import Job
+from jobterm.core.text import short_line
 
 _JOBS_PER_COMMAND = 5000
 _NAMED = re.compile(r"(?:^|job(?: id)? )([0-9]+)(?:_\[?([0-9,-]+))?")
@@ -69,7 +69,7 @@ def _step(command: Command) -> str:
 
 
 def _blame(jobs: Sequence[Job], said: str) -> Mapping[str, str]:
-    lines = [one_line(line) for line in said.splitlines() if not line.endswith("No error")]
+    lines = [short_line(line) for line in said.splitlines() if not line.endswith("No error")]
     about: dict[str, str] = {}
     for line in lines:
         if named := _NAMED.search(line):

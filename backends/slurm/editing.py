@@ -7,7 +7,6 @@ from collections.abc import Mapping, Sequence
 from shlex import join, quote
 
 from jobterm.backends.scheduler.obstacles import KEPT_BY_JOBTERM, cannot_edit
-from jobterm.backends.scheduler.text import one_line
 from jobterm.backends.slurm import fields, options
 from jobterm.backends.slurm.commands import Command, run_commands
 from jobterm.backends.slurm.jobfiles import job_script
@@ -16,6 +15,7 @@ from jobterm.backends.slurm.records import Record
 from jobterm.backends.transport.base import Transport
 from jobterm.backends.transport.files import pack
 from jobterm.core.job import Job
+from jobterm.core.text import short_line
 
 # sbatch options that scontrol can change, by its name for them.
 _UPDATABLE = {
@@ -109,7 +109,7 @@ def _edit_command(job: Job, record: Record, changed: Sequence[str]) -> Command:
 def _settings(job: Job, record: Record, changed: set[str]) -> list[str]:
     spec, settings = job.spec, []
     if "name" in changed and not spec.lock:
-        settings.append(f"JobName={one_line(job.name)}")
+        settings.append(f"JobName={short_line(job.name)}")
     if "time" in changed:
         settings.append(f"TimeLimit={options.minutes(spec) if spec.time else 'UNLIMITED'}")
     if changed & {"nodes", "cpus"}:

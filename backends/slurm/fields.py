@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
+from jobterm.core.text import spelled_ids
+
 _JOB_ID = re.compile(
     r"([0-9]+)(?:_([0-9]+)|_\[([0-9,:%.-]+)\]?|\+([0-9]+))?(?:\.([\w+-]+))?", re.ASCII
 )
@@ -44,23 +46,13 @@ def ranges(text: str) -> list[range]:
     return [range(int(m[1]), int(m[2] or m[1]) + 1, int(m[3] or 1) or 1) for m in matches if m]
 
 
-def spell_ranges(indices: Iterable[int]) -> str:
-    runs: list[list[int]] = []
-    for index in sorted(indices):
-        if runs and runs[-1][1] == index - 1:
-            runs[-1][1] = index
-        else:
-            runs.append([index, index])
-    return ",".join(str(low) if low == high else f"{low}-{high}" for low, high in runs)
-
-
 def folded_ids(ids: Iterable[str]) -> list[str]:
     """Few words for many ids: the tasks of one array become `12_[0-4,7]`."""
     arrays: dict[str, list[int]] = {}
     for each in ids:
         base, _, task = each.partition("_")
         arrays.setdefault(base, []).extend([int(task)] if task else [])
-    return [f"{base}_[{spell_ranges(tasks)}]" if tasks else base for base, tasks in arrays.items()]
+    return [f"{base}_[{spelled_ids(tasks)}]" if tasks else base for base, tasks in arrays.items()]
 
 
 def given(text: str) -> str:

@@ -3,12 +3,12 @@
 import math
 from collections.abc import Mapping
 
-from jobterm.backends.scheduler.text import one_line
 from jobterm.backends.slurm import fields
 from jobterm.backends.slurm.directives import long_name
 from jobterm.core.job import Job
 from jobterm.core.resolve import filled
 from jobterm.core.spec import Spec
+from jobterm.core.text import short_line
 
 Options = dict[str, str | bool]
 # With `auto_resume`, a job requeues itself this many seconds before Slurm would end it.
@@ -80,7 +80,7 @@ def with_gpus(gres: str, job: Job) -> str:
 
 def lock_name(job: Job) -> str:
     """Slurm runs one `singleton` job of a name at a time."""
-    return one_line(f"lock:{filled(job, job.spec.lock)}")
+    return short_line(f"lock:{filled(job, job.spec.lock)}")
 
 
 def as_arguments(options: Mapping[str, str | bool]) -> list[str]:
