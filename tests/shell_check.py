@@ -34,7 +34,7 @@ UNCHECKED = {
     "backends/hosts/sh": "attempts.sh claims.sh needs.sh probe.sh",
     "backends/script/sh": "become.sh conduct.sh container.sh guard.sh listeners.sh log.sh obey.sh"
     " port.sh processes.sh relay.sh",
-    "backends/slurm/sh": "common.sh gate.sh poll.sh",
+    "backends/slurm/sh": "common.sh gate.sh",
     "backends/transport": "askpass.sh",
     "examples": "container/count-words experiment.sbatch",
     "scripts": "jobterm",

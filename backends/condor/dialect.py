@@ -1,23 +1,26 @@
 """HTCondor, for the scheduler engine."""
 
 from collections.abc import Mapping, Sequence
+from typing import cast
 
-from jobterm.backends.base import BackendContext, Capacity, Control, Poll, ScriptFacts
+from jobterm.backends.base import BackendContext, Capacity, Control, ScriptFacts
 from jobterm.backends.condor import (
     ads,
     capacity,
     control,
-    lookup,
-    observe,
+    listing,
     overrides,
     refusals,
     submit,
     submitfile,
 )
 from jobterm.backends.condor.layout import packaged
+from jobterm.backends.condor.listing import CondorListing
 from jobterm.backends.condor.tail import Logs
 from jobterm.backends.scheduler.calls import SubmitResults
 from jobterm.backends.scheduler.dialect import Dialect
+from jobterm.backends.scheduler.listing import Listing
+from jobterm.backends.scheduler.session import Sections
 from jobterm.backends.script.sh_files import shell_file
 from jobterm.core.job import Job
 from jobterm.core.observation import Observation
@@ -74,19 +77,27 @@ class Condor(Dialect):
 
     # Polling
 
-    def observe(self, jobs: Sequence[Job]) -> Poll:
-        return observe.observe(self.session.transport, self.site, jobs)
+    def poll_script(self, jobs: Sequence[Job], *, history: bool, recent: bool) -> str:
+        return listing.poll_script(jobs, recent=recent)
 
-    def find(self, scheduler_id: str) -> Sequence[Job]:
-        return lookup.find(self.session.transport, self.site, scheduler_id)
+    def lookup_script(self, scheduler_id: str, job: Job | None = None) -> str:
+        return listing.lookup_script(scheduler_id, job)
 
-    def details(self, job: Job) -> Mapping[str, str]:
-        return lookup.details(self.session.transport, job)
+    def read_listing(self, sections: Sections, jobs: Sequence[Job]) -> CondorListing:
+        return CondorListing(sections, self.site)
+
+    def started_jobs(self, jobs: Sequence[Job]) -> tuple[str, str]:
+        return listing.started_jobs(jobs)
+
+    def after_poll(
+        self, jobs: Sequence[Job], listing: Listing, seen: Mapping[int, Observation]
+    ) -> dict[int, Observation]:
+        return cast(CondorListing, listing).mind_gates(self.session, jobs, seen)
 
     # Acting on jobs
 
     def control(self, jobs: Sequence[Job], wanted: Control) -> dict[str, str]:
-        return control.control(self.session.transport, jobs, wanted)
+        return control.control(self, jobs, wanted)
 
     # The cluster
 

@@ -5,16 +5,15 @@ import signal
 
 from jobterm.backends.condor import ads
 from jobterm.backends.condor.ads import Ad, number, text
+from jobterm.backends.condor.gate import BY_A_PERSON
 from jobterm.backends.condor.layout import TIME
+from jobterm.backends.scheduler.listing import DROPPED, TIMED_OUT
 from jobterm.backends.scheduler.text import printable
-from jobterm.backends.scheduler.verdicts import DROPPED, TIMED_OUT
 from jobterm.core.job import State
 from jobterm.core.observation import Observation
 from jobterm.core.units import short_size
 
 _GATES_MARK = "jobterm: a job that it needs did not succeed"  # what `sh/gate.sh` removes one with
-# A pool words its policy's removals as it likes, but the schedd signs a person's.
-_BY_A_PERSON = re.compile(r"\(by user |DAGManJobId")
 _STATES: dict[int, State] = {
     ads.RUNNING: "running",
     ads.TRANSFERRING: "running",
@@ -46,7 +45,7 @@ _HOLDS = {
 
 
 def sighting(ad: Ad, ref: str) -> Observation:
-    """`ref` is what the user calls the job."""
+    """Put an ad's word on a job into jobterm's. `ref` is what the user calls the job."""
     status = ads.status(ad)
     started = number(ad, "jobcurrentstartdate") or None
     if status == ads.HELD:
@@ -77,7 +76,7 @@ def _idle(ad: Ad) -> str:
 
 
 def exit_of(ad: Ad) -> Observation:
-    """Exited is not succeeded."""
+    """Judge a job that has exited, which need not mean that it succeeded."""
     if ad.get("exitbysignal"):
         killer = number(ad, "exitsignal")
         name = next((each.name for each in signal.Signals if each == killer), f"signal {killer}")
@@ -95,7 +94,7 @@ def removal(reason: str) -> Observation:
         return TIMED_OUT
     if not reason or "via condor_rm" in reason:
         return Observation("cancelled", "removed with condor_rm")
-    state: State = "cancelled" if _BY_A_PERSON.search(reason) else "failed"
+    state: State = "cancelled" if re.search(BY_A_PERSON, reason) else "failed"
     return Observation(state, f"removed: {printable(reason)}")
 
 
@@ -109,7 +108,7 @@ def hold(ad: Ad, ref: str) -> Observation:
 
 
 def is_over_memory(ad: Ad) -> bool:
-    """Each site words its own policy, so the code alone does not tell."""
+    """Tell a hold for memory. Each site words its own policy, so the code is not enough."""
     code, said = number(ad, "holdreasoncode"), text(ad, "holdreason").lower()
     if code not in _POLICIES:
         return False
@@ -126,3 +125,34 @@ def hold_words(ad: Ad) -> str:
         return "over its disk request; raise `request_disk` in `condor`, then release it"
     detail = re.sub(r"^.*Details: |^Error from \S+: ", "", said)
     return ": ".join(filter(None, (_HOLDS.get(code), detail))) or "held by HTCondor"
+
+
+def analysis(report: str) -> str:
+    """Put the report of `condor_q -better-analyze` into one sentence."""
+
+    def count(words: str) -> int:
+        said = re.search(rf"(\d+) (?:slots? )?(?:{words})", report)
+        return int(said[1]) if said else 0
+
+    steps = dict(re.findall(r"(?m)^\[(\d+)\] +\d+ +(.*)$", report))
+    unmatched = re.findall(r"(?m)^\[\d+\] +0 +(.*)$", report)
+    if count("are able to run|match and are willing to run"):
+        return "a machine can run it, so it should start at the next negotiation"
+    if count("match and are already running|match but are serving|would match if drained"):
+        return "the machines that match it are busy"
+    if plain := [each for each in unmatched if not re.search(r"\[\d+\]", each)]:
+        return "no machine meets " + ", nor ".join(_with_values(each, report) for each in plain)
+    if unmatched:
+        both = re.sub(r"\[(\d+)\]", lambda m: f"({steps.get(m[1], m[0])})", unmatched[0])
+        return f"no machine meets all of {_with_values(both, report)}"
+    if count("reject your job because"):
+        return "the machines that it fits refuse it by their own policy"
+    return "no machine is free for it" if report.strip() else ""
+
+
+def _with_values(condition: str, report: str) -> str:
+    defined = re.findall(r"(?m)^ +(\w+) = (.*)$", report)
+    values = [
+        f"{name} = {value}" for name, value in defined if re.search(rf"\b{name}\b", condition)
+    ]
+    return condition.strip() + (f" ({', '.join(values)})" if values else "")

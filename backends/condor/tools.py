@@ -6,8 +6,8 @@ from shlex import join, quote
 from jobterm.backends.base import Control
 from jobterm.backends.condor import ads, editing
 from jobterm.backends.condor.layout import OPEN, schedd_of
+from jobterm.backends.condor.listing import CondorListing
 from jobterm.backends.condor.remote import ask
-from jobterm.backends.condor.snapshot import Snapshot
 from jobterm.backends.condor.syntax import selections
 from jobterm.backends.transport.base import Transport
 from jobterm.core.job import Job
@@ -23,7 +23,7 @@ Command = tuple[str, ...]  # the tool, and the words that follow the constraint
 
 
 def commands_for(
-    jobs: Sequence[Job], snapshot: Snapshot, wanted: Control
+    jobs: Sequence[Job], snapshot: CondorListing, wanted: Control
 ) -> dict[Command, list[Job]]:
     found: dict[Command, list[Job]] = {}
     if wanted.verb == "reorder":
@@ -37,7 +37,7 @@ def commands_for(
                 found.setdefault(("condor_qedit", "JobPrio", str(priority)), []).append(there[key])
         return found
     for job in jobs:
-        if command := _command(job, ads.status(snapshot.ad_of(job) or {}), wanted):
+        if command := _command(job, ads.status(snapshot.record(job) or {}), wanted):
             found.setdefault(command, []).append(job)
     return found
 

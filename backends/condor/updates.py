@@ -6,8 +6,8 @@ from jobterm.backends.base import Control
 from jobterm.backends.condor import ads, editing, gate
 from jobterm.backends.condor.jobfiles import job_script
 from jobterm.backends.condor.layout import BATCH, OPEN, is_transferred
+from jobterm.backends.condor.listing import CondorListing
 from jobterm.backends.condor.remote import deliver
-from jobterm.backends.condor.snapshot import Snapshot
 from jobterm.backends.condor.syntax import selections
 from jobterm.backends.scheduler import format1
 from jobterm.backends.scheduler.layout import by_folder
@@ -17,7 +17,7 @@ from jobterm.core.job import Job
 
 
 def announce_cancel(
-    transport: Transport, jobs: Sequence[Job], snapshot: Snapshot, wanted: Control
+    transport: Transport, jobs: Sequence[Job], snapshot: CondorListing, wanted: Control
 ) -> None:
     """Leaves the signal for jobs that run, and tells the gate of those not in the queue."""
     files, lines = {}, {}
@@ -25,9 +25,9 @@ def announce_cancel(
         files[folder] = {
             format1.cancel_path(job): f"{job.attempt.stop_signal or wanted.signal or 'TERM'}\n"
             for job in members
-            if not job.spec.script and ads.host(snapshot.ad_of(job) or {})
+            if not job.spec.script and ads.host(snapshot.record(job) or {})
         }
-        absent = [job for job in members if gate.is_gated(job) and not snapshot.ad_of(job)]
+        absent = [job for job in members if gate.is_gated(job) and not snapshot.record(job)]
         coming = [
             j.attempt.scheduler_id for j in absent if j.spec.script and j.attempt.scheduler_id
         ]

@@ -56,6 +56,10 @@ class CallBuilder(ABC):
         """Return how many jobs like this fit in a call, if there is a limit."""
         return None
 
+    def may_depend_on(self, peer: Job) -> bool:
+        """Tell whether a call may name this peer, so that `arrange` needs its present state."""
+        return False
+
     def arrange(self, parts: list[Part], peers: Sequence[Job]) -> tuple[list[Part], SubmitResults]:
         """Put the parts in the order of their calls, and say why any job is left out."""
         return parts, {}

@@ -2,15 +2,19 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from shlex import join
 
-from jobterm.backends.base import BackendContext, Capacity, Control, Poll, ScriptFacts
+from jobterm.backends.base import BackendContext, Capacity, Control, ScriptFacts
 from jobterm.backends.scheduler.calls import CallBuilder, SubmitResults
 from jobterm.backends.scheduler.keys import KeySupport
-from jobterm.backends.scheduler.session import Session
+from jobterm.backends.scheduler.layout import by_folder
+from jobterm.backends.scheduler.listing import Listing
+from jobterm.backends.scheduler.session import Sections, Session
 from jobterm.backends.scheduler.text import one_line
 from jobterm.backends.transport.files import read_spans
 from jobterm.core.errors import BadInput
 from jobterm.core.job import Job
+from jobterm.core.observation import Observation
 from jobterm.core.spans import Chunk, Span
 
 
@@ -80,16 +84,37 @@ class Dialect(ABC):
         """
         return {}
 
-    # Polling
+    # Polling: `polling.py` asks, and `status.py` judges
 
     @abstractmethod
-    def observe(self, jobs: Sequence[Job]) -> Poll: ...
+    def poll_script(self, jobs: Sequence[Job], *, history: bool, recent: bool) -> str:
+        """Write shell that prints the user's queue in sections, and fails if it cannot.
+
+        It adds the records of these jobs for `history`, and of any that ended lately for `recent`.
+        """
 
     @abstractmethod
-    def find(self, scheduler_id: str) -> Sequence[Job]: ...
+    def read_listing(self, sections: Sections, jobs: Sequence[Job]) -> Listing:
+        """Parse what `poll_script` or `lookup_script` printed."""
 
-    @abstractmethod
-    def details(self, job: Job) -> Mapping[str, str]: ...
+    def lookup_script(self, scheduler_id: str, job: Job | None = None) -> str:
+        """Write shell that prints one id's jobs, whoever owns them, and details if given the job.
+
+        Raises BadInput if that cannot be one of its ids.
+        """
+        return self.poll_script([job] if job else [], history=True, recent=True)
+
+    def started_jobs(self, jobs: Sequence[Job]) -> tuple[str, str]:
+        """Return a command, and its input, that says whose notes to read: see `sh/poll.sh`."""
+        wrapped = [job for job in jobs if not job.spec.script]
+        lines = (f"{job.attempt.token} {job.attempt.number}\n" for job in wrapped)
+        return join(["linked_jobs", *by_folder(wrapped)]), "".join(lines)
+
+    def after_poll(
+        self, jobs: Sequence[Job], listing: Listing, seen: Mapping[int, Observation]
+    ) -> dict[int, Observation]:
+        """Mend what a poll has found amiss, and return any observations that this changes."""
+        return {}
 
     # Acting on jobs
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from jobterm.backends.base import Capacity, Control, Poll, ScriptFacts, Submission
-from jobterm.backends.scheduler import ledger, submit, versions
+from jobterm.backends.scheduler import ledger, polling, submit, versions
 from jobterm.backends.scheduler.dialect import Dialect
 from jobterm.backends.scheduler.keys import refused_keys
 from jobterm.core.job import Job
@@ -31,15 +31,15 @@ class SchedulerBackend:
         return submit.submit(self._dialect, ours) | versions.left_as_they_are(submission.jobs)
 
     def observe(self, jobs: Sequence[Job]) -> Poll:
-        poll = self._dialect.observe(versions.readable(jobs))
+        poll = polling.observe(self._dialect, versions.readable(jobs))
         unsent = ledger.follow_unsent(self._dialect, versions.readable(jobs))
         return poll._replace(seen={**poll.seen, **unsent, **versions.left_as_they_are(jobs)})
 
     def find(self, scheduler_id: str) -> Sequence[Job]:
-        return self._dialect.find(scheduler_id)
+        return polling.find(self._dialect, scheduler_id)
 
     def details(self, job: Job) -> Mapping[str, str]:
-        return self._dialect.details(job)
+        return polling.details(self._dialect, job)
 
     def control(self, jobs: Sequence[Job], control: Control) -> Mapping[str, str]:
         known, unclear = ledger.locate(self._dialect, versions.readable(jobs))

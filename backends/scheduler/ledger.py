@@ -12,8 +12,8 @@ from typing import NamedTuple
 from jobterm.backends.scheduler.calls import UNWANTED, SubmitResults, deferred
 from jobterm.backends.scheduler.dialect import Dialect
 from jobterm.backends.scheduler.layout import by_folder
+from jobterm.backends.scheduler.listing import DROPPED
 from jobterm.backends.scheduler.session import Sections
-from jobterm.backends.scheduler.verdicts import DROPPED
 from jobterm.backends.script.sh_files import shell_file
 from jobterm.core.job import Job
 from jobterm.core.observation import Observation

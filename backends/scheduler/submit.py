@@ -9,7 +9,7 @@ from collections.abc import Hashable, Sequence
 from shlex import join, quote
 
 from jobterm.backends.base import Submission
-from jobterm.backends.scheduler import ledger
+from jobterm.backends.scheduler import ledger, polling
 from jobterm.backends.scheduler.calls import (
     Call,
     CallBuilder,
@@ -38,7 +38,8 @@ def submit(dialect: Dialect, submission: Submission) -> SubmitResults:
     parts, failed = divide(builder, [job for job in jobs if job.id not in results])
     results |= failed
     if parts:
-        parts, kept = builder.arrange(parts, _settled(submission, results))
+        peers = _refreshed(dialect, builder, _settled(submission, results))
+        parts, kept = builder.arrange(parts, peers)
         calls = _Calls(builder, parts)
         results |= kept | calls.failed
         if due := [job for job in jobs if job.id not in results]:
@@ -82,6 +83,19 @@ def divide(builder: CallBuilder, jobs: Sequence[Job]) -> tuple[list[Part], Submi
         size = builder.part_size(alike[0]) or len(alike)
         parts += [Part(new_name(), alike[at : at + size]) for at in range(0, len(alike), size)]
     return parts, failed
+
+
+def _refreshed(dialect: Dialect, builder: CallBuilder, peers: Sequence[Job]) -> list[Job]:
+    """Bring up to date the peers that a call may name."""
+    live = list(filter(builder.may_depend_on, peers))
+    seen = polling.current(dialect, live) if live else {}
+    current = {}
+    for job in live:
+        if job.id in seen and "missing" not in seen[job.id].handle:
+            current[job.id] = job._replace(state=seen[job.id].state, holder=seen[job.id].holder)
+        else:  # nothing is known of it, so nothing may be made to depend on it yet
+            current[job.id] = job.with_attempt(scheduler_id="")
+    return [current.get(job.id, job) for job in peers]
 
 
 class _Calls:

@@ -1,33 +1,31 @@
 """Acting on jobs. The queue is read first, so that an id never reaches a job that is not meant."""
 
 from collections.abc import Mapping, Sequence
+from typing import cast
 
 from jobterm.backends.base import Control
+from jobterm.backends.scheduler.dialect import Dialect
 from jobterm.backends.scheduler.obstacles import not_in_queue, wrong_state
+from jobterm.backends.scheduler.polling import look
 from jobterm.backends.slurm import editing, signals, states
 from jobterm.backends.slurm.commands import Command, run_commands, scontrol
-from jobterm.backends.slurm.judge import accounted_as_live, on_cluster, queued_record
+from jobterm.backends.slurm.listing import SlurmListing
 from jobterm.backends.slurm.records import Record
 from jobterm.backends.slurm.reorder import reorder_commands
-from jobterm.backends.slurm.snapshot import Snapshot, look
-from jobterm.backends.transport.base import Transport
 from jobterm.core.job import Job
 
 
-def control(transport: Transport, jobs: Sequence[Job], wanted: Control) -> dict[str, str]:
+def control(dialect: Dialect, jobs: Sequence[Job], wanted: Control) -> dict[str, str]:
     known = [job for job in jobs if job.attempt.scheduler_id and job.holder != "dependency"]
     failures: dict[str, str] = {}
     if not known:
         return failures
-    snapshot = look(transport, known, history=False)
-    records = {}
-    for job in (*wanted.peers, *known):
-        record = queued_record(job, snapshot) if on_cluster(job, snapshot) else None
-        if record and not states.is_over(record):
-            records[job.ref] = record
-    if wanted.verb == "cancel":
-        unlisted = [job for job in known if job.id and not queued_record(job, snapshot)]
-        records |= _live_in_accounting(transport, unlisted)
+    transport, snapshot = dialect.session.transport, cast(SlurmListing, look(dialect, known))
+    everyone = (*wanted.peers, *known)
+    records = {job.ref: live.record for job in everyone if (live := snapshot.live(job))}
+    if wanted.verb == "cancel" and (gone := [j for j in known if j.id and not snapshot.record(j)]):
+        accounts = look(dialect, gone, history=True)  # a cancel must reach what any source has live
+        records |= {job.ref: live.record for job in gone if (live := accounts.live(job))}
     for job in known:
         if problem := _problem(job, records.get(job.ref), snapshot, wanted):
             failures[job.ref] = problem
@@ -36,35 +34,24 @@ def control(transport: Transport, jobs: Sequence[Job], wanted: Control) -> dict[
         return failures | editing.edit(transport, targets, records, wanted.changed)
     failures |= run_commands(transport, _commands(targets, records, snapshot, wanted))
     if wanted.verb == "hold" and targets:
-        failures |= _held_too_late(transport, targets)
+        failures |= _held_too_late(dialect, targets)
     return failures
 
 
-def _live_in_accounting(transport: Transport, jobs: Sequence[Job]) -> dict[str, Record]:
-    """By ref. A cancel must reach a job that any source has as live."""
-    if not jobs:
-        return {}
-    snapshot = look(transport, jobs)
-    found = {job.ref: accounted_as_live(job, snapshot) for job in jobs if on_cluster(job, snapshot)}
-    return {ref: record for ref, record in found.items() if record}
-
-
-def _held_too_late(transport: Transport, jobs: Sequence[Job]) -> dict[str, str]:
+def _held_too_late(dialect: Dialect, jobs: Sequence[Job]) -> dict[str, str]:
     """Slurm accepts the hold of a job that has just started, and keeps it for its next requeue."""
-    snapshot = look(transport, jobs, history=False)
-    late = [job for job in jobs if (record := queued_record(job, snapshot)) and record.nodes]
-    run_commands(transport, scontrol("release", late))
+    queue = look(dialect, jobs)
+    late = [job for job in jobs if (live := queue.live(job)) and live.record.nodes]
+    run_commands(dialect.session.transport, scontrol("release", late))
     return {job.ref: wrong_state("hold", "running") for job in late}
 
 
-def _problem(job: Job, record: Record | None, snapshot: Snapshot, wanted: Control) -> str:
+def _problem(job: Job, record: Record | None, snapshot: SlurmListing, wanted: Control) -> str:
     verb = wanted.verb
     if verb == "reorder" and job.ref not in wanted.changed:
         return ""
-    if not on_cluster(job, snapshot):
-        return (
-            f"it is on the cluster {job.attempt.handle['cluster']}, and this is {snapshot.cluster}"
-        )
+    if why := snapshot.out_of_reach(job):
+        return why
     if record is None:
         return not_in_queue(job, verb, "Slurm")
     if problem := wrong_state(verb, states.state_of(record)):
@@ -75,7 +62,7 @@ def _problem(job: Job, record: Record | None, snapshot: Snapshot, wanted: Contro
 
 
 def _commands(
-    jobs: Sequence[Job], records: Mapping[str, Record], snapshot: Snapshot, wanted: Control
+    jobs: Sequence[Job], records: Mapping[str, Record], snapshot: SlurmListing, wanted: Control
 ) -> list[Command]:
     match wanted.verb:
         case "cancel":

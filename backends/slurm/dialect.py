@@ -1,25 +1,24 @@
 """Slurm, for the scheduler engine."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
-from jobterm.backends.base import BackendContext, Capacity, Control, Poll, ScriptFacts
+from jobterm.backends.base import BackendContext, Capacity, Control, ScriptFacts
+from jobterm.backends.scheduler import polling
 from jobterm.backends.scheduler.dialect import Dialect
+from jobterm.backends.scheduler.session import Sections
 from jobterm.backends.script.sh_files import shell_file
 from jobterm.backends.slurm import (
     capacity,
     control,
-    lookup,
-    observe,
+    listing,
     refusals,
     scripts,
     submit,
 )
 from jobterm.backends.slurm.commands import run_commands, scancel
-from jobterm.backends.slurm.judge import on_cluster, queued_record
 from jobterm.backends.slurm.layout import shell_code
-from jobterm.backends.slurm.snapshot import look
-from jobterm.backends.slurm.states import is_over
+from jobterm.backends.slurm.listing import SlurmListing
 from jobterm.core.job import Job
 from jobterm.core.poll_memo import PollMemo
 from jobterm.core.text import short_line
@@ -59,26 +58,27 @@ class Slurm(Dialect):
         return short_line("; ".join(line.strip() for line in lines if line.strip()))
 
     def cancel_superseded(self, earlier: Sequence[Job]) -> None:
-        queue = look(self.session.transport, earlier, history=False)
-        rows = ((job, queued_record(job, queue)) for job in earlier if on_cluster(job, queue))
-        live = [job for job, row in rows if row and not is_over(row)]
+        queue = polling.look(self, earlier)
+        live = [job for job in earlier if queue.live(job)]
         run_commands(self.session.transport, scancel(live))
 
     # Polling
 
-    def observe(self, jobs: Sequence[Job]) -> Poll:
-        return observe.observe(self.session.transport, self.site, jobs, self._memo)
+    def poll_script(self, jobs: Sequence[Job], *, history: bool, recent: bool) -> str:
+        if recent:
+            self._memo.begin_round()
+        return listing.poll_script(jobs, history=history, recent=recent)
 
-    def find(self, scheduler_id: str) -> Sequence[Job]:
-        return lookup.find(self.session.transport, self.site, scheduler_id)
+    def lookup_script(self, scheduler_id: str, job: Job | None = None) -> str:
+        return listing.lookup_script(scheduler_id)
 
-    def details(self, job: Job) -> Mapping[str, str]:
-        return lookup.details(self.session.transport, job)
+    def read_listing(self, sections: Sections, jobs: Sequence[Job]) -> SlurmListing:
+        return SlurmListing(sections, jobs, self.site, self.session.transport, self._memo)
 
     # Acting on jobs
 
     def control(self, jobs: Sequence[Job], wanted: Control) -> dict[str, str]:
-        return control.control(self.session.transport, jobs, wanted)
+        return control.control(self, jobs, wanted)
 
     # The cluster
 

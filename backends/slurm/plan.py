@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from jobterm.backends.scheduler.calls import Part, deferred
-from jobterm.backends.scheduler.verdicts import DROPPED
+from jobterm.backends.scheduler.listing import DROPPED
 from jobterm.backends.slurm.fields import base_of
 from jobterm.core.graph import Graph
 from jobterm.core.job import LIVE, SUCCEEDED, Job

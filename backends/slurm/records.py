@@ -1,6 +1,8 @@
-"""What squeue and sacct say of jobs, in one shape."""
+"""Reading what squeue and sacct say of jobs, into one shape."""
 
+import os
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from jobterm.backends.slurm import fields
@@ -20,6 +22,8 @@ ACCOUNT_FIELDS = (
 )
 _QUEUE_COUNT, _ACCOUNT_COUNT = len(QUEUE_FIELDS.split()), len(ACCOUNT_FIELDS.split())
 _NEXT_ACCOUNT_ROW = re.compile(rf"{FIELD}\n(?=[0-9][\w.+\[\],%:-]*{FIELD}[0-9][\w.+-]*{FIELD}|\Z)")
+_SYMBOL = re.compile(r"%([0-9]*)([%AabJjNnstux])")
+_NO_TASK = "4294967294"
 _MARK = re.compile(r"jobterm:([a-z]*-?[0-9a-f]{12})")
 
 
@@ -61,8 +65,11 @@ def _mark_in(text: str) -> str:
     return match[1] if match else ""
 
 
-def parse_queue(text: str, memo: PollMemo | None = None) -> dict[str, Record]:
-    """By the id of each job and task. A row that is an id alone repeats the one before it."""
+def parse_queue(text: str, memo: PollMemo | None = None, folded: str = "") -> dict[str, Record]:
+    """Read squeue's rows, by the id of each job and task. An id alone repeats the row before it.
+
+    A task that only the `folded` ids name gets its array's own record.
+    """
     records: dict[str, Record] = {}
     record = None
     for row in text.split(END + "\n"):
@@ -70,6 +77,11 @@ def parse_queue(text: str, memo: PollMemo | None = None) -> dict[str, Record]:
         if record := own or record:
             for each in ids:
                 records[each] = record
+    arrays = {r.raw_id: r for r in records.values() if r.raw_id == r.id.base} if folded else {}
+    for found in filter(None, map(fields.job_id, folded.split())):
+        if found.tasks and found.base in arrays:
+            for key in found.each():
+                records.setdefault(key, arrays[found.base])
     return records
 
 
@@ -97,7 +109,7 @@ def _queued(found: JobId, cells: list[str]) -> Record:
 
 
 def parse_accounts(text: str) -> list[Record]:
-    """A record for each run of a job. Its steps, which follow it, give its peak memory."""
+    """Read a record for each run of a job. Its steps, which follow it, give its peak memory."""
     records: list[Record] = []
     for row in _NEXT_ACCOUNT_ROW.split(text):
         cells = row.split(FIELD, _ACCOUNT_COUNT - 1)
@@ -120,7 +132,7 @@ def _accounted(found: JobId, cells: list[str]) -> Record:
 
 
 def _record(found: JobId, cells: list[str], tres: str, mark: str) -> Record:
-    """The two commands' rows begin and end with the same fields."""
+    """Read the fields that the rows of both commands begin and end with."""
     _, raw, state, code, submitted, started, ended, used, limit, nodes, partition = cells[:11]
     folder, stdout, stderr, command, name = cells[-5:]
     return Record(
@@ -143,3 +155,67 @@ def _record(found: JobId, cells: list[str], tres: str, mark: str) -> Record:
         name=name,
         mark=mark,
     )
+
+
+def parse_settings(text: str) -> dict[str, str]:
+    return dict(line.partition("=")[::2] for line in text.splitlines())
+
+
+def by_job(accounted: Iterable[Record]) -> dict[str, list[Record]]:
+    """Sort runs by job, the oldest first. Where sacct lists one twice, the later word counts."""
+    runs: dict[str, dict[float, Record]] = {}
+    for record in accounted:
+        for each in record.id.each():
+            known = runs.setdefault(each, {})
+            earlier = known.get(record.submitted or 0)
+            if earlier and earlier.nodes and earlier.started != record.started:
+                known[(record.submitted or 0) + 0.5] = record  # requeued in its first second
+            else:
+                known[record.submitted or 0] = record
+    return {each: [known[when] for when in sorted(known)] for each, known in runs.items()}
+
+
+def log_paths(record: Record, scheduler_id: str, user: str) -> tuple[str, str]:
+    """Expand the patterns of stdout, and of stderr if it is another file.
+
+    A path is empty while it depends on what is to come.
+    """
+    task = scheduler_id.partition("_")[2]
+    stdout, stderr = record.stdout, record.stderr
+    # For an array task 22.05 reports the default of a single job.
+    if not stdout or (task and stdout == f"{record.work_dir}/slurm-{record.raw_id}.out"):
+        stderr = "" if stderr == stdout else stderr
+        stdout = "slurm-%A_%a.out" if task else "slurm-%j.out"
+    own_id = record.raw_id if record.nodes or not task else ""  # a task gets one as it starts
+    values = {
+        "%": "%",
+        "n": "0",
+        "t": "0",
+        "s": "batch",
+        "u": user,
+        "x": record.name,
+        "A": record.id.base,
+        "a": task or _NO_TASK,
+        "b": (task or _NO_TASK)[-1],
+        "j": own_id,
+        "J": own_id,
+        "N": fields.first_host(record.nodes),
+    }
+    log = _expand(stdout, values, record.work_dir)
+    errors = stderr and _expand(stderr, values, record.work_dir)
+    return log, "" if errors == log else errors
+
+
+def _expand(pattern: str, values: dict[str, str], folder: str) -> str:
+    if "\\" in pattern:  # a backslash turns the symbols off
+        return os.path.join(folder, pattern.replace("\\", ""))
+    pieces = _SYMBOL.split(pattern)
+    path = pieces[0]
+    for width, symbol, text in zip(pieces[1::3], pieces[2::3], pieces[3::3], strict=True):
+        value = values[symbol]
+        if not value:
+            return ""
+        if width and symbol in "AabJjnt":
+            value = value.zfill(min(int(width), 10))
+        path += value + text
+    return path if not path or path[0] == "/" else f"{folder}/{path}"

@@ -16,11 +16,10 @@ from jobterm.backends.scheduler.session import Sections, Session
 from jobterm.backends.slurm import fields, gate, jobfiles, plan, scripts
 from jobterm.backends.slurm.directives import Directives
 from jobterm.backends.slurm.editing import option_facts
-from jobterm.backends.slurm.judge import judge
 from jobterm.backends.slurm.layout import task_script
 from jobterm.backends.slurm.options import Options, as_arguments, command_options, lock_name
 from jobterm.backends.slurm.overrides import export_option, script_options
-from jobterm.backends.slurm.snapshot import look, parse_settings
+from jobterm.backends.slurm.records import parse_settings
 from jobterm.core import clock
 from jobterm.core.errors import BadInput
 from jobterm.core.graph import edge_key, named_ids
@@ -75,8 +74,12 @@ class SbatchCalls(CallBuilder):
             size = min(size, int(tasks[1]))
         return None if job.spec.script else max(size, 1)
 
+    def may_depend_on(self, peer: Job) -> bool:
+        """Have it asked about first: 22.05 runs a job whose `afterok` names a forgotten failure."""
+        return plan.with_slurm(peer)
+
     def arrange(self, parts: list[Part], peers: Sequence[Job]) -> tuple[list[Part], SubmitResults]:
-        calls, kept = plan.make_plan(parts, self._refreshed(peers) if self.survey else peers)
+        calls, kept = plan.make_plan(parts, peers)
         self._waits = {call.part.name: call for call in calls}
         return [call.part for call in calls], kept
 
@@ -121,18 +124,6 @@ class SbatchCalls(CallBuilder):
                 else scripts.local_directives(job, self.session.transport)
             )
         return _Request(script_options(job, self._directives[step]), self._directives[step])
-
-    def _refreshed(self, peers: Sequence[Job]) -> list[Job]:
-        """Ask how the peers are: 22.05 runs a job whose `afterok` names a forgotten failure."""
-        live = [job for job in peers if plan.with_slurm(job)]
-        seen = judge(live, look(self.session.transport, live)) if live else {}
-        current = {}
-        for job in live:
-            if job.id in seen and "missing" not in seen[job.id].handle:
-                current[job.id] = job._replace(state=seen[job.id].state, holder=seen[job.id].holder)
-            else:  # nothing is known of it, so nothing may be made to depend on it yet
-                current[job.id] = job.with_attempt(scheduler_id="")
-        return [current.get(job.id, job) for job in peers]
 
     def _command(self, part: Part, request: _Request) -> Call:
         job, folder = part.lead, batch_folder(part.lead)

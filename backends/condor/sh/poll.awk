@@ -1,23 +1,16 @@
-# Prints the events and the status files of the jobs on stdin, which are sorted by folder.
-# A line, split by tabs: folder's number, folder, id, token, first attempt, run folder or nothing.
-BEGIN { FS = "\t" }
-$1 != number || NR == 1 { flush(); number = $1; folder = $2 }
-{ token[$3] = $4; first[$3] = $5; run[$3] = $6; split($3, half, "."); wanted[half[1] ".-1"] = 1 }
+# Prints the events and the gate's reasons for the jobs on stdin, which are sorted by folder, and
+# asks scheduler/sh/poll.sh for the statuses of those that have started.
+# A line, split by tabs: folder, id, token, first attempt, run folder or nothing.
+BEGIN { FS = OFS = "\t" }
+$1 != folder { flush(); folder = $1 }
+{ token[$2] = $3; first[$2] = $4; run[$2] = $5; split($2, half, "."); wanted[half[1] ".-1"] = 1 }
 END { flush() }
 
 function section(name) { printf "\n%s %s\n", mark, name }
 
-function copy(path, name,    line, more) {
-  more = (getline line < path)
-  if (more >= 0) section(name)
-  if (more > 0) do print line; while ((getline line < path) > 0)
-  close(path)
-  return more >= 0
-}
-
 function events(    path, line, more, part, id, code, shown) {
   path = folder "/events"
-  section("events " number)
+  section("events " folder)
   while ((more = (getline line < path)) > 0) {
     if (line ~ /^[0-9][0-9][0-9] \(/) {
       split(substr(line, 6), part, ".")
@@ -33,16 +26,13 @@ function events(    path, line, more, part, id, code, shown) {
   return more == 0
 }
 
-# A file that is looked for too early can stay hidden for a minute on NFS.
-function flush(    id, n, logged) {
+function flush(    id, line, logged) {
   if (folder == "") return
   logged = events()
-  copy(folder "/reasons", "reasons " number)
-  for (id in token) {
-    if (run[id] == "" || (logged && !(id in starts))) continue
-    n = first[id]
-    while (copy(run[id] "/attempt-" n "/status", "status " token[id] " " n) || \
-           n < first[id] + starts[id] - 1) n++
-  }
+  section("reasons " folder)
+  while ((getline line < (folder "/reasons")) > 0) print line
+  close(folder "/reasons")
+  for (id in token)
+    if (run[id] != "" && (!logged || id in starts)) print mark, token[id], first[id], starts[id] + 0, run[id]
   split("", token); split("", wanted); split("", starts)
 }

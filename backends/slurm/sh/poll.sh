@@ -1,3 +1,7 @@
+# shellcheck shell=sh disable=SC2154
+# Reading Slurm's queue and accounting. Inputs: $field, the separator, and what common.sh defines.
+exec 3>&1
+
 # Without --array, squeue merges a held or edited task into its array's row. So it prints each
 # task, and of a row that repeats the last only the id travels. Sets `stepped` if an array's
 # waiting tasks have a gap between them.
@@ -27,6 +31,7 @@ folded_ids() {
 
 # Leaves in $accounting whether it answered: `yes`, `none` (the site has none) or `down`.
 accounts() {
+  [ "$accounting" = yes ] || return 0
   said=$(ask sacct --noheader --parsable --duplicates --delimiter="$field" --format="$columns" "$@" 2>&1 >&3) &&
     case $said in *rror*) false ;; esac && return
   case $said in *"is disabled"*) accounting=none ;; *) accounting=down ;; esac
@@ -34,9 +39,9 @@ accounts() {
 
 # Older versions lack some fields, and refuse them. An empty one takes their place.
 choose_columns() {
-  accounting=yes columns=
+  accounting=yes columns=''
   command -v sacct >/dev/null || { accounting=none; return; }
-  known=" $(echo $(sacct --helpformat 2>/dev/null)) "
+  known=" $(sacct --helpformat 2>/dev/null | tr '\n' ' ') "
   for name do
     case $name in StdOut | StdErr | SubmitLine)
       case $known in *" $name "*) ;; *) name=BlockID ;; esac
@@ -45,17 +50,7 @@ choose_columns() {
   done
 }
 
-# Reads `TOKEN ATTEMPT` lines, then the links of jobs that have started; prints their statuses.
-# One process, and no look at the folder of a job that still waits.
-statuses() {
-  awk '
-    NF == 2 { first[$1] = $2; next }
-    { token = $0; sub(/.*\//, "", token) }
-    token in first {
-      for (n = first[token]; (got = (getline line < (file = $0 "/attempt-" n "/status"))) >= 0; n++) {
-        printf "\036%s %d\n", token, n
-        for (; got > 0; got = (getline line < file)) print line
-        close(file)
-      }
-    }'
+facts() {
+  settings
+  echo "user=$(id -un)"; echo "now=$(date +%s)"; echo "accounting=$accounting"
 }

@@ -12,8 +12,8 @@ from jobterm.backends.condor.capacity import offers
 from jobterm.backends.condor.cargo import cargo_for
 from jobterm.backends.condor.dialect import Condor
 from jobterm.backends.condor.editing import priorities
-from jobterm.backends.condor.lookup import analysis
-from jobterm.backends.condor.others import as_jobs
+from jobterm.backends.condor.foreign_jobs import as_jobs
+from jobterm.backends.condor.states import analysis
 from jobterm.backends.condor.submit import job_id
 from jobterm.backends.condor.syntax import id_parts
 from jobterm.core.errors import ActionFailed

@@ -1,9 +1,11 @@
 """Jobs, and Slurm's rows about them, for tests that need no cluster."""
 
+from jobterm.backends.scheduler.status import observations
 from jobterm.backends.slurm import records
+from jobterm.backends.slurm.listing import SlurmListing
 from jobterm.backends.slurm.records import END, FIELD
-from jobterm.backends.slurm.snapshot import Snapshot, by_job
-from jobterm.core.job import Attempt, Job, Place
+from jobterm.core.job import Attempt, Job, Place, Site
+from jobterm.core.poll_memo import PollMemo
 from jobterm.core.spec import Spec
 
 NOW = 1_800_000_000
@@ -52,7 +54,14 @@ def queued(key="7", state="PENDING", **cells):
 
 
 def snapshot(queue="", accounts="", statuses=None, accounting="yes", now=NOW):
-    history = by_job(records.parse_accounts(accounts))
-    return Snapshot(
-        "one", "me", now, accounting, records.parse_queue(queue), history, statuses or {}
-    )
+    """What one poll reads: Slurm's answer, and the notes of the attempts."""
+    facts = f"ClusterName=one\nuser=me\nnow={now}\naccounting={accounting}"
+    return {"queue": queue, "folded": "", "accounts": accounts, "facts": facts}, statuses or {}
+
+
+def listing(polled, jobs=()):
+    return SlurmListing(polled[0], jobs, Site("cluster", "slurm"), None, PollMemo())
+
+
+def judge(jobs, polled):
+    return observations(jobs, listing(polled, jobs), polled[1], "Slurm")

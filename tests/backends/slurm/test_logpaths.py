@@ -1,6 +1,6 @@
 import pytest
 
-from jobterm.backends.slurm.logpaths import log_paths
+from jobterm.backends.slurm.records import log_paths
 from tests.backends.slurm.samples import queued
 
 

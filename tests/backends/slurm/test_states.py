@@ -1,8 +1,7 @@
 import pytest
 
-from jobterm.backends.slurm.reasons import plain_reason
 from jobterm.backends.slurm.records import parse_accounts
-from jobterm.backends.slurm.states import sighting
+from jobterm.backends.slurm.states import plain_reason, sighting
 from tests.backends.slurm.samples import NOW, account_row, queued
 
 

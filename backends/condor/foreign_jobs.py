@@ -1,32 +1,24 @@
-"""Jobs that jobterm did not launch, as Jobs with no id."""
+"""HTCondor's ads of jobs that jobterm did not launch, as Jobs with no id."""
 
 import os
-from collections.abc import Container
 
 from jobterm.backends.condor import ads, states
 from jobterm.backends.condor.ads import Ad, number, text
-from jobterm.backends.condor.snapshot import Snapshot
 from jobterm.backends.condor.syntax import id_parts
-from jobterm.backends.scheduler.foreign_jobs import other_job
+from jobterm.backends.scheduler.listing import foreign_job
 from jobterm.backends.scheduler.text import printable
 from jobterm.core.job import ACTIVE, Job, Site
 from jobterm.core.spec import Spec
 
 
-def other_jobs(site: Site, snapshot: Snapshot, own: Container[str]) -> list[Job]:
-    known = {**snapshot.history, **snapshot.queues[snapshot.schedd]}
-    shown = {key: ad for key, ad in known.items() if key not in own and not _is_bookkeeping(ad)}
-    return as_jobs(site, shown)
-
-
-def _is_bookkeeping(ad: Ad) -> bool:
-    """Gates, and entries that were withdrawn before they ran, are not the user's business."""
+def is_bookkeeping(ad: Ad) -> bool:
+    """Tell gates, and entries that were withdrawn before they ran, from the user's jobs."""
     withdrawn = ads.status(ad) == ads.REMOVED and not number(ad, "numjobstarts")
     return "jobtermgate" in ad or ("jobtermbatch" in ad and withdrawn)
 
 
 def as_jobs(site: Site, found: dict[str, Ad]) -> list[Job]:
-    """They fold by DAG, else by batch name, else by cluster."""
+    """Build the jobs. They fold by DAG, else by batch name, else by cluster."""
     groups: dict[str, int] = {}
     jobs = []
     for key in sorted(found, key=id_parts):
@@ -46,13 +38,16 @@ def _job(site: Site, key: str, ad: Ad, group: int) -> Job:
     if seen.holder == "dependency":
         seen = seen._replace(state="cancelled", holder="")
     ran = seen.state in ACTIVE or number(ad, "numjobstarts")
-    seen = seen._replace(usage=ads.usage(ad) if ran else {})
-    job = other_job(site, key, seen, max(1, number(ad, "numjobstarts")), ads.log_paths(ad))
+    log, stderr = ads.log_paths(ad)
     cluster, process = id_parts(key)
     batch = printable(text(ad, "jobbatchname"))
     own_name = text(ad, "dagnodename") or text(ad, "jobdescription")
     program = os.path.basename(text(ad, "cmd"))
-    return job._replace(
+    return foreign_job(
+        site,
+        key,
+        seen._replace(usage=ads.usage(ad) if ran else {}, log=log, stderr=stderr),
+        max(1, number(ad, "numjobstarts")),
         name=printable(own_name or batch or program),
         created=number(ad, "qdate"),
         queue_order=cluster + process / 1e7 - number(ad, "jobprio") * 1e7,

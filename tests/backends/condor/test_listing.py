@@ -1,11 +1,13 @@
 """What a poll makes of the queue, the event log and a job's own status, where they disagree."""
 
+import json
+
 import pytest
 
 from jobterm.backends.condor import events
-from jobterm.backends.condor.judge import judge
-from jobterm.backends.condor.snapshot import Snapshot
+from jobterm.backends.condor.listing import CondorListing
 from jobterm.backends.scheduler.layout import batch_folder
+from jobterm.backends.scheduler.status import observations
 from jobterm.core.reconcile import reconcile
 from tests.backends.condor.samples import event, job, ran
 
@@ -16,11 +18,11 @@ OWN = {"token": "t1", "started": str(TEN)}
 
 
 def look(subject, log="", ad=None, statuses=(), now=TEN, schedd="login"):
-    clock = events.Clock(now, 0)
-    queue = {KEY: {"jobtermpart": "p1", **ad}} if ad else {}
-    stories = {batch_folder(subject): events.stories(log, clock)}
+    queue = [{"clusterid": 7, "procid": 1, "jobtermpart": "p1", **ad}] if ad else []
+    sections = {"clock": f"{now} +0000", "schedd": schedd, f"queue {schedd}": json.dumps(queue)}
+    listing = CondorListing(sections | {f"events {batch_folder(subject)}": log}, subject.site)
     noted = {"t1": dict(enumerate(statuses, 1))}
-    return judge(subject, Snapshot(clock, schedd, {schedd: queue}, {}, stories, {}, noted))
+    return observations([subject], listing, noted, "HTCondor").get(subject.id)
 
 
 def after(subject, *args, **kwargs):

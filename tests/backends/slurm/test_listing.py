@@ -2,10 +2,8 @@
 
 import pytest
 
-from jobterm.backends.slurm.judge import judge
-from jobterm.backends.slurm.others import latest_records
 from jobterm.core.reconcile import reconcile
-from tests.backends.slurm.samples import NOW, account_row, job, queue_row, snapshot
+from tests.backends.slurm.samples import NOW, account_row, job, judge, listing, queue_row, snapshot
 
 STARTED = {"started": str(NOW - 50), "restart": "0"}
 
@@ -13,7 +11,7 @@ STARTED = {"started": str(NOW - 50), "restart": "0"}
 def after(before, *snapshots):
     for each in snapshots:
         if seen := judge([before], each).get(before.id):
-            before = reconcile(before, seen, each.now)
+            before = reconcile(before, seen, listing(each).now)
     return before
 
 
@@ -88,7 +86,7 @@ def test_a_rejected_job_that_was_found_after_a_cut_does_not_blame_a_node():
 
 def test_a_cancelled_array_is_listed_by_its_tasks_alone():
     view = snapshot(queue_row("7", "CANCELLED"), account_row("7_[0-1]", "CANCELLED"))
-    assert [key for key, _ in latest_records(view)] == ["7_0", "7_1"]
+    assert [each.attempt.scheduler_id for each in listing(view).foreign_jobs(())] == ["7_0", "7_1"]
 
 
 def test_a_held_job_that_is_dropped_and_forgotten_is_not_lost():
