@@ -6,9 +6,9 @@ from jobterm.backends.condor import ads, states
 from jobterm.backends.condor.ads import Ad, number, text
 from jobterm.backends.condor.syntax import id_parts
 from jobterm.backends.scheduler.listing import foreign_job
-from jobterm.backends.scheduler.text import printable
 from jobterm.core.job import ACTIVE, Job, Site
 from jobterm.core.spec import Spec
+from jobterm.core.text import one_line
 
 
 def is_bookkeeping(ad: Ad) -> bool:
@@ -40,7 +40,7 @@ def _job(site: Site, key: str, ad: Ad, group: int) -> Job:
     ran = seen.state in ACTIVE or number(ad, "numjobstarts")
     log, stderr = ads.log_paths(ad)
     cluster, process = id_parts(key)
-    batch = printable(text(ad, "jobbatchname"))
+    batch = one_line(text(ad, "jobbatchname"))
     own_name = text(ad, "dagnodename") or text(ad, "jobdescription")
     program = os.path.basename(text(ad, "cmd"))
     return foreign_job(
@@ -48,10 +48,10 @@ def _job(site: Site, key: str, ad: Ad, group: int) -> Job:
         key,
         seen._replace(usage=ads.usage(ad) if ran else {}, log=log, stderr=stderr),
         max(1, number(ad, "numjobstarts")),
-        name=printable(own_name or batch or program),
+        name=one_line(own_name or batch or program),
         created=number(ad, "qdate"),
         queue_order=cluster + process / 1e7 - number(ad, "jobprio") * 1e7,
-        batch=batch or printable(program),
+        batch=batch or one_line(program),
         batch_id=group,
         task=str(process),
         spec=_spec(ad),

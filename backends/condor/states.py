@@ -8,9 +8,9 @@ from jobterm.backends.condor.ads import Ad, number, text
 from jobterm.backends.condor.gate import BY_A_PERSON
 from jobterm.backends.condor.layout import TIME
 from jobterm.backends.scheduler.listing import DROPPED, TIMED_OUT
-from jobterm.backends.scheduler.text import printable
 from jobterm.core.job import State
 from jobterm.core.observation import Observation
+from jobterm.core.text import one_line
 from jobterm.core.units import short_size
 
 _GATES_MARK = "jobterm: a job that it needs did not succeed"  # what `sh/gate.sh` removes one with
@@ -67,7 +67,7 @@ def is_at_concurrency_limit(ad: Ad) -> bool:
 
 
 def _idle(ad: Ad) -> str:
-    rejection = printable(text(ad, "lastrejmatchreason").strip())
+    rejection = one_line(text(ad, "lastrejmatchreason").strip())
     if is_at_concurrency_limit(ad):
         return "waiting for a lock or another concurrency limit"
     if rejection.startswith("no match"):
@@ -95,13 +95,13 @@ def removal(reason: str) -> Observation:
     if not reason or "via condor_rm" in reason:
         return Observation("cancelled", "removed with condor_rm")
     state: State = "cancelled" if re.search(BY_A_PERSON, reason) else "failed"
-    return Observation(state, f"removed: {printable(reason)}")
+    return Observation(state, f"removed: {one_line(reason)}")
 
 
 def hold(ad: Ad, ref: str) -> Observation:
     if number(ad, "holdreasoncode") in _BY_THE_USER:
         by_hand = re.match(r"via condor_hold|submitted on hold|$", text(ad, "holdreason"))
-        said = "" if by_hand else f": {printable(text(ad, 'holdreason'))}"
+        said = "" if by_hand else f": {one_line(text(ad, 'holdreason'))}"
         return Observation("held", f"held by you{said}", holder="user")
     fix = f"; `jobterm resume {ref} --memory SIZE` runs it with more" if is_over_memory(ad) else ""
     return Observation("held", hold_words(ad) + fix, holder="scheduler")
@@ -117,7 +117,7 @@ def is_over_memory(ad: Ad) -> bool:
 
 
 def hold_words(ad: Ad) -> str:
-    code, said = number(ad, "holdreasoncode"), printable(text(ad, "holdreason"))
+    code, said = number(ad, "holdreasoncode"), one_line(text(ad, "holdreason"))
     if is_over_memory(ad):
         asked = number(ad, "requestmemory") or number(ad, "memoryprovisioned")
         return "over its memory request" + (f" of {short_size(asked)}" if asked else "")

@@ -10,12 +10,12 @@ from jobterm.backends.scheduler.keys import KeySupport
 from jobterm.backends.scheduler.layout import by_folder
 from jobterm.backends.scheduler.listing import Listing
 from jobterm.backends.scheduler.session import Sections, Session
-from jobterm.backends.scheduler.text import one_line
 from jobterm.backends.transport.files import read_spans
 from jobterm.core.errors import BadInput
 from jobterm.core.job import Job
 from jobterm.core.observation import Observation
 from jobterm.core.spans import Chunk, Span
+from jobterm.core.text import short_line
 
 
 class Dialect(ABC):
@@ -31,7 +31,7 @@ class Dialect(ABC):
 
     def complaint(self, errors: str) -> str:
         """Put what a failed command printed into one line."""
-        return one_line(errors.strip().partition("\n")[0])
+        return short_line(errors.strip().partition("\n")[0])
 
     # Job keys
 
