@@ -18,6 +18,7 @@ from jobterm.backends.condor.layout import packaged
 from jobterm.backends.condor.listing import CondorListing
 from jobterm.backends.condor.tail import Logs
 from jobterm.backends.scheduler.calls import SubmitResults
+from jobterm.backends.scheduler.control import give_order
 from jobterm.backends.scheduler.dialect import Dialect
 from jobterm.backends.scheduler.listing import Listing
 from jobterm.backends.scheduler.session import Sections
@@ -53,6 +54,7 @@ class Condor(Dialect):
 
     builder = submit.CondorCalls
     submit_shell = shell_file("format-1", __file__) + shell_file("submit", __file__)
+    may_miss_jobs = False  # its event log tells every end
     submit_timeout = 900  # a project may have to be packed
 
     def survey(self, jobs: Sequence[Job]) -> str:
@@ -64,15 +66,12 @@ class Condor(Dialect):
     def annotate(self, jobs: Sequence[Job], folder: str) -> list[Job]:
         return submit.annotate(jobs, folder)
 
-    def cancel_superseded(self, earlier: Sequence[Job]) -> None:
-        """Do nothing: the event log tells every end, so a job is resumed only once it is gone."""
-
     def after_submit(
         self, jobs: Sequence[Job], peers: Sequence[Job], unwanted: Mapping[str, list[str]]
     ) -> SubmitResults:
         """Start the gates, and withdraw the jobs of a pool that allows none."""
         stuck = submit.start_gates(self.session, jobs, peers, unwanted)
-        kept = self.control([job for job, _ in stuck], Control("cancel")) if stuck else {}
+        kept = give_order(self, [job for job, _ in stuck], Control("cancel")) if stuck else {}
         return {job.id: Observation("failed", why) for job, why in stuck if job.ref not in kept}
 
     # Polling
@@ -96,8 +95,7 @@ class Condor(Dialect):
 
     # Acting on jobs
 
-    def control(self, jobs: Sequence[Job], wanted: Control) -> dict[str, str]:
-        return control.control(self, jobs, wanted)
+    controller = control.CondorController
 
     # The cluster
 

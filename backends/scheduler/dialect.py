@@ -3,9 +3,11 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from shlex import join
+from typing import Any
 
-from jobterm.backends.base import BackendContext, Capacity, Control, ScriptFacts
+from jobterm.backends.base import BackendContext, Capacity, ScriptFacts
 from jobterm.backends.scheduler.calls import CallBuilder, SubmitResults
+from jobterm.backends.scheduler.commands import Controller
 from jobterm.backends.scheduler.keys import KeySupport
 from jobterm.backends.scheduler.layout import by_folder
 from jobterm.backends.scheduler.listing import Listing
@@ -48,6 +50,7 @@ class Dialect(ABC):
     builder: type[CallBuilder]
     submit_shell: str  # defines `find_part` and `read_answer`: see `sh/ledger.sh`, `sh/submit.sh`
     keeps_order = True  # if not, jobterm hands each job over when its turn comes
+    may_miss_jobs = True  # a job that was taken for lost may be in its queue all the same
     submit_timeout = 300  # seconds for all the calls of a submission
 
     @property
@@ -70,10 +73,6 @@ class Dialect(ABC):
     def annotate(self, jobs: Sequence[Job], folder: str) -> list[Job]:
         """Return the taken jobs whose handle or logs follow from what `describe_folder` printed."""
         return []
-
-    def cancel_superseded(self, earlier: Sequence[Job]) -> None:
-        """End earlier submissions that may still be queued, or a resumed job would run twice."""
-        self.control(earlier, Control("cancel"))
 
     def after_submit(
         self, jobs: Sequence[Job], peers: Sequence[Job], unwanted: Mapping[str, list[str]]
@@ -116,10 +115,9 @@ class Dialect(ABC):
         """Mend what a poll has found amiss, and return any observations that this changes."""
         return {}
 
-    # Acting on jobs
+    # Acting on jobs: `control.py` checks each order, and runs its commands
 
-    @abstractmethod
-    def control(self, jobs: Sequence[Job], wanted: Control) -> dict[str, str]: ...
+    controller: type[Controller[Any]]
 
     # The cluster
 

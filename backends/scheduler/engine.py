@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from jobterm.backends.base import Capacity, Control, Poll, ScriptFacts, Submission
 from jobterm.backends.scheduler import ledger, polling, submit, versions
+from jobterm.backends.scheduler.control import give_order
 from jobterm.backends.scheduler.dialect import Dialect
 from jobterm.backends.scheduler.keys import refused_keys
 from jobterm.core.job import Job
@@ -42,10 +43,8 @@ class SchedulerBackend:
         return polling.details(self._dialect, job)
 
     def control(self, jobs: Sequence[Job], control: Control) -> Mapping[str, str]:
-        known, unclear = ledger.locate(self._dialect, versions.readable(jobs))
-        try_again = f"{ledger.unanswered(self._dialect)}; try again in a moment"
-        failures = {job.ref: try_again for job in unclear if control.verb != "reorder"}
-        return failures | self._dialect.control(known, control) | versions.out_of_reach(jobs)
+        failures = give_order(self._dialect, versions.readable(jobs), control)
+        return failures | versions.out_of_reach(jobs)
 
     def capacity(self) -> Sequence[Capacity]:
         return self._dialect.capacity()

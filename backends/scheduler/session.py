@@ -19,7 +19,7 @@ class Session:
 
     def __init__(self, transport: Transport, prelude: str, complaint: Callable[[str], str]) -> None:
         self.transport = transport
-        self._prelude, self._complaint = prelude, complaint
+        self._prelude, self.complaint = prelude, complaint
 
     def ask(
         self,
@@ -48,6 +48,6 @@ class Session:
         pieces = os.fsdecode(result.out).split(f"\n{mark} ")[1:]
         sections = {name: body for name, _, body in (piece.partition("\n") for piece in pieces)}
         if result.code != 0 or sections.pop("end", None) is None:
-            why = self._complaint(result.err.decode(errors="replace")) or f"exit code {result.code}"
+            why = self.complaint(result.err.decode(errors="replace")) or f"exit code {result.code}"
             raise ActionFailed(f"Cannot {purpose} on {machine_title(self.transport.remote)}: {why}")
         return sections

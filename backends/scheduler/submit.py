@@ -18,6 +18,7 @@ from jobterm.backends.scheduler.calls import (
     deferred,
     new_name,
 )
+from jobterm.backends.scheduler.control import cancel_superseded
 from jobterm.backends.scheduler.dialect import Dialect
 from jobterm.backends.scheduler.layout import batch_folder, by_folder, part_path
 from jobterm.backends.scheduler.ledger import Ledger, with_result
@@ -44,7 +45,7 @@ def submit(dialect: Dialect, submission: Submission) -> SubmitResults:
         results |= kept | calls.failed
         if due := [job for job in jobs if job.id not in results]:
             if earlier := _superseded(book, jobs):
-                dialect.cancel_superseded(earlier)
+                cancel_superseded(dialect, earlier)
             book = calls.send(dialect, list(by_folder(jobs)), turn)
             untried = [part for part in parts if part.name in book.answer["full"].split()]
             full = deferred(dialect.title, ledger.AT_THE_LIMIT)

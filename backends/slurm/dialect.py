@@ -3,8 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from jobterm.backends.base import BackendContext, Capacity, Control, ScriptFacts
-from jobterm.backends.scheduler import polling
+from jobterm.backends.base import BackendContext, Capacity, ScriptFacts
 from jobterm.backends.scheduler.dialect import Dialect
 from jobterm.backends.scheduler.session import Sections
 from jobterm.backends.script.sh_files import shell_file
@@ -16,7 +15,6 @@ from jobterm.backends.slurm import (
     scripts,
     submit,
 )
-from jobterm.backends.slurm.commands import run_commands, scancel
 from jobterm.backends.slurm.layout import shell_code
 from jobterm.backends.slurm.listing import SlurmListing
 from jobterm.core.job import Job
@@ -57,11 +55,6 @@ class Slurm(Dialect):
         lines = (re.sub(r"^sbatch: (error: |fatal: )?", "", line) for line in errors.splitlines())
         return short_line("; ".join(line.strip() for line in lines if line.strip()))
 
-    def cancel_superseded(self, earlier: Sequence[Job]) -> None:
-        queue = polling.look(self, earlier)
-        live = [job for job in earlier if queue.live(job)]
-        run_commands(self.session.transport, scancel(live))
-
     # Polling
 
     def poll_script(self, jobs: Sequence[Job], *, history: bool, recent: bool) -> str:
@@ -77,8 +70,7 @@ class Slurm(Dialect):
 
     # Acting on jobs
 
-    def control(self, jobs: Sequence[Job], wanted: Control) -> dict[str, str]:
-        return control.control(self, jobs, wanted)
+    controller = control.SlurmController
 
     # The cluster
 

@@ -1,19 +1,14 @@
 """Changing a job that waits in Slurm's queue."""
 
 import math
-import os
 import zlib
-from collections.abc import Mapping, Sequence
-from shlex import join, quote
+from collections.abc import Sequence
+from shlex import join
 
-from jobterm.backends.scheduler.obstacles import KEPT_BY_JOBTERM, cannot_edit
+from jobterm.backends.scheduler.commands import Command
 from jobterm.backends.slurm import fields, options
-from jobterm.backends.slurm.commands import Command, run_commands
-from jobterm.backends.slurm.jobfiles import job_script
-from jobterm.backends.slurm.layout import is_wrapped, script_path
+from jobterm.backends.slurm.layout import is_wrapped
 from jobterm.backends.slurm.records import Record
-from jobterm.backends.transport.base import Transport
-from jobterm.backends.transport.files import pack
 from jobterm.core.job import Job
 from jobterm.core.text import short_line
 
@@ -34,8 +29,6 @@ _UPDATABLE = {
     "mail-user": "MailUser",
     "time-min": "TimeMin",
 }
-_IN_SLURM = {"name", "gpus", "gpu_type", "cpus", "memory", "time", "max_parallel", "slurm"}
-_FIXED = {"lock", "wait_for", "warn", "after", "pass_env", "script"}
 
 
 def option_facts(job: Job) -> dict[str, str]:
@@ -50,50 +43,21 @@ def option_facts(job: Job) -> dict[str, str]:
     return {name: value for name, value in facts.items() if value}
 
 
-def obstacle(job: Job, record: Record, changed: Sequence[str]) -> str:
-    unchangeable = {key for key in changed if key in _FIXED}
-    if not is_wrapped(job):
-        unchangeable = set(changed) - _IN_SLURM - (KEPT_BY_JOBTERM if job.id else set())
-    elif "time" in changed and job.attempt.handle.get("warner") != option_facts(job).get("warner"):
-        unchangeable.add("time")  # scontrol cannot add or remove `--signal`
+def fixed_keys(job: Job, record: Record) -> set[str]:
+    """List the keys that scontrol can usually change, but not for this job."""
+    had, has, fixed = job.attempt.handle, option_facts(job), set()
+    if not is_wrapped(job):  # a user's script has its task count in its environment
+        fixed.add("nodes")
+    elif had.get("warner") != has.get("warner"):  # scontrol cannot add or remove `--signal`
+        fixed.add("time")
     if record.gres_per_job:  # scontrol sets only GPUs for each node, which would come on top
-        unchangeable |= {"gpus", "gpu_type"} & set(changed)
-    if "slurm" in changed and _loses_options(job):
-        unchangeable.add("slurm")
-    return cannot_edit(job, changed, unchangeable, "Slurm")
-
-
-def _loses_options(job: Job) -> bool:
-    had, has = job.attempt.handle, option_facts(job)
+        fixed |= {"gpus", "gpu_type"}
     kept = set(had.get("updatable", "").split()) <= set(has.get("updatable", "").split())
-    return not kept or had.get("fixed") != has.get("fixed")
+    return fixed if kept and had.get("fixed") == has.get("fixed") else fixed | {"slurm"}
 
 
-def edit(
-    transport: Transport, jobs: Sequence[Job], records: Mapping[str, Record], changed: Sequence[str]
-) -> dict[str, str]:
-    """Each new run script is sent beside the old one, and replaces it if Slurm agrees."""
-    commands = [_edit_command(job, records[job.ref], changed) for job in jobs]
-    scripts = {
-        _staged(job): os.fsencode(job_script(job, job.attempt.handle["part"]))
-        for job in jobs
-        if is_wrapped(job)
-    }
-    if not scripts:
-        return run_commands(transport, commands)
-    top = os.path.commonpath([os.path.dirname(path) for path in scripts])
-    unpack = Command(f"tar -xzf - -C {quote(top)}", jobs, vital=True)
-    archive = pack({os.path.relpath(path, top): text for path, text in scripts.items()})
-    return run_commands(transport, [unpack, *commands], archive)
-
-
-def _staged(job: Job) -> str:
-    return f"{script_path(job)}.new"
-
-
-def _edit_command(job: Job, record: Record, changed: Sequence[str]) -> Command:
-    key = job.attempt.scheduler_id
-    steps = []
+def edit_command(job: Job, record: Record, changed: Sequence[str]) -> Command:
+    key, steps = job.attempt.scheduler_id, []
     if settings := _settings(job, record, set(changed)):
         steps.append(join(["update", f"JobId={key}", *settings]))
     if "max_parallel" in changed and "_" in key and not job.spec.lock:
@@ -101,8 +65,6 @@ def _edit_command(job: Job, record: Record, changed: Sequence[str]) -> Command:
         steps.append(
             f"{{ scontrol update JobId={fields.base_of(key)} {throttle} >/dev/null 2>&1 || :; }}"
         )
-    if is_wrapped(job):
-        steps.append(f"mv -f {quote(_staged(job))} {quote(script_path(job))}")
     return Command(" && ".join(steps) or ":", [job])
 
 
@@ -127,7 +89,7 @@ def _settings(job: Job, record: Record, changed: set[str]) -> list[str]:
 
 
 def _layout(job: Job, record: Record, changed: set[str]) -> list[str]:
-    """Only our own script can take more nodes: a user's has its task count in its environment."""
+    """Give the settings that spread the job's CPUs over its nodes and tasks."""
     had = fields.tres(record.tres)
     old_nodes = fields.whole(had.get("node", "")) or 1
     nodes = job.spec.node_count if "nodes" in changed else old_nodes

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator, Mapping, Sequence, Set
 
+from jobterm.backends.scheduler.commands import Command
 from jobterm.backends.slurm import fields, states
-from jobterm.backends.slurm.commands import Command, scontrol
+from jobterm.backends.slurm.commands import scontrol
 from jobterm.backends.slurm.options import passed_through
 from jobterm.backends.slurm.plan import dependencies, slurm_ids, with_slurm
 from jobterm.backends.slurm.records import Record

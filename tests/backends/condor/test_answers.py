@@ -10,8 +10,8 @@ from jobterm.backends.base import Capacity
 from jobterm.backends.condor import ads, tail
 from jobterm.backends.condor.capacity import offers
 from jobterm.backends.condor.cargo import cargo_for
+from jobterm.backends.condor.control import priorities
 from jobterm.backends.condor.dialect import Condor
-from jobterm.backends.condor.editing import priorities
 from jobterm.backends.condor.foreign_jobs import as_jobs
 from jobterm.backends.condor.states import analysis
 from jobterm.backends.condor.submit import job_id

@@ -61,9 +61,6 @@ class Toy(Dialect):
     def job_id(self, part_id, index):
         return f"{part_id}.{index}"
 
-    def cancel_superseded(self, earlier):
-        self.superseded += [job.attempt.scheduler_id for job in earlier]
-
     def job(self, number, token="", spec=None, **fields):
         attempt = Attempt(token=token or f"t{number}", submit_attempted=True)
         place = Place(root=f"{self.folder}/odd $root")
@@ -89,7 +86,11 @@ Toy.__abstractmethods__ = frozenset()  # it is never polled or controlled
 
 
 @pytest.fixture
-def toy(tmp_path):
+def toy(tmp_path, monkeypatch):
+    def cancel_superseded(dialect, earlier):
+        dialect.superseded += [job.attempt.scheduler_id for job in earlier]
+
+    monkeypatch.setattr("jobterm.backends.scheduler.submit.cancel_superseded", cancel_superseded)
     return Toy(tmp_path)
 
 
