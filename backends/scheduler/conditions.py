@@ -17,7 +17,7 @@ MATCHES = r"""matches() {
 
 
 def tests(job: Job) -> tuple[str, str]:
-    """The batch's and the job's own. The batch's paths start from the queue file's folder."""
+    """Build the batch's test, with paths from the queue file's folder, and the job's own."""
     from_the_top = job._replace(spec=job.spec._replace(cwd="")) if job.batch_wait_for else job
     return _any_of(from_the_top, job.batch_wait_for), _any_of(job, job.spec.wait_for)
 

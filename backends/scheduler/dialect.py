@@ -49,7 +49,6 @@ class Dialect(ABC):
 
     builder: type[CallBuilder]
     submit_shell: str  # defines `find_part` and `read_answer`: see `sh/ledger.sh`, `sh/submit.sh`
-    keeps_order = True  # if not, jobterm hands each job over when its turn comes
     may_miss_jobs = True  # a job that was taken for lost may be in its queue all the same
     submit_timeout = 300  # seconds for all the calls of a submission
 

@@ -15,7 +15,6 @@ from jobterm.core.spans import Chunk, Span
 class SchedulerBackend:
     def __init__(self, dialect: Dialect) -> None:
         self._dialect = dialect
-        self.keeps_order = dialect.keeps_order
 
     def refusals(self, job: Job) -> dict[str, str]:
         dialect = self._dialect

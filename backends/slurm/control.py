@@ -7,9 +7,9 @@ from jobterm.backends.scheduler.commands import Command, Controller
 from jobterm.backends.scheduler.listing import Live
 from jobterm.backends.slurm import editing, fields, jobfiles, states
 from jobterm.backends.slurm.commands import scancel, scontrol
-from jobterm.backends.slurm.gate import is_gate
 from jobterm.backends.slurm.listing import SlurmListing
 from jobterm.backends.slurm.reorder import reorder_commands
+from jobterm.backends.slurm.wait_job import is_wait_job
 from jobterm.core.job import Job
 from jobterm.core.text import short_line
 
@@ -79,11 +79,11 @@ class SlurmController(Controller[SlurmListing]):
 
         def awaited(keys: Iterable[str]) -> set[str]:
             records = (queue[key] for key in keys if key in queue and queue[key].dependency)
-            lists = {r.dependency for r in records if not (states.is_over(r) or is_gate(r))}
+            lists = {r.dependency for r in records if not (states.is_over(r) or is_wait_job(r))}
             return {key for text in lists for _, key in fields.dependencies(text)}
 
         idle = awaited(going) - awaited(queue.keys() - going)
-        ids = sorted(each for each in idle if each in queue and is_gate(queue[each]))
+        ids = sorted(each for each in idle if each in queue and is_wait_job(queue[each]))
         return [Command(f"scancel {' '.join(ids)}")] if ids else []
 
     def blame(self, command: Command, failed: bool, said: str) -> Mapping[str, str]:

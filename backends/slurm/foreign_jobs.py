@@ -9,8 +9,8 @@ from functools import lru_cache
 from jobterm.backends.scheduler.listing import foreign_job
 from jobterm.backends.slurm import fields, states
 from jobterm.backends.slurm.directives import LONGEST_SCRIPT, read_directives, submitted_with
-from jobterm.backends.slurm.gate import is_gate
 from jobterm.backends.slurm.records import Record, log_paths
+from jobterm.backends.slurm.wait_job import is_wait_job
 from jobterm.backends.transport.base import Transport
 from jobterm.backends.transport.files import read_spans
 from jobterm.core.errors import BadInput
@@ -79,7 +79,7 @@ def worth_listing(rows: Iterable[Row], own: Container[str]) -> Iterator[Row]:
     for key, record in rows:
         # sbatch gives no id for a job that no node could run, yet Slurm records it as failed.
         rejected = record.mark and record.state == "FAILED" and not record.nodes
-        if not (key.partition("+")[0] in own or is_gate(record) or rejected):
+        if not (key.partition("+")[0] in own or is_wait_job(record) or rejected):
             yield key, record
 
 

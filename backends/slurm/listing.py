@@ -11,8 +11,8 @@ from jobterm.backends.scheduler.session import Sections
 from jobterm.backends.script.sh_files import shell_file
 from jobterm.backends.script.status import Status
 from jobterm.backends.slurm import fields, foreign_jobs, records, states
-from jobterm.backends.slurm.gate import is_gate
 from jobterm.backends.slurm.records import END, FIELD, Record
+from jobterm.backends.slurm.wait_job import is_wait_job
 from jobterm.backends.transport.base import Transport
 from jobterm.core import clock
 from jobterm.core.errors import BadInput
@@ -160,8 +160,8 @@ class SlurmListing(Listing):
         if names := list(dict.fromkeys(self._names[each] for each in bases if each in self._names)):
             return "after " + ", ".join(names[-3:])
         rows = [self.queue[each] for each in bases if each in self.queue]
-        if gates := list(filter(is_gate, rows)):
-            return describe(job, (*job.batch_wait_for, *job.spec.wait_for)) + _hindrance(gates)
+        if wait_jobs := list(filter(is_wait_job, rows)):
+            return describe(job, (*job.batch_wait_for, *job.spec.wait_for)) + _hindrance(wait_jobs)
         return f"waiting for the lock {job.spec.lock}" if job.spec.lock and not bases else ""
 
     def _before_the_script(self, job: Job, record: Record) -> Observation:
@@ -262,12 +262,12 @@ def _was_dropped(job: Job, record: Record) -> bool:
     )
 
 
-def _hindrance(gates: Sequence[Record]) -> str:
-    """Point out a limit that a gate is too small for, since that never lifts."""
-    for gate in gates:
-        if gate.state == "PENDING" and gate.reason.startswith("QOSMin"):
+def _hindrance(wait_jobs: Sequence[Record]) -> str:
+    """Point out a limit that a wait job is too small for, since that never lifts."""
+    for each in wait_jobs:
+        if each.state == "PENDING" and each.reason.startswith("QOSMin"):
             return (
-                f", but the job that checks it cannot start ({gate.reason}): "
-                f"`scontrol update JobId={gate.raw_id} Partition=NAME` moves it to one for CPU jobs"
+                f", but the job that checks it cannot start ({each.reason}): "
+                f"`scontrol update JobId={each.raw_id} Partition=NAME` moves it to one for CPU jobs"
             )
     return ""

@@ -13,7 +13,7 @@ from jobterm.backends.scheduler.calls import Call, CallBuilder, Part, SubmitResu
 from jobterm.backends.scheduler.layout import batch_folder, env_path, part_path, script_path
 from jobterm.backends.scheduler.scripts import remote_path, script_arguments, script_variables
 from jobterm.backends.scheduler.session import Sections, Session
-from jobterm.backends.slurm import fields, gate, jobfiles, plan, scripts
+from jobterm.backends.slurm import fields, jobfiles, plan, scripts, wait_job
 from jobterm.backends.slurm.directives import Directives
 from jobterm.backends.slurm.editing import option_facts
 from jobterm.backends.slurm.layout import task_script
@@ -63,7 +63,7 @@ class SbatchCalls(CallBuilder):
             tuple(self._request(job).options.items()),
             (edge_key(job), tuple(job.id in ids for ids in self._named)),
             (filled(job, spec.lock), spec.max_parallel, spec.pass_env),
-            (gate.begin_time(job), gate.tests(job)),
+            (wait_job.begin_time(job), wait_job.tests(job)),
             _script_likeness(job) if spec.script else (),
         )
 
@@ -90,7 +90,7 @@ class SbatchCalls(CallBuilder):
             raise BadInput(_CANNOT_JOIN)
         # The batch's condition is met once. A job's own is looked at when the job's turn has come.
         helpers: list[tuple[str, Call]] = []
-        of_the_batch, own = gate.tests(job)
+        of_the_batch, own = wait_job.tests(job)
         first = self._wait_job(job, of_the_batch, [], helpers)
         second = self._wait_job(job, own, [*waits.afterok, *waits.afterany, *first], helpers)
         body = self._script(part, request) if job.spec.script else self._command(part, request)
@@ -164,20 +164,20 @@ class SbatchCalls(CallBuilder):
         """Name the job that ends when a test holds, and add it to `helpers` if it is new."""
         key = (batch_folder(job), test, *turn)
         if test and key not in self._wait_jobs:
-            name = self._wait_jobs[key] = gate.PREFIX + new_name()
+            name = self._wait_jobs[key] = wait_job.PREFIX + new_name()
             request = self._request(job)
             stated = {**request.directives, **request.options}
-            options = gate.gate_options(stated) | {"output": "out/%j", "comment": f"jobterm:{name}"}
-            place = as_arguments(gate.gate_place(stated))
-            offer = join(["offer_gate", str(len(place)), *place, *as_arguments(options)])
-            files = {f"{part_path(job, name)}.sh": gate.gate_script(test)}
+            options = wait_job.options(stated) | {"output": "out/%j", "comment": f"jobterm:{name}"}
+            place = as_arguments(wait_job.place(stated))
+            offer = join(["offer_wait_job", str(len(place)), *place, *as_arguments(options)])
+            files = {f"{part_path(job, name)}.sh": wait_job.script(test)}
             helpers.append((name, Call(f"waits=\nafter afterany {' '.join(turn)}\n{offer}", files)))
         return [f"$id_{self._wait_jobs[key].replace('-', '_')}"] if test else []
 
     def _shown(self, part: Part, labels: Mapping[str, str]) -> str:
         job, count = part.lead, len(part.jobs)
         planned, request = self._waits[part.name], self._request(job)
-        tests = [short_line(test) for test in gate.tests(job) if test]
+        tests = [short_line(test) for test in wait_job.tests(job) if test]
         waits = [f"afterok:{labels.get(each, each)}" for each in planned.afterok]
         waits += ["afterok:<wait_for>" for _ in tests]
         waits += [f"afterany:{labels.get(each, each)}" for each in planned.afterany]
@@ -251,7 +251,8 @@ def _options(part: Part, request: _Request) -> Options:
         options["job-name"] = lock_name(job)
     if job.state == "held":
         options["hold"] = True
-    if (delay := gate.begin_time(job) - clock.now()) > 0:  # the cluster's clock and zone may differ
+    delay = wait_job.begin_time(job) - clock.now()  # the cluster's clock and zone may differ
+    if delay > 0:
         options["begin"] = f"now+{math.ceil(delay)}"
     return options
 

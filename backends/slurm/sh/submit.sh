@@ -49,8 +49,8 @@ find_part() { # PART OVERDUE
   first_marked "$1"
 }
 
-# Adds ids to the next call's dependencies. `none` is a part that was not queued, `met` a gate that
-# was not needed, `refused-NAME` one that Slurm would not take, `later` one that a limit keeps back.
+# Adds ids to the next call's dependencies. `none` is a part that was not queued, `met` a wait job
+# that was not needed, `refused-NAME` one that Slurm would not take, `later` one that a limit keeps back.
 after() { # KIND ID...
   kind=$1; shift
   for id do
@@ -68,7 +68,7 @@ after() { # KIND ID...
 
 # Submits the job that checks a `wait_for`, unless that holds already. Its first COUNT options name
 # a place, and are left out if Slurm would refuse it there.
-offer_gate() { # COUNT OPTION...
+offer_wait_job() { # COUNT OPTION...
   if [ -z "$waits" ] && sh "$part.sh" once; then id=met; return; fi
   count=$1; shift
   [ "$count" = 0 ] || [ -n "$later" ] || "$sbatch" --test-only "$@" "$part.sh" || shift "$count"

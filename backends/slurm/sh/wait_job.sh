@@ -1,3 +1,6 @@
+# shellcheck shell=sh
+# A wait job: it ends once its condition holds, or nothing waits for it any more.
+# Inputs: the function `holds`, and SLURM_JOB_ID. With the argument `once`, it only tests.
 if [ "${1-}" = once ]; then holds; exit; fi
 
 for name in $(env | sed -nE 's/^(SQUEUE_[A-Za-z0-9_]*)=.*/\1/p'); do unset "$name"; done
