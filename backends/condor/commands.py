@@ -15,7 +15,7 @@ LOCK_WEIGHT = "2308032"  # HTCondor's own CONCURRENCY_LIMIT_DEFAULT
 
 
 def passed_through(job: Job) -> Commands:
-    """The `condor` table. HTCondor ignores the case of a command, and keeps an attribute's."""
+    """Fill in the `condor` table. HTCondor ignores a command's case, and keeps an attribute's."""
     return {
         _name(name): str(value).lower() if isinstance(value, bool) else filled(job, value)
         for name, value in job.spec.condor.items()
@@ -41,17 +41,17 @@ def resources(job: Job) -> Commands:
 
 
 def _pattern(gpu_type: str) -> str:
-    """`rtx-4090` finds "NVIDIA GeForce RTX 4090"."""
+    """Make a pattern by which `rtx-4090` finds "NVIDIA GeForce RTX 4090"."""
     return ".?".join(re.findall(r"[A-Za-z0-9]+", gpu_type))
 
 
 def lock(job: Job, weight: str) -> str:
-    """A limit that nobody has defined holds `weight` units, and the job takes them all."""
+    """Spell a lock as a concurrency limit. An undefined one has `weight` units: take them all."""
     return f"jobterm_{digest(job.place.home, job.spec.lock)}:{weight}"
 
 
 def marks(job: Job, part: str, *, closed: bool) -> Commands:
-    """The second event log is the one that DAGMan would use, so a job keeps its own `log`."""
+    """Mark a job as a part's. Its events go to DAGMan's kind of log, so it keeps its own `log`."""
     return {
         "dagman_log": literal(f"{batch_folder(job)}/events"),
         "My.DAGManNodesMask": f'"{events.MASK}"',
@@ -68,13 +68,13 @@ def guarded(requirements: str) -> str:
 
 
 def fixed_part(commands: Mapping[str, str]) -> str:
-    """Tells later whether an edit of the `condor` table is one that the queue can take."""
+    """Digest the commands that the queue cannot change, to tell later if an edit touches them."""
     fixed = sorted(f"{name}={value}" for name, value in commands.items() if not attribute_of(name))
     return digest(*fixed)
 
 
 def attribute_of(command: str) -> str:
-    """The attribute that a command sets, where it sets just one and to its own value."""
+    """Name the attribute that a command sets, where it sets just one and to its own value."""
     simple = {"request_cpus": "RequestCpus", "request_memory": "RequestMemory"}
     simple |= {"request_gpus": "RequestGPUs", "request_disk": "RequestDisk", "priority": "JobPrio"}
     return command[3:] if command.startswith("My.") else simple.get(command, "")

@@ -17,7 +17,7 @@ _OVERTIME = f"JobStatus == 2 && time() - JobCurrentStartDate > {TIME}"
 
 
 def overrides(job: Job, text: str, launching: Mapping[str, str], lock_weight: str) -> Commands:
-    """`$(name)` on the right of `name` is what the file has set it to."""
+    """List what is appended for the keys that were set. `$(name)` is the file's own value."""
     spec, given = job.spec, commands.passed_through(job)
 
     def own(name: str, default: str) -> str:
@@ -43,7 +43,7 @@ def overrides(job: Job, text: str, launching: Mapping[str, str], lock_weight: st
 
 
 def logs(jobs: Sequence[Job]) -> Commands:
-    """Each process has a `log` of its own, looked up by its number."""
+    """Give each process a `log` of its own, looked up by its number."""
     if not jobs[0].spec.log:
         return {}
     paths = {
@@ -54,7 +54,7 @@ def logs(jobs: Sequence[Job]) -> Commands:
 
 
 def _variables(job: Job, launching: Mapping[str, str]) -> dict[str, str]:
-    """Whoever can read the queue can read these, so the launching shell's go only by name."""
+    """Choose the variables to add. The queue shows them, so the shell's go only by name."""
     spec = job.spec
     if not (spec.env or spec.pass_env or spec.resume_env or job.params):
         return {}

@@ -8,13 +8,13 @@ from shlex import join, quote
 from jobterm.backends import shell
 from jobterm.backends.base import Submission
 from jobterm.backends.condor import ads, commands, gate, jobfiles, submitfile, transfer
-from jobterm.backends.condor.cargo import Cargo, cargo_for, persistent_top, top
 from jobterm.backends.condor.commands import Commands
-from jobterm.backends.condor.description import description, job_commands
-from jobterm.backends.condor.layout import digest, start_scripts
+from jobterm.backends.condor.layout import START, digest, start_scripts
 from jobterm.backends.condor.overrides import logs, overrides
 from jobterm.backends.condor.refusals import refusals
 from jobterm.backends.condor.remote import deliver
+from jobterm.backends.condor.syntax import label, literal
+from jobterm.backends.condor.transfer import TransferPaths, paths_for, persistent_top, top
 from jobterm.backends.scheduler.calls import UNWANTED, Call, CallBuilder, Part
 from jobterm.backends.scheduler.layout import (
     batch_folder,
@@ -40,6 +40,8 @@ _GATE = (
     "# Jobs with JobtermOpen = false wait for the batch's gate: a scheduler-universe job that\n"
     "# opens each one when its order, `after`, `max_parallel` and `wait_for` allow.\n"
 )
+_AGAIN = 85  # what the starter exits with to be queued again
+_GRACE = "30"  # seconds from the signal that stops a job to SIGKILL
 
 
 def survey(jobs: Sequence[Job]) -> str:
@@ -103,35 +105,36 @@ class CondorCalls(CallBuilder):
             return f"{heading}\n" + " \\\n  ".join(words) + "\n"
         heading += ", of which 3 are shown" if len(part.jobs) > 3 else ""
         first = Part(part.name, part.jobs[:3])
-        cargo = self._cargo(first)
-        script = jobfiles.job_script(job, part.name, away=bool(cargo))
-        return (
-            f"{heading}\n{self._description(first, cargo)}\n# The first job's run script:\n{script}"
-        )
+        carried = self._carried(first)
+        script = jobfiles.job_script(job, part.name, away=bool(carried))
+        text = self._description(first, carried)
+        return f"{heading}\n{text}\n# The first job's run script:\n{script}"
 
-    def _cargo(self, part: Part) -> Cargo | None:
+    def _carried(self, part: Part) -> TransferPaths | None:
         asked = transfer.asked_for(part.lead)
         away = not self._shares_files if asked is None else asked
-        return cargo_for(part.jobs, self._batches[batch_folder(part.lead)]) if away else None
+        return paths_for(part.jobs, self._batches[batch_folder(part.lead)]) if away else None
 
-    def _description(self, part: Part, cargo: Cargo | None) -> str:
+    def _description(self, part: Part, carried: TransferPaths | None) -> str:
         marks = _marks(part, closed=any(map(gate.is_gated, part.jobs)))
-        each = [job_commands(job, part.name, cargo, self._lock_weight) | marks for job in part.jobs]
-        return description([job.attempt.token for job in part.jobs], each)
+        each = [
+            _job_commands(job, part.name, carried, self._lock_weight) | marks for job in part.jobs
+        ]
+        return _queueing([job.attempt.token for job in part.jobs], each)
 
     def _command(self, part: Part) -> Call:
-        lead, name, cargo = part.lead, part.name, self._cargo(part)
-        launching, away = self.launching_environment(lead), bool(cargo)
+        lead, name, carried = part.lead, part.name, self._carried(part)
+        launching, away = self.launching_environment(lead), bool(carried)
         files = {
-            f"{part_path(lead, name)}.sub": self._description(part, cargo),
+            f"{part_path(lead, name)}.sub": self._description(part, carried),
             env_path(lead, name): jobfiles.environment_file(lead, launching, self._path, away=away),
             **{f"{batch_folder(lead)}/{n}": text for n, text in start_scripts().files.items()},
             **{script_path(j): jobfiles.job_script(j, name, away=away) for j in part.jobs},
         }
         lines = [f"offer -disable parts/{name}.sub"]
-        if cargo:
-            files[f"{part_path(lead, name)}.cargo"] = transfer.cargo_file(cargo)
-            lines[:0] = _preparations(part.jobs, cargo)
+        if carried:
+            files[f"{part_path(lead, name)}.cargo"] = transfer.paths_file(carried)
+            lines[:0] = _preparations(part.jobs, carried)
         return Call("\n".join(lines), files, {"transfer": "yes"} if away else {})
 
     def _appended(self, part: Part, text: str) -> Commands:
@@ -139,7 +142,7 @@ class CondorCalls(CallBuilder):
         return overrides(part.lead, text, launching, self._lock_weight) | logs(part.jobs)
 
     def _script(self, part: Part) -> Call:
-        """The file queues all its processes. Those that are not wanted are removed unstarted."""
+        """Submit a user's own file. It queues all its processes; the gate removes the unwanted."""
         lead = part.lead
         text, count = self._surveyed(lead)
         wanted = {int(job.task or 0): job.attempt.token for job in part.jobs}
@@ -232,15 +235,15 @@ def _marks(part: Part, *, closed: bool) -> Commands:
     return commands.marks(part.lead, part.name, closed=closed) | held
 
 
-def _preparations(jobs: Sequence[Job], cargo: Cargo) -> list[str]:
+def _preparations(jobs: Sequence[Job], carried: TransferPaths) -> list[str]:
     """Write the shell that makes ready what HTCondor will carry, and where it brings results."""
     lead = jobs[0]
     packed, persistent = top(lead), persistent_top(lead)
-    folders = sorted({each for job in jobs for each in transfer.linked_folders(job, cargo)})
+    folders = sorted({each for job in jobs for each in transfer.linked_folders(job, carried)})
     frozen = "frozen" if packed != persistent else ""
     return [
         _making([job.run_dir for job in jobs], private=True),
-        _making([f"{persistent}/{path}" for path in cargo.folders]),
+        _making([f"{persistent}/{path}" for path in carried.folders]),
         *(f"ln -sfn {quote(folder)} {transfer.link(folder)}" for folder in folders),
         join(["pack_project", transfer.archive(lead), packed, frozen, lead.place.root]),
     ]
@@ -258,3 +261,43 @@ def _output_folders(job: Job, text: str, appended: Commands) -> list[str]:
     paths += [path for name, path in appended.items() if name.startswith(("jobterm_log", "output"))]
     folders = {os.path.dirname(os.path.join(start, path)) for path in paths if path}
     return sorted(folder for folder in folders if "$" not in folder)
+
+
+def _job_commands(job: Job, part: str, carried: TransferPaths | None, lock_weight: str) -> Commands:
+    """List the commands that run a job through the starter."""
+    given = commands.passed_through(job)
+    found = {
+        "executable": "/bin/sh",
+        "transfer_executable": "false",
+        "arguments": f"{start_scripts().name(START)} $(token)",
+        "My.JobBatchName": label(job.batch or job.name),
+        "My.JobDescription": label(job.label),
+        "should_transfer_files": "NO",
+        "output": "out/$(token)",
+        "error": "out/$(token)",
+        "on_exit_remove": f"ExitBySignal =?= true || ExitCode =!= {_AGAIN}",
+        "job_max_vacate_time": _GRACE,
+        **given,
+        **commands.resources(job),
+        "requirements": commands.guarded(given.get("requirements", "")),
+    }
+    if "log" in given:
+        found["log"] = os.path.join(literal(work_dir(job, persistent=True)), given["log"])
+    if job.spec.lock:
+        limits = (given.get("concurrency_limits"), commands.lock(job, lock_weight))
+        found["concurrency_limits"] = ",".join(filter(None, limits))
+    return found | transfer.transfer_commands(job, part, carried) if carried else found
+
+
+def _queueing(tokens: Sequence[str], each: Sequence[Commands]) -> str:
+    """Write one `queue` statement. A value that differs between the jobs is looked up by token."""
+    lines = []
+    for number, (name, value) in enumerate(each[0].items()):
+        if any(other[name] != value for other in each):
+            lines += [
+                f"value{number}_{token} = {other[name]}"
+                for token, other in zip(tokens, each, strict=True)
+            ]
+            value = f"$(value{number}_$(token))"
+        lines.append(f"{name} = {value}")
+    return "\n".join([*lines, "queue token from (", *tokens, ")", ""])

@@ -35,7 +35,7 @@ _LARGEST_LIST = 8 << 20
 
 
 def stated(text: str, command: str) -> list[str]:
-    """Each value that the file gives a command, with its macros as written."""
+    """List each value that the file gives a command, with its macros as written."""
     joined = re.sub(r"\\[ \t]*\r?\n[ \t]*", "", text)
     return [each.strip() for each in re.findall(rf"(?im)^[ \t]*(?:{command})[ \t]*=(.*)$", joined)]
 
@@ -46,14 +46,14 @@ def is_factory(job: Job, text: str) -> bool:
 
 
 def success_code(job: Job, text: str) -> str:
-    """Empty for the usual 0."""
+    """Return the exit code that means success, or nothing for the usual 0."""
     given = passed_through(job).get("success_exit_code")
     code = given or next(reversed(stated(text, "success_exit_code")), "")
     return code.lstrip("0") if code.isdecimal() else ""
 
 
 def survey_lines(job: Job, name: str, folder: str, path: str, *, whole: bool = True) -> str:
-    """Shell lines for `read_survey`. `folder` and `path` are shell words."""
+    """Write the shell that `read_survey` reads. `folder` and `path` are shell words."""
     appended = [f"{command}={value}" for command, value in passed_through(job).items()]
     appended += () if whole else _NO_FILES
     flags = join([*(word for each in appended for word in ("-append", each)), *NO_FACTORY])
@@ -90,7 +90,7 @@ def read_survey(sections: Sections, name: str, job: Job) -> ScriptFacts:
 
 
 def inspect(transport: Transport, job: Job) -> tuple[ScriptFacts, str]:
-    """What it queues, and its text. On a remote, it is read among copies of the files it names."""
+    """Return what a file queues, and its text. A remote reads it among copies of what it names."""
     script, files = filled(job, job.spec.script), {}
     own = read_span(Span(local_path(job), 0, 1 << 16))
     if own and not job.spec.remote_dir:
@@ -113,7 +113,7 @@ def inspect(transport: Transport, job: Job) -> tuple[ScriptFacts, str]:
 
 
 def _named_files(folder: str, path: str, read: set[str]) -> Iterator[tuple[str, bytes]]:
-    """The file, the lists and files that it includes, and empty stand-ins for what it matches."""
+    """Yield the file, what it includes or lists from, and empty stand-ins for what it matches."""
     if path in read or not os.path.isfile(path):
         return
     read.add(path)

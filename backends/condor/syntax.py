@@ -9,17 +9,17 @@ _RANGES_PER_EXPRESSION = 200
 
 
 def literal(text: str) -> str:
-    """condor_submit expands `$(...)`, and the schedd expands `$$(...)` when the job is matched."""
+    """Escape dollars: condor_submit expands `$(...)`, and the schedd `$$(...)` at a match."""
     return re.sub(r"\$\$?", lambda m: "$(DOLLAR)" if m[0] == "$" else "$$(DOLLARDOLLAR)", text)
 
 
 def label(text: str) -> str:
-    """A ClassAd string that is only for display."""
+    """Make a ClassAd string that is only for display."""
     return '"' + re.sub(r"[\"\\$]", "_", one_line(text))[:200] + '"'
 
 
 def can_carry(text: str) -> bool:
-    """Whether `arguments` and `environment` have a way to write it."""
+    """Tell whether `arguments` and `environment` have a way to write it."""
     return not re.search(r"[\n\r\0]", text)
 
 
@@ -34,7 +34,7 @@ def arguments(words: Sequence[str]) -> str:
 
 
 def environment(stated: str, added: Mapping[str, str]) -> str:
-    """A submit file's own `environment`, in either of its two syntaxes, and more variables."""
+    """Add variables to a submit file's own `environment`, in either of its two syntaxes."""
     if stated.startswith('"'):
         kept = [stated[1:].removesuffix('"')]
     else:
@@ -49,7 +49,7 @@ def id_parts(scheduler_id: str) -> tuple[int, int]:
 
 
 def selections(ids: Iterable[str]) -> list[str]:
-    """Constraints that together select these jobs, each short enough for a command line."""
+    """Write constraints that together select these jobs, each short enough for a command line."""
     spans: list[list[int]] = []
     for cluster, process in sorted(map(id_parts, ids)):
         if spans and spans[-1][0] == cluster and spans[-1][2] + 1 == process:

@@ -16,7 +16,7 @@ def remote_path(job: Job) -> str:
 
 
 def local_folder(job: Job) -> str:
-    """The job's folder on the launching machine."""
+    """Return the job's folder on the launching machine."""
     return os.path.join(job.place.base, os.path.expanduser(filled(job, job.spec.cwd)))
 
 
@@ -25,7 +25,7 @@ def local_path(job: Job) -> str:
 
 
 def check_saved_form(data: bytes, path: str, reader: str, *, takes_crlf: bool) -> None:
-    """A script is submitted unchanged, so the way that an editor saved it matters."""
+    """Refuse a script whose encoding or line ends would fail: it is submitted unchanged."""
     tool, encoding = "dos2unix", encoding_of(data)
     if not encoding.startswith("utf-8"):
         problem = "is saved as UTF-16"
@@ -48,7 +48,7 @@ def is_resumed(job: Job) -> bool:
 
 
 def script_variables(job: Job) -> dict[str, str]:
-    """A script's tasks share these, so they get no job id."""
+    """List the variables for a script. Its tasks share them, so they get no job id."""
     values = dict(job.params) if job.task else known_values(job)
     env = {**job.spec.env, **(job.spec.resume_env if is_resumed(job) else {})}
     if not job.task:

@@ -33,7 +33,7 @@ _KNOWN = {
 
 
 def long_name(name: str) -> str:
-    """The full name of an option, from its letter or from a prefix as sbatch allows."""
+    """Find an option's full name, from its letter or from a prefix as sbatch allows."""
     name = name.lstrip("-").replace("_", "-")
     if len(name) == 1:
         return SHORT.get(name, name)
@@ -42,7 +42,7 @@ def long_name(name: str) -> str:
 
 
 def read_options(words: Sequence[str]) -> tuple[dict[str, str], list[str]]:
-    """The options that the words begin with, and the words that are left."""
+    """Split words into the options that they begin with, and the rest."""
     options, rest = {}, list(words)
     while rest and rest[0].startswith("-") and rest[0].strip("-"):
         word = rest.pop(0)
@@ -55,18 +55,18 @@ def read_options(words: Sequence[str]) -> tuple[dict[str, str], list[str]]:
 
 
 def _takes(option: str, word: str) -> bool:
-    """An option that is not listed here may be a flag, and must not swallow the next one."""
+    """Tell whether a word is the option's value. An unlisted option may be a flag."""
     return option not in _FLAGS and (option in _KNOWN or not word.startswith("-"))
 
 
 @lru_cache(maxsize=256)
 def submitted_with(line: str) -> tuple[Directives, Sequence[str]]:
-    """The options and script of accounting's `SubmitLine`, which has lost its quotes."""
+    """Read the options and script of accounting's `SubmitLine`, which has lost its quotes."""
     return read_options(line.split()[1:])
 
 
 def read_directives(data: bytes, path: str) -> Directives:
-    """Of a heterogeneous job, those of its first component."""
+    """Read a script's #SBATCH lines; of a heterogeneous job, those of its first component."""
     _check_form(data, path)
     words: list[str] = []
     for line in data.decode(errors="surrogateescape").split("\n"):

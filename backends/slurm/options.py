@@ -30,7 +30,7 @@ def passed_through(job: Job) -> Options:
 
 
 def command_options(job: Job) -> Options:
-    """For a job that runs jobterm's own script. What `slurm` sets wins."""
+    """List the options of a job that runs jobterm's own script. What `slurm` sets wins."""
     spec, extra = job.spec, passed_through(job)
     options: Options = {"nodes": str(spec.node_count), "export": "ALL", "open-mode": "append"}
     if not any(name.startswith("ntasks") for name in extra):
@@ -52,7 +52,7 @@ def command_options(job: Job) -> Options:
 
 
 def keeps_own_time(spec: Spec) -> bool:
-    """Whether the run script enforces `time` and `warn`, because Slurm is too coarse for them."""
+    """Tell whether the run script enforces `time` and `warn`, as Slurm is too coarse for them."""
     if not spec.time or spec.script:
         return False
     warns_early = spec.warn is not None and spec.time - spec.warn.before < _TIME_TO_START
@@ -69,7 +69,7 @@ def asks_for_gpus(options: Mapping[str, str | bool]) -> bool:
 
 
 def with_gpus(gres: str, job: Job) -> str:
-    """A GRES list with its GPUs replaced by the job's. A type or count that is not set stays."""
+    """Replace the GPUs of a GRES list by the job's. A type or count that is not set stays."""
     had = fields.gpus(gres)
     kind = filled(job, job.spec.gpu_type) or next(iter(had), "")
     count = job.spec.gpu_count if job.spec.gpus is not None else sum(had.values()) or 1
@@ -79,7 +79,7 @@ def with_gpus(gres: str, job: Job) -> str:
 
 
 def lock_name(job: Job) -> str:
-    """Slurm runs one `singleton` job of a name at a time."""
+    """Name a job after its lock: Slurm runs one `singleton` job of a name at a time."""
     return short_line(f"lock:{filled(job, job.spec.lock)}")
 
 

@@ -14,6 +14,10 @@ from jobterm.core.resolve import filled, persistent_path
 
 
 def script_options(job: Job, directives: Directives) -> Options:
+    """Override a user's own script with the keys that were set, in the script's own spelling.
+
+    sbatch refuses `--mem` beside `--mem-per-cpu`, and adds `--gres` to `--gpus`.
+    """
     spec, extra = job.spec, passed_through(job)
     options: Options = {"nodes": str(spec.nodes)} if spec.nodes else {}
 
@@ -37,7 +41,7 @@ def script_options(job: Job, directives: Directives) -> Options:
 
 
 def _count(text: str) -> int:
-    """Of `4`, `a100:4` or the range `2-4`."""
+    """Read the count of `4`, `a100:4` or the range `2-4`."""
     return fields.whole(text.rpartition(":")[2].partition("-")[0])
 
 
@@ -100,7 +104,7 @@ def _memory(mib: int, given: Directives) -> Options:
 
 
 def export_option(stated: str, names: list[str]) -> str:
-    """Lets variables through a script's `--export`, by name: their values stay out of argv."""
+    """Let variables through a script's `--export`, by name: their values stay out of argv."""
     kept = [item for item in stated.split(",") if item.partition("=")[0] not in names]
     if not stated or "ALL" in map(str.upper, kept):
         return ",".join(kept) if stated else "ALL"

@@ -9,13 +9,13 @@ from hypothesis import strategies as st
 from jobterm.backends.base import Capacity
 from jobterm.backends.condor import ads, tail
 from jobterm.backends.condor.capacity import offers
-from jobterm.backends.condor.cargo import cargo_for
 from jobterm.backends.condor.control import priorities
 from jobterm.backends.condor.dialect import Condor
 from jobterm.backends.condor.foreign_jobs import as_jobs
 from jobterm.backends.condor.states import analysis
 from jobterm.backends.condor.submit import job_id
 from jobterm.backends.condor.syntax import id_parts
+from jobterm.backends.condor.transfer import paths_for
 from jobterm.core.errors import ActionFailed
 from jobterm.core.job import Site
 from jobterm.core.spans import Chunk
@@ -91,8 +91,8 @@ def test_a_full_tail_is_placed_after_the_last_one():
 def test_results_travel_only_to_jobs_that_may_need_them():
     first = job(1, spec={"creates": "results/a.json", "inputs": ("x/data", "y/data")})
     second = job(2, step=1, after_steps=(0,))
-    assert cargo_for([first], [first, second]).sent == ["x", "y"]
-    assert cargo_for([second], [first, second]).sent == ["results"]
+    assert paths_for([first], [first, second]).sent == ["x", "y"]
+    assert paths_for([second], [first, second]).sent == ["results"]
 
 
 def found_in(folder, log, part):

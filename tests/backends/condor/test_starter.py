@@ -15,14 +15,14 @@ if [ -n "$settings_only" ]; then
 fi
 echo "all it said" >>log
 """
-NO_CARGO = "unpack() { :; }\nrepack() { wait; }\n"
+NO_TRANSFER = "unpack() { :; }\nrepack() { wait; }\n"
 
 
 def test_a_job_that_is_quicker_than_its_starter_keeps_its_log(tmp_path):
     """With file transfer, a log gets home only by being streamed."""
     files = {
         "jobterm-start.sh": starter(),
-        "jobterm-transfer.sh": packaged("transfer.sh") + NO_CARGO,
+        "jobterm-transfer.sh": packaged("transfer.sh") + NO_TRANSFER,
         "token.sh": JOB,
         "log": "sent along, from an earlier attempt\n",
         "rm": f'#!/bin/sh\nsleep 1; exec {shutil.which("rm")} "$@"\n',
