@@ -4,16 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import cast
 
 from jobterm.backends.base import BackendContext, Capacity, Control, ScriptFacts
-from jobterm.backends.condor import (
-    ads,
-    capacity,
-    control,
-    listing,
-    overrides,
-    refusals,
-    submit,
-    submitfile,
-)
+from jobterm.backends.condor import ads, capacity, control, listing, refusals, submit, submitfile
 from jobterm.backends.condor.layout import packaged
 from jobterm.backends.condor.listing import CondorListing
 from jobterm.backends.condor.tail import Logs
@@ -47,7 +38,7 @@ class Condor(Dialect):
 
     def inspect_script(self, job: Job) -> ScriptFacts:
         facts, text = submitfile.inspect(self.session.transport, job)
-        overrides.overrides(job, text, {}, "1")  # refuses what the file rules out
+        submitfile.overrides(job, text, {}, "1")  # refuses what the file rules out
         return facts
 
     # Submitting

@@ -10,9 +10,9 @@ from jobterm.backends.base import Submission
 from jobterm.backends.condor import ads, commands, gate, jobfiles, submitfile, transfer
 from jobterm.backends.condor.commands import Commands
 from jobterm.backends.condor.layout import START, digest, start_scripts
-from jobterm.backends.condor.overrides import logs, overrides
 from jobterm.backends.condor.refusals import refusals
 from jobterm.backends.condor.remote import deliver
+from jobterm.backends.condor.submitfile import logs, overrides
 from jobterm.backends.condor.syntax import label, literal
 from jobterm.backends.condor.transfer import TransferPaths, paths_for, persistent_top, top
 from jobterm.backends.scheduler.calls import UNWANTED, Call, CallBuilder, Part

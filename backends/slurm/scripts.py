@@ -1,5 +1,6 @@
 """Finding a user's own sbatch script, and what it will queue."""
 
+import math
 import os
 import re
 from collections.abc import Sequence
@@ -10,13 +11,12 @@ from jobterm.backends.scheduler.scripts import local_path, remote_path
 from jobterm.backends.scheduler.session import Sections
 from jobterm.backends.slurm import fields
 from jobterm.backends.slurm.directives import LONGEST_SCRIPT, Directives, read_directives
-from jobterm.backends.slurm.options import passed_through
-from jobterm.backends.slurm.overrides import script_options
+from jobterm.backends.slurm.options import Options, minutes, passed_through, with_gpus
 from jobterm.backends.transport.base import Transport
 from jobterm.backends.transport.files import read_spans
 from jobterm.core.errors import BadInput
 from jobterm.core.job import Job
-from jobterm.core.resolve import filled
+from jobterm.core.resolve import filled, persistent_path
 from jobterm.core.spans import Span, read_span
 
 _MOST_TASKS = 100_000
@@ -86,3 +86,101 @@ def script_facts(job: Job, directives: Directives) -> ScriptFacts:
     if sum(map(len, spans)) > _MOST_TASKS:
         raise BadInput(f"--array={array} has over {_MOST_TASKS:,} tasks: split it.")
     return ScriptFacts(name, [str(index) for index in sorted({i for span in spans for i in span})])
+
+
+def script_options(job: Job, directives: Directives) -> Options:
+    """Override a user's own script with the keys that were set, in the script's own spelling.
+
+    sbatch refuses `--mem` beside `--mem-per-cpu`, and adds `--gres` to `--gpus`.
+    """
+    spec, extra = job.spec, passed_through(job)
+    options: Options = {"nodes": str(spec.nodes)} if spec.nodes else {}
+
+    def in_force() -> Directives:
+        return {name: str(value) for name, value in {**directives, **options, **extra}.items()}
+
+    if spec.gpus is not None or spec.gpu_type:
+        options |= _gpus(job, in_force())
+    if spec.cpus:
+        options |= _cpus(job, spec.cpus, in_force())
+    if spec.memory:
+        options |= _memory(spec.memory, in_force())
+    if spec.time:
+        options["time"] = str(minutes(spec))
+    if spec.warn:
+        options["signal"] = f"B:{spec.warn.signal}@{math.ceil(spec.warn.before)}"
+    if spec.log:
+        path = persistent_path(job, spec.log).replace("%", "%%")
+        options |= {"output": path, "error": path}
+    return options | extra
+
+
+def _count(text: str) -> int:
+    """Read the count of `4`, `a100:4` or the range `2-4`."""
+    return fields.whole(text.rpartition(":")[2].partition("-")[0])
+
+
+def _nodes(given: Directives) -> int:
+    return _count(given.get("nodes", "")) or 1
+
+
+def _tasks_per_node(given: Directives) -> int:
+    in_all = _count(given.get("ntasks", "")) or 1
+    return _count(given.get("ntasks-per-node", "")) or math.ceil(in_all / _nodes(given))
+
+
+def _gpus_per_node(given: Directives) -> int:
+    return (
+        _count(given.get("gpus-per-node", ""))
+        or _count(given.get("gpus", "")) // _nodes(given)
+        or _count(given.get("gpus-per-task", "")) * _tasks_per_node(given)
+        or sum(fields.gpus(given.get("gres", "")).values())
+        or 1
+    )
+
+
+def _share(job: Job, key: str, total: int, among: int, option: str) -> int:
+    if total % among:
+        raise BadInput(
+            f"{job.spec.script} shares its {key} among {among} on each node, and {total} does not "
+            f"divide so. Give a multiple of {among}, or use --slurm {option}=N."
+        )
+    return total // among
+
+
+def _gpus(job: Job, given: Directives) -> Options:
+    count = _gpus_per_node(given) if job.spec.gpus is None else job.spec.gpus
+    options: Options = {}
+    for name in given.keys() & {"gpus", "gpus-per-node", "gpus-per-task"}:
+        amount = count * _nodes(given) if name == "gpus" else count
+        if name == "gpus-per-task":
+            amount = _share(job, "gpus", count, _tasks_per_node(given), name)
+        kind = filled(job, job.spec.gpu_type) or given[name].rpartition(":")[0]
+        options[name] = f"{kind}:{amount}" if kind else str(amount)
+    if not options or fields.gpus(given.get("gres", "")):
+        options["gres"] = with_gpus(given.get("gres", ""), job)
+    return options
+
+
+def _cpus(job: Job, cpus: int, given: Directives) -> Options:
+    name = "cpus-per-gpu" if "cpus-per-gpu" in given else "cpus-per-task"
+    among = _gpus_per_node(given) if name == "cpus-per-gpu" else _tasks_per_node(given)
+    return {name: str(_share(job, "cpus", cpus, among, name))}
+
+
+def _memory(mib: int, given: Directives) -> Options:
+    if "mem-per-gpu" in given:
+        return {"mem-per-gpu": f"{math.ceil(mib / _gpus_per_node(given))}M"}
+    if "mem-per-cpu" not in given:
+        return {"mem": f"{mib}M"}
+    for_gpus = _count(given.get("cpus-per-gpu", "")) * _gpus_per_node(given)
+    cpus = for_gpus or (_count(given.get("cpus-per-task", "")) or 1) * _tasks_per_node(given)
+    return {"mem-per-cpu": f"{math.ceil(mib / cpus)}M"}
+
+
+def export_option(stated: str, names: list[str]) -> str:
+    """Let variables through a script's `--export`, by name: their values stay out of argv."""
+    kept = [item for item in stated.split(",") if item.partition("=")[0] not in names]
+    if not stated or "ALL" in map(str.upper, kept):
+        return ",".join(kept) if stated else "ALL"
+    return ",".join([item for item in kept if item.upper() not in ("NONE", "NIL")] + names)

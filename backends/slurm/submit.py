@@ -18,8 +18,8 @@ from jobterm.backends.slurm.directives import Directives
 from jobterm.backends.slurm.editing import option_facts
 from jobterm.backends.slurm.layout import task_script
 from jobterm.backends.slurm.options import Options, as_arguments, command_options, lock_name
-from jobterm.backends.slurm.overrides import export_option, script_options
 from jobterm.backends.slurm.records import parse_settings
+from jobterm.backends.slurm.scripts import export_option, script_options
 from jobterm.core import clock
 from jobterm.core.errors import BadInput
 from jobterm.core.graph import edge_key, named_ids

@@ -3,7 +3,7 @@ import pytest
 from jobterm.backends.base import BackendContext
 from jobterm.backends.registry import open_backend
 from jobterm.backends.slurm.options import command_options
-from jobterm.backends.slurm.overrides import export_option, script_options
+from jobterm.backends.slurm.scripts import export_option, script_options
 from jobterm.backends.transport.connect import LocalTransport
 from jobterm.core.config import Config
 from jobterm.core.errors import BadInput
