@@ -80,7 +80,7 @@ class Attempt(NamedTuple):
     stderr: str = ""
     container: str = ""
     usage: Mapping[str, str] = EMPTY  # for display, such as {"memory": "3.1G of 8G"}
-    folder_version: int = 1  # of the folders on a remote or a cluster that it was handed over in
+    folder_version: int = 1  # of its batch's folders on a remote or a cluster
 
 
 class Place(NamedTuple):

@@ -6,9 +6,8 @@ from shlex import join, quote
 from jobterm.backends.condor import ads, commands, gate
 from jobterm.backends.condor.ads import Ad
 from jobterm.backends.condor.jobfiles import job_script
-from jobterm.backends.condor.layout import BATCH, OPEN, TIME, is_transferred, schedd_of
+from jobterm.backends.condor.layout import BATCH, OPEN, TIME, deliver, is_transferred, schedd_of
 from jobterm.backends.condor.listing import CondorListing
-from jobterm.backends.condor.remote import deliver
 from jobterm.backends.condor.syntax import id_parts, label, selections
 from jobterm.backends.scheduler.commands import Command, Controller
 from jobterm.backends.scheduler.layout import by_folder
@@ -117,7 +116,7 @@ class CondorController(Controller[CondorListing]):
             if line:
                 lines[folder] = line
         if lines:
-            deliver(self.session.transport, files, lines)
+            deliver(self.session, files, lines)
         return {}
 
 

@@ -37,7 +37,7 @@ class Condor(Dialect):
         return refusals.refusals(job)
 
     def inspect_script(self, job: Job) -> ScriptFacts:
-        facts, text = submitfile.inspect(self.session.transport, job)
+        facts, text = submitfile.inspect(self.session, job)
         submitfile.overrides(job, text, {}, "1")  # refuses what the file rules out
         return facts
 

@@ -7,8 +7,11 @@ schedd    the one that has the batch's jobs          lock      held by whoever c
 
 import hashlib
 import os
+from collections.abc import Mapping
 from functools import cache
+from shlex import quote
 
+from jobterm.backends.scheduler.session import Sections, Session
 from jobterm.backends.scheduler.starter import starter_text
 from jobterm.backends.scheduler.versions import SharedScripts
 from jobterm.backends.script.sh_files import whole_file
@@ -50,3 +53,21 @@ def gate_scripts() -> SharedScripts:
 
 def is_transferred(job: Job) -> bool:
     return "transfer" in job.attempt.handle
+
+
+def deliver(
+    session: Session, files: Mapping[str, Mapping[str, str]], lines: Mapping[str, str]
+) -> Sections:
+    """Run each folder's `lines` in it, under its lock and with its schedd.
+
+    Its `files` wait in `$new` until the lines call `install`. The work outlives a cut connection.
+    """
+    placed = {
+        os.path.join(folder, name): text
+        for folder in lines
+        for name, text in files.get(folder, {}).items()
+    }
+    script = "trap '' HUP PIPE\n" + "".join(
+        f"(\nenter {quote(folder)}\n{own}\n) || exit 1\n" for folder, own in lines.items()
+    )
+    return session.ask(script, "hand jobs to HTCondor", files=placed, timeout=900)

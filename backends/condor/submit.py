@@ -9,9 +9,8 @@ from jobterm.backends import shell
 from jobterm.backends.base import Submission
 from jobterm.backends.condor import ads, commands, gate, jobfiles, submitfile, transfer
 from jobterm.backends.condor.commands import Commands
-from jobterm.backends.condor.layout import START, digest, start_scripts
+from jobterm.backends.condor.layout import START, deliver, digest, start_scripts
 from jobterm.backends.condor.refusals import refusals
-from jobterm.backends.condor.remote import deliver
 from jobterm.backends.condor.submitfile import logs, overrides
 from jobterm.backends.condor.syntax import label, literal
 from jobterm.backends.condor.transfer import TransferPaths, paths_for, persistent_top, top
@@ -99,7 +98,7 @@ class CondorCalls(CallBuilder):
         job = part.lead
         heading = part.heading(job.step_name or job.name)
         if job.spec.script:
-            appended = self._appended(part, submitfile.inspect(self.session.transport, job)[1])
+            appended = self._appended(part, submitfile.inspect(self.session, job)[1])
             flags = (join(["-append", f"{name} = {value}"]) for name, value in appended.items())
             words = [f"condor_submit {quote(filled(job, job.spec.script))}", *flags]
             return f"{heading}\n" + " \\\n  ".join(words) + "\n"
@@ -220,7 +219,7 @@ def start_gates(
         return []
     files = {folder: gate.gate_files(folder, [*jobs, *peers]) for folder in gated}
     lines = {folder: gate.removal_order(unwanted[folder]) + gate.START for folder in gated}
-    answers = deliver(session.transport, files, lines)
+    answers = deliver(session, files, lines)
     stuck = []
     for members in gated.values():
         said = answers[f"gate {batch_key(members[0])}"]

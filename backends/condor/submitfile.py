@@ -1,4 +1,4 @@
-"""A user's own submit file. condor_submit itself is asked what it would queue."""
+"""A user's own submit file: what condor_submit says it would queue, and what is appended to it."""
 
 import glob
 import os
@@ -12,7 +12,6 @@ from jobterm.backends.condor import ads, commands, syntax
 from jobterm.backends.condor.commands import Commands, passed_through
 from jobterm.backends.condor.jobfiles import forwarded
 from jobterm.backends.condor.layout import TIME
-from jobterm.backends.condor.remote import ask
 from jobterm.backends.scheduler.scripts import (
     check_saved_form,
     local_folder,
@@ -20,8 +19,7 @@ from jobterm.backends.scheduler.scripts import (
     script_arguments,
     script_variables,
 )
-from jobterm.backends.scheduler.session import Sections
-from jobterm.backends.transport.base import Transport
+from jobterm.backends.scheduler.session import Sections, Session
 from jobterm.backends.transport.files import pack, quote_path
 from jobterm.core.errors import BadInput
 from jobterm.core.job import Job
@@ -29,14 +27,8 @@ from jobterm.core.resolve import filled, persistent_path
 from jobterm.core.spans import Span, read_span
 
 # A factory's processes are listed only when it is turned off.
-NO_FACTORY = (
-    "-append",
-    "max_materialize=",
-    "-append",
-    "max_idle=",
-    "-append",
-    "materialize_max_idle=",
-)
+_FACTORY = ("max_materialize", "max_idle", "materialize_max_idle")
+NO_FACTORY = [word for name in _FACTORY for word in ("-append", f"{name}=")]
 # The files that a job needs are not there until the project has been copied.
 _NO_FILES = ("executable=/bin/true", "initialdir=.", "input=/dev/null", "transfer_input_files=")
 _OURS = ("+Requirements", "My.Requirements", "dagman_log", "submit_event_user_notes")
@@ -51,7 +43,7 @@ def stated(text: str, command: str) -> list[str]:
 
 
 def is_factory(job: Job, text: str) -> bool:
-    names = "max_materialize|max_idle|materialize_max_idle"
+    names = "|".join(_FACTORY)
     return any(stated(text, names)) or any(re.fullmatch(names, n) for n in passed_through(job))
 
 
@@ -99,7 +91,7 @@ def read_survey(sections: Sections, name: str, job: Job) -> ScriptFacts:
     return ScriptFacts(batch[1] if batch else "", tasks)
 
 
-def inspect(transport: Transport, job: Job) -> tuple[ScriptFacts, str]:
+def inspect(session: Session, job: Job) -> tuple[ScriptFacts, str]:
     """Return what a file queues, and its text. A remote reads it among copies of what it names."""
     script, files = filled(job, job.spec.script), {}
     own = read_span(Span(local_path(job), 0, 1 << 16))
@@ -108,7 +100,7 @@ def inspect(transport: Transport, job: Job) -> tuple[ScriptFacts, str]:
     if job.spec.remote_dir:
         folder = quote_path(filled(job, os.path.join(job.spec.remote_dir, job.spec.cwd)))
         lines = survey_lines(job, "0", folder, quote_path(script))
-    elif not transport.remote:
+    elif not session.transport.remote:
         path = quote(os.path.expanduser(script))
         lines = survey_lines(job, "0", quote(local_folder(job)), path)
     else:
@@ -118,7 +110,7 @@ def inspect(transport: Transport, job: Job) -> tuple[ScriptFacts, str]:
         lines = f'receive "${{TMPDIR:-/tmp}}"; mkdir -p "$received"{quote(folder)}\n'
         there = (f'"$received"{quote(each)}' for each in (folder, path))
         lines += survey_lines(job, "0", *there, whole=False)
-    sections = ask(transport, lines, "read the submit file", data=pack(files))
+    sections = session.ask(lines, "read the submit file", data=pack(files))
     return read_survey(sections, "0", job), sections["text 0"]
 
 
@@ -145,7 +137,7 @@ def _named_files(folder: str, path: str, read: set[str]) -> Iterator[tuple[str, 
 
 def overrides(job: Job, text: str, launching: Mapping[str, str], lock_weight: str) -> Commands:
     """List what is appended for the keys that were set. `$(name)` is the file's own value."""
-    spec, given = job.spec, commands.passed_through(job)
+    spec, given = job.spec, passed_through(job)
 
     def own(name: str, default: str) -> str:
         return given.get(name) or f"$({name}:{default})"

@@ -1,4 +1,4 @@
-"""Finding a user's own sbatch script, and what it will queue."""
+"""A user's own sbatch script: finding it, what it will queue, and the options that override it."""
 
 import math
 import os

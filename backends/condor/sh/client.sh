@@ -1,5 +1,7 @@
+# shellcheck shell=sh disable=SC2034 # it sets variables for the scripts that follow it
+# HTCondor's commands, and entering a batch's folder. Inputs: common.sh and the engine's session.sh.
 command -v condor_q >/dev/null || { echo "HTCondor's commands are not on the PATH" >&2; exit 127; }
-me=$(id -un) schedd= patience=
+me=$(id -un) schedd='' patience=''
 ! command -v timeout >/dev/null || patience="timeout 60"
 own_schedd() {
   condor_config_val SCHEDD_HOST && return
@@ -20,6 +22,7 @@ ask() { # tool arguments...
 
 queue() { # condor_q's arguments...
   { said=$(ask condor_q "$@" 2>&1 >&8) && return; } 8>&1
+  # shellcheck disable=SC2086 # to join its lines
   echo "Failed to reach its schedd: it is stopped or too busy." $said >&2
   return 1
 }
@@ -30,7 +33,7 @@ enter() { # folder
   (umask 077; mkdir -p "$1") && cd "$1" || exit 1
   lock || { echo "another jobterm command is still at work in $1" >&2; exit 1; }
   [ -s schedd ] || echo "$default_schedd" >schedd
-  read -r schedd <schedd
+  schedd=$(cat schedd)
   entered=$1 batch=${1##*/} new=${received:-/dev/null}${1#"${received_for-}"}
 }
 
