@@ -59,7 +59,11 @@ def test_a_skipped_point_stands_for_the_job_that_made_its_result(jobterm):
 def test_the_last_value_is_found_behind_any_number_of_other_lines(jobterm, lines):
     chatter = f"yes 'writing one more shard of the predictions to the disk' | head -n {lines}"
     jobterm.sh(f"echo val_acc=0.1; {blocked_on('go')}; echo val_acc=0.95; {chatter}")
-    until(lambda: "val_acc" in "".join(map(Path.read_text, jobterm.home.glob("cache/digests/*"))))
+    until(
+        lambda: (
+            "val_acc" in "".join(map(Path.read_text, jobterm.home.glob("cache/log-summaries/*")))
+        )
+    )
     jobterm.write("go")
     assert jobterm.reaches(1)["metrics"] in ({"val_acc": 0.95}, {})
     assert jobterm.json("results", 1)[0]["metrics"] == {"val_acc": 0.95}

@@ -20,6 +20,8 @@ import pytest
 
 from tests.backends.project.helpers import commit_all, git, write
 
+pytestmark = pytest.mark.slow
+
 FILES = [
     *("out/a.txt", "out/deep/b.txt", "ckpt/last.pt", "best.pt", "model.bin", "notes.txt"),
     *("results/table.csv", "settings.txt", "{run_dir}/saved.txt"),

@@ -13,6 +13,8 @@ from tests.backends.slurm.end_to_end.helpers import connect, lines_of
 from tests.chaos.havoc import kill_runner
 from tests.harness import ROOT, blocked_on, until
 
+pytestmark = pytest.mark.slow
+
 RELEASE = "726c624"
 QUEUE = """
 order = "any"
@@ -140,7 +142,6 @@ def test_jobs_on_every_kind_of_machine_are_finished_after_an_upgrade(
     assert [sorted(ran.split()) for ran in everywhere("cat ran")] == [once] * 4
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("backend", "tool"), [("slurm", "sbatch"), ("condor", "condor_submit")])
 def test_a_submission_that_was_cut_is_finished_after_an_upgrade(
     released, wheels, account, relay, tmp_path, backend, tool

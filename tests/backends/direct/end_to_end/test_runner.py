@@ -141,7 +141,7 @@ def test_the_queue_outlasts_an_installation_that_is_away(jobterm, tmp_path, kill
     subprocess.run(run, env=jobterm.env, cwd=jobterm.project, check=True)
     jobterm.waits_because(1, "go")
     runner = psutil.Process(until(jobterm.runner))
-    until(lambda: list(jobterm.home.glob("cache/gates/*")))
+    until(lambda: list(jobterm.home.glob("cache/wait-for/*")))
     loop = runner.ppid()
     venv.rename(away)
     if killed:
