@@ -63,7 +63,7 @@ def run_scripts():
     limited = {"time": 600, "warn": Warn("USR1", 60), "log": "a.log"}
     direct = ScriptOptions(folder_made=True, timestamps=False, revive=("jobterm",))
     host = ScriptOptions(login=True, watchdog=True, sweep_up=True)
-    scheduled = ScriptOptions(env_file="/env", term_reaches="either", watchdog=True)
+    scheduled = slurm_files.SCRIPT_OPTIONS._replace(env_file="/env", watchdog=True)
     carried = ScriptOptions(term_reaches="everyone", watchdog=True, carried_record="record")
     cases = {
         "plain": ({}, here, direct),

@@ -45,7 +45,8 @@ def run_script(job: Job, options: ScriptOptions) -> str:
 
 
 def _all_ranks(job: Job, options: ScriptOptions) -> list[str]:
-    rank_script = run_script(job, ranks.rank_options(options))
+    assert options.launcher, "a backend that has none refuses `nodes`"
+    rank_script = run_script(job, ranks.rank_options(options, options.launcher))
     return [
         _OWN_LOG,
         ranks.launch_lines(job, options, rank_script),
@@ -67,7 +68,7 @@ def _one_command(job: Job, options: ScriptOptions) -> list[str]:
         "_child=$!\nexec 9>&-",
         'note "child=$_child"' if supervised else "",
         'echo $_child >"$jobterm_here/pid"' if rank else "",
-        supervision.term_relay() if relayed else "",
+        supervision.term_relay(options) if relayed else "",
         supervision.watchdog(job, options) if timed else "",
         ranks.order_follower(options) if rank and rank.conducted else "",
         supervision.WAIT,
@@ -87,6 +88,7 @@ def _preamble(job: Job, options: ScriptOptions) -> str:
     alone = f"""jobterm_token={job.attempt.token}
 JOBTERM_NODE_RANK=0 JOBTERM_HOST_ADDR=127.0.0.1 JOBTERM_MASTER_ADDR=127.0.0.1
 JOBTERM_MASTER_PORT={20000 + job.id % 10000}"""
+    launching = options.launcher.functions if options.launcher and job.spec.node_count > 1 else ""
     return f"""#!/bin/sh
 # jobterm job {job.id}
 if {wanted} && command -v bash >/dev/null; then {again}; fi
@@ -95,7 +97,7 @@ set +aCefu # a login profile may have set these
 JOBTERM_ATTEMPT=${{1:-{job.attempt.number}}}
 jobterm_run={quote(job.run_dir)}
 jobterm_here=$jobterm_run/attempt-$JOBTERM_ATTEMPT
-{ranks.rank_settings(job, options.rank) if options.rank else alone}"""
+{launching}{ranks.rank_settings(job, options.rank) if options.rank else alone}"""
 
 
 def _claim(options: ScriptOptions) -> str:
@@ -157,7 +159,8 @@ def _port(job: Job, options: ScriptOptions) -> str:
     texts = (spec.command, spec.setup, spec.env, spec.resume_args, spec.resume_env, spec.container)
     if not (options.rank or "master_port" in repr(texts).lower()):
         return ""
-    reserve = f"reserve_port ${{SLURM_JOB_ID:-{job.id}}} || {{ note problem=port exit=1; exit 1; }}"
+    seed = f"${{{options.id_variable}:-{job.id}}}" if options.id_variable else job.id
+    reserve = f"reserve_port {seed} || {{ note problem=port exit=1; exit 1; }}"
     if options.rank:
         reserve = f"""if [ $JOBTERM_NODE_RANK = 0 ]; then
   {reserve}

@@ -13,6 +13,14 @@ class Rank(NamedTuple):
     conducted: bool = False  # by a batch script, through a folder that all ranks share
 
 
+class Launcher(NamedTuple):
+    """How a scheduler starts a job's ranks from its batch script."""
+
+    rank: Rank
+    # Shell that defines `exec_ranks COUNT COMMAND...`, `first_dead_rank LOG` and what `rank` calls.
+    functions: str
+
+
 class ScriptOptions(NamedTuple):
     login: bool = False  # start from the login environment
     env_file: str = ""  # `shell.exports` lines to source
@@ -21,11 +29,14 @@ class ScriptOptions(NamedTuple):
     unless_granted: str = ""  # a variable that, if set, means that the scheduler's choice stands
     folder_made: bool = False  # by the starter, so that claiming the attempt starts no program
     timestamps: bool = True  # False where a runner is watching, and knows the times
-    # Who gets a TERM from outside: the script alone, or every process. Slurm's sites differ.
+    # Who gets a TERM from outside: the script alone, or every process. Sites can differ.
     term_reaches: Literal["script", "everyone", "either"] = "script"
+    relay_filter: str = "relayed_to() { cat; }\n"  # for "either": which process ids get the TERM
     watchdog: bool = False  # enforce `time` and `warn` here, where nothing else will
     revive: Sequence[str] = ()  # run at the end if the script's parent has died
-    rank: Rank | None = None  # without one, a job with `nodes` starts its ranks with srun
+    rank: Rank | None = None  # without one, a job with `nodes` starts its ranks by `launcher`
+    launcher: Launcher | None = None
+    id_variable: str = ""  # holds the scheduler's number for the job, from which a port is chosen
     sweep_up: bool = False  # outlast what the command leaves running; after a failure, end it
     grace: int = 10  # seconds between TERM and KILL
     carried_record: str = ""  # a shell word: where a transfer picks up the record of `creates`

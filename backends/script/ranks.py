@@ -1,17 +1,15 @@
 """The parts of the run script for a job with several ranks.
 
 Each rank runs the usual script in a folder of its own. It prepares, notes `ready`, and waits for
-the file `go`, so that all commands start or none does. On Slurm the batch script writes that file;
-on plain hosts, the runner.
+the file `go`, so that all commands start or none does. Under a scheduler the batch script writes
+that file; on plain hosts, the runner.
 """
 
 from shlex import quote
 
-from jobterm.backends.script.options import Rank, ScriptOptions
+from jobterm.backends.script.options import Launcher, Rank, ScriptOptions
 from jobterm.backends.script.sh_files import shell_file
 from jobterm.core.job import Job
-
-UNDER_SRUN = Rank('"$SLURM_PROCID"', '"$SLURMD_NODENAME"', '"$(node_address)"', conducted=True)
 
 _NAP = "sleep 0.2 2>/dev/null || sleep 1"
 AWAIT_MASTER = f"""until read -r JOBTERM_MASTER_ADDR JOBTERM_MASTER_PORT <"$jobterm_attempt/master"
@@ -25,7 +23,7 @@ NOTE_END = """note "at=$(date +%s.%N)"
 [ $code != 0 ] || grep -qs ^ready= "$jobterm_here/status" ||
   { note "problem=its setup left before the command"; _failed_rank=1; }
 [ $code = 0 ] || note "tail=$(tail -c 8000 "$jobterm_here/log" | base64 | tr -d '\\n')\""""
-# A rank's failure is told through `failed`. srun would answer a bad exit with KILL for the others.
+# A rank's failure is told through `failed`: after a bad exit, a launcher kills the others.
 REPORT_VERDICT = """note "verdict=$verdict"
 [ $verdict = 0 ] || echo $JOBTERM_NODE_RANK >>"$jobterm_attempt/failed"
 verdict=0"""
@@ -49,13 +47,13 @@ ln -s "${jobterm_here##*/}" "$jobterm_attempt/rank-$JOBTERM_NODE_RANK"
 : >>"$jobterm_attempt/master" >>"$jobterm_attempt/go\""""
 
 
-def rank_options(options: ScriptOptions) -> ScriptOptions:
-    """srun hands the ranks the environment that the batch script has prepared."""
-    return options._replace(rank=UNDER_SRUN, login=False, env_file="", revive=(), last_words="")
+def rank_options(options: ScriptOptions, launcher: Launcher) -> ScriptOptions:
+    """Derive a rank's options. It inherits the environment that the batch script has prepared."""
+    return options._replace(rank=launcher.rank, login=False, env_file="", revive=(), last_words="")
 
 
 def launch_lines(job: Job, options: ScriptOptions, rank_script: str) -> str:
-    """In place of the command, in a batch script."""
+    """Start the ranks from a batch script, in place of the command."""
     count = job.spec.node_count
     environment = f". {quote(options.env_file)} || exit 1\n" if options.env_file else ""
     return f"""{shell_file("conduct")}\
@@ -65,10 +63,7 @@ printf '%s' {quote(rank_script)} >"$jobterm_here/rank.sh"
 _helpers=$!
 (
 trap - INT QUIT
-{environment}unset SLURM_NTASKS SLURM_NPROCS SLURM_NTASKS_PER_NODE
-exec srun --nodes={count} --ntasks={count} --ntasks-per-node=1 --export=ALL --input=none \\
-  ${{SLURM_CPUS_PER_TASK:+--cpus-per-task=$SLURM_CPUS_PER_TASK}} --cpu-bind=none \\
-  --kill-on-bad-exit=1 --wait=0 sh "$jobterm_here/rank.sh" $JOBTERM_ATTEMPT
+{environment}exec_ranks {count} sh "$jobterm_here/rank.sh" $JOBTERM_ATTEMPT
 ) &
 _child=$!"""
 

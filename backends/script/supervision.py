@@ -13,7 +13,7 @@ _ON_TERM = {
     "everyone": "_interrupted=1",
     "either": '_interrupted=1; [ -z "$_relay" ] || kill -s URG $_relay 2>/dev/null',
 }
-_LONGEST_SAVE = 600  # seconds; when Slurm itself ends a job, its own KILL comes sooner
+_LONGEST_SAVE = 600  # seconds; when a scheduler itself ends a job, its own KILL comes sooner
 
 
 def traps(job: Job, options: ScriptOptions, *, to_ranks: bool) -> str:
@@ -34,8 +34,8 @@ def traps(job: Job, options: ScriptOptions, *, to_ranks: bool) -> str:
     return "\n".join(lines)
 
 
-def term_relay() -> str:
-    return f"""{shell_file("relay")}\
+def term_relay(options: ScriptOptions) -> str:
+    return f"""{shell_file("relay")}{options.relay_filter}\
 (trap '' INT HUP QUIT USR1 USR2; relay_term) >/dev/null 2>&1 &
 _relay=$! _helpers="$_helpers $!\""""
 
@@ -81,7 +81,7 @@ while :; do
 done
 _child="""
 
-# Slurm kills what is left when the script ends, and a shell dies at once while its child saves.
+# A scheduler kills what is left when the script ends, and a shell dies while its child saves.
 AWAIT_SAVING = f"""if [ -n "$_stopped" ] || grep -Eqs '^stop=(timeout|peer)' "$jobterm_here/status"
 then end_processes CONT {_LONGEST_SAVE} $jobterm_token $$; fi"""
 

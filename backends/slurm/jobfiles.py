@@ -5,10 +5,19 @@ from collections.abc import Mapping
 from jobterm.backends import shell
 from jobterm.backends.scheduler import starter
 from jobterm.backends.scheduler.scripts import script_variables
-from jobterm.backends.script.options import ScriptOptions
+from jobterm.backends.script.options import Launcher, Rank, ScriptOptions
+from jobterm.backends.script.sh_files import shell_file
 from jobterm.backends.slurm import options
 from jobterm.core.job import Job
 
+_RANK = Rank('"$SLURM_PROCID"', '"$SLURMD_NODENAME"', '"$(node_address)"', conducted=True)
+SCRIPT_OPTIONS = ScriptOptions(
+    unless_granted="SLURM_JOB_GPUS",  # by SBATCH_GRES, or a partition of whole nodes
+    term_reaches="either",
+    relay_filter=shell_file("steps", __file__),
+    launcher=Launcher(_RANK, shell_file("srun", __file__)),
+    id_variable="SLURM_JOB_ID",
+)
 _OWN_VARIABLES = ("SLURM_", "SLURMD_", "ROCR_VISIBLE_DEVICES", "ZE_AFFINITY_MASK")
 # The run script reads this inside the attempt, where `note` adds to its status. Its login shell
 # is bash, which knows nothing of the PATH that another shell's profile made.
@@ -27,11 +36,8 @@ def job_script(job: Job, part: str) -> str:
         "lock": options.lock_name(job) if spec.lock else "",
     }
     has_gpus = spec.gpu_count or passed.keys() & {"gres", "exclusive", *options.GPU_OPTIONS}
-    script_options = ScriptOptions(
-        devices=None if has_gpus else "",
-        unless_granted="SLURM_JOB_GPUS",  # by SBATCH_GRES, or a partition of whole nodes
-        term_reaches="either",
-        watchdog=options.keeps_own_time(spec),
+    script_options = SCRIPT_OPTIONS._replace(
+        devices=None if has_gpus else "", watchdog=options.keeps_own_time(spec)
     )
     return starter.job_script(job, part, script_options, settings)
 

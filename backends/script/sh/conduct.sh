@@ -1,4 +1,4 @@
-# How the ranks of a Slurm job keep in step, through files in the attempt's folder. Each file that
+# How the ranks of a scheduled job keep in step, through files in the attempt's folder. Each file that
 # is read from another node is there from the start, since NFS remembers that a file was missing.
 #   master  rank 0's address and port     go      all ranks are ready
 #   failed  ranks that failed, in order   orders  signals for every rank, or `stop`
@@ -15,7 +15,7 @@ conduct() {
   echo stop >>"$jobterm_here/orders"
 }
 
-# judge_ranks RANKS: makes the first failure the job's own, once srun has returned.
+# judge_ranks RANKS: makes the first failure the job's own, once `exec_ranks` is over.
 judge_ranks() {
   [ $(ranks_that_noted warned=) = 0 ] || _warned=1
   used=$(sed -n 's/^container=//p' "$jobterm_here"/rank-*[0-9]/statu[s] 2>/dev/null | sort -u | paste -sd, -)
@@ -24,8 +24,7 @@ judge_ranks() {
   [ $code != 0 ] || code=1
   read -r culprit <"$jobterm_here/failed"
   if [ -z "$culprit" ] || grep -qs ^signal= "$jobterm_here/rank-$culprit/status"; then
-    # When a rank's script dies, Slurm ends the rest, and srun names the one that went first.
-    named=$(sed -n 's/^srun: error: .*: tasks* \([0-9]*\).*/\1/p' "$jobterm_here/log" | sed 1q)
+    named=$(first_dead_rank "$jobterm_here/log")
     culprit=${named:-$culprit}
   fi
   its=$jobterm_here/rank-$culprit/status

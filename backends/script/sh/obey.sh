@@ -1,4 +1,4 @@
-# A rank under srun follows its batch script's orders: see conduct.sh.
+# A rank under a scheduler follows its batch script's orders: see conduct.sh.
 obey() {
   obeyed=0
   while kill -0 $$; do
@@ -12,9 +12,4 @@ obey() {
     done <"$jobterm_attempt/orders"
     sleep 1 & wait $!
   done
-}
-
-node_address() {
-  scontrol --oneliner show node "$SLURMD_NODENAME" 2>/dev/null |
-    sed -n 's/.* NodeAddr=\([^ ]*\).*/\1/p' | grep . || echo "$SLURMD_NODENAME"
 }

@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from jobterm.backends.slurm.jobfiles import SCRIPT_OPTIONS
 from tests.harness import until
 
 # It counts TERMs for long enough that a relayed one would have come.
@@ -23,7 +24,8 @@ print("saved after", len(heard))
 
 def listening(bench, command):
     """Once the relay has set its trap, which it does before its first nap."""
-    run = bench.start(bench.job(command), term_reaches="either").saying("up")
+    options = {"term_reaches": "either", "relay_filter": SCRIPT_OPTIONS.relay_filter}
+    run = bench.start(bench.job(command), **options).saying("up")
     until(lambda: ["sleep", "5"] in run.command_lines())
     return run
 
