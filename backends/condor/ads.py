@@ -25,7 +25,7 @@ ATTRIBUTES = ",".join(
 
 
 def parse_ads(output: str) -> list[Ad]:
-    """The output of `-json`, which is empty when nothing matched. Names come in lower case."""
+    """Read the output of `-json`, which is empty when nothing matched. Names become lower case."""
     if not output.strip():
         return []
     try:
@@ -36,12 +36,12 @@ def parse_ads(output: str) -> list[Ad]:
 
 
 def by_id(output: str) -> dict[str, Ad]:
-    """Where an id is there twice, the first stands: history comes newest first."""
+    """Read ads by id. Of two with one id the first stands, since history comes newest first."""
     return {f"{ad.get('clusterid')}.{ad.get('procid')}": ad for ad in reversed(parse_ads(output))}
 
 
 def number(ad: Ad, name: str) -> int:
-    """0 where the attribute is missing, or is an expression."""
+    """Read a whole number, or 0 where the attribute is missing or is an expression."""
     value = ad.get(name)
     return int(value) if isinstance(value, int | float) else 0
 
@@ -60,7 +60,7 @@ def host(ad: Ad) -> str:
 
 
 def log_paths(ad: Ad) -> tuple[str, str]:
-    """Its log, and its stderr where that is another file."""
+    """Locate its log, and its stderr where that is another file."""
     out, err = (
         "" if path in ("", "/dev/null") else os.path.join(text(ad, "iwd"), path)
         for path in (text(ad, "out"), text(ad, "err"))
@@ -69,7 +69,7 @@ def log_paths(ad: Ad) -> tuple[str, str]:
 
 
 def usage(ad: Ad) -> dict[str, str]:
-    """What the job used, against what it asked for."""
+    """Tell what the job used, against what it asked for."""
     used = {}
     if resident := number(ad, "residentsetsize"):
         asked = number(ad, "requestmemory") or number(ad, "memoryprovisioned")
@@ -91,7 +91,7 @@ def _against(used_mib: float, asked_mib: float) -> str:
 
 
 def complaint(output: str) -> str:
-    """A tool's error as one line, without its warnings and general advice."""
+    """Put a tool's error into one line, without its warnings and general advice."""
     lines = [line.strip() for line in output.partition("Extra Info:")[0].splitlines()]
     start = next((n for n, line in enumerate(lines) if re.search("ERROR|Error|Failed", line)), 0)
     kept = [line for line in lines[start:] if line and not line.startswith("WARNING")]

@@ -23,7 +23,7 @@ section cards; ask condor_status -constraint 'GPUs > 0' -af:t Machine '{_CARDS}'
 
 
 def offers(slots: Sequence[Ad], cards: str) -> list[Capacity]:
-    """One for each machine and kind of GPU. A partitionable slot states what is left of it."""
+    """Sum slots by machine and kind of GPU. A partitionable slot states what is left of it."""
     described: dict[str, dict[str, str]] = {}
     for machine, _, listed in (line.partition("\t") for line in cards.splitlines()):
         pairs = (each.partition("=") for each in listed.split("|") if "=" in each)

@@ -22,7 +22,7 @@ _HEADER = re.compile(
 
 
 class Clock(NamedTuple):
-    """The submit machine's. The log is in its local time."""
+    """The submit machine's time. The log is in its local time."""
 
     now: float = 0.0
     offset: int = 0
@@ -61,7 +61,7 @@ def parse_clock(text: str) -> Clock:
 
 
 def parse_events(text: str, clock: Clock) -> Iterator[Event]:
-    """An event that is still being written has no closing line, and is left out."""
+    """Read the events. One that is still being written has no closing line, and is left out."""
     for block in text.split("\n...\n")[:-1]:
         if header := _HEADER.search(block):
             job = f"{int(header[2])}.{int(header[3])}"
@@ -69,7 +69,7 @@ def parse_events(text: str, clock: Clock) -> Iterator[Event]:
 
 
 def _moment(header: re.Match[str], clock: Clock) -> float:
-    """Before 8.9 an event has no year."""
+    """Read an event's time. Before 8.9 it has no year."""
     rest = tuple(int(each) for each in header.groups()[4:9])
     offset = 0 if header[10] else clock.offset
     year = int(header[4] or time.gmtime(clock.now + offset).tm_year)
@@ -92,12 +92,12 @@ def stories(text: str, clock: Clock) -> dict[str, Story]:
 
 
 def message(event: Event) -> str:
-    """The reason that a hold, a removal or an exception gives."""
+    """Return the reason that a hold, a removal or an exception gives."""
     return event.body.partition("\n")[2].partition("\n")[0].strip()
 
 
 def as_ad(run: Run, event: Event) -> Ad:
-    """What an event says of a run's end, under the names that a job's ad would use."""
+    """Put what an event says of a run's end under the names that a job's ad would use."""
     ad: dict[str, Any] = {"remotewallclocktime": event.moment - run.start.moment}
     if ending := re.search(r"termination \((return value|signal) (\d+)\)", event.body):
         by_signal = ending[1] == "signal"
@@ -116,7 +116,7 @@ def _seconds(span: str) -> int:
 
 
 def _resources(body: str) -> dict[str, Any]:
-    """Rows of usage, request and allocation. A request that was left to HTCondor follows usage."""
+    """Read the rows of usage, request and allocation. A request left to HTCondor follows usage."""
     ad: dict[str, Any] = {}
     if memory := re.search(r"Memory \(MB\) *: +(\d+) +(\d+) +(\d+)", body):
         used, asked, given = map(int, memory.groups())

@@ -66,7 +66,7 @@ def _path(ad: ads.Ad, stream: str) -> str:
 
 
 def window_start(last: Chunk, data: bytes) -> int:
-    """condor_tail gives no offset, so a full window is placed by where the last one ended in it."""
+    """Place a full window by where the last one ended in it, since condor_tail gives no offset."""
     if len(data) < _WINDOW:
         return 0
     ending = last.data[-4096:]

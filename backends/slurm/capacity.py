@@ -17,12 +17,12 @@ def capacity(session: Session) -> list[Capacity]:
 
 
 def _takes_jobs(state: str) -> bool:
-    """Other marks than these mean not responding, maintenance, a reboot or a power-down."""
+    """Tell a usable node. Other marks mean no response, maintenance, a reboot or a power-down."""
     return state.rstrip("~#+-") in _USABLE
 
 
 def parse_nodes(text: str) -> list[Capacity]:
-    """One offer for each partition and kind of GPU. A node's CPUs count under its first kind."""
+    """Sum sinfo's nodes by partition and kind of GPU. CPUs count under a node's first kind."""
     totals: dict[tuple[str, str], Counter[str]] = {}
     notes: dict[str, list[str]] = {}
     for line in dict.fromkeys(text.splitlines()):

@@ -23,7 +23,7 @@ class JobId(NamedTuple):
     step: str = ""
 
     def each(self) -> list[str]:
-        """The id of every job that this one stands for."""
+        """List the id of every job that this one stands for."""
         if self.tasks:
             return [f"{self.base}_{index}" for span in ranges(self.tasks) for index in span]
         return [f"{self.base}+{self.component}" if self.component else self.base]
@@ -41,13 +41,13 @@ def base_of(scheduler_id: str) -> str:
 
 
 def ranges(text: str) -> list[range]:
-    """The indices of `0-400:2,500%5`."""
+    """Read the indices of `0-400:2,500%5`."""
     matches = (_RANGE.fullmatch(piece) for piece in text.partition("%")[0].split(","))
     return [range(int(m[1]), int(m[2] or m[1]) + 1, int(m[3] or 1) or 1) for m in matches if m]
 
 
 def folded_ids(ids: Iterable[str]) -> list[str]:
-    """Few words for many ids: the tasks of one array become `12_[0-4,7]`."""
+    """Fold ids into few words: the tasks of one array become `12_[0-4,7]`."""
     arrays: dict[str, list[int]] = {}
     for each in ids:
         base, _, task = each.partition("_")
@@ -76,7 +76,7 @@ def moment(text: str) -> float | None:
 
 @lru_cache(maxsize=1024)
 def duration(text: str) -> float | None:
-    """Seconds of `[DD-][HH:]MM:SS[.mmm]`. None for UNLIMITED and its like."""
+    """Read the seconds of `[DD-][HH:]MM:SS[.mmm]`. None for UNLIMITED and its like."""
     match = re.fullmatch(r"(?:([0-9]+)-)?(?:([0-9]+):)?([0-9]+):([0-9]+(?:\.[0-9]+)?)", text)
     if not match:
         return None
@@ -85,14 +85,14 @@ def duration(text: str) -> float | None:
 
 
 def memory(text: str, unit: str = "M") -> float | None:
-    """MiB. Old versions add `n` or `c`, for each node or CPU."""
+    """Read a size, in MiB. Old versions add `n` or `c`, for each node or CPU."""
     match = re.fullmatch(r"([0-9]+(?:\.[0-9]+)?)([KMGTP]?)[nc]?", text)
     return float(match[1]) * _MIB[match[2] or unit] if match else None
 
 
 @lru_cache(maxsize=1024)
 def exit_code(text: str) -> int:
-    """As a shell has it, from `code:signal` or from the wait status that older squeues print."""
+    """Read `code:signal`, or the wait status that older squeues print, as a shell's exit code."""
     code, colon, signal = text.partition(":")
     status, killer = (whole(code), whole(signal)) if colon else divmod(whole(code), 256)
     return status or (128 + killer % 128 if killer else 0)
@@ -103,7 +103,7 @@ def tres(text: str) -> dict[str, str]:
 
 
 def gpus(text: str) -> dict[str, int]:
-    """Counts by type, from a TRES or GRES list. GPUs of no stated type are under ""."""
+    """Count the GPUs of a TRES or GRES list by type. Those of no stated type are under ""."""
     counts: dict[str, int] = {}
     for item in re.sub(r"\([^)]*\)", "", text).split(","):
         name, *rest = re.split("[:=]", re.sub("^gres[:/]", "", item))
@@ -122,7 +122,7 @@ def first_host(node_list: str) -> str:
 
 
 def dependencies(text: str) -> list[tuple[str, str]]:
-    """Each kind and id that a job still waits for, as `--dependency` would take them."""
+    """List each kind and id that a job still waits for, as `--dependency` would take them."""
     found = []
     for item in re.split("[,?]", re.sub(r"\([a-z]*\)|_\*", "", given(text))):
         kind, *ids = item.split(":")
