@@ -22,7 +22,7 @@ from jobterm.backends.script.options import Rank, ScriptOptions
 from jobterm.backends.script.sh_files import shell_file
 from jobterm.backends.slurm import jobfiles as slurm_files
 from jobterm.backends.slurm.dialect import Slurm
-from jobterm.backends.slurm.layout import task_script
+from jobterm.backends.slurm.jobfiles import task_script
 from jobterm.core.job import Attempt, Job, Place
 from jobterm.core.spec import Container, Spec, Warn
 

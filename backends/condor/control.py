@@ -10,7 +10,7 @@ from jobterm.backends.condor.layout import BATCH, OPEN, TIME, deliver, is_transf
 from jobterm.backends.condor.listing import CondorListing
 from jobterm.backends.condor.syntax import id_parts, label, selections
 from jobterm.backends.scheduler.commands import Command, Controller
-from jobterm.backends.scheduler.layout import by_folder
+from jobterm.backends.scheduler.layout import by_folder, has_run_script
 from jobterm.backends.scheduler.ledger import unconfirmed
 from jobterm.core.errors import BadInput
 from jobterm.core.job import Job
@@ -26,7 +26,7 @@ class CondorController(Controller[CondorListing]):
 
     def editable(self, job: Job, keys: set[str]) -> set[str]:
         keys = keys | _IN_THE_GATE if job.id else keys
-        if job.id and not job.spec.script:  # its run script keeps the time
+        if has_run_script(job):  # its run script keeps the time
             keys |= {"time", "warn", "nodes"}
             keys -= _IN_THE_TRANSFER if is_transferred(job) else set()
         elif TIME.lower() in self.live[job.ref].record and job.spec.time:

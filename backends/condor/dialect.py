@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import cast
 
 from jobterm.backends.base import BackendContext, Capacity, Control, ScriptFacts
-from jobterm.backends.condor import ads, capacity, control, listing, refusals, submit, submitfile
+from jobterm.backends.condor import ads, capacity, commands, control, listing, submit, submitfile
 from jobterm.backends.condor.layout import packaged
 from jobterm.backends.condor.listing import CondorListing
 from jobterm.backends.condor.tail import Logs
@@ -21,7 +21,7 @@ from jobterm.core.spans import Chunk, Span
 
 class Condor(Dialect):
     title = "HTCondor"
-    keys = refusals.KEYS
+    keys = commands.KEYS
     prelude = packaged("common.sh") + packaged("client.sh")
 
     def __init__(self, context: BackendContext) -> None:
@@ -34,7 +34,7 @@ class Condor(Dialect):
     # Job keys
 
     def refusals(self, job: Job) -> dict[str, str]:
-        return refusals.refusals(job)
+        return commands.refusals(job)
 
     def inspect_script(self, job: Job) -> ScriptFacts:
         facts, text = submitfile.inspect(self.session, job)

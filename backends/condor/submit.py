@@ -10,8 +10,6 @@ from jobterm.backends.base import Submission
 from jobterm.backends.condor import ads, commands, gate, jobfiles, submitfile, transfer
 from jobterm.backends.condor.commands import Commands
 from jobterm.backends.condor.layout import START, deliver, digest, start_scripts
-from jobterm.backends.condor.refusals import refusals
-from jobterm.backends.condor.submitfile import logs, overrides
 from jobterm.backends.condor.syntax import label, literal
 from jobterm.backends.condor.transfer import TransferPaths, paths_for, persistent_top, top
 from jobterm.backends.scheduler.calls import UNWANTED, Call, CallBuilder, Part
@@ -73,7 +71,7 @@ class CondorCalls(CallBuilder):
 
     def likeness(self, job: Job) -> Hashable:
         # A job may have been stored unchecked, and its value must not become a submit command.
-        if problem := refusals(job).get("condor"):
+        if problem := commands.refusals(job).get("condor"):
             raise BadInput(problem)
         if job.spec.script:  # its processes go together unless they have been edited apart
             return repr((job.spec, job.params, job.place, job.attempt.number, job.attempt.fresh))
@@ -138,7 +136,8 @@ class CondorCalls(CallBuilder):
 
     def _appended(self, part: Part, text: str) -> Commands:
         launching = self.launching_environment(part.lead)
-        return overrides(part.lead, text, launching, self._lock_weight) | logs(part.jobs)
+        overrides = submitfile.overrides(part.lead, text, launching, self._lock_weight)
+        return overrides | submitfile.logs(part.jobs)
 
     def _script(self, part: Part) -> Call:
         """Submit a user's own file. It queues all its processes; the gate removes the unwanted."""

@@ -6,6 +6,7 @@ from shlex import quote
 from jobterm.core.job import Job
 from jobterm.core.resolve import filled, persistent_path
 from jobterm.core.spec import Condition
+from jobterm.core.units import short_moment
 
 # The function that a test calls, as `matches PATTERN FILE`.
 MATCHES = r"""matches() {
@@ -43,8 +44,6 @@ def describe(job: Job, conditions: Sequence[Condition]) -> str:
 def _named(job: Job, condition: Condition) -> str:
     if not condition.at:
         return filled(job, condition.file or f"'{condition.matches}' in {condition.log}")
-    from jobterm.core.units import short_moment
-
     return short_moment(condition.at, job.created)
 
 

@@ -10,7 +10,7 @@ from jobterm.backends.scheduler import format1, ledger, polling
 from jobterm.backends.scheduler.commands import Command, Controller
 from jobterm.backends.scheduler.dialect import Dialect
 from jobterm.backends.scheduler.keys import cannot_edit, editable_keys
-from jobterm.backends.scheduler.layout import by_folder
+from jobterm.backends.scheduler.layout import by_folder, has_run_script
 from jobterm.core.job import ACTIVE, WAITING, Job
 
 _TIMEOUT = 180
@@ -67,10 +67,6 @@ def _obstacle(dialect: Dialect, controller: Controller[Any], job: Job) -> str:
     return controller.obstacle(job)
 
 
-def _has_run_script(job: Job) -> bool:
-    return bool(job.id) and not job.spec.script
-
-
 def _may_run(controller: Controller[Any], job: Job) -> bool:
     return job.state in ACTIVE or controller.live[job.ref].state in ACTIVE
 
@@ -80,7 +76,7 @@ def _leave_signals(jobs: Sequence[Job]) -> list[Command]:
     lines = [
         f"echo {quote(job.attempt.stop_signal or 'TERM')} >{quote(format1.cancel_path(job))}"
         for job in jobs
-        if _has_run_script(job)
+        if has_run_script(job)
     ]
     return [Command("\n".join(lines))] if lines else []
 
@@ -89,7 +85,7 @@ def _with_new_scripts(
     controller: Controller[Any], jobs: Sequence[Job], commands: Sequence[Command]
 ) -> tuple[list[Command], dict[str, str]]:
     """Send each new run script beside the old one, to replace it if the scheduler agrees."""
-    paths = {job.ref: format1.script_path(job) for job in jobs if _has_run_script(job)}
+    paths = {job.ref: format1.script_path(job) for job in jobs if has_run_script(job)}
     files = {f"{paths[j.ref]}.new": controller.job_script(j) for j in jobs if j.ref in paths}
     commanded = {job.ref for command in commands for job in command.jobs}
     rest = (Command(":", [job]) for job in jobs if job.ref not in commanded)

@@ -35,6 +35,11 @@ def env_path(job: Job, part: str) -> str:
     return f"{part_path(job, part)}.env"
 
 
+def has_run_script(job: Job) -> bool:
+    """Tell a job that the starter runs from a user's own script, and from a foreign job."""
+    return bool(job.id) and not job.spec.script
+
+
 def script_path(job: Job) -> str:
     return f"{batch_folder(job)}/jobs/{job.attempt.token}.sh"
 

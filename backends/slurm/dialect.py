@@ -6,16 +6,8 @@ from collections.abc import Sequence
 from jobterm.backends.base import BackendContext, Capacity, ScriptFacts
 from jobterm.backends.scheduler.dialect import Dialect
 from jobterm.backends.scheduler.session import Sections
-from jobterm.backends.script.sh_files import shell_file
-from jobterm.backends.slurm import (
-    capacity,
-    control,
-    listing,
-    refusals,
-    scripts,
-    submit,
-)
-from jobterm.backends.slurm.layout import shell_code
+from jobterm.backends.script.sh_files import shell_file, whole_file
+from jobterm.backends.slurm import capacity, control, listing, options, scripts, submit
 from jobterm.backends.slurm.listing import SlurmListing
 from jobterm.core.job import Job
 from jobterm.core.poll_memo import PollMemo
@@ -24,8 +16,8 @@ from jobterm.core.text import short_line
 
 class Slurm(Dialect):
     title = "Slurm"
-    keys = refusals.KEYS
-    prelude = shell_code("common")
+    keys = options.KEYS
+    prelude = whole_file("common.sh", __file__)
 
     def __init__(self, context: BackendContext) -> None:
         super().__init__(context)
@@ -34,7 +26,7 @@ class Slurm(Dialect):
     # Job keys
 
     def refusals(self, job: Job) -> dict[str, str]:
-        return refusals.refusals(job)
+        return options.refusals(job)
 
     def inspect_script(self, job: Job) -> ScriptFacts:
         return scripts.script_facts(job, scripts.local_directives(job, self.session.transport))

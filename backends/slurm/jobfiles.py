@@ -1,12 +1,14 @@
 """What Slurm adds to the files that start a job. See `scheduler/starter.py`."""
 
 from collections.abc import Mapping
+from functools import cache
 
 from jobterm.backends import shell
 from jobterm.backends.scheduler import starter
 from jobterm.backends.scheduler.scripts import script_variables
+from jobterm.backends.scheduler.versions import SharedScripts
 from jobterm.backends.script.options import Launcher, Rank, ScriptOptions
-from jobterm.backends.script.sh_files import shell_file
+from jobterm.backends.script.sh_files import shell_file, whole_file
 from jobterm.backends.slurm import options
 from jobterm.core.job import Job
 
@@ -48,3 +50,8 @@ def command_environment(job: Job, launching: Mapping[str, str]) -> str:
 
 def script_environment(job: Job, launching: Mapping[str, str]) -> dict[str, str]:
     return starter.forwarded(job, launching, *_OWN_VARIABLES) | script_variables(job)
+
+
+@cache
+def task_script() -> SharedScripts:
+    return SharedScripts({"task.sh": starter.starter_text(whole_file("hooks.sh", __file__))})

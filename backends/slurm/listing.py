@@ -5,7 +5,7 @@ from functools import cached_property
 from shlex import quote
 
 from jobterm.backends.scheduler.conditions import describe
-from jobterm.backends.scheduler.layout import batch_folder
+from jobterm.backends.scheduler.layout import batch_folder, has_run_script
 from jobterm.backends.scheduler.listing import DROPPED, LAG, Listing, Live, Report
 from jobterm.backends.scheduler.session import Sections
 from jobterm.backends.script.sh_files import shell_file
@@ -229,7 +229,6 @@ class SlurmListing(Listing):
             return {}
         state = states.state_of(record)
         start = record.started if state in WAITING else None
-        is_wrapped = job.id and not job.spec.script
         return {
             "Slurm state": record.state,
             "Slurm reason": record.reason,
@@ -242,7 +241,7 @@ class SlurmListing(Listing):
             "nice": str(record.nice or ""),
             "cancelled by uid": record.cancelled_by,
             "time so far": states.usage(record).get("time", "") if state in ACTIVE else "",
-            "Slurm's messages": f"{batch_folder(job)}/out/{key}" if is_wrapped else "",
+            "Slurm's messages": f"{batch_folder(job)}/out/{key}" if has_run_script(job) else "",
         }
 
 

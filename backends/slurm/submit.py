@@ -15,11 +15,14 @@ from jobterm.backends.scheduler.scripts import remote_path, script_arguments, sc
 from jobterm.backends.scheduler.session import Sections, Session
 from jobterm.backends.slurm import fields, jobfiles, plan, scripts, wait_job
 from jobterm.backends.slurm.directives import Directives
-from jobterm.backends.slurm.editing import option_facts
-from jobterm.backends.slurm.layout import task_script
-from jobterm.backends.slurm.options import Options, as_arguments, command_options, lock_name
+from jobterm.backends.slurm.options import (
+    Options,
+    as_arguments,
+    command_options,
+    lock_name,
+    option_facts,
+)
 from jobterm.backends.slurm.records import parse_settings
-from jobterm.backends.slurm.scripts import export_option, script_options
 from jobterm.core import clock
 from jobterm.core.errors import BadInput
 from jobterm.core.graph import edge_key, named_ids
@@ -123,14 +126,15 @@ class SbatchCalls(CallBuilder):
                 if self.survey
                 else scripts.local_directives(job, self.session.transport)
             )
-        return _Request(script_options(job, self._directives[step]), self._directives[step])
+        directives = self._directives[step]
+        return _Request(scripts.script_options(job, directives), directives)
 
     def _command(self, part: Part, request: _Request) -> Call:
         job, folder = part.lead, batch_folder(part.lead)
         environment = jobfiles.command_environment(job, self.launching_environment(job))
         files = {
             env_path(job, part.name): environment,
-            **{f"{folder}/{name}": text for name, text in task_script().files.items()},
+            **{f"{folder}/{name}": text for name, text in jobfiles.task_script().files.items()},
             **{script_path(each): jobfiles.job_script(each, part.name) for each in part.jobs},
         }
         offer = f"offer {join(_arguments(part, request))}"
@@ -229,7 +233,7 @@ def _arguments(part: Part, request: _Request, exported: Iterable[str] = ()) -> l
         output = "out/%A_%a" if is_array else "out/%j"
         name = (job.step_name or job.name) if is_array else job.label
         own: Options = {"job-name": short_line(name), "output": output, "error": output}
-        starter = [task_script().name("task.sh"), batch_folder(job), part.name]
+        starter = [jobfiles.task_script().name("task.sh"), batch_folder(job), part.name]
         return [*as_arguments(own | _options(part, request)), *starter]
     options = _options(part, request)
     if job.task:
@@ -237,7 +241,7 @@ def _arguments(part: Part, request: _Request, exported: Iterable[str] = ()) -> l
         options["array"] = tasks + _throttle(job, request)
     if spec.env or spec.pass_env or job.params or spec.resume_env:
         names = [name for name in exported if name.isidentifier()]
-        options["export"] = export_option(request.stated("export"), names)
+        options["export"] = scripts.export_option(request.stated("export"), names)
     return [*as_arguments(options), remote_path(job), *script_arguments(job)]
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from jobterm.backends.scheduler import conditions
-from jobterm.backends.slurm.layout import shell_code
+from jobterm.backends.script.sh_files import whole_file
 from jobterm.backends.slurm.options import Options
 from jobterm.backends.slurm.records import Record
 from jobterm.core.job import Job
@@ -41,7 +41,8 @@ def tests(job: Job) -> tuple[str, str]:
 
 def script(test: str) -> str:
     """Build a wait job. Its first command ends sbatch's directives before any user's text."""
-    return f"#!/bin/sh\nset -u\nholds() {{ {test}; }}\n{conditions.MATCHES}{shell_code('wait_job')}"
+    loop = whole_file("wait_job.sh", __file__)
+    return f"#!/bin/sh\nset -u\nholds() {{ {test}; }}\n{conditions.MATCHES}{loop}"
 
 
 def options(stated: Options) -> Options:

@@ -1,7 +1,7 @@
 from jobterm.backends.base import Submission
 from jobterm.backends.scheduler.submit import divide
+from jobterm.backends.slurm.control import nice_levels
 from jobterm.backends.slurm.plan import make_plan
-from jobterm.backends.slurm.reorder import nice_levels
 from jobterm.backends.slurm.submit import SbatchCalls
 from tests.backends.slurm.samples import job
 
