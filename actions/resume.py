@@ -32,7 +32,7 @@ from jobterm.core.spec import EMPTY
 from jobterm.core.text import spelled_ids
 from jobterm.runner.client import wake
 from jobterm.runner.context import Context, Progress
-from jobterm.runner.live_jobs import rows_in_batches
+from jobterm.runner.live_jobs import live_table, rows_in_batches
 
 if TYPE_CHECKING:
     from jobterm.backends.project.ownership import Copy
@@ -95,13 +95,17 @@ def _run_again(
     if any(job.place.frozen for job in jobs):
         jobs, remarks = with_code(context, jobs, batches, how.code, on_progress)
         notes += remarks
-    jobs = _requeue(context, jobs, how, batches)
     if not any(capabilities(job.site).own_queue for job in jobs):
+        _requeue(context, jobs, how, batches)
         return Done.of(due, {}, notes)
     from jobterm.actions.launch.submit import submit
     from jobterm.runner.sites.resubmit import needing, withdraw_with_followers
 
-    withdraw_with_followers(context, needing(context, due))
+    before = live_table(context).rows
+    jobs = _requeue(context, jobs, how, batches)
+    withdraw_with_followers(
+        context, [before[r.id] for r in needing(context, due) if r.id in before]
+    )
     submitted = submit(context, jobs)
     return Done.of(due, submitted.refused, notes + submitted.notes)
 

@@ -3,7 +3,7 @@
 Left there, they would be dropped in the end, and then need this machine to be submitted again.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 from jobterm.backends.base import Control, capabilities
@@ -32,22 +32,24 @@ def needing(context: Context, resumed: Sequence[Row]) -> list[Row]:
 def withdraw_with_followers(context: Context, rows: Sequence[Row]) -> None:
     """Remove waiting jobs from their scheduler, for the next handover to submit again.
 
-    Jobs that depend on them go too, since their dependencies would name dead ids.
+    Jobs that depend on them go too, since their dependencies would name dead ids. `rows` are as
+    they were before the change that calls for this: one that a poll has submitted again since
+    already has that change, and may be starting.
     """
     for site in {row.site for row in rows if row.scheduler_id}:
         # If the scheduler is silent, the first poll that it answers goes on with this.
         with suppress(ActionFailed), site_lock(context, site):
             stored = live_table(context).rows
             there = [row for row in stored.values() if row.site == site]
-            leaving = _with_scheduler(there, {row.id for row in rows})
+            entries = {(row.id, row.scheduler_id) for row in rows}
+            same = (row for row in there if (row.id, row.scheduler_id) in entries)
+            leaving = [
+                row for row in same if row.state in WAITING and sending.is_with_scheduler(row)
+            ]
             leaving += sending.followers(leaving, there)
             jobs = context.store.update((row.id for row in leaving), _leaving)
             withdraw(context, stored, [job for job in jobs if job.sending])
         wake(context)
-
-
-def _with_scheduler(rows: Sequence[Row], ids: Collection[int]) -> list[Row]:
-    return [r for r in rows if r.id in ids and r.state in WAITING and sending.is_with_scheduler(r)]
 
 
 def _leaving(job: Job) -> Job:

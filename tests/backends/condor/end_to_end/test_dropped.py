@@ -1,7 +1,14 @@
 """A job behind a failure leaves HTCondor's queue a little later, and a poll tells later still."""
 
+from contextlib import closing
+
 import pytest
 
+from jobterm.actions import resume
+from jobterm.actions.lookup import select
+from jobterm.actions.view.job_view import JobView
+from jobterm.core.store.store import Store
+from jobterm.runner.context import Context
 from tests.backends.condor.end_to_end.helpers import NEVER, queue
 from tests.backends.slurm.end_to_end.helpers import blocked_on
 from tests.harness import until
@@ -81,3 +88,28 @@ def test_a_hold_outlasts_the_drop(stopped, account, dropped_first):
     assert stopped.job(2)["reason"] == "held by you"
     stopped("release", 2)
     reaches(stopped, "done", "done")
+
+
+def test_a_resume_withdraws_no_job_that_a_poll_has_submitted_again_since(laptop, monkeypatch):
+    def requeue_then_poll(context, *arguments):
+        jobs = requeue(context, *arguments)
+        poll(laptop)
+        submitted.append(laptop.job(2)["scheduler_id"])
+        return jobs
+
+    laptop.launch(f"""
+        [[job]]
+        name = "first"
+        command = "[ {{attempt}} = 2 ] && {blocked_on("never")}"
+        [[job]]
+        command = "true"
+        after = ["first"]
+    """)
+    until(lambda: Store(str(laptop.home)).get(2).holder == "dependency")
+    requeue, submitted = resume._requeue, []
+    monkeypatch.setattr(resume, "_requeue", requeue_then_poll)
+    for name, value in laptop.env.items():
+        monkeypatch.setenv(name, value)
+    with closing(Context()) as context:
+        resume.resume(context, select(JobView(context), ["1"]), resume.Resumption(code="same"))
+    assert submitted == [laptop.job(2)["scheduler_id"]] != [None]
