@@ -1,6 +1,8 @@
 """Jobs that the release of format 1 left behind, finished by this one."""
 
+import os
 import shutil
+import signal
 import site
 import subprocess
 import sys
@@ -89,6 +91,16 @@ def install(wheel, venv):
     return python
 
 
+def upgrade(jobterm, wheel, venv):
+    """The runner is paused meanwhile, or it might log a restart on half an installation."""
+    runner = until(jobterm.runner)
+    os.kill(runner, signal.SIGSTOP)
+    try:
+        jobterm.python = install(wheel, venv)
+    finally:
+        os.kill(runner, signal.SIGCONT)
+
+
 @pytest.fixture
 def released(jobterm, wheels, tmp_path):
     jobterm.may_fork, jobterm.python = False, install(wheels[0], tmp_path / "venv")
@@ -125,7 +137,7 @@ def test_jobs_on_every_kind_of_machine_are_finished_after_an_upgrade(
     queued_with = set(cluster.run(scripts).splitlines())
     assert (jobterm.home / "format").read_text() == "1\n"
 
-    install(wheels[1], tmp_path / "venv")
+    upgrade(jobterm, wheels[1], tmp_path / "venv")
     assert jobterm.states() == before
     assert [jobterm.log(job_id) for job_id in ended] == ["made before\n"] * 4
     jobterm("cancel", *unwanted)
@@ -182,7 +194,7 @@ def test_the_queue_goes_on_after_one_command_of_the_new_release(
     released.sh(f"touch began; {blocked_on('go')}")
     released.sh("touch second", "--after=1")
     until((released.project / "began").exists)
-    released.python = install(wheels[1], tmp_path / ("venv" if old_copy == "replaced" else "new"))
+    upgrade(released, wheels[1], tmp_path / ("venv" if old_copy == "replaced" else "new"))
     if old_copy == "deleted":
         shutil.rmtree(tmp_path / "venv")
     assert released.states() == ["running", "queued"]
