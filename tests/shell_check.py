@@ -21,6 +21,7 @@ from jobterm.backends.script.build import run_script
 from jobterm.backends.script.options import Rank, ScriptOptions
 from jobterm.backends.script.sh_files import shell_file
 from jobterm.backends.slurm import jobfiles as slurm_files
+from jobterm.backends.slurm import wait_job
 from jobterm.backends.slurm.dialect import Slurm
 from jobterm.backends.slurm.jobfiles import task_script
 from jobterm.core.job import Attempt, Job, Place
@@ -30,11 +31,11 @@ ROOT = Path(__file__).parents[1]
 # Older than the check. A file leaves this list when it is rewritten, and none joins it.
 UNCHECKED = {
     ".ci": "run",
-    "backends/condor/sh": "client.sh common.sh transfer.sh",
+    "backends/condor/sh": "common.sh transfer.sh",
     "backends/hosts/sh": "attempts.sh claims.sh needs.sh probe.sh",
     "backends/script/sh": "become.sh conduct.sh container.sh guard.sh listeners.sh log.sh obey.sh"
     " port.sh processes.sh relay.sh",
-    "backends/slurm/sh": "common.sh gate.sh",
+    "backends/slurm/sh": "common.sh",
     "backends/transport": "askpass.sh",
     "examples": "container/count-words experiment.sbatch",
     "scripts": "jobterm",
@@ -93,6 +94,11 @@ def starters():
     }
     for name, (text, script) in cases.items():
         yield f"the starter, {name}", text.replace("\n", f"\n{script.splitlines()[2]}\n", 1)
+
+
+@assembles
+def wait_jobs():
+    yield "a wait job", wait_job.script("[ -e go ]")
 
 
 @assembles
