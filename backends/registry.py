@@ -1,19 +1,46 @@
 """Finding a backend by name. Each is imported only when it is used."""
 
+from collections.abc import Sequence
+from typing import NoReturn, cast
+
 from jobterm.backends.base import Backend, BackendContext, LocalBackend, MachineBackend
 from jobterm.core.errors import ActionFailed
 from jobterm.core.job import DIRECT, Job, Site, machine_title
 from jobterm.core.schedulers import Scheduler, find_scheduler
+from jobterm.core.spans import Chunk, Span
 
 
 def open_backend(context: BackendContext) -> Backend:
-    if context.site.scheduled:
-        from pkgutil import resolve_name
+    if not context.site.scheduled:
+        return open_machine(context)
+    from pkgutil import resolve_name
 
-        from jobterm.backends.scheduler.engine import SchedulerBackend
+    from jobterm.backends.scheduler.engine import SchedulerBackend
 
+    try:
         return SchedulerBackend(resolve_name(scheduler_of(context.site).dialect)(context))
-    return open_machine(context)
+    except ActionFailed as error:
+        why = str(error)
+    except (ImportError, AttributeError, TypeError) as error:  # as if written for another release
+        why = f"{site_title(context.site)} cannot be used ({error}): upgrade its package."
+    return cast(Backend, _Unusable(context, why))
+
+
+class _Unusable:
+    """Stands in for a scheduler whose package is missing or broken. Logs can still be read."""
+
+    def __init__(self, context: BackendContext, why: str) -> None:
+        self._transport, self._why = context.transport, why
+
+    def read_log(self, spans: Sequence[Span]) -> list[Chunk | None]:
+        from jobterm.backends.transport.files import read_spans
+
+        return read_spans(self._transport, spans)
+
+    def close(self) -> None: ...
+
+    def __getattr__(self, name: str) -> NoReturn:
+        raise ActionFailed(self._why)
 
 
 def open_machine(context: BackendContext) -> MachineBackend:

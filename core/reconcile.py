@@ -2,6 +2,7 @@
 
 from jobterm.core.job import ENDED, LIVE, Attempt, Job
 from jobterm.core.observation import Observation
+from jobterm.core.schedulers import leaves_order_to_jobterm
 from jobterm.core.transitions import hold, requeue
 from jobterm.core.units import spell_duration
 
@@ -115,8 +116,10 @@ def _timeout_reason(job: Job, exit_code: int | None) -> str:
 
 
 def _retried(job: Job) -> Job:
-    """Queue a direct job's retry, if one is due. Schedulers add attempts by themselves."""
-    if job.site.scheduled or job.state not in ("failed", "lost"):
+    """Queue a retry, if one is due. A scheduler that keeps the order adds attempts by itself."""
+    if job.state not in ("failed", "lost"):
+        return job
+    if job.site.scheduled and not (job.attempt.started and leaves_order_to_jobterm(job.backend)):
         return job
     if job.attempt.cause:
         if _added(job, "auto_resume") < job.spec.auto_resume:

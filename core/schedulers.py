@@ -20,8 +20,8 @@ class Scheduler(NamedTuple):
     script: str = ""  # what it calls a user's own job file, and how one is known
     script_pattern: str = ""  # finds that in such a file's text
     job_variable: str = ""  # set to the job's id, inside one of its jobs
-    # Whether its dialect makes jobs wait for one another, and keeps `max_parallel`. If not, jobterm
-    # hands each job over when its turn has come, so this machine must be on.
+    # Whether its dialect makes jobs wait for one another, keeps `max_parallel`, and requeues. If
+    # not, jobterm hands over each job and each retry in its turn, so this machine must be on.
     keeps_order: bool = True
 
 
@@ -57,12 +57,10 @@ def _added() -> Mapping[str, Scheduler]:
         try:
             found[entry.name] = Scheduler(*entry.load())
         except Exception as error:  # one broken package must not stop the other queues
-            from warnings import warn
+            from logging import getLogger
 
-            warn(
-                f"the scheduler '{entry.name}' ({entry.value}) cannot be loaded: {error}",
-                stacklevel=1,
-            )
+            what = f"the scheduler '{entry.name}' ({entry.value}) cannot be loaded: {error}"
+            getLogger(__name__).warning("jobterm: %s. Upgrade or remove its package.", what)
     return {name: found[name] for name in sorted(found.keys() - {DIRECT, *BUILT_IN})}
 
 
@@ -76,8 +74,9 @@ def find_scheduler(name: str) -> Scheduler | None:
 
 
 def leaves_order_to_jobterm(name: str) -> bool:
+    """Tell whether a scheduler gets each job in its turn. That is safe for an unknown one too."""
     scheduler = find_scheduler(name)
-    return scheduler is not None and not scheduler.keeps_order
+    return name != DIRECT and not (scheduler and scheduler.keeps_order)
 
 
 def scheduler_of_script(text: str) -> str:

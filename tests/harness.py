@@ -49,13 +49,14 @@ def _clean_environment():
 
 _ENVIRONMENT = _clean_environment()
 _FORKS = {}
+FORKED_PATHS = set()  # values of PYTHONPATH that are used enough to get a server of their own
 
 
 def _fork_server(env):
     """Return the server for this environment, if it is one that many tests share."""
     shared = {name: env[name] for name in ("LD_LIBRARY_PATH",) if name in env}  # the GPU driver
-    if env.get("PYTHONPATH") == Clock.HOOK:
-        shared["PYTHONPATH"] = Clock.HOOK
+    if env.get("PYTHONPATH") in (Clock.HOOK, *FORKED_PATHS):
+        shared["PYTHONPATH"] = env["PYTHONPATH"]
     if (key := read_at_start(env)) != read_at_start(_ENVIRONMENT | shared):
         return None
     return _FORKS.setdefault(key, ForkServer(_ENVIRONMENT | shared))

@@ -27,7 +27,8 @@ def refused_keys(job: Job, support: KeySupport, title: str) -> dict[str, str]:
     found, advice = {}, _ADVICE | dict(support.advice)
     for key in job.spec.given():
         if key in _FOR_THE_SCHEDULER and key not in support.takes:
-            found[key] = f"`{key}` does not work on {title}. {advice.get(key, 'Remove it')}."
+            fix = advice.get(key, "It has no such setting: remove it, or choose another --backend")
+            found[key] = f"`{key}` does not work on {title}. {fix}."
         elif job.spec.script and _is_lost_on_a_script(key, support):
             fix = support.script_advice.get(key, "run it as a `command`")
             found[key] = f"`{key}` cannot apply, as a `script` is submitted unchanged: {fix}."

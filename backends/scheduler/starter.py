@@ -8,10 +8,12 @@ from collections.abc import Mapping
 from shlex import quote
 
 from jobterm.backends.environment import forwarded_environment
-from jobterm.backends.scheduler import format1
+from jobterm.backends.scheduler import format1, layout
+from jobterm.backends.scheduler.versions import SharedScripts
 from jobterm.backends.script.build import run_script
 from jobterm.backends.script.options import ScriptOptions
 from jobterm.backends.script.sh_files import shell_file
+from jobterm.backends.shell import exports
 from jobterm.core.job import Job
 from jobterm.core.spec import EMPTY
 
@@ -72,3 +74,17 @@ def forwarded(job: Job, launching: Mapping[str, str], *own: str) -> dict[str, st
         for name, value in forwarded_environment(job, launching).items()
         if name not in names and not name.startswith(prefixes)
     }
+
+
+def plain_start(
+    job: Job, part: str, launching: Mapping[str, str], *own: str
+) -> tuple[list[str], dict[str, str]]:
+    """Return the command that starts a job with no hooks, and the files for its `Call`."""
+    folder, shared = layout.batch_folder(job), SharedScripts({"starter.sh": starter_text()})
+    starter = f"{folder}/{shared.name('starter.sh')}"
+    files = {
+        starter: starter_text(),
+        layout.script_path(job): job_script(job, part),
+        layout.env_path(job, part): exports(forwarded(job, launching, *own)),
+    }
+    return ["sh", starter, folder, job.attempt.token], files

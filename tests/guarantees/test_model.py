@@ -47,6 +47,8 @@ steps = st.tuples(needs, st.integers(1, 2), st.none() | picks)
 
 
 class Queue(RuleBasedStateMachine):
+    site = HERE
+
     def __init__(self):
         super().__init__()
         self.stack = ExitStack()
@@ -55,19 +57,24 @@ class Queue(RuleBasedStateMachine):
         self.stack.enter_context(patch.dict(os.environ, paths))
         self.stack.enter_context(patch.object(disk, "sync"))  # no kill is a power cut
         os.environ.pop("CUDA_VISIBLE_DEVICES", None)
-        disk.write(paths["JOBTERM_CONFIG"], b"local.cpus = %d" % CPUS)
+        config = f'local.cpus = {CPUS}\ndefaults.backend = "{self.site.backend}"'
+        disk.write(paths["JOBTERM_CONFIG"], config.encode())
         first = Context()
         self.stack.enter_context(disk.locked(lock_path(first)))  # so no real runner is started
-        self.world = World(
-            BackendContext(HERE, None, first.config, first.store.home), self.check_start
-        )
-        self.runner = Runner(self.context(), wakeup=None)
+        self.world = self.new_world(BackendContext(self.site, None, first.config, first.store.home))
+        self.runner = self.new_runner()
         self.console = JobView(self.context())
         self.acknowledged, self.kept_back = [], set()
 
+    def new_world(self, context):
+        return World(context, self.check_start)
+
+    def new_runner(self):
+        return Runner(self.context(), wakeup=None)
+
     def context(self):
         context = Context()
-        context._backends[HERE] = self.world
+        context._backends[self.site] = self.world.backend
         return context
 
     def jobs(self):
@@ -156,7 +163,7 @@ class Queue(RuleBasedStateMachine):
                 pauses = (self.runner.cycle() for _ in range(100))
                 assert any(pause is None or pause > 0.1 for pause in pauses), "it never rests"
         except Killed:
-            self.runner = Runner(self.context(), wakeup=None)
+            self.runner = self.new_runner()
         else:
             self.check_at_rest()
 

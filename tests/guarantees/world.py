@@ -28,6 +28,7 @@ class Process:
 class World(DirectBackend):
     def __init__(self, context, on_start):
         super().__init__(context)
+        self.backend = self
         self.processes = {}  # by token, in the order of their starts
         self._on_start = on_start
         self._fuse = None

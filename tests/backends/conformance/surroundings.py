@@ -1,6 +1,7 @@
 """Scenarios of what a job is given."""
 
 import json
+from collections import defaultdict
 
 from tests.backends.conformance.bench import scenario
 
@@ -158,5 +159,5 @@ def a_container_that_cannot_be_used_is_passed_over_only_if_allowed(run):
 """)
 def each_scheduler_takes_its_own_table(run):
     (job,) = run.done()
-    expected = {"direct": "", "slurm": "gpu", "condor": f'Project = "job {job["id"]}"'}
+    expected = defaultdict(str, slurm="gpu", condor=f'Project = "job {job["id"]}"')
     assert run.log().strip() == expected[run.target.backend]
