@@ -2,9 +2,8 @@
 
 import math
 
-from jobterm.core.logs.layout import laid_out
-from jobterm.core.logs.lines import readable, split
-from jobterm.core.logs.reader import has_room, read_metrics
+from jobterm.core.logs.lines import split
+from jobterm.core.logs.reader import LogReader, has_room
 from jobterm.core.spec import Patterns
 
 Point = tuple[float, float]
@@ -46,6 +45,7 @@ class SeriesCollector:
     def _reset(self) -> None:
         self.offset = 0  # the next byte to read
         self._pending, self._torn = b"", False
+        self._reader = LogReader(self.patterns)
         self._curves: dict[str, _Curve] = {}
         self._on_bar: dict[str, float] = {}
 
@@ -68,11 +68,9 @@ class SeriesCollector:
             _, end, data = data.replace(b"\r", b"\n").partition(b"\n")
             self._torn = not end
         lines, self._pending = split(self._pending, data)
-        for line, layout in laid_out(readable(lines)):
-            if layout.metrics or self.patterns.metrics:
-                on_bar = "%|" in line or any(counter.bar for counter in layout.counters)
-                for name, value, known in read_metrics(line, layout, self.patterns):
-                    self._add(name, value, known, on_bar)
+        for report in self._reader.read(lines):
+            for name, value, known in report.values:
+                self._add(name, value, known, report.on_bar)
 
     def _add(self, name: str, value: float, known: bool, on_bar: bool) -> None:
         if name not in self._curves:

@@ -66,14 +66,14 @@ def feed(
 def last_metrics(data: bytes, patterns: Patterns, *, torn: bool) -> dict[str, float]:
     """Find each metric's last value in the end of a log. If `torn`, it begins in mid-line."""
     from jobterm.core.logs.lines import split
-    from jobterm.core.logs.reader import read_lines
+    from jobterm.core.logs.reader import LogReader, keep_latest
 
     metrics: dict[str, float] = {}
-    pending = b""
+    reader, pending = LogReader(patterns), b""
     for at in range(0, len(data), MAX_FEED):
         lines, pending = split(pending, data[at : at + MAX_FEED])
-        read_lines(lines[torn and at == 0 :], None, metrics, patterns)
-    read_lines([pending], None, metrics, patterns)
+        keep_latest(metrics, reader.read(lines[torn and at == 0 :]))
+    keep_latest(metrics, reader.read([pending]))
     return metrics
 
 
@@ -117,13 +117,12 @@ def _numbers(metrics: dict[str, Any]) -> dict[str, float]:
 def _with_lines(summary: LogSummary, data: bytes, gap: bool, patterns: Patterns) -> LogSummary:
     """Read the whole lines for good, and keep the unfinished one for the next call."""
     from jobterm.core.logs.lines import split
-    from jobterm.core.logs.loops import Loops
-    from jobterm.core.logs.reader import read_lines
+    from jobterm.core.logs.reader import LogReader, keep_latest
 
     state = summary.state
-    loops, metrics = Loops(state.get("loops")), dict(state.get("metrics", {}))
+    reader, metrics = LogReader(patterns, state), dict(state.get("metrics", {}))
     if gap:
-        loops.skip_ahead()
+        reader.skip_ahead()
     # The line that a gap cut has lost its beginning: it is shown, but not read.
     torn = gap or state.get("torn", False)
     head = b"" if gap else state.get("pending", "").encode("latin-1")
@@ -132,11 +131,11 @@ def _with_lines(summary: LogSummary, data: bytes, gap: bool, patterns: Patterns)
     if torn and (b"\n" in data or b"\r" in data):
         torn, lines = False, lines[bool(head or data[0] not in b"\r\n") :]
     unsure = tuple(metrics) if gap else summary.stale
-    seen = read_lines(lines, loops, metrics, patterns)
+    seen = keep_latest(metrics, reader.read(lines))
     summary = summary._replace(stale=tuple(name for name in unsure if name not in seen))
     state = {
         **state,
-        "loops": loops.saved(),
+        **reader.saved(),
         "metrics": metrics,
         "pending": pending.decode("latin-1"),
         "torn": torn,
@@ -151,18 +150,17 @@ def _with_progress(
 ) -> LogSummary:
     """Work out the progress, with the unfinished line: a bar's latest state is always one."""
     from jobterm.core.logs import pace
-    from jobterm.core.logs.loops import Loops
     from jobterm.core.logs.progress import read_progress
-    from jobterm.core.logs.reader import read_lines
+    from jobterm.core.logs.reader import LogReader, keep_latest
 
     state = summary.state
-    loops, metrics = Loops(state["loops"]), dict(state["metrics"])
+    reader, metrics = LogReader(patterns, state), dict(state["metrics"])
     if state["pending"] and not state["torn"]:
         pending = state["pending"].encode("latin-1")
         # `20/20` may be the start of `20/200`.
-        read_lines([pending.rstrip(b"0123456789,")], loops, None, patterns)
-        read_lines([pending], None, metrics, patterns)
-    reading = read_progress(loops)
+        reader.read([pending.rstrip(b"0123456789,")])
+        keep_latest(metrics, LogReader(patterns, state).read([pending]))
+    reading = read_progress(reader.loops)
     marks = state.get("marks", []) if reading.key == state.get("key") else []
     if reading.fraction is not None:
         marks = pace.marked(marks, reading.fraction, now)
