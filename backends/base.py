@@ -102,6 +102,15 @@ class Capacity(NamedTuple):
     note: str = ""
 
 
+class SiteFact(NamedTuple):
+    """Something that `doctor` learns of a site by asking its scheduler."""
+
+    text: str
+    settings: Mapping[str, object] = {}  # the site settings that it calls for, as in the config
+    needed: bool = True  # whether jobs fail without those settings
+    fix: str = ""  # for trouble that no setting mends
+
+
 class Backend(Protocol):
     def refusals(self, job: Job) -> dict[str, str]:
         """By key, why this job cannot run here, and the fix. Called for each job: keep it cheap."""
@@ -136,6 +145,13 @@ class Backend(Protocol):
 
     def details(self, job: Job) -> Mapping[str, str]:
         """What the backend can add about one job on request, such as why it does not start."""
+
+
+class QueueBackend(Backend, Protocol):
+    """A backend with a queue of its own, at a site with rules of its own."""
+
+    def checkup(self) -> Sequence[SiteFact]:
+        """Find out the site's rules, whatever the config says of them. It queues no job."""
 
 
 class MachineBackend(Backend, Protocol):

@@ -11,6 +11,12 @@ from jobterm.core.spec import EMPTY
 POLL = 30.0
 
 
+class SiteSettings(NamedTuple):
+    """What differs from one cluster to the next. A dialect reads those that it has a use for."""
+
+    account: str = ""
+
+
 class LocalSettings(NamedTuple):
     cpus: int | None = None
     gpu_ids: tuple[int, ...] | None = None
@@ -18,6 +24,7 @@ class LocalSettings(NamedTuple):
     backend: str = DIRECT
     grace: float = 10.0
     poll: float = POLL
+    site: SiteSettings = SiteSettings()
 
 
 class RemoteSettings(NamedTuple):
@@ -28,6 +35,7 @@ class RemoteSettings(NamedTuple):
     root: str = "~/.jobterm"
     address: str = ""
     defaults: Mapping[str, Any] = EMPTY
+    site: SiteSettings = SiteSettings()
 
 
 class Config(NamedTuple):
@@ -40,6 +48,9 @@ class Config(NamedTuple):
     def remote(self, name: str) -> RemoteSettings:
         settings = self.remotes.get(name, RemoteSettings())
         return settings._replace(host=settings.host or name)
+
+    def site(self, remote: str) -> SiteSettings:
+        return self.remote(remote).site if remote else self.local.site
 
 
 def _xdg(variable: str, fallback: str) -> str:
@@ -84,8 +95,16 @@ def parse_config(path: str, text: str) -> Config:
     from jobterm.core.files.config import checked_config
 
     fields = checked_config(path, text)
-    remotes = {name: RemoteSettings(**each) for name, each in fields.pop("remotes").items()}
-    return Config(local=LocalSettings(**fields.pop("local")), remotes=remotes, **fields)
+    tables = fields.pop("remotes").items()
+    remotes = {name: RemoteSettings(**_with_site(table)) for name, table in tables}
+    local = LocalSettings(**_with_site(fields.pop("local")))
+    return Config(local=local, remotes=remotes, **fields)
+
+
+def _with_site(table: dict[str, Any]) -> dict[str, Any]:
+    """Gather a machine's site settings, which the file has among its other keys."""
+    site = {name: table.pop(name) for name in SiteSettings._fields if name in table}
+    return table | {"site": SiteSettings(**site)}
 
 
 def load_config() -> Config:

@@ -6,13 +6,14 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from jobterm.backends.base import (
     Backend,
     BackendContext,
     LocalBackend,
     MachineBackend,
+    QueueBackend,
     capabilities,
 )
 from jobterm.backends.direct.host import machine_id
@@ -132,6 +133,10 @@ class Context:
 
     def backend(self, site: Site) -> Backend:
         return self._backend(site, open_backend)
+
+    def queue_backend(self, site: Site) -> QueueBackend:
+        """Return the backend of a site whose capabilities include `own_queue`."""
+        return cast(QueueBackend, self.backend(site))
 
     def machine_backend(self, remote: str) -> MachineBackend:
         """Return the backend for a machine's direct jobs."""

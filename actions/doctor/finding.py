@@ -12,6 +12,7 @@ class Finding(NamedTuple):
     level: Literal["ok", "warning", "problem"]  # a problem keeps some job from running as asked
     text: str
     fix: str = ""
+    config: str = ""  # TOML that fits the site, to paste into the config
 
 
 def ok(text: str) -> Finding:

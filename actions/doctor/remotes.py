@@ -13,6 +13,7 @@ from jobterm.actions.doctor.finding import (
     warning,
 )
 from jobterm.actions.doctor.machine import logout_finding
+from jobterm.actions.doctor.site_rules import check_rules
 from jobterm.backends.registry import backend_title
 from jobterm.backends.transport.base import LoginNeeded, Unreachable
 from jobterm.core import clock
@@ -80,6 +81,7 @@ def check_site(context: Context, site: Site) -> Iterator[Finding]:
         cpus = max((part.cpus_total for part in found), default=0)
         idle = warning(f"{title} answers, but offers no CPU", "ask its admins where you may run")
         yield ok(f"{title} answers") if cpus else idle
+        yield from check_rules(context, site)
         return
     yield ok(f"a plain host: CPUs {found.cpus}, GPUs {len(found.gpus)}")
     if found.has_driver and found.gpu_problem:

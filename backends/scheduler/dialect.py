@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from shlex import join
 from typing import Any
 
-from jobterm.backends.base import BackendContext, Capacity, ScriptFacts
+from jobterm.backends.base import BackendContext, Capacity, ScriptFacts, SiteFact
 from jobterm.backends.scheduler.calls import CallBuilder, SubmitResults
 from jobterm.backends.scheduler.commands import Controller
 from jobterm.backends.scheduler.keys import KeySupport
@@ -29,7 +29,8 @@ class Dialect(ABC):
 
     def __init__(self, context: BackendContext) -> None:
         self.site = context.site
-        self.session = Session(context.transport, self.prelude, self.complaint)
+        settings = context.config.site(context.site.remote)
+        self.session = Session(context.transport, self.prelude, self.complaint, settings)
 
     def complaint(self, errors: str) -> str:
         """Put what a failed command printed into one line."""
@@ -122,6 +123,10 @@ class Dialect(ABC):
 
     def capacity(self) -> Sequence[Capacity]:
         """List what is free."""
+        return []
+
+    def checkup(self) -> Sequence[SiteFact]:
+        """Find out which of `session.settings` the site needs, without queueing a job."""
         return []
 
     def read_log(self, spans: Sequence[Span]) -> list[Chunk | None]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from jobterm.backends.base import Capacity, Control, Poll, ScriptFacts, Submission
+from jobterm.backends.base import Capacity, Control, Poll, ScriptFacts, SiteFact, Submission
 from jobterm.backends.scheduler import ledger, polling, submit, versions
 from jobterm.backends.scheduler.control import give_order
 from jobterm.backends.scheduler.dialect import Dialect
@@ -47,6 +47,9 @@ class SchedulerBackend:
 
     def capacity(self) -> Sequence[Capacity]:
         return self._dialect.capacity()
+
+    def checkup(self) -> Sequence[SiteFact]:
+        return self._dialect.checkup()
 
     def read_log(self, spans: Sequence[Span]) -> list[Chunk | None]:
         return self._dialect.read_log(spans)

@@ -7,6 +7,7 @@ from shlex import quote
 from jobterm.backends.script.sh_files import shell_file
 from jobterm.backends.transport.base import Transport
 from jobterm.backends.transport.files import pack
+from jobterm.core.config import SiteSettings
 from jobterm.core.errors import ActionFailed
 from jobterm.core.job import machine_title
 from jobterm.core.spec import EMPTY
@@ -17,8 +18,14 @@ Sections = dict[str, str]  # what a script printed after each `section NAME`
 class Session:
     """Each script has the functions of `sh/session.sh`, and those of the dialect's `prelude`."""
 
-    def __init__(self, transport: Transport, prelude: str, complaint: Callable[[str], str]) -> None:
-        self.transport = transport
+    def __init__(
+        self,
+        transport: Transport,
+        prelude: str,
+        complaint: Callable[[str], str],
+        settings: SiteSettings,
+    ) -> None:
+        self.transport, self.settings = transport, settings
         self._prelude, self.complaint = prelude, complaint
 
     def ask(

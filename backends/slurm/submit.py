@@ -23,6 +23,7 @@ from jobterm.backends.slurm.options import (
     option_facts,
 )
 from jobterm.backends.slurm.records import parse_settings
+from jobterm.backends.slurm.site import for_site
 from jobterm.core import clock
 from jobterm.core.errors import BadInput
 from jobterm.core.graph import edge_key, named_ids
@@ -117,6 +118,10 @@ class SbatchCalls(CallBuilder):
         return [self._shown(part, labels) for part in parts]
 
     def _request(self, job: Job) -> _Request:
+        options, directives = self._asked(job)
+        return _Request(for_site(options, directives, self.session.settings), directives)
+
+    def _asked(self, job: Job) -> _Request:
         if not job.spec.script:
             return _Request(command_options(job), {})
         step = (remote_path(job), job.batch_id, job.step)

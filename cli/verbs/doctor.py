@@ -25,10 +25,12 @@ def run(call: Call) -> int:
     revive(context)
     objects = []
     for topic, finding in checkup(context, check_keys, call.remotes, call.args.backend or ""):
-        objects.append({"check": topic, **finding._asdict(), "fix": finding.fix or None})
+        objects.append({"check": topic} | {k: v or None for k, v in finding._asdict().items()})
         if not call.args.json:  # as each comes, since a remote can take a while
             fix = [f"{'':9}fix: {one_line(finding.fix)}"] if finding.fix else []
             print_lines([f"{finding.level:9}{topic}: {one_line(finding.text)}", *fix])
+            if finding.config:
+                print_lines(["", *finding.config.splitlines(), ""])
     if call.args.json:
         print_json(objects)
     return int(any(each["level"] == "problem" for each in objects))

@@ -21,6 +21,10 @@ def _number_or(kind: kinds.Kind, unit: str) -> kinds.Kind:
 
 
 _SECONDS = _number_or(kinds.DURATION, "s")
+# A row for each field of `SiteSettings`. They are keys of [local] and of each remote.
+SITE_KEYS: Mapping[str, Key] = {
+    "account": Key(kinds.WORD, "", "Slurm: the account of jobs that name none."),
+}
 LOCAL_KEYS: Mapping[str, Key] = {
     "cpus": Key(kinds.POSITIVE, "", "CPUs that jobs may use. Default: all."),
     "gpu_ids": Key(kinds.GPU_IDS, "", "GPUs that jobs may use. Default: all."),
@@ -32,6 +36,7 @@ LOCAL_KEYS: Mapping[str, Key] = {
     "backend": Key(kinds.BACKEND, "", "The default backend here. Default: direct."),
     "grace": Key(_SECONDS, "", "How long a stopped job has before it is killed. Default: 10s."),
     "poll": Key(_SECONDS, "", "The least time between polls of a scheduler here. Default: 30s."),
+    **SITE_KEYS,
 }
 REMOTE_KEYS: Mapping[str, Key] = {
     "host": Key(kinds.Kind(values.host, kinds.STRING), "", "The SSH host. Default: NAME."),
@@ -42,6 +47,7 @@ REMOTE_KEYS: Mapping[str, Key] = {
     ),
     "root": Key(kinds.WORD, "", "jobterm's folder there. Default: ~/.jobterm."),
     "address": Key(kinds.WORD, "", "Where other ranks reach it. Default: where SSH reached it."),
+    **SITE_KEYS,
 }
 
 

@@ -3,7 +3,7 @@
 import re
 
 from jobterm.cli.verbs import VERBS
-from jobterm.core.files.config import LOCAL_KEYS, REMOTE_KEYS
+from jobterm.core.files.config import LOCAL_KEYS, REMOTE_KEYS, SITE_KEYS
 from jobterm.core.files.keys import JOB_KEYS, flag_of
 from jobterm.core.files.queuefile import FILE_KEYS
 from tests.harness import ROOT
@@ -35,8 +35,9 @@ def job_keys():
 TABLES = {
     "file-keys": keys(FILE_KEYS),
     "job-keys": job_keys(),
-    "local-keys": keys(LOCAL_KEYS),
-    "remote-keys": keys(REMOTE_KEYS),
+    "local-keys": keys({name: key for name, key in LOCAL_KEYS.items() if name not in SITE_KEYS}),
+    "remote-keys": keys({name: key for name, key in REMOTE_KEYS.items() if name not in SITE_KEYS}),
+    "site-keys": keys(SITE_KEYS),
     "verbs": table(["command", "does"], [[f"`{verb}`", does] for verb, does in VERBS.items()]),
 }
 
