@@ -1,6 +1,7 @@
 """What a job gets from the shell that launched it: variables, the umask and limits."""
 
 import os
+import sys
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
 
@@ -13,19 +14,25 @@ _SETTINGS = ("JOBTERM_HOME", "JOBTERM_CONFIG", "JOBTERM_SSH_CONFIG")
 # Bash sets these itself, and refuses some.
 _SHELL_OWN = ("_", "PWD", "OLDPWD", "SHLVL", "SHELLOPTS", "BASHOPTS", "UID", "EUID", "PPID")
 
-# A umask can be read only by setting it, which two threads must not do at once. An import is safe.
-_OWN_UMASK = os.umask(0o077)
-os.umask(_OWN_UMASK)
+
+def _own_umask() -> int:
+    """Read the umask. `os.umask` would change it for a moment, under any other thread."""
+    if sys.platform == "linux":
+        with open("/proc/self/status", "rb") as status:
+            return int(status.read().partition(b"\nUmask:")[2].split()[0], 8)
+    from subprocess import check_output
+
+    return int(check_output("umask", shell=True), 8)
 
 
 def launching_environment() -> dict[str, str]:
     """Return the variables that are saved with a batch. They hold secrets."""
-    settings = {_UMASK_VARIABLE: f"{_OWN_UMASK:03o}", LIMITS_VARIABLE: own_limits()}
+    settings = {_UMASK_VARIABLE: f"{_own_umask():03o}", LIMITS_VARIABLE: own_limits()}
     return without_job_marks(os.environ) | settings
 
 
 def launching_umask(launching: Mapping[str, str]) -> int:
-    return int(launching[_UMASK_VARIABLE], 8) if _UMASK_VARIABLE in launching else _OWN_UMASK
+    return int(launching[_UMASK_VARIABLE], 8) if _UMASK_VARIABLE in launching else _own_umask()
 
 
 def without_job_marks(environment: Mapping[str, str]) -> dict[str, str]:

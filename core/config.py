@@ -58,13 +58,13 @@ def _xdg(variable: str, fallback: str) -> str:
     return folder if os.path.isabs(folder) else os.path.expanduser(fallback)
 
 
-def _setting(variable: str) -> str:
-    path = os.environ.get(variable)
+def _setting(variable: str, given: str = "") -> str:
+    path = given or os.environ.get(variable)
     return os.path.abspath(os.path.expanduser(path)) if path else ""
 
 
-def state_dir() -> str:
-    return _setting("JOBTERM_HOME") or f"{_xdg('XDG_STATE_HOME', '~/.local/state')}/jobterm"
+def state_dir(given: str = "") -> str:
+    return _setting("JOBTERM_HOME", given) or f"{_xdg('XDG_STATE_HOME', '~/.local/state')}/jobterm"
 
 
 def ssh_config_path() -> str:
@@ -73,22 +73,22 @@ def ssh_config_path() -> str:
     return named and os.path.abspath(os.path.expanduser(named))
 
 
-def config_path() -> str:
+def config_path(given: str = "") -> str:
     folder = _xdg("XDG_CONFIG_HOME", "~/.config")
-    return _setting("JOBTERM_CONFIG") or f"{folder}/jobterm/config.toml"
+    return _setting("JOBTERM_CONFIG", given) or f"{folder}/jobterm/config.toml"
 
 
-def config_text() -> str:
+def config_text(path: str) -> str:
     """Read the config file; empty if there is none."""
-    if not os.path.exists(config_path()):
+    if not os.path.exists(path):
         return ""
     from jobterm.core.files.document import read_text
 
-    return read_text(config_path())
+    return read_text(path)
 
 
-def config_from(text: str) -> Config:
-    return parse_config(config_path(), text) if text else Config()
+def config_from(path: str, text: str) -> Config:
+    return parse_config(path, text) if text else Config()
 
 
 def parse_config(path: str, text: str) -> Config:
@@ -108,4 +108,4 @@ def _with_site(table: dict[str, Any]) -> dict[str, Any]:
 
 
 def load_config() -> Config:
-    return config_from(config_text())
+    return config_from(config_path(), config_text(config_path()))

@@ -11,7 +11,7 @@ from contextlib import suppress
 
 from jobterm.backends import limits
 from jobterm.core import clock
-from jobterm.core.config import config_path, ssh_config_path
+from jobterm.core.config import ssh_config_path
 from jobterm.core.errors import JobtermError
 from jobterm.core.store import disk
 from jobterm.core.store.store import StoreUnwritable
@@ -145,7 +145,7 @@ def runner_command(*arguments: str) -> list[str]:
 
 def settings(context: Context) -> dict[str, str]:
     """Return the variables that lead the runner to this state and config, as absolute paths."""
-    found = {"JOBTERM_HOME": context.store.home, "JOBTERM_CONFIG": config_path()}
+    found = {"JOBTERM_HOME": context.store.home, "JOBTERM_CONFIG": context.config_path}
     if ssh_config := ssh_config_path():
         found["JOBTERM_SSH_CONFIG"] = ssh_config
     return found

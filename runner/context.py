@@ -54,12 +54,16 @@ class Context:
         prompter: Prompter | None = None,
         on_command: CommandHook | None = None,
         warn: Callable[[str], None] | None = None,
+        *,
+        home: str = "",
+        config_file: str = "",
     ) -> None:
+        self.config_path = config_path(config_file)
         self._warn = warn
         self._good_config: str | None = None  # its text, if the file was read and had no mistake
         self.prompter = prompter
         self.on_command = on_command
-        self.store = Store(state_dir())
+        self.store = Store(state_dir(home))
         self.cache = Cache(self.store.layout.cache)
         self.machine_id = machine_id()
         self.machine_dir = self.store.layout.machine_dir(self.machine_id)
@@ -88,8 +92,8 @@ class Context:
 
     def read_config(self) -> Config:
         """Read the config file as it is now. Raises if it has a mistake."""
-        text = config_text()
-        config, self._good_config = config_from(text), text
+        text = config_text(self.config_path)
+        config, self._good_config = config_from(self.config_path, text), text
         return config
 
     def require_good_config(self) -> None:
@@ -105,12 +109,12 @@ class Context:
 
     def last_good_config(self) -> Config | None:
         with suppress(OSError, ValueError, BadInput):
-            return config_from(disk.read(self._last_config_path).decode())
+            return config_from(self.config_path, disk.read(self._last_config_path).decode())
         return None
 
     @property
     def _last_config_path(self) -> str:
-        return f"{self.machine_dir}/config-{file_name(config_path())}.toml"
+        return f"{self.machine_dir}/config-{file_name(self.config_path)}.toml"
 
     def use_config(self, config: Config) -> None:
         """Switch to a new config, and open backends afresh.
@@ -126,7 +130,9 @@ class Context:
         with self._lock:
             if remote not in self._transports:
                 host, kind = _route(self.config, remote)
-                opened = open_transport(remote, host, kind=kind, prompter=self.prompter)
+                opened = open_transport(
+                    remote, host, kind=kind, prompter=self.prompter, state=self.store.home
+                )
                 hook = self.on_command
                 self._transports[remote] = _Reported(opened, hook) if hook else opened
             return self._transports[remote]

@@ -31,7 +31,7 @@ def prepare(context: Context, request: Request, *, offline: bool = False) -> Pre
     """Expand, place and check a launch. With `offline`, as for a preview, no remote is asked."""
     queue, now = request.queue, clock.now()
     drafts = draft_jobs(queue, _with_job_ids(context, request), context.config)
-    environment = launching_environment()
+    environment = launching_environment() | dict(request.environment)
     placer = Placer(context, copy_token(), offline=offline)
     jobs = [placer.placed(job) for job in drafts.jobs]
     jobs = _as_asked(context, request, jobs if offline else with_tasks(context, jobs), environment)

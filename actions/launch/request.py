@@ -1,7 +1,7 @@
 """What a launch is asked to do."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from jobterm.core.errors import BadInput
@@ -18,6 +18,7 @@ class Request(NamedTuple):
     rerun: bool = False
     allow_duplicate: bool = False
     hold: bool = False
+    environment: Mapping[str, str] = {}  # laid over the launching process's variables
 
 
 def current_folder() -> str:

@@ -7,7 +7,7 @@ KINDS = ("auto", "asyncssh", "openssh")
 
 
 def open_transport(
-    remote: str, host: str, *, kind: str = "auto", prompter: Prompter | None = None
+    remote: str, host: str, *, kind: str = "auto", prompter: Prompter | None = None, state: str = ""
 ) -> Transport:
     """Make a transport that connects on first use. With no prompter it raises LoginNeeded."""
     if not remote:
@@ -17,7 +17,7 @@ def open_transport(
 
     if kind not in KINDS:
         raise BadInput(f"The transport of {remote} is '{kind}'. Use one of: {', '.join(KINDS)}.")
-    return SshTransport(make_target(remote, host), kind, prompter)
+    return SshTransport(make_target(remote, host, state), kind, prompter)
 
 
 def login(remote: str, host: str, prompter: Prompter) -> None:

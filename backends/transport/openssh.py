@@ -79,7 +79,7 @@ class MasterLink:
 
 def socket_path(target: Target) -> str:
     """Name the master's socket for this state, outside its folder, which may be on NFS."""
-    identity = "\0".join([target.host, target.config, os.path.realpath(state_dir())])
+    identity = "\0".join([target.host, target.config, os.path.realpath(state_dir(target.state))])
     return os.path.join(_private_folder(), hashlib.sha256(os.fsencode(identity)).hexdigest()[:20])
 
 

@@ -47,17 +47,18 @@ class Target(NamedTuple):
     remote: str  # the name in messages
     host: str  # what ssh is given
     config: str  # the SSH config file; empty for the usual ones
+    state: str = ""  # the state folder whose shared login it uses; empty for the usual one
 
     def ssh(self, *options: str) -> list[str]:
         """Build an ssh command line, up to and including the host."""
         return ["ssh", *(["-F", self.config] if self.config else []), *options, "--", self.host]
 
 
-def make_target(remote: str, host: str) -> Target:
+def make_target(remote: str, host: str, state: str = "") -> Target:
     host = host or remote
     if not _HOST.fullmatch(host):
         raise BadInput(f"{host!r} is not a host name. Use a Host of ~/.ssh/config, or user@host.")
-    return Target(remote, host, ssh_config_path())
+    return Target(remote, host, ssh_config_path(), state)
 
 
 def has_ssh() -> bool:
