@@ -9,7 +9,6 @@ from jobterm.actions.apply import Done, catch_up_with, read_again
 from jobterm.actions.launch.checks import check_jobs
 from jobterm.actions.launch.existing_results import some_paths
 from jobterm.actions.launch.freezing import (
-    by_copy,
     files_to_copy,
     freeze_request,
     has_changed,
@@ -26,7 +25,7 @@ from jobterm.core.files.keys import Keys
 from jobterm.core.files.queuefile import find_step
 from jobterm.core.graph import Graph, past_failures
 from jobterm.core.job import ACTIVE, ENDED, SUCCEEDED, UNSUCCESSFUL, WAITING, Job
-from jobterm.core.resolve import filled, on_rank
+from jobterm.core.resolve import by_copy, filled, on_rank
 from jobterm.core.rows import Row
 from jobterm.core.spec import EMPTY
 from jobterm.core.text import spelled_ids

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 from jobterm.actions.apply import Done, catch_up_with, read_again, sorted_out
 from jobterm.actions.launch.checks import check_jobs, checked_values
 from jobterm.actions.launch.duplicates import identity_of
-from jobterm.actions.launch.freezing import by_copy, has_changed, make_copies, without_its_code
-from jobterm.actions.launch.placing import Placer, copy_token, run_dir_of
+from jobterm.actions.launch.freezing import has_changed, make_copies, without_its_code
+from jobterm.actions.launch.placing import Placer, copy_token
 from jobterm.actions.launch.submit import submit
 from jobterm.backends.base import capabilities
 from jobterm.backends.direct.host import host_name
@@ -21,7 +21,7 @@ from jobterm.core.files.keys import merged
 from jobterm.core.files.specs import parse_keys
 from jobterm.core.graph import needs, takes_turns
 from jobterm.core.job import WAITING, Job, Site, Stay, machine_title
-from jobterm.core.resolve import work_dir
+from jobterm.core.resolve import by_copy, run_dir_of, work_dir
 from jobterm.core.rows import Row, condition_sets
 from jobterm.core.spec import Condition, Spec
 from jobterm.runner.client import wake

@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import time
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from jobterm.core.job import ENDED, Job, Site
@@ -111,6 +112,22 @@ def other_logs(job: Job) -> tuple[str, ...]:
 def run_dir_name(job: Job) -> str:
     stamp = time.strftime("%Y%m%d_%H%M%S", time.localtime(job.created))
     return f"{stamp}_{job.id}_{re.sub(r'[^A-Za-z0-9.-]+', '-', job.name)[:60].strip('-') or 'job'}"
+
+
+def run_dir_of(job: Job) -> str:
+    runs = (
+        persistent_path(job, job.spec.runs_dir) if job.spec.runs_dir else f"{job.place.root}/runs"
+    )
+    return f"{runs}/{run_dir_name(job)}"
+
+
+def by_copy(jobs: Sequence[Job]) -> dict[tuple[str, str], list[Job]]:
+    """Group jobs by their frozen copy's remote and folder."""
+    groups: dict[tuple[str, str], list[Job]] = {}
+    for job in jobs:
+        if job.place.frozen:
+            groups.setdefault((job.remote, job.place.frozen), []).append(job)
+    return groups
 
 
 def shown_command(job: Job) -> str:

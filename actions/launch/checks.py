@@ -10,7 +10,7 @@ from jobterm.core.graph import stops_without_waiting
 from jobterm.core.job import HERE, Job, Site
 from jobterm.core.machine import Machine
 from jobterm.core.placeholders import RESERVED, names_in
-from jobterm.core.policy.pool import shortages
+from jobterm.core.policy.resources import shortages
 from jobterm.core.resolve import filled, is_inside, persistent_path, work_dir
 from jobterm.core.rows import Row, row_of
 from jobterm.runner import gpus

@@ -22,7 +22,7 @@ from jobterm.backends.project.request import Tell, is_within, lay_out, parents
 from jobterm.backends.transport.files import checked, existing, pack, quote_path, read_spans
 from jobterm.core.errors import ActionFailed, BadInput
 from jobterm.core.job import Job
-from jobterm.core.resolve import filled, is_inside, on_rank, persistent_path, work_dir
+from jobterm.core.resolve import by_copy, filled, is_inside, on_rank, persistent_path, work_dir
 from jobterm.core.spans import Span
 from jobterm.core.spec import EMPTY
 from jobterm.runner.context import Context, Progress
@@ -32,15 +32,6 @@ _SETTINGS = (".yaml", ".yml", ".toml", ".json", ".ini", ".cfg", ".conf", ".gin",
 _SETTINGS_BESIDE_RESULTS = r"[^/]*(\.(ya?ml|toml|ini|cfg|conf|gin)|(config|settings)[^/]*\.json)"
 _Folders = tuple[tuple[str, ...], tuple[str, ...]]  # a place's `frozen_folders` and `mixed_folders`
 _MOST_BESIDE_LOGS = 50 << 20  # bytes; more than this is results, which are not to be copied
-
-
-def by_copy(jobs: Sequence[Job]) -> dict[tuple[str, str], list[Job]]:
-    """Group jobs by their frozen copy's remote and folder."""
-    groups: dict[tuple[str, str], list[Job]] = {}
-    for job in jobs:
-        if job.place.frozen:
-            groups.setdefault((job.remote, job.place.frozen), []).append(job)
-    return groups
 
 
 def freeze_request(context: Context, jobs: Sequence[Job]) -> FreezeRequest:

@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import NamedTuple
 
-from jobterm.actions.launch.placing import run_dir_of
 from jobterm.actions.launch.prepare import Prepared, prepare
 from jobterm.actions.launch.request import Request
 from jobterm.backends.base import capabilities
 from jobterm.core.graph import named_ids
 from jobterm.core.job import ACTIVE, HERE, WAITING, Job
+from jobterm.core.resolve import run_dir_of
 from jobterm.core.schedulers import leaves_order_to_jobterm
 from jobterm.runner.client import wake
 from jobterm.runner.context import Context, Progress

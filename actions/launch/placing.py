@@ -9,7 +9,7 @@ from jobterm.backends.direct.host import host_name
 from jobterm.backends.project.root import find_project
 from jobterm.core.job import DIRECT, Attempt, Job, Place, Site
 from jobterm.core.placeholders import fill
-from jobterm.core.resolve import expand_home, persistent_path, run_dir_name
+from jobterm.core.resolve import expand_home, run_dir_of
 from jobterm.core.transitions import FOLDER_VERSION, new_token
 from jobterm.runner.context import Context
 from jobterm.runner.sites.detect import configured_backend, folders_of, known_survey, site_for
@@ -116,13 +116,6 @@ def numbered(context: Context, jobs: Sequence[Job], first: int, now: float) -> l
         )
         found.append(job._replace(run_dir=run_dir_of(job)))
     return found
-
-
-def run_dir_of(job: Job) -> str:
-    runs = (
-        persistent_path(job, job.spec.runs_dir) if job.spec.runs_dir else f"{job.place.root}/runs"
-    )
-    return f"{runs}/{run_dir_name(job)}"
 
 
 def visible_gpus(context: Context, environment: Mapping[str, str]) -> tuple[int, ...] | None:

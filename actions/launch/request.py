@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from jobterm.backends.project.root import current_folder, find_project
 from jobterm.core.errors import BadInput
 from jobterm.core.files.queuefile import QueueFile, read_queue_file
 from jobterm.core.files.steps import Overrides
@@ -21,13 +22,6 @@ class Request(NamedTuple):
     environment: Mapping[str, str] = {}  # laid over the launching process's variables
 
 
-def current_folder() -> str:
-    try:
-        return os.getcwd()
-    except OSError:
-        raise BadInput("the current folder has been deleted: cd to one that exists") from None
-
-
 def from_command(command: str | Sequence[str]) -> QueueFile:
     """Make a queue of one command. A string is shell code, and anything else argv."""
     step = {"command": command if isinstance(command, str) else list(command)}
@@ -38,7 +32,6 @@ def from_file(path: str) -> QueueFile:
     """Read a queue file, or make a queue of a scheduler's own job file."""
     if path.lower().endswith(".toml"):
         return read_queue_file(path)
-    from jobterm.backends.project.root import find_project
     from jobterm.core.files.document import read_text
     from jobterm.core.resolve import is_inside
     from jobterm.core.schedulers import all_schedulers, scheduler_of_script

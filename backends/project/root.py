@@ -2,6 +2,15 @@
 
 import os
 
+from jobterm.core.errors import BadInput
+
+
+def current_folder() -> str:
+    try:
+        return os.getcwd()
+    except OSError:
+        raise BadInput("the current folder has been deleted: cd to one that exists") from None
+
 
 def find_project(cwd: str) -> str:
     """The root of the git work tree around `cwd`, else `cwd` itself.

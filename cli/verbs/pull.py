@@ -6,7 +6,7 @@ It then names what else the jobs wrote where they ran; --all or --path brings th
 import os
 from collections.abc import Sequence
 
-from jobterm.actions.pull.pull import EVERYTHING, advice, pull
+from jobterm.actions.pull import EVERYTHING, advice, pull
 from jobterm.cli.call import Call
 from jobterm.cli.job_json import print_jobs
 from jobterm.cli.parser import Parser

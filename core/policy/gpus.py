@@ -65,7 +65,7 @@ def outside_use(gpu: Gpu, machine: Machine) -> str:
     return ""
 
 
-class GpuPool:
+class GpuTable:
     """A job holds its GPUs from dispatch, since it may take minutes to show up on them."""
 
     def __init__(self, machine: Machine) -> None:

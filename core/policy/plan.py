@@ -7,7 +7,7 @@ from typing import NamedTuple
 from jobterm.core.job import DIRECT
 from jobterm.core.machine import Machine
 from jobterm.core.policy.order import Order
-from jobterm.core.policy.pool import Pool
+from jobterm.core.policy.resources import Resources
 from jobterm.core.rows import Row
 
 
@@ -57,8 +57,8 @@ def plan(order: Order, facts: Facts, *, explain: bool = True) -> Plan:
 class _Planner:
     def __init__(self, order: Order, facts: Facts) -> None:
         self._order, self._facts = order, facts
-        self._pools = {
-            remote: Pool(machine)
+        self._machines = {
+            remote: Resources(machine)
             for remote, machine in facts.machines.items()
             if isinstance(machine, Machine)
         }
@@ -70,8 +70,8 @@ class _Planner:
     def _hold(self, row: Row, gpu_ids: tuple[int, ...]) -> None:
         self._running[row.batch_id, row.step] += 1
         for host in hosts_of(row):
-            if host in self._pools:
-                self._pools[host].hold(row, gpu_ids)
+            if host in self._machines:
+                self._machines[host].hold(row, gpu_ids)
 
     def decide(self, row: Row) -> tuple[int, ...] | str:
         if obstacle := self._order.obstacle(row):
@@ -93,18 +93,22 @@ class _Planner:
         return chosen
 
     def _free_on_every_host(self, row: Row) -> tuple[int, ...]:
-        free = [self._pools[host].gpus.available(row) for host in row.hosts if host in self._pools]
+        free = [
+            self._machines[host].gpus.available(row) for host in row.hosts if host in self._machines
+        ]
         common = sorted(set.intersection(*free)) if free else []
         return tuple(common[: row.gpus]) if len(common) >= row.gpus else ()
 
     def _choose(self, row: Row) -> tuple[int, ...] | str:
         chosen = self._free_on_every_host(row) if row.hosts and not row.wanted_gpus else ()
         for host in hosts_of(row):
-            if host not in self._pools:
+            if host not in self._machines:
                 return str(
                     self._facts.machines.get(host, f"{host or 'its machine'} is being checked")
                 )
-            answer = self._pools[host].choose(row._replace(wanted_gpus=chosen) if chosen else row)
+            answer = self._machines[host].choose(
+                row._replace(wanted_gpus=chosen) if chosen else row
+            )
             if isinstance(answer, str):
                 return f"{host}: {answer}" if row.hosts else answer
             chosen = answer

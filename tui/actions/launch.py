@@ -8,7 +8,8 @@ from math import prod
 
 from jobterm.actions.launch.launch import Request, launch, prepare, summary
 from jobterm.actions.launch.preview import planned_rows
-from jobterm.actions.launch.request import current_folder, from_file
+from jobterm.actions.launch.request import from_file
+from jobterm.backends.project.root import current_folder
 from jobterm.core.files.changes import written_keys
 from jobterm.core.files.keys import Keys, merged
 from jobterm.core.files.queuefile import QueueFile

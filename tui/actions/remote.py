@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 
 from jobterm.actions.apply import Done
-from jobterm.actions.pull.pull import EVERYTHING
-from jobterm.actions.pull.pull import pull as pull_jobs
+from jobterm.actions.pull import EVERYTHING
+from jobterm.actions.pull import pull as pull_jobs
 from jobterm.actions.send import send as send_jobs
 from jobterm.backends.registry import backend_title
 from jobterm.core.files.keys import parse_key

@@ -7,8 +7,6 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property
 
-from jobterm.actions.launch.freezing import by_copy
-from jobterm.actions.view.job_view import JobView
 from jobterm.backends.project.download import Wanted
 from jobterm.backends.project.outputs import in_project
 from jobterm.backends.project.ownership import Files, read_copies
@@ -16,8 +14,9 @@ from jobterm.backends.project.request import parents
 from jobterm.backends.project.survey import RemoteFile
 from jobterm.core import clock
 from jobterm.core.job import LIVE, Job
-from jobterm.core.resolve import persistent_path
+from jobterm.core.resolve import by_copy, persistent_path
 from jobterm.core.store import disk
+from jobterm.core.store.table import Table
 from jobterm.core.text import spelled_ids
 from jobterm.runner.context import Context
 
@@ -75,15 +74,15 @@ class History:
     """Tells which stored jobs wrote a file of a frozen copy. Nothing is read until it is asked."""
 
     def __init__(self, context: Context) -> None:
-        self.view, self._context = JobView(context), context
+        self._context = context
         self._makers: dict[tuple[str, str], dict[str, Job]] = {}
         self._copies: dict[tuple[str, str], Files] = {}
 
     @cached_property
     def _by_copy(self) -> dict[tuple[str, str], list[Job]]:
-        self.view.load_history()
-        ids = (row.id for row in self.view.table.rows.values() if row.id)
-        return by_copy([job for job in self._context.jobs(ids) if job.attempts[0].started])
+        table = Table(self._context.store)
+        table.load_all()
+        return by_copy([job for job in self._context.jobs(table.rows) if job.attempts[0].started])
 
     def writers(self, remote: str, copy: str, name: str, file: RemoteFile) -> list[Job]:
         """Find, of a copy's jobs, the one whose `creates` it is, or else those that ran then."""

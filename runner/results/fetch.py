@@ -9,19 +9,6 @@ from functools import partial
 from glob import iglob
 from typing import NamedTuple
 
-from jobterm.actions.launch.request import current_folder
-from jobterm.actions.lookup import jobs_of
-from jobterm.actions.pull.record import (
-    RUNS,
-    History,
-    PullRecord,
-    file_at,
-    is_at,
-    landing_names,
-    whose,
-)
-from jobterm.actions.view.logs import LogFile, log_files
-from jobterm.actions.view.results import with_earlier_runs
 from jobterm.backends.project import pull as transfer
 from jobterm.backends.project.outputs import (
     fixed_folder,
@@ -39,17 +26,32 @@ from jobterm.backends.project.ownership import (
     some_of,
 )
 from jobterm.backends.project.request import is_within, parents
+from jobterm.backends.project.root import current_folder
 from jobterm.backends.project.survey import RemoteFile, survey
 from jobterm.backends.project.unfinished import mark_unfinished, unfinished_among
 from jobterm.backends.script.creates import record_for
-from jobterm.core.errors import ActionFailed, BadInput
+from jobterm.core.errors import ActionFailed
 from jobterm.core.job import SUCCEEDED, Job, machine_title
-from jobterm.core.resolve import is_inside, on_rank, persistent_path, rank_count
-from jobterm.core.rows import Row
+from jobterm.core.resolve import (
+    is_inside,
+    on_rank,
+    persistent_path,
+    rank_count,
+    rank_logs,
+    watched_logs,
+)
 from jobterm.core.store import disk
-from jobterm.core.text import spelled_ids
 from jobterm.core.units import short_bytes
 from jobterm.runner.context import Context, Progress
+from jobterm.runner.results.record import (
+    RUNS,
+    History,
+    PullRecord,
+    file_at,
+    is_at,
+    landing_names,
+    whose,
+)
 
 EVERYTHING = ("**",)
 _HERE_ALREADY = "jobs of this machine have their files here already; --to copies them"
@@ -84,28 +86,18 @@ class _Route(NamedTuple):
         return os.path.normpath(f"{self.top}/{self.name}")
 
 
-def pull(
+def fetch(
     context: Context,
-    rows: Sequence[Row],
+    jobs: Sequence[Job],
     to: str = "",
     on_progress: Progress | None = None,
     paths: Sequence[str] = (),
 ) -> Pulled:
-    """Into `to`, or else each job's project. One machine's failure does not stop the others'.
+    """Fetch into `to`, or else each job's project. One machine's failure stops no other's part.
 
     `paths` are globs, from the project's top, for what the jobs wrote beside their `outputs`.
     """
-    if os.path.lexists(to) and not os.path.isdir(to):
-        raise BadInput(f"--to: {to} is not a folder")
-    for path in paths:
-        if os.path.normpath(path).partition("/")[0] in ("", "..") or not path:
-            raise BadInput(
-                f"--path: give a path from the project's top, such as 'ckpt/*.pt', not {path!r}"
-            )
-    paths = ["**" if os.path.normpath(path) == "." else path for path in paths]
-    history = History(context)
-    rows = list({row.key: row for row in (*rows, *with_earlier_runs(history.view, rows))}.values())
-    jobs = [there for job in jobs_of(context, rows) for there in job.at_each_stay()]
+    history, jobs = History(context), [there for job in jobs for there in job.at_each_stay()]
     result, record = Pulled(0, 0, [], [], [], [], []), PullRecord(context)
     result.notes.extend(dict.fromkeys(n for j in jobs if j.remote or to for n in _left_behind(j)))
     by_remote: dict[str, list[Job]] = {}
@@ -116,9 +108,9 @@ def pull(
     unmatched = set(paths) - {*EVERYTHING}
     for remote, theirs in by_remote.items():
         try:
-            fetch = _Fetch(context, remote, theirs, to, paths, result, history)
-            size += fetch.run(record, on_progress)
-            unmatched = {path for path in unmatched if not fetch.has_match(path)}
+            part = _Fetch(context, remote, theirs, to, paths, result, history)
+            size += part.run(record, on_progress)
+            unmatched = {path for path in unmatched if not part.has_match(path)}
         except ActionFailed as error:
             result.problems.append(str(error))
             unmatched = set()
@@ -154,7 +146,7 @@ class _Fetch:
         self._jobs = [_by_host(job)[remote] for job in jobs]
         self._to, self._paths, self._where = to, paths, machine_title(remote)
         self._routed = self._jobs if remote or to else []
-        self._logs = {job.ref: log_files(job) for job in jobs}
+        self._logs = {job.ref: _logs(job, remote) for job in jobs}
         self._plan = transfer.Plan(0)
         self._sources: set[str] = set()  # files that a route takes
         self._names: set[str] = set()  # of all that was written, from the project's top
@@ -357,12 +349,6 @@ class _Fetch:
         return aside
 
 
-def advice(rows: Sequence[Row], pulled: Pulled) -> str:
-    """A line on what else the jobs wrote, and the command that brings it."""
-    command = f"jobterm pull {spelled_ids(row.id for row in rows if row.id)} --all"
-    return f"Not pulled: {pulled.about_the_rest()}. `{command}` brings them."
-
-
 def _succeeded(jobs: Sequence[Job]) -> bool:
     return any(job.state == "done" for job in jobs)
 
@@ -406,7 +392,7 @@ def _run_folder_name(job: Job) -> str:
     return (job.spec.runs_dir and in_project(job, job.run_dir)) or usual
 
 
-def _routes(job: Job, logs: Sequence[LogFile], top: str) -> Iterator[_Route]:
+def _routes(job: Job, logs: Sequence[str], top: str) -> Iterator[_Route]:
     folder = _run_folder_name(job)
     if job.id:  # one launched by other means has only logs
         yield _Route(job.run_dir, top, folder)
@@ -420,9 +406,18 @@ def _routes(job: Job, logs: Sequence[LogFile], top: str) -> Iterator[_Route]:
             if in_project(job, beside) in job.place.frozen_folders:
                 yield _Route(beside, top, in_project(job, beside))
     for log in logs:
-        if log.site.remote == job.remote and not is_inside(log.path, job.run_dir):
-            name = in_project(job, log.path) or f"{folder}/{os.path.basename(log.path)}"
-            yield _Route(log.path, top, name)
+        if not is_inside(log, job.run_dir):
+            yield _Route(log, top, in_project(job, log) or f"{folder}/{os.path.basename(log)}")
+
+
+def _logs(job: Job, remote: str) -> list[str]:
+    """List the logs that the job's attempts have left on one of its machines."""
+    attempts = [each for each in job.attempts if each.started] or job.attempts
+    ranks = (log for each in attempts for log in rank_logs(job, each.number))
+    found = [log.path for log in ranks if log.site.remote == remote]
+    if remote == job.remote:
+        found += [*(each.stderr for each in attempts), *watched_logs(job)]
+    return list(filter(None, found))
 
 
 def _results(job: Job) -> list[str]:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from jobterm.core.machine import Machine
-from jobterm.core.policy.gpus import GpuPool, gpu_shortage
+from jobterm.core.policy.gpus import GpuTable, gpu_shortage
 from jobterm.core.rows import Row
 from jobterm.core.units import short_size
 
@@ -30,9 +30,9 @@ def shortages(row: Row, machine: Machine) -> dict[str, str]:
     return found
 
 
-class Pool:
+class Resources:
     def __init__(self, machine: Machine) -> None:
-        self.gpus = GpuPool(machine)
+        self.gpus = GpuTable(machine)
         self._machine = machine
         self._cpus = machine.cpus
         self._used_of_mask: Counter[tuple[int, ...]] = Counter()

@@ -1,1 +1,0 @@
-"""`jobterm pull`: fetching results, and the record of what was fetched."""
