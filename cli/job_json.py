@@ -7,6 +7,7 @@ from typing import Any
 
 from jobterm.cli.terminal import print_json
 from jobterm.core.job import Attempt, Job
+from jobterm.core.metrics.goal import best_of
 from jobterm.core.resolve import log_path
 from jobterm.core.rows import Row
 from jobterm.core.secrets import masked_env
@@ -46,7 +47,13 @@ def job_object(row: Row) -> dict[str, Any]:
         "remaining": None if row.remaining is None else round(row.remaining),
         "metrics": {k: value if math.isfinite(value) else None for k, value in row.metrics.items()},
         "warnings": row.warnings,
+        "best": _best_object(row) if row.metrics or row.best_metrics else None,
     }
+
+
+def _best_object(row: Row) -> dict[str, Any] | None:
+    best = best_of(row)
+    return best and {"name": best.goal.name, "value": best.value, "step": best.step}
 
 
 def attempt_object(job: Job, attempt: Attempt) -> dict[str, Any]:

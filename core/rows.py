@@ -69,6 +69,10 @@ class Row(NamedTuple):
     memory: int | None
     hosts: Sequence[str]
     time: float | None
+    goal: str = ""  # as the user set it. `core.metrics.goal` reads this and the next three.
+    best_goal: str = ""
+    best_step: float | None = None
+    best_metrics: Mapping[str, float] = {}
     # Read from a running job's log by the board, and never stored.
     position: str = ""
     remaining: float | None = None
