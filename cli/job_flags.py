@@ -5,7 +5,7 @@ from typing import Any
 from jobterm.cli.call import Call
 from jobterm.cli.parser import Parser
 from jobterm.core.files import kinds
-from jobterm.core.files.keys import JOB_KEYS, flag_of, keys_from_flags
+from jobterm.core.files.keys import JOB_KEYS, SHORT_FLAGS, flag_of, keys_from_flags
 
 _EVERY_VERB_HAS = ("remote", "backend")
 
@@ -29,8 +29,9 @@ def add_job_flags(parser: Parser) -> None:
                 help="Undo that.",
             )
         else:
+            flags = filter(None, (SHORT_FLAGS.get(name), flag))
             parser.add_argument(
-                flag, group=group, dest=kept, action="append", metavar=key.flag, help=key.meaning
+                *flags, group=group, dest=kept, action="append", metavar=key.flag, help=key.meaning
             )
 
 

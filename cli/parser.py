@@ -11,7 +11,7 @@ from jobterm.core.errors import BadInput, did_you_mean
 from jobterm.core.schedulers import BACKENDS
 
 JOBS = "ids, ranges such as 40-45, a batch's or a job's name, last, slurm:123 or condor:12.0"
-_SBATCH_FLAGS = ("--partition", "--account", "--qos", "--constraint", "--reservation", "--exclude")
+_SBATCH_FLAGS = ("--constraint", "--reservation", "--exclude")
 
 
 class _Formatter(argparse.RawDescriptionHelpFormatter):

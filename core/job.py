@@ -20,7 +20,7 @@ DIRECT: Final = "direct"
 
 # What a job's `needs` may name. A release adds a word here for each key that an earlier one must
 # not ignore.
-FEATURES: Final[frozenset[str]] = frozenset()
+FEATURES: Final[frozenset[str]] = frozenset({"tasks"})
 
 # What ended an attempt, where that was not the command itself. These call for `auto_resume`.
 Cause = Literal["", "timeout", "preempted", "node"]

@@ -74,7 +74,7 @@ def log_path(job: Job, number: int = 0, rank: int = 0) -> str:
     if attempt.log or not job.run_dir:
         return attempt.log
     # `rank-N` is a link to the rank's folder, whose `log` is a link where `log` is set.
-    folder = f"/rank-{rank}" if job.spec.node_count > 1 and not job.spec.script else ""
+    folder = f"/rank-{rank}" if job.spec.copies > 1 else ""
     if not job.spec.log or (folder and "{host_addr" in job.spec.log):
         return f"{attempt_dir(job, number)}{folder}/log"
     path = persistent_path(job, job.spec.log, number, rank)
@@ -146,7 +146,7 @@ class RankLog(NamedTuple):
 
 def rank_count(job: Job) -> int:
     """Count the ranks that have a log. A user's own script starts its own, so has one."""
-    return 1 if job.spec.script or not job.id else job.spec.node_count
+    return job.spec.copies if job.id else 1
 
 
 def rank_logs(job: Job, attempt: int = 0) -> list[RankLog]:

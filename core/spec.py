@@ -62,6 +62,7 @@ class Spec(NamedTuple):
     time: float | None = None
     warn: Warn | None = None
     nodes: int | None = None
+    tasks: int | None = None
     hosts: tuple[str, ...] = ()
     max_parallel: int | None = None
     wait_for: tuple[Condition, ...] = ()
@@ -97,6 +98,11 @@ class Spec(NamedTuple):
     @property
     def node_count(self) -> int:
         return len(self.hosts) or self.nodes or 1
+
+    @property
+    def copies(self) -> int:
+        """Count the ranks that jobterm starts, each with its own run script and log."""
+        return 1 if self.script or self.tasks else self.node_count
 
     def given(self) -> dict[str, Any]:
         """List the keys that were set."""

@@ -20,6 +20,7 @@ def parse_duration(text: str) -> float:
     """Read a duration as seconds. Forms that Slurm and a clock read differently are refused."""
     spelled = " ".join(text.lower().split())
     clock = re.fullmatch(r"(?:([0-9]{1,4})-)?([0-9]{1,6}):([0-5]?[0-9]):([0-5]?[0-9])", spelled)
+    clock = clock or re.fullmatch(r"([0-9]{1,4})-([0-9]{1,6})(?::([0-5]?[0-9]))?()", spelled)
     if clock:
         days, hours, minutes, seconds = (int(part or 0) for part in clock.groups())
         return float(((days * 24 + hours) * 60 + minutes) * 60 + seconds)

@@ -114,7 +114,7 @@ def _obstacle(job: Job) -> str:
 def _in_the_project(context: Context, job: Job) -> Job:
     base, project = job.place.base, job.place.project
     place = Place(base, project, project, root=context.store.home, home=os.path.expanduser("~"))
-    spec = job.spec._replace(remote_dir="", container=(), nodes=None, hosts=())
+    spec = job.spec._replace(remote_dir="", container=(), nodes=None, tasks=None, hosts=())
     if job.site != HERE:  # sizes and models that suit another machine may not be here
         gpus = min(spec.gpu_count, 1)
         spec = spec._replace(gpus=gpus, gpu_ids=(), gpu_type="", cpus=None, memory=None)

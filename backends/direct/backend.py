@@ -28,6 +28,8 @@ _NO_SCRIPTS = (
 def direct_refusals(job: Job) -> dict[str, str]:
     """Refuse what no direct job can do, here or on a plain host."""
     refusals = {"script": _NO_SCRIPTS} if job.spec.script else {}
+    if job.spec.tasks:
+        refusals["tasks"] = "tasks needs Slurm: here, begin the command with mpirun -n or torchrun"
     if (job.spec.nodes or 1) > 1:
         refusals["nodes"] = (
             "nodes needs a scheduler: add --backend slurm, or name SSH hosts in hosts"

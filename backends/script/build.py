@@ -26,7 +26,7 @@ _OWN_LOG = 'exec </dev/null >>"$jobterm_here/log" 2>&1'
 
 
 def run_script(job: Job, options: ScriptOptions) -> str:
-    conducts = job.spec.node_count > 1 and options.rank is None
+    conducts = job.spec.copies > 1 and options.rank is None
     sections = [
         _preamble(job, options),
         _claim(options),
@@ -88,7 +88,10 @@ def _preamble(job: Job, options: ScriptOptions) -> str:
     alone = f"""jobterm_token={job.attempt.token}
 JOBTERM_NODE_RANK=0 JOBTERM_HOST_ADDR=127.0.0.1 JOBTERM_MASTER_ADDR=127.0.0.1
 JOBTERM_MASTER_PORT={20000 + job.id % 10000}"""
-    launching = options.launcher.functions if options.launcher and job.spec.node_count > 1 else ""
+    launcher = options.launcher if job.spec.node_count > 1 or job.spec.tasks else None
+    launching = launcher.functions if launcher else ""
+    if launcher and job.spec.tasks and job.spec.node_count > 1:
+        alone += f"\nJOBTERM_MASTER_ADDR={launcher.rank.address}"
     return f"""#!/bin/sh
 # jobterm job {job.id}
 if {wanted} && command -v bash >/dev/null; then {again}; fi

@@ -26,7 +26,7 @@ def command_lines(job: Job, options: ScriptOptions) -> str:
     values = known_values(job)
     extra: dict[str, str] = {}
     redirect = Redirect(job, values)
-    start = _start(job, values, extra, redirect, barrier=AWAIT_GO if options.rank else "")
+    start = _start(job, values, extra, redirect, options)
     return (
         (f". {quote(options.env_file)} || exit 1\n" if options.env_file else "")
         + options.limits
@@ -75,15 +75,22 @@ def _resume_arguments(job: Job, values: Mapping[str, str]) -> str:
 
 
 def _start(
-    job: Job, values: Mapping[str, str], extra: dict[str, str], redirect: Redirect, barrier: str
+    job: Job,
+    values: Mapping[str, str],
+    extra: dict[str, str],
+    redirect: Redirect,
+    options: ScriptOptions,
 ) -> str:
-    """`setup` runs on the machine, and a container's own inside it. `barrier` comes after both."""
-    command = job.spec.command
+    """`setup` runs on the machine, and a container's own inside it. Ranks meet after both."""
+    command, barrier = job.spec.command, AWAIT_GO if options.rank else ""
     if isinstance(command, str):
         code, arguments = shell.code(redirect.code(command), values, extra), '"$@"'
     else:
         words = redirect.words(command)
         code, arguments = _EXEC, " ".join(words) + ("" if shell.RESUME_ARGS in command else ' "$@"')
+    if options.start_tasks:
+        own_shell = "" if code == _EXEC else f'"${{BASH:-sh}}" -c {quote(code)} jobterm '
+        code = f'exec {options.start_tasks} {own_shell}"$@"'
 
     def prepared(setup: str, then: str) -> str:
         return _setup(shell.code(redirect.code(setup), values, extra)) + then

@@ -17,7 +17,8 @@ class Launcher(NamedTuple):
     """How a scheduler starts a job's ranks from its batch script."""
 
     rank: Rank
-    # Shell that defines `exec_ranks COUNT COMMAND...`, `first_dead_rank LOG` and what `rank` calls.
+    # Shell that defines `exec_ranks COUNT COMMAND...`, `first_dead_rank LOG`, what `rank` calls,
+    # and `stop_tasks PID GRACE`, which lets a job's `tasks` end before the program that runs them.
     functions: str
 
 
@@ -36,6 +37,7 @@ class ScriptOptions(NamedTuple):
     revive: Sequence[str] = ()  # run at the end if the script's parent has died
     rank: Rank | None = None  # without one, a job with `nodes` starts its ranks by `launcher`
     launcher: Launcher | None = None
+    start_tasks: str = ""  # shell words that go before the command, to run it as `tasks`
     id_variable: str = ""  # holds the scheduler's number for the job, from which a port is chosen
     sweep_up: bool = False  # outlast what the command leaves running; after a failure, end it
     grace: int = 10  # seconds between TERM and KILL

@@ -63,7 +63,7 @@ printf '%s' {quote(rank_script)} >"$jobterm_here/rank.sh"
 _helpers=$!
 (
 trap - INT QUIT
-{environment}exec_ranks {count} sh "$jobterm_here/rank.sh" $JOBTERM_ATTEMPT
+{environment}exec_ranks {count} "${{BASH:-sh}}" "$jobterm_here/rank.sh" $JOBTERM_ATTEMPT
 ) &
 _child=$!"""
 

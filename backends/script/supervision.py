@@ -48,6 +48,7 @@ def watchdog(job: Job, options: ScriptOptions) -> str:
     limit, warn = job.spec.time or 0, job.spec.warn
     notice = min(warn.before, limit) if warn else 0
     warning = f"nap {limit - notice:.0f}; kill -s {warn.signal} $$; " if warn else ""
+    tasks_first = f"stop_tasks $_child {options.grace}; " if job.spec.tasks else ""
     return f"""(
   trap '' INT HUP USR1 USR2; trap 'kill $!; exit' TERM
   nap() {{
@@ -61,7 +62,7 @@ def watchdog(job: Job, options: ScriptOptions) -> str:
   {warning}nap {max(1, notice if warn else limit):.0f}
   trap '' TERM
   if grep -qs ^finished= "$jobterm_here/status"; then note swept=1; else note stop=timeout; fi
-  end_processes TERM {options.grace} $jobterm_token $$ $_child
+  {tasks_first}end_processes TERM {options.grace} $jobterm_token $$ $_child
 ) >/dev/null 2>&1 &
 _helpers="$_helpers $!"; note timer=$!"""
 

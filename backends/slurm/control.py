@@ -124,7 +124,7 @@ def _signal(signals: Iterable[tuple[Job, str]]) -> list[Command]:
     """Without a flag scancel signals only srun's tasks, which most jobs do not have."""
     groups: dict[tuple[str, ...], list[Job]] = {}
     for job, signal in signals:
-        has_tasks = has_run_script(job) and job.spec.node_count > 1
+        has_tasks = has_run_script(job) and (job.spec.node_count > 1 or job.spec.tasks)
         reach = ["--batch"] if _is_passed_on(job, signal) else [] if has_tasks else ["--full"]
         groups.setdefault((*reach, f"--signal={signal}"), []).append(job)
     return [each for flags, jobs in groups.items() for each in scancel(jobs, *flags)]
@@ -159,9 +159,10 @@ def _ids(jobs: Sequence[Job]) -> list[str]:
 def fixed_keys(job: Job, record: Record) -> set[str]:
     """List the keys that scontrol can usually change, but not for this job."""
     had, has, fixed = job.attempt.handle, options.option_facts(job), set()
-    if not has_run_script(job):  # a user's script has its task count in its environment
+    if not has_run_script(job) or job.spec.tasks:  # its environment has the count of its tasks
         fixed.add("nodes")
-    elif had.get("warner") != has.get("warner"):  # scontrol cannot add or remove `--signal`
+    # scontrol cannot add or remove `--signal`.
+    if has_run_script(job) and had.get("warner") != has.get("warner"):
         fixed.add("time")
     if record.gres_per_job:  # scontrol sets only GPUs for each node, which would come on top
         fixed |= {"gpus", "gpu_type"}

@@ -20,6 +20,11 @@ SCRIPT_OPTIONS = ScriptOptions(
     launcher=Launcher(_RANK, shell_file("srun", __file__)),
     id_variable="SLURM_JOB_ID",
 )
+# From 22.05 to 23.02, srun does not inherit --cpus-per-task. Without -X, it keeps a first SIGINT.
+_SRUN = (
+    "srun --export=ALL --input=none --kill-on-bad-exit=1 --wait=0 --disable-status "
+    '${SLURM_CPUS_PER_TASK:+--cpus-per-task="$SLURM_CPUS_PER_TASK"}'
+)
 _OWN_VARIABLES = ("SLURM_", "SLURMD_", "ROCR_VISIBLE_DEVICES", "ZE_AFFINITY_MASK")
 # The run script reads this inside the attempt, where `note` adds to its status. Its login shell
 # is bash, which knows nothing of the PATH that another shell's profile made.
@@ -39,13 +44,17 @@ def job_script(job: Job, part: str) -> str:
     }
     has_gpus = spec.gpu_count or passed.keys() & {"gres", "exclusive", *options.GPU_OPTIONS}
     script_options = SCRIPT_OPTIONS._replace(
-        devices=None if has_gpus else "", watchdog=options.keeps_own_time(spec)
+        devices=None if has_gpus else "",
+        watchdog=options.keeps_own_time(spec),
+        start_tasks=_SRUN if spec.tasks and not options.own_launcher(spec) else "",
     )
     return starter.job_script(job, part, script_options, settings)
 
 
 def command_environment(job: Job, launching: Mapping[str, str]) -> str:
-    return _PRELUDE + shell.exports(starter.forwarded(job, launching, *_OWN_VARIABLES))
+    # By this variable Lightning takes it that srun has started its processes, and starts none.
+    alone = "" if options.counts_tasks(job) else "unset SLURM_NTASKS\n"
+    return _PRELUDE + alone + shell.exports(starter.forwarded(job, launching, *_OWN_VARIABLES))
 
 
 def script_environment(job: Job, launching: Mapping[str, str]) -> dict[str, str]:

@@ -4,6 +4,7 @@ Options go on the command line: no value becomes an #SBATCH line.
 """
 
 import math
+import os
 import re
 import zlib
 from collections.abc import Mapping
@@ -12,6 +13,7 @@ from jobterm.backends.scheduler.conditions import refused_conditions
 from jobterm.backends.scheduler.keys import KeySupport
 from jobterm.backends.slurm import fields
 from jobterm.backends.slurm.directives import long_name
+from jobterm.core.files.keys import placeholders_in
 from jobterm.core.graph import stops_without_waiting
 from jobterm.core.job import Job
 from jobterm.core.resolve import filled
@@ -27,6 +29,11 @@ LONGEST_WARNING = 65535 - REQUEUE_MARGIN
 _TIME_TO_START = 120 + REQUEUE_MARGIN
 MEMORY_OPTIONS = ("mem", "mem-per-cpu", "mem-per-gpu")
 GPU_OPTIONS = ("gpus", "gpus-per-node", "gpus-per-task", "gpus-per-socket", "tres-per-task")
+_LAUNCHERS = ("srun", "mpirun", "mpiexec", "ibrun")
+_LAUNCHER_IN_CODE = (
+    r"(?m)(?:^|[;&|({]|\b(?:do|then|else)\s)\s*(?:(?:exec|env|time|\w+=\S*)\s+)*"
+    rf"(?:[\w./-]*/)?({'|'.join(_LAUNCHERS)})\s"
+)
 # sbatch options that scontrol can change, by its name for them.
 UPDATABLE = {
     "partition": "Partition",
@@ -46,7 +53,7 @@ UPDATABLE = {
 }
 KEYS = KeySupport(
     takes={
-        *("gpus", "gpu_type", "cpus", "memory", "time", "warn", "nodes"),
+        *("gpus", "gpu_type", "cpus", "memory", "time", "warn", "nodes", "tasks"),
         *("lock", "max_parallel", "wait_for", "pass_env", "script"),
     },
     updates={
@@ -106,10 +113,10 @@ def command_options(job: Job) -> Options:
     """List the options of a job that runs jobterm's own script. What `slurm` sets wins."""
     spec, extra = job.spec, passed_through(job)
     options: Options = {"nodes": str(spec.node_count), "export": "ALL", "open-mode": "append"}
-    if not any(name.startswith("ntasks") for name in extra):
-        options["ntasks-per-node"] = "1"
+    if not _task_options(extra):
+        options["ntasks-per-node"] = str(spec.tasks or 1)
     if spec.cpus and "cpus-per-gpu" not in extra:
-        options["cpus-per-task"] = str(spec.cpus)
+        options["cpus-per-task"] = str(spec.cpus // (spec.tasks or 1))
     if spec.memory and not extra.keys() & MEMORY_OPTIONS:
         options["mem"] = f"{spec.memory}M"
     if spec.time:
@@ -122,6 +129,25 @@ def command_options(job: Job) -> Options:
     if spec.gpu_count and not asks_for_gpus(extra):
         extra["gres"] = with_gpus(str(extra.get("gres", "")), job)
     return options | extra
+
+
+def _task_options(options: Options) -> list[str]:
+    return [name for name in options if name.startswith("ntasks")]
+
+
+def counts_tasks(job: Job) -> bool:
+    """Tell whether the user asked for a number of tasks, rather than jobterm for one on a node."""
+    return bool(job.spec.tasks or _task_options(passed_through(job)))
+
+
+def own_launcher(spec: Spec) -> str:
+    """Name the program with which a command starts its own tasks, if it has one."""
+    if isinstance(spec.command, str):
+        found = re.search(_LAUNCHER_IN_CODE, re.sub(r"(?m)(^|\s)#.*", "", spec.command))
+        return found[1] if found else ""
+    words = (word for word in spec.command if "=" not in word and word not in ("env", "time"))
+    program = os.path.basename(next(words, ""))
+    return program if program in _LAUNCHERS else ""
 
 
 def keeps_own_time(spec: Spec) -> bool:
@@ -188,7 +214,39 @@ def refusals(job: Job) -> dict[str, str]:
         found["wait_for"] = " ".join(conditions)
     if spec.slurm and (options := _refused_options(job)):
         found["slurm"] = " ".join(options)
-    return found
+    return found if spec.script else _refused_tasks(job) | found
+
+
+def _refused_tasks(job: Job) -> dict[str, str]:
+    """Refuse what would hang, or leave allocated tasks unused."""
+    spec, extra = job.spec, passed_through(job)
+    stated, nodes = _task_options(extra), spec.nodes or 1
+    if spec.tasks:
+        why = ""
+        if stated:
+            why = f"`tasks` and `{stated[0]}` in `slurm` both count tasks: keep one."
+        elif (spec.cpus or 0) % spec.tasks:
+            why = f"`tasks` share the `cpus` of a node: give a multiple of {spec.tasks}."
+        elif spec.container:
+            why = "`tasks` cannot start a `container`: begin the command with apptainer exec IMAGE."
+        elif nodes > 1 and "node_rank" in placeholders_in([spec.command, spec.env]):
+            why = "`tasks` start together, with no {node_rank}: use $SLURM_NODEID or $SLURM_PROCID."
+        return {"tasks": why} if why else {}
+    # A command that looks at its rank, or overlaps, knows that it is one of several copies.
+    if nodes == 1 or re.search(r"(?i)node_rank|--overlap", repr(spec.command)):
+        return {}
+    each = fields.whole(str(extra.get("ntasks-per-node", "")))
+    each = each or math.ceil(fields.whole(str(extra.get("ntasks", ""))) / nodes)
+    if launcher := own_launcher(spec):
+        problem = (
+            f"`nodes` starts a copy of the command on each node, and each would run {launcher}"
+        )
+    elif each > 1:
+        problem = f"`{stated[0]}` in `slurm` allocates {each} tasks on a node, and one would start"
+    else:
+        return {}
+    instead = f" in place of `{stated[0]}`" if stated else ""
+    return {"nodes": f"{problem}: give --tasks {each or 1} (tasks on each node){instead}."}
 
 
 def _refused_options(job: Job) -> list[str]:

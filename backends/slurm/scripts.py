@@ -95,6 +95,10 @@ def script_options(job: Job, directives: Directives) -> Options:
     """
     spec, extra = job.spec, passed_through(job)
     options: Options = {"nodes": str(spec.nodes)} if spec.nodes else {}
+    if spec.tasks:
+        options["ntasks-per-node"] = str(spec.tasks)
+        if "ntasks" in directives:
+            options["ntasks"] = str(spec.tasks * (spec.nodes or _nodes(directives)))
 
     def in_force() -> Directives:
         return {name: str(value) for name, value in {**directives, **options, **extra}.items()}

@@ -5,7 +5,7 @@ from typing import Any
 
 from jobterm.core.errors import BadInput
 from jobterm.core.files.keys import Keys, keys_with_role, merged, parse_key
-from jobterm.core.files.specs import keys_of, parse_keys, spec_of, templated
+from jobterm.core.files.specs import keys_of, needs_of, parse_keys, spec_of, templated
 from jobterm.core.job import Job, missing_features
 
 _INSTEAD_OF_EDITING = {
@@ -29,7 +29,7 @@ def with_keys(job: Job, keys: Keys) -> Job:
     if missing := missing_features(job.needs):
         raise BadInput(f"job {job.id} cannot be changed: {missing}")
     before = written_keys(job) | {"remote": job.remote, "backend": job.backend}
-    keys = {"remote": job.remote, "backend": job.backend, **keys}
+    keys = {"remote": job.remote, "backend": job.backend, **merged(keys)}
     changed = changed_keys(before, keys)
     for key in changed & keys_with_role("launch"):
         if key not in keys or key not in before or parse_key(key, keys[key]) != before[key]:
@@ -45,6 +45,7 @@ def with_keys(job: Job, keys: Keys) -> Job:
     templates |= templated({key: keys[key] for key in new}, set(job.params))
     if "after" in new:
         job = job._replace(after_ids=tuple(map(int, new["after"])), after_steps=())
+    job = job._replace(needs=needs_of(spec, job.needs))
     return job._replace(name=new.get("name") or job.name, spec=spec, templates=templates)
 
 
@@ -63,6 +64,7 @@ def as_changed(stored: Job, wanted: Job) -> Job:
     return stored._replace(
         name=wanted.name,
         spec=wanted.spec,
+        needs=wanted.needs,
         templates=wanted.templates,
         after_ids=wanted.after_ids,
         after_steps=wanted.after_steps,

@@ -10,7 +10,7 @@ from jobterm.core.config import Config
 from jobterm.core.errors import BadInput
 from jobterm.core.files.keys import BadValue, placeholders_in
 from jobterm.core.files.queuefile import QueueFile
-from jobterm.core.files.specs import filled_value, parse_keys, spec_of, templated
+from jobterm.core.files.specs import filled_value, needs_of, parse_keys, spec_of, templated
 from jobterm.core.files.steps import Overrides, Step, lay_out_steps, step_warnings
 from jobterm.core.job import Job, Place
 from jobterm.core.spec import Spec
@@ -72,6 +72,7 @@ def _points(shared: Job, step_name: str, step: Step, params: Mapping[str, str]) 
             shared = shared._replace(
                 name=name,
                 spec=spec,
+                needs=needs_of(spec),
                 remote=parsed.get("remote", ""),
                 backend=parsed.get("backend", ""),
             )

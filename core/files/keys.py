@@ -18,6 +18,7 @@ Role = Literal[
     "backend",  # anything else that its backend must enforce
     "script",  # the run script
     "options",  # the scheduler of that name, which is passed them as they are
+    "shorthand",  # nobody: `merged` turns it into an entry of a table of options
     "jobterm",  # jobterm alone, on this machine
 ]
 
@@ -73,6 +74,8 @@ JOB_KEYS: Mapping[str, Key] = {
         meaning="A signal to send some time before the limit."),
     "nodes": Key(kinds.POSITIVE, "N", role="backend",
         meaning="One copy of the command on each of N scheduler nodes."),
+    "tasks": Key(kinds.POSITIVE, "N", role="backend",
+        meaning="Tasks on each node, started by one srun, MPI style."),
     "hosts": Key(kinds.HOSTS, "A,B", role="launch",
         meaning="One copy of the command on each of these SSH hosts."),
     "sweep": Key(kinds.SWEEP, "NAME=VALUES", role="launch",
@@ -121,6 +124,12 @@ JOB_KEYS: Mapping[str, Key] = {
         meaning="How to read progress from its log."),
     "metrics": Key(kinds.METRICS, "REGEX", role="jobterm",
         meaning="How to read metrics from its log."),
+    "partition": Key(kinds.TEXT, "NAME", role="shorthand",
+        meaning="Slurm's partition."),
+    "account": Key(kinds.TEXT, "NAME", role="shorthand",
+        meaning="The Slurm account to charge."),
+    "qos": Key(kinds.TEXT, "NAME", role="shorthand",
+        meaning="Slurm's quality of service."),
     "slurm": Key(kinds.OPTIONS, "OPTION=VALUE", role="options",
         meaning="Options passed to sbatch."),
     "condor": Key(kinds.OPTIONS, "KEY=VALUE", role="options",
@@ -141,9 +150,11 @@ _OTHER_NAMES = {
     "depends_on": "after",
     "workdir": "cwd",
     "image": "container",
-    "partition": 'slurm = { partition = "..." }',
-    "account": 'slurm = { account = "..." }',
+    "ntasks": "tasks",
 }
+# Keys that stand for the entry of their name in a table of options.
+SHORTHANDS = dict.fromkeys(("partition", "account", "qos"), "slurm")
+SHORT_FLAGS = {"partition": "-p"}
 
 
 def keys_with_role(*roles: Role) -> set[str]:
@@ -196,12 +207,21 @@ def keys_from_flags(flags: Mapping[str, Sequence[str]]) -> dict[str, Any]:
 def merged(*layers: Keys) -> dict[str, Any]:
     """Later layers win, and displace what they contradict. Tables such as `env` are merged."""
     result: dict[str, Any] = {}
-    for layer in layers:
+    for layer in map(_written_out, layers):
         for displaced in _displaced(result, layer):
             result.pop(displaced, None)
         for key, value in layer.items():
             result[key] = {**result.get(key, {}), **value} if key in _MERGED_TABLES else value
     return result
+
+
+def _written_out(layer: Keys) -> Keys:
+    """Move shorthands into their tables. An empty one turns its option off."""
+    keys = {key: value for key, value in layer.items() if key not in SHORTHANDS}
+    for key, table in SHORTHANDS.items():
+        if key in layer:
+            keys[table] = {**keys.get(table, {}), key: parse_key(key, layer[key]) or False}
+    return keys
 
 
 def _displaced(lower: Keys, upper: Keys) -> list[str]:

@@ -1,10 +1,11 @@
 """Between job keys as written and a Spec."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from jobterm.core.errors import BadInput
 from jobterm.core.files.keys import JOB_KEYS, Keys, parse_key, placeholders_in
+from jobterm.core.job import FEATURES
 from jobterm.core.placeholders import fill
 from jobterm.core.spec import Spec
 
@@ -39,6 +40,12 @@ def spec_of(parsed: Mapping[str, Any]) -> Spec:
     if problem := _contradiction(spec):
         raise BadInput(problem)
     return spec
+
+
+def needs_of(spec: Spec, had: Sequence[str] = ()) -> tuple[str, ...]:
+    """List a job's `needs`: the features named after keys that it sets, and any others it `had`."""
+    keys = (key for key in sorted(FEATURES) if getattr(spec, key, None))
+    return (*(each for each in had if each not in Spec._fields), *keys)
 
 
 def _contradiction(spec: Spec) -> str:

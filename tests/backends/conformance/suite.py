@@ -22,6 +22,7 @@ SAMPLES = {
     "gpu_ids": "[0]",
     "gpu_memory": '"1G"',
     "nodes": "2",
+    "tasks": "2",
     "hosts": '["cluster"]',
     "script": '"own.script"',
     "discard_under": '"1m"',

@@ -130,6 +130,33 @@ def a_job_spans_nodes(run):
 
 @scenario("""
     [[job]]
+    setup = "echo once; export FROM=setup"
+    command = "echo $SLURM_PROCID of $SLURM_NTASKS $SLURMD_NODENAME $SLURM_CPUS_PER_TASK $FROM"
+    nodes = 2
+    tasks = 2
+    cpus = 6
+""")
+def tasks_are_started_together(run):
+    run.done()
+    expected = [f"{task} of 4 node{1 + task // 2} 3 setup" for task in range(4)]
+    assert sorted(run.log().splitlines()) == [*expected, "once"]
+
+
+@scenario("""
+    [[job]]
+    command = "echo $SLURM_JOB_PARTITION"
+    slurm = { partition = "closed" }
+    partition = "gpu"
+    account = ""
+    qos = "normal"
+""")
+def shorthands_are_options_of_their_scheduler(run):
+    run.done()
+    assert run.log().split() == (["gpu"] if run.target.backend == "slurm" else [])
+
+
+@scenario("""
+    [[job]]
     command = "echo {node_rank} of {nnodes}"
     hosts = ["cluster", "second"]
 """)

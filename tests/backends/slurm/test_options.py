@@ -81,3 +81,25 @@ def test_variables_get_past_a_scripts_export(stated, option):
 def test_what_slurm_cannot_do_is_refused_with_a_fix(keys, fix):
     [refusal] = refusals(job(**keys)).values()
     assert fix in refusal
+
+
+@pytest.mark.parametrize(
+    ("keys", "fix"),
+    [
+        ({"command": ("srun", "python", "rank.py")}, "--tasks 1"),
+        ({"command": ("env", "A=1", "/opt/bin/mpirun", "./a.out")}, "--tasks 1"),
+        ({"command": "cd x && OMP_NUM_THREADS=2 srun ./a.out"}, "--tasks 1"),
+        ({"slurm": {"ntasks-per-node": "4"}}, "--tasks 4 (tasks on each node) in place of"),
+        ({"slurm": {"n": "8"}}, "--tasks 4"),
+        ({"tasks": 4, "slurm": {"ntasks": "8"}}, "keep one"),
+        ({"tasks": 4, "cpus": 6}, "multiple of 4"),
+        ({"tasks": 1, "command": ("x", "{node_rank}")}, "$SLURM_NODEID"),
+        ({"tasks": 1, "command": ("srun", "x")}, ""),
+        ({"command": "echo srun x # ; srun y"}, ""),
+        ({"command": "[ {node_rank} != 0 ] || mpirun x"}, ""),
+        ({"slurm": {"ntasks": "2"}}, ""),
+    ],
+)
+def test_on_several_nodes_what_would_hang_or_idle_is_refused(keys, fix):
+    said = " ".join(refusals(job(nodes=2, **keys)).values())
+    assert fix in said and bool(said) == bool(fix)

@@ -37,7 +37,7 @@ def test_bytes_that_are_no_text_are_refused_with_their_line(refusal):
         ("command = 'again'\n", "set twice"),
         ("gpu = 1", "Did you mean 'gpus'?"),
         ("max-parallel = 1", "Did you mean 'max_parallel'?"),
-        ("partition = 'a'", "slurm = { partition"),
+        ("ntasks = 4", "Did you mean 'tasks'?"),
         ("order = 'any'", "belongs at the top"),
         ("script = 'a.sh'", "a command or a script, not both"),
     ],
