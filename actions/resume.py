@@ -8,12 +8,6 @@ from jobterm.actions import control, edit
 from jobterm.actions.apply import Done, catch_up_with, read_again
 from jobterm.actions.launch.checks import check_jobs
 from jobterm.actions.launch.existing_results import some_paths
-from jobterm.actions.launch.freezing import (
-    files_to_copy,
-    freeze_request,
-    has_changed,
-    make_copies,
-)
 from jobterm.actions.launch.placing import copy_token
 from jobterm.backends.base import capabilities
 from jobterm.backends.direct.host import host_name
@@ -31,6 +25,12 @@ from jobterm.core.spec import EMPTY
 from jobterm.core.text import spelled_ids
 from jobterm.runner.client import wake
 from jobterm.runner.context import Context, Progress
+from jobterm.runner.freezing import (
+    files_to_copy,
+    freeze_request,
+    has_changed,
+    make_copies,
+)
 from jobterm.runner.live_jobs import live_table, rows_in_batches
 
 if TYPE_CHECKING:

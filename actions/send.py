@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 from jobterm.actions.apply import Done, catch_up_with, read_again, sorted_out
 from jobterm.actions.launch.checks import check_jobs, checked_values
 from jobterm.actions.launch.duplicates import identity_of
-from jobterm.actions.launch.freezing import has_changed, make_copies, without_its_code
 from jobterm.actions.launch.placing import Placer, copy_token
 from jobterm.actions.launch.submit import submit
 from jobterm.backends.base import capabilities
@@ -26,6 +25,7 @@ from jobterm.core.rows import Row, condition_sets
 from jobterm.core.spec import Condition, Spec
 from jobterm.runner.client import wake
 from jobterm.runner.context import Context, Progress
+from jobterm.runner.freezing import has_changed, make_copies, without_its_code
 from jobterm.runner.live_jobs import live_table, rows_in_batches
 from jobterm.runner.sites.resubmit import withdraw
 from jobterm.runner.sites.status import site_lock

@@ -4,9 +4,8 @@ import os
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from jobterm.actions.clean import folders, ledger
+from jobterm.actions.clean import folders
 from jobterm.actions.clean.folders import spots_of
-from jobterm.actions.clean.ledger import ABANDONED_AFTER, Spot
 from jobterm.actions.clean.results import Results, only_there
 from jobterm.core import clock, sending
 from jobterm.core.errors import ActionFailed
@@ -16,7 +15,9 @@ from jobterm.core.store import disk
 from jobterm.core.store.store import StoreUnwritable
 from jobterm.core.store.table import Table
 from jobterm.core.text import spelled_ids
+from jobterm.runner import ledger
 from jobterm.runner.context import Context
+from jobterm.runner.ledger import ABANDONED_AFTER, Spot
 from jobterm.runner.sites.detect import folders_of
 
 USUAL_AGE = 30 * 86400.0

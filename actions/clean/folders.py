@@ -4,13 +4,13 @@ import os
 from collections.abc import Sequence
 from shlex import join, quote
 
-from jobterm.actions.clean.ledger import Spot
 from jobterm.backends.project.request import record_of
 from jobterm.backends.registry import batch_folder
 from jobterm.backends.transport.files import checked, existing
 from jobterm.core.job import Job
 from jobterm.core.resolve import on_rank
 from jobterm.runner.context import Context
+from jobterm.runner.ledger import Spot
 
 KINDS = {
     "runs": "run folder",

@@ -4,7 +4,6 @@ import os
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from jobterm.actions.clean import folders
-from jobterm.actions.clean.ledger import Spot
 from jobterm.backends.project.ownership import (
     Files,
     read_copies,
@@ -15,6 +14,7 @@ from jobterm.backends.project.survey import survey
 from jobterm.backends.transport.base import Transport
 from jobterm.core.job import Job
 from jobterm.runner.context import Context
+from jobterm.runner.ledger import Spot
 from jobterm.runner.results.record import RUNS, PullRecord, is_at, landing_names
 
 Results = dict[Spot, dict[str, int]]  # by folder, each file's size

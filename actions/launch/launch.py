@@ -97,7 +97,7 @@ def _commit(
 ) -> list[Job]:
     jobs = _on_ids(prepared.jobs, ids.start)
     if any(job.place.frozen for job in jobs):
-        from jobterm.actions.launch.freezing import make_copies
+        from jobterm.runner.freezing import make_copies
 
         jobs = make_copies(context, jobs, on_progress, tell)
     site, *others = {job.site for job in jobs}

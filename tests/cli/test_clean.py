@@ -4,9 +4,9 @@ import shutil
 import time
 from pathlib import Path
 
-from jobterm.actions.clean import ledger
 from jobterm.actions.clean.clean import clean, plan_cleaning
 from jobterm.core.job import Destination, Place
+from jobterm.runner import ledger
 from tests.cli.terminal import Terminal
 from tests.harness import blocked_on
 

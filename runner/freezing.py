@@ -7,7 +7,6 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 
-from jobterm.actions.clean import ledger
 from jobterm.backends.project.freeze import FreezeRequest, fingerprint, freeze
 from jobterm.backends.project.outputs import (
     fixed_folder,
@@ -25,6 +24,7 @@ from jobterm.core.job import Job
 from jobterm.core.resolve import by_copy, filled, is_inside, on_rank, persistent_path, work_dir
 from jobterm.core.spans import Span
 from jobterm.core.spec import EMPTY
+from jobterm.runner import ledger
 from jobterm.runner.context import Context, Progress
 
 _SETTINGS = (".yaml", ".yml", ".toml", ".json", ".ini", ".cfg", ".conf", ".gin", ".txt")
