@@ -12,6 +12,9 @@ class _Nobody:
     def confirm(self, question: str) -> bool:
         return False
 
+    def tell(self, notice: str) -> None:
+        """Show nothing."""
+
 
 def login(context: Context, remote: str) -> None:
     """Open the shared connection. With nobody to ask, only a host that asks nothing works."""
@@ -20,7 +23,8 @@ def login(context: Context, remote: str) -> None:
             context.transport(remote).run(":")  # unlike a login, this never begins a challenge
         except LoginNeeded as error:
             raise LoginNeeded(f"{error} It can ask only on a terminal.") from None
-    connect.login(remote, context.config.remote(remote).host, context.prompter or _Nobody())
+    settings, prompter = context.config.remote(remote), context.prompter or _Nobody()
+    connect.login(remote, settings.host, prompter, keep_login=settings.keep_login)
 
 
 def logout(context: Context, remote: str) -> bool:

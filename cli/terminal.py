@@ -70,6 +70,9 @@ class TerminalPrompter:
         answer = self.ask(f"{question} [y/N]", secret=False) or ""
         return answer.strip().lower() in ("y", "yes")
 
+    def tell(self, notice: str) -> None:
+        say(notice)
+
 
 def terminal_prompter() -> TerminalPrompter | None:
     """Make a prompter, or None off a terminal, where nothing prompts."""

@@ -9,6 +9,7 @@ from jobterm.core.machine import GPU_FREE_BELOW
 from jobterm.core.spec import EMPTY
 
 POLL = 30.0
+KEEP_LOGIN = 86400.0
 
 
 class SiteSettings(NamedTuple):
@@ -34,6 +35,7 @@ class RemoteSettings(NamedTuple):
     poll: float | None = None
     root: str = "~/.jobterm"
     address: str = ""
+    keep_login: float = KEEP_LOGIN
     defaults: Mapping[str, Any] = EMPTY
     site: SiteSettings = SiteSettings()
 

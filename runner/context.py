@@ -129,9 +129,14 @@ class Context:
     def transport(self, remote: str) -> Transport:
         with self._lock:
             if remote not in self._transports:
-                host, kind = _route(self.config, remote)
+                settings = self.config.remote(remote)
                 opened = open_transport(
-                    remote, host, kind=kind, prompter=self.prompter, state=self.store.home
+                    remote,
+                    settings.host,
+                    kind=settings.transport,
+                    prompter=self.prompter,
+                    state=self.store.home,
+                    keep_login=settings.keep_login,
                 )
                 hook = self.on_command
                 self._transports[remote] = _Reported(opened, hook) if hook else opened

@@ -9,17 +9,23 @@ from typing import NoReturn
 from jobterm.backends.transport import failures
 from jobterm.backends.transport.async_loop import asyncssh
 from jobterm.backends.transport.base import Unreachable
-from jobterm.backends.transport.target import LOGIN_PATIENCE, Settings
+from jobterm.backends.transport.target import LOGIN_PATIENCE, NOTICE_AFTER, Settings
 from jobterm.core.text import plain
 
 Ask = Callable[[str, bool], Awaitable[str | None]]  # prompt, whether the answer is secret
+Tell = Callable[[str], None]
 
 _TRIES = 3
 
 
 class Login(asyncssh.SSHClient):
     def __init__(
-        self, remote: str, settings: Settings, ask: Ask | None, limit: asyncio.Timeout
+        self,
+        remote: str,
+        settings: Settings,
+        ask: Ask | None,
+        tell: Tell | None,
+        limit: asyncio.Timeout,
     ) -> None:
         self.failure: Unreachable | None = None
         self.untrusted_key: asyncssh.SSHKey | None = None
@@ -28,7 +34,15 @@ class Login(asyncssh.SSHClient):
         self._who = f"{settings.get('user')}@{settings.get('hostname')}"
         self._offered_ready_keys = False
         self._tries = 0
-        self._notice = ""
+        self._tell, self._notice = tell, ""
+        self._stalled: asyncio.TimerHandle | None = None
+
+    def close(self) -> None:
+        self._take_notice()
+        self.keys.close()
+
+    def auth_banner_received(self, msg: str, lang: str) -> None:
+        self._note(msg)
 
     def validate_host_public_key(
         self, host: str, addr: str, port: int, key: asyncssh.SSHKey
@@ -53,13 +67,28 @@ class Login(asyncssh.SSHClient):
     async def kbdint_challenge_received(
         self, name: str, instructions: str, lang: str, prompts: Sequence[tuple[str, bool]]
     ) -> list[str]:
-        # A challenge with no prompt only carries text, which goes with the next question.
-        self._notice += "".join(f"{text.strip()}\n" for text in (name, instructions) if text)
+        self._note(f"{name}\n{instructions}")
         self._allow(LOGIN_PATIENCE)
         return [await self._ask(f"({self._who}) {text}", not echo) for text, echo in prompts]
 
     async def password_auth_requested(self) -> str | None:
         return await self._ask(f"{self._who}'s password: ", True) if self._may_try() else None
+
+    def _note(self, text: str) -> None:
+        """Keep what the server says for the next question, or show it if none comes."""
+        if not (self._tell and text.strip()):
+            return
+        tell, self._notice = self._tell, f"{self._take_notice()}{text.strip()}\n"
+        self._allow(LOGIN_PATIENCE)  # it may be a page to sign in on
+        self._stalled = asyncio.get_running_loop().call_later(
+            NOTICE_AFTER, lambda: tell(plain(self._take_notice()).strip())
+        )
+
+    def _take_notice(self) -> str:
+        if self._stalled:
+            self._stalled.cancel()
+        notice, self._notice = self._notice, ""
+        return notice
 
     def _may_try(self) -> bool:
         if self._ask_user is None:
@@ -85,7 +114,7 @@ class Login(asyncssh.SSHClient):
 
     async def _ask(self, prompt: str, secret: bool) -> str:
         assert self._ask_user
-        notice, self._notice = self._notice, ""
+        notice = self._take_notice()
         self._limit.reschedule(None)
         answer = await self._ask_user(plain(notice + prompt), secret)
         if answer is None:

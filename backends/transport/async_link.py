@@ -95,7 +95,8 @@ class Dialer:
         """Connect to one hop. Without `trusting`, only find out which key it shows."""
         keys, authorities = (known.keys, known.authorities) if trusting else ([], [])
         limit = asyncio.timeout(hop.number("connecttimeout", CONNECT_TIMEOUT))
-        login = Login(self._remote, hop, self._ask if self._ask_secrets else None, limit)
+        ask = self._ask if self._ask_secrets else None
+        login = Login(self._remote, hop, ask, self._tell if self._prompter else None, limit)
         try:
             async with limit:
                 return await asyncssh.connect(
@@ -114,7 +115,7 @@ class Dialer:
             if login.untrusted_key is None:
                 raise login.failure or self._explain(error, hop) from None
         finally:
-            login.keys.close()
+            login.close()
         await self._vouch_for(login.untrusted_key, hop, known)
         return await self._hop(hop, known, via)
 
@@ -143,6 +144,10 @@ class Dialer:
         question = failures.from_host(self._remote, prompt)
         return await self._caller.do(lambda: prompter.ask(question, secret=secret))
 
+    def _tell(self, notice: str) -> None:
+        assert self._prompter
+        self._prompter.tell(failures.from_host(self._remote, notice))
+
     def _explain(self, error: Exception, hop: Settings) -> Unreachable:
         remote, place = self._remote, f"({hop.get('hostname')} port {hop.get('port')})"
         if isinstance(error, socket.gaierror):
@@ -166,6 +171,7 @@ def _options(hop: Settings, known: KnownHost) -> dict[str, Any]:
         "proxy_command": ["/bin/sh", "-c", hop.expand(proxy)] if proxy else None,
         "client_keys": None,  # Login supplies them, since asyncssh skips encrypted ones silently
         "preferred_auth": hop.get("preferredauthentications") or (),
+        "public_key_auth": hop.enabled("pubkeyauthentication", default=True),
         "kbdint_auth": hop.enabled("kbdinteractiveauthentication", default=True),
         "password_auth": hop.enabled("passwordauthentication", default=True),
         "gss_host": None,

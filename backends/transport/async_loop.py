@@ -1,16 +1,32 @@
 """asyncssh, imported quietly, and the one thread in which all of its connections live."""
 
 import asyncio
+import ctypes.util
 import queue
 import threading
 import warnings
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
+from contextlib import suppress
 from typing import Any, TypeVar
 
-with warnings.catch_warnings():
-    warnings.simplefilter("ignore")  # its import warns that DSA is deprecated
-    import asyncssh
+
+def _loadable(name: str) -> str | None:
+    """Find one of asyncssh's optional libraries. `find_library` would run ldconfig, gcc and ld."""
+    for file in (f"lib{name}.so", f"lib{name}.so.8", f"lib{name}.so.9", f"lib{name}.dylib"):
+        with suppress(OSError):
+            ctypes.CDLL(file)
+            return file
+    return None
+
+
+_find_library, ctypes.util.find_library = ctypes.util.find_library, _loadable
+try:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # its import warns that DSA is deprecated
+        import asyncssh
+finally:
+    ctypes.util.find_library = _find_library
 
 __all__ = ["Caller", "asyncssh", "loop"]
 

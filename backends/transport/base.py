@@ -30,6 +30,9 @@ class Prompter(Protocol):
 
     def confirm(self, question: str) -> bool: ...
 
+    def tell(self, notice: str) -> None:
+        """Show what a login waits for, such as a page to open. It does not block."""
+
 
 class Transport(Protocol):
     """Runs POSIX shell scripts on one machine. Synchronous, and safe to share between threads."""

@@ -1,13 +1,20 @@
 """The way in: a transport for this machine or a remote, and the login that commands share."""
 
 from jobterm.backends.transport.base import Prompter, Result, Transport, Unreachable
+from jobterm.core.config import KEEP_LOGIN
 from jobterm.core.errors import BadInput
 
 KINDS = ("auto", "asyncssh", "openssh")
 
 
 def open_transport(
-    remote: str, host: str, *, kind: str = "auto", prompter: Prompter | None = None, state: str = ""
+    remote: str,
+    host: str,
+    *,
+    kind: str = "auto",
+    prompter: Prompter | None = None,
+    state: str = "",
+    keep_login: float = KEEP_LOGIN,
 ) -> Transport:
     """Make a transport that connects on first use. With no prompter it raises LoginNeeded."""
     if not remote:
@@ -17,15 +24,15 @@ def open_transport(
 
     if kind not in KINDS:
         raise BadInput(f"The transport of {remote} is '{kind}'. Use one of: {', '.join(KINDS)}.")
-    return SshTransport(make_target(remote, host, state), kind, prompter)
+    return SshTransport(make_target(remote, host, state, keep_login), kind, prompter)
 
 
-def login(remote: str, host: str, prompter: Prompter) -> None:
+def login(remote: str, host: str, prompter: Prompter, *, keep_login: float = KEEP_LOGIN) -> None:
     """Open a connection that outlives this process, unless one is open already."""
     from jobterm.backends.transport.ssh import log_in
     from jobterm.backends.transport.target import make_target
 
-    log_in(make_target(remote, host), prompter)
+    log_in(make_target(remote, host, keep_login=keep_login), prompter)
 
 
 def logout(remote: str, host: str) -> bool:

@@ -65,7 +65,15 @@ def revoked_key(remote: str) -> Unreachable:
 
 def refused(remote: str, user: str) -> Unreachable:
     return Refused(
-        f"{remote} refused the login as {user}. Check the user name, and your key or code."
+        f"{remote} refused the login as {user}."
+        " Check the user name, and your key, certificate or code."
+    )
+
+
+def no_ticket(remote: str, user: str) -> Unreachable:
+    return Refused(
+        f"{remote} refused the login as {user}, and wants a Kerberos ticket. Run `kinit`,"
+        " and set GSSAPIAuthentication yes in the SSH config."
     )
 
 
@@ -112,6 +120,8 @@ def from_ssh(remote: str, said: str, *, could_ask: bool) -> Unreachable:
     if denied := re.search(r"(\S+)@\S+: Permission denied \((.*)\)", said):
         if not could_ask and re.search("password|keyboard-interactive", denied[2]):
             return login_needed(remote)
+        if "gssapi" in denied[2] and "publickey" not in denied[2]:
+            return no_ticket(remote, denied[1])
         return refused(remote, denied[1])
     if unknown := re.search(r"Could not resolve hostname (\S+):", said):
         return no_such_host(remote, unknown[1])

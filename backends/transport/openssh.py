@@ -1,36 +1,33 @@
-"""The system's ssh: the master connection that commands share, its prompts and its sessions."""
+"""The system's ssh: the master connection that commands share, and its sessions."""
 
 import contextlib
 import fcntl
 import hashlib
 import os
 import re
-import select
+import shlex
 import socket
 import stat
-import subprocess
-import tempfile
 import time
 from collections.abc import Iterator, Sequence
 
 from jobterm.backends.transport import failures
+from jobterm.backends.transport.askpass import User, heard, run_asking
 from jobterm.backends.transport.base import LoginNeeded, Prompter, Result, Unreachable
 from jobterm.backends.transport.target import (
     CONNECT_TIMEOUT,
     KEEPALIVE_COUNT,
     KEEPALIVE_INTERVAL,
-    LOGIN_PATIENCE,
     Settings,
     Target,
+    route,
 )
-from jobterm.backends.transport.wire import REMOTE_COMMAND, communicate, end_group
+from jobterm.backends.transport.wire import REMOTE_COMMAND, communicate
 from jobterm.core import clock
 from jobterm.core.config import state_dir
-from jobterm.core.text import plain
 
-# How long an unused master stays: one that cost the user a code, and one that cost nothing.
-_KEEP_LOGIN = "24h"
-_KEEP_UNATTENDED = "60s"
+_KEEP_UNATTENDED = 60  # seconds that an unused master stays, if it cost the user nothing
+_BEHIND_A_PROXY = 3600  # ssh's ConnectTimeout also counts the time that a jump host's code takes
 _TMP = "/tmp"  # not TMPDIR, which differs between logins
 _LONGEST_FOLDER = 60  # a socket's whole path must fit in 104 bytes
 
@@ -41,9 +38,8 @@ PLAIN_SESSION = (
     "-oClearAllForwardings=yes",
     "-oPermitLocalCommand=no",
     "-oRemoteCommand=none",
-    "-oLogLevel=ERROR",
 )
-_HELPER = os.path.join(os.path.dirname(os.path.realpath(__file__)), "askpass.sh")
+_STARTS_SSH = re.compile(r"(exec\s+)?(\S*/)?ssh(?=\s)")
 
 
 class MasterLink:
@@ -53,7 +49,12 @@ class MasterLink:
         self._remote = target.remote
         self._socket_path = socket_path
         # When the master is gone or full, ssh would log in afresh. The proxy makes that fail.
-        options = ("-oControlMaster=no", "-oBatchMode=yes", "-oProxyCommand=false")
+        options = (
+            "-oControlMaster=no",
+            "-oBatchMode=yes",
+            "-oProxyCommand=false",
+            "-oLogLevel=ERROR",
+        )
         self._argv = [
             *target.ssh("-S", literal(socket_path), *PLAIN_SESSION, *options),
             REMOTE_COMMAND,
@@ -93,18 +94,27 @@ def is_listening(path: str) -> bool:
     return True
 
 
-def start_master(target: Target, settings: Settings, prompter: Prompter | None) -> str:
-    """Return the master's socket, after logging in if nobody has yet."""
-    path = socket_path(target)
-    with _one_login(path, target.remote, patient=prompter is not None):
+def start_master(
+    target: Target, settings: Settings, prompter: Prompter | None, *, may_ask: bool = True
+) -> str:
+    """Return the master's socket, after logging in if nobody has yet.
+
+    Without `may_ask`, the user is only told what the login waits for.
+    """
+    path, attended = socket_path(target), may_ask and prompter is not None
+    with _one_login(path, target.remote, patient=attended):
         if is_listening(path):
             return path
         with contextlib.suppress(FileNotFoundError):
             os.unlink(path)
-        argv = target.ssh(*_master_options(path, settings, attended=prompter is not None))
-        code, said = run_asking(argv, target.remote, prompter, os.path.dirname(path))
+        keep = target.keep_login if attended else min(target.keep_login, _KEEP_UNATTENDED)
+        master = ("-oControlMaster=yes", f"-oControlPersist={max(1, round(keep))}")  # 0 is for ever
+        login = _login_options(route(target, settings), attended, watched=prompter is not None)
+        argv = target.ssh("-f", "-N", "-S", literal(path), *master, *login)
+        user = User(target.remote, prompter, may_ask=attended)
+        code, said = run_asking(argv, user, os.path.dirname(path))
     if code != 0:
-        raise failures.from_ssh(target.remote, said, could_ask=prompter is not None)
+        raise failures.from_ssh(target.remote, said, could_ask=attended)
     return path
 
 
@@ -127,21 +137,36 @@ def literal(path: str) -> str:
     return path.replace("%", "%%")
 
 
-def _master_options(path: str, settings: Settings, *, attended: bool) -> list[str]:
-    options = {
-        "ControlMaster": "yes",
-        "ControlPersist": _KEEP_LOGIN if attended else _KEEP_UNATTENDED,
+def _login_options(
+    hops: Sequence[tuple[Target, Settings]], attended: bool, *, watched: bool
+) -> list[str]:
+    """Give the options for logging in to the last hop.
+
+    ssh passes none of its options to a jump host's ssh, so that command is spelled out here.
+    """
+    *jumps, (_, settings) = hops
+    options: dict[str, object] = {
         "BatchMode": "no",  # it would pass over a locked key in silence, and report a refusal
+        "LogLevel": "INFO",  # for what the server prints
         "ConnectTimeout": settings.number("connecttimeout", CONNECT_TIMEOUT),
         "ServerAliveInterval": settings.number("serveraliveinterval", KEEPALIVE_INTERVAL),
         "ServerAliveCountMax": settings.number("serveralivecountmax", KEEPALIVE_COUNT),
     }
-    if not attended:  # merely beginning these can send a push notification
-        options |= {"KbdInteractiveAuthentication": "no", "PasswordAuthentication": "no"}
+    # Merely beginning these can send a push notification.
+    quiet = [] if attended else ["-oKbdInteractiveAuthentication=no", "-oPasswordAuthentication=no"]
     if not settings.enabled("stricthostkeychecking", default=True):
         options["StrictHostKeyChecking"] = "accept-new"  # "no" would accept a changed key too
-    named = [f"-o{name}={value}" for name, value in options.items()]
-    return ["-f", "-N", "-S", literal(path), *PLAIN_SESSION, *named]
+    if jumps:
+        onward = f"[{settings.get('hostname')}]:{settings.get('port')}"
+        argv = jumps[-1][0].ssh(*_login_options(jumps, attended, watched=watched), "-W", onward)
+        proxy = literal(shlex.join(argv))
+    elif own := _STARTS_SSH.match(proxy := settings.get("proxycommand")):
+        proxy = " ".join([own[0], *quiet]) + proxy[own.end() :]
+    if proxy:
+        options["ProxyCommand"] = heard(proxy)
+        if watched:
+            options["ConnectTimeout"] = _BEHIND_A_PROXY
+    return [*PLAIN_SESSION, *quiet, *(f"-o{name}={value}" for name, value in options.items())]
 
 
 @contextlib.contextmanager
@@ -185,88 +210,3 @@ def _make_private(folder: str) -> bool:
         return False
     is_own = stat.S_ISDIR(status.st_mode) and status.st_uid == os.getuid()
     return is_own and not status.st_mode & 0o077
-
-
-def run_asking(
-    argv: Sequence[str], remote: str, prompter: Prompter | None, scratch: str
-) -> tuple[int, str]:
-    """Run ssh for its exit status and stderr. With no prompter, the first question ends it."""
-    with (
-        tempfile.TemporaryDirectory(dir=scratch) as folder,
-        _fifo(folder, "question") as questions,
-        _fifo(folder, "answer") as answers,
-        tempfile.TemporaryFile(dir=folder) as log,  # a pipe would stay open after `ssh -f`
-    ):
-        child = subprocess.Popen(
-            argv,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-            stderr=log,
-            cwd="/",
-            env=_environment(folder),
-            start_new_session=True,
-        )
-        try:
-            for kind, question in _questions(child, questions, remote):
-                if kind != "none":  # "none" is a notice, such as to touch a security key
-                    os.write(answers, f"{_answer(remote, prompter, kind, question)}\n".encode())
-        finally:
-            # Ending ssh, where an empty answer would count against the account as a wrong one.
-            end_group(child)
-        log.seek(0)
-        return child.returncode, log.read().decode(errors="replace")
-
-
-def _environment(folder: str) -> dict[str, str]:
-    # Before OpenSSH 8.4 the helper is used only with no terminal and some DISPLAY.
-    return {
-        "DISPLAY": "none",
-        **os.environ,
-        "SSH_ASKPASS": _HELPER,
-        "SSH_ASKPASS_REQUIRE": "force",
-        "JOBTERM_ASKPASS": folder,
-    }
-
-
-@contextlib.contextmanager
-def _fifo(folder: str, name: str) -> Iterator[int]:
-    path = os.path.join(folder, name)
-    os.mkfifo(path, 0o600)
-    descriptor = os.open(path, os.O_RDWR)
-    try:
-        yield descriptor
-    finally:
-        os.close(descriptor)
-
-
-def _questions(
-    child: "subprocess.Popen[bytes]", fifo: int, remote: str
-) -> Iterator[tuple[str, str]]:
-    pending, deadline = b"", clock.monotonic() + LOGIN_PATIENCE
-    poller = select.poll()
-    poller.register(fifo, select.POLLIN)
-    while child.poll() is None:
-        if clock.monotonic() > deadline:
-            raise failures.too_slow(remote, LOGIN_PATIENCE)
-        if poller.poll(10):
-            *whole, pending = (pending + os.read(fifo, 65536)).split(b"\0")
-            for message in whole:
-                kind, _, question = message.decode(errors="replace").partition("\n")
-                yield kind, plain(question)
-                deadline = clock.monotonic() + LOGIN_PATIENCE
-
-
-def _answer(remote: str, prompter: Prompter | None, kind: str, question: str) -> str:
-    is_host_key = "(yes/no" in question
-    if prompter is None and "passphrase" in question:
-        raise failures.login_needed(remote, "your key's passphrase")
-    if prompter is None:
-        raise failures.unknown_key(remote) if is_host_key else failures.login_needed(remote)
-    if is_host_key or kind == "confirm":
-        agreed = prompter.confirm(re.sub(r" ?\(yes/no[^)]*\)", "", question).strip())
-        answer = "yes" if agreed else None
-    else:
-        answer = prompter.ask(failures.from_host(remote, question), secret=True)
-    if answer is None:
-        raise failures.gave_up(remote)
-    return answer.partition("\n")[0]

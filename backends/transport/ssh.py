@@ -9,7 +9,7 @@ from typing import NamedTuple, Protocol
 from jobterm.backends.transport import failures, openssh
 from jobterm.backends.transport.base import LoginNeeded, Prompter, Result, Unreachable
 from jobterm.backends.transport.openssh import MasterLink, socket_path
-from jobterm.backends.transport.target import Settings, Target, has_ssh, resolve
+from jobterm.backends.transport.target import Settings, Target, has_ssh, resolve, route
 from jobterm.backends.transport.wire import Exchange
 from jobterm.core import clock
 
@@ -34,7 +34,6 @@ _OPENSSH_SWITCHES = (
     "nohostauthenticationforlocalhost",
     "verifyhostkeydns",
 )
-_MOST_JUMPS = 8
 # A reminder is a note, shared by all of jobterm's processes, that a host waits for the user to log
 # in. sshd and fail2ban shut out an address that keeps starting logins which it cannot finish, so
 # polls that went on trying would block the very `jobterm login` that they ask for.
@@ -220,20 +219,8 @@ def _asyncssh(
     return AsyncLink(dialer.dial(hops))
 
 
-def _hops(target: Target, settings: Settings, depth: int = 0) -> list[Settings]:
-    """List the jump hosts, then the host. As with ssh, only the first may have jumps of its own."""
-    if depth > _MOST_JUMPS:
-        raise Unreachable(f"The ProxyJump of {target.remote} goes round in a circle.")
-    if not (names := settings.get("proxyjump")):
-        return [settings]
-    first, *others = (_jump(target, name) for name in names.split(","))
-    return [*_hops(target, first, depth + 1), *others, settings]
-
-
-def _jump(target: Target, name: str) -> Settings:
-    # Only as a URI does ssh take a port after the host.
-    host = f"ssh://{name}" if ":" in name and not name.startswith("ssh://") else name
-    return resolve(target._replace(host=host))
+def _hops(target: Target, settings: Settings) -> list[Settings]:
+    return [hop for _, hop in route(target, settings)]
 
 
 def _users_master(target: Target, settings: Settings) -> Link | None:
@@ -246,7 +233,8 @@ def _own_master(target: Target, settings: Settings, prompter: Prompter | None) -
     _require_ssh(target)
     if prompter and not read_reminder(target):
         with contextlib.suppress(LoginNeeded):
-            return MasterLink(target, openssh.start_master(target, settings, None))
+            path = openssh.start_master(target, settings, prompter, may_ask=False)
+            return MasterLink(target, path)
     return MasterLink(target, openssh.start_master(target, settings, prompter))
 
 

@@ -10,13 +10,17 @@ from urllib.parse import urlsplit
 
 from jobterm.backends.transport.base import Unreachable
 from jobterm.backends.transport.wire import communicate
-from jobterm.core.config import ssh_config_path
+from jobterm.core.config import KEEP_LOGIN, ssh_config_path
 from jobterm.core.errors import BadInput
 
 CONNECT_TIMEOUT = 15
 LOGIN_PATIENCE = 120  # long enough to approve a push notification on a phone
+NOTICE_AFTER = (
+    1.0  # what a server prints is shown once the login stalls this long; else it is a banner
+)
 KEEPALIVE_INTERVAL = 15
 KEEPALIVE_COUNT = 3
+_MOST_JUMPS = 8
 
 # ssh hands these words to a shell in ProxyCommand and Match exec, and takes -x for an option.
 _HOST = re.compile(r"(ssh://)?(\w[\w.+\\@-]*@)?[\w\[:][\w.:+%/\[\]-]*")
@@ -31,11 +35,14 @@ _OPTIONS = (
     "IdentitiesOnly",
     "IdentityAgent",
     "IdentityFile",
+    "KbdInteractiveAuthentication",
     "KexAlgorithms",
     "MACs",
+    "PasswordAuthentication",
     "Port",
     "ProxyCommand",
     "ProxyJump",
+    "PubkeyAuthentication",
     "ServerAliveCountMax",
     "ServerAliveInterval",
     "User",
@@ -48,17 +55,18 @@ class Target(NamedTuple):
     host: str  # what ssh is given
     config: str  # the SSH config file; empty for the usual ones
     state: str = ""  # the state folder whose shared login it uses; empty for the usual one
+    keep_login: float = KEEP_LOGIN  # seconds that a shared login lasts unused
 
     def ssh(self, *options: str) -> list[str]:
         """Build an ssh command line, up to and including the host."""
         return ["ssh", *(["-F", self.config] if self.config else []), *options, "--", self.host]
 
 
-def make_target(remote: str, host: str, state: str = "") -> Target:
+def make_target(remote: str, host: str, state: str = "", keep_login: float = KEEP_LOGIN) -> Target:
     host = host or remote
     if not _HOST.fullmatch(host):
         raise BadInput(f"{host!r} is not a host name. Use a Host of ~/.ssh/config, or user@host.")
-    return Target(remote, host, ssh_config_path(), state)
+    return Target(remote, host, ssh_config_path(), state, keep_login)
 
 
 def has_ssh() -> bool:
@@ -125,6 +133,23 @@ def resolve(target: Target) -> Settings:
         name, _, value = line.partition(" ")
         options.setdefault(name.lower(), []).append(value)
     return Settings(options)
+
+
+def route(target: Target, settings: Settings, depth: int = 0) -> list[tuple[Target, Settings]]:
+    """List the jump hosts, then the host. As with ssh, only the first may have jumps of its own."""
+    if depth > _MOST_JUMPS:
+        raise Unreachable(f"The ProxyJump of {target.remote} goes round in a circle.")
+    if not (names := settings.get("proxyjump")):
+        return [(target, settings)]
+    first, *others = (_jump(target, name) for name in names.split(","))
+    return [*route(*first, depth + 1), *others, (target, settings)]
+
+
+def _jump(target: Target, name: str) -> tuple[Target, Settings]:
+    # Only as a URI does ssh take a port after the host.
+    host = f"ssh://{name}" if ":" in name and not name.startswith("ssh://") else name
+    jump = target._replace(host=host)
+    return jump, resolve(jump)
 
 
 def _read_without_ssh(target: Target) -> Settings:

@@ -47,6 +47,7 @@ REMOTE_KEYS: Mapping[str, Key] = {
     ),
     "root": Key(kinds.WORD, "", "jobterm's folder there. Default: ~/.jobterm."),
     "address": Key(kinds.WORD, "", "Where other ranks reach it. Default: where SSH reached it."),
+    "keep_login": Key(_SECONDS, "", "How long an unused shared login stays open. Default: 24h."),
     **SITE_KEYS,
 }
 

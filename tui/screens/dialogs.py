@@ -214,6 +214,23 @@ class Question(Dialog[str]):
         await self.answer(self._field.value)
 
 
+class Notice(Dialog[None]):
+    """What a login waits for, in the host's own words."""
+
+    KEYS: ClassVar = {"enter": "give_up"}
+
+    def __init__(self, text: str) -> None:
+        super().__init__(lambda _: None)
+        self._text = text
+
+    def compose(self) -> ComposeResult:
+        yield self.box(
+            "Log in",
+            text_lines(wrap(self._text, self.text_width)),
+            text_lines([hints(("Enter", "close"))], "gap"),
+        )
+
+
 class LinePrompt(Dialog[str]):
     """One line over the footer, so that what it filters or searches stays in view."""
 

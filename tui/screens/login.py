@@ -45,6 +45,11 @@ class ConsolePrompter:
 
         return self._wait(dialog) is not None
 
+    def tell(self, notice: str) -> None:
+        from jobterm.tui.screens.dialogs import Notice
+
+        self._app.deliver(lambda: self._app.push_screen(Notice(notice)))
+
     def close(self) -> None:
         """Free a login that still waits for its answer."""
         self._closed = True

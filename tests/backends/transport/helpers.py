@@ -10,7 +10,7 @@ class User:
 
     def __init__(self, *answers, agrees=True, thinking=lambda: None):
         self.answers, self.agrees, self.thinking = list(answers), agrees, thinking
-        self.asked = []
+        self.asked, self.told = [], []
 
     def ask(self, prompt, *, secret):
         self.asked.append(prompt)
@@ -20,6 +20,9 @@ class User:
     def confirm(self, question):
         self.asked.append(question)
         return self.agrees
+
+    def tell(self, notice):
+        self.told.append(notice)
 
 
 def wait_until(condition):
@@ -33,7 +36,8 @@ class OddServer:
     """An SSH server on loopback with habits that the shared test bed cannot be given.
 
     It asks each of `challenges` in turn and wants "right" for every prompt; or it wants
-    `password`; or nothing. `options` are asyncssh's, such as the ciphers that it accepts.
+    `password`; or nothing. After the `banner`, and after a challenge that is only a text, it waits
+    until `approved()`. `options` are asyncssh's, such as the ciphers that it accepts.
     """
 
     def __init__(
@@ -42,18 +46,24 @@ class OddServer:
         self.home, self.shell, self.commands, self.challenges_begun = home, shell, [], 0
         self.key = asyncssh.generate_private_key("ssh-ed25519")
         self.algorithms = []  # the cipher and the MAC of each connection
+        self.approved = lambda: True
         outer = self
+
+        async def approval():
+            while not outer.approved():
+                await asyncio.sleep(0.02)
 
         class Session(asyncssh.SSHServer):
             def connection_made(self, connection):
                 self.connection = connection
 
-            def begin_auth(self, username):
+            async def begin_auth(self, username):
                 outer.algorithms.append(
                     tuple(map(self.connection.get_extra_info, ("recv_cipher", "recv_mac")))
                 )
                 if banner:
                     self.connection.send_auth_banner(banner)
+                    await approval()
                 return bool(challenges or password)
 
             def password_auth_supported(self):
@@ -68,12 +78,18 @@ class OddServer:
             def get_kbdint_challenge(self, username, lang, submethods):
                 outer.challenges_begun += 1
                 self.left = list(challenges)
-                return self.validate_kbdint_response(username, [])
+                return self.next_challenge()
 
-            def validate_kbdint_response(self, username, responses):
-                if any(response != "right" for response in responses):
-                    return False
-                return ("", "", "", [(p, False) for p in self.left.pop(0)]) if self.left else True
+            async def validate_kbdint_response(self, username, responses):
+                await approval()
+                return all(response == "right" for response in responses) and self.next_challenge()
+
+            def next_challenge(self):
+                if not self.left:
+                    return True
+                if isinstance(challenge := self.left.pop(0), str):
+                    return "", challenge, "", []
+                return "", "", "", [(prompt, False) for prompt in challenge]
 
         async def listen():
             return await asyncssh.listen(

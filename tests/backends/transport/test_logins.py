@@ -6,17 +6,20 @@ import subprocess
 import sys
 import tempfile
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from jobterm.backends.transport import openssh
+from jobterm.backends.transport import askpass, openssh
 from jobterm.backends.transport.base import LoginNeeded, Unreachable
 from jobterm.backends.transport.connect import login, logout
+from jobterm.backends.transport.target import Target
 from tests.backends.transport.helpers import User, wait_until
 from tests.testbed.fixtures import TWO_FACTOR_CODE as CODE
 
 GUARDED = "cluster-2fa"
+VISIT = "To sign in, visit https://login.example.org/a/1f"
 
 
 @pytest.fixture
@@ -88,11 +91,72 @@ def test_giving_up_once_is_enough_for_every_waiting_thread(ssh, kind):
     assert len(user.asked) == 1
 
 
-def test_a_jump_host_may_ask_too(ssh, kind):
-    ssh.replace("ProxyJump cluster-neighbour", f"ProxyJump {GUARDED}")
-    with pytest.raises(LoginNeeded):
+@pytest.mark.parametrize("kind", ["auto", "asyncssh"])
+@pytest.mark.parametrize("jumps", [GUARDED, f"{GUARDED},cluster-neighbour"])
+def test_a_jump_hosts_code_may_take_longer_than_the_connect_timeout(ssh, kind, jumps):
+    ssh.replace("ProxyJump cluster-neighbour", f"ProxyJump {jumps}")
+    with pytest.raises(LoginNeeded, match="needs a password or a code"):
         ssh.open("cluster-jump", kind).run("true")
-    assert ssh.open("cluster-jump", kind, User(CODE)).run("id -un").out == b"student\n"
+    ssh.prepend("Host cluster-jump cluster-neighbour", "ConnectTimeout 3")
+    user = User(CODE, thinking=lambda: time.sleep(3.1))
+    assert ssh.open("cluster-jump", kind, user).run("id -un").out == b"student\n"
+    assert (len(user.asked), user.told) == (1, [])
+
+
+@pytest.mark.parametrize("kind", ["auto", "openssh"])
+@pytest.mark.parametrize("way", ["ProxyJump odd", "ProxyCommand ssh -F {} -W %h:%p odd"])
+def test_a_poll_sends_no_push_through_a_jump_host(blank_ssh, odd_server, kind, way):
+    server = odd_server(challenges=["Pushed a login request to your phone"])
+    blank_ssh.prepend("Host behind", way.format(blank_ssh.config))
+    with pytest.raises(LoginNeeded, match="Run `jobterm login behind`"):
+        blank_ssh.open("behind", kind).run("true")
+    assert server.challenges_begun == 0
+
+
+@pytest.mark.parametrize("kind", ["auto", "asyncssh", "openssh"])
+@pytest.mark.parametrize("habit", [{"banner": VISIT}, {"challenges": [VISIT]}])
+def test_what_a_login_waits_for_is_shown(blank_ssh, odd_server, kind, habit):
+    user = User()
+    odd_server(**habit).approved = lambda: user.told
+    assert blank_ssh.open("odd", kind, user).run("true").code == 0
+    assert (user.asked, user.told) == ([], [f"odd: {VISIT}"])
+
+
+def test_a_banner_is_shown_only_with_a_question(blank_ssh, odd_server, kind):
+    odd_server(banner="Your code comes by text message\n", challenges=[["Code: "]])
+    user = User("right")
+    blank_ssh.open("odd", kind, user).run("true")
+    assert "by text message" in "".join(user.asked + user.told)
+
+
+def test_a_request_to_touch_a_key_is_shown(tmp_path):
+    """A shell stands in for ssh with a security key, which tells its helper in this way."""
+    user, touch = User(), "Confirm user presence for key ED25519-SK"
+    waits = f"until [ -e {tmp_path}/touched ]; do sleep 0.05; done"
+    user.tell = lambda notice: (tmp_path / "touched").write_text(notice)
+    argv = ["sh", "-c", f'SSH_ASKPASS_PROMPT=none "$SSH_ASKPASS" "{touch}"; {waits}']
+    assert askpass.run_asking(argv, askpass.User("odd", user, may_ask=False), tmp_path)[0] == 0
+    assert (tmp_path / "touched").read_text() == f"odd: {touch}"
+
+
+def test_no_key_is_offered_where_the_config_says_so(ssh, kind):
+    ssh.prepend("PubkeyAuthentication no")
+    with pytest.raises(Unreachable, match="refused the login"):
+        ssh.open("cluster", kind).run("true")
+
+
+def test_a_shared_login_lasts_as_long_as_the_config_says(jobterm, cluster):
+    jobterm.use_cluster(cluster.ssh_config, more='keep_login = "1s"')
+    jobterm("login", "cluster")
+    path = openssh.socket_path(Target("cluster", "cluster", cluster.ssh_config, str(jobterm.home)))
+    wait_until(lambda: not os.path.exists(path))
+    assert "no connection open" in jobterm("logout", "cluster").stderr
+
+
+def test_importing_asyncssh_starts_no_program():
+    audit = "lambda event, _: event == 'subprocess.Popen' and print('started')"
+    code = f"import sys; sys.addaudithook({audit}); import jobterm.backends.transport.async_loop"
+    assert subprocess.check_output([sys.executable, "-c", code]) == b""
 
 
 def test_an_empty_challenge_does_not_prompt(blank_ssh, odd_server, kind):
