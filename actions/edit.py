@@ -1,9 +1,9 @@
 """Changing a waiting job's keys."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from jobterm.actions.apply import Done, being_sent, fitting, look_again, tell
-from jobterm.actions.launch.checks import check_jobs
+from jobterm.actions.launch.checks import check_jobs, refuse_shared_paths
 from jobterm.actions.lookup import jobs_of, select
 from jobterm.actions.view.job_view import JobView
 from jobterm.backends.base import Control
@@ -18,10 +18,12 @@ from jobterm.core.files.changes import (
 )
 from jobterm.core.files.document import Document
 from jobterm.core.files.keys import Keys
+from jobterm.core.files.parameters import with_params
 from jobterm.core.files.queuefile import checked_keys
 from jobterm.core.graph import Graph, named_ids, with_same_edges
 from jobterm.core.job import UNSUCCESSFUL, WAITING, Job
 from jobterm.core.rows import Row
+from jobterm.core.spec import EMPTY
 from jobterm.core.store.table import Table
 from jobterm.runner.context import Context
 
@@ -41,10 +43,18 @@ def with_ids(context: Context, keys: Keys) -> Keys:
     return {**keys, "after": ids_for_after(context, keys["after"])} if "after" in keys else keys
 
 
-def edit(context: Context, rows: Sequence[Row], flags: Keys) -> Done:
+def with_changes(job: Job, flags: Keys, params: Mapping[str, str]) -> Job:
+    """Return the job with these keys and parameters."""
+    job = with_flags(job, flags) if flags else job
+    return with_params(job, params) if params else job
+
+
+def edit(
+    context: Context, rows: Sequence[Row], flags: Keys, params: Mapping[str, str] = EMPTY
+) -> Done:
     rows, refused = fitting(context, rows, WAITING, NOT_WAITING)
     flags = with_ids(context, flags)
-    done = replace(context, rows, [with_flags(job, flags) for job in jobs_of(context, rows)])
+    done = replace(context, rows, [with_changes(j, flags, params) for j in jobs_of(context, rows)])
     return done._replace(refused=refused | done.refused)
 
 
@@ -57,6 +67,8 @@ def replace(context: Context, rows: Sequence[Row], wanted: Sequence[Job]) -> Don
     jobs = [new for old, new in pairs if new != old and old.ref not in refused]
     own = {job.id: job for job in jobs if job.id}
     notes = check_jobs(context, list(own.values()))
+    if any(old.params != new.params for old, new in pairs):
+        refuse_shared_paths(list(own.values()), lambda job, key: "")
     if "after" in changed:
         refuse_cycles(context, list(own.values()))
 

@@ -23,16 +23,36 @@ _BATCHES_AT_ONCE = 200
 _ID_OR_RANGE = r"([0-9]{1,12})(?:-([0-9]{1,12}))?"
 
 
-def select(view: JobView, words: Iterable[str], remote: str | None = None) -> list[Row]:
-    """Find the jobs that these words mean. `remote` says which cluster a scheduler's id is on."""
+def select(
+    view: JobView, words: Iterable[str], remote: str | None = None, where: str | None = None
+) -> list[Row]:
+    """Find the jobs that these words mean. `remote` says which cluster a scheduler's id is on.
+
+    `where` is a filter that they must also pass. With no words it searches the whole history, or
+    that of `remote`.
+    """
+    words = list(words)
     view.load(())
     keys = [key for word in words for key in _keys(view, word, remote)]
+    if where is not None and not words:
+        view.load_history()
     view.refresh()
-    return [view.rows[key] for key in dict.fromkeys(keys) if key in view.rows]
+    rows = [view.rows[key] for key in dict.fromkeys(keys) if key in view.rows]
+    if where is None:
+        return rows
+    from jobterm.actions.view.filtering import matching
+
+    if not words:
+        everything = sorted(view.rows.values(), key=lambda row: (not row.id, row.id))
+        rows = [row for row in everything if remote in (None, row.remote)]
+    return matching(rows, where)
 
 
 def select_one(view: JobView, word: str, remote: str | None = None) -> Row:
-    rows = select(view, [word], remote)
+    return only_one(select(view, [word], remote), word)
+
+
+def only_one(rows: Sequence[Row], word: str) -> Row:
     if len(rows) != 1:
         refs = ", ".join(row.ref for row in rows[:8]) + (", ..." if len(rows) > 8 else "")
         raise BadInput(f"'{word}' means {len(rows)} jobs ({refs}): name one by its id")
@@ -130,11 +150,27 @@ def _named(view: JobView, name: str, here: _CurrentProject) -> list[Row]:
     else:
         _refuse_rivals(name, found[::-1])
         latest = found[0] if found else None
+    if latest and latest.joins_batch and latest.batch == name:
+        return _joined_batch(view, latest)
     if latest:
         return [row for row in _launch_of(view, latest, found[::-1]) if _answers_to(row, name)]
     known = {each for row in view.table.rows.values() for each in (row.name, row.batch)}
     hint = did_you_mean(name, [*known, "last"]) or " `jobterm ls --all` lists them."
     raise NoSuchJob(f"no job or batch is named '{name}'.{hint}")
+
+
+def _joined_batch(view: JobView, latest: Row) -> list[Row]:
+    """Gather the project's launches that joined a batch, back to the one that began it."""
+    found: list[Row] = []
+    for rows in _newest_first(view):
+        named = [row for row in rows if row.batch == latest.batch and row.id <= latest.id]
+        own = {row.batch_id for row in named if row.project == latest.project}
+        for row in reversed(named):
+            if found and not found[-1].joins_batch and row.batch_id != found[-1].batch_id:
+                return found[::-1]
+            if row.batch_id in own:
+                found.append(row)
+    return found[::-1]
 
 
 def _launch_of(view: JobView, member: Row, rows: Sequence[Row]) -> list[Row]:

@@ -1,12 +1,12 @@
 """Running ended jobs again, under the same ids and in the same run folders."""
 
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from jobterm.actions import control, edit
 from jobterm.actions.apply import Done, catch_up_with, read_again
-from jobterm.actions.launch.checks import check_jobs
+from jobterm.actions.launch.checks import check_jobs, refuse_shared_paths
 from jobterm.actions.launch.existing_results import some_paths
 from jobterm.actions.launch.placing import copy_token
 from jobterm.backends.base import capabilities
@@ -14,7 +14,7 @@ from jobterm.backends.direct.host import host_name
 from jobterm.backends.project.request import Tell
 from jobterm.core import transitions
 from jobterm.core.errors import ActionFailed, BadInput
-from jobterm.core.files.changes import as_changed, with_flags
+from jobterm.core.files.changes import as_changed
 from jobterm.core.files.keys import Keys
 from jobterm.core.files.queuefile import find_step
 from jobterm.core.graph import Graph, past_failures
@@ -47,6 +47,7 @@ class Resumption(NamedTuple):
     flags: Keys = EMPTY
     rerun: bool = False  # the jobs that succeeded too
     dry_run: bool = False
+    params: Mapping[str, str] = EMPTY
 
 
 def resume(
@@ -67,7 +68,7 @@ def resume(
         again = _run_again(context, rest, how, on_progress)
     if how.dry_run:
         return again.plus(Done.of(stalled, {}))
-    return again.plus(_edit_and_release(context, stalled, how.flags))
+    return again.plus(_edit_and_release(context, stalled, how))
 
 
 def _run_again(
@@ -86,7 +87,7 @@ def _run_again(
         return Done.of([], _nothing_to_do(rows))
     asked = {row.id for row in rows}
     added = [row for row in due if row.id not in asked and not how.start_from]
-    jobs, notes = _with_new_keys(context, due, how.flags, unchanged={row.id for row in added})
+    jobs, notes = _with_new_keys(context, due, how, unchanged={row.id for row in added})
     notes += _overwritten(jobs, how)
     notes += [f"{row.id} {row.label} is resumed too, as it must come first" for row in added[:5]]
     if how.dry_run:
@@ -139,23 +140,26 @@ def _code_to_choose(
 
 
 def _with_new_keys(
-    context: Context, rows: Sequence[Row], flags: Keys, unchanged: Collection[int]
+    context: Context, rows: Sequence[Row], how: Resumption, unchanged: Collection[int]
 ) -> tuple[list[Job], list[str]]:
     """Apply the flags and check the jobs as at a launch. Notes come only if there are flags."""
-    flags = edit.with_ids(context, flags)
+    flags = edit.with_ids(context, how.flags)
     jobs = [
-        with_flags(job, flags) if flags and job.id not in unchanged else job
+        job if job.id in unchanged else edit.with_changes(job, flags, how.params)
         for job in context.jobs(row.id for row in rows)
     ]
     notes = check_jobs(context, jobs)
+    if how.params:
+        refuse_shared_paths(jobs, lambda job, key: "")
     if "after" in flags:
         edit.refuse_cycles(context, jobs)
     return jobs, notes if flags else []
 
 
-def _edit_and_release(context: Context, rows: Sequence[Row], flags: Keys) -> Done:
+def _edit_and_release(context: Context, rows: Sequence[Row], how: Resumption) -> Done:
     """Resume jobs that their scheduler holds, such as one that went over its memory."""
-    edited = edit.edit(context, rows, flags) if flags else Done.of(rows, {})
+    changes = how.flags or how.params
+    edited = edit.edit(context, rows, how.flags, how.params) if changes else Done.of(rows, {})
     released = control.release(context, edited.rows)
     return released._replace(refused=edited.refused | released.refused)
 

@@ -20,8 +20,13 @@ class TimedOut(Exception):
     pass
 
 
-def watch(view: JobView, rows: Sequence[Row], timeout: float | None = None) -> Iterator[list[Row]]:
-    """Yield the jobs as they are, several times a second, until all have settled."""
+def watch(
+    view: JobView, rows: Sequence[Row], timeout: float | None = None, *, first: bool = False
+) -> Iterator[list[Row]]:
+    """Yield the jobs as they are, several times a second, until all have settled.
+
+    With `first`, it is enough that one has ended.
+    """
     began = revived = clock.monotonic()
     view.watched += {row.site for row in rows if not row.id} - set(view.watched)
     while True:
@@ -29,7 +34,7 @@ def watch(view: JobView, rows: Sequence[Row], timeout: float | None = None) -> I
         view.refresh()
         rows = [view.rows.get(row.key) or _missing(view, row) for row in rows]
         yield rows
-        if _settled(view, rows):
+        if _settled(view, rows) or (first and any(row.state in ENDED for row in rows)):
             return
         now = clock.monotonic()
         if timeout is not None and now - began >= timeout:

@@ -68,17 +68,28 @@ class Call:
             site for name in self.remotes or [""] for site in sites_of(self.context, name, backend)
         ]
 
-    def selected(self) -> list[Row]:
+    @property
+    def names_jobs(self) -> bool:
+        return bool(self.args.jobs) or self.args.where is not None
+
+    def selected(self, *, allow_none: bool = False, anywhere: bool = False) -> list[Row]:
+        """Find JOBS that pass `--where`. With `anywhere`, `--remote` is not where they are."""
         from jobterm.actions.lookup import select
 
-        return select(self.view, self.args.jobs, self.remote if len(self.remotes) < 2 else None)
+        remote = self.remote if len(self.remotes) < 2 and not anywhere else None
+        rows = select(self.view, self.args.jobs, remote, self.args.where)
+        if self.args.backend and not (self.args.jobs or anywhere):
+            rows = [row for row in rows if row.backend == self.args.backend]
+        if self.args.where is not None and not (rows or allow_none):
+            raise BadInput(f"no job matches '{self.args.where}'; `jobterm ls --all` lists them")
+        return rows
 
     def selected_one(self) -> Row:
-        from jobterm.actions.lookup import select_one
+        from jobterm.actions.lookup import only_one
 
-        if len(self.args.jobs) > 1:
-            raise BadInput("this command takes one job")
-        return select_one(self.view, self.args.jobs[0], self.remote)
+        if len(self.args.jobs) > 1 or len(self.remotes) > 1:
+            raise BadInput("this command takes one job, and at most one --remote")
+        return only_one(self.selected(), self.args.where or self.args.jobs[0])
 
     def rows(self, ids: Sequence[int]) -> list[Row]:
         self.view.load(ids)

@@ -47,6 +47,10 @@ def job_object(row: Row) -> dict[str, Any]:
         "remaining": None if row.remaining is None else round(row.remaining),
         "metrics": {k: value if math.isfinite(value) else None for k, value in row.metrics.items()},
         "warnings": row.warnings,
+        "project": row.project or None,
+        "tags": row.tags,
+        "note": row.note or None,
+        "commit": row.commit or None,
         "best": _best_object(row) if row.metrics or row.best_metrics else None,
     }
 

@@ -5,15 +5,29 @@ from jobterm.cli.call import Call
 from jobterm.cli.parser import Parser
 from jobterm.cli.progress import CopyProgress
 from jobterm.cli.terminal import complain, note, print_lines, say
+from jobterm.core.errors import BadInput
+from jobterm.core.files import values
 from jobterm.core.text import spelled_ids
 from jobterm.runner.client import make_way_for_own_limits
 
 
 def add_launch_flags(parser: Parser) -> None:
+    parser.add_argument("--batch", metavar="NAME", help="join this project's batch of that name")
     parser.switch("--hold", "queue it held, until `jobterm release`")
     parser.switch("--dry-run", "print what would be queued, and change nothing")
     add_wait_flags(parser)
     parser.takes_json()
+
+
+def add_set_flag(parser: Parser, meaning: str = "set a parameter") -> None:
+    parser.add_argument("--set", action="append", metavar="NAME=VALUE", help=meaning)
+
+
+def given_params(call: Call) -> dict[str, str]:
+    try:
+        return dict(map(values.assignment, call.args.set or ()))
+    except BadInput as error:
+        raise BadInput(f"--set: {error}") from None
 
 
 def add_wait_flags(parser: Parser) -> None:
@@ -24,6 +38,7 @@ def add_wait_flags(parser: Parser) -> None:
 def carry_out(call: Call, request: Request) -> int:
     args = call.args
     call.context.require_good_config()
+    request = request._replace(batch=args.batch)
     if args.dry_run:
         return _dry_run(call, request)
     make_way_for_own_limits(call.context)

@@ -19,11 +19,20 @@ class _Formatter(argparse.RawDescriptionHelpFormatter):
         super().__init__(prog, max_help_position=30, width=100)
 
 
+class _Joined(argparse.Action):
+    """Joins the words of a flag that is given again."""
+
+    def __call__(self, parser: Any, args: Any, value: Any, flag: str | None = None) -> None:
+        before = getattr(args, self.dest)
+        setattr(args, self.dest, f"{before} {value}" if before else value)
+
+
 class Parser(argparse.ArgumentParser):
     """Raises BadInput, and keeps a list of its arguments, as argparse's own is private."""
 
     def __init__(self, *args: Any, **options: Any) -> None:
         self.arguments: list[argparse.Action] = []
+        self.needs = ""
         super().__init__(*args, **options)
 
     def add_argument(self, *names: str, group: Any = None, **options: Any) -> argparse.Action:
@@ -42,12 +51,20 @@ class Parser(argparse.ArgumentParser):
 
     def takes_jobs(self, count: str = "+") -> None:
         """Add JOBS, and `--json`, which every command has that prints or changes jobs."""
-        self.add_argument("jobs", nargs=count, metavar="JOBS", help=JOBS)
+        self.add_argument("jobs", nargs="*", metavar="JOBS", help=JOBS)
+        self.takes_filter(needs="JOBS" if count == "+" else "")
         self.takes_json()
 
     def takes_one_job(self) -> None:
-        self.add_argument("jobs", nargs=1, metavar="JOB", help="an id, a name, last, or slurm:123")
+        self.add_argument("jobs", nargs="*", metavar="JOB", help="an id, a name, last, slurm:123")
+        self.takes_filter(needs="JOB")
         self.takes_json()
+
+    def takes_filter(self, needs: str) -> None:
+        """Add `--where`. `needs` names the argument that must be given without it, if any."""
+        self.needs = needs
+        meaning = "only jobs that match, as in 'state:failed tag:x since:7d loss<1'; alone, of all"
+        self.add_argument("--where", action=_Joined, metavar="FILTER", help=meaning)
 
     def takes_json(self) -> None:
         self.switch("--json", "print JSON")
@@ -103,6 +120,8 @@ def parse(verb: str, module: ModuleType, words: Sequence[str]) -> Call:
             hint = f" Options for sbatch are given as --slurm {word[2:]}=VALUE."
         what = "unknown flag" if word.startswith("-") else "unexpected"
         raise BadInput(f"{what} '{word}'.{hint} `{parser.prog} --help` has an example.")
+    if parser.needs and not args.jobs and args.where is None:
+        parser.error(f"the following arguments are required: {parser.needs}, or --where")
     tail = list(words[cut + 1 :])
     if begun := getattr(args, "command", None):
         if cut < len(words):

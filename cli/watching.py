@@ -18,9 +18,17 @@ _LINES = 8
 
 
 def stay_with(
-    call: Call, rows: Sequence[Row], *, follow: bool = False, timeout: float | None = None
+    call: Call,
+    rows: Sequence[Row],
+    *,
+    follow: bool = False,
+    timeout: float | None = None,
+    first: bool = False,
 ) -> int:
-    """Wait for jobs and return the exit code. With `follow`, print their logs as they grow."""
+    """Wait for jobs and return the exit code. With `follow`, print their logs as they grow.
+
+    With `first`, wait only until one has ended, and judge just those that have.
+    """
     from jobterm.cli.streaming import Streams
 
     out = sys.stderr if call.args.json else sys.stdout
@@ -28,7 +36,7 @@ def stay_with(
     told: dict[str, object] = {}
     try:
         with LiveLines() as live:
-            for rows in watch(call.view, rows, timeout):  # noqa: B020 (each is the newer list)
+            for rows in watch(call.view, rows, timeout, first=first):  # noqa: B020 (it is newer)
                 if streams:
                     streams.print_news(rows)
                     _tell_waits(rows, told)
@@ -46,6 +54,8 @@ def stay_with(
     except TimedOut:
         say(f"timed out: {_counts(rows)}")
         return TIMED_OUT
+    if first:
+        rows = [row for row in rows if row.state in ENDED] or rows
     bad = [row for row in rows if row.state not in SUCCEEDED]
     causes = [row for row in bad if row.state in ENDED or is_stuck(row)]
     say(*(f"{row.ref} {row.label} {row.state}: {row.reason}" for row in causes[: 2 * _LINES]))

@@ -91,6 +91,7 @@ class Place(NamedTuple):
     source_dir: str = ""  # the persistent project folder on the job's machine
     frozen: str = ""  # the copy that the job runs in, if any
     fingerprint: str = ""
+    commit: str = ""  # of the frozen copy; without one, of the project when the job last started
     frozen_folders: tuple[
         str, ...
     ] = ()  # hold a `log`, but also code, so are copied and not linked
@@ -142,6 +143,8 @@ class Job(NamedTuple):
     queue_order: float = 0.0
     batch: str = ""
     batch_id: int = 0  # the id of the batch's first job
+    joins_batch: bool = False  # its batch's name also means the earlier launches of that name
+    note: str = ""
     file: str = ""
     step: int = 0
     step_name: str = ""

@@ -139,6 +139,14 @@ def shown_command(job: Job) -> str:
     return shlex.join(filled(job, word) for word in words if word != "{resume_args}")
 
 
+def written_command(job: Job) -> str:
+    """Spell the command with its placeholders left in."""
+    command = job.spec.command
+    if isinstance(command, str):
+        return command.strip()
+    return shlex.join((job.spec.script, *command) if job.spec.script else command)
+
+
 class RankLog(NamedTuple):
     site: Site  # whose backend can read it
     path: str

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from jobterm.core.job import Holder, Job, Site, State
-from jobterm.core.resolve import log_path, other_logs, shown_command
+from jobterm.core.resolve import log_path, other_logs, shown_command, written_command
 from jobterm.core.secrets import masked_text
 from jobterm.core.spec import Condition
 
@@ -15,6 +15,7 @@ class Row(NamedTuple):
     name: str
     label: str  # the name and the parameters that tell it from its siblings
     command: str
+    written_command: str  # with its placeholders and its whole length, if that is not `command`
     state: State
     reason: str
     holder: Holder
@@ -32,6 +33,10 @@ class Row(NamedTuple):
     launched_in: str  # the queue file's folder, or the one that `run` was typed in
     batch: str
     batch_id: int
+    joins_batch: bool
+    tags: Sequence[str]
+    note: str
+    commit: str
     step: int
     step_name: str
     params: Mapping[str, str]
@@ -43,6 +48,7 @@ class Row(NamedTuple):
     created: float
     started: float | None
     ended: float | None
+    earlier_time: float  # seconds that the attempts before this one ran
     progress: float | None
     metrics: Mapping[str, float]
     stale_metrics: Sequence[str] | None
@@ -100,6 +106,10 @@ class Row(NamedTuple):
             return f"{self.batch_id}.{self.step}"
         return f"{self.backend}:{self.batch_id or self.scheduler_id}@{self.remote}"
 
+    def run_time(self, now: float) -> float:
+        """Add up the time of all its attempts."""
+        return self.earlier_time + ((self.ended or now) - self.started if self.started else 0)
+
     def with_reason(self, reason: str) -> "Row":
         """Copy the row with a reason, at a third of what `_replace` would cost a listing."""
         fields = list(self)
@@ -121,11 +131,13 @@ def condition_sets(job: Job) -> dict[str, tuple[Condition, ...]]:
 
 def row_of(job: Job) -> Row:
     spec, attempt = job.spec, job.attempt
+    shown, written = shown_command(job)[:300], written_command(job)[:4000]
     return Row(
         id=job.id,
         name=job.name,
         label=job.label,
-        command=masked_text(shown_command(job)[:300]),
+        command=masked_text(shown),
+        written_command="" if written == shown else masked_text(written),
         state=job.state,
         reason=job.reason,
         holder=job.holder,
@@ -143,6 +155,10 @@ def row_of(job: Job) -> Row:
         launched_in=job.place.base,
         batch=job.batch,
         batch_id=job.batch_id,
+        joins_batch=job.joins_batch,
+        tags=spec.tags,
+        note=job.note,
+        commit=job.place.commit,
         step=job.step,
         step_name=job.step_name,
         params=job.params or {},
@@ -154,6 +170,7 @@ def row_of(job: Job) -> Row:
         created=job.created,
         started=attempt.started,
         ended=attempt.ended,
+        earlier_time=sum(a.ended - a.started for a in job.attempts[:-1] if a.started and a.ended),
         progress=job.progress,
         metrics=job.metrics or {},
         stale_metrics=job.stale_metrics,

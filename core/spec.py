@@ -81,6 +81,7 @@ class Spec(NamedTuple):
     container: tuple[Container, ...] = ()
     discard_under: float | None = None
     notify: str = ""
+    tags: tuple[str, ...] = ()
     progress: str = ""
     metrics: tuple[str, ...] = ()
     slurm: Mapping[str, str | bool] = EMPTY

@@ -167,7 +167,7 @@ def make_copies(
 
     `code_of` has, by ref, a job whose frozen code is to be copied in place of the project's.
     """
-    made: dict[tuple[str, str], tuple[str, _Folders]] = {}
+    made: dict[tuple[str, str], tuple[str, _Folders, str]] = {}
     for key, sharers in by_copy(jobs).items():
         if all(job.state == "skipped" for job in sharers):
             continue
@@ -177,22 +177,22 @@ def make_copies(
             if old
             else _folders_to_freeze(sharers)
         )
-        sharers = [_in_copy(job, job.place.fingerprint, folders) for job in sharers]
+        sharers = [_in_copy(job, job.place.fingerprint, folders, "") for job in sharers]
         request = freeze_request(context, sharers)
         ledger.enter(context, [ledger.Spot(*key)])
         with ExitStack() as stack:
             request = _with_code_of(context, old, request, stack) if old else request
             frozen = freeze(context.transport(key[0]), request, on_progress, tell)
-        made[key] = frozen.fingerprint, folders
-        _record_code(context, key[0], request, old if request.code else None)
+        commit = _record_code(context, key[0], request, old if request.code else None)
+        made[key] = frozen.fingerprint, folders, commit
         _copy_for_ranks(context, request, sharers, on_progress, tell)
     copies = (made.get((job.remote, job.place.frozen)) for job in jobs)
     return [_in_copy(job, *copy) if copy else job for job, copy in zip(jobs, copies, strict=True)]
 
 
-def _in_copy(job: Job, code: str, folders: _Folders) -> Job:
+def _in_copy(job: Job, code: str, folders: _Folders, commit: str) -> Job:
     place = job.place._replace(frozen_folders=folders[0], mixed_folders=folders[1])
-    return job._replace(place=place._replace(fingerprint=code))
+    return job._replace(place=place._replace(fingerprint=code, commit=commit))
 
 
 def _copy_for_ranks(
@@ -237,8 +237,8 @@ def without_its_code(job: Job, why: object) -> str:
 
 def _record_code(
     context: Context, remote: str, request: FreezeRequest, old: Job | None = None
-) -> None:
-    """Put the commit and diff beside the copy, from where each job takes them to its run folder."""
+) -> str:
+    """Put the commit and diff beside the copy, for each job's run folder. Returns the commit."""
     files = {}
     if old:
         spans = [Span(f"{old.place.frozen}.{kind}", 0, 1 << 30) for kind in ("commit", "diff")]
@@ -252,6 +252,7 @@ def _record_code(
     if files:
         script = f"cd {quote_path(request.root + '/snapshots')} && tar -xzf -"
         checked(context.transport(remote), script, "record the commit", data=pack(files))
+    return files.get(f"{request.token}.commit", b"").decode(errors="replace").strip()
 
 
 def has_changed(context: Context, sharers: Sequence[Job]) -> bool:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from jobterm.backends.project.root import is_work_tree
 from jobterm.core import clock
+from jobterm.core.errors import JobtermError
 from jobterm.core.job import Job
 from jobterm.core.policy.order import Order
 from jobterm.core.store.table import Table
@@ -89,6 +90,9 @@ class Housekeeping:
             self._code = (job.place.project, clock.now(), code := describe_code(job.place.project))
         if code is None:
             return
+        if code.commit != job.place.commit:  # the launch noted one too, which mostly spares this
+            with suppress(JobtermError):
+                self._context.store.update([job.id], partial(_at_commit, code.commit))
         for name, content in (("commit", f"{code.commit}\n".encode()), ("diff", code.diff)):
             with suppress(OSError):
                 path = f"{job.run_dir}/git.{name}"
@@ -105,3 +109,7 @@ class Housekeeping:
         future = self._worker.submit(work)
         future.add_done_callback(lambda _: self._wakeup.ring())
         self._pending.append(future)
+
+
+def _at_commit(commit: str, job: Job) -> Job:
+    return job._replace(place=job.place._replace(commit=commit))

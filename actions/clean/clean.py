@@ -55,6 +55,8 @@ class UsageIndex:
     def why_kept(self, job: Job) -> str:
         if job.state in LIVE:
             return "still live"
+        if any(tag.lower() == "keep" for tag in job.spec.tags):
+            return "tagged keep"
         if job.id in self._waiters:
             return f"job {self._waiters[job.id]} waits for it"
         if job.batch_id in self._live_batches:

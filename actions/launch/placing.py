@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 
 from jobterm.backends.direct.host import host_name
-from jobterm.backends.project.root import find_project
+from jobterm.backends.project.root import find_project, head_commit
 from jobterm.core.job import DIRECT, Attempt, Job, Place, Site
 from jobterm.core.placeholders import fill
 from jobterm.core.resolve import expand_home, run_dir_of
@@ -73,7 +73,7 @@ class Placer:
             there = os.path.normpath(os.path.join(home, expand_home(remote_dir, home)))
             return place._replace(source_dir=there)
         if not frozen:
-            return place
+            return place._replace(commit=head_commit(project))
         from jobterm.backends.project.request import FreezeRequest, locate
 
         token = self._copies.setdefault((remote, project), f"{self._token}-{len(self._copies)}")

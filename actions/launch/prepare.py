@@ -16,6 +16,7 @@ from jobterm.core.files.steps import Overrides
 from jobterm.core.job import HERE, Job
 from jobterm.core.resolve import filled, persistent_path
 from jobterm.core.rows import Row
+from jobterm.core.schedulers import BACKENDS
 from jobterm.runner.context import Context
 
 
@@ -67,6 +68,9 @@ def _with_job_ids(context: Context, request: Request) -> Overrides:
 def _as_asked(
     context: Context, request: Request, jobs: list[Job], environment: dict[str, str]
 ) -> list[Job]:
+    if request.batch is not None:
+        name = _batch_name(request.batch)
+        jobs = [job._replace(batch=name, joins_batch=True) for job in jobs]
     if request.skip_wait:
         specs = {id(job.spec): job.spec._replace(wait_for=()) for job in jobs}
         jobs = [job._replace(batch_wait_for=(), spec=specs[id(job.spec)]) for job in jobs]
@@ -76,6 +80,14 @@ def _as_asked(
         mask = tuple(sorted(own_cpus()))
         jobs = [job._replace(cpu_mask=mask) if job.site == HERE else job for job in jobs]
     return jobs
+
+
+def _batch_name(name: str) -> str:
+    """Refuse a name that, as JOBS, would mean something else."""
+    is_ref = ":" in name and name.partition(":")[0] in BACKENDS
+    if name == "last" or is_ref or not name.strip("0123456789,- "):
+        raise BadInput(f"--batch: '{name}' cannot name a batch: use a word such as ablation")
+    return name
 
 
 def _unchosen_steps(request: Request, jobs: Sequence[Job]) -> dict[int, str]:

@@ -20,6 +20,7 @@ class Request(NamedTuple):
     allow_duplicate: bool = False
     hold: bool = False
     environment: Mapping[str, str] = {}  # laid over the launching process's variables
+    batch: str | None = None  # the project's batch that the jobs join
 
 
 def from_command(command: str | Sequence[str]) -> QueueFile:

@@ -25,6 +25,19 @@ def find_project(cwd: str) -> str:
     return folder
 
 
+def head_commit(project: str) -> str:
+    """Read the commit that is checked out, if that takes no git process. Otherwise it is empty."""
+    try:
+        with open(f"{project}/.git/HEAD", "rb") as file:
+            head = file.read(1000).strip()
+        if head.startswith(b"ref: "):
+            with open(f"{project}/.git/{os.fsdecode(head[5:])}", "rb") as file:
+                head = file.read(100).strip()
+    except (OSError, ValueError):
+        return ""
+    return head.decode() if head.isalnum() else ""
+
+
 def is_home(folder: str) -> bool:
     try:
         return os.path.samefile(folder, os.path.expanduser("~"))

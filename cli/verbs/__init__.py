@@ -23,6 +23,8 @@ VERBS = {
     "send": "queue waiting jobs on another machine instead",
     "gpus": "this machine's GPUs, or what is free on a remote",
     "results": "parameters against metrics",
+    "tag": "tag jobs, to find them or keep them",
+    "note": "write a note on a job",
     "pull": "fetch run folders and outputs from a remote",
     "debug": "run a job again in the foreground, with a debugger or a profiler",
     "export": "print jobs as a queue file",

@@ -1,6 +1,6 @@
 """Delete old jobs with their run folders, copies of the code that no job uses, and leftovers.
 
-It lists them first and asks. Live jobs, what they need, and your own folders are never touched.
+It lists them first and asks. It spares live jobs, what they need, your folders and the tag `keep`.
 Results that exist nowhere else are listed and kept, with their jobs, unless you add --force.
 """
 
@@ -40,7 +40,7 @@ def run(call: Call) -> int:
     if not (plan.ids or plan.sizes):
         usual = (
             ""
-            if args.jobs or args.older_than or plan.results
+            if call.names_jobs or args.older_than or plan.results
             else " Jobs stay for 30 days: see --older-than."
         )
         say(f"Nothing to delete.{usual}")
@@ -68,10 +68,10 @@ def _plan(call: Call) -> Plan:
         age = None if args.older_than is None else parse_duration(args.older_than)
     except BadInput as error:
         raise BadInput(f"--older-than: {error}") from None
-    rows = call.selected() if args.jobs else []
+    rows = call.selected(allow_none=True) if call.names_jobs else []
     if foreign := next((row for row in rows if not row.id), None):
         raise BadInput(f"jobterm did not launch {foreign.ref}, so it has nothing of it to delete")
-    ids = [row.id for row in rows] if args.jobs else None
+    ids = [row.id for row in rows] if call.names_jobs else None
     return plan_cleaning(call.context, ids, call.remote or "", age, force=args.force)
 
 

@@ -19,7 +19,8 @@ _NO_PYTHON = "it started no Python that reads PYTHONPATH (-E and -I turn that of
 
 
 def configure(parser: Parser) -> None:
-    parser.add_argument("jobs", nargs=1, metavar="JOB", help="an id, a name, or last")
+    parser.add_argument("jobs", nargs="*", metavar="JOB", help="an id, a name, or last")
+    parser.takes_filter(needs="JOB")
     parser.switch("--profile", "print the top functions and draw the call graph; Ctrl-C ends it")
     parser.switch("--local", "on this machine, with no container, in the project as it is now")
 

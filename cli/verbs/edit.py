@@ -9,6 +9,7 @@ from jobterm.actions.apply import Done
 from jobterm.actions.lookup import job_of
 from jobterm.cli.call import Call
 from jobterm.cli.job_flags import add_job_flags, job_keys
+from jobterm.cli.launching import add_set_flag, given_params
 from jobterm.cli.parser import Parser
 from jobterm.cli.report import report
 from jobterm.core.errors import ActionFailed, BadInput, JobtermError
@@ -24,16 +25,18 @@ TAKES_TAIL = True
 
 def configure(parser: Parser) -> None:
     parser.takes_one_job()
+    add_set_flag(parser, "change a parameter, or NAME=VALUE or --NAME VALUE in the command")
     add_job_flags(parser)
 
 
 def run(call: Call) -> int:
     keys = job_keys(call, with_site=False) | ({"command": call.tail} if call.tail else {})
-    rows = call.selected() if keys else [call.selected_one()]
+    params = given_params(call)
+    rows = call.selected() if keys or params else [call.selected_one()]
     if call.remote is not None and any(row.remote != call.remote for row in rows):
         raise BadInput("edit does not change where a job runs: `jobterm send` does")
-    if keys or rows[0].state not in WAITING:
-        return report(call, edit.edit(call.context, rows, keys), "Edited")
+    if keys or params or rows[0].state not in WAITING:
+        return report(call, edit.edit(call.context, rows, keys, params), "Edited")
     return report(call, _in_editor(call, rows[0]), "Edited")
 
 

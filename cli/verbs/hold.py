@@ -27,9 +27,9 @@ def run(call: Call) -> int:
 def hold_or_release(call: Call, *, hold: bool) -> int:
     """Carry out `hold` or `release`, on the named jobs or on the whole queue."""
     act, verb = (control.hold, "Held") if hold else (control.release, "Released")
-    if bool(call.args.jobs) == call.args.all:
+    if call.names_jobs == call.args.all:
         raise BadInput("name the jobs, or use --all for the whole queue, but not both")
-    if call.args.jobs:
+    if call.names_jobs:
         return report(call, act(call.context, call.selected()), verb)
     sites = call.sites() if call.remotes or call.args.backend else None
     if sites is None and (hold or call.context.draining):

@@ -3,10 +3,8 @@
 from jobterm.actions.launch.request import Request, from_file
 from jobterm.cli.call import Call
 from jobterm.cli.job_flags import add_job_flags, job_keys
-from jobterm.cli.launching import add_launch_flags, carry_out
+from jobterm.cli.launching import add_launch_flags, add_set_flag, carry_out, given_params
 from jobterm.cli.parser import Parser
-from jobterm.core.errors import BadInput
-from jobterm.core.files import values
 from jobterm.core.files.steps import Overrides
 
 USAGE = "jobterm launch FILE [FLAGS] [JOB FLAGS] [-- ARGS...]"
@@ -19,7 +17,7 @@ def configure(parser: Parser) -> None:
     parser.add_argument("file", metavar="FILE", help="ARGS are added to each of its commands")
     parser.add_argument("--start-from", metavar="STEP", help="skip the steps before this one")
     parser.add_argument("--only", action="append", metavar="STEP", help="skip all other steps")
-    parser.add_argument("--set", action="append", metavar="NAME=VALUE", help="set a parameter")
+    add_set_flag(parser)
     parser.switch("--skip-wait", "ignore wait_for; a busy GPU is still waited for")
     parser.switch("--rerun", "also run jobs whose `creates` is there")
     parser.switch("--allow-duplicate", "also queue jobs that are still live")
@@ -29,13 +27,9 @@ def configure(parser: Parser) -> None:
 
 def run(call: Call) -> int:
     args = call.args
-    try:
-        params = dict(map(values.assignment, args.set or ()))
-    except BadInput as error:
-        raise BadInput(f"--set: {error}") from None
     request = Request(
         from_file(args.file),
-        Overrides(job_keys(call, with_site=True), params, call.tail),
+        Overrides(job_keys(call, with_site=True), given_params(call), call.tail),
         start_from=args.start_from or "",
         only=[step for word in args.only or () for step in word.split(",")],
         skip_wait=args.skip_wait,

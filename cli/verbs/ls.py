@@ -36,12 +36,12 @@ def run(call: Call) -> int:
         view.load_history(10 * _ENDED_SHOWN if asked else 3 * _ENDED_SHOWN)
     view.look_if_needed()
     view.refresh()
-    rows = call.selected() if args.jobs else list(view.rows.values())
+    rows = call.selected(allow_none=True) if call.names_jobs else list(view.rows.values())
     if asked and not args.jobs:
         rows = [row for row in rows if _is_at(row, sites, args.backend)]
     if states:
         rows = [row for row in rows if row.state in states]
-    elif not (args.all or args.jobs):
+    elif not (args.all or call.names_jobs):
         rows = _without_old(rows)
     _print(call, in_listing_order(rows))
     return 1 if failed and asked else 0

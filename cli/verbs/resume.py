@@ -6,7 +6,7 @@ from jobterm.actions.apply import Done
 from jobterm.actions.resume import Resumption, resume
 from jobterm.cli.call import Call
 from jobterm.cli.job_flags import add_job_flags, job_keys
-from jobterm.cli.launching import add_wait_flags
+from jobterm.cli.launching import add_set_flag, add_wait_flags, given_params
 from jobterm.cli.parser import Parser
 from jobterm.cli.progress import CopyProgress
 from jobterm.cli.report import named, report
@@ -16,10 +16,12 @@ from jobterm.core.errors import BadInput
 from jobterm.core.job import SUCCEEDED
 from jobterm.core.rows import Row
 
-USAGE = "jobterm resume JOBS [--rerun | --start-from STEP] [--fresh] [FLAGS] [JOB FLAGS]"
+USAGE = "jobterm resume JOBS [--rerun | --start-from STEP] [--fresh] [FLAGS] [JOB FLAGS] [-- CMD]"
 EXAMPLE = """jobterm resume speech
 jobterm resume 41 --gpus 4 --env BATCH=512
+jobterm resume 41 --set batch_size=16
 jobterm resume 47 --rerun --dry-run"""
+TAKES_TAIL = True
 
 
 def configure(parser: Parser) -> None:
@@ -30,6 +32,7 @@ def configure(parser: Parser) -> None:
     parser.switch("--rerun", "just these jobs, afresh, although they are done")
     parser.switch("--dry-run", "print what would run and be overwritten, and change nothing")
     parser.switch("--fresh", "ignore checkpoints: no resume_args or resume_env")
+    add_set_flag(parser, "change a parameter, or NAME=VALUE or --NAME VALUE in the command")
     add_wait_flags(parser)
     code = parser.add_mutually_exclusive_group()
     for which, meaning in (("new", "freeze the code again"), ("same", "keep the frozen code")):
@@ -55,9 +58,10 @@ def run(call: Call) -> int:
         args.start_from or "",
         args.fresh,
         args.code or "",
-        job_keys(call, with_site=False),
+        job_keys(call, with_site=False) | ({"command": call.tail} if call.tail else {}),
         rerun=args.rerun,
         dry_run=args.dry_run,
+        params=given_params(call),
     )
     with CopyProgress() as progress:
         done = resume(call.context, rows, how, progress)

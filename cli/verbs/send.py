@@ -1,7 +1,6 @@
 """Queue waiting jobs on another machine instead. They keep their ids, and it says what changes."""
 
 from jobterm.actions.apply import Done
-from jobterm.actions.lookup import select
 from jobterm.actions.send import plan_send, send
 from jobterm.backends.registry import site_title
 from jobterm.cli.call import Call
@@ -27,7 +26,7 @@ def run(call: Call) -> int:
     args, context = call.args, call.context
     if args.local == (call.remote is not None):
         raise BadInput("say where to, with either --remote NAME or --local")
-    rows = select(call.view, args.jobs)
+    rows = call.selected(anywhere=True)
     site = site_for(context, call.remote or "", args.backend or "")
     if args.dry_run:
         plan = plan_send(context, rows, site, new_code=args.new_code)

@@ -70,8 +70,11 @@ def _facts(row: Row, found: Details) -> Iterator[tuple[str, object]]:
     yield "state", f"{row.state}: {row.reason}" if row.reason else row.state
     yield from (("warning", each) for each in row.warnings)
     yield "command", masked_text(shown_command(job))
-    yield "batch", f"{job.batch}, step {job.step}" if job.file else ""
+    joined = job.batch if job.joins_batch else ""
+    yield "batch", f"{job.batch}, step {job.step}" if job.file else joined
+    yield "note", job.note
     yield "file", job.file
+    yield "commit", row.commit
     yield "where", site_title(job.site) if job.site.scheduled or job.remote else job.machine_name
     yield "scheduler id", row.scheduler_id
     yield "folder", _folder(job)

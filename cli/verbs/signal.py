@@ -16,7 +16,7 @@ def configure(parser: Parser) -> None:
 
 
 def run(call: Call) -> int:
-    if not call.args.jobs:
+    if not call.names_jobs:
         raise BadInput("give the signal and then the jobs, as in `jobterm signal USR1 41`")
     name = signal_name(call.args.signal)
     return report(call, signal(call.context, call.selected(), name), "Signalled")

@@ -5,7 +5,14 @@ from typing import Any
 
 from jobterm.core.errors import BadInput
 from jobterm.core.files.keys import Keys, keys_with_role, merged, parse_key
-from jobterm.core.files.specs import keys_of, needs_of, parse_keys, spec_of, templated
+from jobterm.core.files.specs import (
+    keys_of,
+    needs_of,
+    parse_keys,
+    spec_of,
+    templated,
+    with_overrides,
+)
 from jobterm.core.job import Job, missing_features
 
 _INSTEAD_OF_EDITING = {
@@ -31,6 +38,9 @@ def with_keys(job: Job, keys: Keys) -> Job:
     before = written_keys(job) | {"remote": job.remote, "backend": job.backend}
     keys = {"remote": job.remote, "backend": job.backend, **merged(keys)}
     changed = changed_keys(before, keys)
+    written: dict[str, Any] = {}
+    if "command" in changed:
+        keys, written = with_overrides(keys, job.params)
     for key in changed & keys_with_role("launch"):
         if key not in keys or key not in before or parse_key(key, keys[key]) != before[key]:
             instead = _INSTEAD_OF_EDITING.get(key, "launch it again")
@@ -42,7 +52,7 @@ def with_keys(job: Job, keys: Keys) -> Job:
     spec = spec_of(unknown | kept | new)
     spec = spec._replace(command=()) if unknown and "command" not in new else spec
     templates = {key: value for key, value in job.templates.items() if key not in changed}
-    templates |= templated({key: keys[key] for key in new}, set(job.params))
+    templates |= templated({key: keys[key] for key in new}, set(job.params)) | written
     if "after" in new:
         job = job._replace(after_ids=tuple(map(int, new["after"])), after_steps=())
     job = job._replace(needs=needs_of(spec, job.needs))
@@ -55,6 +65,7 @@ def changed_keys(before: Mapping[str, Any], after: Mapping[str, Any]) -> set[str
 
 def differing_keys(before: Job, after: Job) -> list[str]:
     keys = changed_keys(written_keys(before), written_keys(after))
+    keys |= {"command"} if before.params != after.params else set()
     waits = (before.after_ids, before.after_steps) != (after.after_ids, after.after_steps)
     return sorted(keys | ({"after"} if waits else set()))
 
@@ -66,6 +77,8 @@ def as_changed(stored: Job, wanted: Job) -> Job:
         spec=wanted.spec,
         needs=wanted.needs,
         templates=wanted.templates,
+        params=wanted.params,
+        axes=wanted.axes,
         after_ids=wanted.after_ids,
         after_steps=wanted.after_steps,
     )

@@ -10,9 +10,17 @@ from jobterm.core.config import Config
 from jobterm.core.errors import BadInput
 from jobterm.core.files.keys import BadValue, placeholders_in
 from jobterm.core.files.queuefile import QueueFile
-from jobterm.core.files.specs import filled_value, needs_of, parse_keys, spec_of, templated
+from jobterm.core.files.specs import (
+    filled_value,
+    needs_of,
+    parse_keys,
+    spec_of,
+    templated,
+    with_overrides,
+)
 from jobterm.core.files.steps import Overrides, Step, lay_out_steps, step_warnings
 from jobterm.core.job import Job, Place
+from jobterm.core.secrets import is_secret
 from jobterm.core.spec import Spec
 
 _WARNINGS_ENOUGH = 20
@@ -50,17 +58,21 @@ def draft_jobs(queue: QueueFile, overrides: Overrides, config: Config) -> Drafts
 
 def _points(shared: Job, step_name: str, step: Step, params: Mapping[str, str]) -> list[Job]:
     points = step.sweep.expand()
+    keys, written = with_overrides(step.keys, list({**params, **dict.fromkeys(step.sweep.names)}))
+    step = step._replace(keys=dict(keys))
     late = templated(step.keys, {*params, *step.sweep.names})
     common = parse_keys({key: step.keys[key] for key in step.keys.keys() - late.keys()}, {})
     named = placeholders_in(step.keys.get("name"))
     differing = (name for name in step.sweep.names if len({each[name] for each in points}) > 1)
+    # A single command's parameters tell it from the other launches of that command.
+    given = () if shared.file else (n for n, v in params.items() if not is_secret(n, v))
     shared = shared._replace(
         step=step.number,
         step_name=step_name,
         after_steps=step.after_steps,
         after_ids=step.after_ids,
-        axes=tuple(name for name in differing if name not in named),
-        templates=late,
+        axes=tuple(name for name in dict.fromkeys([*given, *differing]) if name not in named),
+        templates=late | written,
     )
     jobs: list[Job] = []
     for point in points:

@@ -40,6 +40,8 @@ class BadValue(BadInput):
 JOB_KEYS: Mapping[str, Key] = {
     "name": Key(kinds.WORD, "NAME", role="jobterm",
         meaning="What to call it. Default: from the command."),
+    "tags": Key(kinds.TAGS, "TAG", role="jobterm",
+        meaning="Words to find it by. `clean` keeps what is tagged keep."),
     "command": Key(kinds.COMMAND, "", role="script",
         meaning="A list is argv. A string runs in bash, or sh without it."),
     "script": Key(kinds.WORD, "", role="launch",

@@ -127,6 +127,7 @@ def _backend(value: Any) -> str:
 BACKEND = Kind(_backend, {"enum": [DIRECT, *BUILT_IN]})
 WORD = Kind(values.text, STRING)
 WORDS = Kind(values.texts, _STRINGS, _comma_lists)
+TAGS = Kind(values.tags, _STRINGS, _comma_lists)
 TEXT = Kind(values.text, STRING, text=True)
 TEXTS = Kind(values.texts, _STRINGS, list, text=True)
 LINES = Kind(values.lines, _STRINGS, list, text=True)

@@ -1,6 +1,6 @@
 """Between job keys as written and a Spec."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from jobterm.core.errors import BadInput
@@ -25,6 +25,26 @@ def templated(keys: Keys, names: set[str]) -> dict[str, Any]:
         for key, value in keys.items()
         if not JOB_KEYS[key].kind.text and key != "sweep" and placeholders_in(value) & names
     }
+
+
+def uses_overrides(keys: Keys, names: Collection[str]) -> bool:
+    """Tell whether the command has `{overrides}`. A parameter of that name comes first."""
+    return "overrides" not in names and "overrides" in placeholders_in(keys.get("command"))
+
+
+def with_overrides(keys: Keys, names: Collection[str]) -> tuple[Keys, dict[str, Any]]:
+    """Spell `{overrides}` out as `lr={lr} seed={seed}`. Also return the command as it was."""
+    if not uses_overrides(keys, names):
+        return keys, {}
+    command, words = keys["command"], [f"{name}={{{name}}}" for name in names]
+    together = {"overrides": " ".join(words)}
+    spelled: str | list[Any]
+    if isinstance(command, str):
+        spelled = fill(command, together)
+    else:
+        parts = (words if w == "{overrides}" else [filled_value(w, together)] for w in command)
+        spelled = [word for part in parts for word in part]
+    return {**keys, "command": spelled}, {"command": filled_value(command, {})}
 
 
 def parse_keys(keys: Keys, params: Mapping[str, str]) -> dict[str, Any]:

@@ -38,7 +38,8 @@ class Step(NamedTuple):
 def lay_out_steps(queue: QueueFile, overrides: Overrides, config: Config) -> list[Step]:
     numbers = {name: number for number, name in enumerate(queue.step_names) if name}
     steps = [_step(queue, n, numbers, overrides, config) for n in range(len(queue.steps))]
-    _check_set(queue, steps, overrides.params)
+    if queue.path:  # on a single command, a parameter may be only a label
+        _check_set(queue, steps, overrides.params)
     steps = _with_flag_axes(steps, overrides)
     for step in steps:
         check_names({**queue.params, **overrides.params, **dict.fromkeys(step.sweep.names)})
@@ -111,7 +112,8 @@ def _with_arguments(keys: dict[str, Any], arguments: Sequence[str]) -> dict[str,
 
 
 def uses(step: Step, name: str) -> bool:
-    return name in placeholders_in(step.keys) or variable(name) in repr(step.keys)
+    named = not placeholders_in(step.keys).isdisjoint((name, "overrides"))
+    return named or variable(name) in repr(step.keys)
 
 
 def _check_set(queue: QueueFile, steps: Sequence[Step], params: Mapping[str, str]) -> None:
@@ -172,10 +174,15 @@ def _is_an_options_value(name: str, step: Step) -> bool:
 
 
 def step_warnings(queue: QueueFile, step: Step, params: Mapping[str, str]) -> list[str]:
-    known = {*params, *step.sweep.names, *RESERVED}
+    known = {*params, *step.sweep.names, *RESERVED, "overrides"}
     found = [
         f"the axis '{name}' is in no placeholder; the job gets it only as ${variable(name)}"
         for name in step.sweep.names
+        if not uses(step, name)
+    ]
+    found += [
+        f"the parameter '{name}' is in no placeholder; the job gets it only as ${variable(name)}"
+        for name in (() if queue.path else params)
         if not uses(step, name)
     ]
     for name in sorted(placeholders_in(step.keys) - known)[:_NAMES_GUESSED]:

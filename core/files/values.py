@@ -45,6 +45,16 @@ def texts(value: Any) -> tuple[str, ...]:
     return tuple(map(scalar, listed(value)))
 
 
+def tags(value: Any) -> tuple[str, ...]:
+    """Read tags. Those that differ only in case are one."""
+    found: dict[str, str] = {}
+    for tag in filter(None, map(str.strip, texts(value))):
+        if len(tag) > 60 or not tag.isprintable() or " " in tag or "," in tag:
+            raise BadInput(f"a tag is one word of up to 60 characters, not {shown(tag)}")
+        found.setdefault(tag.lower(), tag)
+    return tuple(found.values())
+
+
 def lines(value: Any) -> str:
     return "\n".join(texts(value))
 

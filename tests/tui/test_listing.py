@@ -1,9 +1,10 @@
 import pytest
 
+from jobterm.actions.view.filtering import parse_filter
 from jobterm.core.errors import BadInput
 from jobterm.core.job import Site
-from jobterm.tui.model.filtering import parse_filter, sortings
 from jobterm.tui.model.listing import HISTORY, QUEUE, RUNNING, sort_into_panes
+from jobterm.tui.model.sorting import sortings
 from tests.tui.rows import row
 
 ROWS = [

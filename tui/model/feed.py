@@ -13,11 +13,12 @@ from jobterm.tui.model.view_model import SiteInfo, ViewModel
 from jobterm.tui.workers import InputPriority, attending
 
 if TYPE_CHECKING:
+    from jobterm.actions.view.filtering import Test
     from jobterm.actions.view.job_view import JobView
     from jobterm.tui.model.alerts import Alert
     from jobterm.tui.model.builder import ViewModelBuilder
-    from jobterm.tui.model.filtering import Sorting, Test
     from jobterm.tui.model.remote_poller import RemotePoller
+    from jobterm.tui.model.sorting import Sorting
 
 _LOOK = 0.5
 _LONGEST_REST, _LONGEST_YIELD = 0.6, 0.5
@@ -74,7 +75,7 @@ class Feed:
         self._woken.set()
 
     def set_filter(self, text: str) -> None:
-        from jobterm.tui.model.filtering import parse_filter
+        from jobterm.actions.view.filtering import parse_filter
 
         self._test, self.filter = parse_filter(text), text.strip()
         self._history = None if self._test else self._history

@@ -12,7 +12,7 @@ from jobterm.core.job import ACTIVE, ENDED, Site
 from jobterm.core.rows import Row
 
 if TYPE_CHECKING:
-    from jobterm.tui.model.filtering import Sorting
+    from jobterm.tui.model.sorting import Sorting
 
 PaneId = str | Site
 

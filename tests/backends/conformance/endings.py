@@ -212,10 +212,12 @@ def no_retry_loads_a_checkpoint_that_a_fresh_start_rejected(run):
     progress = 'at (\\d+) of (\\d+)'
     metrics = ['score is (?P<score>[\\d.]+)']
     notify = "echo {event} >>notified"
+    tags = ["paper"]
 """)
 def a_log_is_read_and_a_failure_is_told(run):
     (job,) = run.reach("failed")
     assert (job["progress"], job["metrics"]) == (0.75, {"score": 0.5})
+    assert job["tags"] == ["paper"]
     until(lambda: sorted(run.jobterm.read("notified").split()) == ["end", "failure"])
 
 
