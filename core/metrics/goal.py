@@ -50,11 +50,12 @@ def parse_goal(text: str) -> Goal:
     if rest and re.fullmatch(r"(?:min|max)(?:imi[sz]e|imum)?", first.lower()):
         return Goal(rest, first.lower().startswith("max"))
     name = f"{first} {rest}".strip()
-    if not rest and (maximize := _is_maximized(name)) is not None:
+    if not rest and (maximize := is_maximized(name)) is not None:
         return Goal(name, maximize)
     raise BadInput(f"expected min or max and then a metric, such as \"min val_loss\", not '{text}'")
 
 
+@lru_cache(1024)
 def plain_name(name: str) -> str:
     """Spell a metric so that `eval/loss`, `eval_loss` and `Eval loss` are the same."""
     return re.sub(r"[\s/.-]+", "_", name.lower())
@@ -80,13 +81,15 @@ def guess_goal(names: tuple[str, ...]) -> Goal | None:
     known = [
         name
         for name in names
-        if _is_maximized(name) is not None and not re.search(_NO_GOAL, plain_name(name))
+        if is_maximized(name) is not None and not re.search(_NO_GOAL, plain_name(name))
     ]
     name = min(known, key=preference, default=None)
-    return Goal(name, bool(_is_maximized(name))) if name else None
+    return Goal(name, bool(is_maximized(name))) if name else None
 
 
-def _is_maximized(name: str) -> bool | None:
+@lru_cache(1024)
+def is_maximized(name: str) -> bool | None:
+    """Tell whether more of a metric is better. None if its name does not say."""
     plain = plain_name(name)
     return False if re.search(_LOWER, plain) else True if re.search(_HIGHER, plain) else None
 
