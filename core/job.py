@@ -20,7 +20,7 @@ DIRECT: Final = "direct"
 
 # What a job's `needs` may name. A release adds a word here for each key that an earlier one must
 # not ignore.
-FEATURES: Final[frozenset[str]] = frozenset({"tasks"})
+FEATURES: Final[frozenset[str]] = frozenset({"fail_if", "tasks"})
 
 # What ended an attempt, where that was not the command itself. These call for `auto_resume`.
 Cause = Literal["", "timeout", "preempted", "node"]
@@ -71,6 +71,8 @@ class Attempt(NamedTuple):
     paused_at: float | None = None  # monotonic too
     stop: Literal["", "cancel", "timeout"] = ""  # the intent, saved before any signal
     stop_signal: str = ""
+    stop_as: State | None = None  # where jobterm itself cancels it: how it then ends, and why
+    stop_reason: str = ""
     warned: bool = False
     outcome: State | None = None
     cause: Cause = ""
@@ -166,8 +168,12 @@ class Job(NamedTuple):
     params: Mapping[str, str] = EMPTY
     axes: tuple[str, ...] = ()  # the parameters that differ within the step
     metrics: Mapping[str, float] = EMPTY
-    # Set if part of its log was skipped: the metrics whose last value may be in that part.
+    # Set while part of its output is unread: the metrics whose last value may be in that part.
     stale_metrics: tuple[str, ...] | None = None
+    best_goal: str = ""  # its goal, or the guess, as "min val_loss"
+    best_step: float | None = None
+    best_metrics: Mapping[str, float] = EMPTY  # as they were at that step
+    warnings: tuple[str, ...] = ()  # those about its metrics, which outlast it
     templates: Mapping[str, Any] = EMPTY  # keys as written, where a launch filled them in
     spec: Spec = Spec()
     place: Place = Place()

@@ -64,7 +64,7 @@ def _catch_up(job: Job, seen: Observation, now: float) -> Job:
     while job.attempt.number < seen.attempt:
         past = job.attempt
         end = earlier.get(past.number, Observation("failed", "requeued by the scheduler"))
-        closed = _closed(job, _noted(past, end)._replace(stop=""), end, now)
+        closed = _closed(job, _noted(past, end)._replace(stop="", stop_as=None), end, now)
         following = Attempt(
             number=past.number + 1,
             token=past.token,
@@ -74,6 +74,8 @@ def _catch_up(job: Job, seen: Observation, now: float) -> Job:
             handle=past.handle,
             stop=past.stop,
             stop_signal=past.stop_signal,
+            stop_as=past.stop_as,
+            stop_reason=past.stop_reason,
             folder_version=past.folder_version,
         )
         job = job._replace(attempts=(*job.attempts[:-1], closed, following))
@@ -93,7 +95,9 @@ def _ended(job: Job, attempt: Attempt, seen: Observation, now: float) -> Job:
 def _closed(job: Job, attempt: Attempt, seen: Observation, now: float) -> Attempt:
     """End an attempt. A backend reports `done` only if it ended before a stop reached it."""
     state, cause, reason = seen.state, seen.cause, seen.reason
-    if state != "done" and attempt.stop == "cancel":
+    if attempt.stop_as and (state != "done" or attempt.stop_as == "failed"):
+        state, cause, reason = attempt.stop_as, "", attempt.stop_reason
+    elif state != "done" and attempt.stop == "cancel":
         state, cause, reason = "cancelled", "", "cancelled by you"
     elif state != "done" and "timeout" in (attempt.stop, cause):
         state, cause, reason = "failed", "timeout", _timeout_reason(job, seen.exit_code)
@@ -117,7 +121,7 @@ def _timeout_reason(job: Job, exit_code: int | None) -> str:
 
 def _retried(job: Job) -> Job:
     """Queue a retry, if one is due. A scheduler that keeps the order adds attempts by itself."""
-    if job.state not in ("failed", "lost"):
+    if job.state not in ("failed", "lost") or job.attempt.stop_as:
         return job
     if job.site.scheduled and not (job.attempt.started and leaves_order_to_jobterm(job.backend)):
         return job

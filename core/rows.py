@@ -79,11 +79,11 @@ class Row(NamedTuple):
     best_goal: str = ""
     best_step: float | None = None
     best_metrics: Mapping[str, float] = {}
+    warnings: Sequence[str] = ()
     # Read from a running job's log by the board, and never stored.
     position: str = ""
     remaining: float | None = None
     last_line: str = ""
-    warnings: Sequence[str] = ()
 
     @property
     def site(self) -> Site:
@@ -196,6 +196,11 @@ def row_of(job: Job) -> Row:
         memory=spec.memory,
         hosts=spec.hosts,
         time=spec.time,
+        goal=spec.goal,
+        best_goal=job.best_goal,
+        best_step=job.best_step,
+        best_metrics=job.best_metrics or {},
+        warnings=job.warnings,
     )
 
 

@@ -84,6 +84,9 @@ class Spec(NamedTuple):
     tags: tuple[str, ...] = ()
     progress: str = ""
     metrics: tuple[str, ...] = ()
+    metrics_from: tuple[str, ...] = ()
+    goal: str = ""
+    fail_if: tuple[str, ...] = ()
     slurm: Mapping[str, str | bool] = EMPTY
     condor: Mapping[str, str | bool] = EMPTY
 

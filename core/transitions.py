@@ -3,7 +3,7 @@
 import os
 from typing import Literal
 
-from jobterm.core.job import ACTIVE, LIVE, WAITING, Attempt, Job
+from jobterm.core.job import ACTIVE, LIVE, WAITING, Attempt, Job, State
 
 # Of the folders on remotes. A batch gets it at its launch, and keeps it through every attempt.
 FOLDER_VERSION = 2
@@ -56,6 +56,14 @@ def cancel(job: Job, now: float, signal: str = "TERM") -> Job:
     return job.with_attempt(stop="cancel", stop_signal=signal)._replace(reason="being cancelled")
 
 
+def stop_early(job: Job, outcome: State, reason: str) -> Job:
+    """Stop a running job for what its metrics say. To its backend this is a cancel."""
+    if job.state not in ACTIVE or job.attempt.stop:
+        return job
+    stopping = cancel(job, 0).with_attempt(stop_as=outcome, stop_reason=reason)
+    return stopping._replace(reason=f"being stopped: {reason}")
+
+
 def time_out(job: Job) -> Job:
     if job.state not in ACTIVE or job.attempt.stop:
         return job
@@ -102,6 +110,8 @@ def requeue(
         automatic=automatic,
         folder_version=last.folder_version,
     )
+    if fresh:  # otherwise its history goes on
+        job = job._replace(best_goal="", best_step=None, best_metrics={}, warnings=())
     return job._replace(
         state="queued",
         reason="",

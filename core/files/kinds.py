@@ -159,3 +159,5 @@ METRICS = Kind(
     _STRINGS,
     list,
 )
+GOAL = Kind(values.goal, STRING)
+FAIL_IF = Kind(values.metric_conditions, _STRINGS, list)

@@ -254,5 +254,19 @@ def log_pattern(kind: str, value: Any) -> str:
     return text(value)
 
 
+def goal(value: Any) -> str:
+    from jobterm.core.metrics.goal import parse_goal
+
+    return str(parse_goal(text(value)))
+
+
+def metric_conditions(value: Any) -> tuple[str, ...]:
+    from jobterm.core.metrics.fail_if import parse_condition
+
+    for each in texts(value):
+        parse_condition(each)
+    return texts(value)
+
+
 def after(value: Any) -> tuple[str | int, ...]:
     return tuple(int(each) if re.fullmatch("[0-9]{1,12}", each) else each for each in texts(value))

@@ -22,6 +22,7 @@ _NOT_METRICS = {
     *("", "epoch", "epochs", "total_steps", "batch", "batch_idx", "seed", "pid", "rank"),
     *("time", "timestamp", "_timestamp", "wall_time", "wall time", "_runtime"),
 }
+_MOST_SEEN = 128
 _SPLIT_COLUMNS = ("split", "phase", "mode", "stage")
 _NAME_COLUMNS = ("name", "metric", "tag", "key")
 
@@ -79,7 +80,7 @@ def _row(track: Track, line: str) -> Mapping[str, Any] | None:
 
 
 def _flattened(nested: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in nested.items():
         if isinstance(value, dict):
             flat |= _flattened(value, f"{prefix}{name}/")
@@ -90,21 +91,17 @@ def _flattened(nested: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
 
 def _reading(track: Track, row: Mapping[str, Any], trusted: bool) -> Reading | None:
     bare = {name.rpartition("/")[2].lower(): cell for name, cell in row.items()}
-    step, epoch = _position(bare, _STEPS), _position(bare, ("epoch",))
+    own_step, epoch = _position(bare, _STEPS), _position(bare, ("epoch",))
     state = track.state
     state["rows"] = state.get("rows", 0) + 1
-    if step is None and epoch is None:
-        if "step" not in state and not trusted:
-            # JSON Lines may begin with the settings.
-            track.closed = not state["json"] or state["rows"] > 3
-            return None
-        step = state.get("step", state["rows"])
-    elif step is None:
-        step = state["step"] if state.get("has_steps") else epoch
-    else:
-        step = _across_epochs(state, step, epoch)
-    if epoch is not None or "has_steps" in state:
-        state["step"] = step
+    if own_step is not None:
+        state["step"] = _across_epochs(state, own_step, epoch)
+    elif epoch is not None and "has_steps" not in state:
+        state["step"] = epoch
+    elif "step" not in state and not trusted:
+        track.closed = not state["json"] or state["rows"] > 3  # settings may come first
+        return None
+    step = state.get("step", state["rows"])
     split = next((bare[name] for name in _SPLIT_COLUMNS if bare.get(name)), "")
     named = next((bare[name] for name in _NAME_COLUMNS if bare.get(name)), "")
     cells = {str(named): bare["value"]} if named and "value" in bare else row
@@ -114,7 +111,11 @@ def _reading(track: Track, row: Mapping[str, Any], trusted: bool) -> Reading | N
         if name.rpartition("/")[2].lower() not in _NOT_METRICS
         and (number := _number(cell)) is not None
     ]
-    return Reading(step, values, replace=state["rows"] == 1)
+    # Rows may share an epoch. Only a metric's first takes the place of what was read before.
+    seen = state.setdefault("seen", [])
+    new = [name for name, _ in values if name not in seen][: _MOST_SEEN - len(seen)]
+    seen += new
+    return Reading(step, values, replace=bool(new) or "has_steps" in state)
 
 
 def _across_epochs(state: dict[str, Any], step: float, epoch: float | None) -> float:

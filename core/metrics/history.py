@@ -62,9 +62,9 @@ class History:
                 reasons = (fail_if.broken(text, now) for text in conditions)
                 self.failure = next(filter(None, reasons), "")
         if long := [curve for curve in track.curves.values() if len(curve) > MOST_POINTS]:
-            step = self.best(goal).get("best_step")
+            best_step = self.best(goal)["best_step"]
             for curve in long:
-                curve.thin(step)
+                curve.thin(best_step)
 
     def _note_divergence(self, name: str, step: float, value: float, wanted: set[str]) -> None:
         # A best loss starts out as infinity, and mixed precision overflows gradients on purpose.

@@ -211,13 +211,16 @@ def no_retry_loads_a_checkpoint_that_a_fresh_start_rejected(run):
     command = "echo 'at 3 of 4, score is 0.5'; exit 1"
     progress = 'at (\\d+) of (\\d+)'
     metrics = ['score is (?P<score>[\\d.]+)']
+    goal = "min score"
+    metrics_from = "none"
+    fail_if = "score>1"
     notify = "echo {event} >>notified"
     tags = ["paper"]
 """)
 def a_log_is_read_and_a_failure_is_told(run):
     (job,) = run.reach("failed")
     assert (job["progress"], job["metrics"]) == (0.75, {"score": 0.5})
-    assert job["tags"] == ["paper"]
+    assert job["tags"] == ["paper"] and job["best"]["value"] == 0.5
     until(lambda: sorted(run.jobterm.read("notified").split()) == ["end", "failure"])
 
 
