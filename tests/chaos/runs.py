@@ -18,17 +18,6 @@ from tests.testbed.relay import Relay
 
 _STALLED_AFTER = 180
 _BACKENDS = ("slurm", "condor", "direct")
-# A real cap needs the cluster restarted with limits enforced. This one, of six jobs in the
-# account `capped`, answers in the same words.
-_CAP = """
-case $* in *--account=capped*) ;; *) real "$@"; exit ;; esac
-case $2 in --array=0-*) last=${2#--array=0-} ;; *) last=0 ;; esac
-queued=$(squeue --me --array --account=capped -h | wc -l)
-[ $((queued + last)) -lt 6 ] && { real "$@"; exit; }
-echo >>~/refusals
-echo "sbatch: error: AssocMaxSubmitJobLimit" >&2
-exit 1
-"""
 
 
 class Report(NamedTuple):
@@ -58,7 +47,6 @@ def scheduled_run(jobterm, cluster, *, jobs, clients, seed, restart_every=None):
         relay = stack.enter_context(closing(Relay(cluster, folder)))
         (folder / "account").mkdir()
         jobterm.use_cluster(account.ssh_config(relay.ssh_config, folder / "account"))
-        account.wrap("sbatch", _CAP)
         places = [("--remote", "cluster", "--backend", name) for name in _BACKENDS]
         places.append((*places[0], "--slurm", "account=capped"))
         users = Clients(jobterm, f"{account.home}/diary", tally, places)
@@ -73,7 +61,6 @@ def scheduled_run(jobterm, cluster, *, jobs, clients, seed, restart_every=None):
         troubles = {killer.runner_alone: 6, outages.cut_ssh: 8}
         stalls = _unattended(jobterm, users, lambda: account.run("rm diary.wait"), troubles, seed)
         tally.update(f"on {job['backend']}" for job in jobterm.jobs())
-        tally["refusals at the cap"] = len(account.run("cat refusals", check=False))
         return _report(jobterm, users, tally, account.run("cat diary"), stalls)
 
 

@@ -13,12 +13,15 @@ _PACKAGES = ("jobterm", "tomli", "tomli_w", "psutil", "pathspec", "rich", "pygme
 
 
 class Account:
-    def __init__(self, cluster):
+    def __init__(self, cluster, accounts="general,speech,capped"):
+        """`accounts` are those in Slurm, the default first: see `tests/testbed/cluster`."""
         self._cluster = cluster
         uid = random.SystemRandom().randrange(100_000, 2_000_000_000)
         self.name, self.home = f"u{uid}", f"/home/u{uid}"
         # Without -l, the log of last logins becomes a sparse file of many gigabytes.
         cluster.root("useradd", "-l", "-m", "-N", "-s", "/bin/bash", "-u", str(uid), self.name)
+        given = (f"Account={accounts}", f"DefaultAccount={accounts.partition(',')[0]}")
+        cluster.root("sacctmgr", "-i", "add", "user", self.name, *given)
         self.write(".ssh/authorized_keys", Path(f"{cluster.key}.pub").read_text())
         self.run("mkdir bin")  # first on the login PATH
 
@@ -32,6 +35,11 @@ class Account:
         self.run(
             f'mkdir -p "$(dirname {path})"; echo {encoded} | base64 -d >{path}; chmod 700 {path}'
         )
+
+    def limit(self, account, *limits):
+        """Set limits of this user's in a Slurm account, such as `MaxSubmitJobs=2`."""
+        where = ("where", f"name={self.name}", f"account={account}")
+        self._cluster.root("sacctmgr", "-i", "modify", "user", *where, "set", *limits)
 
     def wrap(self, command, script):
         """Put a script in front of one of Slurm's commands. In it, `real` runs that command."""
@@ -62,4 +70,5 @@ class Account:
 
     def close(self):
         self._cluster.root("scancel", f"--user={self.name}", check=False)
+        self._cluster.root("sacctmgr", "-i", "delete", "user", self.name, check=False)
         self._cluster.root("userdel", "-f", "-r", self.name, check=False)

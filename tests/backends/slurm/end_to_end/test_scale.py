@@ -14,16 +14,6 @@ from tests.backends.slurm.end_to_end.helpers import (
 )
 from tests.harness import until
 
-# A real cap needs the whole cluster restarted with limits enforced. This one of two jobs answers
-# in the same words.
-CAPPED = """
-case $2 in --array=0-*) last=${2#--array=0-} ;; *) last=0 ;; esac
-[ $(($(squeue --me --array -h | wc -l) + last)) -lt 2 ] && { real "$@"; exit; }
-echo "sbatch: error: AssocMaxSubmitJobLimit" >&2
-echo "sbatch: error: Batch job submission failed: Job violates accounting/QOS policy" >&2
-exit 1
-"""
-
 
 def count_calls(account):
     for command in ("sbatch", "squeue", "sacct", "scontrol", "scancel"):
@@ -65,7 +55,7 @@ def test_a_poll_of_five_thousand_jobs_is_one_round_trip(laptop, account, relay, 
 
 
 def test_what_is_over_the_sites_cap_is_submitted_later(laptop, account):
-    account.wrap("sbatch", CAPPED)
+    account.limit("general", "MaxSubmitJobs=2")
     laptop.launch(f"""
         [[job]]
         command = "{blocked_on("go")}; echo {{n}} >> ~/ran"
@@ -84,13 +74,13 @@ def test_what_is_over_the_sites_cap_is_submitted_later(laptop, account):
 
 
 def test_one_accounts_cap_keeps_back_no_job_of_another(laptop, account):
-    other = 'echo "$*" >>~/offers; case $* in *--account=b*) real "$@"; exit ;; esac'
-    account.wrap("sbatch", other + CAPPED)
-    on_a = ("--slurm", "account=a", *NEVER)
-    sweep = laptop.ids("run", "--sweep", "n=1..5", *on_a, "--", "echo", "{n}")
-    same = laptop.sh("true", *on_a)
-    follower = laptop.sh("true", "--slurm", "account=b", "--after", sweep[-1])
-    free = laptop.sh("true", "--slurm", "account=b")
+    account.wrap("sbatch", 'echo "$*" >>~/offers; real "$@"')
+    account.limit("speech", "MaxSubmitJobs=2")
+    capped = ("--slurm", "account=speech", *NEVER)
+    sweep = laptop.ids("run", "--sweep", "n=1..5", *capped, "--", "echo", "{n}")
+    same = laptop.sh("true", *capped)
+    follower = laptop.sh("true", "--after", sweep[-1])
+    free = laptop.sh("true")
     assert laptop.job(free)["scheduler_id"]
     assert laptop.reaches(free)["state"] == "done"
     laptop.waits_because(same, "limit on queued jobs")
