@@ -150,6 +150,9 @@ class Backend(Protocol):
 class QueueBackend(Backend, Protocol):
     """A backend with a queue of its own, at a site with rules of its own."""
 
+    def observe_own(self, jobs: Sequence[Job]) -> Mapping[int, Observation]:
+        """`observe` these jobs alone, which asks less of the scheduler."""
+
     def checkup(self) -> Sequence[SiteFact]:
         """Find out the site's rules, whatever the config says of them. It queues no job."""
 

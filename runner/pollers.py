@@ -12,6 +12,7 @@ from jobterm.core.policy.order import Order
 from jobterm.core.policy.plan import hosts_of
 from jobterm.core.rows import Row
 from jobterm.runner.context import Context
+from jobterm.runner.sites.resting import Rest
 from jobterm.runner.sites.status import SiteStatus, next_poll
 from jobterm.runner.wait_for import ConditionWatches
 from jobterm.runner.wakeup import Wakeup
@@ -19,6 +20,7 @@ from jobterm.runner.wakeup import Wakeup
 _HOST_STATUS_LASTS = 60.0
 _LEAST_PAUSE = 0.2
 _AFTER_A_CRASH = 30.0
+_WHILE_RESTING = 2.0  # how soon it notices a change, or that somebody is looking
 
 
 class Pollers:
@@ -104,6 +106,7 @@ class Poller:
         self.status = SiteStatus(site)
         self._context, self._site, self._watches, self._wakeup = context, site, watches, wakeup
         self._order = Order({})
+        self._rest = Rest(context, site) if capabilities(site).own_queue else None
         self._wanted, self._hurried = True, False
         self._nudge = threading.Event()
         self._thread = threading.Thread(target=self._loop, name=str(site), daemon=True)
@@ -145,7 +148,10 @@ class Poller:
         from jobterm.runner.sites.poll import poll_site
 
         force, self._hurried = self._hurried, False
-        status = self.status = poll_site(self._context, self._site, force=force)
+        rest = self._rest.pause(self._order, self.status.tried) if self._rest else 0.0
+        if not force and 0 <= clock.now() - self.status.tried < rest:
+            return _WHILE_RESTING
+        status = self.status = poll_site(self._context, self._site, force=force, partial=rest > 0)
         if status.machine and not status.problem:
             self._watches.check(self._site.remote, status.machine, self._order.active)
         return next_poll(self._context, status, clock.now())

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from jobterm.actions.view.wait_reasons import WaitReasons, is_momentary
+from jobterm.backends.base import capabilities
 from jobterm.core import clock
 from jobterm.core.job import ACTIVE, HERE, LIVE, Site
 from jobterm.core.machine import Machine
@@ -13,7 +14,7 @@ from jobterm.core.store.table import Table
 from jobterm.runner import gpus
 from jobterm.runner.context import Context
 from jobterm.runner.problems import problems_version, recent_problems
-from jobterm.runner.sites.status import SiteStatus, read_status, status_version
+from jobterm.runner.sites.status import SiteStatus, note_look, read_status, status_version
 from jobterm.runner.unrecorded import disk_trouble, ended_unrecorded, running_unreadable
 
 if TYPE_CHECKING:
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from jobterm.runner.sites.poll_cache import CachedPoll
 
 _GPU_STATUS_LASTS = 5.0
+_LOOK_NOTED_EVERY = 15.0
 _ROWS_BETWEEN_LIMITS = 100
 _NO_ROOM = "waiting until the state folder can be written"
 
@@ -98,6 +100,7 @@ class JobView:
     def refresh(self) -> bool:
         """Catch up with the store, the caches and the logs. Return whether anything changed."""
         self._catch_up()
+        self._note_look()
         changed = self._read_sites()
         self._stale |= bool(self._disk_trouble)  # no journal tells of a job's end then
         self._disk_trouble = disk_trouble(self.context)
@@ -127,6 +130,13 @@ class JobView:
             live = (row for row in self.table.rows.values() if row.state in LIVE)
             pairs = {(host, row.backend) for row in live for host in row.hosts or (row.remote,)}
             self._live_sites = {Site(*pair) for pair in pairs}
+
+    def _note_look(self) -> None:
+        """Keep the runner's polls prompt where the jobs in view are."""
+        for site in self._live_sites:
+            moment = clock.monotonic() // _LOOK_NOTED_EVERY
+            if capabilities(site).own_queue and self._has_new_version(("look", site), moment):
+                note_look(self.context, site)
 
     def _has_new_version(self, name: object, version: object) -> bool:
         new = self._versions.get(name, self) != version

@@ -31,7 +31,13 @@ class SchedulerBackend:
         return submit.submit(self._dialect, ours) | versions.left_as_they_are(submission.jobs)
 
     def observe(self, jobs: Sequence[Job]) -> Poll:
-        poll = polling.observe(self._dialect, versions.readable(jobs))
+        return self._observe(jobs, foreign=True)
+
+    def observe_own(self, jobs: Sequence[Job]) -> Mapping[int, Observation]:
+        return self._observe(jobs, foreign=False).seen
+
+    def _observe(self, jobs: Sequence[Job], *, foreign: bool) -> Poll:
+        poll = polling.observe(self._dialect, versions.readable(jobs), foreign=foreign)
         unsent = ledger.follow_unsent(self._dialect, versions.readable(jobs))
         return poll._replace(seen={**poll.seen, **unsent, **versions.left_as_they_are(jobs)})
 

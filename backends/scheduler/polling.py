@@ -26,10 +26,11 @@ def current(dialect: Dialect, jobs: Sequence[Job]) -> dict[int, Observation]:
     return _judged(dialect, jobs, recent=False)[1]
 
 
-def observe(dialect: Dialect, jobs: Sequence[Job]) -> Poll:
-    """Judge these jobs, and list the user's others."""
-    listing, seen = _judged(dialect, jobs, recent=True)
-    return Poll(seen | dialect.after_poll(jobs, listing, seen), listing.foreign_jobs(jobs))
+def observe(dialect: Dialect, jobs: Sequence[Job], *, foreign: bool = True) -> Poll:
+    """Judge these jobs and, with `foreign`, list the user's others."""
+    listing, seen = _judged(dialect, jobs, recent=foreign)
+    seen |= dialect.after_poll(jobs, listing, seen)
+    return Poll(seen, listing.foreign_jobs(jobs) if foreign else ())
 
 
 def find(dialect: Dialect, scheduler_id: str) -> list[Job]:

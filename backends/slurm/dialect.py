@@ -22,6 +22,7 @@ class Slurm(Dialect):
     def __init__(self, context: BackendContext) -> None:
         super().__init__(context)
         self._memo = PollMemo()
+        self._kept = listing.KeptFacts()
 
     # Job keys
 
@@ -50,14 +51,15 @@ class Slurm(Dialect):
     # Polling
 
     def poll_script(self, jobs: Sequence[Job], *, history: bool, recent: bool) -> str:
-        if recent:
+        if history:
             self._memo.begin_round()
-        return listing.poll_script(jobs, history=history, recent=recent)
+        return self._kept.as_shell() + listing.poll_script(jobs, history=history, recent=recent)
 
     def lookup_script(self, scheduler_id: str, job: Job | None = None) -> str:
         return listing.lookup_script(scheduler_id)
 
     def read_listing(self, sections: Sections, jobs: Sequence[Job]) -> SlurmListing:
+        self._kept.learn(sections)
         return SlurmListing(sections, jobs, self.site, self.session.transport, self._memo)
 
     # Acting on jobs

@@ -54,6 +54,23 @@ section accounts; choose_columns {records.ACCOUNT_FIELDS}
 {calls}section facts; facts"""
 
 
+class KeptFacts:
+    """What a poll needs and rarely changes, so that it is asked once an hour."""
+
+    def __init__(self) -> None:
+        self._shell, self._until = "", 0.0
+
+    def as_shell(self) -> str:
+        return self._shell if clock.monotonic() < self._until else ""
+
+    def learn(self, sections: Sections) -> None:
+        facts = records.parse_settings(sections["facts"])
+        if "place" in facts:
+            names = {"kept_at": "place", "kept_cluster": "ClusterName", "kept_columns": "columns"}
+            self._shell = "".join(f"{k}={quote(facts.get(v, ''))}\n" for k, v in names.items())
+            self._until = clock.monotonic() + 3600
+
+
 class SlurmListing(Listing):
     requeued = Observation("failed", "requeued by Slurm or by hand")
 

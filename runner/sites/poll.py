@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 
-from jobterm.backends.base import Control, capabilities
+from jobterm.backends.base import Control, Poll, capabilities
 from jobterm.backends.transport.base import LoginNeeded, Unreachable
 from jobterm.core import clock, transitions
 from jobterm.core.config import ssh_config_path
@@ -31,14 +31,20 @@ from jobterm.runner.sites.status import (
 _NEEDS_LOGIN = -1  # as `failures`: a process that may ask the user need not wait its turn
 
 
-def poll_site(context: Context, site: Site, *, force: bool = False) -> SiteStatus:
-    """Poll a site, unless any process did too recently. A failure is the status's `problem`."""
-    if not (force or is_due(context, read_status(context, site))):
+def poll_site(
+    context: Context, site: Site, *, force: bool = False, partial: bool = False
+) -> SiteStatus:
+    """Poll a site, unless any process did too recently. A failure is the status's `problem`.
+
+    A `partial` poll leaves out the user's foreign jobs, so it keeps no whole one from being due.
+    """
+    if not (force or is_due(context, read_status(context, site), partial=partial)):
         return read_status(context, site)
     with site_lock(context, site):
         status = read_status(context, site)
-        if not (force or is_due(context, status)):
+        if not (force or is_due(context, status, partial=partial)):
             return status
+        status = status._replace(partial=partial)
         try:
             status = _round(context, status)
             status = status._replace(seen=clock.now(), problem="", failures=0, failed_with=())
@@ -57,7 +63,9 @@ def poll_site(context: Context, site: Site, *, force: bool = False) -> SiteStatu
     return status
 
 
-def is_due(context: Context, status: SiteStatus) -> bool:
+def is_due(context: Context, status: SiteStatus, *, partial: bool = False) -> bool:
+    if status.partial and not (partial or status.problem):
+        return True
     may_log_in = status.failures == _NEEDS_LOGIN and context.prompter is not None
     may_get_in = bool(status.site.remote and status.failed_with) and (
         _ssh_access() not in status.failed_with
@@ -110,7 +118,7 @@ def _round(context: Context, status: SiteStatus) -> SiteStatus:
             if job.attempt.submit_attempted and job.site == site and not job.sending
         ]
     cancelled = _deliver_stops(context, table, jobs)
-    seen = _observe(context, site, jobs)
+    seen = _observe(context, site, jobs, partial=status.partial)
     if unknown := [job.id for job in cancelled if not job.attempt.scheduler_id]:
         context.store.update(unknown, _never_arrived)
     if own_queue:
@@ -157,8 +165,13 @@ def _never_arrived(job: Job) -> Job:
     return transitions.cancel(job.with_attempt(submit_attempted=False), clock.now())
 
 
-def _observe(context: Context, site: Site, jobs: Sequence[Job]) -> Mapping[int, Observation]:
-    poll = context.backend(site).observe(jobs)
+def _observe(
+    context: Context, site: Site, jobs: Sequence[Job], *, partial: bool = False
+) -> Mapping[int, Observation]:
+    if partial:
+        poll = Poll(context.queue_backend(site).observe_own(jobs))
+    else:
+        poll = context.backend(site).observe(jobs)
     ids = [job.attempt.scheduler_id for job in jobs]
     own = poll_cache.own_ids(context, site, ids + [s.scheduler_id for s in poll.seen.values()])
     own |= set(map(array_of, own))  # a cancelled array leaves a row with no task
@@ -170,6 +183,7 @@ def _observe(context: Context, site: Site, jobs: Sequence[Job]) -> Mapping[int, 
     tracker.save()
     reasons = {str(i): seen.reason for i, seen in poll.seen.items() if seen.state == "queued"}
     poll_cache.save_reasons(context, site, reasons)
-    poll_cache.save_others(context, site, others, logs.rows(tracker))
-    logs.save()
+    if not partial:
+        poll_cache.save_others(context, site, others, logs.rows(tracker))
+        logs.save()
     return poll.seen

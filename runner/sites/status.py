@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from jobterm.backends.base import capabilities
 from jobterm.backends.registry import site_title
+from jobterm.core import clock
 from jobterm.core.job import Site
 from jobterm.core.machine import Machine, machine_from_json
 from jobterm.runner.context import Context
@@ -23,6 +24,7 @@ class SiteStatus(NamedTuple):
     machine: Machine | None = None  # only where the plan allocates
     idle_since: Mapping[str, float] = {}  # by GPU number
     failed_with: Sequence[str] = ()  # each SSH config and agent that those polls have tried
+    partial: bool = False  # the last poll asked only about jobterm's own jobs
 
     @property
     def title(self) -> str:
@@ -82,6 +84,16 @@ def next_poll(context: Context, status: SiteStatus, now: float) -> float:
     if status.tried > now + 1:  # the clock was set back
         return 0.0
     return max(0.0, status.tried + pause - now)
+
+
+def note_look(context: Context, site: Site) -> None:
+    """Tell the runner that somebody is looking at a site's jobs, so that its polls stay prompt."""
+    context.cache.put("looks", site_key(context, site), clock.now())
+
+
+def last_look(context: Context, site: Site) -> float:
+    looked = context.cache.get("looks", site_key(context, site))
+    return looked if isinstance(looked, float) and looked <= clock.now() + 1 else 0.0
 
 
 def site_lock(context: Context, site: Site) -> AbstractContextManager[None]:

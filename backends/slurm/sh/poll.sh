@@ -1,6 +1,9 @@
 # shellcheck shell=sh disable=SC2154
 # Reading Slurm's queue and accounting. Inputs: $field, the separator, and what common.sh defines.
+# $kept_cluster and $kept_columns are as an earlier poll found them, at the place $kept_at.
 exec 3>&1
+place="$(uname -n) ${SLURM_CONF-} ${SLURM_CLUSTERS-}"
+[ "$place" = "${kept_at-}" ] || kept_cluster='' kept_columns=''
 
 # Without --array, squeue merges a held or edited task into its array's row. So it prints each
 # task, and of a row that repeats the last only the id travels. Sets `stepped` if an array's
@@ -39,7 +42,8 @@ accounts() {
 
 # Older versions lack some fields, and refuse them. An empty one takes their place.
 choose_columns() {
-  accounting=yes columns=''
+  accounting=yes columns=$kept_columns
+  [ -z "$columns" ] || return 0
   command -v sacct >/dev/null || { accounting=none; return; }
   known=" $(sacct --helpformat 2>/dev/null | tr '\n' ' ') "
   for name do
@@ -51,6 +55,7 @@ choose_columns() {
 }
 
 facts() {
-  settings
+  if [ -n "$kept_cluster" ]; then echo "ClusterName=$kept_cluster"; else settings; echo "place=$place"; fi
+  echo "columns=$columns"
   echo "user=$(id -un)"; echo "now=$(date +%s)"; echo "accounting=$accounting"
 }
