@@ -1,13 +1,17 @@
+from types import SimpleNamespace
+
 from jobterm.backends.base import Submission
 from jobterm.backends.scheduler.submit import divide
 from jobterm.backends.slurm.control import nice_levels
 from jobterm.backends.slurm.plan import make_plan
 from jobterm.backends.slurm.submit import SbatchCalls
+from jobterm.core.config import SiteSettings
 from tests.backends.slurm.samples import job
 
 
 def parts_of(jobs, array_size):
-    builder = SbatchCalls(None, Submission(jobs), {"settings": f"MaxArraySize={array_size}"})
+    session = SimpleNamespace(settings=SiteSettings())
+    builder = SbatchCalls(session, Submission(jobs), {"settings": f"MaxArraySize={array_size}"})
     return divide(builder, jobs)[0]
 
 
