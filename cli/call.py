@@ -92,17 +92,11 @@ class Call:
         return only_one(self.selected(), self.args.where or self.args.jobs[0])
 
     def rows(self, ids: Sequence[int]) -> list[Row]:
-        self.view.load(ids)
-        self.view.refresh()
-        return [row for job_id in ids if (row := self.view.rows.get(str(job_id)))]
+        return self.view.rows_of(ids)
 
     def latest(self, rows: Sequence[Row]) -> list[Row]:
         """Return the same jobs, as they are after an action."""
-        view = self.view
-        view.watched += {row.site for row in rows if not row.id} - set(view.watched)
-        view.load(row.id for row in rows if row.id)
-        view.refresh()
-        return [view.rows.get(row.key, row) for row in rows]
+        return self.view.latest(rows)
 
     def tell_ages(self, rows: Sequence[Row] | None = None) -> None:
         """Say when each site elsewhere was last polled, or just those where `rows` are live."""

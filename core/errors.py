@@ -17,6 +17,10 @@ class ActionFailed(JobtermError):
     """The request made sense, but could not be carried out."""
 
 
+class JobFailed(JobtermError):
+    """A function's job gave no value, and no exception of the function's own can tell why."""
+
+
 def did_you_mean(word: str, known: Iterable[str]) -> str:
     """Make a sentence to append to an error, or nothing if no known word is near."""
     from difflib import get_close_matches

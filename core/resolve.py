@@ -10,6 +10,8 @@ from typing import NamedTuple
 from jobterm.core.job import ENDED, Job, Site
 from jobterm.core.placeholders import fill
 
+CALLS_FOLDER = ".jobterm-calls"  # in the folder that functions were submitted from
+
 
 def known_values(job: Job) -> dict[str, str]:
     """Return the placeholders whose values are known before the job runs."""
@@ -56,6 +58,11 @@ def persistent_path(job: Job, template: str, attempt: int = 0, rank: int = 0) ->
     """Resolve a path from a job key, where it outlives the frozen copy."""
     path = expand_home(filled(job, template, attempt, rank), job.place.home)
     return os.path.normpath(os.path.join(work_dir(job, persistent=True), path))
+
+
+def call_archives(job: Job) -> list[str]:
+    """List the inputs that hold a function and its arguments, if that is what the job runs."""
+    return [path for path in job.spec.inputs if os.path.dirname(path) == CALLS_FOLDER]
 
 
 def attempt_dir(job: Job, number: int = 0) -> str:

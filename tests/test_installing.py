@@ -10,7 +10,7 @@ import pytest
 
 from tests.harness import ROOT, until
 
-SOURCE_FOLDERS = ("core", "backends", "runner", "actions", "cli", "tui", "themes")
+SOURCE_FOLDERS = ("core", "backends", "runner", "actions", "api", "cli", "tui", "themes")
 
 
 def run(*argv, **options):
@@ -46,7 +46,8 @@ def wheel(clone, tmp_path_factory):
 @pytest.mark.slow
 def test_the_wheel_holds_every_source_file_and_nothing_else(wheel, clone):
     names = set(zipfile.ZipFile(wheel).namelist())
-    assert {name.partition("/")[0].partition("-")[0] for name in names} == {"jobterm"}
+    packages = {name.partition("/")[0].partition("-")[0] for name in names}
+    assert packages == {"jobterm", "hydra_plugins"}
     tracked = run("git", "-C", clone, "ls-files", *SOURCE_FOLDERS).splitlines()
     assert {f"jobterm/{name}" for name in tracked} | {"jobterm/py.typed"} <= names
 
@@ -69,6 +70,8 @@ def test_an_installed_copy_launches_and_shows_its_demo(jobterm, tmp_path, reques
     assert where.startswith(str(venv))
     installed("init")
     assert "all seeds are done" in installed("launch", "queue.toml", "--set=epochs=1", "--follow")
+    call = "import jobterm; print(jobterm.Executor().submit(lambda: 6 * 7).result())"
+    assert run(venv / "bin/python", "-c", call, env=jobterm.env, cwd=jobterm.project) == "42\n"
 
     tmux = ["tmux", "-S", tmp_path / "tmux", "-f", "/dev/null"]
     run(*tmux, "new-session", "-d", "-x", "140", venv / "bin/jobterm", "demo", env=jobterm.env)

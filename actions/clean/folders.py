@@ -8,7 +8,7 @@ from jobterm.backends.project.request import record_of
 from jobterm.backends.registry import batch_folder
 from jobterm.backends.transport.files import checked, existing
 from jobterm.core.job import Job
-from jobterm.core.resolve import on_rank
+from jobterm.core.resolve import CALLS_FOLDER, call_archives, on_rank, persistent_path
 from jobterm.runner.context import Context
 from jobterm.runner.ledger import Spot
 
@@ -25,7 +25,8 @@ _TIMEOUT = 3600
 
 
 def kind_of(path: str) -> str:
-    return KINDS.get(os.path.basename(os.path.dirname(path)), "leftover")
+    folder = os.path.basename(os.path.dirname(path))
+    return "function calls" if folder == CALLS_FOLDER else KINDS.get(folder, "leftover")
 
 
 def is_copy(path: str) -> bool:
@@ -47,15 +48,18 @@ def spots_of(job: Job) -> dict[Spot, str]:
     found: dict[Spot, str] = {}
     for there in on_each_machine(job):
         paths = [there.run_dir, there.place.frozen, batch_folder(there)]
+        paths += [persistent_path(there, path) for path in call_archives(there)]
         found |= {Spot(there.remote, path): there.place.root for path in paths if path}
-    return found
+    return found | {Spot("", f"{job.place.base}/{path}"): "" for path in call_archives(job)}
 
 
 def is_own(context: Context, spot: Spot, root: str) -> bool:
     """Tell whether a folder is this state's. A copied state still names the original's."""
     root = root if spot.remote else context.store.home
     plain = os.path.isabs(spot.path) and os.path.normpath(spot.path) == spot.path
-    return plain and os.path.dirname(spot.path) in [f"{root}/{name}" for name in KINDS]
+    folder = os.path.dirname(spot.path)
+    is_archive = os.path.basename(folder) == CALLS_FOLDER
+    return plain and (is_archive or folder in [f"{root}/{name}" for name in KINDS])
 
 
 def with_side_files(path: str) -> list[str]:

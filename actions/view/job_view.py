@@ -79,6 +79,19 @@ class JobView:
         self.table.load(set(ids) - self.table.rows.keys())
         self._stale = True
 
+    def rows_of(self, ids: Sequence[int]) -> list[Row]:
+        self.load(ids)
+        self.refresh()
+        return [row for job_id in ids if (row := self.rows.get(str(job_id)))]
+
+    def latest(self, rows: Sequence[Row]) -> list[Row]:
+        """Return the same jobs as they are now. One that is gone stays as it was."""
+        self.watched += {row.site for row in rows if not row.id} - set(self.watched)
+        if unknown := [row.id for row in rows if row.id and row.id not in self.table.rows]:
+            self.load(unknown)
+        self.refresh()
+        return [self.rows.get(row.key, row) for row in rows]
+
     def pin(self, rows: Iterable[Row]) -> None:
         """Show jobs that were looked up in a scheduler, until a poll has newer word of them."""
         pinned = {row.key: row for row in rows}

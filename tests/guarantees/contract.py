@@ -1,11 +1,13 @@
 """What scripts may rely on. `python -m tests.guarantees.contract` pins what has been added."""
 
+import inspect
 import re
 import tempfile
 from contextlib import closing
 from importlib import import_module
 from pathlib import Path
 
+import jobterm as package
 from jobterm.cli.parser import parser_for
 from jobterm.cli.verbs import VERBS
 from jobterm.core.files.config import LOCAL_KEYS, REMOTE_KEYS
@@ -47,6 +49,7 @@ def offered(jobterm):
     }
     for name, fields in objects.items():
         names[f"JSON of {name}"] = {_typed(*field) for field in fields.items()}
+    names |= {f"Python {name}": _python_words(getattr(package, name)) for name in package.__all__}
     return found | {topic: set(words) for topic, words in names.items()}
 
 
@@ -57,6 +60,25 @@ def _flags(verb):
         yield from (flag + "=" * (action.nargs != 0) for flag in action.option_strings)
         if not action.option_strings:
             yield (action.metavar or action.dest).upper()
+
+
+def _python_words(thing):
+    """A function's parameters; a class's bases, members, and those members' parameters."""
+    if not isinstance(thing, type):
+        return ["()", *_parameters(thing)]
+    own = [base for base in thing.__mro__ if base.__module__.startswith("jobterm")]
+    members = {name: each for base in own[::-1] for name, each in vars(base).items()}
+    words = [f"is-{base.__name__}" for base in thing.__mro__[1:-1] if base.__name__[0] != "_"]
+    if thing.__name__ in ("Client", "Executor"):  # jobterm itself makes the others
+        words += _parameters(thing)
+    for name in (name for name in members if name[0] != "_"):
+        takes = _parameters(members[name]) if inspect.isfunction(members[name]) else []
+        words += [f".{name}", *(f".{name}{each}" for each in takes)]
+    return words
+
+
+def _parameters(function):
+    return [f"({name})" for name in inspect.signature(function).parameters if name != "self"]
 
 
 def _typed(name, value):

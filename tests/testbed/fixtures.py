@@ -2,9 +2,12 @@
 
 import fcntl
 import os
+import platform
 import shlex
 import shutil
 import subprocess
+import sys
+import sysconfig
 import uuid
 from collections import Counter
 from pathlib import Path
@@ -46,6 +49,24 @@ class Cluster:
     def root(self, *argv, check=True):
         """The stdout of a command run as root inside the bed."""
         return _output([SCRIPT, "root", *argv], check=check)
+
+    def same_python(self):
+        """The path in the bed of a copy of this Python, with its standard library alone."""
+        inside = f"opt/python-{platform.python_version()}"
+        root = Path(self.key).with_name("root")
+        prefix, library = root / inside, Path(sysconfig.get_path("stdlib"))
+        with open(f"{prefix}.lock", "w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not (prefix / "bin/python3").exists():
+                unwanted = shutil.ignore_patterns("test", "site-packages", "config-*")
+                shutil.copytree(
+                    library, prefix / "lib" / library.name, ignore=unwanted, dirs_exist_ok=True
+                )
+                for shared in library.parent.glob("libpython3.*.so.*"):
+                    shutil.copy(shared, root / "usr/lib")
+                (prefix / "bin").mkdir(exist_ok=True)
+                shutil.copy(sys.executable, prefix / "bin/python3")
+        return f"/{inside}/bin/python3"
 
 
 def _output(argv, stdin="", check=True, timeout=120):

@@ -1,0 +1,1 @@
+"""jobterm for Python programs: a third front over `actions/`."""

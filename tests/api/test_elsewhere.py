@@ -1,0 +1,40 @@
+"""Functions on the test bed, which has this Python but neither jobterm nor cloudpickle."""
+
+import getpass
+import os
+
+import pytest
+
+import jobterm as api
+
+KINDS = {
+    "host": {"backend": "direct"},
+    "slurm": {"backend": "slurm"},
+    "condor": {"backend": "condor"},
+    "transfer": {"backend": "condor", "condor": {"should_transfer_files": "YES"}},
+}
+
+
+@pytest.fixture(autouse=True)
+def on_the_cluster(jobterm, cluster, remote_folder, monkeypatch):
+    jobterm.use_cluster(cluster.ssh_config, more=f"root = '{remote_folder}'")
+    monkeypatch.setenv("JOBTERM_SSH_CONFIG", cluster.ssh_config)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_values_and_exceptions_come_back(jobterm, cluster, monkeypatch, kind):
+    jobterm.write(f"own_{kind}.py", "def invert(x): return 1 / x")
+    monkeypatch.syspath_prepend(jobterm.project)
+    invert = __import__(f"own_{kind}").invert
+
+    def call(x):
+        return invert(x), getpass.getuser(), os.getenv("SLURM_ARRAY_JOB_ID"), b"x" * 10**x
+
+    with api.Executor(remote="cluster", python=cluster.same_python(), **KINDS[kind]) as pool:
+        zero, small, large = pool.submit_all(call, [0, 1, 7])
+    assert small.result()[:2] == (1, "student")
+    assert large.result()[3] == b"x" * 10**7
+    assert small.result()[2] == large.result()[2] and bool(small.result()[2]) == (kind == "slurm")
+    assert "in invert" in str(zero.exception().__cause__)
+    assert isinstance(zero.exception(), ZeroDivisionError)
+    assert api.job(small.job.id).result() == small.result()
