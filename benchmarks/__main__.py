@@ -7,7 +7,7 @@ import time
 import traceback
 
 from benchmarks import report
-from benchmarks.cases import calls, console, dispatch, growth, slurm, soak, stored
+from benchmarks.cases import calls, console, dispatch, functions, growth, slurm, soak, stored
 from benchmarks.lab import Lab, Missing
 
 CASES = {
@@ -23,6 +23,7 @@ CASES = {
     "growth": growth.growth,
     "calls": calls.calls,
     "slurm": slurm.long_queue,
+    "functions": functions.functions,
     "soak": soak.soak,
 }
 ONLY_BY_NAME = ("soak",)

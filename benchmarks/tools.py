@@ -92,6 +92,15 @@ class Tools:
     def turm(self):
         return self._from_pypi("turm", "turm", "turm")
 
+    @cached_property
+    def submitit(self):
+        """A folder for PYTHONPATH."""
+        folder = self._folder / "submitit"
+        if not folder.exists():
+            _run(sys.executable, "-m", "pip", "install", "--target", folder, "submitit")
+        self.versions["submitit"] = next(folder.glob("submitit-*")).stem.partition("-")[2]
+        return folder
+
     def _from_pypi(self, distribution, command, title):
         scripts = _venv(self._folder / command)
         if not (scripts / command).exists():

@@ -15,17 +15,17 @@ class Login:
             from tests.backends.slurm.end_to_end.accounts import Account
             from tests.testbed.fixtures import Cluster
 
-            self._cluster = Cluster()
+            self.cluster = Cluster()
         except (ImportError, AssertionError, OSError) as error:
             last = str(error).strip().rpartition("\n")[2]
             raise Missing(
                 f"the test bed needs root on Debian and the dev extras ({last})"
             ) from None
         self._lab = lab
-        self.account = Account(self._cluster)
+        self.account = Account(self.cluster)
         lab.cleanup.callback(self.account.close)
         lab.cleanup.callback(end_jobs, self.account)
-        self._config = self.account.ssh_config(self._cluster.ssh_config, lab.room().path)
+        self._config = self.account.ssh_config(self.cluster.ssh_config, lab.room().path)
 
     def jobterm(self, config=""):
         jobterm = Jobterm(self._lab, config=config)

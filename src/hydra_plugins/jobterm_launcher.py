@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from hydra.core.config_store import ConfigStore
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Override
 from hydra.core.singleton import Singleton
 from hydra.core.utils import JobReturn, JobStatus, configure_log, filter_overrides, setup_globals
 from hydra.plugins.launcher import Launcher
@@ -59,8 +61,16 @@ class JobtermLauncher(Launcher):
 
 
 def _parameters(overrides: Sequence[str]) -> dict[str, str]:
-    pairs = (each.partition("=") for each in filter_overrides(overrides))
-    return {name: "~" if name.startswith("~") else value for name, _, value in pairs}
+    """Name a run by its overrides. One that deletes a key has the value `~`."""
+    return {
+        each.key_or_group: "~" if each.is_delete() else _as_typed(each)
+        for each in OverridesParser.create().parse_overrides([*filter_overrides(overrides)])
+    }
+
+
+def _as_typed(override: Override) -> str:
+    value = override.value()
+    return value if isinstance(value, str) else str(override.input_line).partition("=")[2]
 
 
 def _runner(task: TaskFunction, context: HydraContext) -> TaskFunction:

@@ -46,7 +46,7 @@ def test_lambdas_closures_and_project_modules_run_as_jobs(jobterm, monkeypatch):
 
     later = f"import jobterm; print(jobterm.job({future.job.id}).result())"
     assert subprocess.check_output([sys.executable, "-c", later], text=True) == "[12]\n"
-    jobterm("clean", "--all", "--yes", "--force")
+    jobterm("clean", "1-7", "--yes", "--force")
     assert list(jobterm.project.glob(".jobterm-calls/*.zip")) == []
 
 
@@ -124,7 +124,7 @@ def test_what_cannot_be_a_job_is_refused_and_leaves_nothing(jobterm):
         api.Executor(sweep={"a": [1]})
     with pytest.raises(api.BadInput, match="an argument cannot be sent"):
         api.Executor().submit(print, threading.Lock())
-    with pytest.raises(api.BadInput, match="cpus|CPU"):
+    with pytest.raises(api.BadInput, match="999"):
         api.Executor(cpus=999).submit(print)
     assert jobterm.jobs() == [] == list(jobterm.project.glob(".jobterm-calls/*.zip"))
     with pytest.raises(api.BadInput, match="ran a command"):

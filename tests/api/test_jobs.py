@@ -48,7 +48,7 @@ def test_a_job_is_cancelled_and_resumed_with_other_keys(jobterm):
 def test_a_file_is_launched_from_a_step_with_parameters(jobterm):
     steps = '[[job]]\ncommand = "exit 1"\n[[job]]\ncommand = "echo {word}"'
     file = jobterm.write("queue.toml", f'[params]\nword = "old"\n{steps}')
-    batch = api.launch(file, start_from=2, params={"word": Path("new")}, hold=True)
+    batch = api.launch(file, start_from=1, params={"word": Path("new")}, hold=True)
     assert [job.state for job in batch] == ["skipped", "held"]
     batch[1].release()
     assert batch.wait() and batch[1].log() == "new\n"

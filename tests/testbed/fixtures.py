@@ -35,6 +35,7 @@ class Cluster:
         with open(home / f"{self.suite}.lock", "w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             self.ssh_config = _output([SCRIPT, "up"], timeout=900).strip()
+        self.files = home / self.suite / "root"
         self.key = str(home / self.suite / "key")
         address, self.host_key = (home / self.suite / "known_hosts").read_text().split(maxsplit=1)
         self.host_key = self.host_key.strip()
@@ -53,8 +54,7 @@ class Cluster:
     def same_python(self):
         """The path in the bed of a copy of this Python, with its standard library alone."""
         inside = f"opt/python-{platform.python_version()}"
-        root = Path(self.key).with_name("root")
-        prefix, library = root / inside, Path(sysconfig.get_path("stdlib"))
+        prefix, library = self.files / inside, Path(sysconfig.get_path("stdlib"))
         with open(f"{prefix}.lock", "w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             if not (prefix / "bin/python3").exists():
@@ -63,7 +63,7 @@ class Cluster:
                     library, prefix / "lib" / library.name, ignore=unwanted, dirs_exist_ok=True
                 )
                 for shared in library.parent.glob("libpython3.*.so.*"):
-                    shutil.copy(shared, root / "usr/lib")
+                    shutil.copy(shared, self.files / "usr/lib")
                 (prefix / "bin").mkdir(exist_ok=True)
                 shutil.copy(sys.executable, prefix / "bin/python3")
         return f"/{inside}/bin/python3"
