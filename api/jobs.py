@@ -128,6 +128,13 @@ class Job(_Jobs):
 
         return dict(with_metrics(self._session.context, self._latest())[0].metrics)
 
+    def curves(self) -> dict[str, list[tuple[float, float]]]:
+        """Read each metric's whole history, as pairs of step and value."""
+        from jobterm.actions.view.curves import curves
+
+        [found] = curves(self._session.context, self._latest()).values()
+        return {name: list(points) for name, points in found.items()}
+
     def log(self, lines: int | None = None, *, attempt: int = 0, rank: int = 0) -> str:
         """Read its log, or that many lines from the end."""
         context = self._session.context

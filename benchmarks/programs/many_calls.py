@@ -1,4 +1,4 @@
-"""Map a function over Slurm with `jobterm` or `submitit`. Prints when it was handed over and back."""
+"""Map a function over Slurm with jobterm or submitit. Prints the time to hand over, and in all."""
 
 import sys
 import time

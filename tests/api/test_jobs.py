@@ -25,6 +25,7 @@ def test_a_sweep_is_a_batch_of_ordinary_jobs(jobterm):
     last = batch[-1]
     assert (last.id, last.name, last.state, last.exit_code) == (3, "train", "done", 0)
     assert (last.metrics, last.log()) == ({"loss": 0.3}, "loss=0.3\n")
+    assert [value for _, value in last.curves()["loss"]] == [0.3]
     assert api.job(3) == last and list(api.jobs("train")) == list(batch) == list(api.jobs())
     assert repr(batch[:2]) == "<Batch of 2: 2 done>"
     assert jobterm.states() == ["done"] * 3

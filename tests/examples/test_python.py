@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from jobterm import Client
 from tests.harness import ROOT
 
 
@@ -48,8 +49,8 @@ def test_hydra_with_lightning(jobterm):
     )
     jobterm.env["PYTHONPATH"] = libraries.strip()
     python(jobterm, "hydra_lightning.py", "-m", "lr=0.1,0.001", "hydra/launcher=jobterm")
-    fast, slow = jobterm.json("results", "1-2")
-    assert (fast["params"], slow["params"]) == ({"lr": "0.1"}, {"lr": "0.001"})
-    assert fast["metrics"]["loss"] < 0.1 < slow["metrics"]["loss"]
-    for job in (1, 2):
-        assert list(Path(jobterm.json("show", job)["run_dir"]).rglob("*.ckpt"))
+    with Client(jobterm.home, jobterm.config) as client:
+        fast, slow = client.jobs()
+        assert (fast.params, slow.params) == ({"lr": "0.1"}, {"lr": "0.001"})
+        assert fast.result().return_value < 0.1 < slow.result().return_value
+        assert all(list(Path(job.run_dir).rglob("*.ckpt")) for job in (fast, slow))
