@@ -15,6 +15,7 @@ CASES = {
     "drain": dispatch.drain,
     "stored": stored.long_queue,
     "running": stored.listing_running_jobs,
+    "results": stored.results_table,
     "frame": console.first_frame,
     "idle": console.idle,
     "log": console.huge_log,

@@ -2,9 +2,11 @@
 
 import re
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
+
+from jobterm.core.placeholders import names_in
 
 _WORD = re.compile(r"""(?:[^\s'"\\;|&]|\\.|'[^']*'|"(?:[^"\\]|\\.)*")+|[;|&]+""", re.S)
 _ASSIGNMENT = re.compile(r"(?:--?|\+{1,2})?([A-Za-z_][\w./@-]*)=")
@@ -39,6 +41,44 @@ def arguments_of(command: str) -> Arguments:
         value = "true" if start is None else words[at][start:]
         settings[name] = f"{settings[name]} {value}" if name in settings else value
     return Arguments(settings, others)
+
+
+def differing_settings(
+    jobs: Iterable[tuple[str, str]], params: Collection[str] = ()
+) -> dict[tuple[str, str], dict[str, str]]:
+    """For each job's name and command, give the settings that tell it from the other jobs.
+
+    A setting counts if it has several values, if only some runs of a program have it, or if it is
+    one of `params` elsewhere. A value made from placeholders only repeats the parameters. Other
+    words that differ between jobs of one name are the setting `args`.
+    """
+    pairs = dict.fromkeys(jobs)
+    parsed = {command: arguments_of(command) for command in dict.fromkeys(c for _, c in pairs)}
+    if len(parsed) < 2:
+        return {}
+    values: dict[str, set[str]] = {}
+    programs: dict[tuple[str, ...], set[frozenset[str]]] = {}
+    fixed = {}
+    for command, (settings, others) in parsed.items():
+        if "{" in command:
+            settings = {n: v for n, v in settings.items() if "{" not in v or not names_in(v)}
+        fixed[command] = settings
+        programs.setdefault(tuple(others[:2]), set()).add(frozenset(settings))
+        for name, value in settings.items():
+            values.setdefault(name, set()).add(value)
+    differing = {name for name, seen in values.items() if len(seen) > 1 or name in params}
+    for kinds in programs.values():
+        differing |= frozenset.union(*kinds) - frozenset.intersection(*kinds)
+    shared: dict[str, set[str]] = {}
+    for name, command in pairs:
+        others = parsed[command].others
+        shared.setdefault(name, set(others)).intersection_update(others)
+    found = {}
+    for name, command in pairs:
+        own = found[name, command] = {n: v for n, v in fixed[command].items() if n in differing}
+        if rest := [word for word in parsed[command].others if word not in shared[name]]:
+            own.setdefault("args", " ".join(rest))
+    return found
 
 
 def with_setting(

@@ -28,6 +28,7 @@ COMMANDS = {
     "show 1": READING,
     "logs 1": READING,
     "results 1": f"{READING} csv",
+    "tag keep 1": WRITING,
     "export 1": f"{WRITING} tomlkit",
     "gpus": f"{READING} {DRIVER}",
     "move 4 --top": WRITING,

@@ -1,19 +1,16 @@
-"""Parameters against metrics, with no secret among the parameters."""
+"""The jobs that stand for a launch's results, with their last metrics."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 from math import inf
-from typing import NamedTuple
 
 from jobterm.actions.view.job_view import JobView
 from jobterm.actions.view.logs import located, usual_log
-from jobterm.core import results as tables
 from jobterm.core.errors import ActionFailed, JobtermError
 from jobterm.core.job import ENDED, Job
 from jobterm.core.logs.summary import last_metrics
 from jobterm.core.rows import Row
-from jobterm.core.secrets import masked_env
 from jobterm.core.spans import Chunk, Span
 from jobterm.runner.context import Context
 from jobterm.runner.log_tracker import patterns_of, with_logs
@@ -21,12 +18,6 @@ from jobterm.runner.log_tracker import patterns_of, with_logs
 _DEPTHS = (1 << 20, 8 << 20, 64 << 20)
 _BYTES_A_CALL = 64 << 20
 _CLOCK_SLACK = 60.0
-
-
-class Results(NamedTuple):
-    table: tables.Table
-    groups: list[tables.Group]
-    notes: list[str]
 
 
 def with_earlier_runs(view: JobView, rows: Sequence[Row]) -> list[Row]:
@@ -97,20 +88,3 @@ def _search_tails(context: Context, rows: Sequence[Row], depth: int) -> Iterator
 def _is_own(row: Row, tail: Chunk) -> bool:
     """Whether the file was last written while the job ran, and so not by another job."""
     return (row.started or 0) - _CLOCK_SLACK < tail.modified < (row.ended or inf) + _CLOCK_SLACK
-
-
-def results(rows: Sequence[Row], by: Sequence[str] = (), *, split: bool = False) -> Results:
-    """Tabulate jobs, or groups of them. `split` gives means and deviations their own columns."""
-    notes = []
-    if any(row.started for row in rows) and not any(row.metrics for row in rows):
-        notes.append("their logs show no metric: print lines such as loss=0.3, or set `metrics`")
-    if not by:
-        masked = [row._replace(params=masked_env(row.params)) for row in rows]
-        return Results(tables.job_table(masked), [], notes)
-    groups = [each._replace(params=masked_env(each.params)) for each in tables.grouped(rows, by)]
-    if over := tables.averaged_over(groups):
-        notes.append(f"mean and sample deviation over {', '.join(over)}")
-    having = [row for row in rows if all(name in row.params for name in by)]
-    if left_out := sum(row.state != "done" for row in having):
-        notes.append(f"only done jobs count, which leaves out {left_out} of {len(having)}")
-    return Results(tables.group_table(groups, split=split), groups, notes)

@@ -51,6 +51,41 @@ def describe_code(project: str) -> Provenance | None:
     return Provenance(commit, diff + _untracked(top)) if commit else None
 
 
+def changes_between(project: str, old: Provenance, new: Provenance) -> str | None:
+    """Make the patch from one run's code to another's. None if either cannot be put together.
+
+    A scratch repository borrows the project's objects, so nothing is written to the project.
+    """
+    import tempfile
+    from pathlib import Path
+
+    from jobterm.backends.project.git import ask
+
+    objects = ask(project, "rev-parse", "--git-path", "objects")
+    if objects is None or not all(re.fullmatch("[0-9a-f]+", each.commit) for each in (old, new)):
+        return None
+    with tempfile.TemporaryDirectory() as scratch:
+        hashed = ["--object-format=sha256"] if len(old.commit) == 64 else []
+        if ask(scratch, "init", "--quiet", "--bare", "--template=", *hashed) is None:
+            return None
+        alternates = Path(scratch, "objects/info/alternates")
+        alternates.write_bytes(os.fsencode(os.path.join(project, objects)))
+
+        def git(*arguments: str) -> str | None:
+            return ask(scratch, "--git-dir=.", *arguments)
+
+        def tree(code: Provenance) -> str:
+            Path(scratch, "patch").write_bytes(code.diff)
+            if git("read-tree", code.commit) is None:
+                return ""
+            if b"diff --git " in code.diff and git("apply", "--cached", "patch") is None:
+                return ""
+            return (git("write-tree") or "").strip()
+
+        trees = tree(old), tree(new)
+        return git("diff-tree", "--patch", "--find-renames", *trees) if all(trees) else None
+
+
 def _untracked(project: str) -> bytes:
     """A patch that adds the untracked code, and then settings, for as long as they fit."""
     from jobterm.backends.project.git import list_files

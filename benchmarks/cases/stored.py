@@ -66,3 +66,14 @@ def listing_running_jobs(lab):
         ours, before = medians(_ROUNDS, *_timers("list", busy, calm))
         work = f"list {count} running jobs, {unread} unread in each log"
         yield Line(work, "s", ours, "ended jobs", before, SAME)
+
+
+def results_table(lab):
+    """`results` beside `ls --all`, over 5,000 ended jobs"""
+    count = lab.size(5000)
+    jobterm = Jobterm(lab)
+    jobterm.seed(count, "done")
+    for flags in ("", "--best --top 10", "--best --mean", "--csv"):
+        commands = ["results", f"1-{count}", *flags.split()], ["ls", "--all"]
+        ours, listing = medians(_ROUNDS, *(partial(seconds, jobterm, *each) for each in commands))
+        yield Line(f"results {flags} of {count:,} jobs", "s", ours, "ls --all", listing, 2)

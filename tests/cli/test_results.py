@@ -1,5 +1,6 @@
 import csv
 import io
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -106,3 +107,67 @@ def test_a_pattern_that_would_take_hours_is_dropped_with_a_warning(jobterm):
     until(lambda: "takes too long, and is dropped" in jobterm("ls").stderr)
     jobterm("cancel", 1)
     jobterm.reaches(1, "cancelled")
+
+
+# The higher rate is the best at its second epoch, and the worst at the end.
+CURVES = """
+    [[job]]
+    name = "train"
+    command = '''
+    for epoch in 1 2 3; do
+        case {lr}$epoch in 0.12) loss=0.1;; 0.1*) loss=0.9;; *) loss=0.$((6 - epoch));; esac
+        echo "Epoch $epoch/3 val_loss=${loss}{seed} acc=0.${epoch}{seed}"
+    done'''
+    sweep = { lr = [0.01, 0.1], seed = "1..2" }
+"""
+
+
+def test_the_best_step_decides_which_run_won(jobterm):
+    jobterm.launch(CURVES, "--wait")
+
+    def table(*flags, **options):
+        return jobterm("results", "train", *flags, **options).stdout.splitlines()
+
+    best = jobterm.json("results", "--best", "train")
+    assert [job["id"] for job in best] == [3, 4, 1, 2]
+    assert best[0]["metrics"] == {"val_loss": 0.11, "acc": 0.21}
+    assert table("--best=max acc", "--top=1", "--columns=id,val-loss", "--csv")[1:] == ["2,0.32"]
+    assert table("--sort=acc", "--top=1", "--columns=acc")[1].split()[-3:] == ["0.01", "2", "0.32"]
+    assert table("--sort=max lr", "--columns=id", "--where=seed=1") == ["id", "3", "1"]
+    assert table("--best", "--mean", "--columns=val_loss", "--format=markdown") == [
+        "| name | lr | n | val_loss |",
+        "| --- | ---: | ---: | ---: |",
+        "| train | 0.1 | 2 | 0.115 ± 0.00707 |",
+        "| train | 0.01 | 2 | 0.315 ± 0.00707 |",
+    ]
+    latex = table("--mean", "--where=lr=0.1", "--columns=n,val_loss", "--format=latex")
+    assert latex[2:5] == [r"n & val\_loss \\", r"\midrule", r"2 & 0.915 $\pm$ 0.00707 \\"]
+    for flag, told in (
+        ("--best=min vall_loss", "Did you mean 'val_loss'"),
+        ("--sort=ac", "Did you mean 'acc'"),
+        ("--top=0", "from 1"),
+    ):
+        assert told in jobterm("results", "train", flag, code=2).stderr
+
+
+def test_diff_has_the_code_as_each_job_ran_it(jobterm):
+    def run(*flags, **options):
+        jobterm("run", "--wait", "--snapshot", *flags, **options)
+
+    jobterm.write("train.sh", "echo loss=0.5\n")
+    for words in ("init -q", "add .", "-c user.name=t -c user.email=t@example.org commit -qm one"):
+        subprocess.run(["git", *words.split()], cwd=jobterm.project, check=True)
+    jobterm.write("train.sh", "echo loss=0.4\n")
+    run("--env=API_KEY=hunter1", "--", "sh", "train.sh", "--lr", "1", "n=2")
+    jobterm.write("train.sh", "echo loss=0.3\n")
+    flags = ("--env=API_KEY=hunter2", "--cpus=2", "--", "sh", "train.sh", "--lr", "2", "n=2")
+    run(*flags, env={"DATA": "private"})
+    found = jobterm.json("diff", 1, 2)
+    assert (found["params"], found["keys"]) == ({"lr": ["1", "2"]}, {"cpus": [None, 2]})
+    assert (found["env"], found["inherited"]) == ({"API_KEY": ["***", "***"]}, ["DATA"])
+    assert found["metrics"]["loss"] == [0.4, 0.3]
+    text = jobterm("diff", 1, 2).stdout
+    assert "-echo loss=0.4\n+echo loss=0.3" in text and "-0.1" in text
+    assert "hunter" not in text and "private" not in text
+    assert jobterm("results", "1-2").stdout.split()[:5] == ["id", "name", "state", "lr", "loss"]
+    assert "two jobs" in jobterm("diff", 1, code=2).stderr
