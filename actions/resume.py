@@ -1,6 +1,7 @@
 """Running ended jobs again, under the same ids and in the same run folders."""
 
 import os
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
@@ -88,7 +89,7 @@ def _run_again(
     asked = {row.id for row in rows}
     added = [row for row in due if row.id not in asked and not how.start_from]
     jobs, notes = _with_new_keys(context, due, how, unchanged={row.id for row in added})
-    notes += _overwritten(jobs, how)
+    notes += _overwritten(jobs, how) + _partial_arrays(jobs)
     notes += [f"{row.id} {row.label} is resumed too, as it must come first" for row in added[:5]]
     if how.dry_run:
         return Done.of(due, {}, notes + _code_to_choose(context, jobs, batches, how.code))
@@ -125,6 +126,19 @@ def _overwritten(jobs: Sequence[Job], how: Resumption) -> list[str]:
     who = f"job {ids} starts" if len(afresh) == 1 else f"jobs {ids} start"
     what = f"{some_paths(named)}, and whatever else was" if named else "whatever was"
     return [f"{who} afresh, and may overwrite {what} written before; earlier logs stay"]
+
+
+def _partial_arrays(jobs: Sequence[Job]) -> list[str]:
+    """Warn of a script that counts its array's tasks, and would now see only some."""
+    counts = Counter((job.batch_id, job.step) for job in jobs)
+    notes = (
+        f"{job.spec.script} reads ${name}, which will describe only the resumed tasks: if it "
+        "shares its work by that, cancel them and resume the whole array with --rerun"
+        for job in jobs
+        if (name := job.attempt.handle.get("array_variable"))
+        and counts[job.batch_id, job.step] < int(job.attempt.handle["array_size"])
+    )
+    return list(dict.fromkeys(notes))
 
 
 def _code_to_choose(

@@ -53,5 +53,6 @@ def forwarded_environment(job: Job, launching: Mapping[str, str]) -> dict[str, s
         for name, value in launching.items()
         if name not in _SHELL_OWN
         and name not in (_UMASK_VARIABLE, LIMITS_VARIABLE)
+        and not (job.remote and name.startswith("BASH_FUNC_"))  # a remote has its own `module`
         and (not job.remote or any(fnmatchcase(name, glob) for glob in job.spec.pass_env))
     }

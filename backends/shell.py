@@ -9,6 +9,7 @@ from jobterm.core.placeholders import AT_RUN_TIME, Field, formatted, split, vari
 _INERT = re.compile(r"[A-Za-z0-9_@%+:,./-]+")
 _WILDCARD = r"(\*+|\?|\[!?[A-Za-z0-9_.-]+\])"
 _NUMBERS = ("attempt", "node_rank", "master_port")  # unquoted, so that arithmetic takes them
+_FUNCTION = r"BASH_FUNC_(\w[\w.:-]*)(?:%%|\(\))"
 RESUME_ARGS = "{resume_args}"
 
 
@@ -116,8 +117,16 @@ class _Quoting:
 
 
 def exports(variables: Mapping[str, str]) -> str:
-    """Write lines that set variables without showing them in any process's arguments."""
-    return "".join(
+    """Write lines that set variables without showing them in any process's arguments.
+
+    Bash's exported functions, such as `module`, are defined again if bash reads the lines.
+    """
+    functions = "".join(
+        f'[ -z "$BASH_VERSION" ] || eval {quote(f"{named[1]} {body}; export -f {named[1]}")}\n'
+        for name, body in variables.items()
+        if body.startswith("() {") and (named := re.fullmatch(_FUNCTION, name))
+    )
+    return functions + "".join(
         f"export {name}={quote(value)}\n"
         for name, value in variables.items()
         if name.isascii() and name.isidentifier()

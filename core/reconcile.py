@@ -103,6 +103,10 @@ def _closed(job: Job, attempt: Attempt, seen: Observation, now: float) -> Attemp
         state, cause, reason = "failed", "timeout", _timeout_reason(job, seen.exit_code)
     elif state == "failed" and not reason:
         reason = unexplained_failure(seen.exit_code)
+    elif state == "failed":
+        from jobterm.core.logs.advice import fitted
+
+        reason = fitted(reason, job.spec)
     return attempt._replace(
         outcome=state,
         cause=cause,

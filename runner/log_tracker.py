@@ -29,12 +29,13 @@ class Failure(NamedTuple):
     key: str
     log: str
     exit_code: int | None
+    is_foreign: bool = False
 
 
 def failures_among(others: Sequence[Row]) -> list[Failure]:
     """Pick the foreign jobs that failed with only an exit code to explain it."""
     return [
-        Failure(row.key, next(iter(row.other_logs), row.log), row.exit_code)
+        Failure(row.key, next(iter(row.other_logs), row.log), row.exit_code, is_foreign=True)
         for row in others
         if row.state == "failed" and row.reason == unexplained_failure(row.exit_code)
     ]
@@ -89,10 +90,12 @@ class LogTracker:
         self.take(rows, chunks[: len(spans)])
         self.reasons = {}
         for failure, tail in zip(failures, chunks[len(spans) :], strict=True):
+            from jobterm.core.logs.advice import for_script
             from jobterm.core.logs.failure import explain_failure
 
             said = tail.data if tail else b""
-            self.reasons[failure.key] = explain_failure(said, failure.exit_code)
+            reason = explain_failure(said, failure.exit_code)
+            self.reasons[failure.key] = for_script(reason) if failure.is_foreign else reason
 
     def spans(self, rows: Sequence[Row], ending: Collection[str] = ()) -> list[Span]:
         limits = {False: span_limit(len(rows)), True: span_limit(len(ending), MAX_FEED)}

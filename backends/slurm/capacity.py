@@ -37,7 +37,7 @@ def parse_nodes(text: str) -> list[Capacity]:
             notes[name].append(available)
         is_open = available == "up" and _takes_jobs(state)
         _, idle, _, total = (fields.whole(each) for each in [*cpus.split("/"), "", "", ""][:4])
-        node = Counter(cpus=total, idle=idle * is_open, out=not _takes_jobs(state))
+        node = Counter(cpus=total, idle=idle * is_open, out=int(not _takes_jobs(state)))
         busy = fields.gpus(used)
         for kind, count in (fields.gpus(gres) or {"": 0}).items():
             free = max(0, count - busy.get(kind, busy.get("", 0)))

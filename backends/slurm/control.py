@@ -102,7 +102,8 @@ class SlurmController(Controller[SlurmListing]):
         for line in lines:
             if named := _NAMED.search(line):
                 about |= dict.fromkeys(fields.JobId(named[1], named[2] or "").each(), line)
-        general = "" if about else "; ".join(lines) or "nothing"
+        # A client that succeeds may still print `error:`, of an obsolete line in slurm.conf.
+        general = "" if about or not failed else "; ".join(lines) or "nothing"
         keys = {job.ref: job.attempt.scheduler_id for job in command.jobs}
         found = {
             r: about.get(k) or about.get(fields.base_of(k)) or general for r, k in keys.items()
@@ -164,6 +165,8 @@ def fixed_keys(job: Job, record: Record) -> set[str]:
     # scontrol cannot add or remove `--signal`.
     if has_run_script(job) and had.get("warner") != has.get("warner"):
         fixed.add("time")
+    if "_" not in job.attempt.scheduler_id:  # only an array has a limit of its own
+        fixed.add("max_parallel")
     if record.gres_per_job:  # scontrol sets only GPUs for each node, which would come on top
         fixed |= {"gpus", "gpu_type"}
     kept = set(had.get("updatable", "").split()) <= set(has.get("updatable", "").split())
@@ -188,6 +191,8 @@ def _settings(job: Job, record: Record, changed: set[str]) -> list[str]:
         settings.append(f"JobName={short_line(job.name)}")
     if "time" in changed:
         settings.append(f"TimeLimit={options.minutes(spec) if spec.time else 'UNLIMITED'}")
+        if has_run_script(job) and "time-min" not in options.passed_through(job):
+            settings.append(f"TimeMin={math.ceil((spec.time or 0) / 60)}")
     if changed & {"nodes", "cpus"}:
         settings += _cpu_settings(job, record, changed)
     if "memory" in changed and spec.memory:

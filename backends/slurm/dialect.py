@@ -7,7 +7,7 @@ from jobterm.backends.base import BackendContext, Capacity, ScriptFacts
 from jobterm.backends.scheduler.dialect import Dialect
 from jobterm.backends.scheduler.session import Sections
 from jobterm.backends.script.sh_files import shell_file, whole_file
-from jobterm.backends.slurm import capacity, control, listing, options, scripts, submit
+from jobterm.backends.slurm import capacity, control, listing, options, records, scripts, submit
 from jobterm.backends.slurm.listing import SlurmListing
 from jobterm.core.job import Job
 from jobterm.core.poll_memo import PollMemo
@@ -30,7 +30,7 @@ class Slurm(Dialect):
         return options.refusals(job)
 
     def inspect_script(self, job: Job) -> ScriptFacts:
-        return scripts.script_facts(job, scripts.local_directives(job, self.session.transport))
+        return scripts.script_facts(job, scripts.local_directives(job, self.session))
 
     # Submitting
 
@@ -43,6 +43,12 @@ class Slurm(Dialect):
 
     def job_id(self, part_id: str, index: str) -> str:
         return part_id if index == "-" else f"{part_id}_{index}"
+
+    def annotate(self, jobs: Sequence[Job], folder: str) -> list[Job]:
+        """Name a script's logs at once: without accounting, it may end before a poll sees it."""
+        own = (job for job in jobs if "folder" in job.attempt.handle)
+        logs = ((job, records.expected_logs(job, folder.strip())) for job in own)
+        return [job.with_attempt(log=log, stderr=stderr) for job, (log, stderr) in logs]
 
     def submit_complaint(self, errors: str) -> str:
         lines = (re.sub(r"^sbatch: (error: |fatal: )?", "", line) for line in errors.splitlines())

@@ -197,9 +197,10 @@ class SlurmListing(Listing):
         return seen
 
     def _with_logs(self, job: Job, record: Record, seen: Observation) -> Observation:
-        if not record.stdout:
-            handle = job.attempt.handle
-            record = record._replace(stdout=handle.get("out", ""), stderr=handle.get("err", ""))
+        handle = job.attempt.handle
+        if not record.nodes and handle.get("name", record.name) != record.name:
+            seen = seen._replace(handle={**seen.handle, "name": record.name})  # it will start so
+        record = records.as_submitted(record, handle)
         log, stderr = records.log_paths(record, job.attempt.scheduler_id, self._user)
         return seen._replace(log=log, stderr=stderr)
 

@@ -121,6 +121,8 @@ def command_options(job: Job) -> Options:
         options["mem"] = f"{spec.memory}M"
     if spec.time:
         options["time"] = str(minutes(spec))
+        if minutes(spec) > math.ceil(spec.time / 60) and "time" not in extra:
+            options["time-min"] = str(math.ceil(spec.time / 60))  # all that a partition may allow
     if spec.warn and not keeps_own_time(spec):
         before = math.ceil(spec.warn.before) + (REQUEUE_MARGIN if spec.auto_resume else 0)
         options["signal"] = f"B:{spec.warn.signal}@{before}"

@@ -2,11 +2,12 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from jobterm.backends.slurm import fields
 from jobterm.backends.slurm.fields import JobId, given, moment, whole
+from jobterm.core.job import Job
 from jobterm.core.poll_memo import PollMemo
 
 FIELD, END = "\x1f", "\x1e"
@@ -173,6 +174,23 @@ def by_job(accounted: Iterable[Record]) -> dict[str, list[Record]]:
             else:
                 known[record.submitted or 0] = record
     return {each: [known[when] for when in sorted(known)] for each, known in runs.items()}
+
+
+def as_submitted(record: Record, handle: Mapping[str, str]) -> Record:
+    """Put back what a script's logs were named from. A running job can rename itself."""
+    if record.nodes and "name" in handle:
+        record = record._replace(name=handle["name"])
+    out, err = handle.get("out", ""), handle.get("err", "")
+    renamable = "name" in handle and re.search("%[0-9]*x", out + err)
+    return record._replace(stdout=out, stderr=err) if renamable or not record.stdout else record
+
+
+def expected_logs(job: Job, user: str) -> tuple[str, str]:
+    """Expand a script's log patterns with what is known as it is submitted."""
+    key, handle = job.attempt.scheduler_id, job.attempt.handle
+    base = fields.base_of(key)
+    cells = [key, base, "PENDING", *[""] * 8, handle["folder"], "", "", "", handle["name"]]
+    return log_paths(as_submitted(_record(JobId(base), cells, "", ""), handle), key, user)
 
 
 def log_paths(record: Record, scheduler_id: str, user: str) -> tuple[str, str]:

@@ -4,56 +4,75 @@ import math
 import os
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from shlex import quote
 
 from jobterm.backends.base import ScriptFacts
 from jobterm.backends.scheduler.scripts import local_path, remote_path
-from jobterm.backends.scheduler.session import Sections
+from jobterm.backends.scheduler.session import Sections, Session
+from jobterm.backends.script.sh_files import shell_file
 from jobterm.backends.slurm import fields
-from jobterm.backends.slurm.directives import LONGEST_SCRIPT, Directives, read_directives
+from jobterm.backends.slurm.directives import (
+    LONGEST_SCRIPT,
+    Directives,
+    array_indices,
+    directives_of,
+)
 from jobterm.backends.slurm.options import Options, minutes, passed_through, with_gpus
-from jobterm.backends.transport.base import Transport
 from jobterm.backends.transport.files import read_spans
 from jobterm.core.errors import BadInput
 from jobterm.core.job import Job
 from jobterm.core.resolve import filled, persistent_path
 from jobterm.core.spans import Span, read_span
 
-_MOST_TASKS = 100_000
 _UNTRACKABLE = {
     "clusters": "jobterm follows one cluster for each remote: use that cluster's login node",
-    "cluster": "jobterm follows one cluster for each remote: use that cluster's login node",
     "wait": "use `jobterm launch --wait` in its place",
     "test-only": "use `jobterm launch --dry-run` in its place",
 }
 
 
-def local_directives(job: Job, transport: Transport) -> Directives:
+def local_directives(job: Job, session: Session) -> Directives:
     """Read this machine's copy. With `remote_dir`, the only copy may be the cluster's."""
     name = filled(job, job.spec.script)
     chunk = None
     if job.spec.remote_dir:
         there = os.path.join(job.spec.remote_dir, filled(job, job.spec.cwd), name)
-        chunk = read_spans(transport, [Span(filled(job, there), 0, LONGEST_SCRIPT)])[0]
+        chunk = read_spans(session.transport, [Span(filled(job, there), 0, LONGEST_SCRIPT)])[0]
     chunk = chunk or read_span(Span(local_path(job), 0, LONGEST_SCRIPT))
-    return _directives(chunk.data if chunk else None, name)
+    if chunk is None:
+        raise _unreadable(name)
+    return directives_of(chunk.data, name, _sbatch_on(session, chunk.data))
+
+
+@lru_cache(maxsize=16)  # the points of a sweep share their script
+def _sbatch_on(session: Session, data: bytes) -> str:
+    script = f"{shell_file('read_script', __file__)}section read; read_script; cat >/dev/null"
+    return session.ask(script, "have sbatch read the script", data=data)["read"]
 
 
 def survey(jobs: Sequence[Job]) -> str:
-    """Write the shell that prints the scripts which these jobs will submit."""
+    """Write the shell that prints the scripts which these jobs will submit, and sbatch's view."""
     paths = {remote_path(job) for job in jobs if job.spec.script}
-    return "".join(
+    return (shell_file("read_script", __file__) if paths else "") + "".join(
         f"if [ -f {quote(path)} ] && [ -r {quote(path)} ]; then\n"
-        f"  section {_title(path)}; head -c {LONGEST_SCRIPT} {quote(path)}\nfi\n"
+        f"  section {_title(path)}; head -c {LONGEST_SCRIPT} {quote(path)}\n"
+        f"  section {_title(path)} read; read_script <{quote(path)}\nfi\n"
         for path in paths
     )
 
 
+def surveyed_text(job: Job, answer: Sections) -> str:
+    path = remote_path(job)
+    if _title(path) not in answer:
+        raise _unreadable(path)
+    return answer[_title(path)]
+
+
 def surveyed_directives(job: Job, answer: Sections) -> Directives:
     """Read the directives of the copy that will be submitted, and refuse one that is unusable."""
-    path = remote_path(job)
-    text = answer.get(_title(path))
-    directives = _directives(None if text is None else os.fsencode(text), path)
+    path, data = remote_path(job), os.fsencode(surveyed_text(job, answer))
+    directives = directives_of(data, path, answer[f"{_title(path)} read"])
     script_facts(job, directives)
     return directives
 
@@ -62,12 +81,10 @@ def _title(path: str) -> str:
     return f"script {os.fsencode(path).hex()}"
 
 
-def _directives(data: bytes | None, path: str) -> Directives:
-    if data is None:
-        raise BadInput(
-            f"Cannot read the script {path}: check its name, and that git does not ignore it."
-        )
-    return read_directives(data, path)
+def _unreadable(path: str) -> BadInput:
+    return BadInput(
+        f"Cannot read the script {path}: check its name, and that git does not ignore it."
+    )
 
 
 def script_facts(job: Job, directives: Directives) -> ScriptFacts:
@@ -75,17 +92,16 @@ def script_facts(job: Job, directives: Directives) -> ScriptFacts:
         if name in directives:
             raise BadInput(f"{job.spec.script} has `#SBATCH --{name}`: {fix}.")
     script_options(job, directives)  # refuses overrides that its directives rule out
-    array = str(passed_through(job).get("array", directives.get("array", "")))
-    name = directives.get("job-name", "")
-    if not array:
-        return ScriptFacts(name)
-    spans = fields.ranges(array)
-    piece = r"[0-9]+(-[0-9]+(:[0-9]+)?)?"
-    if not re.fullmatch(rf"{piece}(,{piece})*(%[0-9]+)?", array) or not all(spans):
-        raise BadInput(f"--array={array} is not a list of indices, such as 0-9 or 1,3,5-7%2.")
-    if sum(map(len, spans)) > _MOST_TASKS:
-        raise BadInput(f"--array={array} has over {_MOST_TASKS:,} tasks: split it.")
-    return ScriptFacts(name, [str(index) for index in sorted({i for span in spans for i in span})])
+    indices = array_indices(str(passed_through(job).get("array", directives.get("array", ""))))
+    return ScriptFacts(directives.get("job-name", ""), [str(each) for each in indices] or [""])
+
+
+def whole_array(array: str) -> dict[str, str]:
+    """List the variables by which a task learns of the others, as they are when all run."""
+    indices, step = array_indices(array), re.search(":([0-9]+)", array)
+    values = {"COUNT": len(indices), "MIN": indices[0], "MAX": indices[-1]}
+    values["STEP"] = int(step[1]) if step else 1
+    return {f"SLURM_ARRAY_TASK_{name}": str(value) for name, value in values.items()}
 
 
 def script_options(job: Job, directives: Directives) -> Options:
@@ -129,8 +145,14 @@ def _nodes(given: Directives) -> int:
 
 
 def _tasks_per_node(given: Directives) -> int:
-    in_all = _count(given.get("ntasks", "")) or 1
-    return _count(given.get("ntasks-per-node", "")) or math.ceil(in_all / _nodes(given))
+    """Count a node's tasks. Beside `--ntasks`, `--ntasks-per-node` is only a maximum."""
+    most = _count(given.get("ntasks-per-node", ""))
+    if in_all := _count(given.get("ntasks", "")):
+        return min(most or in_all, math.ceil(in_all / _nodes(given)))
+    if per_gpu := _count(given.get("ntasks-per-gpu", "")):
+        return per_gpu * _gpus_per_node({**given, "ntasks-per-gpu": ""})
+    sockets = _count(given.get("sockets-per-node", ""))
+    return most or sockets * _count(given.get("ntasks-per-socket", "")) or 1
 
 
 def _gpus_per_node(given: Directives) -> int:
@@ -169,7 +191,11 @@ def _gpus(job: Job, given: Directives) -> Options:
 def _cpus(job: Job, cpus: int, given: Directives) -> Options:
     name = "cpus-per-gpu" if "cpus-per-gpu" in given else "cpus-per-task"
     among = _gpus_per_node(given) if name == "cpus-per-gpu" else _tasks_per_node(given)
-    return {name: str(_share(job, "cpus", cpus, among, name))}
+    options: Options = {name: str(_share(job, "cpus", cpus, among, name))}
+    if "cpu" in given.get("tres-per-task", ""):  # sbatch wants the two to agree
+        each = f"cpu={options[name]}"
+        options["tres-per-task"] = re.sub("cpu[=:][0-9]+", each, given["tres-per-task"])
+    return options
 
 
 def _memory(mib: int, given: Directives) -> Options:
@@ -178,7 +204,8 @@ def _memory(mib: int, given: Directives) -> Options:
     if "mem-per-cpu" not in given:
         return {"mem": f"{mib}M"}
     for_gpus = _count(given.get("cpus-per-gpu", "")) * _gpus_per_node(given)
-    cpus = for_gpus or (_count(given.get("cpus-per-task", "")) or 1) * _tasks_per_node(given)
+    per_task = given.get("cpus-per-task") or fields.tres(given.get("tres-per-task", "")).get("cpu")
+    cpus = for_gpus or (_count(per_task or "") or 1) * _tasks_per_node(given)
     return {"mem-per-cpu": f"{math.ceil(mib / cpus)}M"}
 
 

@@ -3,7 +3,7 @@
 import math
 import os
 import re
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from shlex import join, quote
 from typing import NamedTuple
 
@@ -32,6 +32,10 @@ from jobterm.core.resolve import filled, work_dir
 from jobterm.core.text import short_line, spelled_ids
 
 _UNBUFFERED = 'export PYTHONUNBUFFERED="${PYTHONUNBUFFERED-1}"\n'  # or a log stays empty
+_BASH_ENV = 'export jobterm_bash_env="${{BASH_ENV-}}" BASH_ENV={}\n'
+_THEN_OWN_BASH_ENV = """BASH_ENV=${jobterm_bash_env-}; unset jobterm_bash_env
+[ ! -r "$BASH_ENV" ] || . "$BASH_ENV"
+"""
 _LIMITED_BY = ("account", "qos", "partition")  # what a limit on queued jobs can belong to
 _CANNOT_JOIN = (
     "its own --dependency uses `?` (any of), which Slurm cannot join with the order, `after`, "
@@ -129,7 +133,7 @@ class SbatchCalls(CallBuilder):
             self._directives[step] = (
                 scripts.surveyed_directives(job, self.survey)
                 if self.survey
-                else scripts.local_directives(job, self.session.transport)
+                else scripts.local_directives(job, self.session)
             )
         directives = self._directives[step]
         return _Request(scripts.script_options(job, directives), directives)
@@ -154,18 +158,33 @@ class SbatchCalls(CallBuilder):
             env_path(job, part.name): shell.exports(variables) + _UNBUFFERED,
             f"{part_path(job, part.name)}.script": "",
         }
+        facts = {"folder": os.path.join(work_dir(job), request.stated("chdir")).rstrip("/")}
+        facts["name"] = str(_options(part, request).get("job-name", request.stated("job-name")))
+        facts["name"] = facts["name"] or os.path.basename(remote_path(job))
+        if job.task and self.survey:
+            text = scripts.surveyed_text(job, self.survey)
+            whole = scripts.whole_array(request.stated("array"))
+            if not re.match(r"#!.*\bbash\b", text):
+                facts |= _misleading_variable(whole, text)
+            elif len(part.jobs) < int(whole["SLURM_ARRAY_TASK_COUNT"]):
+                # Slurm sets these last, so only a file that bash reads as it starts can mend them.
+                path = f"{part_path(job, part.name)}.array"
+                files[path] = shell.exports(whole) + _THEN_OWN_BASH_ENV
+                files[env_path(job, part.name)] += _BASH_ENV.format(quote(path))
+                variables |= dict.fromkeys(("BASH_ENV", "jobterm_bash_env"), "")
         # Slurm does not make a log's folder, and a frozen copy lacks an empty or ignored one.
         logs = {"out": request.stated("output"), "err": request.stated("error")}
-        start = os.path.join(work_dir(job), request.stated("chdir"))
+        start = facts["folder"]
         folders = {os.path.dirname(os.path.join(start, path)) for path in logs.values() if path}
         lines = [
             f"environment=$part.env directory={quote(work_dir(job))}",
+            "login_functions" if job.remote else "",
             f"mkdir -p . {join(sorted(folder for folder in folders if '%' not in folder))}",
             f"(umask 077; mkdir -p {join(each.run_dir for each in part.jobs)})",
             f"offer {join(_arguments(part, request, variables))}",
         ]
         tokens = {each.task or "-": each.attempt.token for each in part.jobs}
-        return Call("\n".join(lines), files, logs, tokens)
+        return Call("\n".join(lines), files, logs | facts, tokens)
 
     def _wait_job(
         self, job: Job, test: str, turn: Sequence[str], helpers: list[tuple[str, Call]]
@@ -214,6 +233,12 @@ def _script_likeness(job: Job) -> Hashable:
     return remote_path(job), tuple(script_variables(job).items()), tuple(script_arguments(job))
 
 
+def _misleading_variable(whole: Mapping[str, str], script: str) -> dict[str, str]:
+    """Note, for `resume`, a variable in the script that depends on which tasks are submitted."""
+    name = next((name for name in whole if name in script), "")
+    return {"array_variable": name, "array_size": whole["SLURM_ARRAY_TASK_COUNT"]} if name else {}
+
+
 def _title(part: Part) -> str:
     return re.sub(r"[^\w.-]+", "-", part.lead.step_name or part.lead.name)
 
@@ -227,7 +252,7 @@ def _split_off(tasks: Sequence[str]) -> list[str]:
     return [f"scontrol update {quote('JobId=' + ids)} Reboot=no"] if tasks else []
 
 
-def _arguments(part: Part, request: _Request, exported: Iterable[str] = ()) -> list[str]:
+def _arguments(part: Part, request: _Request, exported: Collection[str] = ()) -> list[str]:
     """Build sbatch's command line, less what is known only as the call is made.
 
     `exported` names the variables that must get past a script's own `--export`.
@@ -244,7 +269,7 @@ def _arguments(part: Part, request: _Request, exported: Iterable[str] = ()) -> l
     if job.task:
         tasks = spelled_ids(int(each.task) for each in part.jobs)
         options["array"] = tasks + _throttle(job, request)
-    if spec.env or spec.pass_env or job.params or spec.resume_env:
+    if spec.env or spec.pass_env or job.params or spec.resume_env or "jobterm_bash_env" in exported:
         names = [name for name in exported if name.isidentifier()]
         options["export"] = scripts.export_option(request.stated("export"), names)
     return [*as_arguments(options), remote_path(job), *script_arguments(job)]
@@ -269,7 +294,8 @@ def _options(part: Part, request: _Request) -> Options:
 def _throttle(job: Job, request: _Request) -> str:
     """Return the `%N` of an array that may run only so many tasks at once."""
     spec = job.spec
-    limit = 1 if spec.lock else spec.max_parallel or request.stated("array").partition("%")[2]
+    own = re.search("%([0-9]+)", request.stated("array"))
+    limit = 1 if spec.lock else spec.max_parallel or (own and own[1])
     return f"%{limit}" if limit else ""
 
 

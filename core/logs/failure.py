@@ -65,6 +65,11 @@ _CAUSES = (
         "its port is already in use: give each job its own, with {{master_port}}",
     ),
     (
+        ("unable to create step",),
+        r"Unable to create step.*busy",
+        "its srun found the nodes busy: put srun in the command itself, and set `tasks`",
+    ),
+    (
         ("nccl",),
         r"(?i)nccl error|nccl\w{1,20}error|nccl.{0,200}(?:timeout|timed out)",
         "NCCL failed: look for an earlier error on another rank, or rerun with NCCL_DEBUG=INFO",

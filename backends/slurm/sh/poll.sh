@@ -36,7 +36,10 @@ folded_ids() {
 accounts() {
   [ "$accounting" = yes ] || return 0
   said=$(ask sacct --noheader --parsable --duplicates --delimiter="$field" --format="$columns" "$@" 2>&1 >&3) &&
-    case $said in *rror*) false ;; esac && return
+    # It can exit 0 without the database, and print `error:` for no more than an obsolete setting.
+    case $said in *rror*onnect* | *rror*database* | *rror*[Ss]lurmdb* | *rror*DBD* | *rror*ersist*)
+      false ;;
+    esac && return
   case $said in *"is disabled"*) accounting=none ;; *) accounting=down ;; esac
 }
 

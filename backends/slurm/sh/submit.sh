@@ -13,9 +13,21 @@ sbatch=$(command -v sbatch)
 
 submit_part() {
   trap - HUP PIPE
-  with_environment "$sbatch" --parsable ${divisible:+"--array=0-$((count - 1))$throttle"} \
+  set -- "$sbatch" --parsable ${divisible:+"--array=0-$((count - 1))$throttle"} \
     ${waits:+"--dependency=${waits#,}" --kill-on-invalid-dep=yes} "$@"
+  { [ -n "$environment" ] && command -v bash >/dev/null; } || with_environment "$@"
+  # shellcheck disable=SC2016
+  exec bash -O extglob -c '. "$0" 2>/dev/null; . "$1"; shift; exec "$@"' \
+    "$received/functions" "$environment" "$@"
 }
+
+# A user's script inherits a login's exported functions, such as `module`. Dash has dropped them.
+login_functions() {
+  [ "${SHELL##*/}" = bash ] && [ ! -e "$received/functions" ] || return 0
+  # shellcheck disable=SC2016
+  patiently 60 bash -lc 'export -f >"$0"' "$received/functions"
+}
+describe_folder() { id -un; }
 cancel_part() { scancel "$1"; }
 
 said() { grep -Eq "$1" "$part.said"; }
@@ -66,12 +78,26 @@ after() { # KIND ID...
   done
 }
 
+# Prints how many CPUs the wait job would get, or nothing if Slurm would refuse it.
+cpus_granted() { # OPTION...
+  tested=$("$sbatch" --test-only "$@" "$part.sh" 2>&1) || return 0
+  printf '%s\n' "$tested" | sed -nE 's/.* using ([0-9]+) processors.*/\1/p' | grep . || echo 1
+}
+
 # Submits the job that checks a `wait_for`, unless that holds already. Its first COUNT options name
-# a place, and are left out if Slurm would refuse it there.
+# a place, and are left out if Slurm would refuse it there, or give it a whole node.
 offer_wait_job() { # COUNT OPTION...
   if [ -z "$waits" ] && sh "$part.sh" once; then id=met; return; fi
   count=$1; shift
-  [ "$count" = 0 ] || [ -n "$later" ] || "$sbatch" --test-only "$@" "$part.sh" || shift "$count"
+  if [ "$count" != 0 ] && [ -z "$later" ]; then
+    # In a partition of whole nodes, it would get far more than one core.
+    there=$(cpus_granted "$@")
+    if [ -z "$there" ]; then shift "$count"
+    elif [ "$there" -gt 8 ]; then
+      elsewhere=$(shift "$count"; cpus_granted "$@")
+      [ "${elsewhere:-$there}" -ge "$there" ] || shift "$count"
+    fi
+  fi
   offer "$@" "$part.sh"
   [ "$id" != none ] || id=refused-${part##*/}
 }

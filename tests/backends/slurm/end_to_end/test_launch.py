@@ -41,6 +41,12 @@ def test_on_the_login_node_with_no_ssh(account):
     assert (job["state"], job["remote"], job["backend"]) == ("done", None, "slurm")
     assert account.run("bin/jobterm logs 1") == f"a,b on {job['host']}\n"
 
+    account.write("own.sh", "#!/bin/bash\nmine\n")
+    account.write("both.toml", 'job = [{ command = "mine" }, { script = "own.sh" }]')
+    exported = "mine() { echo function; }; export -f mine; PYTHONPATH=~/lib python3 -m jobterm"
+    account.run(f"bash -c '{exported} launch both.toml --backend slurm --wait'")
+    assert [account.run(f"bin/jobterm logs {n}") for n in (2, 3)] == ["function\n"] * 2
+
 
 def test_resources_become_options_and_a_sweep_an_array(laptop, account):
     laptop.launch("""

@@ -4,7 +4,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from tests.backends.slurm.end_to_end.helpers import lines_of, skip_requeue_pause
+from tests.backends.slurm.end_to_end.helpers import lines_of, skip_requeue_pause, squeue
 from tests.harness import ENDED, until
 
 pytestmark = pytest.mark.disruptive
@@ -67,3 +67,46 @@ def test_ranks_that_leave_in_the_grace_time_of_a_preemption_are_resumed(laptop, 
         until(lambda: skip_requeue_pause(account) or laptop.job(1)["state"] in ENDED)
     attempts = laptop.json("show", 1)["attempts"]
     assert [each["reason"] for each in attempts] == ["preempted by a job of higher priority", None]
+
+
+def test_a_preempted_job_saves_and_goes_on_from_its_checkpoint(laptop, account, cluster):
+    site = "PreemptType=preempt/partition_prio\nPreemptMode=REQUEUE\n"
+    site += "PartitionName=spare Nodes=ALL PriorityTier=0\n"
+    code = "trap 'echo 7 >{run_dir}/step; exit 0' TERM; echo up; sleep 200 & wait"
+    with configured(cluster, f"cat >>{CONFIG} <<E\n{site}E"):
+        laptop.launch(f"""
+            [[job]]
+            command = "[ -z \\"$FROM\\" ] || exec cat $FROM; {code}"
+            partition = "spare"
+            gpus = 2
+            gpu_type = "v100"
+            checkpoint = "{{run_dir}}/step"
+            resume_env = {{ FROM = "{{checkpoint}}" }}
+        """)
+        until(lambda: laptop("logs", 1, code=None).stdout)
+        account.run("sbatch --gres=gpu:v100:2 --wrap true")
+        until(lambda: skip_requeue_pause(account) or laptop.job(1)["state"] in ENDED)
+    attempts = laptop.json("show", 1)["attempts"]
+    assert [each["reason"] for each in attempts] == ["preempted by a job of higher priority", None]
+    assert laptop.log(1) == "7\n"
+
+
+def test_partitions_of_whole_nodes_and_of_two_minutes(laptop, account, cluster):
+    site = "PartitionName=whole Nodes=ALL OverSubscribe=EXCLUSIVE\n"
+    site += "PartitionName=brief Nodes=ALL MaxTime=2\n"
+    waiting = ("-p", "whole", "--wait-for", f"file={account.home}/go")
+
+    def wait_jobs():
+        rows = squeue(account, "Name", "Partition", "State", "RestartCnt").values()
+        return [row[1:] for row in rows if row[0] == "jobterm-wait"]
+
+    with configured(cluster, f"cat >>{CONFIG} <<E\n{site}E"):
+        laptop.sh("true", "-p", "brief", "--time", "2m", "--warn", "USR1@30s", "--wait")
+        account.wrap("sbatch", 'SBATCH_PARTITION=whole real "$@"')  # no partition shares nodes
+        laptop.sh("true", *waiting)
+        until(lambda: wait_jobs() == [["whole", "PENDING", "1"]], wait_jobs)
+        account.run("rm bin/sbatch")
+        laptop.sh("true", *waiting)
+        assert sorted(row[0] for row in wait_jobs()) == ["cpu", "whole"]
+        account.run("touch go")
+        until(lambda: skip_requeue_pause(account) or laptop.states() == ["done"] * 3)

@@ -1,6 +1,7 @@
 """A user's own sbatch scripts."""
 
 from tests.backends.slurm.end_to_end.helpers import NEVER, lines_of, squeue
+from tests.harness import until
 
 VALUE = "a,b 'c' \"d\" $HOME"
 
@@ -90,3 +91,59 @@ def test_python_in_a_script_is_unbuffered_unless_told_otherwise(laptop):
     laptop("launch", "say.sh", "--wait")
     laptop("launch", "say.sh", "--env", "PYTHONUNBUFFERED=", "--wait")
     assert (laptop.log(1), laptop.log(2)) == ("[1]\n", "[]\n")
+
+
+def test_a_script_means_what_sbatch_makes_of_it(laptop, account):
+    arrays = {
+        "#SBATCH--array=1-4": 4,
+        "#PBS -t 1-3": 3,
+        "#SBATCH --arr=[1-5:2]%2": 3,
+        "#SBATCH -a 1-2,": 2,
+    }
+    for number, line in enumerate(arrays):
+        laptop.write(f"{number}.sh", f"#!/bin/sh\n{line}\ntrue\n")
+    laptop.write("cpus.sh", "#!/bin/sh\n#SBATCH --tasks-per-n=4 --mem-per-c=1G\ntrue\n")
+    steps = "".join(f'[[job]]\nscript = "{number}.sh"\n' for number in range(4))
+    steps += '[[job]]\nscript = "cpus.sh"\ncpus = 8\nmemory = "16G"\n'
+    laptop.launch(steps, "-p", "closed", "--time", "1-00")
+    queue = squeue(account, "TimeLimit", "tres-alloc")
+    ours = [job["scheduler_id"] for job in laptop.jobs()]
+    assert (sorted(ours), len(ours)) == (sorted(queue), sum(arrays.values()) + 1)
+    assert queue[ours[-1]][0] == "1-00:00:00"
+    assert queue[ours[-1]][1].startswith("cpu=8,mem=16G,")
+
+
+def test_a_resumed_task_counts_its_whole_array_or_resume_warns(laptop, account):
+    body = """#SBATCH --array=0-3 --export=NONE
+echo $SLURM_ARRAY_TASK_ID of $SLURM_ARRAY_TASK_COUNT to $SLURM_ARRAY_TASK_MAX
+[ -e ~/mended ] || [ $SLURM_ARRAY_TASK_ID != 1 ]
+"""
+    for shell in ("bash", "sh"):
+        laptop.write(f"{shell}.sh", f"#!/bin/{shell}\n{body}")
+    laptop.launch('order = "any"\njob = [{ script = "bash.sh" }, { script = "sh.sh" }]')
+    laptop("wait", "1-8", code=1)
+    account.run("touch mended")
+    assert "SLURM_ARRAY_TASK_COUNT" in laptop("resume", 6, "--dry-run").stderr
+    assert "SLURM_ARRAY_TASK_COUNT" not in laptop("resume", 2).stderr
+    laptop("wait", 2)
+    assert laptop.log(2) == "1 of 4 to 3\n"
+
+
+def test_a_log_is_found_after_a_rename_and_without_any_record(laptop, account):
+    text = """
+        #!/bin/sh
+        #SBATCH -J first --chdir=sub --output=%x-%j.out
+        scontrol update JobId=$SLURM_JOB_ID JobName=second
+        pyton
+    """
+    laptop.write("own.sh", text)
+    laptop.write("sub/keep")
+    laptop("launch", "own.sh", "--wait", code=1)
+    assert "pyton: not found" in laptop.log(1)
+    assert laptop.job(1)["reason"].endswith("or load it in the script")
+
+    account.wrap("sacct", "echo 'accounting storage is disabled' >&2; exit 1")
+    account.wrap("squeue", "true")
+    laptop("launch", "own.sh")
+    laptop.reaches(2, "lost")
+    until(lambda: "pyton: not found" in laptop("logs", 2, code=None).stdout)

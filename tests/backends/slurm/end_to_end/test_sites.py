@@ -1,6 +1,6 @@
 """Habits of real sites that the test bed does not have by itself."""
 
-from tests.backends.slurm.end_to_end.helpers import skip_requeue_pause, squeue
+from tests.backends.slurm.end_to_end.helpers import NEVER, skip_requeue_pause, squeue
 from tests.harness import ENDED, until
 
 
@@ -41,3 +41,23 @@ def test_a_wait_for_is_checked_elsewhere_if_its_jobs_partition_is_for_gpus_only(
     assert places == {"jobterm-wait": "cpu", "true": "gpu"}
     account.run("touch go")
     laptop("wait", 1)
+
+
+def test_clients_that_complain_of_their_config_have_still_succeeded(laptop, account):
+    for command in ("sbatch", "squeue", "sacct", "scontrol", "scancel"):
+        noise = f"{command}: error: Ignoring obsolete FastSchedule=1 option."
+        account.wrap(command, f'echo "{noise}" >&2; real "$@"')
+    job = laptop.sh("true", *NEVER)
+    for verb in ("hold", "release", "cancel"):
+        laptop(verb, job)
+    assert laptop.reaches(job)["state"] == "cancelled"
+    # Accounting that is down would keep a job that the queue does not list from ever ending.
+    account.wrap("squeue", "true")
+    laptop.write("own.sh", "#!/bin/sh\nexit 3\n")
+    assert laptop.reaches(laptop.ids("launch", "own.sh")[0])["exit_code"] == 3
+
+
+def test_max_parallel_is_not_edited_off_an_array(laptop):
+    laptop.sh("true", "--sweep", "n=1,2", "--cpus", "{n}", "--max-parallel", 1, *NEVER)
+    said = laptop("edit", 1, 2, "--max-parallel", 2, code=1).stderr
+    assert "cannot change `max_parallel`" in said
