@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from jobterm.core.job import DIRECT
-from jobterm.core.machine import GPU_FREE_BELOW
+from jobterm.core.machine import GPU_FREE_BELOW, GPU_SETTLE
 from jobterm.core.spec import EMPTY
 
 POLL = 30.0
@@ -22,6 +22,8 @@ class LocalSettings(NamedTuple):
     cpus: int | None = None
     gpu_ids: tuple[int, ...] | None = None
     gpu_free_below: int = GPU_FREE_BELOW
+    gpu_ignore: tuple[str, ...] = ()
+    gpu_settle: float = GPU_SETTLE
     backend: str = DIRECT
     grace: float = 10.0
     poll: float = POLL
@@ -36,6 +38,9 @@ class RemoteSettings(NamedTuple):
     root: str = "~/.jobterm"
     address: str = ""
     keep_login: float = KEEP_LOGIN
+    gpu_free_below: int = GPU_FREE_BELOW
+    gpu_ignore: tuple[str, ...] = ()
+    gpu_settle: float = GPU_SETTLE
     defaults: Mapping[str, Any] = EMPTY
     site: SiteSettings = SiteSettings()
 

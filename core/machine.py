@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 GPU_FREE_BELOW = 1000
+GPU_SETTLE = 15.0
 
 
 class GpuProcess(NamedTuple):
@@ -26,11 +27,18 @@ class Gpu(NamedTuple):
     error: str = ""  # why it could not be read; such a GPU is never free
     claimed_by: str = ""  # another jobterm has reserved it
     memory_reserved: int = 0  # by the driver: neither used nor to be had
+    exclusive: bool = False  # its compute mode lets in one process at a time
+    others_seen: float = 0.0  # when it last had a process that is no job's
+
+    @property
+    def is_slice(self) -> bool:
+        """Whether it is a MIG instance."""
+        return self.uuid.startswith("MIG-")
 
     @property
     def device(self) -> str:
         """Name it for CUDA_VISIBLE_DEVICES. User code calls int() on it, so only MIG has UUIDs."""
-        return self.uuid if self.uuid.startswith("MIG-") else str(self.number)
+        return self.uuid if self.is_slice else str(self.number)
 
 
 class Machine(NamedTuple):
@@ -44,6 +52,8 @@ class Machine(NamedTuple):
     gpu_free_below: int = GPU_FREE_BELOW
     seen: float = 0.0
     disk_problem: str = ""  # why a job's files cannot be written, so that none can start
+    gpu_ignore: tuple[str, ...] = ()
+    gpu_settle: float = GPU_SETTLE
 
 
 def gpu_from_json(data: list[Any]) -> Gpu:
@@ -56,9 +66,20 @@ def machine_from_json(data: list[Any]) -> Machine:
     return machine._replace(gpus=tuple(gpu_from_json(list(gpu)) for gpu in machine.gpus))
 
 
+def is_settling(gpu: Gpu, machine: Machine) -> bool:
+    """Whether someone's process left so lately that their next may be about to start."""
+    return bool(gpu.others_seen) and 0 <= machine.seen - gpu.others_seen < machine.gpu_settle
+
+
 def occupancy(machine: Machine) -> object:
     """Return what the plan reads of the GPUs, without the figures that move all the time."""
     return machine.gpu_problem, [
-        (gpu.error, gpu.claimed_by, [p.pid for p in gpu.processes], (gpu.memory_used or 0) // 50)
+        (
+            gpu.error,
+            gpu.claimed_by,
+            [p.pid for p in gpu.processes],
+            (gpu.memory_used or 0) // 50,
+            is_settling(gpu, machine),
+        )
         for gpu in machine.gpus
     ]

@@ -7,6 +7,7 @@ from jobterm.backends.direct.host import bare_machine
 from jobterm.core import clock
 from jobterm.core.job import HERE, Site
 from jobterm.core.machine import Machine
+from jobterm.core.policy.gpus import with_history
 from jobterm.runner.context import Context
 from jobterm.runner.sites.status import read_status, save_status, with_machine
 
@@ -14,12 +15,17 @@ __all__ = ["Capacity", "capacity", "look_here", "this_machine"]
 
 
 def capacity(context: Context, site: Site) -> Machine | Sequence[Capacity]:
-    return look_here(context) if site == HERE else context.backend(site).capacity()
+    if site == HERE:
+        return look_here(context)
+    found = context.backend(site).capacity()
+    if isinstance(found, Machine):
+        return with_history(found, read_status(context, site).machine)
+    return found
 
 
 def look_here(context: Context) -> Machine:
     """Ask the driver, and leave the answer for other processes."""
-    machine = context.local_backend().capacity()
+    machine = with_history(context.local_backend().capacity(), last_seen(context))
     remember(context, machine)
     return machine
 

@@ -11,6 +11,7 @@ from jobterm.core.errors import ActionFailed
 from jobterm.core.job import ACTIVE, ENDED, HERE, Job
 from jobterm.core.machine import Machine, occupancy
 from jobterm.core.observation import Observation
+from jobterm.core.policy.gpus import with_history
 from jobterm.core.resolve import is_discarded
 from jobterm.core.rows import row_of
 from jobterm.core.store.store import DamagedJob, NoSuchJob, StoreUnwritable
@@ -65,7 +66,9 @@ class LocalJobs:
         now, holding = clock.monotonic(), any(job.attempt.gpu_ids for job in self.jobs.values())
         age = now - self._looked
         if (look and (changed or age > _LOOK_EVERY)) or (holding and age > _SAMPLE_EVERY):
-            self._machine, self._looked = self._backend.capacity(_DRIVER_PATIENCE), now
+            earlier = self._machine if age < 3 * _LOOK_EVERY else gpus.last_seen(self._context)
+            self._machine = with_history(self._backend.capacity(_DRIVER_PATIENCE), earlier)
+            self._looked = now
             before, self.occupancy = self.occupancy, occupancy(self._machine)
             if before != self.occupancy or now - self._remembered > 3:
                 gpus.remember(self._context, self._machine)

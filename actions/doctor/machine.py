@@ -1,5 +1,6 @@
 """This machine: the config, the runner, the GPU driver, the clipboard, and logging out."""
 
+import json
 import os
 import shutil
 import time
@@ -12,6 +13,8 @@ from jobterm.backends.transport.base import Transport
 from jobterm.core import clock
 from jobterm.core.config import Config, config_path, load_config
 from jobterm.core.errors import BadInput
+from jobterm.core.machine import Machine
+from jobterm.core.policy.gpus import program_of, strangers
 from jobterm.core.schedulers import all_schedulers
 from jobterm.core.secrets import is_secret
 from jobterm.core.store import disk
@@ -120,9 +123,21 @@ def check_driver(context: Context) -> Iterator[Finding]:
             yield problem(
                 f"GPU {gpu.number} gets no jobs: {gpu.error}", "a reboot may bring it back"
             )
+    yield from held_by_little(machine, "[local]")
     if machine.gpus and (visible := os.environ.get("CUDA_VISIBLE_DEVICES")) is not None:
         text = f"jobs from this shell may use only CUDA_VISIBLE_DEVICES={visible}"
         yield warning(text, "unset it to let them have any GPU")
+
+
+def held_by_little(machine: Machine, table: str) -> Iterator[Finding]:
+    """Warn of GPUs that only small processes keep busy, as a daemon would for ever."""
+    for gpu in machine.gpus:
+        names = list(dict.fromkeys(map(program_of, strangers(gpu, machine))))
+        if names and not gpu.exclusive and (gpu.memory_used or 0) < machine.gpu_free_below:
+            yield warning(
+                f"GPU {gpu.number} gets no job while it has {', '.join(names)}, which uses little",
+                f"if that always runs, set gpu_ignore = {json.dumps(names)} in {table}",
+            )
 
 
 def check_clipboard(context: Context) -> Iterator[Finding]:

@@ -12,7 +12,7 @@ from jobterm.actions.doctor.finding import (
     problem,
     warning,
 )
-from jobterm.actions.doctor.machine import logout_finding
+from jobterm.actions.doctor.machine import held_by_little, logout_finding
 from jobterm.actions.doctor.site_rules import check_rules
 from jobterm.backends.registry import backend_title
 from jobterm.backends.transport.base import LoginNeeded, Unreachable
@@ -86,4 +86,5 @@ def check_site(context: Context, site: Site) -> Iterator[Finding]:
     yield ok(f"a plain host: CPUs {found.cpus}, GPUs {len(found.gpus)}")
     if found.has_driver and found.gpu_problem:
         yield problem(found.gpu_problem, "GPU jobs wait until `nvidia-smi` works there")
+    yield from held_by_little(found, f"[remote.{site.remote}]")
     yield logout_finding(context.transport(site.remote))

@@ -24,7 +24,10 @@ from jobterm.core.text import spelled_ids
 from jobterm.runner.context import Context
 
 _MOVE_IT = "set JOBTERM_HOME to a folder on another disk"
-_LOCAL_LOCKS = {"nolock", "local_lock=all", "local_lock=flock", "localflock", "noflock"}
+# Mount options and filesystems with which neither kind of lock reaches another machine.
+_LOCAL_LOCKS = {"nolock", "local_lock=all", "localflock", "noflock"}
+_LOCAL_LOCKS |= {"fuse.sshfs", "fuse.rclone", "fuse.s3fs", "fuse.gcsfuse", "vboxsf"}
+_ONE_EACH = "give each machine a JOBTERM_HOME of its own"
 _DAMAGE_LISTED = 10
 
 
@@ -81,11 +84,12 @@ def _filesystem(folder: str) -> Iterator[Finding]:
     for mount in sorted(mounts, key=lambda each: len(each.mountpoint))[-1:]:
         if mount.fstype in ("tmpfs", "ramfs"):
             yield warning(f"{folder} is in memory, so a reboot loses every job", _MOVE_IT)
-        for option in _LOCAL_LOCKS.intersection(mount.opts.split(",")):
-            yield warning(
-                f"{mount.mountpoint} is mounted with {option}: no other machine sees its locks",
-                "give each machine a JOBTERM_HOME of its own",
-            )
+        for option in _LOCAL_LOCKS.intersection([mount.fstype, *mount.opts.split(",")]):
+            text = f"{mount.mountpoint} is mounted with {option}: no other machine sees its locks"
+            yield warning(text, _ONE_EACH)
+        if mount.fstype == "beegfs":
+            text = "BeeGFS keeps locks to one machine, unless tuneUseGlobalFileLocks is on"
+            yield warning(text, _ONE_EACH)
 
 
 def _jobs(context: Context) -> Iterator[Finding]:

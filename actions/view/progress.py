@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from jobterm.core import clock
 from jobterm.core.job import Site
+from jobterm.core.policy.gpus import intrusion
 from jobterm.core.rows import Row
 from jobterm.core.spans import read_span
 from jobterm.runner.context import Context
@@ -32,7 +33,10 @@ class RunningLogs:
             elif status.seen:
                 now = min(now, status.seen)  # a cut connection is not a silent log
             for row in rows:
-                found[row.key] = overlaid(row, tracker, now, self._idle_for(row, status))
+                shown = overlaid(row, tracker, now, self._idle_for(row, status))
+                if joined := self._intrusion(row, status):
+                    shown = shown._replace(warnings=(*shown.warnings, joined))
+                found[row.key] = shown
         return found
 
     def _latest(self, site: Site) -> tuple[SiteStatus, LogTracker]:
@@ -42,6 +46,10 @@ class RunningLogs:
             tracker = kept or LogTracker(self._context, site)
             known = self._sites[site] = (version, read_status(self._context, site), tracker)
         return known[1], known[2]
+
+    def _intrusion(self, row: Row, status: SiteStatus) -> str:
+        own = row.machine == self._context.machine_id
+        return intrusion(row, status.machine) if own and status.machine else ""
 
     def _idle_for(self, row: Row, status: SiteStatus) -> float:
         if not (row.gpu_ids and status.seen) or row.machine != self._context.machine_id:

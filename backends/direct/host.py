@@ -68,4 +68,6 @@ def bare_machine(settings: LocalSettings) -> Machine:
         memory=os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") >> 20,
         allowed_gpus=settings.gpu_ids,
         gpu_free_below=settings.gpu_free_below,
+        gpu_ignore=settings.gpu_ignore,
+        gpu_settle=settings.gpu_settle,
     )

@@ -55,7 +55,9 @@ def _process(found: Any) -> GpuProcess:
         program, *arguments = owner.cmdline() or [owner.name()]
         command = " ".join([os.path.basename(program), *arguments])[:200]
         process = process._replace(user=owner.username(), command=command)
-        job = owner.environ().get("JOBTERM_ID", "")
+        # A worker that sets its own title writes over its environment.
+        marks = (each.environ().get("JOBTERM_ID") for each in (owner, *owner.parents()))
+        job = next(filter(None, marks), "")
         process = process._replace(job=int(job) if job.isdecimal() else 0)
     return process
 
@@ -77,11 +79,14 @@ def _temperature(handle: Any) -> int | None:
 
 
 def _gpu(number: int, handle: Any) -> Gpu:
-    if _optional(pynvml.nvmlDeviceGetComputeMode, handle) == pynvml.NVML_COMPUTEMODE_PROHIBITED:
+    mode = _optional(pynvml.nvmlDeviceGetComputeMode, handle)
+    if mode == pynvml.NVML_COMPUTEMODE_PROHIBITED:
         return Gpu(number, "GPU", error="its compute mode is set to prohibited")
     memory = _memory(handle)
     reserved = getattr(memory, "reserved", 0)
     processes = _needed(pynvml.nvmlDeviceGetComputeRunningProcesses, handle)
+    mps_clients = _optional(pynvml.nvmlDeviceGetMPSComputeRunningProcesses, handle)
+    by_pid = {each.pid: each for each in (*(processes or ()), *(mps_clients or ()))}
     use = _optional(pynvml.nvmlDeviceGetUtilizationRates, handle)
     power = _optional(pynvml.nvmlDeviceGetPowerUsage, handle)
     name = _optional(pynvml.nvmlDeviceGetName, handle) or "GPU"
@@ -95,7 +100,8 @@ def _gpu(number: int, handle: Any) -> Gpu:
         utilization=use and use.gpu,
         temperature=_temperature(handle),
         power=power and power // 1000,
-        processes=tuple(map(_process, processes or ())),
+        processes=tuple(map(_process, by_pid.values())),
+        exclusive=mode == pynvml.NVML_COMPUTEMODE_EXCLUSIVE_PROCESS,
         error="" if memory or processes is not None else "the driver does not say who uses it",
     )
 

@@ -150,7 +150,12 @@ class HostBackend:
     def capacity(self) -> Machine:
         from jobterm.backends.hosts.probe import probe
 
-        return probe(self._transport, self._owner, self._config.remote(self._transport.remote).root)
+        settings = self._config.remote(self._transport.remote)
+        return probe(self._transport, self._owner, settings.root)._replace(
+            gpu_free_below=settings.gpu_free_below,
+            gpu_ignore=settings.gpu_ignore,
+            gpu_settle=settings.gpu_settle,
+        )
 
     def find(self, scheduler_id: str) -> Sequence[Job]:
         return []

@@ -14,7 +14,7 @@ from jobterm.core.text import one_line
 # The name goes last, since it may hold a comma.
 _FIELDS = (
     *("index", "uuid", "memory.total", "memory.used", "utilization.gpu", "temperature.gpu"),
-    *("power.draw", "mig.mode.current", "name"),
+    *("power.draw", "compute_mode", "mig.mode.current", "name"),
 )
 _HARMLESS = ("[N/A]", "[Not Supported]", "[Insufficient Permissions]")
 
@@ -72,13 +72,16 @@ def _cells(line: str) -> list[str]:
 
 
 def _gpu(cells: list[str]) -> Gpu:
-    index, uuid, *figures, mig, name = cells
+    index, uuid, *figures, mode, mig, name = cells
     total, used, utilization, temperature, power = map(_number, figures)
     faults = (cell for cell in (uuid, *figures[:4]) if cell[:1] == "[" and cell not in _HARMLESS)
     error = next(faults, "").strip("[]")
     if mig == "Enabled":
         error = "it is split by MIG, which a plain host cannot offer"
-    return Gpu(int(index), name, uuid, total, used, utilization, temperature, power, error=error)
+    if mode == "Prohibited":
+        error = "its compute mode is set to prohibited"
+    gpu = Gpu(int(index), name, uuid, total, used, utilization, temperature, power, error=error)
+    return gpu._replace(exclusive=mode.startswith("Exclusive"))
 
 
 def _processes(

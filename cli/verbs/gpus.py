@@ -9,7 +9,7 @@ from jobterm.cli.parser import Parser
 from jobterm.cli.terminal import print_json, print_lines, say
 from jobterm.core.job import HERE, Site
 from jobterm.core.machine import Gpu, Machine
-from jobterm.core.policy.gpus import outside_use
+from jobterm.core.policy.gpus import occupants, outside_use
 from jobterm.core.rows import Row
 from jobterm.core.secrets import masked_text
 from jobterm.core.text import aligned, one_line
@@ -85,7 +85,7 @@ def _gpu_lines(machine: Machine, ours: Sequence[Row]) -> Iterator[Sequence[str]]
         ids = {row.id for row in holders}
         users = [f"{row.id} {row.label}" for row in holders] + [
             f"{p.user or f'pid {p.pid}'}: {masked_text(p.command)[:60]}".removesuffix(": ")
-            for p in gpu.processes
+            for p in occupants(gpu, machine)
             if p.job not in ids
         ]
         used, total = gpu.memory_used, gpu.memory_total

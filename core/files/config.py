@@ -20,19 +20,32 @@ def _number_or(kind: kinds.Kind, unit: str) -> kinds.Kind:
     return kinds.Kind(parse, {"type": ["number", "string"]})
 
 
+def _pause(value: Any) -> float:
+    return 0.0 if value == "0s" else values.duration(value)
+
+
 _SECONDS = _number_or(kinds.DURATION, "s")
 # A row for each field of `SiteSettings`. They are keys of [local] and of each remote.
 SITE_KEYS: Mapping[str, Key] = {
     "account": Key(kinds.WORD, "", "Slurm: the account of jobs that name none."),
 }
-LOCAL_KEYS: Mapping[str, Key] = {
-    "cpus": Key(kinds.POSITIVE, "", "CPUs that jobs may use. Default: all."),
-    "gpu_ids": Key(kinds.GPU_IDS, "", "GPUs that jobs may use. Default: all."),
+_GPU_KEYS = {
     "gpu_free_below": Key(
         _number_or(kinds.SIZE, "M"),
         "",
         "A GPU with no process is free under this much used memory. Default: 1000M.",
     ),
+    "gpu_ignore": Key(kinds.WORDS, "", "More programs that leave a GPU free."),
+    "gpu_settle": Key(
+        _number_or(kinds.Kind(_pause, kinds.STRING), "s"),
+        "",
+        "How long a GPU is left alone after another's process. Default: 15s.",
+    ),
+}
+LOCAL_KEYS: Mapping[str, Key] = {
+    "cpus": Key(kinds.POSITIVE, "", "CPUs that jobs may use. Default: all."),
+    "gpu_ids": Key(kinds.GPU_IDS, "", "GPUs that jobs may use. Default: all."),
+    **_GPU_KEYS,
     "backend": Key(kinds.BACKEND, "", "The default backend here. Default: direct."),
     "grace": Key(_SECONDS, "", "How long a stopped job has before it is killed. Default: 10s."),
     "poll": Key(_SECONDS, "", "The least time between polls of a scheduler here. Default: 30s."),
@@ -48,6 +61,7 @@ REMOTE_KEYS: Mapping[str, Key] = {
     "root": Key(kinds.WORD, "", "jobterm's folder there. Default: ~/.jobterm."),
     "address": Key(kinds.WORD, "", "Where other ranks reach it. Default: where SSH reached it."),
     "keep_login": Key(_SECONDS, "", "How long an unused shared login stays open. Default: 24h."),
+    **{name: key._replace(meaning="As in `[local]`.") for name, key in _GPU_KEYS.items()},
     **SITE_KEYS,
 }
 

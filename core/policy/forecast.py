@@ -74,7 +74,9 @@ def _without_own_processes(facts: Facts, active: list[Row]) -> Facts:
         if isinstance(machine, Machine):
             held = {number for row in active if row.remote == remote for number in row.gpu_ids}
             gpus = tuple(
-                gpu._replace(processes=(), memory_used=0) if gpu.number in held else gpu
+                gpu._replace(processes=(), memory_used=0, others_seen=0)
+                if gpu.number in held
+                else gpu
                 for gpu in machine.gpus
             )
             machines[remote] = machine._replace(gpus=gpus)

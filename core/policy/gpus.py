@@ -2,9 +2,16 @@
 
 from collections.abc import Sequence
 
-from jobterm.core.machine import Gpu, Machine
+from jobterm.core.machine import Gpu, GpuProcess, Machine, is_settling
 from jobterm.core.rows import Row
 from jobterm.core.units import short_size
+
+_MPS_SERVER = "nvidia-cuda-mps-server"  # its clients are listed by themselves
+# Desktops and remote desktops, which hold a compute context to draw or to encode video.
+_DESKTOPS = (
+    *("xorg", "xwayland", "gnome-shell", "kwin_wayland", "gnome-remote-desktop-daemon"),
+    *("nxnode.bin", "rustdesk", "sunshine", "anydesk", "dcvagent", "teamviewer_desktop"),
+)
 
 
 def suitable_gpus(row: Row, machine: Machine) -> list[Gpu]:
@@ -15,6 +22,7 @@ def suitable_gpus(row: Row, machine: Machine) -> list[Gpu]:
         if (not row.wanted_gpus or gpu.number in row.wanted_gpus)
         and (machine.allowed_gpus is None or gpu.number in machine.allowed_gpus)
         and (row.visible_gpus is None or gpu.number in row.visible_gpus)
+        and not (gpu.is_slice and row.gpus > 1)
         and (gpu.error or _squeezed(row.gpu_type) in _squeezed(gpu.name))
         and (row.gpu_memory or 0) <= (_usable(gpu) or row.gpu_memory or 0)
     ]
@@ -41,6 +49,8 @@ def gpu_shortage(row: Row, machine: Machine) -> str:
     limits = {"[local] gpu_ids": machine.allowed_gpus, "CUDA_VISIBLE_DEVICES": row.visible_gpus}
     for source, ids in limits.items():
         has += f"; {source} allows {_listed(ids) or 'none'}" if ids is not None else ""
+    if row.gpus > 1 and any(gpu.is_slice for gpu in machine.gpus):
+        has += "; a job can use only one MIG slice, so ask for one GPU"
     return f"it needs {wanted}, but {machine.name} has: {has}"
 
 
@@ -52,17 +62,57 @@ def _listed(ids: Sequence[int]) -> str:
     return ",".join(map(str, ids))
 
 
+def program_of(process: GpuProcess) -> str:
+    return process.command.partition(" ")[0].rpartition("/")[2]
+
+
+def occupants(gpu: Gpu, machine: Machine) -> list[GpuProcess]:
+    """List the processes that make a GPU busy. In exclusive mode even a desktop keeps jobs out."""
+    harmless = () if gpu.exclusive else (*_DESKTOPS, *map(str.lower, machine.gpu_ignore))
+    return [p for p in gpu.processes if program_of(p).lower() not in (_MPS_SERVER, *harmless)]
+
+
+def strangers(gpu: Gpu, machine: Machine) -> list[GpuProcess]:
+    """List the occupants that are no job's. One that cannot be looked at may be a job's."""
+    return [each for each in occupants(gpu, machine) if each.command and not each.job]
+
+
+def with_history(machine: Machine, before: Machine | None) -> Machine:
+    """Add to a fresh look at a machine what only an earlier one can tell."""
+    earlier = {gpu.number: gpu for gpu in before.gpus} if before else {}
+
+    def followed(gpu: Gpu) -> Gpu:
+        was = earlier.get(gpu.number, gpu)
+        jobs = {each.pid: each.job for each in was.processes}  # an exiting one no longer says
+        known = (each._replace(job=each.job or jobs.get(each.pid, 0)) for each in gpu.processes)
+        gpu = gpu._replace(processes=tuple(known))
+        last = machine.seen if strangers(gpu, machine) else max(was.others_seen, gpu.others_seen)
+        return gpu._replace(others_seen=last)
+
+    return machine._replace(gpus=tuple(map(followed, machine.gpus)))
+
+
+def intrusion(row: Row, machine: Machine) -> str:
+    """Say who has joined a running job on a GPU that it was given whole."""
+    if not row.gpu_memory and machine.seen > (row.started or 0):
+        for gpu in machine.gpus:
+            if gpu.number in row.gpu_ids and (others := strangers(gpu, machine)):
+                who = f"{others[0].user}'s {program_of(others[0])} (pid {others[0].pid})"
+                return f"it shares GPU {gpu.number} with {who}"
+    return ""
+
+
 def outside_use(gpu: Gpu, machine: Machine) -> str:
     """Why a GPU with none of jobterm's jobs on it is not free."""
     if gpu.error:
         return f"cannot be read: {gpu.error}"
     if gpu.claimed_by:
         return f"is reserved by {gpu.claimed_by}"
-    if gpu.processes:
-        return f"is used by {gpu.processes[0].user or f'pid {gpu.processes[0].pid}'}"
+    if busy := occupants(gpu, machine):
+        return f"is used by {busy[0].user or f'pid {busy[0].pid}'}"
     if (gpu.memory_used or 0) >= machine.gpu_free_below:
         return f"has {short_size(gpu.memory_used or 0)} in use"
-    return ""
+    return "was in use a moment ago" if is_settling(gpu, machine) else ""
 
 
 class GpuTable:
@@ -108,7 +158,8 @@ class GpuTable:
 
     def _why_not(self, gpu: Gpu, row: Row) -> str:
         holders = self._holders[gpu.number]
-        shareable = bool(row.gpu_memory and gpu.memory_total) and not (gpu.error or gpu.claimed_by)
+        shareable = bool(row.gpu_memory and gpu.memory_total)
+        shareable = shareable and not (gpu.error or gpu.claimed_by or gpu.exclusive)
         if holders and not (shareable and all(holder.gpu_memory for holder in holders)):
             return f"is used by {holders[0].id} {holders[0].name}"
         if shareable:

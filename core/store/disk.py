@@ -3,6 +3,7 @@
 import errno
 import fcntl
 import os
+import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -110,21 +111,34 @@ def locked(path: str, *, patience: float | None = None) -> Iterator[None]:
         _take(descriptor, patience)
         yield
     finally:
-        fcntl.flock(descriptor, fcntl.LOCK_UN)  # a child between fork and exec shares it
+        # A child between fork and exec shares it.
+        _lock_description(descriptor, fcntl.F_UNLCK, wait=False)
+        fcntl.flock(descriptor, fcntl.LOCK_UN)
         os.close(descriptor)
 
 
 def _take(descriptor: int, patience: float | None) -> None:
-    deadline = clock.monotonic() + (patience or 0)
+    """Take both kinds: earlier releases know only `flock`, which GPFS keeps to one node."""
+    deadline, wait = clock.monotonic() + (patience or 0), patience is None
     while True:
         try:
-            return fcntl.flock(
-                descriptor, fcntl.LOCK_EX | (0 if patience is None else fcntl.LOCK_NB)
-            )
+            fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+            return _lock_description(descriptor, fcntl.F_WRLCK, wait=wait)
         except BlockingIOError:
             if clock.monotonic() >= deadline:
                 raise
             time.sleep(0.002)
+
+
+def _lock_description(descriptor: int, kind: int, *, wait: bool) -> None:
+    """Set an open-file-description lock on a whole file, where the system has those."""
+    if sys.platform == "linux":
+        whole_file = kind.to_bytes(2, sys.byteorder) + bytes(30)  # a struct flock
+        try:
+            fcntl.fcntl(descriptor, fcntl.F_OFD_SETLKW if wait else fcntl.F_OFD_SETLK, whole_file)
+        except OSError as error:
+            if error.errno not in (errno.EINVAL, errno.ENOSYS, errno.ENOLCK):
+                raise
 
 
 @contextmanager

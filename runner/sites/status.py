@@ -9,6 +9,7 @@ from jobterm.backends.registry import site_title
 from jobterm.core import clock
 from jobterm.core.job import Site
 from jobterm.core.machine import Machine, machine_from_json
+from jobterm.core.policy.gpus import with_history
 from jobterm.runner.context import Context
 
 _LONGEST_BACK_OFF = 120.0
@@ -67,7 +68,9 @@ def with_machine(status: SiteStatus, machine: Machine, now: float) -> SiteStatus
     before = status.idle_since if unbroken else {}
     idle = (str(gpu.number) for gpu in machine.gpus if gpu.utilization == 0)
     return status._replace(
-        machine=machine, seen=now, idle_since={gpu: before.get(gpu, now) for gpu in idle}
+        machine=with_history(machine, status.machine),
+        seen=now,
+        idle_since={gpu: before.get(gpu, now) for gpu in idle},
     )
 
 

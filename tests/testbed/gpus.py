@@ -30,9 +30,9 @@ class Gpus:
         draft.write_text("".join(f"{line}\n" for line in lines))
         draft.rename(self.folder / "gpus")
 
-    def occupy(self, gpu, mib=9000):
+    def occupy(self, gpu, mib=9000, name="sleep"):
         """A process that jobterm did not start. End it to free the card."""
-        stranger = subprocess.Popen(["sleep", "600"])
+        stranger = subprocess.Popen([name, "600"], executable="sleep")
         self._strangers.append(stranger)
         (self.folder / "procs" / str(stranger.pid)).write_text(f"{gpu} {mib}\n")
         return stranger

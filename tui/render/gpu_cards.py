@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from jobterm.core.machine import Gpu, GpuProcess, Machine
+from jobterm.core.machine import Gpu, GpuProcess, Machine, is_settling
+from jobterm.core.policy.gpus import occupants
 from jobterm.core.rows import Row
 from jobterm.core.secrets import masked_text
 from jobterm.core.units import short_size
@@ -114,7 +115,7 @@ def _users(gpu: Gpu, rows: Sequence[Row], machine: Machine) -> Line:
             (f"{process.user or 'someone'}: ", "warn"),
             (_command(process) or f"pid {process.pid}", ""),
         ]
-        for process in gpu.processes
+        for process in occupants(gpu, machine)
         if not process.job
     ]
     if ours or others:
@@ -123,6 +124,6 @@ def _users(gpu: Gpu, rows: Sequence[Row], machine: Machine) -> Line:
         return [(f"reserved by {gpu.claimed_by}", "warn")]
     if machine.allowed_gpus is not None and gpu.number not in machine.allowed_gpus:
         return [("not for jobterm's use", "muted")]
-    if gpu.processes or (gpu.memory_used or 0) >= machine.gpu_free_below:
+    if occupants(gpu, machine) or (gpu.memory_used or 0) >= machine.gpu_free_below:
         return [(f"in use: {short_size(gpu.memory_used or 0)} is taken", "warn")]
-    return [("free", "good")]
+    return [("in use a moment ago", "muted") if is_settling(gpu, machine) else ("free", "good")]

@@ -14,10 +14,17 @@ smi() {
   [ $waited -lt 300 ]
 }
 
+# A worker that sets its own title writes over its environment, so its parents are asked too.
+token_of() {
+  tr '\0' '\n' <"/proc/$1/environ" | sed -n 's/^JOBTERM__TOKEN=//p' | grep . && return
+  parent=$(sed -n 's/^PPid:[^0-9]*//p' "/proc/$1/status")
+  [ "${parent:-0}" -le 1 ] || token_of "$parent"
+}
+
 describe_process() {
   case $1 in "" | *[!0-9]*) return ;; esac
   printf '%s\t%s\t%s\t%s\n' "$1" "$(stat -c %U "/proc/$1")" \
-    "$(tr '\0' '\n' <"/proc/$1/environ" | sed -n 's/^JOBTERM__TOKEN=//p')" \
+    "$(token_of "$1")" \
     "$(head -c 300 "/proc/$1/cmdline" | tr '\000-\037' ' ')"
 } 2>/dev/null
 

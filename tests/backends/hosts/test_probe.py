@@ -3,7 +3,7 @@ import os
 from jobterm.backends.hosts.probe import parse_machine, probe
 from jobterm.backends.transport.connect import LocalTransport
 
-CARD = "0, GPU-a, 24564, 312, 97, 71, 310.42, [N/A], NVIDIA RTX 4090"
+CARD = "0, GPU-a, 24564, 312, 97, 71, 310.42, Exclusive_Process, [N/A], NVIDIA RTX 4090"
 
 
 def machine(cards, users="exit 0", details="", claims=""):
@@ -12,7 +12,7 @@ def machine(cards, users="exit 0", details="", claims=""):
 
 def test_readings_processes_and_claims():
     seen = machine(
-        f"{CARD}\n1, GPU-b, [N/A], [N/A], [Not Supported], 40, [N/A], [N/A], GB10, rev 2\nexit 0",
+        f"{CARD}\n1, GPU-b, [N/A], [N/A], [Not Supported], 40, [N/A], Default, [N/A], GB10, rev 2\nexit 0",
         "GPU-a, 41, 300\nGPU-b, 42, [N/A]\nexit 0",
         "41\tann\ttok\tpython train.py \n",
         "0@tok@1@me@7@ann\n1@other@1@them@9@bob\n",
@@ -23,6 +23,7 @@ def test_readings_processes_and_claims():
     assert (first.processes, first.claimed_by) == (((41, 300, "ann", "python train.py", 7),), "")
     assert (second.name, second.memory_total, second.error) == ("GB10, rev 2", None, "")
     assert (second.processes[0].pid, second.claimed_by) == (42, "bob")
+    assert (first.exclusive, second.exclusive) == (True, False)
 
 
 def test_a_host_with_no_gpus_or_a_sick_driver_says_which():
@@ -34,8 +35,8 @@ def test_a_host_with_no_gpus_or_a_sick_driver_says_which():
 
 
 def test_a_gpu_that_cannot_be_read_is_not_free_and_the_others_are_kept():
-    lost = "1, GPU-b, [GPU is lost], [GPU is lost], [GPU is lost], [GPU is lost], [N/A], [N/A], X"
-    split = "2, GPU-c, 40960, 0, [N/A], 30, 50, Enabled, A100"
+    lost = f"1, GPU-b, {'[GPU is lost], ' * 4}[N/A], [N/A], [N/A], X"
+    split = "2, GPU-c, 40960, 0, [N/A], 30, 50, Default, Enabled, A100"
     errors = [gpu.error for gpu in machine(f"{CARD}\n{lost}\n{split}\nexit 15", "exit 15").gpus]
     assert errors[:2] == ["", "GPU is lost"] and "MIG" in errors[2]
     assert machine(f"{CARD}\nexit 0", "").gpus[0].error == "nvidia-smi does not answer"

@@ -32,7 +32,8 @@ def test_the_launching_shell_and_the_config_limit_the_gpus(jobterm, gpus):
     assert "[local] gpu_ids allows 1" in jobterm("run", "--gpus", 2, "--", "true", code=2).stderr
 
 
-def test_others_processes_and_memory_are_respected_and_cpu_jobs_go_past(jobterm, gpus):
+def test_others_processes_and_memory_are_respected_and_cpu_jobs_go_past(jobterm, gpus, clock):
+    jobterm.configure(local='gpu_settle = "1h"')
     gpus.install("24564 5000 0 RTX 4090", "12288 300 0 RTX 3080 Ti")
     stranger = gpus.occupy(1, 10)
     waiting = jobterm.sh("true", "--gpus", 1)
@@ -41,7 +42,33 @@ def test_others_processes_and_memory_are_respected_and_cpu_jobs_go_past(jobterm,
     assert "sleep 600" in jobterm("gpus").stdout
     stranger.kill()
     stranger.wait()
+    jobterm.waits_because(waiting, "GPU 1 was in use a moment ago")
+    clock.advance(3600)
     assert jobterm.reaches(waiting)["gpu_ids"] == [1]
+
+
+def test_a_desktop_leaves_a_gpu_free_and_doctor_names_another_daemon(jobterm, gpus):
+    gpus.occupy(0, 176, "/usr/libexec/gnome-remote-desktop-daemon")
+    gpus.occupy(0, 30, "nvidia-cuda-mps-server")
+    gpus.occupy(1, 176, "streamd")
+    assert [gpu["free"] for gpu in jobterm.json("gpus")] == [True, False]
+    assert 'gpu_ignore = ["streamd"] in [local]' in jobterm("doctor", code=None).stdout
+    jobterm.configure(local='gpu_ignore = ["streamd"]\ngpu_settle = 0')
+    jobterm.sh("true", "--gpus", 2, "--wait")
+
+
+def test_an_exclusive_card_is_not_shared_and_a_newcomer_is_warned_of(jobterm, gpus):
+    (gpus.folder / "exclusive").touch()
+    unmarked = f"env -i FAKE_NVML={gpus.folder} CUDA_VISIBLE_DEVICES=1"
+    whole = jobterm.sh(f"{unmarked} sh -c '{gpus.CLAIM}; {blocked_on('go')}'; :", "--gpu-ids", 1)
+    flags = ("--gpu-memory", "2G", "--gpu-ids", 0)
+    first, second = (jobterm.sh(blocked_on("go"), *flags) for _ in range(2))
+    jobterm.waits_because(second, f"GPU 0 is used by {first}")
+    until(lambda: jobterm.json("gpus")[1]["processes"])
+    assert jobterm.job(whole)["warnings"] == []
+    stranger = gpus.occupy(1)
+    [warning] = until(lambda: jobterm.job(whole)["warnings"])
+    assert warning.startswith("it shares GPU 1 with") and f"sleep (pid {stranger.pid})" in warning
 
 
 def test_jobs_share_a_gpu_by_memory(jobterm, gpus):
