@@ -1,11 +1,14 @@
 """Why a job failed, in one line with a next step."""
 
 import re
+from itertools import takewhile
 
+from jobterm.core.logs.last_words import fatal_message, last_complaint, reported_signal
 from jobterm.core.logs.traceback import Traceback, find_traceback, is_from_launcher, tail_lines
 from jobterm.core.text import shortened
 
 _WIDTH = 200
+_SIGABRT = 6
 # Trouble further back than this, before the end or the last traceback, was survived.
 _RECENT_LINES = 30
 
@@ -20,10 +23,27 @@ _CAUSES = (
     (("due to preemption",), "", "preempted: resume it, or set `auto_resume`"),
     (("due to node failure",), "", "its node failed: resume it, or set `auto_resume`"),
     (
-        ("out of memory", "_alloc_failed", "oom when", "cudaerrormemoryallocation"),
+        (
+            "out of memory",
+            "_alloc_failed",
+            "oom when",
+            "cudaerrormemory",
+            "outofmemory",
+            "out_of_",
+            "out of gpu",
+            "out of device",
+        ),
         r"(?i)(?:cuda|hip|mps backend|xpu)(?: error:| failure \d+)? '?out of memory|_alloc_failed"
-        r"|resource_exhausted: out of memory|oom when allocating(?!.*device:cpu)|cudaerrormemory",
+        r"|resource_exhausted: out of memory|oom when allocating(?!.*device:cpu)|cudaerrormemory"
+        r"|(?:cuda|gpu|cupy|hip)\w{0,20}[\w.]{0,20}outofmemory|out[ _]of[ _](?:gpu|device)[ _]memory"
+        r"|out of memory.{0,40}\b(?:gpu|cuda|vram)"
+        r"|\b(?:gpu|cuda|cudamalloc)\b.{0,40}out of memory",
         "out of GPU memory: lower the batch size, or ask for a larger GPU",
+    ),
+    (
+        ("hbm", "vmem", "npu", "hpu"),
+        r"(?i)out of memory.{0,40}\b(?:hbm|vmem)\b|exceeded hbm|\b[nh]pu\b.{0,40}out of memory",
+        "out of accelerator memory: lower the batch size, or spread the model over more devices",
     ),
     (
         ("memory", "oom", "bad_alloc", "killed"),
@@ -111,8 +131,15 @@ def _explain(lines: list[str], exit_code: int | None) -> str:
         return _NO_COMMAND.format(command)
     if cause := _known_cause(_since_last_report(evidence)):
         return cause
-    if by_signal := _signal(exit_code, recent):
-        return by_signal
+    own = traceback if traceback and not is_from_launcher(traceback.exception) else None
+    # A launcher, and MPI or a C++ runtime, print a lot after the program's last words.
+    ending = _since_last_report(evidence if traceback else lines[-4 * _RECENT_LINES :])
+    number = _exit_signal(exit_code)
+    if not own and number in (0, _SIGABRT) and (fatal := fatal_message(ending)):
+        return fatal
+    if number := number or (0 if own else reported_signal(recent)):
+        name = f"SIG{_LINUX_SIGNALS[number]}" if number in _LINUX_SIGNALS else f"signal {number}"
+        return _SIGNALS.get(number, f"killed by {name}: see the end of its log")
     if traceback:
         return traceback.exception.rstrip("=: ")
     return _last_resort(recent, exit_code)
@@ -147,6 +174,7 @@ def _since_last_report(lines: list[str]) -> list[str]:
 
 def _known_cause(lines: list[str]) -> str:
     text = "\n".join(line for line in lines if "Warning: " not in line and "NCCL INFO" not in line)
+    text = re.sub(r"(?i)(?:potential|possible) (?:root )?(?:causes|reasons).*", "", text)
     lowered = text.lower()
     for words, regex, reason in _CAUSES:
         if any(word in lowered for word in words) and (found := re.search(regex, text)):
@@ -161,17 +189,10 @@ def _missing_command(lines: list[str]) -> str:
     return ""
 
 
-def _signal(exit_code: int | None, recent: list[str]) -> str:
+def _exit_signal(exit_code: int | None) -> int:
     code = exit_code or 0
     number = -code if code < 0 else code - 128
-    # torchrun exits with 1 when a signal ends a worker.
-    worker = [line for line in recent if "traceback : Signal " in line]
-    if not 0 < number <= 64 and worker and (found := re.search(r"Signal (\d\d?)\b", worker[-1])):
-        number = int(found[1])
-    if not 0 < number <= 64:
-        return ""
-    name = f"SIG{_LINUX_SIGNALS[number]}" if number in _LINUX_SIGNALS else f"signal {number}"
-    return _SIGNALS.get(number, f"killed by {name}: see the end of its log")
+    return number if 0 < number <= 64 else 0
 
 
 def _last_resort(recent: list[str], exit_code: int | None) -> str:
@@ -184,7 +205,7 @@ def _last_resort(recent: list[str], exit_code: int | None) -> str:
         if re.match(r"[\w.]{0,100}(?:Error|Exception): \S", line):
             return line
     code = "failed with no exit code" if exit_code is None else f"exit code {exit_code}"
-    for line in reversed(recent[-3:]):
-        if re.search(r"(?i)\b(?:error|fatal):|: command not found$|: line \d+: ", line):
-            return f"{code}: {line}"
-    return code
+    complaint = last_complaint(
+        list(takewhile(lambda line: not _is_report(line), recent[::-1]))[::-1]
+    )
+    return f"{code}: {complaint}" if complaint else code

@@ -1,5 +1,7 @@
 """Cutting a stream of bytes into lines of bounded length."""
 
+import re
+
 from jobterm.core.text import plain
 
 MAX_LINE = 2000
@@ -7,6 +9,12 @@ MAX_LINE = 2000
 NESTED = "\ufdd0"
 _CURSOR_UP = b"\x1b[A"
 _FILLING = "▏▎▍▌▋▊▉"
+_LEVEL = re.compile(r"(?<![\w.=])(?:info|debug|notice)\b(?::[\w.]+:|[\]:])?")
+_TAGS = re.compile(
+    r"(?: {0,4}(?:\[[^\[\]]{1,120}\]\]?|\([\w. ,=:]{1,80}\)|0000[-/]00[-/]00t?|00:00:00(?:[.,]0+)?"
+    r"|[iw]0000(?= 00:)|(?<=0 ) *0+ [\w.]+:0+\]|(?<=[0\]])(?: -)(?= )|-(?= \w))"
+    r"(?:(?<=\D):|:(?= ))?)* ?"
+)
 
 
 def split(pending: bytes, data: bytes) -> tuple[list[bytes], bytes]:
@@ -25,3 +33,12 @@ def readable(lines: list[bytes]) -> list[str]:
         for glyph in _FILLING + "█":
             cleaned = cleaned.replace(glyph, " ")
     return cleaned.split("\n")
+
+
+def message_start(shape: str) -> int:
+    """Find where a line's message begins, after a logger's time, level and tags."""
+    level = _LEVEL.search(shape, 0, 160)
+    if not level and shape.lstrip().startswith("-"):
+        return 0
+    tags = _TAGS.match(shape, level.end() if level else 0)
+    return tags.end() if tags and (level or tags[0].strip()) else 0

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from jobterm.core.logs.counters import CUSTOM, EPOCH, Counter, Extent
+from jobterm.core.logs.counters import CUSTOM, EPOCH, STEP, Counter, Extent
 from jobterm.core.logs.layout import Layout
 
 MAX_LOOPS = 12
@@ -25,6 +25,21 @@ class Loop:
         self.outlasts_epochs = False
         self.announces = False  # printed when a round begins, not when it is over
         self.elapsed = self.eta = ""
+        self.begins = False  # its line says that the round is only starting
+        self.ended = False  # a line has said that this round is over
+        self.guessed = False  # that it is the whole job follows only from other lines
+        self.lines_before = 0  # how many the log had when its number last changed; -1 after a gap
+        self.sightings = 0  # in this round
+        self.usual: list[int] = []  # the fewest lines and sightings that a whole round has had
+
+    def count_round(self, done: float, lines: int) -> None:
+        """Learn how much a round prints, so as to tell when the last one is over."""
+        if done != self.done or not self.moved:
+            if self.moved and self.lines_before >= 0 and done > self.done:
+                this = [lines - self.lines_before, self.sightings]
+                self.usual = list(map(min, this, self.usual or this))
+            self.lines_before, self.sightings, self.ended = lines, 0, False
+        self.sightings += 1
 
     def advance(self, done: float, epoch: float | None, clock: int) -> None:
         if done > self.done:
@@ -47,6 +62,8 @@ class Loops:
         self.reports: int = saved.get("reports", 0)  # how many lines had metrics
         self.epoch: float | None = saved.get("epoch")
         self.planned_epochs: float = saved.get("planned_epochs", 0)
+        self.planned_steps: float = saved.get("planned_steps", 0)
+        self.lines: int = saved.get("lines", 0)  # that are not bars
         stored: dict[str, Any] = saved.get("by_key", {})
         self.by_key = {key: _restored(state) for key, state in stored.items()}
 
@@ -57,36 +74,58 @@ class Loops:
     def skip_ahead(self) -> None:
         """Note a gap, after which a higher number no longer shows that a loop did not restart."""
         for loop in self.by_key.values():
-            loop.epoch = None
+            loop.epoch, loop.lines_before = None, -1
 
     def read(self, line: str, layout: Layout) -> None:
+        self.lines += not layout.on_bar
         if layout.metrics:
             self.reports += 1
+        if layout.planned_steps:
+            self.planned_steps = count_at(line, layout.planned_steps)
         if layout.planned_epochs:
-            self.planned_epochs = _count(line, layout.planned_epochs)
+            self.planned_epochs = count_at(line, layout.planned_epochs)
         if layout.open_epoch:
-            self._read_open_epoch(_count(line, layout.open_epoch), layout.reports)
+            self.read_open_epoch(count_at(line, layout.open_epoch), layout)
+        if layout.open_step and self.planned_steps:
+            self._read_open_step(count_at(line, layout.open_step))
         for counter in layout.counters:
-            self._read_counter(line, counter, layout.reports)
+            self._read_counter(line, counter, layout)
 
     def read_custom(self, done: float, total: float) -> None:
         if total > 0 and 0 <= done <= total:
             self._sight("custom", CUSTOM, total, False, done)
 
-    def _read_open_epoch(self, epoch: float, reports: bool) -> None:
+    def read_open_epoch(self, epoch: float, layout: Layout) -> None:
         self.epoch, total = epoch, self.planned_epochs
         key = f"planned/{total:.0f}"
-        if epoch == 0:
-            self.by_key = {k: loop for k, loop in self.by_key.items() if "reached" not in k}
+        for name, loop in list(self.by_key.items()):
+            if loop.level != EPOCH or loop.bar:
+                continue
+            over = loop.done >= loop.total - 1 and loop.done > 2 and not name.startswith("planned")
+            if (epoch <= 1 and over) or (epoch == 0 and "reached" in name):
+                del self.by_key[name]  # another run has begun
+            elif epoch == loop.done and layout.ends:
+                loop.ended = True
         if epoch > total:
             self.by_key.pop(key, None)
             self.planned_epochs = 0
         elif total and not {f"epoch/{total:.0f}", f"reached/{total:.0f}"} & self.by_key.keys():
-            self._sight(key, EPOCH, total, False, epoch).announces = not reports
+            loop = self._sight(key, EPOCH, total, False, epoch)
+            loop.announces = not (layout.reports or layout.row)
+            loop.ended |= layout.ends
 
-    def _read_counter(self, line: str, counter: Counter, reports: bool) -> None:
-        done = _count(line, counter.done)
-        total = _count(line, counter.total) if counter.total else 100
+    def _read_open_step(self, step: float) -> None:
+        total = self.planned_steps
+        key = f"planned steps/{total:.0f}"
+        if step > total:
+            self.by_key.pop(key, None)
+            self.planned_steps = 0
+        else:
+            self._sight(key, STEP, total, False, step).guessed = True
+
+    def _read_counter(self, line: str, counter: Counter, layout: Layout) -> None:
+        done = count_at(line, counter.done)
+        total = count_at(line, counter.total) if counter.total else 100
         if done > total or not total:
             return
         key = f"{counter.name}/{total:.0f}"
@@ -96,9 +135,13 @@ class Loops:
             self.epoch = done
         loop = self._sight(key, counter.level, total, counter.bar, done)
         loop.announces, loop.inclusive = (
-            not (reports or counter.bar or counter.done == counter.total),
+            not (layout.reports or counter.bar or counter.done == counter.total),
             counter.inclusive,
         )
+        loop.begins = counter.begins and counter.level <= EPOCH
+        loop.ended |= layout.ends or counter.done == counter.total
+        if counter.around_epochs and not loop.outlasts_epochs:
+            loop.outlasts_epochs = loop.guessed = True
         if counter.bar:
             loop.nested = key.endswith(" nested")
             loop.elapsed = line[slice(*counter.elapsed)] if counter.elapsed else ""
@@ -122,6 +165,8 @@ class Loops:
             loop = self.by_key[key] = Loop(level, total, bar, done)
         self.clock += 1
         loop.total, loop.reports_before = total, self.reports
+        if level <= EPOCH:
+            loop.count_round(done, self.lines)
         loop.advance(done, self.epoch, self.clock)
         return loop
 
@@ -135,5 +180,9 @@ def _restored(state: dict[str, Any]) -> Loop:
     return loop
 
 
-def _count(line: str, span: Extent) -> float:
-    return float(line[span[0] : span[1]].replace(",", ""))
+def count_at(line: str, span: Extent) -> float:
+    """Read a count such as `1,500` or `1.5k`."""
+    text = line[span[0] : span[1]].replace(",", "")
+    if text[-1] in "kKmM":
+        return float(round(float(text[:-1]) * (1e3 if text[-1] in "kK" else 1e6)))
+    return float(text)

@@ -1,98 +1,216 @@
-"""Finding the metrics in a line's shape: `loss=0.3`, `acc: 91%`, dicts and JSON."""
+"""Finding the metrics in a line's shape: `loss=0.3`, `acc: 91%`, dicts, JSON and prose."""
 
 import re
 from typing import NamedTuple
 
+from jobterm.core.logs import names
 from jobterm.core.logs.counters import Extent
 
+# How far a value is believed. `core/logs/settings.py` decides on all but the first.
+SURE = 0  # a loss or score, or something beside one or beside a step
+ALONE = 1  # `energy=-3.5`, on a line of its own
+LISTED = 2  # the same, as an item of a list
+DOUBTED = 3  # named like a setting, or part of a sentence
+WHOLE = 4  # a whole number with an unfamiliar name
+
+NUMBER = (
+    r"[-+]?(?:0{1,3}(?:,000){1,5}(?:\.0{1,9})?(?!,?0)"
+    r"|(?:0{1,20}(?:\.0{0,24})?|\.0{1,24})(?:e[-+]?0{1,3})?|nan|inf(?:inity)?)"
+)
 _VALUE = re.compile(
-    r"""[:=\s]['"]?(?:(?:tensor|np\.float00|array)\()?"""
-    r"([-+]?(?:(?:0{1,20}(?:\.0{0,24})?|\.0{1,24})(?:e[-+]?0{1,3})?|nan|inf(?:inity)?))"
-    r"(?![\w/]|[.:-]\w|,000\b| ?/ *0|%\|)"
+    r"""[:=\s]['"]?(?:(?:tensor|array)\()?(?P<list>\[ *)?(?:np\.float00\()?"""
+    rf"(?P<value>{NUMBER})(?(list)(?=\)? *\]))(?![\w/]|[.:-]\w|,000\b| ?/ *0|%\|)"
 )
-_WORD = re.compile(r"[a-z][\w/.@-]{0,47}")
-_KNOWN = re.compile(
-    r"loss|accuracy|perplexity|reward|(?<![a-z])(?:acc|ppl|lr|f0|auc|auroc|bleu|rouge[l0]?|wer|cer"
-    r"|mse|rmse|mae|m?iou|map|psnr|ssim|fid|dice|precision|recall|score|nll|elbo|bp[bcd]|top-?0"
-    r"|(?:val|valid|test|train|eval)[_/]err(?:or)?)"
-    r"(?![a-z])"
+_AVERAGE = r"%? *\((?:avg[:=]?)? *(-?0+\.0+(?:e[-+]?0+)?)%?\)"
+# Ways to write `name: value`. Each is rewritten as that, at the same length.
+_SPELLINGS = (
+    ("%)", r"(?<=[a-z])(?P<gap>[:=]? +0+ ?/ ?0+ *\( *)(?=0+(?:\.0+)?%\))"),
+    ("(%)", r"(?<=[a-z0])(?P<gap> ?\(%\) *[:=])"),
+    ("|", r"^ *\| *[a-z][^|]{0,60}?(?P<gap> *\|) *[^|\s]+ *\|? *$"),
+    ("│", r"^ *│ *[a-z][^│]{0,60}?(?P<gap> *│) *[^│\s]+ *│ *$"),
+    ("  ", r"^ {0,40}[a-z][\w/@-]*(?: [a-z][\w/@-]*){0,2}(?P<gap>  +)-?0+\.0+ *$"),
 )
-_HELD_OUT = frozenset(["val", "valid", "validation", "eval", "test", "dev"])
-_PHASE = re.compile(r"(?<![\w/.=-])(train|training|val|valid|validation|eval|test|dev)(?![\w/.=-])")
-_QUALIFIERS = _HELD_OUT | {"train", "training", "lm", "best", "avg", "average", "mean", "total"}
-_QUALIFIERS |= {"learning", "grad", "loss", "top-0", "top0", "policy", "value", "aux"}
-_NOT_METRICS = re.compile(
-    r"(?:(?:global|total|max|num)[_ ])?(?:epoch|step|iter|iteration|it|batch|episode|update)s?"
-    r"|eta|pid|(?:local_|global_)?rank|v_num|line|port|seed|fold|trial|round|progress|timestamp"
-    r"|info|debug|warning|python|torch|cuda|.*version|.*\.(?:py|cc|cpp|cu|h)|.+(?:error|exception)"
+_FILLER = (
+    r"on|of|for|at|after|over|in|so far|the|this|network|model|set|data|dataset|images|samples"
+    r"|examples|split|epoch|step|iteration|0+|(?:train|val|valid|test|eval|dev)(?:ing|ation|-set)?"
 )
-# Settings and source code look like metrics.
-_NOT_A_REPORT = re.compile(r'namespace\(|arguments\(|config\(|^\s*file "|warning: |error: [a-z]')
+_IN_WORDS = re.compile(
+    rf"(?<=[a-z0])(?: (?:{_FILLER})(?: (?:{_FILLER})){{1,9}} ?[:=]"
+    rf"|(?: (?:{_FILLER})){{0,10}} (?:is|was|of|reached)\b:?"
+    r"| \((?:train|val|valid|test|eval)\) ?[:=])"
+    r"(?= *-?(?:0*\.0|0+ ?%|nan))"
+)
+_COCO = (
+    r"average (?:precision|recall) +\((a[pr])\) @\[ iou=(0\.00)(:0\.00)?"
+    r" +\| area= *(\w+).*= (-?0\.0+)"
+)
+# What follows one of these was written by something else, into an unfinished line.
+_INTERRUPTION = re.compile(
+    r"(?:[a-z]:\\|/)[^\s:]{1,300}\.py:0+: \w{0,60}warning|[a-z]{0,60}warning(?:: |\])"
+    r'|error: [a-z]|^\s*file "'
+)
+_SETTINGS = re.compile(
+    r"namespace\(|arguments\(|config\(|\b(?:args|config|configuration|hparams|hyp|options|opts"
+    r"|overrides|settings|hyper-?parameters)['\"]? ?[:=] "
+)
+_LITERAL = re.compile(r"""[:=] ?(?:true|false|none|null)\b""")
+_CODE = re.compile(r"\w\([^()]{0,200}=|(?:^|[ '])--[a-z]\w")
+_ITEM = re.compile(r"\s\s|\t|\s*[-*+] ")
+_LABELLED = re.compile(r"\s{2,}([a-z][\w-]{0,24}): $")
 
 
 class Metric(NamedTuple):
     """Where one metric is in a line."""
 
-    phase: str  # "val " for the loss in `val | loss 0.3`
+    prefix: str  # "val " for the loss in `val | loss 0.3`
     name: Extent
     value: Extent
-    known: bool
+    score: bool
+    trust: int = SURE
 
 
-def find_metrics(shape: str) -> tuple[Metric, ...]:
-    """Find the metrics in a line's shape.
+class _Pair(NamedTuple):
+    metric: Metric
+    name: str
+    assigned: bool
+    whole: bool
+    in_prose: bool
 
-    `shape` is in lower case. A whole number with an unfamiliar name needs familiar company.
-    """
-    sure: list[Metric] = []
-    unsure: list[Metric] = []
+
+def without_interruption(shape: str) -> str:
+    marked = "warning" in shape or "error: " in shape or 'file "' in shape
+    found = _INTERRUPTION.search(shape) if marked else None
+    return shape[: found.start()] if found else shape
+
+
+def lists_settings(shape: str) -> bool:
+    """Tell whether a line is a dump of settings, whatever else it may seem to hold."""
+    return bool(_SETTINGS.search(shape)) or len(_LITERAL.findall(shape)) > 3
+
+
+def find_metrics(shape: str, message: int, counted: bool) -> tuple[Metric, ...]:
+    """Find the metrics in a line's shape. `counted` says that it names a step or an epoch."""
+    if "@[" in shape:
+        return _coco(shape)
+    pairs = _pairs(shape)
+    if not pairs or re.search(r"\b(?:class|category)\b[:= ]+[\w-]+[,:| ]", shape):
+        return ()
+    scored = any(pair.metric.score for pair in pairs)
+    if not any(pair.metric.score and not pair.whole for pair in pairs):
+        settings = sum(names.is_setting(pair.name) for pair in pairs)
+        if settings > 1 or _CODE.search(shape, message) or len(_LITERAL.findall(shape)) > 1:
+            return ()
+    alone = _trust_when_alone(shape, message, pairs)
+    found = []
+    for pair in pairs:
+        if pair.assigned or pair.metric.score or scored:
+            trust = _trust(pair, scored, counted, alone, shape.startswith("{", message))
+            found.append(pair.metric._replace(trust=trust))
+    return tuple(found)
+
+
+def _trust(pair: _Pair, scored: bool, counted: bool, alone: int, in_dict: bool) -> int:
+    if pair.metric.score:
+        # `precision: 16` is a number format.
+        return WHOLE if pair.whole and pair.name.endswith("precision") else SURE
+    if pair.in_prose or names.is_setting(pair.name):
+        return WHOLE if pair.whole else DOUBTED
+    if pair.whole and not (scored or (in_dict and counted)):
+        return WHOLE
+    if scored or counted:
+        return SURE
+    return DOUBTED if names.is_scheduled(pair.name) else alone
+
+
+def _trust_when_alone(shape: str, message: int, pairs: list[_Pair]) -> int:
+    """Judge a line with no loss and no step by what it holds besides its names and values."""
+    if shape.startswith(("{", "|", "│"), message):
+        return ALONE
+    if _ITEM.match(shape, message) or shape.rstrip().endswith(","):
+        return LISTED
+    words = len(re.findall(r"(?<![\w.=])[a-z][\w/.@'-]*(?!\w| ?[:=])", shape[message:]))
+    named = sum(pair.name.count(" ") for pair in pairs)
+    return ALONE if words - named <= 2 else DOUBTED
+
+
+def _pairs(shape: str) -> list[_Pair]:
+    text = _respelled(shape)
+    pairs: list[_Pair] = []
     floor, phase = 0, ""
-    for value in _VALUE.finditer(shape):
-        start = max(floor, value.start() - 80)
-        floor = value.end()
-        head = shape[start : value.start() + 1].rstrip()
-        for word in _PHASE.findall(head):
-            phase = word + " " if word in _HELD_OUT else ""
+    label: str | None = ""
+    for value in _VALUE.finditer(text):
+        start, floor = max(floor, value.start() - 80), value.end()
+        named_phase = names.phase_in(shape[start : value.start() + 1])
+        phase = phase if named_phase is None else named_phase
+        head = text[start : value.start() + 1].rstrip()
         assigned = head.endswith((":", "="))
-        span = _name_span(head, start, assigned)
+        span = names.name_at_end(head[:-1].rstrip() if assigned else head)
         if span is None:
             continue
-        name = shape[span[0] : span[1]]
-        known = _KNOWN.search(name) is not None
-        whole = not value[1].strip("+-0.") and ".0" not in value[1]
-        whole = whole and not (known and shape.startswith("%", value.end()))
-        if (not assigned and (whole or not known)) or _is_other(name, known):
+        name, before = head[span.start : span.end], head[: span.start]
+        score = names.is_score(name)
+        whole = not value["value"].strip("+-0.,") and ".0" not in value["value"]
+        whole = whole and not (score and text[floor:].lstrip(" ").startswith("%"))
+        if not score and (names.is_never_metric(name) or (whole and before.endswith("("))):
             continue
-        own_phase = any(word in name for word in ("val", "test", "train", "dev", "lr"))
-        metric = Metric(phase if known and not own_phase else "", span, value.span(1), known)
-        (unsure if whole and not known else sure).append(metric)
-    if not (sure or unsure) or _NOT_A_REPORT.search(shape):
-        return ()
-    if any(metric.known for metric in sure) or shape.startswith("{"):
-        sure = sorted(sure + unsure, key=lambda metric: metric.value)
-    return tuple(sure)
+        if not assigned and (whole or not _reads_unassigned(name, before, score)):
+            continue
+        if not pairs:
+            label = _label(before, text[:start])
+        if label is None:
+            return []
+        prefix = label + ("" if names.has_phase(name) else phase)
+        extent = value.span("value")
+        if phase and "/" in shape[: value.start()]:
+            # While it evaluates, `0.9 (0.5)` is the last batch and the mean so far.
+            extent = mean.span(1) if (mean := re.compile(_AVERAGE).match(text, floor)) else extent
+        where = start + span.start, start + span.end
+        metric = Metric("" if "best" in name else prefix, where, extent, score)
+        pairs.append(_Pair(metric, name, assigned, whole, span.in_prose))
+    return pairs
 
 
-def _is_other(name: str, known: bool) -> bool:
-    if name.endswith("_error") or (known and not name.endswith(".py")):
-        return False
-    return _NOT_METRICS.fullmatch(name) is not None
+def _reads_unassigned(name: str, before: str, score: bool) -> bool:
+    """Tell whether `name 0.3` is a pair. An unfamiliar name must fill its field."""
+    if score:
+        return names.is_score(name.rpartition(" ")[2])
+    return name.count(" ") < 2 and before.rstrip(" ")[-1:] in ("", "|", ",", ";", ":", "\t", "]")
 
 
-def _name_span(head: str, offset: int, assigned: bool) -> Extent | None:
-    """Find the name at the end of `head`, with the words before it that belong to it."""
-    head = head[:-1].rstrip() if assigned else head
-    if head.endswith(("'", '"')):
-        start = head.rfind(head[-1], 0, -1) + 1
-        quoted = start > 0 and _WORD.fullmatch(head[start:-1].replace(" ", "_"))
-        return (offset + start, offset + len(head) - 1) if quoted else None
-    start = max(head.rfind(mark) for mark in ",;|([{:=\t") + 1
-    words = head[start:].split(" ")
-    if not _WORD.fullmatch(words[-1]):
+def _label(before: str, earlier: str) -> str | None:
+    """Say whose values a line has, if not the run's latest. None means that they are old."""
+    clause = earlier[-40:] + before
+    if re.search(r"\b(?:load|resum|restor)(?:ed|ing)\b.{0,80}\b(?:with|from|at)\b", clause):
         return None
-    column = assigned and head[:start].endswith("|") and all(map(_WORD.fullmatch, words[1:]))
-    kept = 1
-    while kept < len(words) and words[-kept - 1] and (column or words[-kept - 1] in _QUALIFIERS):
-        kept += 1
-    end = offset + len(head)
-    return end - len(" ".join(words[-kept:])), end
+    if re.search(r"\b(?:best|highest|lowest)\b(?![:=_])", clause):
+        return "best "
+    # One class of many, under the totals.
+    item = _LABELLED.search(before)
+    return item[1] + " " if item and names.phase_in(item[1]) is None else ""
+
+
+def _respelled(shape: str) -> str:
+    for mark, pattern in _SPELLINGS:
+        if mark in shape:
+            shape = re.sub(pattern, _gap_as_colon, shape)
+    return _IN_WORDS.sub(_words_as_colon, shape)
+
+
+def _gap_as_colon(found: re.Match[str]) -> str:
+    start, end = (at - found.start() for at in found.span("gap"))
+    return found[0][:start] + ":".ljust(end - start) + found[0][end:]
+
+
+def _words_as_colon(found: re.Match[str]) -> str:
+    last = found.string[max(0, found.start() - 48) : found.start()].rpartition(" ")[2]
+    return ":".ljust(len(found[0])) if names.is_score(last) else found[0]
+
+
+def _coco(shape: str) -> tuple[Metric, ...]:
+    """Read the overall precisions among pycocotools' twelve lines, as AP and AP@0.50."""
+    found = re.search(_COCO, shape)
+    if not found or (found[1], found[4]) != ("ap", "all"):
+        return ()
+    if found[3]:
+        return (Metric("", found.span(1), found.span(5), True),)
+    return (Metric("AP@", found.span(2), found.span(5), True),)

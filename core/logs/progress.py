@@ -16,6 +16,7 @@ class Reading(NamedTuple):
     eta: float | None = None  # the bar's own
     origin: float | None = None  # the fraction at which this run began, if the log shows it
     labelled: bool = False
+    last_round: float = 0  # its share of the whole, if it has begun and may not be over
 
 
 def read_progress(loops: Loops) -> Reading:
@@ -24,12 +25,14 @@ def read_progress(loops: Loops) -> Reading:
         return Reading(position="" if loops.epoch is None else f"epoch {loops.epoch:.0f}")
     loop = loops.by_key[key]
     position = f"{loop.done:.0f}/{loop.total:.0f}"
-    first, _, total = _rounds(loop)
+    first, done, total = _rounds(loop)
     origin = max(0.0, first - loop.stride) / total if loop.stride else None
     if loop.level <= EPOCH and first <= 1:
         origin = 0.0
-    labelled = loop.level < BAR
-    return Reading(key, _fraction(loop, loops), position, seconds(loop.eta), origin, labelled)
+    labelled, fraction = loop.level < BAR and not loop.guessed, _fraction(loop, loops)
+    at_end = fraction == 1 or (loop.begins and done == total and _inner(loop, loops) is None)
+    last_round = 1 / total if at_end and not _is_round_over(loop, loops) else 0
+    return Reading(key, fraction, position, seconds(loop.eta), origin, labelled, last_round)
 
 
 def seconds(clock: str) -> float | None:
@@ -98,7 +101,8 @@ def _fraction(loop: Loop, loops: Loops) -> float:
     _, done, total = _rounds(loop)
     inner = _inner(loop, loops) if loop.announces and loop.level in (RUN, EPOCH) else None
     if inner is None:
-        return done / total
+        under_way = loop.begins and not (loop.ended or (loop.usual and _is_round_over(loop, loops)))
+        return max(0.0, done - under_way) / total
     if inner.seen < loop.moved:
         part = 0.0
     elif inner.level == EPOCH:
@@ -109,6 +113,20 @@ def _fraction(loop: Loop, loops: Loops) -> float:
         last = not inner.bar and steps + inner.stride + (inner.first == 0) > of
         part = 1.0 if last else steps / of
     return max(0.0, done - 1 + part) / total
+
+
+def _is_round_over(loop: Loop, loops: Loops) -> bool:
+    """Tell whether an epoch has said that it is over, or printed as much as those before it."""
+    if loop.level not in (RUN, EPOCH) or loop.bar or loop.ended:
+        return True
+    if loop.announces and _inner(loop, loops):
+        return True  # its inner loop tells
+    if not loop.usual:
+        return not (loop.begins or (loop.announces and (loop.total == 1 or loops.reports)))
+    lines, sightings = loop.usual
+    if loop.announces:
+        return loops.lines - loop.lines_before + 1 >= lines
+    return loop.sightings >= sightings
 
 
 def _inner(outer: Loop, loops: Loops) -> Loop | None:

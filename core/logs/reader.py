@@ -2,25 +2,28 @@
 
 from typing import Any, NamedTuple
 
-from jobterm.core.logs.counters import STEP
-from jobterm.core.logs.layout import laid_out, metric_values
+from jobterm.core.logs.layout import Layout, laid_out, spelled
 from jobterm.core.logs.lines import readable
-from jobterm.core.logs.loops import Loops
+from jobterm.core.logs.loops import Loops, count_at
 from jobterm.core.logs.patterns import custom_metrics, custom_progress
+from jobterm.core.logs.phases import Phases
+from jobterm.core.logs.settings import Candidate, SettingsFilter
+from jobterm.core.logs.tables import Tables
 from jobterm.core.spec import Patterns
 
 MAX_METRICS = 64
-# Familiar names keep some room, however many settings a job prints first.
+# Losses and scores keep some room, however many other values a job prints first.
 _MAX_UNFAMILIAR = 40
 
 
 class Report(NamedTuple):
     """The metrics of one line, and where the run was then."""
 
-    values: list[tuple[str, float, bool]]  # name, value, and whether the name is a familiar one
+    values: list[tuple[str, float, bool]]  # name, value, and whether it is a loss or score
     step: float | None  # the last step that the log named. It may start again in each epoch.
     epoch: float | None
     on_bar: bool  # a bar repeats its last values each time that it is drawn
+    withdrawn: tuple[str, ...] = ()  # names of earlier reports that have proved to be settings
 
 
 class LogReader:
@@ -31,14 +34,23 @@ class LogReader:
         self._patterns = patterns
         self.loops = Loops(saved.get("loops"))
         self._step: float | None = saved.get("step")
+        self._tables = Tables(saved.get("tables"))
+        self._phases = Phases(saved.get("phases"))
+        self._settings = SettingsFilter(saved.get("settings"))
 
     def saved(self) -> dict[str, Any]:
-        return {"loops": self.loops.saved(), "step": self._step}
+        return {
+            "loops": self.loops.saved(),
+            "step": self._step,
+            "tables": self._tables.open,
+            "phases": self._phases.saved(),
+            "settings": self._settings.saved(),
+        }
 
     def skip_ahead(self) -> None:
         """Note that a part of the log was skipped."""
         self.loops.skip_ahead()
-        self._step = None
+        self._step, self._tables, self._phases = None, Tables(), Phases()
 
     def read(self, lines: list[bytes]) -> list[Report]:
         reports = []
@@ -48,23 +60,71 @@ class LogReader:
                 loops.read(line, layout)
             elif found := custom_progress(patterns.progress, line):
                 loops.read_custom(*found)
-            for counter in layout.counters:
-                if counter.level == STEP:
-                    self._step = float(line[slice(*counter.done)].replace(",", ""))
+            if layout.step:
+                self._step = count_at(line, layout.step)
             if patterns.metrics:
-                values = custom_metrics(patterns.metrics, line)
+                values, withdrawn = custom_metrics(patterns.metrics, line), tuple[str, ...]()
             else:
-                values = metric_values(line, layout)
-            if values:
-                on_bar = "%|" in line or any(counter.bar for counter in layout.counters)
-                reports.append(Report(values, self._step, loops.epoch, on_bar))
+                values, withdrawn = self._metrics(line, layout)
+            if values or withdrawn:
+                reports.append(Report(values, self._step, loops.epoch, layout.on_bar, withdrawn))
         return reports
+
+    def _metrics(
+        self, line: str, layout: Layout
+    ) -> tuple[list[tuple[str, float, bool]], tuple[str, ...]]:
+        settings = self._settings
+        found, counted = self._candidates(line, layout)
+        found = self._phases.apply(found, layout)
+        if layout.setting is None:
+            settings.in_a_row = 0
+        else:
+            settings.in_a_row += layout.setting
+        withdrawn: tuple[str, ...] = ()
+        if not settings.begun and (counted or settings.repeats_score(found)):
+            withdrawn = settings.begin()
+        if not found:
+            settings.in_report = counted or layout.heading is not None
+            return [], withdrawn
+        kept = settings.keep(found, counted)
+        return [(name, _number(text), score) for name, text, score, _ in kept], withdrawn
+
+    def _candidates(self, line: str, layout: Layout) -> tuple[list[Candidate], bool]:
+        """List what may be a line's metrics, and say whether it names a step or an epoch."""
+        tables = self._tables
+        if layout.header:
+            tables.begin(line, layout.header)
+        elif tables.open:
+            if layout.row and (cells := tables.read(line, layout.row)):
+                if cells.step:
+                    self._step = _number(cells.step)
+                if cells.epoch:
+                    self.loops.read_open_epoch(_number(cells.epoch), layout)
+                found = [(spelled("", cell[0]), *cell[1:]) for cell in cells.values]
+                return found, layout.counted or bool(cells.step or cells.epoch)
+            if not layout.on_bar:
+                tables.pass_line()
+        found = [
+            (spelled(prefix, line[name[0] : name[1]]), line[value[0] : value[1]], score, trust)
+            for prefix, name, value, score, trust in layout.metrics
+        ]
+        return found, layout.counted
+
+
+def _number(text: str) -> float:
+    if "," in text:
+        # No thousands begin with 0, so that comma is a decimal one.
+        decimal = text.lstrip("+-").startswith("0,") and "." not in text
+        text = text.replace(",", "." if decimal else "", 1).replace(",", "")
+    return float(text)
 
 
 def keep_latest(metrics: dict[str, float], reports: list[Report]) -> set[str]:
     """Put each metric's latest value in `metrics`, room allowing. Returns the names put there."""
     seen = set()
     for report in reports:
+        for name in report.withdrawn:
+            metrics.pop(name, None)
         for name, value, known in report.values:
             if name in metrics or has_room(len(metrics), known):
                 metrics[name] = value

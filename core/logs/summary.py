@@ -13,6 +13,7 @@ TAIL_BYTES = 32_768
 MAX_FEED = 8 * TAIL_BYTES
 _LAST_LINE_WIDTH = 300
 _SETTLE_SECONDS = 30
+_SILENT_SECONDS = 600
 
 
 class LogSummary(NamedTuple):
@@ -85,10 +86,22 @@ def _dropped(patterns: Patterns) -> Sequence[str]:
 
 
 def has_finished(summary: LogSummary, now: float) -> bool:
-    """Tell whether to act on `finished`. A bare bar may be one of many, so must stay full."""
+    """Tell whether the work is surely over. A bare bar may be one of many, so must stay full."""
+    state = summary.state
+    if share := state.get("last_round"):
+        return _has_outlasted(share, summary, now)
     if not summary.finished:
         return False
-    return bool(summary.state["labelled"] or now - summary.state["marks"][-1][0] >= _SETTLE_SECONDS)
+    return bool(state["labelled"] or now - state["marks"][-1][0] >= _SETTLE_SECONDS)
+
+
+def _has_outlasted(share: float, summary: LogSummary, now: float) -> bool:
+    """Tell whether a last epoch that never said so must be over, by how long the others took."""
+    marks = summary.state["marks"]
+    if len(marks) < 3:
+        return now - (summary.changed_at or now) >= _SILENT_SECONDS
+    (since, origin), (at, fraction) = marks[1:]
+    return bool(now - at >= _SETTLE_SECONDS + 1.5 * share * (at - since) / (fraction - origin))
 
 
 def to_json(summary: LogSummary) -> dict[str, Any]:
@@ -164,13 +177,14 @@ def _with_progress(
     marks = state.get("marks", []) if reading.key == state.get("key") else []
     if reading.fraction is not None:
         marks = pace.marked(marks, reading.fraction, now)
+    loop = {"key": reading.key, "labelled": reading.labelled, "last_round": reading.last_round}
     return summary._replace(
         progress=reading.fraction,
         position=reading.position,
         remaining=pace.remaining(reading, marks, now, None if state["missed_start"] else started),
         finished=reading.fraction == 1,
         metrics=metrics,
-        state={**state, "key": reading.key, "labelled": reading.labelled, "marks": marks},
+        state={**state, **loop, "marks": marks},
     )
 
 

@@ -14,6 +14,9 @@ _RANK = re.compile(r"\[(?:rank|default)\d+\]:|\d+:(?= )")
 # When one worker fails, the others lose their connection, and then the launcher gives up.
 _LOST_PEER = re.compile(r"NCCL|Connection (?:closed|reset) by peer")
 _LAUNCHER = re.compile(r"ChildFailedError|CalledProcessError|ProcessExitedException")
+# Ray names a task's exception, and goes on with the task's own frames and message.
+_WRAPPER = re.compile(r"^[\w.]+Error\(\w+\): .{0,20}\w+::")
+_EXCEPTION = re.compile(r"[A-Za-z_][\w.<>]*(?:\(\w+\))?(?::|\s*$)")
 _MESSAGE_LINES = 4
 
 
@@ -61,14 +64,20 @@ def _block(lines: list[str], start: int) -> list[str]:
     rank = _RANK.match(lines[start])
     prefix = lines[start][: -len(_HEADER)] if rank else ""
     own = (line for line in lines[start + 1 :] if line.startswith(prefix.rstrip()))
-    block = [_HEADER]
+    block, strays = [_HEADER], 0  # other processes' lines may fall among its own
     body = (line[len(prefix) :] for line in own)
     for line in body:
         if not line or line.endswith(_HEADER):
             return []
-        block.append(line)
-        if not line.startswith(" "):
+        if line.startswith(" "):
+            block.append(line)
+        elif _WRAPPER.search(line):
+            block.append(f"  {line}")
+        elif _EXCEPTION.match(line) and len(block) > 1:
+            block.append(line)
             break
+        elif (strays := strays + 1) > _MESSAGE_LINES:
+            return []
     else:
         return []
     if block[-1].endswith(":"):

@@ -12,7 +12,8 @@ def machine(cards, users="exit 0", details="", claims=""):
 
 def test_readings_processes_and_claims():
     seen = machine(
-        f"{CARD}\n1, GPU-b, [N/A], [N/A], [Not Supported], 40, [N/A], Default, [N/A], GB10, rev 2\nexit 0",
+        f"{CARD}\n1, GPU-b, [N/A], [N/A], [Not Supported], 40, [N/A], Default, [N/A], "
+        "GB10, rev 2\nexit 0",
         "GPU-a, 41, 300\nGPU-b, 42, [N/A]\nexit 0",
         "41\tann\ttok\tpython train.py \n",
         "0@tok@1@me@7@ann\n1@other@1@them@9@bob\n",
