@@ -36,12 +36,13 @@ class Client:
         *,
         params: Mapping[str, object] | None = None,
         hold: bool = False,
+        batch: str | None = None,
         **keys: Any,
     ) -> Batch:
         """Queue a command: a list of words, or shell code. Keywords are job keys."""
         words = job_keys({"command": command})["command"]
         queue = from_command(words)._replace(params=parse_params(plain(params or {})))
-        return self._launch(Request(queue, Overrides(job_keys(keys)), hold=hold))
+        return self._launch(Request(queue, Overrides(job_keys(keys)), hold=hold, batch=batch))
 
     def launch(
         self,
@@ -83,10 +84,10 @@ class Client:
     def jobs(self, *refs: int | str, where: str = "", remote: str | None = None) -> Batch:
         """Find the jobs that `refs` name, or all of them, and keep those that fit `where`."""
         with self._session.view() as view:
-            if refs:
-                return Batch(self._session, select(view, [*map(str, refs)], remote))
-            view.load_history()
-            return Batch(self._session, view.rows_of(sorted(view.table.rows)))
+            return Batch(
+                self._session,
+                select(view, [*map(str, refs)], remote, where if where or not refs else None),
+            )
 
     def close(self) -> None:
         """Close its connections. Jobs go on."""

@@ -1,6 +1,6 @@
 """Jobs as Python objects. Each attribute is read when it is asked for, so it is current."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Generic, Literal, Self, TypeVar, overload
 
 from jobterm.actions import control
@@ -10,9 +10,10 @@ from jobterm.actions.view import logs
 from jobterm.actions.view.job_view import JobView
 from jobterm.actions.wait import TimedOut, watch
 from jobterm.api import notebook
-from jobterm.api.keywords import job_keys
+from jobterm.api.keywords import job_keys, plain
 from jobterm.api.session import Session, report, tell
 from jobterm.core.errors import ActionFailed
+from jobterm.core.files.sweep import parse_params
 from jobterm.core.files.values import signal_name
 from jobterm.core.job import LIVE, SUCCEEDED, State
 from jobterm.core.rows import Row
@@ -58,11 +59,13 @@ class _Jobs:
         fresh: bool = False,
         rerun: bool = False,
         code: Literal["", "new", "same"] = "",
+        params: Mapping[str, object] | None = None,
         **keys: Any,
     ) -> Self:
         """Run again what failed, was cancelled or was lost. Keywords are job keys to change."""
         self._session.follow_config()
-        how = Resumption(fresh=fresh, code=code, flags=job_keys(keys), rerun=rerun)
+        given = parse_params(plain(params or {}))
+        how = Resumption(fresh=fresh, code=code, flags=job_keys(keys), rerun=rerun, params=given)
         report(resume(self._session.context, self._latest(), how))
         return self
 
@@ -133,7 +136,7 @@ class Job(_Jobs):
         from jobterm.actions.view.curves import curves
 
         [found] = curves(self._session.context, self._latest()).values()
-        return {name: list(points) for name, points in found.items()}
+        return found.series
 
     def log(self, lines: int | None = None, *, attempt: int = 0, rank: int = 0) -> str:
         """Read its log, or that many lines from the end."""
@@ -181,6 +184,18 @@ class Batch(_Jobs, Sequence[Job]):
 
     def __len__(self) -> int:
         return len(self._rows)
+
+    def results(self, best: bool | str = False, *, mean: bool = False) -> list[dict[str, Any]]:
+        """Give a dict of parameters and metrics for each job, or with `mean` for each set of seeds.
+
+        With `best`, metrics are taken where the goal, or the one given, was best. Best comes first.
+        """
+        from jobterm.actions.view.comparison import Query, results
+        from jobterm.actions.view.results import with_earlier_runs
+
+        with self._session.view() as view:
+            rows = with_earlier_runs(view, view.latest(self._rows))
+        return results(self._session.context, rows, Query(best, mean=mean)).records()
 
     def __repr__(self) -> str:
         return f"<Batch of {len(self)}: {notebook.counted(self._latest())}>"

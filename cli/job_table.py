@@ -2,24 +2,35 @@
 
 import sys
 from collections.abc import Sequence
-from itertools import islice
 
 from jobterm.cli.terminal import has_colour, terminal_width
 from jobterm.core import clock
 from jobterm.core.job import ACTIVE, HERE, WAITING
+from jobterm.core.metrics.goal import best_of, leading_metrics, ranked
 from jobterm.core.rows import Row
-from jobterm.core.text import aligned, cropped, one_line
+from jobterm.core.text import aligned, cropped, one_line, spelled_ids
 from jobterm.core.units import short_duration
 
 _HEADINGS = ("ID", "STATE", "NAME", "WHERE", "GPU", "TIME", "STATUS")
 _COLOURS = {"running": 36, "done": 32, "failed": 31, "lost": 31, "held": 33, "paused": 33}
 _NAME_WIDTH = 60
 _METRICS_SHOWN = 3
+_FOLDED_OVER = 12
 
 
-def print_table(rows: Sequence[Row]) -> None:
-    now = clock.now()
-    lines = aligned([_HEADINGS, *(_cells(row, now) for row in rows)])
+def print_table(rows: Sequence[Row], *, fold: bool = False) -> None:
+    """Print a line for each job. With `fold`, one for a big sweep's jobs that share a state."""
+    now, alike = clock.now(), dict[object, list[Row]]()
+    for row in rows:
+        alike.setdefault((row.group, row.state) if fold else row.key, []).append(row)
+    sets = [
+        each
+        for same in alike.values()
+        for each in ([same] if len(same) > _FOLDED_OVER else [[row] for row in same])
+    ]
+    rows = [each[0] for each in sets]
+    cells = (_folded(each, now) if each[1:] else _cells(each[0], now) for each in sets)
+    lines = aligned([_HEADINGS, *cells])
     if width := terminal_width(sys.stdout):
         lines = [cropped(line, width) for line in lines]
     if has_colour(sys.stdout):
@@ -40,9 +51,20 @@ def _cells(row: Row, now: float) -> tuple[str, ...]:
         name if len(name) < _NAME_WIDTH else cropped(name, _NAME_WIDTH),
         place_of(row) if row.remote or row.backend != HERE.backend else "",
         ",".join(map(str, row.gpu_ids)) if row.gpu_ids else "",
-        short_duration((row.ended or now) - row.started) if row.started else "",
+        short_duration(row.run_time(now)) if row.started else "",
         one_line(status_of(row)),
     )
+
+
+def _folded(rows: Sequence[Row], now: float) -> tuple[str, ...]:
+    first = rows[0]
+    _, state, _, place, _, _, status = _cells(first._replace(scheduler_id=""), now)
+    ids = spelled_ids(row.id for row in rows) if first.id else f"{first.ref}…"
+    if first.state not in WAITING and (best := best_of(top := ranked(rows)[0])):
+        status = one_line(f"best {best.goal.name}={best.value:.4g}: {top.ref} {top.label}")
+    name = one_line(f"{first.step_name or first.name} ×{len(rows):,}")
+    time = short_duration(sum(row.run_time(now) for row in rows)) if first.started else ""
+    return cropped(ids, 16), state, cropped(name, _NAME_WIDTH), place, "", time, status
 
 
 def place_of(row: Row) -> str:
@@ -54,7 +76,7 @@ def status_of(row: Row) -> str:
     if row.state in WAITING or (row.reason and row.state not in ACTIVE):
         return row.reason
     if row.state not in ACTIVE:
-        return metrics_of(row) if row.metrics else ""
+        return "  ".join([*(f"! {each}" for each in row.warnings), metrics_of(row)]).strip()
     share = "" if row.progress is None else f"{row.progress:.0%} "
     left = "" if row.remaining is None else f"{short_duration(row.remaining)} left"
     warnings = [f"! {each}" for each in row.warnings]
@@ -63,4 +85,4 @@ def status_of(row: Row) -> str:
 
 
 def metrics_of(row: Row, count: int = _METRICS_SHOWN) -> str:
-    return " ".join(f"{name}={value:.4g}" for name, value in islice(row.metrics.items(), count))
+    return " ".join(f"{name}={value:.4g}" for name, value in leading_metrics(row)[:count])

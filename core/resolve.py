@@ -90,6 +90,12 @@ def log_path(job: Job, number: int = 0, rank: int = 0) -> str:
     return f"{path}.{number}" if replaced and "{attempt" not in job.spec.log else path
 
 
+def moved_logs(path: str, job_id: int, attempt: int) -> tuple[str, ...]:
+    """List where a `log` may be instead, once a later job has taken its path."""
+    stems = dict.fromkeys([path.removesuffix(f".{attempt}"), path])
+    return tuple(f"{stem}.job{job_id}-{attempt}" for stem in stems)
+
+
 def is_discarded(job: Job) -> bool:
     """Tell whether `discard_under` drops the run folder. A result or a crash's log keeps it."""
     attempt, spec = job.attempt, job.spec

@@ -15,6 +15,7 @@ from jobterm.core.store.table import Table
 from jobterm.runner.context import Context
 from jobterm.runner.housekeeping import Housekeeping
 from jobterm.runner.local import LocalJobs
+from jobterm.runner.metrics.follower import MetricsFollower
 from jobterm.runner.pollers import Pollers
 from jobterm.runner.unrecorded import running_unreadable
 from jobterm.runner.wait_for import ConditionWatches
@@ -35,6 +36,7 @@ class Runner:
         self._order = Order({})
         self._housekeeping = Housekeeping(context, self._table, wakeup)
         self._local = LocalJobs(context, self._housekeeping.record_code)
+        self._metrics = MetricsFollower(context, self._table, wakeup)
         self._watches = ConditionWatches(context)
         self._pollers = Pollers(context, self._watches, wakeup)
         self._unreadable: dict[int, Row] = {}  # running, so they keep what they hold
@@ -75,6 +77,7 @@ class Runner:
             return _HEAD_START
         self._local.read_logs()
         self._pollers.follow(self._order)
+        self._metrics.follow(self._order, self._local.jobs.values())
         busy = self._local.jobs or self._waits_outside or self._pollers.busy
         busy = busy or bool(self._unreadable and self._order.waiting)
         self._housekeeping.do(self._order, urgent=not busy)
@@ -82,7 +85,7 @@ class Runner:
             return 0.0
         return (
             min(_TICK, self._local.next_check())
-            if busy or not self._housekeeping.is_quiet
+            if busy or self._metrics.busy or not self._housekeeping.is_quiet
             else None
         )
 

@@ -81,21 +81,30 @@ class LogTracker:
             self._cache.drop("log-summaries", self._key)
 
     def read(
-        self, rows: Sequence[Row], failures: Sequence[Failure] = (), ending: Collection[str] = ()
-    ) -> None:
-        """Read on in the rows' logs, in one call. More is read for the keys in `ending`."""
+        self,
+        rows: Sequence[Row],
+        failures: Sequence[Failure] = (),
+        ending: Collection[str] = (),
+        also: Sequence[Span] = (),
+    ) -> list[Chunk | None]:
+        """Read on in the rows' logs, in one call. More is read for the keys in `ending`.
+
+        Returns the answers to `also`, which share that call.
+        """
         spans, limit = self.spans(rows, ending), span_limit(len(failures))
         tails = [Span(each.log, 0, limit, tail=True) for each in failures]
-        chunks = self._context.backend(self._site).read_log(spans + tails) if spans or tails else []
+        asked = [*spans, *tails, *also]
+        chunks = self._context.backend(self._site).read_log(asked) if asked else []
         self.take(rows, chunks[: len(spans)])
         self.reasons = {}
-        for failure, tail in zip(failures, chunks[len(spans) :], strict=True):
+        for failure, tail in zip(failures, chunks[len(spans) :], strict=False):
             from jobterm.core.logs.advice import for_script
             from jobterm.core.logs.failure import explain_failure
 
             said = tail.data if tail else b""
             reason = explain_failure(said, failure.exit_code)
             self.reasons[failure.key] = for_script(reason) if failure.is_foreign else reason
+        return chunks[len(spans) + len(tails) :]
 
     def spans(self, rows: Sequence[Row], ending: Collection[str] = ()) -> list[Span]:
         limits = {False: span_limit(len(rows)), True: span_limit(len(ending), MAX_FEED)}

@@ -106,7 +106,7 @@ ACTIONS = (
     ),
     *_group(
         "job", "resume",
-        Action("resume_with", (), "Resume with other resources, or afresh", "",
+        Action("resume_with", (), "Resume with another command, parameters or resources", "",
                (*UNSUCCESSFUL, STALLED), "only unsuccessful jobs can be resumed"),
     ),
     *_group(
@@ -125,6 +125,14 @@ ACTIONS = (
         Action("full_log", ("l",), "Show the log on the whole screen", "log", STATES),
         Action("switch_log", ("a",), "Show another attempt, rank, stderr or watched file",
                "other logs", STATES),
+    ),
+    *_group(
+        "job", "results",
+        Action("results", ("b",), "Find the best: results of this sweep, the marks or the filter",
+               "best", STATES),
+        Action("diff", ("D",), "Show what differs between two jobs", "", STATES),
+        Action("tag", ("#",), "Change its tags", "", STATES),
+        Action("note", (), "Write a note on it", "", STATES),
     ),
     *_group(
         "job", "copy",

@@ -4,10 +4,11 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from jobterm.actions.view.curves import judged_by
 from jobterm.actions.view.results import with_metrics
 from jobterm.core import results as tabulate
 from jobterm.core.errors import BadInput, did_you_mean
-from jobterm.core.metrics.goal import Goal, common_goal, find_name, goal_of, parse_goal
+from jobterm.core.metrics.goal import Goal, common_goal, find_name, parse_goal
 from jobterm.core.results import Column, Entry
 from jobterm.core.rows import Row
 from jobterm.core.tables import Cell, Table
@@ -40,6 +41,7 @@ class Results(NamedTuple):
     entries: list[Entry]
     columns: list[Column]
     notes: list[str]
+    goal: Goal | None
 
     def table(self, *, split: bool = False) -> Table:
         return tabulate.table_of(self.entries, self.columns, split=split)
@@ -53,7 +55,7 @@ class Results(NamedTuple):
 def results(context: Context, rows: Sequence[Row], query: Query = Query()) -> Results:  # noqa: B008
     """Tabulate jobs. It may block, to read logs."""
     asked = query.checked_goal()
-    rows = with_metrics(context, rows)
+    rows = with_metrics(context, rows, best=bool(query.best))
     goal = asked or common_goal(rows)
     notes = []
     if any(row.started for row in rows) and not any(row.metrics for row in rows):
@@ -75,21 +77,7 @@ def results(context: Context, rows: Sequence[Row], query: Query = Query()) -> Re
         entries = tabulate.in_order(entries, Column(name, "metric"), descending=goal.maximize)
     if entries and query.columns:
         columns = tabulate.chosen_columns(query.columns, columns, groups=query.groups)
-    return Results(entries[: query.top], columns, notes)
-
-
-def judged_by(context: Context, rows: Sequence[Row], goal: Goal) -> list[Row]:
-    """Find each job's best by one goal. Only for those with another must curves be read."""
-    from jobterm.actions.view.curves import with_best
-
-    own, others = list[Row](), list[Row]()
-    for row in rows:
-        (own if goal_of(row) == goal else others).append(row)
-    judged = [*with_best(context, own), *with_best(context, others, goal)]
-    if not (own and others):
-        return judged
-    by_key = {row.key: row for row in judged}
-    return [by_key[row.key] for row in rows]
+    return Results(entries[: query.top], columns, notes, goal)
 
 
 def _check_goal(goal: Goal | None, metrics: Sequence[str]) -> None:

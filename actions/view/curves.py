@@ -1,43 +1,94 @@
 """Jobs' metrics over their whole lives, and where each job was at its best."""
 
-from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
-from jobterm.core.logs.series import Point, SeriesCollector
-from jobterm.core.metrics.goal import Goal, find_name, goal_of
+from jobterm.actions.lookup import job_of
+from jobterm.core.errors import ActionFailed
+from jobterm.core.job import ENDED
+from jobterm.core.metrics.curve import Point
+from jobterm.core.metrics.goal import Goal, goal_of
+from jobterm.core.metrics.history import History
 from jobterm.core.rows import Row
-from jobterm.core.spans import Span
 from jobterm.runner.context import Context
-from jobterm.runner.log_tracker import patterns_of
+from jobterm.runner.metrics.summaries import with_summary
 
-Curves = dict[str, list[Point]]  # by metric: (step, value), in order of step
+_FROM_HISTORY = ("metrics", "stale_metrics", "best_goal", "best_step", "best_metrics", "warnings")
 
 
-def curves(context: Context, rows: Sequence[Row]) -> dict[str, Curves]:
+class Curves(NamedTuple):
+    series: dict[str, list[Point]]  # by metric: (step, value), in order of step
+    partial: bool = False  # a part of a long log was passed over
+    behind: bool = False  # there is more to read
+
+
+def curves(
+    context: Context,
+    rows: Sequence[Row],
+    *,
+    rounds: int | None = None,
+    pause: Callable[[], object] = lambda: None,
+) -> dict[str, Curves]:
     """Return each job's curves, by `Row.key`. It may block, on the disk or on SSH."""
-    found = {}
-    for row in rows:
-        collector = SeriesCollector(patterns_of(row))
-        [chunk] = context.backend(row.site).read_log([Span(row.log, 0, 4 << 20, tail=True)])
-        if chunk:
-            collector.feed(chunk.data, chunk.start)
-        found[row.key] = collector.series()
-    return found
+    return {
+        row.key: Curves({n: c.points() for n, c in history.curves().items()}, history.skipped, more)
+        for row, history, more in _histories(context, rows, rounds, pause)
+    }
 
 
-def with_best(context: Context, rows: Sequence[Row], goal: Goal | None = None) -> list[Row]:
-    """Return the rows with `best_of` true for this goal, or for each job's own."""
-    found, judged = curves(context, rows), []
-    for row in rows:
-        own, wanted = found[row.key], goal or goal_of(row)
-        if wanted and (name := find_name(wanted.name, own)):
-            step, value = min(own[name], key=lambda point: wanted.rank(point[1]))
-            at = {
-                other: points[place - 1][1]
-                for other, points in own.items()
-                if (place := bisect_right(points, step, key=lambda point: point[0]))
-            }
-            best = str(wanted._replace(name=name))
-            row = row._replace(best_goal=best, best_step=step, best_metrics=at | {name: value})
-        judged.append(row._replace(goal=str(goal)) if goal else row)
-    return judged
+def with_whole_metrics(context: Context, rows: Sequence[Row], *, best: bool) -> list[Row]:
+    """Complete rows from the output that nothing has read yet.
+
+    With `best`, that includes jobs that have no history, such as those of an earlier release.
+    """
+
+    def is_due(row: Row) -> bool:
+        if not row.started:
+            return False
+        if row.stale_metrics is not None or (row.id and row.state not in ENDED):
+            return True
+        return best and not row.best_goal and goal_of(row) is not None
+
+    read = {row.key: row for row, _, _ in _histories(context, list(filter(is_due, rows)))}
+    return [read.get(row.key, row) for row in rows]
+
+
+def judged_by(context: Context, rows: Sequence[Row], goal: Goal) -> list[Row]:
+    """Find each job's best by one goal. Only for those with another must curves be read."""
+    others = [row for row in rows if row.started and row.metrics and goal_of(row) != goal]
+    judged = {
+        row.key: row._replace(goal=str(goal), **history.best(str(goal)))
+        for row, history, _ in _histories(context, others)
+    }
+    return [judged.get(row.key, row) for row in rows]
+
+
+def _histories(
+    context: Context,
+    rows: Sequence[Row],
+    rounds: int | None = None,
+    pause: Callable[[], object] = lambda: None,
+) -> Iterator[tuple[Row, History, bool]]:
+    """Yield each row as its history has it, the history, and whether there is more to read."""
+    if not rows:
+        return
+    from jobterm.runner.metrics.histories import Histories, by_site
+
+    by_ref = {(row.site, row.ref): row for row in rows}
+    for jobs in by_site(job_of(context, row) for row in rows):
+        histories, more = Histories(context, jobs, pause=pause), False
+        try:
+            more = histories.read_on(rounds)
+        except ActionFailed as error:
+            context.warn(f"some metrics are missing, as their files cannot be read now: {error}")
+        histories.save()
+        ended = {job.ref: job for job in histories.complete_ended() if job.id}
+        for job in jobs:
+            row = by_ref[job.site, job.ref]
+            if job.ref in ended and row.state in ENDED:
+                row = row._replace(
+                    **{name: getattr(ended[job.ref], name) for name in _FROM_HISTORY}
+                )
+            else:
+                row = with_summary(row, histories.summary(job))
+            yield row, histories.of(job), more

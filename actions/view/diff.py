@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple, TypeVar
 
 from jobterm.actions.lookup import jobs_of
-from jobterm.actions.view.comparison import judged_by
+from jobterm.actions.view.curves import judged_by
 from jobterm.actions.view.details import shown_keys
 from jobterm.actions.view.results import with_metrics
 from jobterm.backends.project.provenance import LONGEST_DIFF, Provenance, changes_between
@@ -74,7 +74,7 @@ def _spelled(value: Any) -> str:
 
 def diff(context: Context, first: Row, second: Row) -> Diff:
     """Compare two jobs. It may block, on git or on SSH."""
-    rows = with_metrics(context, [first, second])
+    rows = with_metrics(context, [first, second], best=True)
     a, b = jobs_of(context, rows)
     # Under one name, words that are not settings are compared too.
     params = (e.params for e in entries_of([row._replace(name="") for row in rows]))

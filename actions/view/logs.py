@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from jobterm.core.errors import BadInput
 from jobterm.core.job import Attempt, Job, Site
-from jobterm.core.resolve import is_inside, rank_logs, watched_logs
+from jobterm.core.resolve import is_inside, moved_logs, rank_logs, watched_logs
 from jobterm.core.rows import Row
 from jobterm.core.spans import Chunk, Span
 from jobterm.runner.context import Context
@@ -24,8 +24,7 @@ class LogFile(NamedTuple):
 def _log_file(label: str, path: str, site: Site, job: Job | Row, attempt: int) -> LogFile:
     if not (job.id and path) or is_inside(path, job.run_dir):
         return LogFile(label, path, site)
-    stems = dict.fromkeys([path.removesuffix(f".{attempt}"), path])
-    return LogFile(label, path, site, tuple(f"{stem}.job{job.id}-{attempt}" for stem in stems))
+    return LogFile(label, path, site, moved_logs(path, job.id, attempt))
 
 
 def usual_log(row: Row) -> LogFile:

@@ -29,7 +29,8 @@ class Logs:
         empty = [
             number
             for number, chunk in enumerate(chunks)
-            if not (chunk and chunk.size) and "/attempt-" not in spans[number].path
+            if not ((chunk and chunk.size) or spans[number].find)
+            and "/attempt-" not in spans[number].path
         ]
         try:
             away = [number for number in empty if spans[number].path in self._elsewhere()]

@@ -1,4 +1,4 @@
-"""The part of the run script that leads a job from the project's code to its frozen copy.
+"""The part of the run script that leads a job to its frozen code, and its Pythons to the hook.
 
 Only ways to code are redirected: programs, search paths and Python's imports. Any other absolute
 path may be data or a result, and keeps its meaning.
@@ -33,7 +33,7 @@ def _hook_before(assignment: str) -> str:
 
 
 class Redirect:
-    """Rewrites one job's commands. For a job that is not frozen, it changes nothing."""
+    """Rewrites one job's commands. If it is not frozen, only a PYTHONPATH that they set."""
 
     def __init__(self, job: Job, values: Mapping[str, str]) -> None:
         self._job, self._values, self._frozen = job, values, bool(job.place.frozen)
@@ -45,10 +45,8 @@ class Redirect:
             '"$@"' if word == shell.RESUME_ARGS else shell.word(word, self._values)
             for word in command
         ]
-        if not self._frozen:
-            return words
         texts = [fill(word, self._values) for word in command]
-        for at in programs(texts):
+        for at in programs(texts) if self._frozen else ():
             if texts[at].startswith("/"):
                 words[at] = self._frozen_program(command[at])
         for at in assignments(texts):
@@ -62,9 +60,9 @@ class Redirect:
     def code(self, code: str) -> str:
         """Shell code, with its placeholders still in it."""
         edits = []
-        for words in simple_commands(code) if self._frozen else ():
+        for words in simple_commands(code) if self._frozen or _SETS_PATH in code else ():
             texts = [fill(word.text, self._values) for word in words]
-            for at in programs(texts):
+            for at in programs(texts) if self._frozen else ():
                 word = words[at]
                 if texts[at].startswith(("/", "~/")) and not re.search(r"[$`*?\[]", word.text):
                     program = expand_home(word.text, self._job.place.home)
@@ -83,20 +81,22 @@ class Redirect:
         return f'"$JOBTERM__PROGRAM_{len(self._programs)}"'
 
     def search_paths(self) -> str:
-        return shell_file("redirect") + "redirect_search_paths\n" if self._frozen else ""
+        frozen = shell_file("redirect") + "redirect_search_paths\n" if self._frozen else ""
+        return frozen + shell_file("hook") + "put_hook_first\n"
 
     def preamble(self) -> str:
         """Lines to run first, once every command has been rewritten."""
-        if not self._frozen:
-            return ""
         place, spec = self._job.place, self._job.spec
         shared = quote(f"{place.root}/python/{zlib.crc32(_hook().encode()):08x}")
         # Neither a container nor HTCondor's scratch folder reaches jobterm's own folder.
         folders = ("" if spec.container or spec.remote_dir else shared) + ' "$jobterm_here/python"'
+        frozen = {"JOBTERM__PROJECT": place.project, "JOBTERM__COPY": place.frozen}
         return (
-            shell.exports({"JOBTERM__PROJECT": place.project, "JOBTERM__COPY": place.frozen})
-            + shell_file("redirect")
-            + f"install_hook {quote(_hook())} {folders}\nredirect_search_paths\n"
+            shell.exports(frozen if self._frozen else {})
+            + 'export JOBTERM__WRITTEN="$jobterm_run/attempt-$JOBTERM_ATTEMPT/written"\n'
+            + shell_file("hook")
+            + f"install_hook {quote(_hook())} {folders}\nput_hook_first\n"
+            + (shell_file("redirect") + "redirect_search_paths\n" if self._frozen else "")
             + "".join(
                 f"find_frozen {shell.word(path, self._values)}\n"
                 f'export JOBTERM__PROGRAM_{number}="$_frozen"\n'

@@ -3,13 +3,14 @@
 import io
 import os
 import shlex
+from bisect import bisect_left
 from collections.abc import Iterable, Mapping, Sequence
 
 from jobterm.backends.transport.base import Result, Transport
 from jobterm.core import clock
 from jobterm.core.errors import ActionFailed
 from jobterm.core.job import machine_title
-from jobterm.core.spans import Chunk, Span, read_span
+from jobterm.core.spans import Chunk, Span, listing, read_span
 from jobterm.core.text import one_line
 
 # GNU and BusyBox spell stat's format one way, BSD and macOS another.
@@ -48,13 +49,37 @@ def read_spans(
         return []
     mark = os.urandom(12).hex()
     lines = [_READER, f"mark={mark}"]
-    for first in range(0, len(spans), _FILES_PER_STAT):
-        lines += _read_group(spans[first : first + _FILES_PER_STAT])
+    reads = [span for span in spans if not span.find]
+    searches: dict[tuple[int, tuple[str, ...]], dict[str, None]] = {}
+    for span in spans:
+        if span.find:
+            searches.setdefault((span.limit, span.find), {})[span.path] = None
+    lines += [_search(folders, *how) for how, folders in searches.items()]
+    for first in range(0, len(reads), _FILES_PER_STAT):
+        lines += _read_group(reads[first : first + _FILES_PER_STAT])
     result = transport.run("\n".join(lines), timeout=timeout)
     records = result.out.split(mark.encode())[:-1]
-    if len(records) != len(spans):
+    if len(records) != len(searches) + len(reads):
         raise ActionFailed(f"Cannot read files on {transport.remote}: {_complaint(result)}")
-    return [_chunk(record) for record in records]
+    found = {how: sorted(os.fsdecode(records[at]).split("\n")) for at, how in enumerate(searches)}
+    chunks = map(_chunk, records[len(searches) :])
+    return [
+        _below(span.path, found[span.limit, span.find]) if span.find else next(chunks)
+        for span in spans
+    ]
+
+
+def _search(folders: Iterable[str], depth: int, names: Sequence[str]) -> str:
+    """Write one `find` for all folders, as a login node is not to start one for each job."""
+    tests = " -o ".join(f"-name {shlex.quote(name)}" for name in names)
+    starts = " ".join(map(quote_path, folders))
+    find = f"find -H {starts} -maxdepth {depth} ! -type d \\( {tests} \\) 2>/dev/null"
+    return f'{find} | head -n 100000; printf %s "$mark"'
+
+
+def _below(folder: str, paths: list[str]) -> Chunk:
+    inside = paths[bisect_left(paths, folder) : bisect_left(paths, folder + "0")]  # "0" follows "/"
+    return listing([path for path in inside if (path + "/").startswith(folder + "/")])
 
 
 def existing(transport: Transport, paths: Iterable[str]) -> set[str]:

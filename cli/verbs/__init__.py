@@ -23,6 +23,7 @@ VERBS = {
     "send": "queue waiting jobs on another machine instead",
     "gpus": "this machine's GPUs, or what is free on a remote",
     "results": "parameters against metrics",
+    "metrics": "whole curves: each metric by step",
     "diff": "what differs between two jobs: parameters, command, code and metrics",
     "tag": "tag jobs, to find them or keep them",
     "note": "write a note on a job",

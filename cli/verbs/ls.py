@@ -1,5 +1,6 @@
 """List live jobs and the latest ended ones. With --remote, ask that machine for all of yours."""
 
+import sys
 from collections.abc import Sequence
 
 from jobterm.actions.view.job_view import in_listing_order
@@ -84,7 +85,7 @@ def _print(call: Call, rows: Sequence[Row]) -> None:
     elif rows:
         from jobterm.cli.job_table import print_table
 
-        print_table(rows)
+        print_table(rows, fold=sys.stdout.isatty() and not (call.names_jobs or call.args.state))
         if any(row.remaining for row in rows) and (end := view.forecast().done_by):
             say(f"This machine's queue should be done by {short_moment(end, now)}.")
     else:

@@ -35,7 +35,8 @@ _CAUSES = (
         ),
         r"(?i)(?:cuda|hip|mps backend|xpu)(?: error:| failure \d+)? '?out of memory|_alloc_failed"
         r"|resource_exhausted: out of memory|oom when allocating(?!.*device:cpu)|cudaerrormemory"
-        r"|(?:cuda|gpu|cupy|hip)\w{0,20}[\w.]{0,20}outofmemory|out[ _]of[ _](?:gpu|device)[ _]memory"
+        r"|(?:cuda|gpu|cupy|hip)\w{0,20}[\w.]{0,20}outofmemory"
+        r"|out[ _]of[ _](?:gpu|device)[ _]memory"
         r"|out of memory.{0,40}\b(?:gpu|cuda|vram)"
         r"|\b(?:gpu|cuda|cudamalloc)\b.{0,40}out of memory",
         "out of GPU memory: lower the batch size, or ask for a larger GPU",

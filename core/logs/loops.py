@@ -131,7 +131,7 @@ class Loops:
         key = f"{counter.name}/{total:.0f}"
         if counter.nested or (counter.bar and self._closes_nested(key, done)):
             key += " nested"
-        if counter.level == EPOCH and not counter.bar:
+        if counter.level == EPOCH and not counter.bar and counter.name != "reached":
             self.epoch = done
         loop = self._sight(key, counter.level, total, counter.bar, done)
         loop.announces, loop.inclusive = (

@@ -64,20 +64,6 @@ def feed(
     )
 
 
-def last_metrics(data: bytes, patterns: Patterns, *, torn: bool) -> dict[str, float]:
-    """Find each metric's last value in the end of a log. If `torn`, it begins in mid-line."""
-    from jobterm.core.logs.lines import split
-    from jobterm.core.logs.reader import LogReader, keep_latest
-
-    metrics: dict[str, float] = {}
-    reader, pending = LogReader(patterns), b""
-    for at in range(0, len(data), MAX_FEED):
-        lines, pending = split(pending, data[at : at + MAX_FEED])
-        keep_latest(metrics, reader.read(lines[torn and at == 0 :]))
-    keep_latest(metrics, reader.read([pending]))
-    return metrics
-
-
 def _dropped(patterns: Patterns) -> Sequence[str]:
     from jobterm.core.logs.patterns import timed_pattern
 

@@ -9,7 +9,7 @@ from jobterm.core.metrics.track import Reading, Track
 from jobterm.core.spans import Chunk
 from jobterm.core.spec import Patterns
 
-_PIECE = 1 << 16
+_PIECE = 8192  # parsed in about a millisecond
 _MOST_SEEN = 128
 
 
@@ -83,12 +83,17 @@ def decode(patterns: Patterns, track: Track, chunk: Chunk, final: bool) -> Itera
     if chunk.start > track.offset:
         reader.skip_ahead()
         track.stale, track.skipped, state["torn"] = list(track.curves), True, True
+        state.pop("skip_to", None)
     data, pending = _whole_lines(track, chunk, final), b""
     repeats: dict[str, float] = state.setdefault("repeats", {})
     for at in range(0, len(data), _PIECE):
         lines, pending = split(pending, data[at : at + _PIECE])
         for report in reader.read(lines):
-            yield _reading(track, axis, report, repeats)
+            for name in report.withdrawn:
+                track.curves.pop(name, None)
+            if report.values:
+                yield _reading(track, axis, report, repeats)
+        yield Reading(axis.now, ())  # so that a caller can pause in a log that has no metric
     state |= {"reader": reader.saved(), "axis": vars(axis)}
 
 
@@ -107,7 +112,7 @@ def _whole_lines(track: Track, chunk: Chunk, final: bool) -> bytes:
 
 
 def _reading(track: Track, axis: StepAxis, report: Report, repeats: dict[str, float]) -> Reading:
-    counted, is_first = not axis.counts, report.values[0][0] not in axis.seen
+    counted, is_first = not axis.counts, axis.resumed or report.values[0][0] not in axis.seen
     step = axis.place(report)
     if counted and axis.counts:  # what came before the first step is not after it
         for curve in track.curves.values():

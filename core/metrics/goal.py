@@ -118,14 +118,37 @@ def best_of(row: Row) -> Best | None:
     return Best(goal, not row.goal, value, row.best_step, metrics)
 
 
+def ranked(rows: Sequence[Row]) -> list[Row]:
+    """Sort jobs by their common goal, the best first."""
+    goal = common_goal(rows)
+    if goal is None:
+        return list(rows)
+
+    def rank(row: Row) -> float:
+        metrics = row.best_metrics if row.best_goal == str(goal) else row.metrics
+        return goal.rank(metrics.get(goal.name))
+
+    return sorted(rows, key=rank)
+
+
+def leading_metrics(row: Row) -> list[tuple[str, float]]:
+    """List what a job's row shows: its goal, the best of that if it was better, and the rest."""
+    goal, best = goal_of(row), best_of(row)
+    shown = [(name, row.metrics[name]) for name in in_shown_order(row.metrics, goal)]
+    if best and best.value != row.metrics.get(best.goal.name):
+        shown.insert(0 if row.ended else 1, (f"best {best.goal.name}", best.value))
+    return shown
+
+
 def in_shown_order(names: Iterable[str], goal: Goal | None) -> list[str]:
-    """Order metrics for display: the goal first, and one of any that are spelled alike."""
+    """Order metrics: the goal, other scores, the rest. Of those spelled alike, one is kept."""
     return list(_shown_order(tuple(names), goal))
 
 
 @lru_cache(256)
 def _shown_order(names: tuple[str, ...], goal: Goal | None) -> tuple[str, ...]:
     lead = goal and find_name(goal.name, names)
+    names = tuple(sorted(names, key=lambda name: is_maximized(name) is None))
     once: dict[str, str] = {}
     for name in (lead, *names) if lead else names:
         once.setdefault(plain_name(name), name)

@@ -29,7 +29,6 @@ _LONGEST_NAME = 100
 
 @dataclass
 class History:
-    first_attempt: int = 1  # a fresh start begins a new history
     attempt: int = 0  # the one whose logs are being read
     complete: bool = False  # that one has ended, and all of it has been read
     tracks: dict[str, Track] = field(default_factory=dict)  # by path, or by a log's role
@@ -48,7 +47,7 @@ class History:
             to_check = False
             for raw, value in values:
                 name = names.get(raw)
-                if name is None:
+                if name is None or (name and name not in track.curves):
                     name = names[raw] = _admitted(track, raw, wanted)
                 if not name:
                     continue
@@ -76,7 +75,9 @@ class History:
     def curves(self) -> dict[str, Curve]:
         """Return each metric's curve. Files of metrics go before logs."""
         from_files = self._from_files()
-        return from_files | {n: c for n, c in self._from_logs().items() if n not in from_files}
+        known = set(map(plain_name, from_files))
+        logged = self._from_logs().items()
+        return from_files | {name: each for name, each in logged if plain_name(name) not in known}
 
     def _from_files(self) -> dict[str, Curve]:
         found: dict[str, tuple[Curve, int]] = {}
@@ -140,8 +141,7 @@ class History:
     def _warnings(self, goal: str, conditions: Sequence[str]) -> list[str]:
         found = list(self.diverged.values())[:1]
         for path, track in self.tracks.items():
-            # A file that was taken for data is none of jobterm's business.
-            if track.problem and (track.curves or not track.state.get("header")):
+            if track.problem:
                 found.append(one_line(f"{os.path.basename(path)} {track.problem}"))
         if self.complete and (names := list(self.curves())):
             asked = {parse_goal(goal).name: "goal"} if goal else {}

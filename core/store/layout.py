@@ -45,6 +45,9 @@ class Layout:
     def job_file(self, batch: Batch, job_id: int) -> str:
         return f"{self.batch_dir(batch)}/{job_id}.toml"
 
+    def history_file(self, batch: Batch, job_id: int) -> str:
+        return f"{self.batch_dir(batch)}/{job_id}.metrics"
+
     def live_marker(self, batch: Batch) -> str:
         return f"{self.live}/{batch_name(batch)}"
 

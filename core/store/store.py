@@ -205,7 +205,8 @@ class Store:
         with self.locked():
             ended = [job_id for job_id in ids if self.get(job_id).state not in LIVE]
             self.journal.append(ended)
-            disk.discard(self.layout.job_file(self.batch_of(job_id), job_id) for job_id in ended)
+            files = (self.layout.history_file, self.layout.job_file)
+            disk.discard(file(self.batch_of(job_id), job_id) for job_id in ended for file in files)
             for folder in {self.layout.batch_dir(self.batch_of(job_id)) for job_id in ended}:
                 names = disk.names_in(folder)
                 if not any(name.endswith(".toml") for name in names):

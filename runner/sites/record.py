@@ -3,11 +3,14 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from random import sample
 
 from jobterm.backends.base import capabilities
 from jobterm.core import clock, transitions
+from jobterm.core.errors import ActionFailed
 from jobterm.core.job import ACTIVE, ENDED, LIVE, Job
-from jobterm.core.logs.summary import LogSummary
+from jobterm.core.logs.summary import MAX_FEED, LogSummary
 from jobterm.core.observation import Observation
 from jobterm.core.reconcile import reconcile
 from jobterm.core.resolve import work_dir
@@ -15,6 +18,9 @@ from jobterm.core.rows import Row, row_of
 from jobterm.core.store.store import DamagedJob, NoSuchJob
 from jobterm.runner.context import Context
 from jobterm.runner.log_tracker import Failure, LogTracker, failures_among, final_fields
+from jobterm.runner.metrics.histories import JOBS_AT_ONCE, Histories
+
+_ROUNDS_AT_THE_END = 2  # files that were found only now, and one that was rewritten
 
 
 def record(
@@ -33,24 +39,43 @@ def record(
         for job in jobs
         if job.id in seen and _is_worth_saving(job, seen[job.id])
     }
-    summaries = _read_logs(context, jobs, seen, tracker, foreign) if tracker else {}
     tokens, now = {job.id: job.attempt.token for job in jobs}, clock.now()
+    histories = _histories(context, jobs if tracker else (), seen, now)
+    summaries = _read_logs(jobs, seen, tracker, histories, foreign) if tracker else {}
 
     def folded(job: Job) -> Job:
         # The job may have ended and been resumed since it was looked at.
         if job.attempt.token != tokens[job.id]:
             return job
+        summary = summaries.get(job.id) if job.state not in ENDED else None
+        if summary and not job.attempt.stop and (reason := histories.failure(job)):
+            job = job.with_attempt(stop_as="failed", stop_reason=reason)
         after = reconcile(job, _as_stored(job, seen[job.id]), now)
-        if after.state in ENDED and job.state not in ENDED and (summary := summaries.get(job.id)):
-            return after._replace(**final_fields(summary))
+        if summary and after.state in ENDED:
+            return histories.onto_ended(after._replace(**final_fields(summary)))
         return after
 
     changing = [job.id for job in jobs if job.id in seen and folded(job) != job]
     try:
-        return context.store.update(changing, folded) if changing else []
+        changed = context.store.update(changing, folded) if changing else []
     except (DamagedJob, NoSuchJob):
         readable = [job_id for job_id in changing if _is_readable(context, job_id)]
-        return context.store.update(readable, folded)
+        changed = context.store.update(readable, folded)
+    with suppress(DamagedJob, NoSuchJob):
+        histories.stop_failing()
+    return changed
+
+
+def _histories(
+    context: Context, jobs: Sequence[Job], seen: Mapping[int, Observation], now: float
+) -> Histories:
+    """Choose whose metrics a poll reads. The runner's own thread completes the other ended ones."""
+    ran = [job for job in jobs if _has_run(job, seen.get(job.id))]
+    chosen = [job for job in ran if job.spec.fail_if]
+    rest = [job for job in ran if not job.spec.fail_if]
+    chosen += sample(rest, JOBS_AT_ONCE) if len(rest) > JOBS_AT_ONCE else rest
+    as_seen = [reconcile(job, seen[job.id], now) if job.id in seen else job for job in chosen]
+    return Histories(context, as_seen, stride=MAX_FEED)
 
 
 def _is_readable(context: Context, job_id: int) -> bool:
@@ -77,10 +102,10 @@ def _as_stored(job: Job, seen: Observation) -> Observation:
 
 
 def _read_logs(
-    context: Context,
     jobs: Sequence[Job],
     seen: dict[int, Observation],
     tracker: LogTracker,
+    histories: Histories,
     foreign: Sequence[Row],
 ) -> dict[int, LogSummary]:
     """Add to `seen` why each job failed, and return the log summaries of those that ended."""
@@ -89,7 +114,11 @@ def _read_logs(
     unexplained = [row for row in own if row.id in seen and _is_unexplained(seen[row.id])]
     failures = [Failure(r.key, paths[r.id] or r.log, seen[r.id].exit_code) for r in unexplained]
     ended = {row.key: row for row in own if row.id in seen and seen[row.id].state in ENDED}
-    tracker.read([*own, *foreign], [*failures, *failures_among(foreign)], ended)
+    failures += failures_among(foreign)
+    histories.take(tracker.read([*own, *foreign], failures, ended, histories.spans()))
+    with suppress(ActionFailed):
+        histories.read_on(_ROUNDS_AT_THE_END, only_ended=True)
+    histories.save()
     places = {job.id: job for job in jobs}
     for row in unexplained:
         reason = _with_frozen_hint(places[row.id], tracker.reasons[row.key])

@@ -1,5 +1,6 @@
 """Running jobs again: resuming, rerunning, and starting a batch from a step."""
 
+import shlex
 from collections.abc import Sequence
 from functools import partial
 
@@ -7,12 +8,12 @@ from jobterm.actions import control
 from jobterm.actions import resume as resuming
 from jobterm.actions.apply import Done
 from jobterm.actions.control import skip
-from jobterm.actions.edit import with_ids
+from jobterm.actions.edit import with_changes, with_ids
 from jobterm.actions.resume import Code, CodeChanged, Resumption
 from jobterm.backends.registry import backend_title
-from jobterm.core.files.changes import with_flags
 from jobterm.core.graph import Graph
 from jobterm.core.job import ENDED, UNSUCCESSFUL, WAITING
+from jobterm.core.results import shown_value
 from jobterm.core.rows import Row
 from jobterm.tui.actions.common import (
     confirm,
@@ -24,7 +25,7 @@ from jobterm.tui.actions.common import (
     worker_for,
 )
 from jobterm.tui.actions.edit import RESOURCES, JobEdit, with_first_job
-from jobterm.tui.actions.forms import GPU_KEYS, fields, without_switches
+from jobterm.tui.actions.forms import GPU_KEYS, fields, params_from, without_switches
 from jobterm.tui.app import Console
 from jobterm.tui.base_app import Refused
 from jobterm.tui.model.changes import Change, Outcome
@@ -167,6 +168,8 @@ def resume_with(console: Console) -> None:
         raise Refused(f"Only unsuccessful jobs are resumed. {key} makes a new job like this one.")
 
     def show(edit: JobEdit) -> object:
+        known = {name: shown_value(name, each) or "" for name, each in edit.job.params.items()}
+
         def how(values: Values) -> Resumption:
             values, switches = without_switches(values, ("--fresh",))
             changes = edit.changes(values)
@@ -176,24 +179,28 @@ def resume_with(console: Console) -> None:
                 field = gone[0] if gone[0] in values else "flags"
                 raise FieldError(field, f"A resume cannot take {gone[0]} away. Give another value.")
             flags = {key: value for key, value in changes.items() if value is not None}
-            return Resumption(fresh=bool(switches), flags=flags)
+            given = params_from(values.get("params", ""))
+            params = {name: each for name, each in given.items() if known.get(name) != each}
+            return Resumption(fresh=bool(switches), flags=flags, params=params)
 
         def preview(values: Values) -> list[Line | str]:
             wish = how(values)
-            job = with_flags(edit.job, with_ids(console.context, wish.flags))
+            job = with_changes(edit.job, with_ids(console.context, wish.flags), wish.params)
             afresh = "Starts afresh." if wish.fresh else "--fresh in Flags ignores any checkpoint."
-            lines = edit.preview(job, wish.flags, "It runs again as it was.")
+            lines = edit.preview(job, {**wish.flags, **wish.params}, "It runs again as it was.")
             return [[(rows[0].reason, "warn")], *lines, [(afresh, "muted")]]
 
         def go_on(values: Values) -> None:
             start_resume(console, rows, how(values))
 
-        shown = fields(console, f"{RESOURCES} flags")
+        mendable = "command " * bool(edit.job.spec.command) + "params " * bool(known)
+        shown = fields(console, f"{mendable}{RESOURCES} flags", edit.job.place.base)
+        values = {**edit.values, "params": shlex.join(map("=".join, known.items()))}
         # Going over its memory request is what a scheduler most often holds a job for.
         first = "memory" if rows[0].holder == "scheduler" and rows[0].memory else ""
         title = f"Resume {named(rows)}"
         return console.push_screen(
-            Form(title, "resume", shown, edit.values, preview, go_on, first=first)
+            Form(title, "resume", shown, values, preview, go_on, first=first)
         )
 
     with_first_job(console, rows, show)

@@ -9,14 +9,13 @@ from typing import TYPE_CHECKING, NamedTuple
 from rich.cells import cell_len
 
 from jobterm.core.job import ACTIVE, ENDED, Site
+from jobterm.core.metrics.goal import Best, best_of, ranked
 from jobterm.core.rows import Row
 
 if TYPE_CHECKING:
     from jobterm.tui.model.sorting import Sorting
 
 PaneId = str | Site
-
-
 """Which pane: one of the three names below, or a scheduler's site."""
 RUNNING, QUEUE, HISTORY = "Running", "Queue", "History"
 
@@ -33,6 +32,9 @@ class Group(NamedTuple):
     """All of them, in whichever pane."""
     counts: Mapping[str, int]
     has_stalled: bool
+    best: Best | None = None
+    took: float | None = None
+    """From its first start to its last end, once all of it has ended."""
 
 
 Item = Row | Group
@@ -64,6 +66,7 @@ class JobLists(NamedTuple):
     """For each row's key: its pane, and the key of the group that folds it, if any."""
     id_width: int = 0
     label_width: int = 0
+    several_projects: bool = False
 
 
 def sort_into_panes(rows: Sequence[Row], sortings: Mapping[PaneId, "Sorting"]) -> JobLists:
@@ -93,6 +96,7 @@ def sort_into_panes(rows: Sequence[Row], sortings: Mapping[PaneId, "Sorting"]) -
         locations,
         max((len(bare_id(row)) for row in sample), default=0),
         max((_label_width(row, len(sweeps[row.group])) for row in sample), default=0),
+        len({row.project for row in rows if row.id}) > 1,
     )
 
 
@@ -152,6 +156,8 @@ def listing_of(
         group = Group(
             f"{name}#{seen[name]}", _name_of(members), points, point_keys, members, counts, stalled
         )
+        if pane_id != QUEUE:
+            group = _with_outcome(group, has_ended=pane_id == HISTORY)
         groups.append((len(items), group))
         items.append(group)
         keys.append(group.key)
@@ -160,6 +166,14 @@ def listing_of(
     mixed = pane_id == HISTORY or len(foreign) < len(rows)
     ref_width = max((len(row.ref) for row in foreign), default=0) if mixed else 0
     return Listing(items, keys, groups, Counter[str]([row.state for row in rows]), ref_width)
+
+
+def _with_outcome(group: Group, *, has_ended: bool) -> Group:
+    scored = [row for row in group.members if row.metrics]
+    best = best_of(ranked(scored)[0]) if scored else None
+    starts = [row.started for row in group.members if row.started] if has_ended else ()
+    took = max(row.ended or 0 for row in group.members) - min(starts) if starts else None
+    return group._replace(best=best, took=took and max(took, 0))
 
 
 def values_of(points: Iterable[Row]) -> dict[str, list[str]]:

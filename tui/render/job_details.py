@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from jobterm.core import clock
 from jobterm.core.job import SUCCEEDED, Attempt, Job, machine_title
+from jobterm.core.metrics.goal import best_of
 from jobterm.core.resolve import shown_command, work_dir
 from jobterm.core.rows import Row
 from jobterm.core.secrets import masked_env, masked_text
@@ -64,6 +65,11 @@ def _facts(row: Row, job: Job | None) -> Iterable[Fact]:
     now = clock.now()
     yield "command", masked_text(shown_command(job)) if job else row.command
     yield "metrics", "  ".join(f"{name} {value:.5g}" for name, value in row.metrics.items())
+    if (best := best_of(row)) and best.step is not None:
+        guess = " (a guess; `goal` sets it)" * best.guessed
+        yield "best", f"{best.value:.5g} at step {best.step:.10g}, by {best.goal}{guess}"
+    yield "tags", " ".join(row.tags)
+    yield "note", row.note
     yield "params", _pairs(row.params)
     yield "batch", _batch(row)
     yield "where", _where(row)

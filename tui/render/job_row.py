@@ -2,7 +2,9 @@
 
 from collections.abc import Mapping
 
+from jobterm.core import clock
 from jobterm.core.job import ACTIVE, ENDED, WAITING
+from jobterm.core.metrics.goal import leading_metrics
 from jobterm.core.rows import Row
 from jobterm.core.units import short_duration, short_moment
 from jobterm.tui.model.listing import Group
@@ -47,27 +49,43 @@ def array_id(row: Row) -> str:
     return row.scheduler_id.replace(".", "_").partition("_")[0]
 
 
-def group_status(group: Group, width: int) -> Line:
+def group_status(group: Group, width: int, with_project: bool) -> Line:
     first = group.points[0]
     line = counts_text(group.counts)
     if first.state in WAITING and first.reason:
         if width_of(line) + 3 + len(first.reason) > width and not first.site.scheduled:
             line = counts_text({s: n for s, n in group.counts.items() if s in WAITING})
         line = joined([line, [(first.reason, "muted")]], " · ")
-    return _with_extras(line, [[(array_id(first) if first.id else "", "muted")]], width)
+    if best := group.best:
+        value: Line = [(f"best {best.goal.name} ", "muted"), (f"{best.value:.4g}", "")]
+        line = _whole_parts([line, value], width)
+    if group.took is None:
+        return _with_extras(line, [[(array_id(first) if first.id else "", "muted")]], width)
+    when = short_moment(first.ended, clock.now()) if first.ended else ""
+    times = [[(short_duration(group.took), "muted")], [(when, "muted")]]
+    return _with_extras(line, [_origin(first, group.name, with_project), *times], width)
 
 
-def status(row: Row, width: int, now: float, with_place: bool) -> Line:
+def _origin(row: Row, name: str, with_project: bool) -> Line:
+    """Name a job's project and batch, where those tell it from others."""
+    project = row.project.rpartition("/")[2] if with_project else ""
+    batch = row.batch if row.id and row.batch != name else ""
+    return [("/".join(filter(None, (project, batch))), "muted")]
+
+
+def status(row: Row, width: int, now: float, with_place: bool, with_project: bool = False) -> Line:
     place = [(f"@{row.remote}" if row.remote else "", "mark")]
     if not with_place:
         place = [(row.scheduler_id if row.id else "", "muted")]
     if row.state in ENDED:
-        took = short_duration(row.ended - row.started) if row.started and row.ended else ""
+        took = short_duration(row.run_time(now)) if row.started and row.ended else ""
         when = short_moment(row.ended, now) if row.ended else ""
         outcome = state_and_reason(row)
         if row.state == "done":
-            outcome = _whole_parts([outcome, *_metrics(row)], width - 13)
-        return _with_extras(outcome, [place, [(took, "muted")], [(when, "muted")]], width)
+            warning: Line = [(f"! {row.warnings[0]}", "warn")] if row.warnings else []
+            outcome = _whole_parts([outcome, warning, *_metrics(row)], width - 13)
+        origin = _origin(row, row.name, with_project)
+        return _with_extras(outcome, [origin, place, [(took, "muted")], [(when, "muted")]], width)
     if row.state in ACTIVE:
         return _running(row, width, now, place)
     reason = state_and_reason(row) if row.state == "held" else [(row.reason or "queued", "muted")]
@@ -95,19 +113,19 @@ def _running(row: Row, width: int, now: float, place: Line) -> Line:
         warning = [(f"! {row.warnings[0]}", "warn")]
         return _with_extras(joined([head if width > 50 else [], warning]), [place, gpus], width)
     if row.remaining is not None:
-        clock = [(f"{short_duration(row.remaining)} left", "")]
+        timing = [(f"{short_duration(row.remaining)} left", "")]
     else:
-        clock = [
+        timing = [
             (f"for {short_duration(now - row.started)}" if row.started else "running", "muted")
         ]
-    line = _whole_parts([head, clock, *_metrics(row)], width - (7 if width > 50 else 0))
+    line = _whole_parts([head, timing, *_metrics(row)], width - (7 if width > 50 else 0))
     if not head and not row.metrics and row.last_line:
         line = joined([line, [(row.last_line, "muted")]])
     return _with_extras(line, [place, gpus], width)
 
 
 def _metrics(row: Row) -> list[Line]:
-    shown = list(row.metrics.items())[:4]
+    shown = leading_metrics(row)[:4]
     return [[(f"{name} ", "muted"), (f"{value:.4g}", "")] for name, value in shown]
 
 

@@ -3,7 +3,7 @@
 import gc
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import lru_cache, partial, partialmethod
 from typing import ClassVar, Generic, TypeVar
 
 from textual import events
@@ -16,15 +16,14 @@ from textual.widgets import Input
 
 from jobterm.themes.load import STYLESHEET
 from jobterm.tui.base_app import BaseApp, app_of
-from jobterm.tui.render.text import Line, joined, safe, wrap
+from jobterm.tui.render.text import Line, joined, padded, safe, wrap
 from jobterm.tui.widgets.lines import Lines
 
 T = TypeVar("T")
 USUAL_WIDTH, WIDE = 80, 110
 _TIDY_AFTER = 1.0
+_PAGE = 15
 _FRAME = 4
-
-
 """Cells that a box's border and padding take."""
 
 
@@ -125,6 +124,88 @@ def text_field(value: str = "", placeholder: str = "", *, secret: bool = False) 
     field.cursor_blink = False
     field.cursor_position = len(value)
     return field
+
+
+class WholeScreen(Dialog[T]):
+    """A dialog that fills the screen: lines that a subclass draws, over a line of keys."""
+
+    KEYS: ClassVar = {
+        **dict.fromkeys(("j", "down"), "down"),
+        **dict.fromkeys(("k", "up"), "up"),
+        **dict.fromkeys(("pagedown", "ctrl+d"), "page_down"),
+        **dict.fromkeys(("pageup", "ctrl+u"), "page_up"),
+        **dict.fromkeys(("g", "home"), "to_start"),
+        **dict.fromkeys(("G", "end"), "to_end"),
+        "q": "give_up",
+    }
+
+    def __init__(self, title: str, then: Callable[[T], object]) -> None:
+        super().__init__(then)
+        self._heading, self._lines, self._warning = title, text_lines(), ""
+        self.first = 0
+
+    def body(self, width: int, height: int) -> list[Line]:
+        raise NotImplementedError
+
+    def key_hints(self) -> Line:
+        return hints(("j k", "scroll"), ("Esc", "back"))
+
+    def compose(self) -> ComposeResult:
+        frame = self.box(self._heading, self._lines)
+        frame.styles.width = frame.styles.height = self._lines.styles.height = "100%"
+        yield frame
+
+    def on_resize(self) -> None:
+        self.draw()
+
+    def draw(self) -> None:
+        width, height = self.app.size.width - _FRAME, self.app.size.height - 2
+        last = wrap(self._warning, width, "warn") if self._warning else [self.key_hints()]
+        height -= len(last)
+        self._lines.show([*padded(self.body(width, height), height), *last])
+
+    def warn(self, text: str) -> None:
+        """Show a message in place of the keys, until the next key."""
+        self._warning = text
+        self.draw()
+
+    async def take_key(self, event: events.Key) -> None:
+        if self._warning:
+            self.warn("")
+        await super().take_key(event)
+
+    def step(self, distance: int) -> None:
+        self.first = max(0, self.first + distance)
+        self.draw()
+
+    def _step(self, distance: int) -> None:
+        self.step(distance)  # a subclass's, which `partialmethod` would not find
+
+    down, up = partialmethod(_step, 1), partialmethod(_step, -1)
+    page_down, page_up = partialmethod(_step, _PAGE), partialmethod(_step, -_PAGE)
+    to_end, to_start = partialmethod(_step, 10**9), partialmethod(_step, -(10**9))
+
+    def on_mouse_scroll_down(self) -> None:
+        self.step(3)
+
+    def on_mouse_scroll_up(self) -> None:
+        self.step(-3)
+
+
+class Pager(WholeScreen[None]):
+    """Scrolls over the lines that a function lays out for a width."""
+
+    def __init__(self, title: str, lines: Callable[[int], Iterable[Line]]) -> None:
+        super().__init__(title, lambda _: None)
+        self.lay_out(lines)
+
+    def lay_out(self, lines: Callable[[int], Iterable[Line]]) -> None:
+        self._laid_out = lru_cache(1)(lambda width: list(lines(width)))
+
+    def body(self, width: int, height: int) -> list[Line]:
+        lines = self._laid_out(width)
+        self.first = min(self.first, max(0, len(lines) - height))
+        return lines[self.first : self.first + height]
 
 
 class Confirm(Dialog[bool]):

@@ -187,6 +187,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
             "sort": row and pane_id not in (RUNNING, QUEUE),
             "open_row": item and not (isinstance(item, Group) and cursor.table.is_unfolded(item)),
             "pause": pane_id != QUEUE or cursor.marks,
+            "results": row and row.metrics,
             "zoom": row and not self.zoomed,
             **dict.fromkeys(("mark", "filter", "next_tab"), row),
             **dict.fromkeys(

@@ -97,6 +97,10 @@ class Cursor:
             if before:
                 self._slid_at = clock.monotonic()
 
+    def show(self, key: str) -> None:
+        if self._go_to(key, unfold=True):
+            self.moved()
+
     def _count_states(self, keys: Iterable[str]) -> Counter[str]:
         return Counter(state for key in keys for state in _states_of(self.job_lists.rows[key]))
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import islice
 
 from jobterm.actions.view.logs import LogFile, usual_log
 from jobterm.core.job import ENDED, WAITING
+from jobterm.core.metrics.goal import ranked
 from jobterm.core.rows import Row
 from jobterm.tui.base_app import BaseApp
 from jobterm.tui.model.sources import Sources
@@ -122,8 +122,10 @@ class Inspector:
             cursor.marks_version,
         )
         if version != self._plotted[0]:
-            started = (row for row in cursor.targets() if row.started)
-            self._plotted = (version, list(islice(started, MOST_CURVES)))
+            started = [row for row in cursor.targets() if row.started]
+            if len(started) > MOST_CURVES:  # those that still run, and then the best
+                started = sorted(ranked(started), key=lambda row: row.state in ENDED)
+            self._plotted = (version, started)
         return self._plotted[1]
 
     def _tabs(self, own: int) -> list[Button]:

@@ -106,7 +106,7 @@ class JobTable(Pane):
         shown = self.items[self._first : self._first + self.inner_height]
         return [
             (
-                (item.key, item.counts, item.points[0], len(item.points))
+                (item.key, item.counts, item.points[0], len(item.points), item.best)
                 if isinstance(item, Group)
                 else (self.latest(item), self._job_lists.locations.get(item.key)),
                 index == self.at,
@@ -116,7 +116,13 @@ class JobTable(Pane):
 
     def _frame_facts(self) -> object:
         widths = self._job_lists.id_width, self.listing.ref_width, self._job_lists.label_width
-        return self._first, len(self.items), self.listing.counts, widths
+        return (
+            self._first,
+            len(self.items),
+            self.listing.counts,
+            widths,
+            self._job_lists.several_projects,
+        )
 
     @property
     def _status_line(self) -> int:
@@ -210,13 +216,15 @@ class JobTable(Pane):
             symbol, role = "▾" if self.is_unfolded(item) else "▸", "accent"
             name = [(item.name, "bold"), (f" ×{len(item.members):,}", "muted")]
             number = "" if row.id else job_row.array_id(row)
-            rest, mark = job_row.group_status(item, room), self._group_mark(item)
+            mark = self._group_mark(item)
+            rest = job_row.group_status(item, room, job_lists.several_projects)
         else:
             symbol, role = job_row.LOOKS[row.state]
             group = self.group_over(index)
             name = job_row.label(row, group.name if group else None)
             number, mark = bare_id(row), "*" if row.key in self._marks else " "
-            rest = job_row.status(row, room, clock.now(), isinstance(self.pane_id, str))
+            with_place = isinstance(self.pane_id, str)
+            rest = job_row.status(row, room, clock.now(), with_place, job_lists.several_projects)
         if self.listing.ref_width and not row.id:
             number = f"{row.backend}:{number}"
         if mark != " ":

@@ -1,15 +1,20 @@
-"""The Plots tab: one metric of the chosen jobs, over their reports of it."""
+"""The Plots tab: one metric of the chosen jobs, by step."""
 
 from collections.abc import Mapping, Sequence
 from functools import partial
+from typing import TYPE_CHECKING
 
 from jobterm.core import clock
+from jobterm.core.metrics.goal import common_goal, find_name, guess_goal, in_shown_order
 from jobterm.core.rows import Row
 from jobterm.tui.base_app import app_of
-from jobterm.tui.model.sources import Curves, Sources
+from jobterm.tui.model.sources import Sources
 from jobterm.tui.render.job_row import point_name
 from jobterm.tui.render.text import Line, joined, wrap
 from jobterm.tui.widgets.pane import Heading, Pane, TextPane
+
+if TYPE_CHECKING:
+    from jobterm.actions.view.curves import Curves
 
 MOST_CURVES = 6
 _STACK_HEIGHT = 14
@@ -25,11 +30,13 @@ class PlotsPane(TextPane):
         self._rows: Sequence[Row] = ()
         self._curves: Mapping[str, Curves] = {}
         self._metric, self._log_scale, self._problem = "", False, ""
+        self._chosen_count = 0
         self._next_read: float | None = None
 
     def point_at(self, rows: Sequence[Row]) -> None:
-        before, self._rows = self._rows, rows
-        if _versions(before) != _versions(rows):
+        """Plot the first few of these jobs."""
+        before, self._rows, self._chosen_count = self._rows, rows[:MOST_CURVES], len(rows)
+        if _versions(before) != _versions(self._rows):
             self._read()
             self._draw()
 
@@ -53,6 +60,7 @@ class PlotsPane(TextPane):
     def status(self) -> Line:
         names = self._names()
         notes = {
+            f"{len(self._rows)} of {self._chosen_count:,}": self._chosen_count > len(self._rows),
             "from the end of a long log": any(each.partial for each in self._curves.values()),
             "log scale": self._log_scale,
             f"metric {self._chosen(names) + 1} of {len(names)}": len(names) > 1,
@@ -61,7 +69,8 @@ class PlotsPane(TextPane):
 
     def _names(self) -> list[str]:
         shown = (self._curves[row.key] for row in self._rows if row.key in self._curves)
-        return list(dict.fromkeys(name for curves in shown for name in curves.series))
+        names = tuple(dict.fromkeys(name for curves in shown for name in curves.series))
+        return in_shown_order(names, common_goal(self._rows) or guess_goal(names))
 
     def _chosen(self, names: list[str]) -> int:
         return names.index(self._metric) if self._metric in names else 0
@@ -69,7 +78,7 @@ class PlotsPane(TextPane):
     def _read(self) -> None:
         rows, self._next_read, began = self._rows, None, clock.monotonic()
 
-        def done(curves: Mapping[str, Curves] | Exception) -> None:
+        def done(curves: "Mapping[str, Curves] | Exception") -> None:
             if _versions(rows) != _versions(self._rows):
                 return
             if isinstance(curves, Exception) or any(not row.ended for row in rows):
@@ -78,6 +87,8 @@ class PlotsPane(TextPane):
                 self._next_read = clock.monotonic() + min(
                     max(usual, 10 * (clock.monotonic() - began)), 60
                 )
+            if not isinstance(curves, Exception) and any(each.behind for each in curves.values()):
+                self._next_read = clock.monotonic()
             if isinstance(curves, Exception):
                 self._problem = str(curves)
             elif curves == self._curves and not self._problem:
@@ -104,9 +115,9 @@ class PlotsPane(TextPane):
         lines: list[Line] = []
         for name in stacked:
             curves = [
-                Curve(_legend(row), self._curves[row.key].series.get(name, ()))
+                Curve(_legend(row), series.get(find_name(name, series) or name, ()))
                 for row in self._rows
-                if row.key in self._curves
+                if (series := self._curves[row.key].series if row.key in self._curves else {})
             ]
             lines += [
                 [(name, "bold")],

@@ -1,1 +1,1 @@
-"""Goes on the PYTHONPATH of a frozen job."""
+"""Goes on the PYTHONPATH of every job."""

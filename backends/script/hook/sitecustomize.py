@@ -1,5 +1,6 @@
-"""Each Python of a frozen job imports this first. It takes the project's modules from the copy.
+"""Each Python of a job imports this first.
 
+It notes which metric files the job writes, and takes a frozen job's modules from its copy.
 It runs in the job's own interpreter, which may be as old as 3.6 and has no jobterm.
 """
 
@@ -12,8 +13,13 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
     from importlib.machinery import ModuleSpec
+    from typing import Any
 
 _COPY = os.environ.get("JOBTERM__COPY", "")
+_WRITTEN = os.environ.get("JOBTERM__WRITTEN", "")
+_TABLES = (".csv", ".tsv", ".jsonl", "metrics.json", "scalars.json")
+_MOST_NOTED = 64
+_noted: "set[str]" = set()
 _PREFIXES = tuple(os.path.realpath(each) + "/" for each in (sys.prefix, sys.base_prefix))
 _NAME = r"""(?m)(?:^|setup\()\s*name\s*=\s*(?:["']|(?=[\w.-]+$))([\w.-]+)"""
 _originals: "list[str]" = []  # the folders that the copy stands for
@@ -108,6 +114,73 @@ def _redirect_imports() -> None:
         sys.meta_path.insert(0, _Finder())  # type: ignore[arg-type]
 
 
+def _audit(event: str, args: "tuple[Any, ...]") -> None:
+    if event == "open":
+        if args[2] & (os.O_WRONLY | os.O_RDWR) and not isinstance(args[0], int):
+            _note(os.fsdecode(args[0]), appends=bool(args[2] & os.O_APPEND))
+    elif event == "import" and args[0] == "tensorflow":
+        import threading
+
+        threading.Thread(target=_note_open_files, daemon=True).start()
+
+
+def _note_open_files() -> None:
+    """TensorFlow opens its event files in C++, unseen by Python, and keeps them open."""
+    import time
+    from contextlib import suppress
+
+    while os.path.isdir("/proc/self/fd"):
+        for number in os.listdir("/proc/self/fd"):
+            with suppress(OSError):
+                if f".{os.getpid()}." in os.readlink(f"/proc/self/fd/{number}"):
+                    _note(os.readlink(f"/proc/self/fd/{number}"), appends=False)
+        time.sleep(0.5)
+
+
+def _note(path: str, *, appends: bool) -> None:
+    """Add a line to the attempt's list: the bytes that were there before, a tab, and the path."""
+    is_table = path.endswith(_TABLES)
+    if not (is_table or "tfevents" in os.path.basename(path)) or len(_noted) >= _MOST_NOTED:
+        return
+    try:
+        path = os.path.abspath(path)
+        if path not in _noted and "\n" not in path:
+            _noted.add(path)
+            size = os.path.getsize(path) if appends and os.path.exists(path) else 0
+            _append(_WRITTEN, f"{size}\t{path}")
+            if is_table:
+                _take_over(path)
+    except (OSError, ValueError):
+        pass  # the job matters more than its curves
+
+
+def _take_over(path: str) -> None:
+    """Tell the job that last wrote a file that it is no longer its own alone."""
+    import zlib
+
+    folder = os.path.dirname(os.path.dirname(__file__)) + "/writers"
+    os.makedirs(folder, 0o700, exist_ok=True)
+    record, own = f"{folder}/{zlib.crc32(os.fsencode(path)) % 4096}", os.environ["JOBTERM_ID"]
+    _append(record, f"{path}\0{own}\0{_WRITTEN}")
+    with open(record, "r+b") as file:
+        lines = file.read().splitlines(keepends=True)
+        if len(lines) > 64:
+            file.truncate(0)
+            file.seek(0)
+            file.writelines(lines[-32:])
+    entries = [os.fsdecode(line[:-1]).split("\0") for line in lines]
+    for _, job, written in [each for each in entries if each[0] == path and each[1] != own][-1:]:
+        _append(written, f"job {own}\t{path}")
+        with open(os.path.dirname(written) + "/status", "rb") as status:
+            if b"exit=" not in status.read():
+                _append(_WRITTEN, f"job {job}\t{path}")
+
+
+def _append(file: str, line: str) -> None:
+    with open(file, "ab") as opened:
+        opened.write(os.fsencode(line + "\n"))
+
+
 def _run_next_hook() -> None:
     """Python imports only one module of this name, and the machine may have its own."""
     here = os.path.dirname(__file__)
@@ -120,6 +193,8 @@ def _run_next_hook() -> None:
 
 if __name__ == "sitecustomize":
     try:
+        if _WRITTEN and hasattr(sys, "addaudithook"):
+            sys.addaudithook(_audit)
         if _COPY:
             _redirect_imports()
     finally:

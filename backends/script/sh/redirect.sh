@@ -35,26 +35,4 @@ redirect_search_paths() {
     with_frozen "$_value"
     [ "$_list" = "$_value" ] || eval "$_variable=\$_list"
   done
-  case ${PYTHONPATH-}: in
-    "$JOBTERM__PYTHON":*) ;;
-    *) PYTHONPATH=$JOBTERM__PYTHON${PYTHONPATH:+:$PYTHONPATH} ;;
-  esac
-  export PYTHONPATH
-}
-
-# install_hook TEXT FOLDER...: keeps Python's hook in the first folder that takes it.
-install_hook() {
-  _text=$1
-  shift
-  for JOBTERM__PYTHON do
-    export JOBTERM__PYTHON
-    _hook=$JOBTERM__PYTHON/sitecustomize.py
-    [ -s "$_hook" ] || (
-      umask 077
-      _part=$_hook.${JOBTERM__TOKEN-}.$$
-      mkdir -p "$JOBTERM__PYTHON" && printf %s "$_text" >"$_part" && mv -f "$_part" "$_hook"
-    ) 2>/dev/null || continue
-    return 0
-  done
-  echo "jobterm: cannot write $_hook, so Python may import code that is not frozen" >&2
 }

@@ -1,7 +1,6 @@
 import re
 from pathlib import Path
 
-from jobterm.core.logs.series import SeriesCollector
 from jobterm.core.logs.summary import LogSummary, feed
 
 
@@ -24,10 +23,3 @@ def replay(data):
     for piece in re.findall(rb"[\r\n]*[^\r\n]+|[\r\n]+", data):
         summaries.append(more(summaries[-1], piece, now=len(summaries)))
     return summaries[1:]
-
-
-def read_series(data, patterns=None):
-    collector = SeriesCollector(patterns)
-    collector.feed(data)
-    collector.feed(b"\n")
-    return collector.series()

@@ -6,13 +6,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from jobterm.core.logs.failure import explain_failure
-from jobterm.core.logs.series import SeriesCollector
 from jobterm.core.logs.summary import TAIL_BYTES, LogSummary, feed, from_json, to_json
 from jobterm.core.logs.traceback import last_traceback
 from jobterm.core.logs.warnings import warnings
 from jobterm.core.spec import Patterns
 from jobterm.core.text import plain
-from tests.core.logs.reading import more, read, read_series, sample
+from tests.core.logs.reading import more, read, sample
+from tests.core.metrics.reading import read_log, series
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=120)
 
@@ -46,14 +46,14 @@ def said(summary):
 @seeded
 @given(logs, cuts, patterns)
 def test_neither_chunking_nor_storing_changes_the_result(data, cuts, patterns):
-    summary, collector = LogSummary(), SeriesCollector(patterns)
+    summary, history = LogSummary(), None
     for chunk in chunks(data, cuts):
         summary = more(summary, chunk, patterns=patterns)
         summary = from_json(json.loads(json.dumps(to_json(summary), allow_nan=False)))
-        collector.feed(chunk)
-    collector.feed(b"\n")
+        history = read_log(data[: summary.offset], history, patterns, final=False)
     assert said(summary) == said(read(data, patterns=patterns))
-    assert collector.series() == read_series(data, patterns)
+    whole = series(read_log(data, None, patterns))
+    assert repr(series(read_log(data, history, patterns))) == repr(whole)  # NaN is not itself
 
 
 @seeded

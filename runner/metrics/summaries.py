@@ -1,0 +1,41 @@
+"""What listings show of a history. They read only its first line, and import no parser."""
+
+import json
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from jobterm.core.metrics.goal import plain_name
+from jobterm.core.rows import Row
+from jobterm.runner.context import Context
+
+
+def history_path(context: Context, job_id: int) -> str:
+    return context.store.layout.history_file(context.store.batch_of(job_id), job_id)
+
+
+def read_summary(path: str) -> dict[str, Any]:
+    """Read what listings show of a history. Empty if there is none."""
+    with suppress(OSError, ValueError), open(path, "rb") as file:
+        return dict(json.loads(file.readline()))
+    return {}
+
+
+def merged_metrics(logged: Mapping[str, float], filed: Mapping[str, float]) -> dict[str, float]:
+    """Join last values. A file's take the place of a log's, which are often rounded."""
+    known = set(map(plain_name, filed))
+    return {
+        **filed,
+        **{name: each for name, each in logged.items() if plain_name(name) not in known},
+    }
+
+
+def with_summary(row: Row, summary: Mapping[str, Any]) -> Row:
+    """Add to a row what its history says, unless that is still of an earlier attempt."""
+    if summary.get("attempt") != row.attempt:
+        return row
+    metrics = merged_metrics({**summary["logged"], **row.metrics}, summary["filed"])
+    # The log's own warning of a NaN says less.
+    kept = [each for each in row.warnings if not each.endswith((" is NaN", " is infinite"))]
+    warnings = (*summary["warnings"], *kept) if summary["warnings"] else row.warnings
+    return row._replace(metrics=metrics, warnings=tuple(dict.fromkeys(warnings)), **summary["best"])
