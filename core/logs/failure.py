@@ -32,11 +32,12 @@ _CAUSES = (
             "out_of_",
             "out of gpu",
             "out of device",
+            "outofdevice",
         ),
         r"(?i)(?:cuda|hip|mps backend|xpu)(?: error:| failure \d+)? '?out of memory|_alloc_failed"
         r"|resource_exhausted: out of memory|oom when allocating(?!.*device:cpu)|cudaerrormemory"
         r"|(?:cuda|gpu|cupy|hip)\w{0,20}[\w.]{0,20}outofmemory"
-        r"|out[ _]of[ _](?:gpu|device)[ _]memory"
+        r"|out[ _]?of[ _]?(?:gpu|device)[ _]?memory"
         r"|out of memory.{0,40}\b(?:gpu|cuda|vram)"
         r"|\b(?:gpu|cuda|cudamalloc)\b.{0,40}out of memory",
         "out of GPU memory: lower the batch size, or ask for a larger GPU",

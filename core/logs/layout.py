@@ -23,6 +23,7 @@ from jobterm.core.logs.counters import (
 )
 from jobterm.core.logs.lines import message_start
 from jobterm.core.logs.metrics import (
+    NUMBER,
     SURE,
     Metric,
     find_metrics,
@@ -40,6 +41,10 @@ _HEADING = re.compile(
     r"[\s*=#|/:.…<-]*"
 )
 _SECTION = re.compile(r" *\| [\w/]+/ +\| +\| *$|.*(?:task: |results for |type \*)(bbox|segm)\b")
+_ASSIGNMENT = re.compile(r"\s*[a-z_][\w.]* = -?[0.]+\s*(?:#.*)?")
+# Rich wraps the values beside a bar within their own column.
+_WRAPPED_NAME = re.compile(r"(?<= )([a-z][\w/.@-]{0,47}): *$")
+_WRAPPED_VALUE = re.compile(rf" {{20,}}{NUMBER}(?!\S)")
 _PAIR = re.compile(r"""[\s*+-]*['"]?([a-z_][\w. /-]{0,79}?)['"]? *[:=] *(\S*)""")
 
 
@@ -61,6 +66,11 @@ class Layout(NamedTuple):
     phase: str | None = None  # the phase that it names itself
     sums_up: bool = False  # as `* Acc@1 71.2` does, after the last batch
     setting: bool | None = None  # for `name: value`, whether it is plainly a setting
+    assignment: bool = False  # `total = 0.0`, as source code has it
+    running: bool = False  # its values have their means beside them
+    batches: Extent | None = None  # the total of a bar in Keras's style
+    wrapped_name: Extent | None = None  # a name whose value may be on the next line
+    wrapped_value: bool = False
 
 
 def laid_out(lines: list[str]) -> Iterator[tuple[str, Layout]]:
@@ -82,6 +92,8 @@ def _layout(shape: str) -> Layout:
     if header and on_bar:
         return Layout(header=header, on_bar=True)  # the bar of what fills in the table
     layout = plans._replace(header=header, row=row, on_bar=on_bar, phase=names.phase_in(shape))
+    if (on_bar or shape.startswith(" " * 20)) and (name := _WRAPPED_NAME.search(shape)):
+        layout = layout._replace(wrapped_name=name.span(1))
     if "0" in shape or "nan" in shape or "inf" in shape:
         layout = _with_numbers(layout, shape, message)
     if layout.counted:
@@ -114,6 +126,10 @@ def _with_numbers(layout: Layout, shape: str, message: int) -> Layout:
         ends=ends,
         on_bar=on_bar,
         sums_up=shape[message:].lstrip().startswith("* "),
+        assignment=_ASSIGNMENT.fullmatch(shape) is not None,
+        running=any(metric.mean for metric in metrics),
+        batches=next((each.total for each in counters if each.name == "keras"), None),
+        wrapped_value=_WRAPPED_VALUE.match(shape) is not None,
     )
 
 

@@ -106,13 +106,20 @@ class Loops:
                 del self.by_key[name]  # another run has begun
             elif epoch == loop.done and layout.ends:
                 loop.ended = True
-        if epoch > total:
+        planned = self.by_key.get(key)
+        # Going back into a run that is over is other work, such as testing its checkpoints.
+        revisits = planned and planned.ended and 1 < epoch < planned.done >= total - 1
+        if epoch > total or revisits:
             self.by_key.pop(key, None)
             self.planned_epochs = 0
         elif total and not {f"epoch/{total:.0f}", f"reached/{total:.0f}"} & self.by_key.keys():
             loop = self._sight(key, EPOCH, total, False, epoch)
             loop.announces = not (layout.reports or layout.row)
             loop.ended |= layout.ends
+
+    def read_epoch_cell(self, line: str, done: Extent, total: Extent) -> None:
+        """Read the `3/20` of a table's row, which tells of an epoch that is over."""
+        self._read_counter(line, Counter("epoch", EPOCH, done, total), Layout(reports=True))
 
     def _read_open_step(self, step: float) -> None:
         total = self.planned_steps

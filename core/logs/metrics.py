@@ -21,7 +21,7 @@ _VALUE = re.compile(
     r"""[:=\s]['"]?(?:(?:tensor|array)\()?(?P<list>\[ *)?(?:np\.float00\()?"""
     rf"(?P<value>{NUMBER})(?(list)(?=\)? *\]))(?![\w/]|[.:-]\w|,000\b| ?/ *0|%\|)"
 )
-_AVERAGE = r"%? *\((?:avg[:=]?)? *(-?0+\.0+(?:e[-+]?0+)?)%?\)"
+_AVERAGE = re.compile(r"%? *\((?:avg[:=]?)? *(-?0+\.0+(?:e[-+]?0+)?)%?\)")
 # Ways to write `name: value`. Each is rewritten as that, at the same length.
 _SPELLINGS = (
     ("%)", r"(?<=[a-z])(?P<gap>[:=]? +0+ ?/ ?0+ *\( *)(?=0+(?:\.0+)?%\))"),
@@ -32,7 +32,8 @@ _SPELLINGS = (
 )
 _FILLER = (
     r"on|of|for|at|after|over|in|so far|the|this|network|model|set|data|dataset|images|samples"
-    r"|examples|split|epoch|step|iteration|0+|(?:train|val|valid|test|eval|dev)(?:ing|ation|-set)?"
+    r"|examples|split|epochs?|steps?|iterations?|0+"
+    r"|(?:train|val|valid|test|eval|dev)(?:ing|ation|-set)?"
 )
 _IN_WORDS = re.compile(
     rf"(?<=[a-z0])(?: (?:{_FILLER})(?: (?:{_FILLER})){{1,9}} ?[:=]"
@@ -56,6 +57,10 @@ _SETTINGS = re.compile(
 _LITERAL = re.compile(r"""[:=] ?(?:true|false|none|null)\b""")
 _CODE = re.compile(r"\w\([^()]{0,200}=|(?:^|[ '])--[a-z]\w")
 _ITEM = re.compile(r"\s\s|\t|\s*[-*+] ")
+# A value that one of these follows is an old one, or the first of several.
+_NOT_THE_VALUE = re.compile(r"%? *(?:-+>|→|=>) *-?\.?0|,-?0+\.0")
+_BYTES = re.compile(r" ?(?:[kmgt]?bytes|[kmgt]i?b)(?![\w/])")
+_SOLVED_FOR = re.compile(r"\bsolving for ([a-z_.]{1,24}), ")
 _LABELLED = re.compile(r"\s{2,}([a-z][\w-]{0,24}): $")
 
 
@@ -67,6 +72,7 @@ class Metric(NamedTuple):
     value: Extent
     score: bool
     trust: int = SURE
+    mean: Extent | None = None  # the 0.5 of `0.9 (0.5)`: the last batch, and the mean so far
 
 
 class _Pair(NamedTuple):
@@ -95,6 +101,8 @@ def find_metrics(shape: str, message: int, counted: bool) -> tuple[Metric, ...]:
     pairs = _pairs(shape)
     if not pairs or re.search(r"\b(?:class|category)\b[:= ]+[\w-]+[,:| ]", shape):
         return ()
+    if len(pairs) == 1 and not counted and _is_tolerance(shape, pairs[0]):
+        return ()
     scored = any(pair.metric.score for pair in pairs)
     if not any(pair.metric.score and not pair.whole for pair in pairs):
         settings = sum(names.is_setting(pair.name) for pair in pairs)
@@ -103,10 +111,18 @@ def find_metrics(shape: str, message: int, counted: bool) -> tuple[Metric, ...]:
     alone = _trust_when_alone(shape, message, pairs)
     found = []
     for pair in pairs:
+        if not (scored or counted) and _BYTES.match(shape, pair.metric.value[1]):
+            continue  # the size of a file or a buffer
         if pair.assigned or pair.metric.score or scored:
             trust = _trust(pair, scored, counted, alone, shape.startswith("{", message))
             found.append(pair.metric._replace(trust=trust))
     return tuple(found)
+
+
+def _is_tolerance(shape: str, pair: _Pair) -> bool:
+    """Tell whether this is a solver's `accuracy: 1e-7`, rather than a model's."""
+    exact = pair.name.endswith(("accuracy", "precision")) and not names.has_phase(pair.name)
+    return exact and not pair.metric.prefix and "e-" in shape[slice(*pair.metric.value)]
 
 
 def _trust(pair: _Pair, scored: bool, counted: bool, alone: int, in_dict: bool) -> int:
@@ -142,7 +158,8 @@ def _pairs(shape: str) -> list[_Pair]:
         start, floor = max(floor, value.start() - 80), value.end()
         named_phase = names.phase_in(shape[start : value.start() + 1])
         phase = phase if named_phase is None else named_phase
-        head = text[start : value.start() + 1].rstrip()
+        gap = text[start : value.start() + 1]
+        head = gap.rstrip()
         assigned = head.endswith((":", "="))
         span = names.name_at_end(head[:-1].rstrip() if assigned else head)
         if span is None:
@@ -155,25 +172,42 @@ def _pairs(shape: str) -> list[_Pair]:
             continue
         if not assigned and (whole or not _reads_unassigned(name, before, score)):
             continue
+        if not (assigned or score) and pairs and before == " " and gap.endswith("   "):
+            continue  # the unit of the value before, as in `-1.5 Eh    -40.8 eV`
+        if _is_something_else(name, before, text[floor:], whole, assigned):
+            continue
         if not pairs:
             label = _label(before, text[:start])
         if label is None:
             return []
         prefix = label + ("" if names.has_phase(name) else phase)
-        extent = value.span("value")
-        if phase and "/" in shape[: value.start()]:
-            # While it evaluates, `0.9 (0.5)` is the last batch and the mean so far.
-            extent = mean.span(1) if (mean := re.compile(_AVERAGE).match(text, floor)) else extent
+        average = _AVERAGE.match(text, floor)
+        mean = average.span(1) if average else None
+        evaluating = phase and "/" in shape[: value.start()]
+        extent = mean if mean and evaluating else value.span("value")
         where = start + span.start, start + span.end
-        metric = Metric("" if "best" in name else prefix, where, extent, score)
+        metric = Metric("" if "best" in name else prefix, where, extent, score, mean=mean)
         pairs.append(_Pair(metric, name, assigned, whole, span.in_prose))
     return pairs
+
+
+def _is_something_else(name: str, before: str, after: str, whole: bool, assigned: bool) -> bool:
+    """Tell whether what looks like a pair is part of a counter, an address, a list or code."""
+    if _NOT_THE_VALUE.match(after) or (before.endswith("0:") and len(name) <= 2):
+        return True
+    if whole:
+        # `Train: 3 [40/390]` names an epoch, and `name = loss/w:0` a tensor.
+        return names.is_phase(name) or before.endswith("= ")
+    if assigned:
+        return False
+    in_list = before.endswith(",") and re.match(r" +-?0+\.0+(?!\S)", after)
+    return bool(in_list) or (name == "return" and before.isspace())
 
 
 def _reads_unassigned(name: str, before: str, score: bool) -> bool:
     """Tell whether `name 0.3` is a pair. An unfamiliar name must fill its field."""
     if score:
-        return names.is_score(name.rpartition(" ")[2])
+        return names.is_score(name.rpartition(" ")[2]) or names.is_energy(name)
     return name.count(" ") < 2 and before.rstrip(" ")[-1:] in ("", "|", ",", ";", ":", "\t", "]")
 
 
@@ -184,6 +218,8 @@ def _label(before: str, earlier: str) -> str | None:
         return None
     if re.search(r"\b(?:best|highest|lowest)\b(?![:=_])", clause):
         return "best "
+    if field := _SOLVED_FOR.search(clause):
+        return field[1] + " "
     # One class of many, under the totals.
     item = _LABELLED.search(before)
     return item[1] + " " if item and names.phase_in(item[1]) is None else ""
@@ -203,7 +239,7 @@ def _gap_as_colon(found: re.Match[str]) -> str:
 
 def _words_as_colon(found: re.Match[str]) -> str:
     last = found.string[max(0, found.start() - 48) : found.start()].rpartition(" ")[2]
-    return ":".ljust(len(found[0])) if names.is_score(last) else found[0]
+    return ":".ljust(len(found[0])) if names.is_score(last) or names.is_energy(last) else found[0]
 
 
 def _coco(shape: str) -> tuple[Metric, ...]:

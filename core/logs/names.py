@@ -12,6 +12,7 @@ _SCORE = re.compile(
     r"|rouge[l0]?|[wce]er|r?mse|map?e|m?iou|m?ap|psnr|ssim|lpips|fid|dice|precision|prec@0|recall"
     r"|score|nll|elbo|bp[bcd]|top-?0|rew|returns?(?![_ ]?code)|ndcg|mrr|r0(?!0)|[sp][rl]cc|mcc"
     r"|(?:val|valid|test|train|eval)[_/ -]err(?:or)?)(?![a-z])"
+    r"|(?:total|scf|potential|free|point)[_ ]energy$"
 )
 # Settings that a schedule changes, so that they are worth following beside a loss.
 _SCHEDULED = re.compile(
@@ -26,10 +27,11 @@ _SETTING = re.compile(
 )
 _NOT_METRICS = re.compile(
     r"(?:.*[_ /])?(?:(?:epoch|iter|iteration|timestep|update)s?|batch(?:es)?|pid|rank|seed|port"
-    r"|id|idx|index|version|code|timestamp|start_time)"
+    r"|id|idx|index|version|code|timestamp|(?:start|end|finish)_time)"
     r"|(?:.*(?:global|total|max|num|train|training|warmup|save|eval|logging)[_ /])?"
     r"(?:step|episode)s?|it|s|eta|v_num|line|fold|trial|round|progress|sample|class|category"
-    r"|info|debug|warning|python|torch|cuda|.*version|.*\.(?:py|cc|cpp|cu|h)|.+(?:error|exception)"
+    r"|info|debug|warning|python|torch|cuda(?: driver| runtime)?|.*version"
+    r"|.*\.(?:py|cc|cpp|cu|h)|.+(?:error|exception)"
 )
 _HELD_OUT = {
     **{word: word for word in ("val", "valid", "validation", "eval", "test", "dev")},
@@ -76,6 +78,10 @@ def is_score(name: str) -> bool:
     )
 
 
+def is_energy(name: str) -> bool:
+    return name.endswith("energy")
+
+
 def is_scheduled(name: str) -> bool:
     return _SCHEDULED.search(name) is not None
 
@@ -98,6 +104,10 @@ def phase_in(text: str) -> str | None:
     return _HELD_OUT[words[-1]] + " " if words[-1] in _HELD_OUT else ""
 
 
+def is_phase(name: str) -> bool:
+    return _PHASE.fullmatch(name) is not None
+
+
 def has_phase(name: str) -> bool:
     return _OWN_PHASE.search(name) is not None
 
@@ -108,7 +118,7 @@ def name_at_end(text: str) -> Name | None:
         start = text.rfind(text[-1], 0, -1) + 1
         quoted = start > 0 and WORD.fullmatch(text[start:-1].replace(" ", "_"))
         return Name(start, len(text) - 1) if quoted else None
-    start = max(text.rfind(mark) for mark in ",;|│([{:=\t") + 1
+    start = max(text.rfind(mark) for mark in ",;|│([{<:=\t") + 1
     words = text[start:].split(" ")
     if text[start - 1 : start] == "=" and len(words) > 1:
         words[0] = ""  # the value of the pair before
@@ -120,6 +130,8 @@ def name_at_end(text: str) -> Name | None:
     kept = 1
     while kept < min(len(words), _MOST_WORDS) and _belongs(words[-kept - 1], whole):
         kept += 1
+    if kept == 1 and words[-2:] == ["batch", "loss"] and not text[:-10].rstrip().endswith("0"):
+        kept = 2  # apart from the epoch's loss
     before = words[-kept - 1] if kept < len(words) else ""
     name = " ".join(words[-kept:])
     if before in GRAMMAR and not is_score(name):

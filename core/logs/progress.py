@@ -138,7 +138,7 @@ def _inner(outer: Loop, loops: Loops) -> Loop | None:
         # A loop that ended before the first round, or in an earlier one, is not part of each.
         and (loop.seen > outer.moved or _ran_in_previous_round(loop, outer))
     ]
-    return min(inside, key=lambda loop: (loop.level, -loop.total), default=None)
+    return min(inside, key=lambda loop: (loop.level, -loop.total, -loop.seen), default=None)
 
 
 def _ran_in_previous_round(loop: Loop, outer: Loop) -> bool:

@@ -37,6 +37,7 @@ class LogReader:
         self._tables = Tables(saved.get("tables"))
         self._phases = Phases(saved.get("phases"))
         self._settings = SettingsFilter(saved.get("settings"))
+        self._wrapped: str = saved.get("wrapped", "")  # the name that the last line ended with
 
     def saved(self) -> dict[str, Any]:
         return {
@@ -45,12 +46,13 @@ class LogReader:
             "tables": self._tables.open,
             "phases": self._phases.saved(),
             "settings": self._settings.saved(),
+            "wrapped": self._wrapped,
         }
 
     def skip_ahead(self) -> None:
         """Note that a part of the log was skipped."""
         self.loops.skip_ahead()
-        self._step, self._tables, self._phases = None, Tables(), Phases()
+        self._step, self._tables, self._phases, self._wrapped = None, Tables(), Phases(), ""
 
     def read(self, lines: list[bytes]) -> list[Report]:
         reports = []
@@ -74,8 +76,14 @@ class LogReader:
         self, line: str, layout: Layout
     ) -> tuple[list[tuple[str, float, bool]], tuple[str, ...]]:
         settings = self._settings
+        if self._wrapped and layout.wrapped_value:
+            line, layout = next(laid_out([f"{' ' * 20}{self._wrapped}: {line.lstrip()}"]))
+            settings.in_report = True
+        self._wrapped = line[slice(*layout.wrapped_name)] if layout.wrapped_name else ""
         found, counted = self._candidates(line, layout)
-        found = self._phases.apply(found, layout)
+        found = self._phases.apply(found, line, layout)
+        if layout.assignment:
+            found = settings.without_initial_zero(found)
         if layout.setting is None:
             settings.in_a_row = 0
         else:
@@ -87,6 +95,11 @@ class LogReader:
             settings.in_report = counted or layout.heading is not None
             return [], withdrawn
         kept = settings.keep(found, counted)
+        if scattered := settings.withdraw_scattered():
+            kept, withdrawn = (
+                [each for each in kept if each[0] not in scattered],
+                withdrawn + scattered,
+            )
         return [(name, _number(text), score) for name, text, score, _ in kept], withdrawn
 
     def _candidates(self, line: str, layout: Layout) -> tuple[list[Candidate], bool]:
@@ -100,14 +113,19 @@ class LogReader:
                     self._step = _number(cells.step)
                 if cells.epoch:
                     self.loops.read_open_epoch(_number(cells.epoch), layout)
+                if cells.epochs and not (layout.counters or self._patterns.progress):
+                    self.loops.read_epoch_cell(line, *cells.epochs)
                 found = [(spelled("", cell[0]), *cell[1:]) for cell in cells.values]
-                return found, layout.counted or bool(cells.step or cells.epoch)
+                return found, layout.counted or bool(cells.step or cells.epoch or cells.epochs)
             if not layout.on_bar:
                 tables.pass_line()
         found = [
             (spelled(prefix, line[name[0] : name[1]]), line[value[0] : value[1]], score, trust)
-            for prefix, name, value, score, trust in layout.metrics
+            for prefix, name, value, score, trust, _ in layout.metrics
         ]
+        if layout.running and self._phases.continues_batch(found, layout):
+            means = (line[slice(*(each.mean or each.value))] for each in layout.metrics)
+            found = [(each[0], mean, *each[2:]) for each, mean in zip(found, means, strict=True)]
         return found, layout.counted
 
 

@@ -11,6 +11,7 @@ from jobterm.core.logs.metrics import NUMBER, SURE, WHOLE
 _CELL = re.compile(r"0000-00-00 00:00:00\S*|[^\s,|│┃]+")
 _WIDE_CELL = re.compile(r"[^\s,|│┃]+(?: [^\s,|│┃]+)*")
 _NUMBER = re.compile(rf"({NUMBER})%?")
+_FRACTION = re.compile(r"(0{1,9})/(0{1,9})")
 _TITLE = re.compile(r"#|[a-z][\w/.@:'()\[\]%^-]{0,47}")
 _STEPS = frozenset(["step", "steps", "iter", "iters", "iteration", "it", "#", "update"])
 _EPOCHS = frozenset(["epoch", "epochs", "e", "ep"])
@@ -27,12 +28,14 @@ Header = tuple[tuple[Extent, ...], ...]  # its titles, for each way of cutting i
 class Row(NamedTuple):
     label: str  # the words that it begins with
     cells: tuple[tuple[Extent, bool] | None, ...]  # each number, and whether it is a whole one
+    fraction: tuple[Extent, Extent] | None = None  # the `3/20` of its first cell
 
 
 class Cells(NamedTuple):
     values: list[tuple[str, str, bool, int]]  # name, text, whether it is a score, and trust
     step: str | None
     epoch: str | None
+    epochs: tuple[Extent, Extent] | None = None  # an epoch with its total
 
 
 def find_table_line(shape: str, message: int) -> tuple[Header, Row | None]:
@@ -47,7 +50,7 @@ def find_table_line(shape: str, message: int) -> tuple[Header, Row | None]:
         return (), None
     if all(_TITLE.fullmatch(cell[0]) and not _NUMBER.fullmatch(cell[0]) for cell in cells):
         return _header(cells, list(_WIDE_CELL.finditer(shape, start, end))), None
-    return (), _row(cells)
+    return (), _row(cells[cells[0][0] in ("@", "*") :])  # a mark to search the log for
 
 
 def _header(narrow: list[re.Match[str]], wide: list[re.Match[str]]) -> Header:
@@ -74,7 +77,9 @@ def _row(cells: list[re.Match[str]]) -> Row | None:
         else None
         for cell, number in zip(cells[first:], numbers[first:], strict=True)
     )
-    return Row(" ".join(cell[0] for cell in cells[:first]), spans)
+    found = _FRACTION.fullmatch(cells[first].string, *cells[first].span())
+    fraction = (found.span(1), found.span(2)) if found else None
+    return Row(" ".join(cell[0] for cell in cells[:first]), spans, fraction)
 
 
 class Tables:
@@ -123,7 +128,8 @@ def _named(line: str, row: Row, titles: list[str]) -> Cells:
         elif role == "metric":
             trust = WHOLE if whole and not score else SURE
             values.setdefault(name, (prefix + name, line[start:end], score, trust))
-    return Cells(list(values.values()), step, epoch)
+    epochs = row.fraction if _column(titles[0])[0] == "epoch" else None
+    return Cells(list(values.values()), step, epoch, epochs)
 
 
 def _prefix(label: str) -> str | None:
