@@ -62,6 +62,7 @@ class Submission(NamedTuple):
     jobs: Sequence[Job]  # in queue order; one that is `held` is submitted held
     peers: Sequence[Job] = ()  # the site's other jobs that these wait for or share a batch with
     environments: Mapping[int, Mapping[str, str]] = {}  # by batch id: see `forwarded_environment`
+    with_wrapper: bool = False  # a preview shows the run script too
 
 
 class Poll(NamedTuple):
@@ -153,8 +154,11 @@ class QueueBackend(Backend, Protocol):
     def observe_own(self, jobs: Sequence[Job]) -> Mapping[int, Observation]:
         """`observe` these jobs alone, which asks less of the scheduler."""
 
-    def checkup(self) -> Sequence[SiteFact]:
+    def checkup(self, root: str) -> Sequence[SiteFact]:
         """Find out the site's rules, whatever the config says of them. It queues no job."""
+
+    def choices(self) -> Mapping[str, Sequence[str]]:
+        """List, by job key, the values that the site offers this user."""
 
 
 class MachineBackend(Backend, Protocol):

@@ -24,6 +24,7 @@ CASES = {
     "growth": growth.growth,
     "calls": calls.calls,
     "slurm": slurm.long_queue,
+    "results": stored.results_table,
     "functions": functions.functions,
     "soak": soak.soak,
 }

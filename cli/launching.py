@@ -15,6 +15,7 @@ def add_launch_flags(parser: Parser) -> None:
     parser.add_argument("--batch", metavar="NAME", help="join this project's batch of that name")
     parser.switch("--hold", "queue it held, until `jobterm release`")
     parser.switch("--dry-run", "print what would be queued, and change nothing")
+    parser.switch("--wrapper", "as --dry-run, with the script that a scheduler would run")
     add_wait_flags(parser)
     parser.takes_json()
 
@@ -39,7 +40,7 @@ def carry_out(call: Call, request: Request) -> int:
     args = call.args
     call.context.require_good_config()
     request = request._replace(batch=args.batch)
-    if args.dry_run:
+    if args.dry_run or args.wrapper:
         return _dry_run(call, request)
     make_way_for_own_limits(call.context)
     try:
@@ -83,7 +84,7 @@ def _dry_run(call: Call, request: Request) -> int:
         rows = planned_rows(call.context, prepared)
         print_jobs(row._replace(log="", run_dir="") for row in rows)
     else:
-        print_lines(dry_run_lines(call.context, prepared))
+        print_lines(dry_run_lines(call.context, prepared, wrapper=call.args.wrapper))
     note(*prepared.notes)
     say(f"dry run, nothing changed. It would be: {summary(prepared)}")
     return 0

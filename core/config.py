@@ -16,6 +16,12 @@ class SiteSettings(NamedTuple):
     """What differs from one cluster to the next. A dialect reads those that it has a use for."""
 
     account: str = ""
+    cluster: str = ""
+    gpu_option: str = "gres"
+    omit: tuple[str, ...] = ()
+    arrays: bool = True
+    max_submitted: int = 0
+    gate_universe: str = "scheduler"
 
 
 class LocalSettings(NamedTuple):

@@ -33,7 +33,7 @@ BUILT_IN: Mapping[str, Scheduler] = {
         dialect="jobterm.backends.slurm.dialect:Slurm",
         example_ids=("123", "123_4"),
         script="an sbatch script (#! first)",
-        script_pattern=r"(?m)^#SBATCH\b|\A#!",
+        script_pattern=r"(?m)^#SBATCH\b|\A#!(?!.*\bcondor_submit\b)",
         job_variable="SLURM_JOB_ID",
     ),
     "condor": Scheduler(

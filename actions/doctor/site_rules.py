@@ -6,16 +6,21 @@ import tomlkit
 
 from jobterm.actions.doctor.finding import Finding, ok, problem, warning
 from jobterm.backends.base import SiteFact
-from jobterm.core.files.config import SITE_KEYS
+from jobterm.core.files.config import REMOTE_KEYS
 from jobterm.core.job import Site
 from jobterm.runner.context import Context
+from jobterm.runner.sites.detect import folders_of
 
 
 def check_rules(context: Context, site: Site) -> Iterator[Finding]:
-    facts = context.queue_backend(site).checkup()
-    configured = context.config.site(site.remote)._asdict()
+    root = folders_of(context, site.remote)[1] if site.remote else context.store.home
+    facts = context.queue_backend(site).checkup(root)
+    configured = context.config.site(site.remote)._asdict() | {"root": root}
     yield from (_judged(fact, configured) for fact in facts)
-    if wanted := {name: value for fact in facts for name, value in fact.settings.items()}:
+    wanted = {name: value for fact in facts for name, value in fact.settings.items()}
+    if not site.remote:
+        wanted.pop("root", None)  # here that is JOBTERM_HOME
+    if wanted:
         tables = {"remote": {site.remote: wanted}} if site.remote else {"local": wanted}
         yield Finding("ok", "these settings fit the site", config=tomlkit.dumps(tables))
 
@@ -24,7 +29,7 @@ def _judged(fact: SiteFact, configured: Mapping[str, object]) -> Finding:
     lacking = [
         f"`{name} = {tomlkit.item(value).as_string()}`"
         for name, value in fact.settings.items()
-        if not _covers(configured[name], SITE_KEYS[name].kind.parse(value))
+        if not _covers(configured[name], REMOTE_KEYS[name].kind.parse(value))
     ]
     if lacking:
         fix = f"set {' and '.join(lacking)} in the config, as below"

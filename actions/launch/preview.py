@@ -10,7 +10,7 @@ from jobterm.core.conditions import waiting_for
 from jobterm.core.job import HERE, WAITING, Job
 from jobterm.core.policy.order import Order
 from jobterm.core.policy.plan import plan
-from jobterm.core.resolve import shown_command, work_dir
+from jobterm.core.resolve import filled, shown_command, work_dir
 from jobterm.core.rows import Row, condition_sets, row_of
 from jobterm.core.secrets import masked_text
 from jobterm.runner import gpus
@@ -49,7 +49,7 @@ def _reason(row: Row, planned: str) -> str:
     return f"would be queued with {site_title(row.site)}"
 
 
-def dry_run_lines(context: Context, prepared: Prepared) -> Iterator[str]:
+def dry_run_lines(context: Context, prepared: Prepared, *, wrapper: bool = False) -> Iterator[str]:
     rows = planned_rows(context, prepared)
     told = [(job, _fate(row)) for job, row in zip(prepared.jobs, rows, strict=True)]
     told += [
@@ -61,12 +61,13 @@ def dry_run_lines(context: Context, prepared: Prepared) -> Iterator[str]:
         if folder != (folder := _folder_line(job)):
             yield folder
         yield f"step {job.step}  {job.label}  ({fate})"
+        yield from (f"    {masked_text(line)}" for line in filled(job, job.spec.setup).splitlines())
         yield f"    {masked_text(shown_command(job))}"
     waiting = [job for job in prepared.jobs if job.state in WAITING]
     for site in dict.fromkeys(job.site for job in waiting):
         jobs = [job for job in waiting if job.site == site]
         peers = peers_of(context, live_table(context).rows, jobs)
-        if scripts := context.backend(site).preview(Submission(jobs, peers)):
+        if scripts := context.backend(site).preview(Submission(jobs, peers, with_wrapper=wrapper)):
             yield f"\n{scripts.rstrip()}"
 
 

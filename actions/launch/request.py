@@ -41,6 +41,10 @@ def from_file(path: str) -> QueueFile:
     if "[[job" in text and not text.startswith("#!"):
         return read_queue_file(path)
     backend = scheduler_of_script(text)
+    if path.lower().endswith(".dag"):
+        raise BadInput(
+            f"{path} is a DAG: submit it with condor_submit_dag, and jobterm shows its jobs"
+        )
     if not backend:
         *some, last = (each.script for each in all_schedulers().values() if each.script)
         raise BadInput(

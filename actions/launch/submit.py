@@ -41,6 +41,12 @@ def submit(context: Context, jobs: Sequence[Job]) -> Submitted:
             f"{kept} must wait for jobs that the scheduler cannot see: "
             "this machine submits each in its turn, and must be on for that"
         )
+    leads = {(row.group, row.time, row.gpus): row.id for row in rows if row.scheduler_id}
+    notes += dict.fromkeys(
+        f"{job.name} is queued, but cannot start as things stand: {job.attempt.handle['obstacle']}"
+        for job in context.jobs(leads.values())
+        if "obstacle" in job.attempt.handle
+    )
     return Submitted(notes, {row.ref: row.reason for row in unsent if row.state == "failed"})
 
 

@@ -20,6 +20,7 @@ ATTRIBUTES = ",".join(
     JobSuccessExitCode HoldReason HoldReasonCode HoldReasonSubCode RemoveReason
     RequestCpus RequestMemory RequestDisk RequestGPUs MemoryProvisioned ResidentSetSize DiskUsage
     RemoteUserCpu RemoteSysCpu RemoteWallClockTime LastRejMatchReason ServerTime
+    MATCH_EXP_Out MATCH_EXP_Err
     JobtermBatch JobtermPart JobtermOpen JobtermGate JobtermTime""".split()  # noqa: SIM905
 )
 
@@ -63,7 +64,7 @@ def log_paths(ad: Ad) -> tuple[str, str]:
     """Locate its log, and its stderr where that is another file."""
     out, err = (
         "" if path in ("", "/dev/null") else os.path.join(text(ad, "iwd"), path)
-        for path in (text(ad, "out"), text(ad, "err"))
+        for path in (text(ad, f"match_exp_{name}") or text(ad, name) for name in ("out", "err"))
     )
     return out or err, err if out and err != out else ""
 

@@ -1,10 +1,22 @@
 """HTCondor, for the scheduler engine."""
 
+import math
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import cast
 
-from jobterm.backends.base import BackendContext, Capacity, Control, ScriptFacts
-from jobterm.backends.condor import ads, capacity, commands, control, listing, submit, submitfile
+from jobterm.backends.base import BackendContext, Capacity, Control, ScriptFacts, SiteFact
+from jobterm.backends.condor import (
+    ads,
+    capacity,
+    commands,
+    control,
+    listing,
+    site,
+    states,
+    submit,
+    submitfile,
+)
 from jobterm.backends.condor.layout import packaged
 from jobterm.backends.condor.listing import CondorListing
 from jobterm.backends.condor.tail import Logs
@@ -12,11 +24,18 @@ from jobterm.backends.scheduler.calls import SubmitResults
 from jobterm.backends.scheduler.control import give_order
 from jobterm.backends.scheduler.dialect import Dialect
 from jobterm.backends.scheduler.listing import Listing
+from jobterm.backends.scheduler.polling import details
 from jobterm.backends.scheduler.session import Sections
 from jobterm.backends.script.sh_files import shell_file
+from jobterm.core import clock
+from jobterm.core.config import SiteSettings
+from jobterm.core.errors import ActionFailed
 from jobterm.core.job import Job
 from jobterm.core.observation import Observation
+from jobterm.core.schedulers import array_of
 from jobterm.core.spans import Chunk, Span
+
+_ANALYSIS_LASTS = 900.0
 
 
 class Condor(Dialect):
@@ -27,6 +46,10 @@ class Condor(Dialect):
     def __init__(self, context: BackendContext) -> None:
         super().__init__(context)
         self._logs = Logs(self.session)
+        self._analysed: dict[str, tuple[float, str]] = {}  # by cluster: when, and what it lacks
+
+    def site_shell(self, settings: SiteSettings) -> str:
+        return f"gate_universe={settings.gate_universe} cap={settings.max_submitted or ''}\n"
 
     def complaint(self, errors: str) -> str:
         return ads.complaint(errors)
@@ -82,7 +105,22 @@ class Condor(Dialect):
     def after_poll(
         self, jobs: Sequence[Job], listing: Listing, seen: Mapping[int, Observation]
     ) -> dict[int, Observation]:
-        return cast(CondorListing, listing).mind_gates(self.session, jobs, seen)
+        explained = cast(CondorListing, listing).mind_gates(self.session, jobs, seen)
+        for job in jobs:
+            if job.id in seen and seen[job.id].reason == states.UNMATCHED:
+                explained[job.id] = seen[job.id]._replace(reason=self._why_unmatched(job))
+        return explained
+
+    def _why_unmatched(self, job: Job) -> str:
+        """Tell a busy pool from one that has no machine for the job. It is asked seldom."""
+        cluster = array_of(job.attempt.scheduler_id)
+        asked, why = self._analysed.get(cluster, (-math.inf, ""))
+        if clock.monotonic() - asked > _ANALYSIS_LASTS:
+            with suppress(ActionFailed):
+                why = details(self, job).get("why it waits", "")
+            self._analysed[cluster] = clock.monotonic(), why
+        lacking = why.startswith("no machine meets")
+        return f"{why}; it cannot start until one does" if lacking else states.UNMATCHED
 
     # Acting on jobs
 
@@ -92,6 +130,9 @@ class Condor(Dialect):
 
     def capacity(self) -> Sequence[Capacity]:
         return capacity.capacity(self.session)
+
+    def checkup(self, root: str) -> Sequence[SiteFact]:
+        return site.checkup(self.session)
 
     def read_log(self, spans: Sequence[Span]) -> list[Chunk | None]:
         return self._logs.read(spans)

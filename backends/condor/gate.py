@@ -62,7 +62,7 @@ def gate_files(folder: str, known: Iterable[Job]) -> dict[str, str]:
     return files | {
         "graph": "".join("\t".join(line) + "\n" for line in lines),
         "watched": "".join(f"{path}\n" for path in sorted(logs)),
-        "gate.sub": _description(batch[0]),
+        "gate.sub": _description(batch),
         **gate_scripts().files,
     }
 
@@ -91,8 +91,9 @@ def _conditions(job: Job, files: dict[str, str]) -> list[str]:
     return names
 
 
-def _description(job: Job) -> str:
+def _description(batch: Sequence[Job]) -> str:
     """Build the gate's submit file. One that is killed starts again."""
+    job, charging = batch[0], max(each.attempt.handle.get("charging", "") for each in batch)
     return f"""universe = scheduler
 executable = /bin/sh
 transfer_executable = false
@@ -103,5 +104,6 @@ on_exit_remove = ExitBySignal =!= true
 My.JobBatchName = {label(job.batch or job.name)}
 My.JobDescription = "jobterm: keeps the batch in order"
 My.{GATE} = "{batch_key(job)}"
+{charging}
 queue
 """

@@ -9,7 +9,10 @@ from jobterm.backends.scheduler import starter
 from jobterm.backends.script.creates import record_name
 from jobterm.core.job import Job
 
-_OWN_VARIABLES = ("_CONDOR_", "BATCH_SYSTEM", "NVIDIA_VISIBLE_DEVICES", "TMP", "TEMP")
+_OWN_VARIABLES = (
+    *("_CONDOR_", "BATCH_SYSTEM", "NVIDIA_VISIBLE_DEVICES", "TMP", "TEMP"),
+    *("KRB5CCNAME", "X509_USER_PROXY", "BEARER_TOKEN_FILE"),  # the slot has its own credentials
+)
 
 
 def job_script(job: Job, part: str, *, away: bool) -> str:
@@ -33,8 +36,15 @@ def forwarded(job: Job, launching: Mapping[str, str]) -> dict[str, str]:
 def environment_file(job: Job, launching: Mapping[str, str], path: str, *, away: bool) -> str:
     """`path` is the login PATH of a shell other than bash, whose profile the job does not read."""
     variables = forwarded(job, launching)
+    in_image = passed_through(job).keys() & {
+        "container_image",
+        "docker_image",
+        "My.SingularityImage",
+    }
     if away:
         variables.pop("HOME", None)
+    if (away or in_image) and "PATH" not in job.spec.pass_env:
+        variables.pop("PATH", None)  # its folders are not there
     elif job.remote and path:
         variables.setdefault("PATH", path)
     return shell.exports(variables) + ":\n"

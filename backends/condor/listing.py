@@ -20,7 +20,13 @@ from jobterm.core.job import ACTIVE, Job, Site
 from jobterm.core.observation import Observation
 
 _DYING = 900  # a removed job stays in the queue while it dies, and for ever if its machine is gone
-_GATE_HELD = "the job that keeps its batch in order is held: `condor_release {}` lets it go on"
+_GATE_PATIENCE = 120
+_STUCK = -1  # as a gate's status
+_GATE_TROUBLE = {
+    ads.HELD: "the job that keeps its batch in order is held: `condor_release {}` lets it go on",
+    _STUCK: "the pool does not start the job that keeps its batch in order; "
+    'set `gate_universe = "local"` in the config, and then `condor_rm {}`',
+}
 _STATUSES = ("", "Idle", "Running", "Removed", "Completed", "Held", "Transferring", "Suspended")
 
 
@@ -163,7 +169,9 @@ class CondorListing(Listing):
         for queue in self.queues.values():
             for key, ad in queue.items():
                 if "jobtermgate" in ad:
-                    gates.setdefault(ad["jobtermgate"], {})[ads.status(ad)] = key
+                    is_old = self.now - number(ad, "enteredcurrentstatus") > _GATE_PATIENCE
+                    status = _STUCK if ads.status(ad) == ads.IDLE and is_old else ads.status(ad)
+                    gates.setdefault(ad["jobtermgate"], {})[status] = key
         explained, unguarded = {}, []
         for job in jobs:
             is_closed = (self.record(job) or {}).get("jobtermopen") is False
@@ -171,8 +179,8 @@ class CondorListing(Listing):
                 gate = gates.get(batch_key(job), {})
                 if ads.IDLE in gate or ads.RUNNING in gate:
                     continue
-                if ads.HELD in gate:
-                    reason = _GATE_HELD.format(gate[ads.HELD])
+                if trouble := gate.keys() & _GATE_TROUBLE.keys():
+                    reason = _GATE_TROUBLE[max(trouble)].format(gate[max(trouble)])
                     explained[job.id] = seen[job.id]._replace(reason=reason)
                 else:
                     unguarded.append(job)

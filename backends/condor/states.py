@@ -14,6 +14,7 @@ from jobterm.core.text import one_line
 from jobterm.core.units import short_size
 
 _GATES_MARK = "jobterm: a job that it needs did not succeed"  # what `sh/gate.sh` removes one with
+UNMATCHED = "waiting for a free machine that matches it"
 _STATES: dict[int, State] = {
     ads.RUNNING: "running",
     ads.TRANSFERRING: "running",
@@ -71,7 +72,7 @@ def _idle(ad: Ad) -> str:
     if is_at_concurrency_limit(ad):
         return "waiting for a lock or another concurrency limit"
     if rejection.startswith("no match"):
-        return "waiting for a free machine that matches it"
+        return UNMATCHED
     return f"waiting for a machine: {rejection}" if rejection else "waiting for a machine"
 
 

@@ -23,7 +23,7 @@ from jobterm.backends.scheduler.layout import (
 )
 from jobterm.backends.scheduler.scripts import remote_path
 from jobterm.backends.scheduler.session import Sections, Session
-from jobterm.core.errors import BadInput
+from jobterm.core.errors import ActionFailed, BadInput
 from jobterm.core.job import Job
 from jobterm.core.resolve import filled, work_dir
 
@@ -33,6 +33,12 @@ _UNIFORM = ("universe", "should_transfer_files")  # one cluster has one value of
 _PRIVATE = {"arguments": "JOBTERM__ARGUMENTS", "environment": "JOBTERM__ENVIRONMENT"}
 _UNANSWERED = re.compile("Failed to connect|find address|timed out|CEDAR:")
 _NO_GATE = "HTCondor refused the scheduler-universe job that keeps a batch in order"
+_NO_COLLECTOR = (
+    "HTCondor's collector does not say whether its machines share files with the submit machine. "
+    "If it never will, set `should_transfer_files` in `condor`."
+)
+# What a pool may demand of every job, and so of the gate.
+_CHARGING = r"accounting_group(?:_user)?|(?:\+|my\.)(?:\w*project\w*|\w*group\w*|\w*account\w*)"
 _GATE = (
     "# Jobs with JobtermOpen = false wait for the batch's gate: a scheduler-universe job that\n"
     "# opens each one when its order, `after`, `max_parallel` and `wait_for` allow.\n"
@@ -64,7 +70,13 @@ class CondorCalls(CallBuilder):
         pool = survey or {}
         weight = pool.get("lock", "").strip().rpartition("\n")[2]
         self._lock_weight = weight if weight.replace(".", "").isdigit() else commands.LOCK_WEIGHT
+        if "unknown" in pool.get("files", ""):
+            raise ActionFailed(_NO_COLLECTOR)
         self._shares_files = "apart" not in pool.get("files", "")
+        caps = [int(each) for each in pool.get("limits", "").split() if each.isdecimal()]
+        # With half of a cap, the gate fits too, and one part can queue while the last ends.
+        halves = [max(1, cap // 2) for cap in (*caps, session.settings.max_submitted) if cap]
+        self._part_size = min([_JOBS_PER_CALL, *halves])
         self._path = pool.get("path", "").strip()  # the login PATH, where that shell is not bash
         known = {job.id: job for job in (*submission.peers, *submission.jobs)}
         self._batches = by_folder(known.values())
@@ -81,12 +93,18 @@ class CondorCalls(CallBuilder):
         return names, uniform, job.spec.pass_env, job.place, top(job)
 
     def part_size(self, job: Job) -> int | None:
-        return None if job.spec.script else _JOBS_PER_CALL
+        return None if job.spec.script else self._part_size
 
     def call(self, part: Part) -> Call:
         call = self._script(part) if part.lead.spec.script else self._command(part)
         fixed = commands.fixed_part(commands.passed_through(part.lead))
-        return call._replace(facts={"fixed": fixed, **call.facts})
+        return call._replace(facts={"fixed": fixed, **self._charging(part.lead), **call.facts})
+
+    def _charging(self, job: Job) -> dict[str, str]:
+        text = self._surveyed(job)[0] if job.spec.script else ""
+        text += "".join(f"\n{name} = {each}" for name, each in commands.passed_through(job).items())
+        lines = re.findall(rf"(?im)^[ \t]*((?:{_CHARGING})[ \t]*=.*?)\s*$", text)
+        return {"charging": "\n".join(lines)} if lines else {}
 
     def show(self, parts: Sequence[Part]) -> list[str]:
         gated = any(map(gate.is_gated, self.submission.jobs))
@@ -103,8 +121,10 @@ class CondorCalls(CallBuilder):
         heading += ", of which 3 are shown" if len(part.jobs) > 3 else ""
         first = Part(part.name, part.jobs[:3])
         carried = self._carried(first)
-        script = jobfiles.job_script(job, part.name, away=bool(carried))
         text = self._description(first, carried)
+        if not self.submission.with_wrapper:
+            return f"{heading}\n{text}"
+        script = jobfiles.job_script(job, part.name, away=bool(carried))
         return f"{heading}\n{text}\n# The first job's run script:\n{script}"
 
     def _carried(self, part: Part) -> TransferPaths | None:
@@ -117,6 +137,8 @@ class CondorCalls(CallBuilder):
         each = [
             _job_commands(job, part.name, carried, self._lock_weight) | marks for job in part.jobs
         ]
+        omit = self.session.settings.omit
+        each = [{name: value for name, value in own.items() if name not in omit} for own in each]
         return _queueing([job.attempt.token for job in part.jobs], each)
 
     def _command(self, part: Part) -> Call:
@@ -158,7 +180,9 @@ class CondorCalls(CallBuilder):
         variables |= {variable: appended[each] for each, variable in hidden.items()}
         lines = [
             _making([job.run_dir for job in part.jobs], private=True),
-            _making(_output_folders(lead, text, appended)),
+            _making(
+                _output_folders(lead, (self.survey or {})[f"survey {_survey_name(lead)}"], appended)
+            ),
             f"environment=$part.env directory={quote(work_dir(lead))}",
             join(["offer", *words, "-file", remote_path(lead)]),
         ]
@@ -252,12 +276,11 @@ def _making(folders: Sequence[str], *, private: bool = False) -> str:
     return f"(umask 077; {making})" if private else making
 
 
-def _output_folders(job: Job, text: str, appended: Commands) -> list[str]:
+def _output_folders(job: Job, survey: str, appended: Commands) -> list[str]:
     """List the folders of a submit file's outputs, which HTCondor does not make."""
-    start = os.path.join(work_dir(job), *submitfile.stated(text, "initialdir")[-1:])
-    paths = submitfile.stated(text, "output|error|log")
+    paths = list(submitfile.output_paths(survey))
     paths += [path for name, path in appended.items() if name.startswith(("jobterm_log", "output"))]
-    folders = {os.path.dirname(os.path.join(start, path)) for path in paths if path}
+    folders = {os.path.dirname(os.path.join(work_dir(job), path)) for path in paths}
     return sorted(folder for folder in folders if "$" not in folder)
 
 

@@ -62,7 +62,8 @@ def survey_lines(job: Job, name: str, folder: str, path: str, *, whole: bool = T
     return f"""section "text {name}"; (cd {folder} && cat {path}) 2>/dev/null
 section "survey {name}"
 (cd {folder} && $patience condor_submit -disable -dry-run - {flags} -file {path} && \\
-  echo JOBTERM-READ) 2>&1 </dev/null | grep -aE '^(ProcId|JobBatchName)=|^[^=]*( |$)|ERROR'
+  echo JOBTERM-READ) 2>&1 </dev/null |
+  grep -aE '^(ProcId|JobBatchName|Iwd|Out|Err|UserLog)=|^[^=]*( |$)|ERROR'
 """
 
 
@@ -89,6 +90,16 @@ def read_survey(sections: Sections, name: str, job: Job) -> ScriptFacts:
     batch = re.search(r'(?m)^JobBatchName="(.*)"$', said)
     tasks = [str(each) for each in range(count)] if count > 1 else [""]
     return ScriptFacts(batch[1] if batch else "", tasks)
+
+
+def output_paths(survey: str) -> Iterator[str]:
+    """List each process's outputs. A dry run prints only what differs from the first process."""
+    first: dict[str, str] = {}
+    for ad in survey.split("\n.\n"):
+        own = first | dict(re.findall(r'(?m)^(Iwd|Out|Err|UserLog)="(.*)"$', ad))
+        first = first or own
+        paths = (own.get(name, "/dev/null") for name in ("Out", "Err", "UserLog"))
+        yield from (os.path.join(own.get("Iwd", ""), p) for p in paths if p != "/dev/null")
 
 
 def inspect(session: Session, job: Job) -> tuple[ScriptFacts, str]:
@@ -122,17 +133,37 @@ def _named_files(folder: str, path: str, read: set[str]) -> Iterator[tuple[str, 
     with open(path, "rb") as file:
         content = file.read(_LARGEST_LIST)
     yield path, content
-    text = os.fsdecode(content)
+    text = _expanded(os.fsdecode(content))
     for line in re.findall(r"(?im)^[ \t]*(?:queue\b.*?\bfrom\b|include\b[^:\n]*:)(.*)", text):
         for word in {line.strip(), *line.rstrip("| ").split()}:
             if not os.path.isabs(word):
-                yield from _named_files(folder, os.path.normpath(f"{folder}/{word}"), read)
+                named = os.path.normpath(f"{folder}/{word}")
+                yield from _named_files(folder, named, read)
+                if line.rstrip().endswith("|"):  # a command, which may list a folder
+                    yield from _stand_ins(folder, [word, f"{word}/*"], read)
     for patterns in re.findall(r"(?im)^[ \t]*queue\b.*?\bmatching\b([^(\n]*\([^)]*|.*)", text):
-        for pattern in re.findall(r"[^\s,(]+", patterns):
-            for match in [] if os.path.isabs(pattern) else glob.glob(pattern, root_dir=folder):
-                found = os.path.normpath(f"{folder}/{match}")
-                if found not in read:
-                    yield f"{found}/.keep" if os.path.isdir(found) else found, b""
+        yield from _stand_ins(folder, re.findall(r"[^\s,(]+", patterns), read)
+
+
+def _stand_ins(folder: str, patterns: Sequence[str], read: set[str]) -> Iterator[tuple[str, bytes]]:
+    for pattern in patterns:
+        for match in [] if os.path.isabs(pattern) else glob.glob(pattern, root_dir=folder):
+            if (found := os.path.normpath(f"{folder}/{match}")) not in read:
+                yield f"{found}/.keep" if os.path.isdir(found) else found, b""
+
+
+def _expanded(text: str) -> str:
+    """Fill in the macros that the file itself defines, to find the files that it names."""
+    macros: dict[str, str] = {}
+    lines = []
+    for line in text.split("\n"):
+        line = re.sub(
+            r"\$\((\w+)(?::([^()]*))?\)", lambda m: macros.get(m[1].lower(), m[2] or m[0]), line
+        )
+        if defined := re.fullmatch(r"\s*(\w+)\s*=\s*(.{0,1000}?)\s*", line):
+            macros[defined[1].lower()] = defined[2]
+        lines.append(line)
+    return "\n".join(lines)
 
 
 def overrides(job: Job, text: str, launching: Mapping[str, str], lock_weight: str) -> Commands:
@@ -144,6 +175,8 @@ def overrides(job: Job, text: str, launching: Mapping[str, str], lock_weight: st
 
     found = given | commands.resources(job)
     found["requirements"] = commands.guarded(own("requirements", "true"))
+    if "require_gpus" in commands.resources(job):
+        found["require_gpus"] = f"({own('require_gpus', 'true')}) && {found['require_gpus']}"
     if spec.lock:
         limits = f"{own('concurrency_limits', '')} {commands.lock(job, lock_weight)}"
         found["concurrency_limits"] = limits

@@ -15,7 +15,7 @@ from jobterm.core.errors import BadInput
 from jobterm.core.job import ENDED, Job
 from jobterm.core.machine import Machine
 from jobterm.core.observation import Observation
-from jobterm.core.resolve import attempt_dir
+from jobterm.core.resolve import attempt_dir, filled
 from jobterm.core.spans import Chunk, Span, read_span
 from jobterm.core.store import disk
 from jobterm.core.units import iso_moment
@@ -95,10 +95,12 @@ class DirectBackend:
         from subprocess import DEVNULL, Popen
 
         from jobterm.backends.script.build import ScriptOptions, run_script
+        from jobterm.backends.shell import exports
 
         devices = ",".join(self._devices.get(each, str(each)) for each in job.attempt.gpu_ids)
         options = ScriptOptions(
             limits=ulimit_lines(environment),
+            last_exports=exports(_dropped_by_macos(job, environment)),
             devices=devices,
             folder_made=True,
             timestamps=False,
@@ -191,3 +193,9 @@ class DirectBackend:
 
     def close(self) -> None:
         self._probe.close()
+
+
+def _dropped_by_macos(job: Job, environment: Mapping[str, str]) -> dict[str, str]:
+    """Pick the linker's variables, which macOS takes from its own shells as they start."""
+    given = {**environment, **{name: filled(job, each) for name, each in job.spec.env.items()}}
+    return {name: value for name, value in given.items() if name.startswith("DYLD_")}

@@ -36,7 +36,7 @@ def _read_with_psutil(pid: int, name: str) -> bytes:
         process = psutil.Process(pid)
         words = process.cmdline() if name == "cmdline" else map("=".join, process.environ().items())
         return b"".join(os.fsencode(word) + b"\0" for word in words)
-    except (psutil.Error, OSError):
+    except (psutil.Error, OSError, SystemError):  # macOS raises the last for a process that ends
         return b""
 
 
@@ -77,7 +77,7 @@ def _living_from_psutil() -> Iterator[Process]:
     import psutil
 
     for process in psutil.process_iter():
-        with suppress(psutil.Error, OSError):
+        with suppress(psutil.Error, OSError, SystemError):
             if process.status() != psutil.STATUS_ZOMBIE:
                 yield Process(process.pid, process.ppid(), os.getsid(process.pid))
 
@@ -131,5 +131,5 @@ def started_at(pid: int) -> float | None:
         return None if process.status() == psutil.STATUS_ZOMBIE else process.create_time()
     except psutil.NoSuchProcess:
         return None
-    except psutil.AccessDenied:
+    except (psutil.AccessDenied, SystemError):
         return 0.0

@@ -13,6 +13,7 @@ from jobterm.backends.scheduler.layout import by_folder
 from jobterm.backends.scheduler.listing import Listing
 from jobterm.backends.scheduler.session import Sections, Session
 from jobterm.backends.transport.files import read_spans
+from jobterm.core.config import SiteSettings
 from jobterm.core.errors import BadInput
 from jobterm.core.job import Job
 from jobterm.core.observation import Observation
@@ -30,7 +31,12 @@ class Dialect(ABC):
     def __init__(self, context: BackendContext) -> None:
         self.site = context.site
         settings = context.config.site(context.site.remote)
-        self.session = Session(context.transport, self.prelude, self.complaint, settings)
+        prelude = self.prelude + self.site_shell(settings)
+        self.session = Session(context.transport, prelude, self.complaint, settings)
+
+    def site_shell(self, settings: SiteSettings) -> str:
+        """Write the shell that tells its scripts of the site's settings."""
+        return ""
 
     def complaint(self, errors: str) -> str:
         """Put what a failed command printed into one line."""
@@ -125,9 +131,13 @@ class Dialect(ABC):
         """List what is free."""
         return []
 
-    def checkup(self) -> Sequence[SiteFact]:
+    def checkup(self, root: str) -> Sequence[SiteFact]:
         """Find out which of `session.settings` the site needs, without queueing a job."""
         return []
+
+    def choices(self) -> Mapping[str, Sequence[str]]:
+        """List, by job key, the values that the site offers this user."""
+        return {}
 
     def read_log(self, spans: Sequence[Span]) -> list[Chunk | None]:
         """Read parts of logs, by default from the submit machine's files."""

@@ -54,8 +54,11 @@ class SchedulerBackend:
     def capacity(self) -> Sequence[Capacity]:
         return self._dialect.capacity()
 
-    def checkup(self) -> Sequence[SiteFact]:
-        return self._dialect.checkup()
+    def checkup(self, root: str) -> Sequence[SiteFact]:
+        return self._dialect.checkup(root)
+
+    def choices(self) -> Mapping[str, Sequence[str]]:
+        return self._dialect.choices()
 
     def read_log(self, spans: Sequence[Span]) -> list[Chunk | None]:
         return self._dialect.read_log(spans)

@@ -59,7 +59,7 @@ def submit(dialect: Dialect, submission: Submission) -> SubmitResults:
 def preview(dialect: Dialect, submission: Submission) -> str:
     """Show what `submit` would send, with secrets masked."""
     jobs = [_masked(job) for job in submission.jobs]
-    builder = dialect.builder(dialect.session, Submission(jobs, submission.peers), None)
+    builder = dialect.builder(dialect.session, submission._replace(jobs=jobs), None)
     parts, failed = divide(builder, jobs)
     if failed:
         raise BadInput(next(iter(failed.values())).reason)

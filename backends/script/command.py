@@ -97,7 +97,10 @@ def _start(
 
     # `setup` may have changed the search paths, and a container has its own.
     last = (
-        (redirect.search_paths() if job.spec.setup or job.spec.container else "") + barrier + code
+        (redirect.search_paths() if job.spec.setup or job.spec.container else "")
+        + barrier
+        + options.last_exports
+        + code
     )
     if job.spec.container:
         from jobterm.backends.script.container import in_container

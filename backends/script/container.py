@@ -55,9 +55,19 @@ its_args() {{ add {shell.words(container.args, values)}; }}
 _own_shm={"1" if own_shm else ""}
 if try_image {image}; then
   post_guard {shell.word(container.image, values)}
-  add -c {quote(_BASH_IF_ANY)} jobterm {code} jobterm "$@"
+  add -c {quote(_BASH_IF_ANY)} jobterm
+  case $_engine in docker | podman) add {_first_process(job)} ;; esac
+  add {code} jobterm "$@"
   eval "exec $_line"
 fi"""
+
+
+def _first_process(job: Job) -> str:
+    """Write the words that put a relay of signals before a command that is shell code."""
+    if not isinstance(job.spec.command, str):
+        return ""
+    relay = "".join(map(shell_file, ("listeners", "become", "processes", "contained")))
+    return join([relay, "jobterm", "/bin/sh", "-c", _BASH_IF_ANY, "jobterm"])
 
 
 def _image_word(job: Job, image: str) -> str:

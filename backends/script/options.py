@@ -25,6 +25,7 @@ class Launcher(NamedTuple):
 class ScriptOptions(NamedTuple):
     login: bool = False  # start from the login environment
     env_file: str = ""  # `shell.exports` lines to source
+    last_exports: str = ""  # lines for the command's own shell, of what earlier shells drop
     limits: str = ""  # `ulimit` lines
     devices: str | None = None  # CUDA_VISIBLE_DEVICES; None leaves it to the scheduler
     unless_granted: str = ""  # a variable that, if set, means that the scheduler's choice stands

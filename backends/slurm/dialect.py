@@ -1,14 +1,26 @@
 """Slurm, for the scheduler engine."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from jobterm.backends.base import BackendContext, Capacity, ScriptFacts
+from jobterm.backends.base import BackendContext, Capacity, ScriptFacts, SiteFact
 from jobterm.backends.scheduler.dialect import Dialect
 from jobterm.backends.scheduler.session import Sections
 from jobterm.backends.script.sh_files import shell_file, whole_file
-from jobterm.backends.slurm import capacity, control, listing, options, records, scripts, submit
+from jobterm.backends.shell import exports
+from jobterm.backends.slurm import (
+    capacity,
+    control,
+    listing,
+    options,
+    records,
+    scripts,
+    site,
+    submit,
+)
+from jobterm.backends.slurm.fields import base_of
 from jobterm.backends.slurm.listing import SlurmListing
+from jobterm.core.config import SiteSettings
 from jobterm.core.job import Job
 from jobterm.core.poll_memo import PollMemo
 from jobterm.core.text import short_line
@@ -24,13 +36,18 @@ class Slurm(Dialect):
         self._memo = PollMemo()
         self._kept = listing.KeptFacts()
 
+    def site_shell(self, settings: SiteSettings) -> str:
+        cluster = exports({"SLURM_CLUSTERS": settings.cluster}) if settings.cluster else ""
+        return f"{cluster}cap={settings.max_submitted or ''}\n"
+
     # Job keys
 
     def refusals(self, job: Job) -> dict[str, str]:
         return options.refusals(job)
 
     def inspect_script(self, job: Job) -> ScriptFacts:
-        return scripts.script_facts(job, scripts.local_directives(job, self.session))
+        directives = scripts.local_directives(job, self.session)
+        return scripts.script_facts(job, directives, self.session.settings.cluster)
 
     # Submitting
 
@@ -45,10 +62,20 @@ class Slurm(Dialect):
         return part_id if index == "-" else f"{part_id}_{index}"
 
     def annotate(self, jobs: Sequence[Job], folder: str) -> list[Job]:
-        """Name a script's logs at once: without accounting, it may end before a poll sees it."""
-        own = (job for job in jobs if "folder" in job.attempt.handle)
-        logs = ((job, records.expected_logs(job, folder.strip())) for job in own)
-        return [job.with_attempt(log=log, stderr=stderr) for job, (log, stderr) in logs]
+        """Note what keeps a job from ever starting, and name a script's logs at once.
+
+        Without accounting, a script may end before a poll sees it.
+        """
+        user, *pending = folder.splitlines() or [""]
+        obstacles = site.obstacles(pending)
+        noted = {}
+        for job in jobs:
+            if "folder" in job.attempt.handle:
+                log, stderr = records.expected_logs(job, user)
+                job = noted[job.id] = job.with_attempt(log=log, stderr=stderr)
+            if why := obstacles.get(base_of(job.attempt.scheduler_id)):
+                noted[job.id] = job.with_attempt(handle={**job.attempt.handle, "obstacle": why})
+        return list(noted.values())
 
     def submit_complaint(self, errors: str) -> str:
         lines = (re.sub(r"^sbatch: (error: |fatal: )?", "", line) for line in errors.splitlines())
@@ -76,3 +103,9 @@ class Slurm(Dialect):
 
     def capacity(self) -> Sequence[Capacity]:
         return capacity.capacity(self.session)
+
+    def checkup(self, root: str) -> Sequence[SiteFact]:
+        return site.checkup(self.session, root)
+
+    def choices(self) -> Mapping[str, Sequence[str]]:
+        return site.choices(self.session)

@@ -85,7 +85,7 @@ KEYS = KeySupport(
     },
 )
 _RESERVED = {
-    **dict.fromkeys(("clusters", "cluster"), "use that cluster's login node as the remote"),
+    **dict.fromkeys(("clusters", "cluster"), "set `cluster` for the remote, in the config"),
     **dict.fromkeys(("parsable", "quiet", "help", "usage", "version"), "remove it"),
     "wrap": "use `command`",
     "wait": "use --wait",

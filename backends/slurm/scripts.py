@@ -26,7 +26,6 @@ from jobterm.core.resolve import filled, persistent_path
 from jobterm.core.spans import Span, read_span
 
 _UNTRACKABLE = {
-    "clusters": "jobterm follows one cluster for each remote: use that cluster's login node",
     "wait": "use `jobterm launch --wait` in its place",
     "test-only": "use `jobterm launch --dry-run` in its place",
 }
@@ -73,7 +72,7 @@ def surveyed_directives(job: Job, answer: Sections) -> Directives:
     """Read the directives of the copy that will be submitted, and refuse one that is unusable."""
     path, data = remote_path(job), os.fsencode(surveyed_text(job, answer))
     directives = directives_of(data, path, answer[f"{_title(path)} read"])
-    script_facts(job, directives)
+    script_facts(job, directives, directives.get("clusters", ""))
     return directives
 
 
@@ -87,7 +86,13 @@ def _unreadable(path: str) -> BadInput:
     )
 
 
-def script_facts(job: Job, directives: Directives) -> ScriptFacts:
+def script_facts(job: Job, directives: Directives, cluster: str) -> ScriptFacts:
+    """`cluster` is the one that the site's settings name."""
+    if (named := directives.get("clusters", cluster)) != cluster:
+        raise BadInput(
+            f"{job.spec.script} has `#SBATCH --clusters={named}`, and a remote is one cluster: "
+            f'set `cluster = "{named.partition(",")[0]}"` in its table of the config.'
+        )
     for name, fix in _UNTRACKABLE.items():
         if name in directives:
             raise BadInput(f"{job.spec.script} has `#SBATCH --{name}`: {fix}.")

@@ -48,6 +48,7 @@ class _Request(NamedTuple):
 
     options: Options
     directives: Directives  # of a user's own script
+    omit: Sequence[str] = ()  # options that the site refuses
 
     def stated(self, option: str) -> str:
         """Return what the user gave for an option, in `slurm` or in their script."""
@@ -80,7 +81,7 @@ class SbatchCalls(CallBuilder):
         parameters = self._settings.get("SchedulerParameters", "")
         if tasks := re.search(r"max_array_tasks=([0-9]+)", parameters):
             size = min(size, int(tasks[1]))
-        return None if job.spec.script else max(size, 1)
+        return None if job.spec.script else max(size * self.session.settings.arrays, 1)
 
     def may_depend_on(self, peer: Job) -> bool:
         """Have it asked about first: 22.05 runs a job whose `afterok` names a forgotten failure."""
@@ -122,8 +123,8 @@ class SbatchCalls(CallBuilder):
         return [self._shown(part, labels) for part in parts]
 
     def _request(self, job: Job) -> _Request:
-        options, directives = self._asked(job)
-        return _Request(for_site(options, directives, self.session.settings), directives)
+        (options, directives, _), settings = self._asked(job), self.session.settings
+        return _Request(for_site(options, directives, settings), directives, settings.omit)
 
     def _asked(self, job: Job) -> _Request:
         if not job.spec.script:
@@ -196,6 +197,7 @@ class SbatchCalls(CallBuilder):
             request = self._request(job)
             stated = {**request.directives, **request.options}
             options = wait_job.options(stated) | {"output": "out/%j", "comment": f"jobterm:{name}"}
+            options = {key: value for key, value in options.items() if key not in request.omit}
             place = as_arguments(wait_job.place(stated))
             offer = join(["offer_wait_job", str(len(place)), *place, *as_arguments(options)])
             files = {f"{part_path(job, name)}.sh": wait_job.script(test)}
@@ -220,7 +222,7 @@ class SbatchCalls(CallBuilder):
             *(f"# First, a one-CPU job that ends when this holds: {test}" for test in tests),
             join([*words, *_arguments(part, request)]),
         ]
-        if not job.spec.script:
+        if self.submission.with_wrapper and not job.spec.script:
             heading = "The run script" if count == 1 else "The run script of the first"
             lines += [f"\n# {heading}:", jobfiles.job_script(job, part.name)]
         return "\n".join(lines) + "\n"
@@ -269,7 +271,8 @@ def _arguments(part: Part, request: _Request, exported: Collection[str] = ()) ->
     if job.task:
         tasks = spelled_ids(int(each.task) for each in part.jobs)
         options["array"] = tasks + _throttle(job, request)
-    if spec.env or spec.pass_env or job.params or spec.resume_env or "jobterm_bash_env" in exported:
+    adds = spec.env or spec.pass_env or job.params or spec.resume_env
+    if (adds or "jobterm_bash_env" in exported) and "export" not in request.omit:
         names = [name for name in exported if name.isidentifier()]
         options["export"] = scripts.export_option(request.stated("export"), names)
     return [*as_arguments(options), remote_path(job), *script_arguments(job)]

@@ -28,6 +28,18 @@ _SECONDS = _number_or(kinds.DURATION, "s")
 # A row for each field of `SiteSettings`. They are keys of [local] and of each remote.
 SITE_KEYS: Mapping[str, Key] = {
     "account": Key(kinds.WORD, "", "Slurm: the account of jobs that name none."),
+    "cluster": Key(kinds.WORD, "", "Slurm: which cluster, where one login reaches several."),
+    "gpu_option": Key(
+        kinds.choice("gres", "gpus-per-node", "gpus", "none"),
+        "",
+        "Slurm: how to ask for GPUs: gres (the default), gpus-per-node, gpus, or none.",
+    ),
+    "arrays": Key(kinds.SWITCH, "", "Slurm: false submits each point of a sweep by itself."),
+    "omit": Key(kinds.WORDS, "", "What the site refuses, such as mem, export or stream_output."),
+    "max_submitted": Key(kinds.POSITIVE, "", "The most jobs that you may have in its queue."),
+    "gate_universe": Key(
+        kinds.choice("scheduler", "local"), "", "HTCondor: where the gate runs. Default: scheduler."
+    ),
 }
 _GPU_KEYS = {
     "gpu_free_below": Key(

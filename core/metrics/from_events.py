@@ -120,7 +120,8 @@ def _scalar(value: Any) -> float | None:
 
 def _name(tag: str, folder: str) -> str:
     """Name a metric. Keras, and PyTorch's `add_scalars`, tell like tags apart by folder."""
-    if tag.rpartition("/")[2] in _NOT_METRICS:
+    # Keras writes each validation metric twice.
+    if tag.rpartition("/")[2] in _NOT_METRICS or tag.endswith("_vs_iterations"):
         return ""
     if folder.startswith(stem := tag.replace("/", "_") + "_"):
         return f"{tag}/{folder.removeprefix(stem)}"

@@ -61,12 +61,20 @@ def plain_name(name: str) -> str:
     return re.sub(r"[\s/.-]+", "_", name.lower())
 
 
+@lru_cache(1024)
+def quantity(name: str) -> str:
+    """Name what a metric measures, so that a file's `train/epoch_loss` is a log's `loss`."""
+    bare = re.sub(r"^(?:train(?:ing)?_)+|(?<![a-z])epoch_", "", plain_name(name))
+    return re.sub(r"^(?:validation|valid|eval)_", "val_", bare)
+
+
 def find_name(wanted: str, names: Iterable[str]) -> str | None:
     """Find the metric that a user means: the one so named, or else one that is spelled alike."""
     names = list(names)
     if wanted in names:
         return wanted
-    return next((name for name in names if plain_name(name) == plain_name(wanted)), None)
+    alike = (n for spell in (plain_name, quantity) for n in names if spell(n) == spell(wanted))
+    return next(alike, None)
 
 
 @lru_cache(256)

@@ -17,6 +17,7 @@ from jobterm.core.metrics.goal import (
     is_maximized,
     parse_goal,
     plain_name,
+    quantity,
 )
 from jobterm.core.metrics.track import Reading, Track
 from jobterm.core.text import one_line
@@ -75,9 +76,8 @@ class History:
     def curves(self) -> dict[str, Curve]:
         """Return each metric's curve. Files of metrics go before logs."""
         from_files = self._from_files()
-        known = set(map(plain_name, from_files))
-        logged = self._from_logs().items()
-        return from_files | {name: each for name, each in logged if plain_name(name) not in known}
+        known, logged = set(map(quantity, from_files)), self._from_logs().items()
+        return from_files | {name: each for name, each in logged if quantity(name) not in known}
 
     def _from_files(self) -> dict[str, Curve]:
         found: dict[str, tuple[Curve, int]] = {}

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from jobterm.core.metrics.goal import plain_name
+from jobterm.core.metrics.goal import quantity
 from jobterm.core.rows import Row
 from jobterm.runner.context import Context
 
@@ -23,10 +23,10 @@ def read_summary(path: str) -> dict[str, Any]:
 
 def merged_metrics(logged: Mapping[str, float], filed: Mapping[str, float]) -> dict[str, float]:
     """Join last values. A file's take the place of a log's, which are often rounded."""
-    known = set(map(plain_name, filed))
+    known = set(map(quantity, filed))
     return {
         **filed,
-        **{name: each for name, each in logged.items() if plain_name(name) not in known},
+        **{name: each for name, each in logged.items() if quantity(name) not in known},
     }
 
 

@@ -9,13 +9,13 @@ from functools import partial
 from typing import Any
 
 from jobterm.core.errors import BadInput, did_you_mean
-from jobterm.core.files.keys import JOB_KEYS, Keys, flag_of, keys_from_flags, parse_key
+from jobterm.core.files.keys import JOB_KEYS, SHORTHANDS, Keys, flag_of, keys_from_flags, parse_key
 from jobterm.core.files.values import assignment, scalar
 from jobterm.core.job import Job, Site
 from jobterm.core.resolve import shown_command
 from jobterm.core.secrets import masked_env, masked_hook, masked_text
 from jobterm.tui.app import Console
-from jobterm.tui.model.completion import complete, complete_word, known_machines
+from jobterm.tui.model.completion import complete, complete_word, known_machines, site_choices
 from jobterm.tui.render.text import LINE_BREAK, Line
 from jobterm.tui.screens.form import Field, FieldError, Values
 
@@ -28,6 +28,10 @@ _FIELDS = {
     "cpus": ("CPUs", "such as 8"),
     "memory": ("Memory", "such as 32G"),
     "time": ("Time limit", "such as 90m, 12h or 2d"),
+    "partition": ("Partition", "default: the site's"),
+    "account": ("Account", "default: your usual one"),
+    "qos": ("QOS", "default: your account's"),
+    "tasks": ("Tasks", "on each node, for MPI"),
     "sweep": ("Sweep", "such as lr=1e-3,3e-4 seed=1..5"),
     "params": ("Parameters", "such as epochs=5"),
     "cwd": ("Folder", "default: the current one"),
@@ -48,12 +52,28 @@ def fields(console: Console, names: str, folder: str = ".") -> list[Field]:
         "machine": lambda text: complete(text, list(machines(console)), None),
         "sweep": lambda text: complete(text, history("sweep"), None),
         "flags": partial(complete_word, words=flags),
+        **{key: partial(_complete_choice, console, key) for key in SHORTHANDS},
     }
     texts = dict(_FIELDS)
     if not _is_current(folder):
         shown = folder if len(folder) <= _FOLDER_WIDTH else f"…{folder[1 - _FOLDER_WIDTH :]}"
         texts["cwd"] = ("Folder", f"default: {shown}")
     return [Field(name, *texts[name], completers.get(name)) for name in names.split()]
+
+
+def slurm_fields(console: Console) -> str:
+    """Name the fields that are worth their room only with a Slurm cluster in view."""
+    return "partition account qos tasks" if _slurm_sites(console) else ""
+
+
+def _slurm_sites(console: Console) -> list[Site]:
+    sites = (info.site for info in console.main_screen.view_model.sites)
+    return [site for site in sites if site.backend in SHORTHANDS.values()]
+
+
+def _complete_choice(console: Console, key: str, text: str) -> str | None:
+    offered = (site_choices(console.context, site).get(key, ()) for site in _slurm_sites(console))
+    return complete(text, [value for each in offered for value in each], None)
 
 
 def _is_current(folder: str) -> bool:

@@ -26,6 +26,7 @@ from jobterm.tui.actions.forms import (
     keys_from_values,
     launch_switches,
     params_from,
+    slurm_fields,
     values_from_keys,
 )
 from jobterm.tui.app import Console
@@ -100,7 +101,8 @@ def _command_form(
         flags = {"after": step.pop("after")} if "after" in step else {}
         return Request(QueueFile([step], folder, params=params), Overrides(flags), **switches)
 
-    names = f"command name {_RESOURCES} {'params' if more.get('params') else ''} cwd flags"
+    names = f"command name {_RESOURCES} {slurm_fields(console)}"
+    names += f" {'params' if more.get('params') else ''} cwd flags"
     start = values_from_keys(keys)[0] | dict(more)
     return _form(console, title, fields(console, names, folder), request, start, left=left)
 

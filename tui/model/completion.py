@@ -1,9 +1,11 @@
 """What forms suggest: paths, earlier entries and machines. It reads files, so it may block."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from itertools import islice, takewhile
 
+from jobterm.core.errors import ActionFailed
 from jobterm.core.job import Site
 from jobterm.runner.context import Context
 from jobterm.runner.sites.detect import known_backends, known_remotes
@@ -47,6 +49,15 @@ def complete_word(text: str, words: Sequence[str]) -> str | None:
     start = text.rpartition(" ")[2]
     found = next((word for word in words if len(start) > 2 and word.startswith(start)), None)
     return found and text + found[len(start) :]
+
+
+@lru_cache(8)
+def site_choices(context: Context, site: Site) -> Mapping[str, Sequence[str]]:
+    """Ask a scheduler, once, which values its keys can have."""
+    try:
+        return context.queue_backend(site).choices()
+    except ActionFailed:
+        return {}
 
 
 def spelled(site: Site) -> str:

@@ -1,5 +1,6 @@
 """What a job, or a folded sweep, says in one line."""
 
+import re
 from collections.abc import Mapping
 
 from jobterm.core import clock
@@ -74,6 +75,8 @@ def _origin(row: Row, name: str, with_project: bool) -> Line:
 
 
 def status(row: Row, width: int, now: float, with_place: bool, with_project: bool = False) -> Line:
+    if len(row.reason) > width - 12:
+        row = row.with_reason(_short(row.reason))
     place = [(f"@{row.remote}" if row.remote else "", "mark")]
     if not with_place:
         place = [(row.scheduler_id if row.id else "", "muted")]
@@ -90,6 +93,13 @@ def status(row: Row, width: int, now: float, with_place: bool, with_project: boo
         return _running(row, width, now, place)
     reason = state_and_reason(row) if row.state == "held" else [(row.reason or "queued", "muted")]
     return _with_extras(reason, [place], width)
+
+
+def _short(reason: str) -> str:
+    """Keep a reason's cause. Its advice, which follows, is in Details."""
+    return re.split(
+        r"; |[:.] (?i:raise|lower|ask|use|set|check|resume|install|give|free) ", reason
+    )[0]
 
 
 def state_and_reason(row: Row) -> Line:

@@ -16,6 +16,8 @@ default_schedd=$(own_schedd 2>/dev/null </dev/null)
 # Login nodes can default to different schedds. Naming the default one would need the collector.
 ask() { # tool arguments...
   tool=$1; shift
+  # A name that begins with a digit would be read as a job's id.
+  case $me in [0-9]*) [ "${1-}" != "$me" ] || { shift; set -- -constraint "Owner == \"$me\"" "$@"; } ;; esac
   [ -z "$schedd" ] || [ "$schedd" = "$default_schedd" ] || set -- -name "$schedd" "$@"
   $patience "$tool" "$@" </dev/null
 }
@@ -43,7 +45,7 @@ install() { install_files "$entered" || exit 1; }
 start_gate() {
   generation=$(date +%s)-$$
   printf '%s\n' "$PATH" >gate.path
-  ask condor_submit -terse "generation=$generation" gate.sub 2>&1 || return 1
+  ask condor_submit -terse "generation=$generation" -append "universe=${gate_universe:?}" gate.sub 2>&1 || return 1
   echo "$generation" >gate.owner
   ask condor_rm -constraint "JobtermGate =?= \"$batch\" && JobStatus == 5" >/dev/null 2>&1
   return 0

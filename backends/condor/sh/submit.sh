@@ -11,6 +11,8 @@ describe_folder() {
   queue "$me" -constraint "JobtermBatch =?= \"$batch\"" -json -attributes ClusterId,ProcId,Iwd,Out,Err
 }
 
+room_left() { [ -z "$cap" ] || [ "$size" -ge "$cap" ] || echo $((cap - size + 1 - $(queue "$me" -af ProcId | wc -l))); }
+
 run_submit() { with_environment condor_submit "$@"; }
 submit_part() { patience=''; ask run_submit -terse "$@"; }
 
@@ -28,6 +30,7 @@ read_answer() { # CODE
   printf '%s\n' "$answer" >>"$part.said"
   case $(cat "$part.said") in
     *"Failed to connect"* | *"find address"* | *"timed out"* | *CEDAR:*) ;;
+    *MAX_JOBS_PER_OWNER*) [ "$size" -ge "$(condor_config_val MAX_JOBS_PER_OWNER)" ] && echo refused || echo full ;;
     *ERROR* | *"$directory"*) echo refused ;;
   esac
 }
@@ -47,11 +50,14 @@ survey_pool() { # LOCKS? FILES?
   section lock
   [ -z "$1" ] || patiently 60 condor_config_val -negotiator CONCURRENCY_LIMIT_DEFAULT ||
     condor_config_val CONCURRENCY_LIMIT_DEFAULT
+  section limits
+  condor_config_val MAX_JOBS_PER_OWNER; condor_config_val MAX_JOBS_PER_SUBMISSION
   section files
   [ -n "$2" ] || return 0
   domain=$(condor_config_val FILESYSTEM_DOMAIN)
-  sharing=$(patiently 60 condor_status -limit 1 -af Name -constraint "FileSystemDomain == \"$domain\"") &&
-    [ -z "$sharing" ] && echo apart
+  sharing=$(patiently 60 condor_status -limit 1 -af Name -constraint "FileSystemDomain == \"$domain\"") ||
+    { echo unknown; return 0; }
+  [ -n "$sharing" ] || echo apart
 } 2>/dev/null </dev/null
 
 # For a pool that shares no files with this machine. Refuses the part if the project is too large.

@@ -56,6 +56,7 @@ repack() {
   [ -z "$checkpoint" ] || find run source -type f -exec stat -c '%Y %n' {} + >run/.times
   find source run ! -type d \( ! -type f -o ! -cnewer unpacked -o -name '*.pyc' \) -exec rm -f {} +
   find source -depth -type d -empty ! -newer unpacked -exec rmdir {} \;
+  mkdir -p source
   find source -depth -type d -empty -name __pycache__ -exec rmdir {} \;
   send_back run "$back/$runs_link/$run_name" || return 1
   persistent_paths | while IFS= read -r path; do

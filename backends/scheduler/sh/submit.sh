@@ -12,9 +12,10 @@
 #   later                    to leave the part for another time
 #   verdict                  `dropped` or `refused`, to record that and make no call
 
-# A dialect may replace these two.
+# A dialect may replace these three.
 submit_part() { with_environment "$@"; } # the arguments of `offer`
 cancel_part() { :; }                     # ID of a part that was taken after it was voided
+room_left() { :; }                       # prints how many more jobs may be queued, if that is known
 
 # The file is read last, since a job's variables can have any name.
 with_environment() { # COMMAND...
@@ -55,6 +56,13 @@ begin() { # FOLDER NAME SIZE QUOTA
 offer() { # ARGUMENT...
   id=later count=$size
   [ -z "$later" ] || return 0
+  room=$([ -n "$verdict" ] || room_left)
+  if [ "${room:-1}" -lt 1 ]; then
+    echo "${part##*/}" >>"$received/full"
+    reached="$reached $quota"
+    return 0
+  fi
+  [ -z "$divisible" ] || [ "${room:-$size}" -ge "$size" ] || count=$room
   while :; do
     echo "$(date +%s) $host $$ $count$needs" >"$part.sent" || exit
     has_turn "$folder" || { decide void; exit; }

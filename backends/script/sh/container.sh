@@ -50,7 +50,7 @@ devices() {
 }
 
 oci_line() {
-  add "$_engine" run --rm --init --name "$_name" --entrypoint /bin/sh --workdir "$PWD"
+  add "$_engine" run --rm ${_init:+--init} --name "$_name" --entrypoint /bin/sh --workdir "$PWD"
   add --env HOME=/tmp --env "USER=$(id -un)"
   [ -n "$_own_shm" ] || add --ipc host
   [ -z "$_host_network" ] || add --network host
@@ -60,6 +60,7 @@ oci_line() {
 
 docker_line() {
   _about=$(docker info --format '{{.SecurityOptions}}') || return 1
+  _init=1
   oci_line
   # A rootless engine's root is the user already.
   case $_about in *rootless*) ;; *)
@@ -70,10 +71,22 @@ docker_line() {
 }
 
 podman_line() {
+  _init=1
+  [ "$1" != --no-init ] || _init=
   oci_line
   add --security-opt label=disable
-  [ "$(id -u)" = 0 ] || add --userns keep-id
+  if [ "$(id -u)" != 0 ]; then
+    add --userns keep-id
+    # Only crun can keep the groups that may own the data.
+    case $(podman info --format '{{.Host.OCIRuntime.Name}}') in crun) add --group-add keep-groups ;; esac
+  fi
   for _each in $(devices | tr , ' '); do add --device "nvidia.com/gpu=$_each"; done
+}
+
+# Docker takes a short name for one of Docker Hub, and Podman may refuse to guess.
+podman_name() {
+  case $1 in *[.:]*/* | localhost/*) ;; *) podman image exists "$1" || set -- "docker.io/$1" ;; esac
+  printf %s "$1"
 }
 
 apptainer_line() {
@@ -92,7 +105,8 @@ apptainer_line() {
 try_engine() {
   _line= _words=0 _targets=
   case $_engine in
-    docker | podman) "${_engine}_line" && its_mounts && its_args && add "${1#docker://}" ;;
+    docker) docker_line && its_mounts && its_args && add "${1#docker://}" ;;
+    podman) podman_line "$2" && its_mounts && its_args && add "$(podman_name "${1#docker://}")" ;;
     *)
       case $1 in /* | *://* | docker-daemon:* | *-archive:*) ;; *) set -- "docker://$1" "$2" ;; esac
       apptainer_line "$2" && its_mounts && its_args && add "$1" /bin/sh ;;
@@ -123,6 +137,9 @@ try_image() {
     if [ "$_engine$(id -u)" = apptainer0 ]; then
       # A root that lacks some capabilities, as in another container, needs a user namespace.
       try_engine "$1" 2>/dev/null || try_engine "$1" --userns
+    elif [ "$_engine" = podman ]; then
+      # Its --init is a program of its own, which may not be installed.
+      try_engine "$1" 2>/dev/null || try_engine "$1" --no-init
     else try_engine "$1"; fi && return 0
     rm -rf "$_scratch"
   done

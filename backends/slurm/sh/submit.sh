@@ -27,7 +27,26 @@ login_functions() {
   # shellcheck disable=SC2016
   patiently 60 bash -lc 'export -f >"$0"' "$received/functions"
 }
-describe_folder() { id -un; }
+describe_folder() {
+  id -un
+  # Most sites queue a job that is over a limit, and leave it waiting for ever.
+  [ -n "${begun-}" ] || return 0
+  ask squeue --noheader --all --user="$me" --states=PENDING --format='job|%F|%P|%q|%l|%D' | uniq | grep . || return 0
+  ask sinfo --noheader --all --summarize --format='partition|%R|%l|%D'
+  ask sacctmgr --noheader --parsable2 show qos format=name,maxwall 2>/dev/null | sed 's/^/QOS|/'
+}
+
+# $cap is the site's setting. Without one, a refusal shows how many jobs may be queued.
+queued() { ask squeue --noheader --all --array --user="$me" --format=%i | wc -l; }
+room_left() {
+  if [ -n "$cap" ]; then echo $((cap - $(queued)))
+  elif [ -n "$divisible" ] && read -r seen_cap 2>/dev/null <"$folder/cap"; then
+    left=$((seen_cap - $(queued)))
+    # The limit may have been raised, so one job is always tried.
+    [ "$left" -gt 0 ] || { left=1; rm -f "$folder/cap"; }
+    echo "$left"
+  fi
+}
 cancel_part() { scancel "$1"; }
 
 said() { grep -Eq "$1" "$part.said"; }
@@ -37,7 +56,9 @@ read_answer() { # CODE
   elif [ "$1" -gt 128 ] && [ "$1" != 255 ]; then : # killed; 255 is its own, for a bad option
   elif said 'timed out|Unable to contact|Zero Bytes|Transport endpoint|onnection|ommunication'; then :
   # A script's own array cannot be split, and might never fit.
-  elif said '(Max|Grp)SubmitJob' && { [ -n "$divisible" ] || [ "$size" = 1 ]; }; then echo full
+  elif said '(Max|Grp)SubmitJob' && { [ -n "$divisible" ] || [ "$size" = 1 ]; }; then
+    [ "$count" != 1 ] || queued >"$folder/cap"
+    echo full
   elif said 'temporarily un|MaxJobCount limit|in standby mode'; then echo later
   # A job that it needs was forgotten a moment ago; the next offer will know how it ended.
   elif [ -n "$needs" ] && [ ! -e "$part.own" ] && said 'dependency problem'; then echo later

@@ -119,3 +119,10 @@ def test_a_killed_jobs_container_is_removed_where_there_is_no_setsid(bench):
     until(lambda: "guard" in run.status)
     os.killpg(run.process.pid, signal.SIGKILL)
     until(lambda: calls(bench, "rm"), patience=20)
+
+
+@pytest.mark.parametrize("shell", ["bash"])
+def test_podman_looks_for_a_short_name_where_docker_would(bench):
+    install(bench, "podman")
+    assert bench.run("true", container=(Container("absent/image-a"),)).code == 0
+    assert "docker.io/absent/image-a" in calls(bench, "run")[-1]
