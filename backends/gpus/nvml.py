@@ -31,7 +31,7 @@ def _optional(read: Callable[..., Any], *arguments: Any) -> Any:
     """Read a field, or None: any may be unsupported, and WSL gives names that do not decode."""
     try:
         return read(*arguments)
-    except (pynvml.NVMLError, UnicodeDecodeError):
+    except (pynvml.NVMLError, pynvml.NVMLLibraryMismatchError, UnicodeDecodeError):
         return None
 
 

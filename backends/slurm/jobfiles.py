@@ -33,6 +33,7 @@ note "node=$SLURMD_NODENAME"
 [ "${SHELL##*/}" = bash ] || PATH=${jobterm_path:-$PATH}
 unset jobterm_path
 """
+_IMPATIENT_SRUN = '[ -z "$jobterm_srun" ] || PATH=$jobterm_srun:$PATH\n'  # see `sh/srun.sh`
 
 
 def job_script(job: Job, part: str) -> str:
@@ -54,7 +55,8 @@ def job_script(job: Job, part: str) -> str:
 def command_environment(job: Job, launching: Mapping[str, str]) -> str:
     # By this variable Lightning takes it that srun has started its processes, and starts none.
     alone = "" if options.counts_tasks(job) else "unset SLURM_NTASKS\n"
-    return _PRELUDE + alone + shell.exports(starter.forwarded(job, launching, *_OWN_VARIABLES))
+    forwarded = shell.exports(starter.forwarded(job, launching, *_OWN_VARIABLES))
+    return _PRELUDE + alone + forwarded + _IMPATIENT_SRUN
 
 
 def script_environment(job: Job, launching: Mapping[str, str]) -> dict[str, str]:

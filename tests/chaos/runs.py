@@ -18,6 +18,11 @@ from tests.testbed.relay import Relay
 
 _STALLED_AFTER = 180
 _BACKENDS = ("slurm", "condor", "direct")
+_COUNT_REFUSALS = """real "$@" && exit
+code=$?
+case $* in *--account=capped*) echo >>~/refusals ;; esac
+exit $code
+"""
 
 
 class Report(NamedTuple):
@@ -47,6 +52,7 @@ def scheduled_run(jobterm, cluster, *, jobs, clients, seed, restart_every=None):
         relay = stack.enter_context(closing(Relay(cluster, folder)))
         (folder / "account").mkdir()
         jobterm.use_cluster(account.ssh_config(relay.ssh_config, folder / "account"))
+        account.wrap("sbatch", _COUNT_REFUSALS)
         places = [("--remote", "cluster", "--backend", name) for name in _BACKENDS]
         places.append((*places[0], "--slurm", "account=capped"))
         users = Clients(jobterm, f"{account.home}/diary", tally, places)
@@ -61,6 +67,7 @@ def scheduled_run(jobterm, cluster, *, jobs, clients, seed, restart_every=None):
         troubles = {killer.runner_alone: 6, outages.cut_ssh: 8}
         stalls = _unattended(jobterm, users, lambda: account.run("rm diary.wait"), troubles, seed)
         tally.update(f"on {job['backend']}" for job in jobterm.jobs())
+        tally["refusals at the cap"] = len(account.run("cat refusals", check=False))
         return _report(jobterm, users, tally, account.run("cat diary"), stalls)
 
 

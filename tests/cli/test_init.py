@@ -20,7 +20,7 @@ def test_its_commented_keys_are_valid_too(jobterm):
     lines = jobterm.read("queue.toml").splitlines()
     every_key = [line[2:] if line[:2] == "# " and " = " in line[:15] else line for line in lines]
     table = tomllib.loads("\n".join(every_key))
-    assert "slurm" in table["defaults"]
+    assert "partition" in table["defaults"]
     jsonschema.validate(table, json.loads(jobterm("init", "--schema", "queue").stdout))
 
 

@@ -58,7 +58,7 @@ async def test_resume_asks_which_code_and_takes_other_resources(jobterm, queue, 
         await seat.shows({1: "failed"})
         jobterm.write("job.sh", 'echo "new $MODE"')
         await seat.go_to(1)
-        await seat.run("other resources")
+        await seat.run("another command")
         await seat.sees_dialog("Resume 1 frozen")
         await seat.fill("CPUs", "2")
         await seat.press("tab", "tab", "tab", *" --env MODE=careful --fresh")

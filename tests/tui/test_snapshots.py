@@ -19,6 +19,8 @@ SCREENS = {
     "log": (["6", "g", "l", "E"], "▶Traceback"),
     "details": (["6", "g", "enter"], "t shows"),
     "plots": (["[", "0"], "▲ 4"),
+    "results": (["b"], "▲ 4"),
+    "diff": (["b"], "▲ 4", ["j", "d"], "best loss"),
     "gpus": (["1", "z"], "100% ┤"),
     "cluster": (["4", "enter", "j"], "8812_0"),
     "search": (["j", "l", "/", *"loss 0.2", "enter"], "▶Epoch"),
@@ -33,12 +35,12 @@ SCREENS = {
     "send": (["3", "G", "m"], "Another host"),
     "new": (["n", *"python train.py --lr 0.1"], "$ python train.py"),
     "edit": (["3", "g", "e"], "Nothing is changed yet"),
-    "resume": (["6", "g", ":", *"other resources", "enter"], "runs again as it was"),
+    "resume": (["6", "g", ":", *"another command", "enter"], "runs again as it was"),
     "open": (["o"], "night.toml"),
     "steps": (["o", *"night.toml", "enter"], "from step"),
     "launch": (["o", *"night.toml", "enter"], "from step", ["j", "enter"], "1 skipped"),
 }
-WIDE = ("main", "details", "help", "new")
+WIDE = ("main", "results", "details", "help", "new")
 
 
 def screen_text(seat):

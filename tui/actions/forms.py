@@ -15,7 +15,13 @@ from jobterm.core.job import Job, Site
 from jobterm.core.resolve import shown_command
 from jobterm.core.secrets import masked_env, masked_hook, masked_text
 from jobterm.tui.app import Console
-from jobterm.tui.model.completion import complete, complete_word, known_machines, site_choices
+from jobterm.tui.model.completion import (
+    complete,
+    complete_word,
+    known_machines,
+    site_choices,
+    spelled,
+)
 from jobterm.tui.render.text import LINE_BREAK, Line
 from jobterm.tui.screens.form import Field, FieldError, Values
 
@@ -61,9 +67,11 @@ def fields(console: Console, names: str, folder: str = ".") -> list[Field]:
     return [Field(name, *texts[name], completers.get(name)) for name in names.split()]
 
 
-def slurm_fields(console: Console) -> str:
-    """Name the fields that are worth their room only with a Slurm cluster in view."""
-    return "partition account qos tasks" if _slurm_sites(console) else ""
+def slurm_fields(console: Console, machine: str) -> str:
+    """Name the fields that are worth their room only if a form starts on a Slurm cluster."""
+    sites = _slurm_sites(console)
+    names = {name for site in sites for name in (spelled(site), site.remote)}
+    return "partition account qos tasks" if machine in names - {""} else ""
 
 
 def _slurm_sites(console: Console) -> list[Site]:

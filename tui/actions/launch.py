@@ -101,9 +101,9 @@ def _command_form(
         flags = {"after": step.pop("after")} if "after" in step else {}
         return Request(QueueFile([step], folder, params=params), Overrides(flags), **switches)
 
-    names = f"command name {_RESOURCES} {slurm_fields(console)}"
-    names += f" {'params' if more.get('params') else ''} cwd flags"
     start = values_from_keys(keys)[0] | dict(more)
+    names = f"command name {_RESOURCES} {slurm_fields(console, start.get('machine', ''))}"
+    names += f" {'params' if more.get('params') else ''} cwd flags"
     return _form(console, title, fields(console, names, folder), request, start, left=left)
 
 

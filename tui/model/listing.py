@@ -34,7 +34,7 @@ class Group(NamedTuple):
     has_stalled: bool
     best: Best | None = None
     took: float | None = None
-    """From its first start to its last end, once all of it has ended."""
+    """From its first start to its last end. It has these two once all of it has ended."""
 
 
 Item = Row | Group
@@ -156,8 +156,8 @@ def listing_of(
         group = Group(
             f"{name}#{seen[name]}", _name_of(members), points, point_keys, members, counts, stalled
         )
-        if pane_id != QUEUE:
-            group = _with_outcome(group, has_ended=pane_id == HISTORY)
+        if pane_id == HISTORY and counts.keys() <= set(ENDED):
+            group = _with_outcome(group)
         groups.append((len(items), group))
         items.append(group)
         keys.append(group.key)
@@ -168,10 +168,10 @@ def listing_of(
     return Listing(items, keys, groups, Counter[str]([row.state for row in rows]), ref_width)
 
 
-def _with_outcome(group: Group, *, has_ended: bool) -> Group:
+def _with_outcome(group: Group) -> Group:
     scored = [row for row in group.members if row.metrics]
     best = best_of(ranked(scored)[0]) if scored else None
-    starts = [row.started for row in group.members if row.started] if has_ended else ()
+    starts = [row.started for row in group.members if row.started]
     took = max(row.ended or 0 for row in group.members) - min(starts) if starts else None
     return group._replace(best=best, took=took and max(took, 0))
 

@@ -185,7 +185,7 @@ class ResultsScreen(WholeScreen[Row]):
             series = self._curves[row.key].series if row.key in self._curves else {}
             points = series.get(find_name(name, series) or "", ())
             curves.append(Curve(f"{row.ref} {point_name(row)}", points))
-        wanted = len(self._wanted())
+        wanted = sum(bool(row.started) for row in self._wanted())
         which = f"{'marked' if self._marks else 'top'} {len(curves)}"
         notes = [f"{which} of {wanted:,}" if wanted > len(curves) else "", "log" * self._log_scale]
         title = joined([[(name, "bold")], *([(note, "muted")] for note in notes if note)], " · ")
@@ -200,8 +200,8 @@ class ResultsScreen(WholeScreen[Row]):
             ("Space", "mark"),
             ("d", "diff"),
             ("Enter", "go to"),
-            ("Esc", "back"),
-            ("L", "log scale"),
+            ("q", "back"),
+            *[("L", "log scale")] * (self.app.size.width > 100),
         )
 
     # Keys

@@ -106,7 +106,7 @@ class JobTable(Pane):
         shown = self.items[self._first : self._first + self.inner_height]
         return [
             (
-                (item.key, item.counts, item.points[0], len(item.points), item.best)
+                (item.key, item.counts, item.points[0], len(item.points))
                 if isinstance(item, Group)
                 else (self.latest(item), self._job_lists.locations.get(item.key)),
                 index == self.at,

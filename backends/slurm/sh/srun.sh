@@ -4,7 +4,10 @@ exec_ranks() { # COUNT COMMAND...
   unset SLURM_NTASKS SLURM_NPROCS SLURM_NTASKS_PER_NODE
   _count=$1; shift
   # An srun inside a rank would wait for ever for the CPUs that the ranks hold.
-  set -- env SLURM_IMMEDIATE="${SLURM_IMMEDIATE:-10}" "$@"
+  mkdir -p "${jobterm_here:?}/bin"
+  printf '#!/bin/sh\nexec "%s" --immediate=10 "$@"\n' "$(command -v srun)" >"$jobterm_here/bin/srun"
+  chmod 700 "$jobterm_here/bin/srun"
+  set -- env jobterm_srun="$jobterm_here/bin" "$@"
   exec srun --nodes="$_count" --ntasks="$_count" --ntasks-per-node=1 --export=ALL --input=none \
     ${SLURM_CPUS_PER_TASK:+--cpus-per-task="$SLURM_CPUS_PER_TASK"} --cpu-bind=none \
     --kill-on-bad-exit=1 --wait=0 "$@"

@@ -58,6 +58,6 @@ def test_clients_that_complain_of_their_config_have_still_succeeded(laptop, acco
 
 
 def test_max_parallel_is_not_edited_off_an_array(laptop):
-    laptop.sh("true", "--sweep", "n=1,2", "--cpus", "{n}", "--max-parallel", 1, *NEVER)
+    laptop("run", "--sweep", "n=1,2", "--cpus", "{n}", "--max-parallel", 1, *NEVER, "--", "true")
     said = laptop("edit", 1, 2, "--max-parallel", 2, code=1).stderr
     assert "cannot change `max_parallel`" in said

@@ -72,5 +72,5 @@ def test_tasks_hear_the_warning_and_have_time_to_save(laptop):
 
 def test_an_srun_inside_each_rank_fails_and_says_why(laptop):
     laptop.write("inner.sh", "srun true\n")
-    laptop("run", "--nodes", 2, "--env", "SLURM_IMMEDIATE=1", "--", "sh", "inner.sh")
+    laptop("run", "--nodes", 2, "--", "sh", "inner.sh")
     assert "set `tasks`" in laptop.reaches(1)["reason"]
