@@ -24,7 +24,6 @@ CASES = {
     "growth": growth.growth,
     "calls": calls.calls,
     "slurm": slurm.long_queue,
-    "results": stored.results_table,
     "functions": functions.functions,
     "soak": soak.soak,
 }

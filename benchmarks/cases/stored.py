@@ -46,16 +46,6 @@ def long_queue(lab):
     yield _left_when_idle(lab)
 
 
-def results_table(lab):
-    """`results --best` over many jobs, beside listing them"""
-    count, jobterm = lab.size(5000), Jobterm(lab, 2)
-    report = "echo step 1 val_loss=0.{n} acc=0.5; echo step 2 val_loss=0.9 acc=0.6"
-    jobterm("run", "--sweep", f"n=1..{count}", "--shell", "--wait", "--", report)
-    table = partial(seconds, jobterm, "results", f"1-{count}", "--best")
-    ours, listing = medians(_ROUNDS, table, partial(seconds, jobterm, "ls", "--all"))
-    yield Line(f"results --best of {count:,} jobs", "s", ours, "ls --all", listing, 2)
-
-
 def _left_when_idle(lab):
     jobterm = Jobterm(lab)
     jobterm("run", "--wait", "--", "true")
