@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from jobterm.actions.apply import Done, being_sent, fitting, look_again, tell
-from jobterm.actions.launch.checks import check_jobs, refuse_shared_paths
+from jobterm.actions.launch.checks import check_jobs, check_members, refuse_shared_paths
 from jobterm.actions.lookup import jobs_of, select
 from jobterm.actions.view.job_view import JobView
 from jobterm.backends.base import Control
@@ -65,8 +65,9 @@ def replace(context: Context, rows: Sequence[Row], wanted: Sequence[Job]) -> Don
     changed = sorted({key for old, new in pairs for key in differing_keys(old, new)})
     refused = being_sent(stored)
     jobs = [new for old, new in pairs if new != old and old.ref not in refused]
-    own = {job.id: job for job in jobs if job.id}
-    notes = check_jobs(context, list(own.values()))
+    checked, notes = check_members(context, [job for job in jobs if job.id])
+    own = {job.id: job for job in checked}
+    notes += check_jobs(context, checked)
     if any(old.params != new.params for old, new in pairs):
         refuse_shared_paths(list(own.values()), lambda job, key: "")
     if "after" in changed:

@@ -44,7 +44,7 @@ def select(
 
     if not words:
         everything = sorted(view.rows.values(), key=lambda row: (not row.id, row.id))
-        rows = [row for row in everything if remote in (None, row.remote)]
+        rows = [row for row in everything if remote in (None, row.remote, row.pool or None)]
     return matching(rows, where)
 
 

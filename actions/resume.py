@@ -7,19 +7,20 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from jobterm.actions import control, edit
 from jobterm.actions.apply import Done, catch_up_with, read_again
-from jobterm.actions.launch.checks import check_jobs, refuse_shared_paths
+from jobterm.actions.launch.checks import check_jobs, check_members, refuse_shared_paths
 from jobterm.actions.launch.existing_results import some_paths
 from jobterm.actions.launch.placing import copy_token
 from jobterm.backends.base import capabilities
 from jobterm.backends.direct.host import host_name
 from jobterm.backends.project.request import Tell
-from jobterm.core import transitions
+from jobterm.core import sending, transitions
 from jobterm.core.errors import ActionFailed, BadInput
 from jobterm.core.files.changes import as_changed
 from jobterm.core.files.keys import Keys
 from jobterm.core.files.queuefile import find_step
 from jobterm.core.graph import Graph, past_failures
-from jobterm.core.job import ACTIVE, ENDED, SUCCEEDED, UNSUCCESSFUL, WAITING, Job
+from jobterm.core.job import ACTIVE, ENDED, HERE, SUCCEEDED, UNSUCCESSFUL, WAITING, Job, Site
+from jobterm.core.pools import as_at, in_each_place, on_each_member, with_member, with_stay
 from jobterm.core.resolve import by_copy, filled, on_rank
 from jobterm.core.rows import Row
 from jobterm.core.spec import EMPTY
@@ -49,6 +50,7 @@ class Resumption(NamedTuple):
     rerun: bool = False  # the jobs that succeeded too
     dry_run: bool = False
     params: Mapping[str, str] = EMPTY
+    to: Site | None = None  # where to go on. With no backend, a job of that machine keeps its own.
 
 
 def resume(
@@ -88,27 +90,55 @@ def _run_again(
         return Done.of([], _nothing_to_do(rows))
     asked = {row.id for row in rows}
     added = [row for row in due if row.id not in asked and not how.start_from]
-    jobs, notes = _with_new_keys(context, due, how, unchanged={row.id for row in added})
+    leaving = {row.id for row in due if _goes_elsewhere(row, how.to)}
+    jobs, notes = _with_new_keys(context, due, how, {row.id for row in added}, leaving)
     notes += _overwritten(jobs, how) + _partial_arrays(jobs)
     notes += [f"{row.id} {row.label} is resumed too, as it must come first" for row in added[:5]]
+    staying, going = ([j for j in jobs if (j.id in leaving) == goes] for goes in (False, True))
+    moved = _elsewhere(context, going, how, on_progress, notes.append) if going else {}
     if how.dry_run:
         return Done.of(due, {}, notes + _code_to_choose(context, jobs, batches, how.code))
-    if any(job.place.frozen for job in jobs):
-        jobs, remarks = with_code(context, jobs, batches, how.code, on_progress)
-        notes += remarks
-    if not any(capabilities(job.site).own_queue for job in jobs):
-        _requeue(context, jobs, how, batches)
+    if any(job.place.frozen for job in staying):
+        staying, remarks = _with_code_everywhere(context, staying, batches, how.code, on_progress)
+        jobs, notes = sorted(staying + going, key=lambda job: job.id), notes + remarks
+    if not any(capabilities(job.site).own_queue for job in (*jobs, *moved.values())):
+        _requeue(context, jobs, how, batches, moved)
         return Done.of(due, {}, notes)
     from jobterm.actions.launch.submit import submit
     from jobterm.runner.sites.resubmit import needing, withdraw_with_followers
 
     before = live_table(context).rows
-    jobs = _requeue(context, jobs, how, batches)
+    jobs = _requeue(context, jobs, how, batches, moved)
     withdraw_with_followers(
         context, [before[r.id] for r in needing(context, due) if r.id in before]
     )
     submitted = submit(context, jobs)
     return Done.of(due, submitted.refused, notes + submitted.notes)
+
+
+def _goes_elsewhere(row: Row, to: Site | None) -> bool:
+    """Tell whether the job must move. One of a pool leaves it for the machine that is named."""
+    if to is None or (row.pool and to.remote == row.pool):
+        return False
+    return bool(row.pool) or to.remote != row.remote or to.backend not in ("", row.backend)
+
+
+def _elsewhere(
+    context: Context, jobs: Sequence[Job], how: Resumption, on_progress: Progress | None, tell: Tell
+) -> dict[int, Job]:
+    """Get the code and the checkpoints to `how.to`, and return the jobs as they will be there."""
+    from jobterm.actions.resume_elsewhere import make_ready, plan_elsewhere
+
+    assert how.to is not None
+    afresh = {job.id for job in jobs if how.fresh or job.state in SUCCEEDED}
+    plan = plan_elsewhere(context, jobs, how.to, afresh, new_code=how.code == "new")
+    for change in plan.changes:
+        tell(change)
+    if how.dry_run:
+        return {}
+    if plan.code_of and not how.code:
+        raise CodeChanged(_which_code(next(iter(plan.code_of.values()))))
+    return make_ready(context, [j for j in jobs if j.id not in afresh], plan, on_progress, tell)
 
 
 def _overwritten(jobs: Sequence[Job], how: Resumption) -> list[str]:
@@ -147,14 +177,18 @@ def _code_to_choose(
     """Say, for a dry run, whether the real one would stop to ask which code to use."""
     if code or not (copies := by_copy([job for job in jobs if job.place.fingerprint])):
         return []
-    sharers = by_copy(context.jobs(row.id for row in batches))
+    sharers = by_copy(in_each_place(context.jobs(row.id for row in batches)))
     if any(has_changed(context, sharers[key]) for key in copies):
         return ["the code has changed since the launch, so it will need --new-code or --same-code"]
     return []
 
 
 def _with_new_keys(
-    context: Context, rows: Sequence[Row], how: Resumption, unchanged: Collection[int]
+    context: Context,
+    rows: Sequence[Row],
+    how: Resumption,
+    unchanged: Collection[int],
+    leaving: Collection[int],
 ) -> tuple[list[Job], list[str]]:
     """Apply the flags and check the jobs as at a launch. Notes come only if there are flags."""
     flags = edit.with_ids(context, how.flags)
@@ -162,7 +196,10 @@ def _with_new_keys(
         job if job.id in unchanged else edit.with_changes(job, flags, how.params)
         for job in context.jobs(row.id for row in rows)
     ]
-    notes = check_jobs(context, jobs)
+    staying = [job for job in jobs if job.id not in leaving]
+    staying, notes = check_members(context, staying) if flags else (staying, [])
+    notes += check_jobs(context, staying)
+    jobs = list(({job.id: job for job in jobs} | {job.id: job for job in staying}).values())
     if how.params:
         refuse_shared_paths(jobs, lambda job, key: "")
     if "after" in flags:
@@ -221,7 +258,9 @@ def _still(row: Row) -> str:
     return f"it is still {row.state}" + (f": {row.reason}" if row.reason else "")
 
 
-def _requeue(context: Context, jobs: list[Job], how: Resumption, batches: list[Row]) -> list[Job]:
+def _requeue(
+    context: Context, jobs: list[Job], how: Resumption, batches: list[Row], moved: Mapping[int, Job]
+) -> list[Job]:
     wanted, first = {job.id: job for job in jobs}, min(job.step for job in jobs)
     # The user has chosen to go on past an earlier failure.
     passed = how.start_from and any(r.step < first and r.state in UNSUCCESSFUL for r in batches)
@@ -237,7 +276,8 @@ def _requeue(context: Context, jobs: list[Job], how: Resumption, batches: list[R
         job = as_changed(job, new)._replace(
             place=new.place, machine=context.machine_id, machine_name=host_name()
         )
-        return transitions.requeue(job, fresh=how.fresh or job.state in SUCCEEDED)
+        job = transitions.requeue(job, fresh=how.fresh or job.state in SUCCEEDED)
+        return sending.sent(with_stay(job), moved[job.id], "") if job.id in moved else job
 
     saved = context.store.update([*wanted, *freed], again)
     wake(context)
@@ -246,6 +286,26 @@ def _requeue(context: Context, jobs: list[Job], how: Resumption, batches: list[R
 
 class CodeChanged(BadInput):
     """Resume again with `code` set, once the user has chosen."""
+
+
+def _with_code_everywhere(
+    context: Context,
+    jobs: Sequence[Job],
+    batches: Sequence[Row],
+    code: Code,
+    on_progress: Progress | None,
+) -> tuple[list[Job], list[str]]:
+    """As `with_code`, and for a pool's jobs at home too. Other members get new code from there."""
+    found, notes = with_code(context, jobs, batches, code, on_progress)
+    after = {job.id: with_member(job, job.site, place=job.place) for job in found}
+    changed = [j for j in jobs if j.pool and j.place.fingerprint != after[j.id].place.fingerprint]
+    homes = [as_at(job, HERE) for job in changed if job.site != HERE]
+    for home in with_code(context, homes, batches, "new", on_progress)[0] if homes else ():
+        after[home.id] = with_member(after[home.id], HERE, place=home.place)
+    for job in changed:
+        for site in {view.site for view in on_each_member(job)} - {HERE, job.site}:
+            after[job.id] = with_member(after[job.id], site, ready=False)
+    return list(after.values()), notes
 
 
 def with_code(
@@ -259,7 +319,7 @@ def with_code(
     from jobterm.backends.project.carry import bring_results_along
     from jobterm.backends.project.ownership import read_copies
 
-    everyone = by_copy(context.jobs(row.id for row in batches))
+    everyone = by_copy(in_each_place(context.jobs(row.id for row in batches)))
     found = {job.id: job for job in jobs}
     notes: list[str] = []
     copies = {
@@ -269,13 +329,14 @@ def with_code(
     for key in stale:
         folder = f"{os.path.dirname(key[1])}/{copy_token()}"
         # With all who shared the old copy, so that the new one has the same links.
-        sharers = [found.get(job.id, job)._replace(state="queued") for job in everyone[key]]
+        here = {job.id: job for job in jobs if (job.remote, job.place.frozen) == key}
+        sharers = [here.get(job.id, job)._replace(state="queued") for job in everyone[key]]
         moved = [job._replace(place=job.place._replace(frozen=folder)) for job in sharers]
         moved = make_copies(context, moved, on_progress, notes.append)
         for remote, old, new in _copies_on_each_host(sharers, moved):
             notes += bring_results_along(context.transport(remote), old, new)
         for job in moved:
-            if job.id in found:
+            if job.id in here:
                 found[job.id] = found[job.id]._replace(place=job.place)
     return list(found.values()), list(dict.fromkeys(notes))
 
@@ -308,10 +369,13 @@ def _needs_copy(
         if lost:  # the job may have removed them itself
             tell(f"{lost}: if the job needs that, resume it with --new-code")
         return False
-    raise CodeChanged(
+    raise CodeChanged(_which_code(job) + (lost and f", though {lost}"))
+
+
+def _which_code(job: Job) -> str:
+    return (
         f"the code in {job.place.project} has changed since {job.batch} was launched: "
         "add --new-code to run it as it is now, or --same-code to run it as it was"
-        + (lost and f", though {lost}")
     )
 
 

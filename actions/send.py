@@ -19,7 +19,8 @@ from jobterm.core.errors import ActionFailed, BadInput
 from jobterm.core.files.keys import merged
 from jobterm.core.files.specs import parse_keys
 from jobterm.core.graph import needs, takes_turns
-from jobterm.core.job import WAITING, Job, Site, Stay, machine_title
+from jobterm.core.job import WAITING, Job, Site, machine_title
+from jobterm.core.pools import in_each_place, with_stay
 from jobterm.core.resolve import by_copy, run_dir_of, work_dir
 from jobterm.core.rows import Row, condition_sets
 from jobterm.core.spec import Condition, Spec
@@ -53,6 +54,13 @@ def plan_send(
     rows, refused = sorted_out(rows, WAITING, "only a waiting job can be sent")
     refused |= {row.ref: why for row in rows if (why := _obstacle(context, row, site))}
     stored = context.jobs(row.id for row in rows if row.ref not in refused)
+    plan = plan_jobs(context, stored, site, new_code=new_code)
+    return plan._replace(refused=refused | plan.refused)
+
+
+def plan_jobs(context: Context, stored: Sequence[Job], site: Site, *, new_code: bool) -> Sending:
+    """Work out what waiting jobs would be on another site."""
+    refused: dict[str, str] = {}
     outdated = {} if new_code else outdated_copies(context, stored)
     placers: defaultdict[str, Placer] = defaultdict(lambda: Placer(context, copy_token()))
     code_of: dict[str, Job] = {}
@@ -87,7 +95,7 @@ def _obstacle(context: Context, row: Row, site: Site) -> str:
         return "jobterm did not launch it: cancel it, and `jobterm launch` its script there"
     if row.stopping:
         return "it is being cancelled"
-    if row.site == site and context.reaches(row):
+    if row.site == site and context.reaches(row) and not row.pool:
         return f"it is queued with {site_title(site)} already"
     if row.hosts and not capabilities(site).allocates:
         return "it runs on several hosts: send it to a cluster, or launch it again with other hosts"
@@ -95,7 +103,7 @@ def _obstacle(context: Context, row: Row, site: Site) -> str:
 
 
 def _placed(context: Context, placer: Placer, job: Job, site: Site) -> Job:
-    job = placer.placed(job._replace(remote=site.remote, backend=site.backend))
+    job = placer.placed(job._replace(remote=site.remote, backend=site.backend, pool=None))
     return job._replace(
         run_dir=run_dir_of(job),
         machine=context.machine_id,
@@ -159,7 +167,7 @@ def _leave(context: Context, source: Site, wanted: dict[int, Job]) -> dict[str, 
             return job
         if job.id in staying:
             return sending.sent(job, job, "being taken back, to wait for a job that is leaving")
-        return sending.sent(_with_stay(job), wanted[job.id], reason)
+        return sending.sent(with_stay(job), wanted[job.id], reason)
 
     jobs = context.store.update([*wanted, *staying], leaving)
     wake(context)  # the runner goes on with it if this command does not
@@ -171,15 +179,6 @@ def _leave(context: Context, source: Site, wanted: dict[int, Job]) -> dict[str, 
     now = context.jobs(wanted)
     refused |= {job.ref: why for job in now if job.sending}
     return {job.ref: refused[job.ref] for job in now if job.ref in refused}
-
-
-def _with_stay(job: Job) -> Job:
-    """Note where its attempts so far have left files, for `pull` and `clean`."""
-    ran = len(job.attempts) - 1
-    if ran == (job.stays[-1].last_attempt if job.stays else 0):
-        return job
-    stay = Stay(job.remote, job.backend, job.run_dir, job.spec, job.place, ran)
-    return job._replace(stays=(*job.stays, stay))
 
 
 def _changed_meanwhile(job: Job, source: Site) -> str:
@@ -280,14 +279,17 @@ def _environment_changes(old: Job, new: Job, keeps_code: bool) -> Iterator[str]:
         yield f"it runs in a copy of {new.place.project} as that is now, without ignored files"
     elif old.place.frozen or old.remote != new.remote:
         yield f"it runs in {work_dir(new)} itself, on {there}"
+    if old.pool:
+        yield f"it leaves the pool {old.pool.name}"
     if old.remote == new.remote:
         return
     if new.remote:
         yield f"it gets the login environment of {there}, env and pass_env, and no other variable"
-        yield f"its results stay on {there}, until `jobterm pull`"
+        if not old.shares_files:
+            yield f"its results stay on {there}, until `jobterm pull`"
     else:
         yield "it gets the environment of the shell that launched it"
-    if needs(old) or (takes_turns(old) and old.step):
+    if not old.shares_files and (needs(old) or (takes_turns(old) and old.step)):
         yield f"it keeps its turn, but files that earlier jobs make on {here} do not follow it"
     if len(old.attempts) > 1:
         yield f"the logs and checkpoints of its earlier attempts stay on {here}"
@@ -297,7 +299,7 @@ def outdated_copies(context: Context, jobs: Sequence[Job]) -> dict[str, str]:
     """Find the jobs' copies that differ from the project by now, each with why it cannot be had."""
     found = {}
     for (remote, folder), sharers in by_copy(jobs).items():
-        batch = context.jobs(row.id for row in rows_in_batches(context, [sharers[0].id]))
+        batch = in_each_place(context.jobs(r.id for r in rows_in_batches(context, [sharers[0].id])))
         if sharers[0].place.fingerprint and has_changed(context, by_copy(batch)[remote, folder]):
             found[folder] = ""
             try:

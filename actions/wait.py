@@ -8,6 +8,7 @@ from jobterm.actions.view.job_view import JobView
 from jobterm.core import clock
 from jobterm.core.errors import ActionFailed
 from jobterm.core.job import ENDED, HERE, LIVE, WAITING, Site
+from jobterm.core.pools import still_on
 from jobterm.core.rows import Row
 from jobterm.runner.client import revive
 from jobterm.runner.context import Context
@@ -91,12 +92,25 @@ def _missing(view: JobView, row: Row) -> Row:
 
 def is_stuck(row: Row) -> bool:
     """Tell whether the job will not run until the user mends something."""
-    return row.state == "held" and row.holder in ("dependency", "scheduler")
+    is_moving = row.leaving and row.pool
+    return row.state == "held" and row.holder in ("dependency", "scheduler") and not is_moving
 
 
 def _settled(view: JobView, rows: Sequence[Row]) -> bool:
     blocked: set[str] = set()
-    return all(row.state in ENDED or _is_blocked(view, row, blocked) for row in rows)
+    return all(
+        not _results_are_coming(view, row)
+        if row.state in ENDED
+        else _is_blocked(view, row, blocked)
+        for row in rows
+    )
+
+
+def _results_are_coming(view: JobView, row: Row) -> bool:
+    """Tell whether this machine is fetching an ended job's results, with no failure so far."""
+    if not (row.results_due and row.machine == view.context.machine_id):
+        return False
+    return not any(each.startswith(f"{still_on(row.remote)}:") for each in view.problems)
 
 
 def _is_blocked(view: JobView, row: Row, blocked: set[str]) -> bool:

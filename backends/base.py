@@ -160,6 +160,9 @@ class QueueBackend(Backend, Protocol):
     def choices(self) -> Mapping[str, Sequence[str]]:
         """List, by job key, the values that the site offers this user."""
 
+    def expected_waits(self, jobs: Sequence[Job]) -> Sequence[float | None]:
+        """Ask in how many seconds each would start if it were queued now. None if unknown."""
+
 
 class MachineBackend(Backend, Protocol):
     """A backend with no queue of its own: it starts at once what the runner's plan gives it."""
@@ -168,6 +171,13 @@ class MachineBackend(Backend, Protocol):
 
     def discard(self, jobs: Sequence[Job]) -> None:
         """Remove the run folders of ended jobs."""
+
+
+class HostBackend(MachineBackend, Protocol):
+    """A plain host's backend, whose jobs end unseen unless it is asked."""
+
+    def await_end(self, jobs: Sequence[Job], seconds: int) -> list[Job]:
+        """Wait at most that long for some of these running jobs to end, and return those."""
 
 
 class LocalBackend(MachineBackend, Protocol):

@@ -40,7 +40,13 @@ class Call:
 
     @cached_property
     def remotes(self) -> list[str]:
-        """List the remotes that `--remote` names. This machine, typed `local`, is empty."""
+        """List the machines that `--remote` names, a pool's members in place of the pool."""
+        named = (self.context.config.members(name) or [Site(name)] for name in self._named)
+        return list(dict.fromkeys(site.remote for sites in named for site in sites))
+
+    @cached_property
+    def _named(self) -> list[str]:
+        """List the values of `--remote`. This machine, typed `local`, is empty."""
         if not self.args.remote:
             return []
         from jobterm.core.files.keys import keys_from_flags, parse_key
@@ -51,11 +57,11 @@ class Call:
     @property
     def remote(self) -> str | None:
         """Return the one `--remote`, or None if the flag was not given."""
-        if len(self.remotes) > 1:
+        if len(self._named) > 1:
             raise BadInput(
                 "this command takes one --remote; only the console, ls and gpus take more"
             )
-        return self.remotes[0] if self.remotes else None
+        return self._named[0] if self._named else None
 
     def sites(self) -> list[Site]:
         """List the sites that the flags name. It may connect, to see what a remote has."""
@@ -64,9 +70,10 @@ class Call:
         from jobterm.runner.sites.detect import sites_of
 
         backend = self.args.backend or ""
-        return [
-            site for name in self.remotes or [""] for site in sites_of(self.context, name, backend)
-        ]
+        named = (self.context.config.members(name) or [Site(name, "")] for name in self._named)
+        machines = [each for members in named for each in members] or [Site("", "")]
+        found = (sites_of(self.context, name, own or backend) for name, own in machines)
+        return list(dict.fromkeys(site for sites in found for site in sites))
 
     @property
     def names_jobs(self) -> bool:
@@ -76,7 +83,7 @@ class Call:
         """Find JOBS that pass `--where`. With `anywhere`, `--remote` is not where they are."""
         from jobterm.actions.lookup import select
 
-        remote = self.remote if len(self.remotes) < 2 and not anywhere else None
+        remote = self.remote if len(self._named) < 2 and not anywhere else None
         rows = select(self.view, self.args.jobs, remote, self.args.where)
         if self.args.backend and not (self.args.jobs or anywhere):
             rows = [row for row in rows if row.backend == self.args.backend]
@@ -87,7 +94,7 @@ class Call:
     def selected_one(self) -> Row:
         from jobterm.actions.lookup import only_one
 
-        if len(self.args.jobs) > 1 or len(self.remotes) > 1:
+        if len(self.args.jobs) > 1 or len(self._named) > 1:
             raise BadInput("this command takes one job, and at most one --remote")
         return only_one(self.selected(), self.args.where or self.args.jobs[0])
 

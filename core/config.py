@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from jobterm.core.job import DIRECT
+from jobterm.core.job import DIRECT, Site
 from jobterm.core.machine import GPU_FREE_BELOW, GPU_SETTLE
 from jobterm.core.spec import EMPTY
 
@@ -57,6 +57,15 @@ class Config(NamedTuple):
     defaults: Mapping[str, Any] = EMPTY  # job keys, checked but as written
     local: LocalSettings = LocalSettings()
     remotes: Mapping[str, RemoteSettings] = EMPTY
+    pools: Mapping[str, tuple[str, ...]] = EMPTY  # members as written
+
+    def members(self, remote: str) -> list[Site]:
+        """List the members of a pool or a list; none for one machine. A backend may be empty."""
+        if "," not in remote and remote not in self.pools:
+            return []
+        words = (word for name in remote.split(",") for word in self.pools.get(name, [name]))
+        pairs = (word.partition("/")[::2] for word in dict.fromkeys(words))
+        return [Site("" if name == "local" else name, backend) for name, backend in pairs]
 
     def remote(self, name: str) -> RemoteSettings:
         settings = self.remotes.get(name, RemoteSettings())

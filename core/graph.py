@@ -64,6 +64,11 @@ def past_failures(job: Exactly) -> Exactly:
     return job._replace(stop_on_failure=False)
 
 
+def without_edges(job: Job) -> Job:
+    """Let a job wait for no other, as when jobterm itself has seen that its turn has come."""
+    return job._replace(**{name: Job._field_defaults[name] for name in _ORDER})
+
+
 def edges_by_id(job: Job, stand_ins: Mapping[int, Sequence[int]]) -> tuple[Ids, Ids]:
     """Find which must succeed first, and which must end, of another launch's jobs by step."""
     after = {other for step in job.after_steps for other in stand_ins.get(step, ())}
@@ -161,6 +166,10 @@ class Graph(Generic[J]):
     def written_before(self, job: J) -> list[int]:
         """List the earlier steps' jobs if it is in a sequence, wherever they have been moved."""
         return self._ids((job.batch_id, step) for step in range(job.step if job.in_sequence else 0))
+
+    def follows(self, job: J) -> list[int]:
+        """List the jobs whose files it may expect to find."""
+        return [*self.needed(job), *self.written_before(job), *self._ids(job.behind_ids)]
 
     def _ids(self, sets: Iterable[JobSet]) -> list[int]:
         return [job_id for each in sets for job_id in self._members.get(each, ())]

@@ -20,7 +20,7 @@ DIRECT: Final = "direct"
 
 # What a job's `needs` may name. A release adds a word here for each key that an earlier one must
 # not ignore.
-FEATURES: Final[frozenset[str]] = frozenset({"fail_if", "tasks"})
+FEATURES: Final[frozenset[str]] = frozenset({"fail_if", "pool", "tasks"})
 
 # What ended an attempt, where that was not the command itself. These call for `auto_resume`.
 Cause = Literal["", "timeout", "preempted", "node"]
@@ -83,6 +83,7 @@ class Attempt(NamedTuple):
     container: str = ""
     usage: Mapping[str, str] = EMPTY  # for display, such as {"memory": "3.1G of 8G"}
     folder_version: int = 1  # of its batch's folders on a remote or a cluster
+    fetched: bool = False  # with `shares_files`: its results have come home
 
 
 class Place(NamedTuple):
@@ -104,6 +105,31 @@ class Place(NamedTuple):
     homes: tuple[str, ...] = ()
 
 
+class Member(NamedTuple):
+    """One site of a job's pool, and what the job is there."""
+
+    remote: str = ""
+    backend: str = ""  # empty for the machine's usual one, until it has answered
+    spec: Spec | None = None  # where its `defaults` change the pool's
+    place: Place = Place()
+    ready: bool = False  # it has the code. If not, it gets it once it answers.
+    refusal: str = ""  # why it cannot take the job
+
+    @property
+    def site(self) -> Site:
+        return Site(self.remote, self.backend)
+
+
+class Pool(NamedTuple):
+    """Where a job may run. See `core.pools`."""
+
+    name: str = ""  # as it was typed
+    members: tuple[Member, ...] = ()  # in order of preference
+    spec: Spec = Spec()  # with `place`, what the job is on the launching machine
+    place: Place = Place()
+    came_back: bool = False  # a scheduler has kept it waiting, so is preferred no more
+
+
 class Destination(NamedTuple):
     """What a job becomes once its scheduler has let go of it. See `core.sending`."""
 
@@ -116,6 +142,7 @@ class Destination(NamedTuple):
     batch_wait_for: tuple[Condition, ...] = ()
     spec: Spec = Spec()
     place: Place = Place()
+    pool: Pool | None = None
     held: bool = False  # by the user, who finds it so there too
     secured: bool = False  # its scheduler holds it, or has dropped it
 
@@ -178,6 +205,8 @@ class Job(NamedTuple):
     spec: Spec = Spec()
     place: Place = Place()
     attempts: tuple[Attempt, ...] = (Attempt(),)
+    pool: Pool | None = None
+    shares_files: bool = False  # its results come home, and it gets those of jobs that it follows
     sending: Destination | None = None
     stays: tuple[Stay, ...] = ()
     needs: tuple[str, ...] = ()  # features that a release must have to start it
@@ -209,6 +238,10 @@ class Job(NamedTuple):
             there = self._replace(**fields, stays=())
             earlier.append(there._replace(attempts=attempts, state=attempts[-1].outcome or "lost"))
         return [*earlier, self]
+
+    def at_attempt(self, number: int) -> "Job":
+        """Return the job as it was in the place where it made that attempt."""
+        return next((each for each in self.at_each_stay() if each.attempt.number >= number), self)
 
     def with_attempt(self, **changes: Any) -> "Job":
         return self._replace(attempts=(*self.attempts[:-1], self.attempt._replace(**changes)))

@@ -2,12 +2,34 @@
 
 import zlib
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from jobterm.core.job import Holder, Job, Site, State
+from jobterm.core.job import WAITING, Holder, Job, Site, State
+from jobterm.core.pools import candidates, results_are_due, with_edits
 from jobterm.core.resolve import log_path, other_logs, shown_command, written_command
 from jobterm.core.secrets import masked_text
 from jobterm.core.spec import Condition
+
+
+class Ask(NamedTuple):
+    """What a pool's job needs of one member. All but the last stand in for fields of its row."""
+
+    remote: str
+    backend: str
+    lock: str
+    gpus: int
+    wanted_gpus: Sequence[int]
+    visible_gpus: Sequence[int] | None
+    cpu_mask: Sequence[int]
+    gpu_type: str
+    gpu_memory: int | None
+    cpus: int | None
+    memory: int | None
+    ready: bool
+
+    @property
+    def site(self) -> Site:
+        return Site(self.remote, self.backend)
 
 
 class Row(NamedTuple):
@@ -54,8 +76,13 @@ class Row(NamedTuple):
     stale_metrics: Sequence[str] | None
     identity: str
     notify: bool
+    pool: str
+    results_due: bool  # they are on their way home
     # What the plan reads.
     queue_order: float
+    members: Sequence[Sequence[Any]]  # while it waits, an `Ask` for each that it may go to
+    leaving: bool  # it is being taken back from its scheduler
+    shares_files: bool
     in_sequence: bool
     stop_on_failure: bool
     after_steps: Sequence[int]
@@ -110,6 +137,16 @@ class Row(NamedTuple):
         """Add up the time of all its attempts."""
         return self.earlier_time + ((self.ended or now) - self.started if self.started else 0)
 
+    @property
+    def asks(self) -> list[Ask]:
+        return [Ask(*each) for each in self.members]
+
+    def asking(self, ask: Ask) -> "Row":
+        """Return the row as it would be on that member of its pool."""
+        fields: dict[str, Any] = ask._asdict()
+        del fields["ready"]
+        return self._replace(**fields)
+
     def with_reason(self, reason: str) -> "Row":
         """Copy the row with a reason, at a third of what `_replace` would cost a listing."""
         fields = list(self)
@@ -127,6 +164,27 @@ def condition_sets(job: Job) -> dict[str, tuple[Condition, ...]]:
         for conditions in (job.batch_wait_for, job.spec.wait_for)
         if conditions
     }
+
+
+def _asks_of(job: Job) -> list[Ask]:
+    shared = with_edits(job).spec
+    return [
+        Ask(
+            each.remote,
+            each.backend,
+            (spec := each.spec or shared).lock,
+            spec.gpu_count,
+            spec.gpu_ids,
+            None if each.remote else job.visible_gpus,
+            () if each.remote else job.cpu_mask,
+            spec.gpu_type,
+            spec.gpu_memory,
+            spec.cpus,
+            spec.memory,
+            each.ready,
+        )
+        for each in candidates(job)
+    ]
 
 
 def row_of(job: Job) -> Row:
@@ -176,7 +234,12 @@ def row_of(job: Job) -> Row:
         stale_metrics=job.stale_metrics,
         identity=job.identity,
         notify=bool(spec.notify),
+        pool=job.pool.name if job.pool else "",
+        results_due=results_are_due(job),
         queue_order=job.queue_order,
+        members=_asks_of(job) if job.pool and job.state in WAITING else (),
+        leaving=job.sending is not None,
+        shares_files=job.shares_files,
         in_sequence=job.in_sequence,
         stop_on_failure=job.stop_on_failure,
         after_steps=job.after_steps,
@@ -188,7 +251,7 @@ def row_of(job: Job) -> Row:
         lock=spec.lock,
         gpus=spec.gpu_count,
         wanted_gpus=spec.gpu_ids,
-        visible_gpus=job.visible_gpus,
+        visible_gpus=None if job.remote else job.visible_gpus,
         cpu_mask=() if job.remote else job.cpu_mask,
         gpu_type=spec.gpu_type,
         gpu_memory=spec.gpu_memory,

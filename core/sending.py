@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 
-from jobterm.core.graph import Graph
-from jobterm.core.job import WAITING, Destination, Job
+from jobterm.core.graph import Graph, without_edges
+from jobterm.core.job import HERE, WAITING, Destination, Job, Site
+from jobterm.core.pools import bound, candidates, with_member, with_stay
 from jobterm.core.rows import Row
 from jobterm.core.transitions import hold, requeue
 
@@ -36,7 +37,7 @@ def arrived(job: Job) -> Job:
     if to is None or job.state not in WAITING or job.attempt.stop:
         return job._replace(sending=None)
     fields = {name: getattr(to, name) for name in _MOVED}
-    moved = job._replace(**fields, sending=None, visible_gpus=None)
+    moved = job._replace(**fields, sending=None, visible_gpus=job.visible_gpus if to.pool else None)
     moved = requeue(moved, automatic=job.attempt.automatic)
     return hold(moved) if to.held else moved
 
@@ -57,3 +58,31 @@ def followers(leaving: Sequence[Row], rows: Iterable[Row]) -> list[Row]:
         filter(is_with_scheduler, graph.waiting),
         lambda edges: edges.succeed + edges.end + edges.not_fail,
     )
+
+
+def taken_back(job: Job, site: Site) -> Job:
+    """Have a pool's job leave its scheduler, for home or another. Until then it stays `queued`."""
+    if job.state != "queued" or job.sending or job.attempt.stop or not job.pool:
+        return job
+    if is_with_scheduler(job) and not job.attempt.scheduler_id:
+        return job
+    wanted = bound(job._replace(pool=job.pool._replace(came_back=True)), site)
+    leaving = sent(with_stay(job), wanted, "")
+    return leaving._replace(state="queued", holder="")
+
+
+def passed_over(job: Job, why: str) -> Job | None:
+    """Bring home a pool's job that its scheduler has refused. None if no other could take it."""
+    refused = with_member(job, job.site, refusal=why)
+    if not candidates(refused) or job.state not in WAITING or job.attempt.stop:
+        return None
+    home = requeue(bound(refused, HERE), automatic=job.attempt.automatic)
+    return hold(home) if job.holder == "user" else home
+
+
+def alone(job: Job) -> Job:
+    """Return a pool's job as a scheduler is to see it: only jobterm knows the rest of its pool."""
+    if not job.pool:
+        return job
+    spec = job.spec._replace(max_parallel=None) if job.spec.max_parallel else job.spec
+    return without_edges(job)._replace(spec=spec)

@@ -1,6 +1,6 @@
 """One cycle of the runner: record what ended, start what may, then see to the rest."""
 
-from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from jobterm.backends.base import capabilities
 from jobterm.backends.direct.host import boot_id
@@ -8,7 +8,8 @@ from jobterm.core import clock, transitions
 from jobterm.core.config import Config
 from jobterm.core.job import HERE, Job, missing_features
 from jobterm.core.policy.order import Order
-from jobterm.core.policy.plan import Facts, Start, plan
+from jobterm.core.policy.plan import Facts, Plan, plan
+from jobterm.core.pools import bound
 from jobterm.core.rows import Row
 from jobterm.core.store.store import DamagedJob, NoSuchJob
 from jobterm.core.store.table import Table
@@ -21,6 +22,9 @@ from jobterm.runner.unrecorded import running_unreadable
 from jobterm.runner.wait_for import ConditionWatches
 from jobterm.runner.wakeup import Wakeup
 
+if TYPE_CHECKING:
+    from jobterm.runner.pools.keeper import PoolKeeper
+
 _TICK = 1.0  # also how soon a change made on another machine is noticed
 _HEAD_START = 0.01  # for a job's script, which would compete with the runner for the disk
 
@@ -31,7 +35,7 @@ class _Overtaken(Exception):
 
 class Runner:
     def __init__(self, context: Context, wakeup: Wakeup) -> None:
-        self._context = context
+        self._context, self._wakeup = context, wakeup
         self._table = Table(context.store)
         self._order = Order({})
         self._housekeeping = Housekeeping(context, self._table, wakeup)
@@ -39,6 +43,8 @@ class Runner:
         self._metrics = MetricsFollower(context, self._table, wakeup)
         self._watches = ConditionWatches(context)
         self._pollers = Pollers(context, self._watches, wakeup)
+        self._pools: PoolKeeper | None = None  # from the first job that has to do with one
+        self._facts = Facts(context.machine_id, {})
         self._unreadable: dict[int, Row] = {}  # running, so they keep what they hold
         self._planned_on: object = None  # the outside world, as the last plan saw it
         self._changed = True
@@ -48,7 +54,7 @@ class Runner:
     @property
     def is_quiet(self) -> bool:
         """Whether it can start over without cutting anything short."""
-        return self._housekeeping.is_quiet
+        return self._housekeeping.is_quiet and (self._pools is None or self._pools.is_quiet)
 
     @property
     def has_damaged_jobs(self) -> bool:
@@ -80,6 +86,8 @@ class Runner:
         self._metrics.follow(self._order, self._local.jobs.values())
         busy = self._local.jobs or self._waits_outside or self._pollers.busy
         busy = busy or bool(self._unreadable and self._order.waiting)
+        if self._pools:
+            busy = self._pools.tend(self._order, self._facts) or busy
         self._housekeeping.do(self._order, urgent=not busy)
         if self._table.is_stale():
             return 0.0
@@ -96,9 +104,17 @@ class Runner:
             changed, self._local.unsaved = changed | unsaved, set()
         if changed:
             self._local.follow(self._table, changed)
+            self._keep_pools(changed)
             self._changed = True
         if (unreadable := running_unreadable(self._context, self._table)) != self._unreadable:
             self._unreadable, self._changed = unreadable, True
+
+    def _keep_pools(self, changed: set[int]) -> None:
+        rows = self._table.rows
+        if not self._pools and any(rows[key].shares_files for key in changed if key in rows):
+            from jobterm.runner.pools.keeper import PoolKeeper
+
+            self._pools = PoolKeeper(self._context, self._pollers, self._wakeup)
 
     def _dispatch(self) -> bool:
         """Plan, if anything has changed, and start jobs. Return whether to go round again soon."""
@@ -110,19 +126,21 @@ class Runner:
             self._survey_queue()
         machine = self._local.machine(look=self._wants_gpus, changed=self._changed)
         opened = self._watches.check("", machine, self._order.active)
-        outside = (self._local.occupancy, self._pollers.version(), self._draining)
+        outlooks = self._pools.outlooks(self._order) if self._pools else {}
+        outside = (self._local.occupancy, self._pollers.version(), self._draining, outlooks)
         if not (self._changed or opened or outside != self._planned_on):
             return False
         self._changed, self._planned_on = False, outside
         machines = {"": machine, **self._pollers.machines()}
         with self._watches.collecting():
-            facts = Facts(context.machine_id, machines, self._watches.unmet, self._draining)
-            starts = plan(self._order, facts, explain=False).starts
+            unmet = self._watches.unmet
+            self._facts = Facts(context.machine_id, machines, unmet, self._draining, outlooks)
+            starts = (planned := plan(self._order, self._facts, explain=False)).starts
         if starts and not context.store.spare_room.refill():
             self._changed = True  # the last of a full disk would only fail them, one after another
             return False
         if starts:
-            self._start(starts)
+            self._start(planned)
         return bool(starts) or self._watches.has_unchecked("")
 
     def _survey_queue(self) -> None:
@@ -138,17 +156,19 @@ class Runner:
             if missing_features(row.needs):
                 continue
             ahead = order.predecessors(row)
+            self._wants_gpus |= not ahead and any(a.gpus and a.site == HERE for a in row.asks)
             if not ahead and not capabilities(row.site).own_queue:
                 self._wants_gpus |= row.site == HERE and bool(row.gpus or row.conditions)
                 self._waits_outside |= not self._draining
             self._waits_outside |= any(other.machine != own for other in ahead)
 
-    def _start(self, starts: Sequence[Start]) -> None:
-        gpu_ids, table, self._changed = dict(starts), self._table, True
+    def _start(self, planned: Plan) -> None:
+        gpu_ids, table, self._changed = dict(planned.starts), self._table, True
 
         def begin(job: Job) -> Job:
             if job.state != "queued" or not self._plan_stands():
                 raise _Overtaken
+            job = bound(job, planned.sites.get(job.id, job.site))
             started = transitions.start(job, gpu_ids[job.id], clock.now(), clock.monotonic())
             return started.with_attempt(handle={"boot": boot_id()}) if job.site == HERE else started
 
@@ -159,7 +179,7 @@ class Runner:
             self._local.follow(table, gpu_ids)
             return
         self._local.start([job for job in jobs if job.site == HERE])
-        self._pollers.start([job for job in jobs if job.site != HERE])
+        self._pollers.hurry({job.site for job in jobs})
 
     def _plan_stands(self) -> bool:
         """Tell, under the store's lock, whether the planned-for jobs are unchanged.

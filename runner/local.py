@@ -20,7 +20,7 @@ from jobterm.runner import gpus
 from jobterm.runner.client import is_installed, runner_command, settings
 from jobterm.runner.context import Context
 from jobterm.runner.log_tracker import LogTracker
-from jobterm.runner.sites.record import record, with_environments
+from jobterm.runner.sites.record import record, with_earlier_results, with_environments
 
 _DRIVER_PATIENCE = 5.0
 _LOOK_EVERY = 0.9
@@ -76,7 +76,9 @@ class LocalJobs:
         return self._machine
 
     def start(self, jobs: Sequence[Job]) -> None:
-        jobs, environments = with_environments(self._context, jobs)
+        jobs, environments = with_environments(
+            self._context, with_earlier_results(self._context, jobs)
+        )
         seen = self._backend.submit(Submission(jobs, environments=environments))
         if any(each.state == "failed" for each in seen.values()) and not is_installed():
             raise ImportError("jobterm's own files are gone")  # the next runner starts them

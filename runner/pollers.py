@@ -1,12 +1,12 @@
 """A polling thread for each scheduler or host with this machine's jobs: none holds up another."""
 
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 
 from jobterm.backends.base import capabilities
 from jobterm.core import clock
 from jobterm.core.errors import JobtermError
-from jobterm.core.job import HERE, Job, Site
+from jobterm.core.job import HERE, Site
 from jobterm.core.machine import Machine
 from jobterm.core.policy.order import Order
 from jobterm.core.policy.plan import hosts_of
@@ -18,6 +18,7 @@ from jobterm.runner.wait_for import ConditionWatches
 from jobterm.runner.wakeup import Wakeup
 
 _HOST_STATUS_LASTS = 60.0
+_FIRST_ANSWER = 3.0  # how long a pool waits for a host before it goes on to the next
 _LEAST_PAUSE = 0.2
 _AFTER_A_CRASH = 30.0
 _WHILE_RESTING = 2.0  # how soon it notices a change, or that somebody is looking
@@ -53,7 +54,10 @@ class Pollers:
         own = self._context.machine_id
         alike = (*([row] for row in order.active), *order.alike)
         rows = [row for each in alike if each[0].hosts or each[0].site != HERE for row in each]
-        return {
+        pooled = (each[0] for each in order.alike if each[0].members and each[0].machine == own)
+        due = (r for r in pooled if r.state == "queued" and not order.obstacle(r))
+        members = {ask.site for row in due for ask in row.asks if ask.ready} - {HERE}
+        return members | {
             Site(remote, row.backend)
             for row in rows
             if row.machine == own and _needs_polling(row, order)
@@ -74,16 +78,19 @@ class Pollers:
                 found[site.remote] = status.problem or (
                     status.machine if fresh else "being checked"
                 )
+            elif not site.scheduled and (status.problem or poller.age > _FIRST_ANSWER):
+                found[site.remote] = status.problem or "being checked"
         return found
 
     def version(self) -> object:
         """Return a value that differs whenever `machines` may."""
-        return [each.status.tried for each in self._pollers.values() if each.status.machine]
+        hosts = (each for site, each in self._pollers.items() if not site.scheduled)
+        return [(each.status.tried, each.age > _FIRST_ANSWER) for each in hosts]
 
-    def start(self, jobs: Sequence[Job]) -> None:
-        """Poll at once the hosts that the plan has just given these jobs, which starts them."""
-        for job in jobs:
-            if poller := self._pollers.get(job.site):
+    def hurry(self, sites: Iterable[Site]) -> None:
+        """Poll these sites at once, which gives them the jobs that they are due."""
+        for site in sites:
+            if poller := self._pollers.get(site):
                 poller.hurry()
 
 
@@ -105,12 +112,16 @@ class Poller:
     ) -> None:
         self.status = SiteStatus(site)
         self._context, self._site, self._watches, self._wakeup = context, site, watches, wakeup
-        self._order = Order({})
+        self._order, self._began = Order({}), clock.monotonic()
         self._rest = Rest(context, site) if capabilities(site).own_queue else None
         self._wanted, self._hurried = True, False
         self._nudge = threading.Event()
         self._thread = threading.Thread(target=self._loop, name=str(site), daemon=True)
         self._thread.start()
+
+    @property
+    def age(self) -> float:
+        return clock.monotonic() - self._began
 
     def update(self, order: Order, *, wanted: bool) -> None:
         self._order, self._wanted = order, wanted

@@ -75,7 +75,9 @@ class UsageIndex:
         """List the folders that jobs use. One being sent also uses the copy at its destination."""
         jobs = [job for job in self.jobs if job.id not in without]
         jobs += [sending.arrived(job) for job in jobs if job.sending]
-        return {spot for job in jobs for spot in spots_of(job)}
+        members = (each for job in jobs if job.pool for each in job.pool.members)
+        copies = {Spot(each.remote, each.place.frozen) for each in members if each.place.frozen}
+        return copies | {spot for job in jobs for spot in spots_of(job)}
 
 
 def _named_by(job: Job) -> tuple[object, ...]:

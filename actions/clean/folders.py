@@ -50,6 +50,8 @@ def spots_of(job: Job) -> dict[Spot, str]:
         paths = [there.run_dir, there.place.frozen, batch_folder(there)]
         paths += [persistent_path(there, path) for path in call_archives(there)]
         found |= {Spot(there.remote, path): there.place.root for path in paths if path}
+    if job.pool and job.pool.place.frozen:
+        found[Spot("", job.pool.place.frozen)] = job.pool.place.root
     return found | {Spot("", f"{job.place.base}/{path}"): "" for path in call_archives(job)}
 
 

@@ -7,12 +7,14 @@ from jobterm.backends.base import capabilities
 from jobterm.core.errors import BadInput
 from jobterm.core.files.keys import keys_with_role
 from jobterm.core.graph import stops_without_waiting
-from jobterm.core.job import HERE, Job, Site
+from jobterm.core.job import HERE, Job, Member, Pool, Site
 from jobterm.core.machine import Machine
 from jobterm.core.placeholders import RESERVED, names_in
 from jobterm.core.policy.resources import shortages
+from jobterm.core.pools import as_at, bound, passed_over, refusals, with_edits
 from jobterm.core.resolve import filled, is_inside, persistent_path, work_dir
 from jobterm.core.rows import Row, row_of
+from jobterm.core.sending import alone
 from jobterm.runner import gpus
 from jobterm.runner.context import Context
 from jobterm.runner.sites.status import read_status
@@ -31,14 +33,8 @@ def check_jobs(
 ) -> list[str]:
     """Refuse jobs that cannot run, and return what the user should know about the others."""
     notes: list[str] = []
-    for job in _one_of_each_kind(jobs):
-        if refusals := context.backend(job.site).refusals(job):
-            raise BadInput("\n".join(where(job, key) + why for key, why in refusals.items()))
-        if job.site == HERE:
-            notes += _check_fit(context, job, where)
-        elif not (capabilities(job.site).allocates or offline):
-            for host in job.spec.hosts or [job.remote]:
-                notes += _verdict(job, _host_as_seen(context, job, Site(host)), where)
+    for job in _one_of_each_kind(job for job in jobs if not job.pool):
+        notes += _check_on_site(context, job, where, offline)
     for job in {work_dir(job, persistent=True): job for job in jobs if not job.remote}.values():
         notes += _check_folder(job, job.step > jobs[0].step or bool(job.after_ids), where)
     if frozen := [job for job in _one_of_each_kind(jobs) if job.place.frozen]:
@@ -46,6 +42,57 @@ def check_jobs(
 
         notes += unfrozen_notes(frozen)
     return list(dict.fromkeys(notes))
+
+
+def check_members(
+    context: Context, jobs: Sequence[Job], where: Where = nowhere, *, offline: bool = False
+) -> tuple[list[Job], list[str]]:
+    """Mark the members that cannot take a pool's job, and refuse a job that none can.
+
+    Returns the jobs, and what the user should know.
+    """
+    notes: list[str] = []
+    known: dict[Hashable, Pool] = {}
+    checked = []
+    for job in jobs:
+        if job.pool and (kind := (id(job.pool), id(job.spec), checked_values(job))) not in known:
+            pool = with_edits(job)
+            verdicts = [_check_member(context, job, each, offline) for each in pool.members]
+            notes += [note for _, said in verdicts for note in said]
+            known[kind] = pool._replace(members=tuple(member for member, _ in verdicts))
+            if all(each.refusal for each in known[kind].members):
+                reasons = (f"{name}: {why}" for name, why in refusals(known[kind]).items())
+                heading = f"{where(job, 'remote')}no member of {pool.name} can take {job.name}:"
+                raise BadInput("\n  ".join([heading, *reasons]))
+            notes += passed_over(known[kind])
+        checked.append(job._replace(pool=known[kind]) if job.pool else job)
+    return checked, list(dict.fromkeys(notes))
+
+
+def _check_member(
+    context: Context, job: Job, member: Member, offline: bool
+) -> tuple[Member, list[str]]:
+    if not (member.place.root and (member.ready or member.refusal)):
+        return member, []  # it could not be placed, or is checked once it answers
+    there = as_at(job, member.site) if member.site == HERE else bound(job, member.site)
+    try:
+        notes = _check_on_site(context, alone(there), nowhere, offline)
+    except BadInput as error:
+        why = str(error).removeprefix(f"{job.name} can never start: ").replace("\n", " ")
+        return member._replace(ready=False, refusal=why), []
+    return member._replace(refusal="", ready=member.ready or not member.place.frozen), notes
+
+
+def _check_on_site(context: Context, job: Job, where: Where, offline: bool) -> list[str]:
+    notes: list[str] = []
+    if refused := context.backend(job.site).refusals(job):
+        raise BadInput("\n".join(where(job, key) + why for key, why in refused.items()))
+    if job.site == HERE:
+        notes += _check_fit(context, job, where)
+    elif not (capabilities(job.site).allocates or offline):
+        for host in job.spec.hosts or [job.remote]:
+            notes += _verdict(job, _host_as_seen(context, job, Site(host)), where)
+    return notes
 
 
 def _one_of_each_kind(jobs: Iterable[Job]) -> list[Job]:

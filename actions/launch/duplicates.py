@@ -21,10 +21,16 @@ def identity_of(job: Job) -> str:
 
 def live_duplicates(context: Context, jobs: Sequence[Job]) -> dict[str, Row]:
     """Find live jobs by identity. One stuck behind a failure comes as `held`, with the reason."""
-    table, wanted = live_table(context), {job.identity for job in jobs}
+    # A pool's job also repeats one that was launched for one of its members alone.
+    wanted = {
+        identity_of(job._replace(remote=member.remote)): job.identity
+        for job in jobs
+        for member in (job.pool.members if job.pool else ())
+    }
+    table, wanted = live_table(context), wanted | {job.identity: job.identity for job in jobs}
     stuck = Order(table.rows, table.damaged).stuck
     return {
-        row.identity: row._replace(state="held", reason=stuck[row.id].reason)
+        wanted[row.identity]: row._replace(state="held", reason=stuck[row.id].reason)
         if row.id in stuck
         else row
         for row in table.rows.values()

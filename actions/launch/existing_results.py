@@ -8,9 +8,10 @@ from typing import Literal
 from jobterm.backends.base import capabilities
 from jobterm.backends.script.creates import record_path
 from jobterm.backends.script.sh_files import shell_file
-from jobterm.backends.transport.base import Transport
+from jobterm.backends.transport.base import Transport, Unreachable
 from jobterm.backends.transport.files import checked, existing
-from jobterm.core.job import Job
+from jobterm.core.job import Job, Site
+from jobterm.core.pools import as_at
 from jobterm.core.resolve import persistent_path
 from jobterm.runner.context import Context
 
@@ -23,6 +24,23 @@ def existing_results(context: Context, jobs: Sequence[Job]) -> dict[int, Found]:
     for remote in {job.remote for job in jobs}:
         found |= _look(context.transport(remote), [job for job in jobs if job.remote == remote])
     return found
+
+
+def on_members(context: Context, jobs: Sequence[Job]) -> dict[int, Site]:
+    """Find, by id, a remote member of each job's pool that has its whole result."""
+    views: dict[Site, list[Job]] = {}
+    for job in jobs:
+        for member in job.pool.members if job.pool else ():
+            if member.remote and member.ready:
+                views.setdefault(member.site, []).append(as_at(job, member.site))
+    sites: dict[int, Site] = {}
+    for site, there in views.items():
+        try:
+            found = existing_results(context, there)
+        except Unreachable:
+            continue
+        sites = {key: site for key in found if found[key] == "result"} | sites
+    return sites
 
 
 def some_paths(paths: Iterable[str], most: int = 6) -> str:

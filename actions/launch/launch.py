@@ -10,6 +10,7 @@ from jobterm.actions.launch.request import Request
 from jobterm.backends.base import capabilities
 from jobterm.core.graph import named_ids
 from jobterm.core.job import ACTIVE, HERE, WAITING, Job
+from jobterm.core.pools import results_are_due
 from jobterm.core.resolve import run_dir_of
 from jobterm.core.schedulers import leaves_order_to_jobterm
 from jobterm.runner.client import wake
@@ -47,7 +48,7 @@ def launch(context: Context, request: Request, on_progress: Progress | None = No
             notes = list(prepared.notes)
             jobs = _commit(context, prepared, ids, on_progress, notes.append) if ids else []
             notes += _join_duplicates(context, prepared, jobs)
-        if has_work:
+        if has_work or any(map(results_are_due, jobs)):
             wake(context)
         trouble, refused = _submit(context, jobs)
     except KeyboardInterrupt:
@@ -58,8 +59,8 @@ def launch(context: Context, request: Request, on_progress: Progress | None = No
     refusals = list(dict.fromkeys(refused.values()))
     duplicate_ids = [row.id for _, row in prepared.duplicates]
     all_queued = not (refused or duplicate_ids) and all(job.state == "queued" for job in jobs)
-    said = summary(prepared, len(refused))
-    return Launched(list(ids), duplicate_ids, said, notes + trouble, refusals, all_queued)
+    said, notes = summary(prepared, len(refused)), list(dict.fromkeys(notes + trouble))
+    return Launched(list(ids), duplicate_ids, said, notes, refusals, all_queued)
 
 
 def _prepared_afresh(context: Context, request: Request) -> Prepared:
@@ -96,7 +97,11 @@ def _commit(
     tell: Callable[[str], None],
 ) -> list[Job]:
     jobs = _on_ids(prepared.jobs, ids.start)
-    if any(job.place.frozen for job in jobs):
+    if any(job.pool for job in jobs):
+        from jobterm.actions.launch.pools import with_copies, with_overflow
+
+        jobs = with_overflow(context, with_copies(context, jobs, on_progress, tell), tell)
+    elif any(job.place.frozen for job in jobs):
         from jobterm.runner.freezing import make_copies
 
         jobs = make_copies(context, jobs, on_progress, tell)

@@ -3,17 +3,19 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from jobterm.actions.launch.checks import check_jobs, refuse_shared_paths
+from jobterm.actions.launch.checks import check_jobs, check_members, refuse_shared_paths
 from jobterm.actions.launch.placing import Placer, copy_token, numbered, visible_gpus, with_tasks
 from jobterm.actions.launch.request import Request
 from jobterm.backends.environment import launching_environment
 from jobterm.backends.limits import machine_cpus, own_cpus
 from jobterm.core import clock, transitions
 from jobterm.core.errors import BadInput
-from jobterm.core.files.drafts import draft_jobs
+from jobterm.core.files.drafts import Drafts, draft_jobs
 from jobterm.core.files.queuefile import find_step
 from jobterm.core.files.steps import Overrides
+from jobterm.core.graph import named_ids
 from jobterm.core.job import HERE, Job
+from jobterm.core.pools import bound, sharing_files
 from jobterm.core.resolve import filled, persistent_path
 from jobterm.core.rows import Row
 from jobterm.core.schedulers import BACKENDS
@@ -33,26 +35,51 @@ def prepare(context: Context, request: Request, *, offline: bool = False) -> Pre
     queue, now = request.queue, clock.now()
     drafts = draft_jobs(queue, _with_job_ids(context, request), context.config)
     environment = launching_environment() | dict(request.environment)
-    placer = Placer(context, copy_token(), offline=offline)
-    jobs = [placer.placed(job) for job in drafts.jobs]
+    jobs = _placed(context, drafts, offline=offline)
     jobs = _as_asked(context, request, jobs if offline else with_tasks(context, jobs), environment)
     unchosen = _unchosen_steps(request, jobs)
     jobs, duplicates = _without_duplicates(context, request, jobs, unchosen)
     jobs = numbered(context, jobs, context.store.next_id(), now)
-    due = [job for job in jobs if job.step not in unchosen]
 
     def where(job: Job, key: str) -> str:
         return queue.where(job.step, key)
 
+    due = [job for job in jobs if job.step not in unchosen]
     _check_after(context, due, request)
-    remarks = check_jobs(context, due, where, offline=offline)
+    due, remarks = check_members(context, due, where, offline=offline)
+    remarks += check_jobs(context, due, where, offline=offline)
     refuse_shared_paths(due, where)
-    done, replaced = _already_made(context, due, rerun=request.rerun, offline=offline)
+    due, done, replaced = _already_made(context, due, rerun=request.rerun, offline=offline)
+    checked = {job.id: job for job in due}
+    jobs = _with_shared_files(context, [checked.get(job.id, job) for job in jobs])
     remarks += replaced + _shared_checkpoints(due)
     reasons = [unchosen.get(job.step) or done.get(job.id) for job in jobs]
     jobs = [_with_state(job, why, request, now) for job, why in zip(jobs, reasons, strict=True)]
     notes = drafts.warnings + (remarks if len(done) < len(due) else [])
     return Prepared(jobs, duplicates, len(done), notes, environment)
+
+
+def _placed(context: Context, drafts: Drafts, *, offline: bool) -> list[Job]:
+    placer = Placer(context, copy_token(), offline=offline)
+    if not any(map(context.config.members, {job.remote for job in drafts.jobs})):
+        return [placer.placed(job) for job in drafts.jobs]
+    from jobterm.actions.launch.pools import PoolPlacer
+
+    pools = PoolPlacer(context, placer, drafts.warnings.append, offline=offline)
+    return [pools.placed(job, drafts.written[job.step]) for job in drafts.jobs]
+
+
+def _with_shared_files(context: Context, jobs: list[Job]) -> list[Job]:
+    """Have files follow the work if the launch uses a pool, or comes after one that does."""
+    if not any(job.pool for job in jobs):
+        if not (earlier := {other for job in jobs for other in named_ids(job)}):
+            return jobs
+        from jobterm.core.store.table import Table
+
+        (table := Table(context.store)).load(earlier)
+        if not any(row.shares_files for row in table.rows.values()):
+            return jobs
+    return [sharing_files(job) for job in jobs]
 
 
 def _with_job_ids(context: Context, request: Request) -> Overrides:
@@ -131,23 +158,30 @@ def _check_after(context: Context, jobs: Sequence[Job], request: Request) -> Non
 
 
 def _already_made(
-    context: Context, jobs: Sequence[Job], *, rerun: bool, offline: bool
-) -> tuple[dict[int, str], list[str]]:
-    """By id, why a job need not run; and notes on what the others will write over."""
+    context: Context, jobs: list[Job], *, rerun: bool, offline: bool
+) -> tuple[list[Job], dict[int, str], list[str]]:
+    """Return the jobs; by id, why one need not run; and notes on what the others will write over.
+
+    A pool's job whose result is on a member is bound to that one, from where the result comes home.
+    """
     makers = [job for job in jobs if job.spec.creates and not (offline and job.remote)]
     if not makers:
-        return {}, []
-    from jobterm.actions.launch.existing_results import existing_results, some_paths
+        return jobs, {}, []
+    from jobterm.actions.launch.existing_results import existing_results, on_members, some_paths
 
     found = existing_results(context, makers)
+    wanting = [job for job in makers if job.pool and found.get(job.id) != "result"]
+    sites = {} if offline else on_members(context, wanting)
+    found.update(dict.fromkeys(sites, "result"))
     paths = {job.id: filled(job, job.spec.creates) for job in makers if job.id in found}
     whole = {key: path for key, path in paths.items() if found[key] == "result"}
     notes = []
     if torn := [path for key, path in paths.items() if key not in whole]:
         notes.append(f"written by a job that has not succeeded, so run again: {some_paths(torn)}")
     if rerun and whole:
-        return {}, [*notes, f"--rerun will overwrite {some_paths(whole.values())}"]
-    return {key: f"{path} exists" for key, path in whole.items()}, notes
+        return jobs, {}, [*notes, f"--rerun will overwrite {some_paths(whole.values())}"]
+    jobs = [bound(job, sites.get(job.id, job.site)) for job in jobs]
+    return jobs, {key: f"{path} exists" for key, path in whole.items()}, notes
 
 
 def _shared_checkpoints(jobs: Sequence[Job]) -> list[str]:

@@ -7,9 +7,10 @@ from jobterm.actions.view.wait_reasons import WaitReasons
 from jobterm.backends.base import Submission
 from jobterm.backends.registry import site_title
 from jobterm.core.conditions import waiting_for
-from jobterm.core.job import HERE, WAITING, Job
+from jobterm.core.job import HERE, WAITING, Job, Site, machine_title
 from jobterm.core.policy.order import Order
 from jobterm.core.policy.plan import plan
+from jobterm.core.pools import bound
 from jobterm.core.resolve import filled, shown_command, work_dir
 from jobterm.core.rows import Row, condition_sets, row_of
 from jobterm.core.secrets import masked_text
@@ -32,11 +33,21 @@ def planned_rows(context: Context, prepared: Prepared) -> list[Row]:
             return facts.unmet_condition(row, name)
         return waiting_for(condition_sets(jobs[row.id])[name], row.created)
 
-    decided = plan(Order({**table.rows, **new}), facts._replace(unmet_condition=unmet))
+    order, at_launch = Order({**table.rows, **new}), facts._replace(unmet_condition=unmet)
+    sites: dict[int, Site] = {}
+    if any(row.pool for row in new.values()):
+        from jobterm.actions.launch.pools import with_members
+        from jobterm.core.policy.pools import first_sites
+
+        at_launch = with_members(context, at_launch, order, prepared.jobs)
+        sites = first_sites(order, at_launch)
+        new |= {key: row_of(bound(jobs[key], sites[key])) for key in sites.keys() & new.keys()}
+    decided = plan(order, at_launch)
     reasons = dict(decided.reasons)
     for start in decided.starts:
         on = f" on GPU {','.join(map(str, start.gpu_ids))}" if start.gpu_ids else ""
-        reasons[start.id] = f"would start now{on}"
+        member = f" on {machine_title(sites[start.id].remote)}" if start.id in sites else ""
+        reasons[start.id] = f"would start now{member}{',' * bool(member and on)}{on}"
     return [
         row._replace(reason=row.reason or _reason(row, reasons.get(row.id, "")))
         for row in new.values()
@@ -44,14 +55,15 @@ def planned_rows(context: Context, prepared: Prepared) -> list[Row]:
 
 
 def _reason(row: Row, planned: str) -> str:
-    if row.site == HERE or planned.startswith("after "):
+    if row.site == HERE or (row.pool and not row.site.scheduled) or planned.startswith("after "):
         return planned
     return f"would be queued with {site_title(row.site)}"
 
 
 def dry_run_lines(context: Context, prepared: Prepared, *, wrapper: bool = False) -> Iterator[str]:
     rows = planned_rows(context, prepared)
-    told = [(job, _fate(row)) for job, row in zip(prepared.jobs, rows, strict=True)]
+    placed = [bound(job, row.site) for job, row in zip(prepared.jobs, rows, strict=True)]
+    told = [(job, _fate(row)) for job, row in zip(placed, rows, strict=True)]
     told += [
         (job, f"not queued: already {row.state} as job {row.id}")
         for job, row in prepared.duplicates
@@ -63,7 +75,7 @@ def dry_run_lines(context: Context, prepared: Prepared, *, wrapper: bool = False
         yield f"step {job.step}  {job.label}  ({fate})"
         yield from (f"    {masked_text(line)}" for line in filled(job, job.spec.setup).splitlines())
         yield f"    {masked_text(shown_command(job))}"
-    waiting = [job for job in prepared.jobs if job.state in WAITING]
+    waiting = [job for job in placed if job.state in WAITING]
     for site in dict.fromkeys(job.site for job in waiting):
         jobs = [job for job in waiting if job.site == site]
         peers = peers_of(context, live_table(context).rows, jobs)

@@ -7,6 +7,7 @@ from jobterm.backends.base import capabilities
 from jobterm.backends.registry import site_title
 from jobterm.core.errors import ActionFailed
 from jobterm.core.job import WAITING, Job
+from jobterm.core.pools import passed_over
 from jobterm.core.store.table import Table
 from jobterm.runner.context import Context
 from jobterm.runner.sites.handover import hand_over
@@ -35,6 +36,9 @@ def submit(context: Context, jobs: Sequence[Job]) -> Submitted:
     table.refresh()
     table.load(job.id for job in due if job.id not in table.rows)
     rows = [table.rows[job.id] for job in due if job.id in table.rows]
+    returned = {row.group: row.id for row in rows if row.pool and not row.site.scheduled}
+    notes += {note for job in context.jobs(returned.values()) for note in passed_over(job.pool)}
+    rows = [row for row in rows if row.site.scheduled]
     unsent = [row for row in rows if not row.scheduler_id]
     if kept := sum(row.state in WAITING and not row.submit_attempted for row in unsent):
         notes.append(

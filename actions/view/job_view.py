@@ -107,7 +107,10 @@ class JobView:
     def look_if_needed(self) -> None:
         """Ask the driver only if a job waits for a GPU and nobody has asked lately."""
         self._catch_up()
-        if any(r.gpus and r.state == "queued" and r.site == HERE for r in self.table.rows.values()):
+        if any(
+            r.gpus and r.state == "queued" and (r.site == HERE or r.pool)
+            for r in self.table.rows.values()
+        ):
             self._looked_at = gpus.this_machine(self.context, _GPU_STATUS_LASTS)
 
     def refresh(self) -> bool:
@@ -130,7 +133,7 @@ class JobView:
         return self._read_logs(rebuilt) or changed
 
     def forecast(self) -> "Forecast":
-        """When this machine's direct jobs will end."""
+        """When this machine's direct jobs, and those of its pools, will end."""
         from jobterm.core.policy.forecast import forecast
 
         rows = {row.id: self.rows.get(row.key, row) for row in self.order.active}
@@ -140,9 +143,11 @@ class JobView:
     def _catch_up(self) -> None:
         if self.table.refresh():
             self._stale = True
-            live = (row for row in self.table.rows.values() if row.state in LIVE)
+            live = [row for row in self.table.rows.values() if row.state in LIVE]
             pairs = {(host, row.backend) for row in live for host in row.hosts or (row.remote,)}
-            self._live_sites = {Site(*pair) for pair in pairs}
+            pooled = {row.group: row for row in live if row.members}.values()
+            members = {ask.site for row in pooled for ask in row.asks if ask.ready}
+            self._live_sites = {Site(*pair) for pair in pairs} | members
 
     def _note_look(self) -> None:
         """Keep the runner's polls prompt where the jobs in view are."""

@@ -45,11 +45,11 @@ def log_files(job: Job) -> list[LogFile]:
     found = []
     for attempt in reversed([each for each in job.attempts if each.started] or job.attempts):
         name = f"attempt {attempt.number}"
-        ranks = rank_logs(job, attempt.number)
+        ranks = rank_logs(there := job.at_attempt(attempt.number), attempt.number)
         for rank, (site, path) in enumerate(ranks):
             label = f"{name}, rank {rank}" if len(ranks) > 1 else name
-            found.append(_log_file(label, path, site, job, attempt.number))
-        found.append(LogFile(f"{name}, stderr", attempt.stderr, job.site))
+            found.append(_log_file(label, path, site, there, attempt.number))
+        found.append(LogFile(f"{name}, stderr", attempt.stderr, there.site))
     found += [LogFile(path.rpartition("/")[2], path, job.site) for path in watched_logs(job)]
     once: dict[tuple[str, Site], LogFile] = {}
     for log in found:
@@ -68,6 +68,7 @@ def chosen_log(job: Job, attempt: int = 0, rank: int = 0, stderr: bool = False) 
     if attempt and attempt not in attempts:
         raise BadInput(f"job {job.ref} has no attempt {attempt}: its last is {job.attempt.number}")
     chosen = attempts[attempt] if attempt else job.attempt
+    job = job.at_attempt(chosen.number)
     ranks = rank_logs(job, chosen.number)
     if not 0 <= rank < len(ranks):
         raise BadInput(f"job {job.ref} has no rank {rank}: its last is {len(ranks) - 1}")

@@ -9,7 +9,7 @@ from jobterm.core.job import Site
 from jobterm.core.machine import Machine, occupancy
 from jobterm.core.policy.gpus import gpu_shortage
 from jobterm.core.policy.order import Order
-from jobterm.core.policy.plan import Facts, at_the_limit, plan
+from jobterm.core.policy.plan import BETWEEN_MEMBERS, Facts, Outlook, at_the_limit, plan
 from jobterm.core.rows import Row, condition_key, condition_sets
 from jobterm.core.schedulers import leaves_order_to_jobterm
 from jobterm.runner.context import Context
@@ -42,7 +42,8 @@ class WaitReasons:
         for status in sites:
             if status.problem and not capabilities(status.site).allocates:
                 known[status.site.remote] = f"waiting for its host: {status.problem}"
-        return Facts(context.machine_id, known, self._unmet_condition, context.draining)
+        silent = {each.site: Outlook(each.problem) for each in sites if each.problem}
+        return Facts(context.machine_id, known, self._unmet_condition, context.draining, silent)
 
     def explained(
         self,
@@ -54,7 +55,8 @@ class WaitReasons:
         """Return the waiting jobs' rows with their reasons. `told` has the schedulers' own."""
         if not order.waiting:
             return {}
-        planned = plan(order, self.facts(machines, sites)).reasons
+        facts = self.facts(machines, sites)
+        planned, elsewhere = plan(order, facts).reasons, _on_other_members(order, facts)
         problems = {status.site: status.problem for status in sites}
         here = machines[""]
         rows, before, self._shown = {}, self._shown, {}
@@ -66,6 +68,8 @@ class WaitReasons:
             if not here.seen and not row.remote and reason and reason == gpu_shortage(row, here):
                 reason = _CHECKING_GPUS
             reason = reason or _plain_reason(row, problems)
+            if row.id in elsewhere:
+                reason = f"{row.remote or 'local'}: {reason}{BETWEEN_MEMBERS}{elsewhere[row.id]}"
             known = before.get(row.id)
             if not (known and known[0] is row and known[1].reason == reason):
                 held = row._replace(state="held", holder="dependency") if stuck else row
@@ -88,9 +92,20 @@ class WaitReasons:
         return self._condition_texts[key]
 
 
+def _on_other_members(order: Order, facts: Facts) -> Mapping[int, str]:
+    """Say, for a pool's jobs that wait in a scheduler, why no other member takes them."""
+    if not any(alike[0].pool and alike[0].site.scheduled for alike in order.alike):
+        return {}
+    from jobterm.core.policy.pools import plan_moves
+
+    return plan_moves(order, facts).elsewhere
+
+
 def _plain_reason(row: Row, problems: Mapping[Site, str]) -> str:
     if not capabilities(row.site).own_queue:
         return _ABOUT_TO_START
+    if row.pool and row.leaving:
+        return "being taken back from its scheduler, as another member has room"
     if row.scheduler_id:
         return "waiting in the scheduler's queue"
     if row.max_parallel and not row.submit_attempted and leaves_order_to_jobterm(row.backend):

@@ -7,7 +7,7 @@ import os
 import time
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
-from shlex import quote
+from shlex import join, quote
 
 from jobterm.backends.base import BackendContext, Control, Poll, ScriptFacts, Submission
 from jobterm.backends.direct.backend import (
@@ -17,12 +17,12 @@ from jobterm.backends.direct.backend import (
     signal_for,
 )
 from jobterm.backends.direct.host import machine_id
-from jobterm.backends.hosts.calls import Part, Report, by_host, parts_of
+from jobterm.backends.hosts.calls import Part, Report, by_host, functions, parts_of
 from jobterm.backends.hosts.parallel import Answers, Links
 from jobterm.backends.hosts.status import combine_reports
 from jobterm.backends.scheduler import versions
 from jobterm.backends.script.creates import record_path
-from jobterm.backends.transport.files import read_spans
+from jobterm.backends.transport.files import checked, read_spans
 from jobterm.core.errors import BadInput
 from jobterm.core.job import ENDED, Job
 from jobterm.core.machine import Machine
@@ -139,6 +139,13 @@ class HostBackend:
 
     def _ask(self, calls: Iterable[tuple[Part, str]]) -> Answers:
         return self._links.ask(by_host(calls))
+
+    def await_end(self, jobs: Sequence[Job], seconds: int) -> list[Job]:
+        firsts = [parts_of(job)[0] for job in jobs]
+        words = (word for part in firsts for word in (part.token, part.folder))
+        script = functions("ends") + join(["await_end", str(seconds), *words])
+        ended = checked(self._transport, script, "watch jobs").decode(errors="replace").split()
+        return [job for job, part in zip(jobs, firsts, strict=True) if part.token in ended]
 
     def discard(self, jobs: Sequence[Job]) -> None:
         parts = [part for job in jobs if job.state in ENDED for part in parts_of(job)]

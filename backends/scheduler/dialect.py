@@ -131,6 +131,10 @@ class Dialect(ABC):
         """List what is free."""
         return []
 
+    def expected_waits(self, jobs: Sequence[Job]) -> Sequence[float | None]:
+        """Ask in how many seconds each would start, without queueing it. None if unknown."""
+        return [None] * len(jobs)
+
     def checkup(self, root: str) -> Sequence[SiteFact]:
         """Find out which of `session.settings` the site needs, without queueing a job."""
         return []

@@ -1,11 +1,12 @@
 """The part of the run script that decides whether an attempt resumes, and from which checkpoint."""
 
 from collections.abc import Mapping
+from shlex import quote
 
 from jobterm.backends import shell
 from jobterm.backends.script.sh_files import shell_file
 from jobterm.core.job import Attempt, Job
-from jobterm.core.resolve import expand_home
+from jobterm.core.resolve import expand_home, known_values, work_dir
 
 _KEEP_IF_NEWEST = """\
   [ -n "$JOBTERM_CHECKPOINT" ] && [ "$JOBTERM_CHECKPOINT" -nt "$_found" ] ||
@@ -22,12 +23,31 @@ def newest_checkpoint(job: Job, values: Mapping[str, str]) -> str:
     """Sets JOBTERM_CHECKPOINT. What is older than a fresh start was rejected by it, for good."""
     if not job.spec.checkpoint:
         return ""
-    pattern = shell.glob(expand_home(job.spec.checkpoint, job.place.home), values)
-    stamp = f'"$jobterm_run/.fresh-{last_fresh(job)}"'
+    stamp = _fresh_stamp(job)
     marking = f"[ -e {stamp} ] || true >{stamp}\n" if _since_asked(job)[0].fresh else ""
-    usable = f'[ -e "$_found" ] && ! [ {stamp} -nt "$_found" ]'
-    search = f"for _found in {pattern}; do\n  {usable} || continue\n{_KEEP_IF_NEWEST}done\n"
+    search = _search(job, values)
     return f"{marking}if [ $JOBTERM_ATTEMPT -gt {last_fresh(job)} ]; then\n{search}fi\n"
+
+
+def print_newest_checkpoint(job: Job) -> str:
+    """Return a script of its own that prints what `newest_checkpoint` would find now."""
+    values = known_values(job)
+    about = f"jobterm_run={quote(job.run_dir)} JOBTERM_ATTEMPT={job.attempt.number}"
+    return (
+        f"{about} JOBTERM_NODE_RANK=0 JOBTERM_CHECKPOINT=\n"
+        f"cd {quote(work_dir(job))} || cd {quote(work_dir(job, persistent=True))} || cd /\n"
+        f'{_search(job, values)}printf %s "$JOBTERM_CHECKPOINT"'
+    )
+
+
+def _fresh_stamp(job: Job) -> str:
+    return f'"$jobterm_run/.fresh-{last_fresh(job)}"'
+
+
+def _search(job: Job, values: Mapping[str, str]) -> str:
+    pattern = shell.glob(expand_home(job.spec.checkpoint, job.place.home), values)
+    usable = f'[ -e "$_found" ] && ! [ {_fresh_stamp(job)} -nt "$_found" ]'
+    return f"for _found in {pattern}; do\n  {usable} || continue\n{_KEEP_IF_NEWEST}done\n"
 
 
 def on_resume(job: Job, lines: str) -> str:

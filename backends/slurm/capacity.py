@@ -1,11 +1,15 @@
-"""What is free in each partition."""
+"""What is free in each partition, and how long a job would wait."""
 
+import math
+import re
 from collections import Counter
-from shlex import quote
+from collections.abc import Sequence
+from shlex import join, quote
 
 from jobterm.backends.base import Capacity
 from jobterm.backends.scheduler.session import Session
-from jobterm.backends.slurm import fields
+from jobterm.backends.slurm import fields, options
+from jobterm.core.job import Job
 
 _FORMAT = "Partition:|,Available:|,StateLong:|,CPUsState:|,Gres:|,GresUsed:|,NodeList:"
 _USABLE = ("idle", "mixed", "allocated", "completing", "planned")
@@ -14,6 +18,19 @@ _USABLE = ("idle", "mixed", "allocated", "completing", "planned")
 def capacity(session: Session) -> list[Capacity]:
     script = f"section nodes; ask sinfo --noheader --Node --Format={quote(_FORMAT)} || exit 1"
     return parse_nodes(session.ask(script, "ask Slurm")["nodes"])
+
+
+def expected_waits(session: Session, jobs: Sequence[Job]) -> list[float]:
+    """Ask sbatch when each job would start. One that it gives no time waits for ever."""
+    script = "section now; date +%s\n" + "".join(
+        f"section job{at}; ask sbatch --test-only --wrap=true "
+        f"{join(options.as_arguments(options.command_options(job)))} 2>&1\n"
+        for at, job in enumerate(jobs)
+    )
+    answer = session.ask(script, "ask Slurm")
+    starts = (re.search(r"to start at ([0-9]+) ", answer[f"job{at}"]) for at in range(len(jobs)))
+    now = fields.whole(answer["now"].strip())
+    return [max(0, int(start[1]) - now) if start else math.inf for start in starts]
 
 
 def _takes_jobs(state: str) -> bool:

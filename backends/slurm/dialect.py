@@ -104,6 +104,9 @@ class Slurm(Dialect):
     def capacity(self) -> Sequence[Capacity]:
         return capacity.capacity(self.session)
 
+    def expected_waits(self, jobs: Sequence[Job]) -> Sequence[float | None]:
+        return capacity.expected_waits(self.session, jobs)
+
     def checkup(self, root: str) -> Sequence[SiteFact]:
         return site.checkup(self.session, root)
 

@@ -33,7 +33,9 @@ def run(call: Call) -> int:
     keys = job_keys(call, with_site=False) | ({"command": call.tail} if call.tail else {})
     params = given_params(call)
     rows = call.selected() if keys or params else [call.selected_one()]
-    if call.remote is not None and any(row.remote != call.remote for row in rows):
+    if call.remote is not None and any(
+        call.remote not in (row.remote, row.pool or None) for row in rows
+    ):
         raise BadInput("edit does not change where a job runs: `jobterm send` does")
     if keys or params or rows[0].state not in WAITING:
         return report(call, edit.edit(call.context, rows, keys, params), "Edited")

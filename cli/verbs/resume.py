@@ -1,4 +1,4 @@
-"""Run again what failed, was cancelled or was lost, in order. Ids and run folders stay."""
+"""Run again what failed, was cancelled or was lost, in order. Ids stay."""
 
 from collections.abc import Sequence
 
@@ -13,13 +13,14 @@ from jobterm.cli.report import named, report
 from jobterm.cli.terminal import print_lines
 from jobterm.cli.watching import stay_with
 from jobterm.core.errors import BadInput
-from jobterm.core.job import SUCCEEDED
+from jobterm.core.job import SUCCEEDED, Site
 from jobterm.core.rows import Row
 
 USAGE = "jobterm resume JOBS [--rerun | --start-from STEP] [--fresh] [FLAGS] [JOB FLAGS] [-- CMD]"
 EXAMPLE = """jobterm resume speech
 jobterm resume 41 --gpus 4 --env BATCH=512
 jobterm resume 41 --set batch_size=16
+jobterm resume 41 --remote cluster
 jobterm resume 47 --rerun --dry-run"""
 TAKES_TAIL = True
 
@@ -30,6 +31,7 @@ def configure(parser: Parser) -> None:
         "--start-from", metavar="STEP", help="this step and all later ones, finished ones afresh"
     )
     parser.switch("--rerun", "just these jobs, afresh, although they are done")
+    parser.switch("--local", "go on here, from the newest checkpoint; --remote: on that machine")
     parser.switch("--dry-run", "print what would run and be overwritten, and change nothing")
     parser.switch("--fresh", "ignore checkpoints: no resume_args or resume_env")
     add_set_flag(parser, "change a parameter, or NAME=VALUE or --NAME VALUE in the command")
@@ -49,11 +51,6 @@ def configure(parser: Parser) -> None:
 
 def run(call: Call) -> int:
     args, rows = call.args, call.selected()
-    for row in rows:
-        if call.remote not in (None, row.remote) or args.backend not in (None, row.backend):
-            raise BadInput(
-                f"job {row.ref} resumes where it ran; to run it elsewhere, export and launch it"
-            )
     how = Resumption(
         args.start_from or "",
         args.fresh,
@@ -62,6 +59,7 @@ def run(call: Call) -> int:
         rerun=args.rerun,
         dry_run=args.dry_run,
         params=given_params(call),
+        to=_destination(call, rows),
     )
     with CopyProgress() as progress:
         done = resume(call.context, rows, how, progress)
@@ -76,6 +74,17 @@ def run(call: Call) -> int:
         code = _stay(call, rows, done)
         return max(report(call, done, "Resumed"), code)
     return max(report(call, done, "Resumed"), _stay(call, rows, done))
+
+
+def _destination(call: Call, rows: Sequence[Row]) -> Site | None:
+    args = call.args
+    if args.local and call.remote is not None:
+        raise BadInput("say where to go on with either --remote NAME or --local")
+    if args.local or call.remote is not None:
+        return Site(call.remote or "", args.backend or "")
+    if other := next((row for row in rows if args.backend not in (None, row.backend)), None):
+        raise BadInput(f"job {other.ref} ran with {other.backend}: add --remote NAME or --local")
+    return None
 
 
 def _stay(call: Call, asked: Sequence[Row], done: Done) -> int:

@@ -10,6 +10,7 @@ from jobterm.cli.job_table import metrics_of
 from jobterm.cli.parser import Parser
 from jobterm.cli.terminal import note, print_json, print_lines
 from jobterm.core.job import Job
+from jobterm.core.pools import refusals
 from jobterm.core.resolve import log_path, shown_command, work_dir
 from jobterm.core.rows import Row
 from jobterm.core.secrets import masked_env, masked_text
@@ -76,6 +77,8 @@ def _facts(row: Row, found: Details) -> Iterator[tuple[str, object]]:
     yield "file", job.file
     yield "commit", row.commit
     yield "where", site_title(job.site) if job.site.scheduled or job.remote else job.machine_name
+    yield "pool", row.pool
+    yield from (("passed over", f"{name}: {why}") for name, why in refusals(job.pool).items())
     yield "scheduler id", row.scheduler_id
     yield "folder", _folder(job)
     yield "run folder", job.run_dir
@@ -115,5 +118,5 @@ def _attempts(job: Job, row: Row) -> Iterator[tuple[str, ...]]:
             short_duration(each.ended - each.started) if each.started and each.ended else "",
             one_line(each.host),
             ",".join(map(str, each.gpu_ids)),
-            one_line(log_path(job, each.number)) if each.started else "",
+            one_line(log_path(job.at_attempt(each.number), each.number)) if each.started else "",
         )

@@ -14,6 +14,7 @@ from jobterm.core.files.specs import (
     with_overrides,
 )
 from jobterm.core.job import Job, missing_features
+from jobterm.core.pools import as_at
 
 _INSTEAD_OF_EDITING = {
     "remote": "`jobterm send` moves a waiting job",
@@ -72,6 +73,9 @@ def differing_keys(before: Job, after: Job) -> list[str]:
 
 def as_changed(stored: Job, wanted: Job) -> Job:
     """The stored job, with only what an edit may change taken from `wanted`."""
+    if stored.pool and wanted.pool:  # it may have gone to another member since
+        wanted = as_at(wanted, stored.site)
+        stored = stored._replace(pool=wanted.pool)
     return stored._replace(
         name=wanted.name,
         spec=wanted.spec,

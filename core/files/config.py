@@ -76,13 +76,18 @@ REMOTE_KEYS: Mapping[str, Key] = {
     **{name: key._replace(meaning="As in `[local]`.") for name, key in _GPU_KEYS.items()},
     **SITE_KEYS,
 }
+POOL_KEYS: Mapping[str, Key] = {
+    "remotes": Key(
+        kinds.MEMBERS, "", "Its members in order of preference: `local`, a host or HOST/BACKEND."
+    ),
+}
 
 
 def checked_config(path: str, text: str) -> dict[str, Any]:
     """Return the fields of a `Config`, with a table for `local` and for each remote."""
     document = Document(path, text)
     table = document.table
-    document.refuse_unknown(table, ("theme", "keys", "defaults", "local", "remote"))
+    document.refuse_unknown(table, ("theme", "keys", "defaults", "local", "remote", "pool"))
     with document.blame("theme"):
         theme = values.text(table.get("theme", ""))
     with document.blame("keys"):
@@ -90,7 +95,9 @@ def checked_config(path: str, text: str) -> dict[str, Any]:
         keys = {action: ",".join(values.texts(key)) for action, key in bindings.items()}
     local = _settings(document, document.section(table, "local"), LOCAL_KEYS, "local")
     remotes = document.section(table, "remote")
+    pools = document.section(table, "pool")
     return {
+        "pools": {name: _pool(document, pools, name, remotes) for name in pools},
         "theme": theme,
         "keys": keys,
         "defaults": checked_keys(document, document.section(table, "defaults"), "defaults"),
@@ -110,6 +117,23 @@ def _remote(document: Document, remotes: Mapping[str, Any], name: str) -> dict[s
         "defaults": checked_keys(document, defaults, *path, "defaults"),
         **_settings(document, table, REMOTE_KEYS, *path),
     }
+
+
+def _pool(
+    document: Document, pools: Mapping[str, Any], name: str, remotes: Mapping[str, Any]
+) -> tuple[str, ...]:
+    path = ("pool", name)
+    table = pools[name] if isinstance(pools[name], dict) else {}
+    members: tuple[str, ...] = _settings(document, table, POOL_KEYS, *path).get("remotes", ())
+    with document.blame(*path):
+        values.host(name)
+        if not members:
+            raise BadInput('give each pool a [pool.NAME] table with remotes = ["local", "box1"]')
+        if name == "local" or name in remotes:
+            raise BadInput(f"'{name}' is a machine's name: give the pool another")
+        if inner := next((each for each in members if each.partition("/")[0] in pools), ""):
+            raise BadInput(f"its member '{inner}' is a pool's name: list machines")
+    return members
 
 
 def _settings(

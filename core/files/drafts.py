@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from jobterm.core.config import Config
 from jobterm.core.errors import BadInput
-from jobterm.core.files.keys import BadValue, placeholders_in
+from jobterm.core.files.keys import BadValue, Keys, placeholders_in
 from jobterm.core.files.queuefile import QueueFile
 from jobterm.core.files.specs import (
     filled_value,
@@ -32,6 +32,7 @@ _SCRIPT_ENDINGS = (".py", ".sh", ".R", ".jl", ".sbatch", ".slurm", ".sub", ".sub
 class Drafts(NamedTuple):
     jobs: list[Job]  # `backend` is empty where the machine's default applies
     warnings: list[str]
+    written: dict[int, Keys]  # by step: the keys that are not from the config
 
 
 def draft_jobs(queue: QueueFile, overrides: Overrides, config: Config) -> Drafts:
@@ -44,8 +45,9 @@ def draft_jobs(queue: QueueFile, overrides: Overrides, config: Config) -> Drafts
         batch_wait_for=parse_keys({"wait_for": queue.wait_for}, params)["wait_for"],
         place=Place(base=queue.folder),
     )
-    drafts, names = Drafts([], []), queue.step_names
+    drafts, names = Drafts([], [], {}), queue.step_names
     for step in lay_out_steps(queue, overrides, config):
+        drafts.written[step.number] = step.written
         try:
             drafts.jobs.extend(_points(shared, names[step.number], step, params))
         except BadInput as error:

@@ -124,6 +124,27 @@ def _backend(value: Any) -> str:
     return str(value) if value in BACKENDS else values.one_of(*BACKENDS)(value)
 
 
+def _members(value: Any) -> tuple[str, ...]:
+    """Read a pool's members. Each is a machine, or MACHINE/BACKEND."""
+    names = tuple(dict.fromkeys(_comma_lists([values.text(each) for each in values.listed(value)])))
+    if not names:
+        raise BadInput('name at least one machine, as in ["local", "box1"]')
+    for name in names:
+        machine, slash, backend = name.partition("/")
+        values.host(machine)
+        if slash:
+            _backend(backend)
+    return names
+
+
+def _machines(value: Any) -> str:
+    """Read one machine, which is empty for this one; or several, and join them by commas."""
+    if value in ("", "local"):
+        return ""
+    names = _members(value) if isinstance(value, list | tuple) or "," in str(value) else [value]
+    return ",".join(names) if names[1:] else "" if names[0] == "local" else values.host(names[0])
+
+
 BACKEND = Kind(_backend, {"enum": [DIRECT, *BUILT_IN]})
 WORD = Kind(values.text, STRING)
 WORDS = Kind(values.texts, _STRINGS, _comma_lists)
@@ -138,7 +159,8 @@ SWITCH = Kind(values.switch, _SWITCH)
 DURATION = Kind(values.duration, STRING, write=spell_duration)
 SIZE = Kind(values.size, STRING, write=spell_size)
 GPU_IDS = Kind(values.gpu_ids, one_or_list(_COUNT), list)
-HOST = Kind(lambda value: "" if value in ("", "local") else values.host(value), STRING)
+MACHINES = Kind(_machines, one_or_list(STRING))
+MEMBERS = Kind(_members, one_or_list(STRING))
 HOSTS = Kind(lambda value: tuple(map(values.host, values.listed(value))), _STRINGS, _comma_lists)
 VARIABLES = Kind(values.variables, _TABLE, _assignments, dict, text=True)
 OPTIONS = Kind(values.options, _TABLE, _option_flags, dict, text=True)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from jobterm.core.files import kinds
-from jobterm.core.files.config import LOCAL_KEYS, REMOTE_KEYS
+from jobterm.core.files.config import LOCAL_KEYS, POOL_KEYS, REMOTE_KEYS
 from jobterm.core.files.keys import JOB_KEYS, Key
 from jobterm.core.files.queuefile import FILE_KEYS
 
@@ -43,5 +43,9 @@ def config_schema() -> dict[str, Any]:
             "defaults": _JOB_KEYS,
             "local": kinds.record(**_described(LOCAL_KEYS)),
             "remote": {"type": "object", "additionalProperties": remote},
+            "pool": {
+                "type": "object",
+                "additionalProperties": kinds.record(**_described(POOL_KEYS)),
+            },
         },
     )

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from jobterm.core.config import Config
 from jobterm.core.errors import BadInput, did_you_mean
+from jobterm.core.files import values
 from jobterm.core.files.keys import Keys, keys_with_role, merged, parse_key, placeholders_in
 from jobterm.core.files.queuefile import QueueFile
 from jobterm.core.files.sweep import MAX_JOBS, Sweep, check_names
@@ -33,6 +34,7 @@ class Step(NamedTuple):
     sweep: Sweep
     after_steps: tuple[int, ...]
     after_ids: tuple[int, ...]
+    written: Keys = EMPTY  # those of its keys that are not from the config
 
 
 def lay_out_steps(queue: QueueFile, overrides: Overrides, config: Config) -> list[Step]:
@@ -80,7 +82,7 @@ def _step(
         raise BadInput(f"{queue.where(number, 'script')}give a command or a script, not both")
     flags = {key: value for key, value in overrides.keys.items() if key not in ("sweep", "after")}
     written = merged(queue.defaults, own, flags)
-    remote = str(written.get("remote", config.defaults.get("remote", "")))
+    remote = ",".join(values.texts(written.get("remote", config.defaults.get("remote", ""))))
     remote = next(iter(parse_key("hosts", written.get("hosts", []))), remote)
     defaults = merged(config.defaults, config.remote(remote).defaults)
     if "script" in written:
@@ -99,7 +101,7 @@ def _step(
     if "after" not in own:
         steps.discard(number)  # `after` in [defaults] is not meant for the step that it names
     ids = {each for each in after if isinstance(each, int)}
-    return Step(number, keys, sweep, tuple(sorted(steps)), tuple(sorted(ids)))
+    return Step(number, keys, sweep, tuple(sorted(steps)), tuple(sorted(ids)), written)
 
 
 def _with_arguments(keys: dict[str, Any], arguments: Sequence[str]) -> dict[str, Any]:

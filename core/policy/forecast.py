@@ -19,8 +19,10 @@ class Forecast(NamedTuple):
 
 
 def forecast(rows: Mapping[int, Row], facts: Facts, now: float) -> Forecast:
-    """For the direct jobs that this machine queued. Running rows carry `remaining`."""
-    own = {r.id: r for r in rows.values() if r.backend == DIRECT and r.machine == facts.machine_id}
+    """For the direct and pool jobs that this machine queued. Running rows carry `remaining`."""
+    rows = {key: _back_home(row) if row.members else row for key, row in rows.items()}
+    played = (row for row in rows.values() if row.backend == DIRECT or row.pool)
+    own = {row.id: row for row in played if row.machine == facts.machine_id}
     lengths = _Lengths(own.values(), now)
     order = Order(rows)
     due = [row for row in order.waiting if row.id in own and row.state == "queued"]
@@ -35,6 +37,12 @@ def forecast(rows: Mapping[int, Row], facts: Facts, now: float) -> Forecast:
         return Forecast(ends)
     stretch = (len(active) + len(due)) / len(playing)
     return Forecast(ends, now + (max(ends.values()) - now) * stretch)
+
+
+def _back_home(row: Row) -> Row:
+    """Leave schedulers out of a waiting job's pool: they can only make it end sooner."""
+    asks = [ask for ask in row.asks if not ask.site.scheduled]
+    return row._replace(remote="", backend=DIRECT, members=asks)
 
 
 class _Lengths:
@@ -103,9 +111,11 @@ def _play(
         if row.state in ACTIVE:
             begin(row, now)
     while True:
-        for start in plan(Order(rows), facts).starts:
-            begin(rows[start.id], now)
-            rows[start.id] = rows[start.id]._replace(state="running", gpu_ids=start.gpu_ids)
+        for start in (planned := plan(Order(rows), facts)).starts:
+            begin(row := rows[start.id], now)
+            if row.pool:
+                row = row.asking(next(a for a in row.asks if a.site == planned.sites[row.id]))
+            rows[row.id] = row._replace(state="running", gpu_ids=start.gpu_ids)
         if not coming:
             return ends
         now, job_id = heappop(coming)

@@ -31,20 +31,29 @@ def ready_to_submit(rows: Mapping[int, Row], order: Order, site: Site) -> list[R
     ]
     if leaves_order_to_jobterm(site.backend):
         return list(_in_their_turn(ready, order))
-    new = [row for row in ready if not row.submit_attempted]
+    if pooled := [row for row in ready if row.pool]:
+        due = {row.id for row in _in_their_turn(pooled, order)}
+        ready = [row for row in ready if row.id in due or not row.pool]
+    new = [row for row in ready if not (row.submit_attempted or row.pool)]
     there = {row.id for row in ready}
     absent = (
         row.id
         for row in (rows.values() if new else ())
         if row.state in LIVE
-        and row.id not in there
-        and not (row.site == site and row.scheduler_id and row.holder != "dependency")
+        and (
+            row.pool  # it may yet leave
+            or (
+                row.id not in there
+                and not (row.site == site and row.scheduler_id and row.holder != "dependency")
+            )
+        )
     )
 
     def awaited(edges: Edges) -> list[int]:
         return edges.succeed + [each for each in edges.end if each not in order.stuck]
 
-    kept = {row.id for row in order.downstream(absent, new, awaited)}
+    kept = {row.id for row in new if order.results_awaited(row)}
+    kept |= {row.id for row in order.downstream([*absent, *kept], new, awaited)}
     return [row for row in ready if row.id not in kept]
 
 

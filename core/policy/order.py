@@ -1,6 +1,7 @@
 """The queue as the plan reads it: in order, in groups that are alike, and with why each waits."""
 
 from collections.abc import Iterable, Mapping
+from functools import cached_property
 from itertools import groupby
 from operator import attrgetter, itemgetter
 
@@ -46,7 +47,19 @@ class Order(Graph[Row]):
             held = ", which is held" if other.state == "held" else ""
             name = other.name if other.batch_id == row.batch_id else named(other)
             return Obstacle(f"after {name}{held}")
+        if late := self.results_awaited(row):
+            return Obstacle(f"waiting for the results of {named(late)} to come from {late.remote}")
         return None
+
+    @cached_property
+    def results_due(self) -> dict[int, Row]:
+        """Find, by id, the ended jobs whose results have yet to come home."""
+        return {row.id: row for row in self.jobs.values() if row.results_due}
+
+    def results_awaited(self, row: Row) -> Row | None:
+        """Find a job that this one follows, and whose results cannot be passed on yet."""
+        due = self.results_due if row.shares_files else {}
+        return next((due[each] for each in self.follows(row) if each in due), None) if due else None
 
     def unreadable_before(self, row: Row) -> int:
         """Find a job that this one may need to have succeeded, and of which nothing is known."""

@@ -182,8 +182,8 @@ class Table:
         self._load_dependencies(list(self.rows))
 
     def finished_batches(self) -> list[Batch]:
-        """List loaded batches with nothing live and nothing unreadable."""
-        unfinished = {row.batch_id for row in self.rows.values() if row.state in LIVE}
+        """List loaded batches with nothing live, unreadable or still to be fetched."""
+        unfinished = {r.batch_id for r in self.rows.values() if r.state in LIVE or r.results_due}
         return [
             batch
             for batch in self._batches

@@ -66,6 +66,7 @@ class Pulled(NamedTuple):
     problems: list[str]
     fetched: list[str]  # local paths
     unfetched: list[tuple[str, int]]  # what else the jobs wrote: path in the project, and size
+    failures: dict[str, ActionFailed]  # by remote, what cut its part short; also in `problems`
 
     def about_the_rest(self) -> str:
         count, size = len(self.unfetched), short_bytes(sum(size for _, size in self.unfetched))
@@ -92,13 +93,15 @@ def fetch(
     to: str = "",
     on_progress: Progress | None = None,
     paths: Sequence[str] = (),
+    writing: Sequence[Job] = (),
 ) -> Pulled:
     """Fetch into `to`, or else each job's project. One machine's failure stops no other's part.
 
     `paths` are globs, from the project's top, for what the jobs wrote beside their `outputs`.
+    `writing` are live jobs that share those folders, whose files may come along half done.
     """
     history, jobs = History(context), [there for job in jobs for there in job.at_each_stay()]
-    result, record = Pulled(0, 0, [], [], [], [], []), PullRecord(context)
+    result, record = Pulled(0, 0, [], [], [], [], [], {}), PullRecord(context)
     result.notes.extend(dict.fromkeys(n for j in jobs if j.remote or to for n in _left_behind(j)))
     by_remote: dict[str, list[Job]] = {}
     for job in jobs:
@@ -109,10 +112,11 @@ def fetch(
     for remote, theirs in by_remote.items():
         try:
             part = _Fetch(context, remote, theirs, to, paths, result, history)
-            size += part.run(record, on_progress)
+            size += part.run(record, on_progress, writing)
             unmatched = {path for path in unmatched if not part.has_match(path)}
         except ActionFailed as error:
             result.problems.append(str(error))
+            result.failures[remote] = error
             unmatched = set()
     result.problems.extend(
         f"--path {path!r} matches nothing that was written; it starts at the project's top"
@@ -155,14 +159,14 @@ class _Fetch:
         self._gone: set[str] = set()
         self._uploads: dict[str, Uploads] = {}
 
-    def run(self, record: PullRecord, on_progress: Progress | None) -> int:
+    def run(self, record: PullRecord, on_progress: Progress | None, writing: Sequence[Job]) -> int:
         """Returns the bytes fetched."""
         self._plan_declared()
         self._plan_the_rest()
-        aside = self._set_aside(record)
+        aside = self._set_aside(record, [*self._jobs, *writing])
         torn = self._unfinished()  # before the job can finish what is being fetched
         pulled = self._plan.fetch(self._transport, on_progress)
-        record.add(pulled.written, self._jobs)
+        record.add(pulled.written, [*self._jobs, *writing])
         self._record_unfinished(torn)
         result = self._result
         result.fetched.extend(item.target for item in pulled.written)
@@ -330,14 +334,14 @@ class _Fetch:
             files |= {name: file for name, file in copy.not_placed().items() if takes(name)}
         return {name: file for name, file in files.items() if not file.is_link}
 
-    def _set_aside(self, record: PullRecord) -> dict[str, list[str]]:
+    def _set_aside(self, record: PullRecord, writers: Sequence[Job]) -> dict[str, list[str]]:
         """Give each file that will be replaced a place to go. Returns their names by folder."""
         stamp = f"{time.strftime('%Y%m%d_%H%M%S')}_{os.urandom(3).hex()}"
         tops = sorted({_top(job, self._to) for job in self._jobs}, key=len, reverse=True)
         runs = {job.run_dir for job in self._jobs}
         aside: dict[str, list[str]] = {}
         for target, item in self._plan.wanted.items():
-            if item.replaces is None or record.is_superseded(item, self._jobs):
+            if item.replaces is None or record.is_superseded(item, writers):
                 continue
             run = next((each for each in runs if is_inside(item.source, each)), "")
             if run and is_own_in_run_folder(os.path.relpath(item.source, run)):
@@ -380,10 +384,13 @@ def _by_host(job: Job) -> dict[str, Job]:
     return {each.remote: each for each in (on_rank(job, r) for r in range(rank_count(job)))}
 
 
-def _top(job: Job, to: str) -> str:
+def home_folder(job: Job) -> str:
     """Return the folder on this machine that stands for the job's `{source_dir}`."""
-    own = job.place.base if job.spec.remote_dir else job.place.project
-    return os.path.abspath(to or own or current_folder())
+    return job.place.base if job.spec.remote_dir else job.place.project
+
+
+def _top(job: Job, to: str) -> str:
+    return os.path.abspath(to or home_folder(job) or current_folder())
 
 
 def _run_folder_name(job: Job) -> str:

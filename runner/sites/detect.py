@@ -78,6 +78,9 @@ def known_backends(context: Context, remote: str) -> list[str]:
 
 def site_for(context: Context, remote: str, backend: str = "") -> Site:
     """Choose the site for a job. Refuse a scheduler that the machine does not have."""
+    if members := context.config.members(remote):
+        names = ", ".join(dict.fromkeys(each.remote or "local" for each in members))
+        raise BadInput(f"'{remote}' is a pool, and this takes one machine: name one of {names}")
     backend = backend or configured_backend(context, remote)
     if not backend:
         return Site(remote, next(iter(survey(context, remote).schedulers), DIRECT))

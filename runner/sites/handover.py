@@ -1,11 +1,13 @@
 """Giving a scheduler the jobs that it does not have yet. Call these under the site's lock."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import partial
 
 from jobterm.backends.base import Submission
 from jobterm.core import sending, transitions
 from jobterm.core.graph import named_ids
 from jobterm.core.job import WAITING, Job, Site
+from jobterm.core.observation import Observation
 from jobterm.core.policy.handover import freed, ready_to_submit
 from jobterm.core.policy.order import Order
 from jobterm.core.rows import Row
@@ -13,7 +15,7 @@ from jobterm.core.store.table import Table
 from jobterm.runner.context import Context
 from jobterm.runner.live_jobs import peers_of
 from jobterm.runner.sites.poll_cache import own_ids
-from jobterm.runner.sites.record import record, with_environments
+from jobterm.runner.sites.record import record, with_earlier_results, with_environments
 
 _BATCHES_A_CALL = 4
 
@@ -28,7 +30,7 @@ def hand_over(context: Context, site: Site, table: Table) -> None:
     if not rows:
         return
     if new := [row.id for row in rows if not row.submit_attempted]:
-        context.store.update(new, _marked_as_attempted)
+        context.store.update(new, partial(_marked_as_attempted, site=site))
     for some in _instalments(rows):
         _submit(context, site, table, some)
 
@@ -53,13 +55,30 @@ def _instalments(rows: Sequence[Row]) -> list[list[Row]]:
 
 
 def _submit(context: Context, site: Site, table: Table, rows: Sequence[Row]) -> None:
-    jobs = [job for job in context.jobs(row.id for row in rows) if _is_due(job)]
-    jobs, environments = with_environments(context, jobs)
+    jobs = [job for job in context.jobs(row.id for row in rows) if _is_due(job, site)]
+    jobs, environments = with_environments(context, with_earlier_results(context, jobs))
     if jobs:
         submission = Submission(jobs, peers_of(context, table.rows, jobs), environments)
         seen = context.backend(site).submit(submission)
         own_ids(context, site, (each.scheduler_id for each in seen.values()))
+        _pass_over(context, [job for job in jobs if job.pool and job.id in seen], seen)
         record(context, jobs, seen)
+
+
+def _pass_over(context: Context, jobs: Sequence[Job], seen: Mapping[int, Observation]) -> None:
+    """Leave to the rest of their pools the jobs that a scheduler has refused."""
+    refused = {
+        job.id: job.attempt.token
+        for job in jobs
+        if seen[job.id].state == "failed" and not seen[job.id].scheduler_id
+    }
+
+    def at_home(job: Job) -> Job:
+        is_same = job.attempt.token == refused[job.id]
+        return (is_same and sending.passed_over(job, seen[job.id].reason or "refused")) or job
+
+    if refused:
+        context.store.update(refused, at_home)
 
 
 def _queued_again(job: Job) -> Job:
@@ -68,11 +87,13 @@ def _queued_again(job: Job) -> Job:
     return sending.arrived(job) if job.sending else transitions.requeue(job)
 
 
-def _marked_as_attempted(job: Job) -> Job:
-    if job.state not in WAITING or job.attempt.submit_attempted:
+def _marked_as_attempted(job: Job, site: Site) -> Job:
+    """Mark a job, unless its pool has meanwhile taken it elsewhere."""
+    if job.state not in WAITING or job.attempt.submit_attempted or job.site != site:
         return job
     return job.with_attempt(submit_attempted=True)
 
 
-def _is_due(job: Job) -> bool:
-    return job.state in WAITING and job.attempt.submit_attempted and not job.attempt.stop
+def _is_due(job: Job, site: Site) -> bool:
+    is_marked = job.site == site and job.attempt.submit_attempted
+    return is_marked and job.state in WAITING and not job.attempt.stop

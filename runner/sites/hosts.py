@@ -9,7 +9,7 @@ from jobterm.core.observation import Observation
 from jobterm.core.resolve import is_discarded
 from jobterm.runner.context import Context
 from jobterm.runner.live_jobs import live_table
-from jobterm.runner.sites.record import record, with_environments
+from jobterm.runner.sites.record import record, with_earlier_results, with_environments
 
 
 def tend_host(
@@ -23,13 +23,16 @@ def tend_host(
     tokens = {job.attempt.token for job in jobs if seen[job.id].state == "queued"}
     now = context.jobs(job.id for job in jobs)
     no_room = ""
-    if ids := [job.id for job in now if job.attempt.token in tokens and _is_due(job)]:
+    unstarted = [job for job in now if job.attempt.token in tokens and _is_due(job)]
+    # An earlier start may still arrive there, so these must go to no other member of their pool.
+    in_doubt = {job.id for job in unstarted if job.pool and job.attempt.handle}
+    if ids := [job.id for job in with_earlier_results(context, unstarted)]:
         marked = context.store.update(ids, _marked_as_sent)
         due, environments = with_environments(context, list(filter(_is_due, marked)))
         answers = backend.submit(Submission(due, environments=environments))
         record(context, due, answers)
         if turned_away := [key for key, answer in answers.items() if answer.state == "queued"]:
-            context.store.update(turned_away, _waiting_again)
+            context.store.update(set(turned_away) - in_doubt, _waiting_again)
             no_room = max(answers[key].reason for key in turned_away)
     backend.discard([job for job in now if is_discarded(job)])
     machine = backend.capacity()

@@ -9,6 +9,7 @@ from random import sample
 from jobterm.backends.base import capabilities
 from jobterm.core import clock, transitions
 from jobterm.core.errors import ActionFailed
+from jobterm.core.graph import has_edges
 from jobterm.core.job import ACTIVE, ENDED, LIVE, Job
 from jobterm.core.logs.summary import MAX_FEED, LogSummary
 from jobterm.core.observation import Observation
@@ -156,6 +157,18 @@ def _as_running(job: Job, seen: Observation | None) -> Row:
 
 def _is_unexplained(seen: Observation) -> bool:
     return seen.state == "failed" and not (seen.reason or seen.cause)
+
+
+def with_earlier_results(context: Context, jobs: Sequence[Job]) -> Sequence[Job]:
+    """Give jobs the files of those that they follow. Those for which that fails drop out."""
+    if not any(job.shares_files and has_edges(job) for job in jobs):
+        return jobs
+    from jobterm.runner.results.onward import deliver
+
+    failures = deliver(context, jobs)
+    for why in set(failures.values()):
+        _fail(context, [key for key in failures if failures[key] == why], why)
+    return [job for job in jobs if job.id not in failures]
 
 
 def with_environments(

@@ -11,6 +11,7 @@ from jobterm.core import sending
 from jobterm.core.errors import ActionFailed
 from jobterm.core.graph import Graph
 from jobterm.core.job import WAITING, Job
+from jobterm.core.observation import Observation
 from jobterm.core.rows import Row
 from jobterm.runner.client import wake
 from jobterm.runner.context import Context
@@ -87,7 +88,7 @@ def _hold(context: Context, rows: Mapping[int, Row], jobs: Sequence[Job]) -> dic
     record(context, jobs, {key: each for key, each in seen.items() if each.state in WAITING})
     waiting = [job for job in jobs if job.id not in seen or seen[job.id].state in WAITING]
     refused = {job.ref: f"it is {seen[job.id].state} by now" for job in jobs if job not in waiting}
-    unheld = (job for job in waiting if job.id not in seen or seen[job.id].state != "held")
+    unheld = (job for job in waiting if job.id not in seen or not _is_secured(job, seen[job.id]))
     if stubborn := next(unheld, None):
         # Those that wait for one another go together, or they would run out of turn.
         why = failures.get(stubborn.ref, "its scheduler did not hold it")
@@ -95,3 +96,8 @@ def _hold(context: Context, rows: Mapping[int, Row], jobs: Sequence[Job]) -> dic
         backend.control(freed, Control("release", peers=peers))
         refused |= {job.ref: f"job {stubborn.ref} cannot be taken back: {why}" for job in waiting}
     return refused
+
+
+def _is_secured(job: Job, seen: Observation) -> bool:
+    """Tell whether it is held. A pool's job that has run meanwhile stays with what it wrote."""
+    return seen.state == "held" and not (job.pool and seen.attempt > job.attempt.number)

@@ -1,0 +1,76 @@
+"""Making another machine ready for ended jobs to go on there: the code, and their checkpoints."""
+
+from collections.abc import Collection, Sequence
+
+from jobterm.actions.send import Sending, plan_jobs
+from jobterm.actions.view.curves import with_whole_metrics
+from jobterm.backends.project.checkpoints import carry_checkpoint
+from jobterm.backends.project.request import Tell
+from jobterm.backends.transport.base import Unreachable
+from jobterm.core import transitions
+from jobterm.core.errors import ActionFailed, BadInput
+from jobterm.core.job import Job, Site, machine_title
+from jobterm.core.rows import row_of
+from jobterm.runner.context import Context, Progress
+from jobterm.runner.freezing import make_copies
+from jobterm.runner.sites.detect import site_for
+
+
+def plan_elsewhere(
+    context: Context, jobs: Sequence[Job], to: Site, afresh: Collection[int], *, new_code: bool
+) -> Sending:
+    """Work out what the jobs would be on another site, and refuse them all if one cannot go."""
+    site = site_for(context, *to)
+    for job in jobs:
+        if why := _obstacle(job, site, job.id in afresh):
+            raise BadInput(f"job {job.id} {why}")
+    plan = plan_jobs(context, [transitions.requeue(job) for job in jobs], site, new_code=new_code)
+    for ref, why in plan.refused.items():
+        raise BadInput(f"job {ref} cannot go on there: {why}")
+    for warning in plan.warnings:
+        raise BadInput(f"{warning}. Add --new-code to agree.")
+    return plan
+
+
+def _obstacle(job: Job, site: Site, afresh: bool) -> str:
+    spec = job.spec
+    if spec.hosts and not site.scheduled:
+        return "runs on several hosts: resume it on a cluster, or launch it with other hosts"
+    if (spec.resume_args or spec.resume_env) and _has_run(job) and not (spec.checkpoint or afresh):
+        return "does not say where its checkpoints are: add --checkpoint PATTERN, or --fresh"
+    return ""
+
+
+def _has_run(job: Job) -> bool:
+    return any(attempt.started for attempt in job.attempts)
+
+
+def make_ready(
+    context: Context,
+    going_on: Sequence[Job],
+    plan: Sending,
+    on_progress: Progress | None,
+    tell: Tell,
+) -> dict[int, Job]:
+    """Copy the code, and the newest checkpoint of those `going_on`. Return the new jobs by id."""
+    moved = {j.id: j for j in make_copies(context, plan.jobs, on_progress, tell, plan.code_of)}
+    for old in filter(_has_run, going_on):
+        new, here = moved[old.id], machine_title(old.remote)
+        source, target = context.transport(old.remote), context.transport(new.remote)
+        try:
+            found = old.spec.checkpoint and carry_checkpoint(
+                source, old, target, new, context.store.layout.staging
+            )
+        except Unreachable as error:
+            raise ActionFailed(
+                f"{error} Job {old.id} needs its checkpoint from {here}: "
+                "try again later, or add --fresh to start over."
+            ) from None
+        tell(
+            f"job {old.id} goes on from {found}, brought from {here}"
+            if found
+            else f"job {old.id} has no checkpoint on {here}, so it starts from the beginning"
+        )
+    # What is unread of a log by now would leave a gap in the curve.
+    with_whole_metrics(context, [row_of(job) for job in going_on], best=False)
+    return moved

@@ -1,0 +1,1 @@
+"""What the runner does for pools, beside starting their jobs."""
