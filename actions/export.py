@@ -89,11 +89,16 @@ def _steps(context: Context, jobs: Sequence[Job], notes: list[str]) -> list[_Ste
     steps: dict[object, _Step] = {}
     for job in jobs:
         keys = portable_keys(job, context.config)
-        kind = (job.batch_id, job.step, repr(keys), job.after_steps, job.after_ids)
+        kind = (job.batch_id, job.step, repr(keys), job.after_steps, _stated_ids(job))
         steps.setdefault(kind, _Step(keys, [])).jobs.append(job)
     if len(steps) > len({(job.batch_id, job.step) for job in jobs}):
         notes.append("points of a sweep that no longer have the same keys are steps of their own")
     return list(steps.values())
+
+
+def _stated_ids(job: Job) -> tuple[int, ...]:
+    """Leave out of `after_ids` the points that `after_each` stands for."""
+    return tuple(each for each in job.after_ids if each < job.batch_id or not job.each_steps)
 
 
 def _head(steps: Sequence[_Step], notes: list[str]) -> dict[str, Any]:
@@ -124,7 +129,9 @@ def _name_apart(steps: Sequence[_Step], notes: list[str]) -> None:
     taken: set[str] = set()
     for step, name in zip(steps, wanted, strict=True):
         lead = step.jobs[0]
-        optional = not lead.step_name and needed.isdisjoint(job.id for job in step.jobs)
+        optional = not (
+            lead.step_name or any(s.jobs[0].ended_steps for s in steps)
+        ) and needed.isdisjoint(job.id for job in step.jobs)
         if wanted.count(name) > 1 and optional and name == default_name(lead.spec):
             del step.keys["name"]
             continue
@@ -146,12 +153,18 @@ def _link(context: Context, steps: Sequence[_Step], notes: list[str]) -> None:
             for each in steps
             if each.jobs[0].batch_id == lead.batch_id and each.jobs[0].step in lead.after_steps
         ]
-        known = [other for other in lead.after_ids if other in names or other in stored.rows]
+        named = {
+            s.jobs[0].step: s.keys.get("name") for s in steps if s.jobs[0].batch_id == lead.batch_id
+        }
+        for key, numbers in (("after_each", lead.each_steps), ("after_ended", lead.ended_steps)):
+            if found := [name for number in numbers if (name := named.get(number))]:
+                step.keys[key] = found
+        known = [other for other in _stated_ids(lead) if other in names or other in stored.rows]
         after = [*(each.keys["name"] for each in earlier), *(names.get(i, i) for i in known)]
         if after:
             step.keys["after"] = list(dict.fromkeys(after))
         kept = len(known) + len({each.jobs[0].step for each in earlier})
-        if kept < len(lead.after_ids) + len(lead.after_steps):
+        if kept < len(_stated_ids(lead)) + len(lead.after_steps):
             notes.append(f"{lead.name} no longer comes after the jobs that are not exported")
 
 

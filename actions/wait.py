@@ -93,7 +93,8 @@ def _missing(view: JobView, row: Row) -> Row:
 def is_stuck(row: Row) -> bool:
     """Tell whether the job will not run until the user mends something."""
     is_moving = row.leaving and row.pool
-    return row.state == "held" and row.holder in ("dependency", "scheduler") and not is_moving
+    needs_mending = row.holder in ("dependency", "scheduler") or bool(row.halted)
+    return row.state == "held" and needs_mending and not is_moving
 
 
 def _settled(view: JobView, rows: Sequence[Row]) -> bool:

@@ -7,7 +7,17 @@ import time
 import traceback
 
 from benchmarks import report
-from benchmarks.cases import calls, console, dispatch, functions, growth, slurm, soak, stored
+from benchmarks.cases import (
+    calls,
+    console,
+    dispatch,
+    functions,
+    growth,
+    slurm,
+    soak,
+    stored,
+    sweeps,
+)
 from benchmarks.lab import Lab, Missing
 
 CASES = {
@@ -24,6 +34,8 @@ CASES = {
     "growth": growth.growth,
     "calls": calls.calls,
     "slurm": slurm.long_queue,
+    "pruning": sweeps.pruning,
+    "packing": sweeps.packing,
     "functions": functions.functions,
     "soak": soak.soak,
 }

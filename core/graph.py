@@ -6,11 +6,12 @@ jobs with one `edge_key` have the same edges, so only one of them is asked.
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import groupby
 from operator import attrgetter
 from typing import Generic, NamedTuple, TypeVar
 
+from jobterm.core.errors import BadInput
 from jobterm.core.job import ACTIVE, LIVE, UNSUCCESSFUL, WAITING, Job
 from jobterm.core.rows import Row
 
@@ -74,13 +75,54 @@ def edges_by_id(job: Job, stand_ins: Mapping[int, Sequence[int]]) -> tuple[Ids, 
     after = {other for step in job.after_steps for other in stand_ins.get(step, ())}
     earlier = {other for step, ids in stand_ins.items() if step < job.step for other in ids}
     after |= earlier if job.stop_on_failure else set()
-    return tuple(sorted(after)), tuple(sorted(earlier - after) if job.in_sequence else ())
+    end = {other for step in job.ended_steps for other in stand_ins.get(step, ())}
+    return tuple(sorted(after)), tuple(sorted((end | earlier if job.in_sequence else end) - after))
 
 
 def with_edges(job: Job, succeed: Ids, end: Ids) -> Job:
     """Make a job wait for these jobs too."""
     after = tuple(sorted({*job.after_ids, *succeed}))
     return job._replace(after_ids=after, behind_ids=job.behind_ids + end)
+
+
+def with_point_edges(jobs: Sequence[Job], live: Iterable[Job] = ()) -> list[Job]:
+    """Turn `each_steps` and `ended_steps` into ids. `live` are an earlier launch's points."""
+    steps: dict[int, list[Job]] = {}
+    for job in (*jobs, *live):
+        steps.setdefault(job.step, []).append(job)
+
+    @cache
+    def by_values(step: int, names: tuple[str, ...]) -> dict[tuple[str, ...], list[int]]:
+        found: dict[tuple[str, ...], list[int]] = {}
+        for job in steps[step]:
+            found.setdefault(tuple(job.params[name] for name in names), []).append(job.id)
+        return found
+
+    @cache
+    def whole(ended: tuple[int, ...]) -> Ids:
+        return tuple(job.id for job in jobs if job.step in ended)
+
+    def matching(job: Job, step: int) -> list[int]:
+        names = tuple(name for name in steps[step][0].params if name in job.params)
+        if found := by_values(step, names).get(tuple(job.params[name] for name in names)):
+            return found
+        raise BadInput(f"after_each: {steps[step][0].step_name} has no point like '{job.label}'")
+
+    return [
+        with_edges(
+            job, (*(i for s in job.each_steps for i in matching(job, s)),), whole(job.ended_steps)
+        )
+        for job in jobs
+    ]
+
+
+def with_ids_moved(job: Job, first: int, distance: int) -> Job:
+    """Follow the job's batch, which began at `first`, to other ids."""
+    after, behind = (
+        tuple(each + distance * (each >= first) for each in ids)
+        for ids in (job.after_ids, job.behind_ids)
+    )
+    return job._replace(after_ids=after, behind_ids=behind)
 
 
 def in_queue_order(jobs: Iterable[J]) -> list[J]:

@@ -6,12 +6,21 @@ from typing import Any, Final, Literal, NamedTuple
 from jobterm.core.spec import EMPTY, Condition, Spec
 
 State = Literal[
-    "queued", "held", "running", "paused", "done", "failed", "cancelled", "skipped", "lost"
+    "queued",
+    "held",
+    "running",
+    "paused",
+    "done",
+    "failed",
+    "cancelled",
+    "skipped",
+    "pruned",
+    "lost",
 ]
 WAITING: Final = ("queued", "held")
 ACTIVE: Final = ("running", "paused")
 LIVE: Final = WAITING + ACTIVE
-SUCCEEDED: Final = ("done", "skipped")
+SUCCEEDED: Final = ("done", "skipped", "pruned")
 UNSUCCESSFUL: Final = ("failed", "cancelled", "lost")
 ENDED: Final = SUCCEEDED + UNSUCCESSFUL
 STATES: Final = LIVE + ENDED
@@ -20,7 +29,9 @@ DIRECT: Final = "direct"
 
 # What a job's `needs` may name. A release adds a word here for each key that an earlier one must
 # not ignore.
-FEATURES: Final[frozenset[str]] = frozenset({"fail_if", "pool", "tasks"})
+FEATURES: Final[frozenset[str]] = frozenset(
+    {"fail_if", "pool", "tasks", "max_failures", "pack", "prune", "space"}
+)
 
 # What ended an attempt, where that was not the command itself. These call for `auto_resume`.
 Cause = Literal["", "timeout", "preempted", "node"]
@@ -183,6 +194,14 @@ class Job(NamedTuple):
     after_steps: tuple[int, ...] = ()
     after_ids: tuple[int, ...] = ()
     behind_ids: tuple[int, ...] = ()  # must have ended, no matter how
+    # The steps whose points its launch put in those two: the matching ones, and all.
+    each_steps: tuple[int, ...] = ()
+    ended_steps: tuple[int, ...] = ()
+    halted: float = 0.0  # when `max_failures` held it. Earlier failures no longer count.
+    is_trial: bool = False  # it was drawn or may be pruned, so a later launch does not repeat it
+    earlier_trials: tuple[int, ...] = ()  # of its search, in earlier launches
+    space: Mapping[str, tuple[str, ...]] = EMPTY  # what a search draws its parameters from
+    undrawn: bool = False  # its parameters are only stand-ins
     duplicate_ids: tuple[
         int, ...
     ] = ()  # on a batch's first job: live jobs that its launch left out
@@ -227,7 +246,8 @@ class Job(NamedTuple):
 
     @property
     def label(self) -> str:
-        return " ".join([self.name, *(f"{axis}={self.params[axis]}" for axis in self.axes)])
+        axes = () if self.undrawn else self.axes
+        return " ".join([self.name, *(f"{axis}={self.params[axis]}" for axis in axes)])
 
     def at_each_stay(self) -> list["Job"]:
         """Return the job as it was in each place where it has left files, and as it is now."""

@@ -127,7 +127,8 @@ def _retried(job: Job) -> Job:
     """Queue a retry, if one is due. A scheduler that keeps the order adds attempts by itself."""
     if job.state not in ("failed", "lost") or job.attempt.stop_as:
         return job
-    if job.site.scheduled and not (job.attempt.started and leaves_order_to_jobterm(job.backend)):
+    by_jobterm = bool(job.spec.pack) or leaves_order_to_jobterm(job.backend)
+    if job.site.scheduled and not (job.attempt.started and by_jobterm):
         return job
     if job.attempt.cause:
         if _added(job, "auto_resume") < job.spec.auto_resume:

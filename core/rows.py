@@ -91,6 +91,7 @@ class Row(NamedTuple):
     needs: Sequence[str]
     conditions: Sequence[str]  # one name for each `wait_for` that must have held
     max_parallel: int | None
+    undrawn: bool
     lock: str
     gpus: int
     wanted_gpus: Sequence[int]
@@ -102,6 +103,10 @@ class Row(NamedTuple):
     memory: int | None
     hosts: Sequence[str]
     time: float | None
+    max_failures: int | None = None
+    halted: float = 0.0
+    prune: bool = False
+    is_packed: bool = False
     goal: str = ""  # as the user set it. `core.metrics.goal` reads this and the next three.
     best_goal: str = ""
     best_step: float | None = None
@@ -189,7 +194,8 @@ def _asks_of(job: Job) -> list[Ask]:
 
 def row_of(job: Job) -> Row:
     spec, attempt = job.spec, job.attempt
-    shown, written = shown_command(job)[:300], written_command(job)[:4000]
+    written = written_command(job)[:4000]
+    shown = (written if job.undrawn else shown_command(job))[:300]
     return Row(
         id=job.id,
         name=job.name,
@@ -219,7 +225,7 @@ def row_of(job: Job) -> Row:
         commit=job.place.commit,
         step=job.step,
         step_name=job.step_name,
-        params=job.params or {},
+        params={} if job.undrawn else job.params or {},
         gpu_ids=attempt.gpu_ids,
         log=log_path(job),
         other_logs=other_logs(job),
@@ -248,6 +254,11 @@ def row_of(job: Job) -> Row:
         needs=job.needs,
         conditions=tuple(condition_sets(job)),
         max_parallel=spec.max_parallel,
+        undrawn=job.undrawn,
+        max_failures=spec.max_failures,
+        halted=job.halted,
+        prune=spec.prune,
+        is_packed=bool(spec.pack) and job.site.scheduled,
         lock=spec.lock,
         gpus=spec.gpu_count,
         wanted_gpus=spec.gpu_ids,

@@ -35,6 +35,12 @@ class Container(NamedTuple):
     setup: str = ""
 
 
+class Pack(NamedTuple):
+    workers: int = 1
+    slots: int = 1  # points at once in each
+    time: float | None = None  # of a worker
+
+
 class Patterns(NamedTuple):
     """The user's regular expressions. Each kind replaces the built-in reading of that kind."""
 
@@ -65,6 +71,9 @@ class Spec(NamedTuple):
     tasks: int | None = None
     hosts: tuple[str, ...] = ()
     max_parallel: int | None = None
+    max_failures: int | None = None
+    pack: Pack | None = None
+    prune: bool = False
     wait_for: tuple[Condition, ...] = ()
     creates: str = ""
     lock: str = ""

@@ -1,6 +1,7 @@
 """One cycle of the runner: record what ended, start what may, then see to the rest."""
 
 from typing import TYPE_CHECKING
+from operator import itemgetter
 
 from jobterm.backends.base import capabilities
 from jobterm.backends.direct.host import boot_id
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from jobterm.runner.pools.keeper import PoolKeeper
 
 _TICK = 1.0  # also how soon a change made on another machine is noticed
+_MAX_FAILURES = itemgetter(Row._fields.index("max_failures"))  # asked of each row at each start
 _HEAD_START = 0.01  # for a job's script, which would compete with the runner for the disk
 
 
@@ -79,6 +81,8 @@ class Runner:
         self._catch_up()
         if self._local.tend() or self._local.unsaved:
             self._catch_up()
+        if self._changed and self._halt_failing_sweeps():
+            self._catch_up()
         if self._dispatch():
             return _HEAD_START
         self._local.read_logs()
@@ -115,6 +119,17 @@ class Runner:
             from jobterm.runner.pools.keeper import PoolKeeper
 
             self._pools = PoolKeeper(self._context, self._pollers, self._wakeup)
+
+    def _halt_failing_sweeps(self) -> bool:
+        """Hold what `max_failures` says to, before it can start. A poll holds a scheduler's."""
+        rows, own = self._table.rows, self._context.machine_id
+        if not any(map(_MAX_FAILURES, rows.values())):
+            return False
+        from jobterm.runner.sweeps.failures import halt, over_the_limit
+
+        if due := [r for r in over_the_limit(rows) if r.machine == own and not r.submit_attempted]:
+            halt(self._context, rows, due)
+        return bool(due)
 
     def _dispatch(self) -> bool:
         """Plan, if anything has changed, and start jobs. Return whether to go round again soon."""

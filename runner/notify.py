@@ -23,7 +23,7 @@ from jobterm.backends import shell
 from jobterm.backends.environment import without_job_marks
 from jobterm.core import clock
 from jobterm.core.errors import JobtermError
-from jobterm.core.job import LIVE, Job
+from jobterm.core.job import LIVE, SUCCEEDED, Job
 from jobterm.core.placeholders import variable
 from jobterm.core.policy.order import Order
 from jobterm.core.resolve import filled, known_values
@@ -76,7 +76,7 @@ def _due(rows: Sequence[Row], order: Order) -> Iterator[tuple[str, list[Notice]]
     if told and not going and set(states) != {"skipped"}:
         counts = ", ".join(f"{count} {state}" for state, count in states.items())
         message = f"jobterm: {rows[0].batch} has ended: {counts}"
-        succeeded = set(states) <= {"done", "skipped"}
+        succeeded = set(states) <= set(SUCCEEDED)
         steps = {row.step: row for row in told}.values()
         name = f"notified-end-{max(row.ended or 0 for row in rows)}"
         yield name, [Notice("end", row.id, message, succeeded) for row in steps]

@@ -17,7 +17,7 @@ from tests.fork_server import ForkServer, read_at_start
 
 ROOT = Path(__file__).parents[1]
 PATIENCE = 60
-ENDED = ("done", "failed", "cancelled", "skipped", "lost")
+ENDED = ("done", "failed", "cancelled", "skipped", "pruned", "lost")
 
 
 def until(condition, what="", patience=PATIENCE):

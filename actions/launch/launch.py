@@ -8,7 +8,7 @@ from typing import NamedTuple
 from jobterm.actions.launch.prepare import Prepared, prepare
 from jobterm.actions.launch.request import Request
 from jobterm.backends.base import capabilities
-from jobterm.core.graph import named_ids
+from jobterm.core.graph import named_ids, with_ids_moved
 from jobterm.core.job import ACTIVE, HERE, WAITING, Job
 from jobterm.core.pools import results_are_due
 from jobterm.core.resolve import run_dir_of
@@ -106,7 +106,8 @@ def _commit(
 
         jobs = make_copies(context, jobs, on_progress, tell)
     site, *others = {job.site for job in jobs}
-    self_contained = not (any(map(named_ids, jobs)) or leaves_order_to_jobterm(site.backend))
+    in_turn = any(named_ids(job) or job.undrawn or job.spec.pack for job in jobs)
+    self_contained = not (in_turn or leaves_order_to_jobterm(site.backend))
     if capabilities(site).own_queue and self_contained and not others:
         # All of it goes to the scheduler at once, so this saves rewriting each file.
         jobs = [
@@ -121,7 +122,9 @@ def _on_ids(jobs: list[Job], first: int) -> list[Job]:
     if jobs[0].id == first:
         return jobs
     moved = (
-        job._replace(id=job_id, queue_order=float(job_id), batch_id=first)
+        with_ids_moved(job, jobs[0].id, first - jobs[0].id)._replace(
+            id=job_id, queue_order=float(job_id), batch_id=first
+        )
         for job_id, job in enumerate(jobs, first)
     )
     return [job._replace(run_dir=run_dir_of(job)) for job in moved]

@@ -14,6 +14,7 @@ from jobterm.core.files.drafts import Drafts, draft_jobs
 from jobterm.core.files.queuefile import find_step
 from jobterm.core.files.steps import Overrides
 from jobterm.core.graph import named_ids
+from jobterm.core.graph import with_point_edges
 from jobterm.core.job import HERE, Job
 from jobterm.core.pools import bound, sharing_files
 from jobterm.core.resolve import filled, persistent_path
@@ -33,7 +34,13 @@ class Prepared(NamedTuple):
 def prepare(context: Context, request: Request, *, offline: bool = False) -> Prepared:
     """Expand, place and check a launch. With `offline`, as for a preview, no remote is asked."""
     queue, now = request.queue, clock.now()
-    drafts = draft_jobs(queue, _with_job_ids(context, request), context.config)
+
+    def find_files(remote: str, folder: str, pattern: str) -> list[str]:
+        from jobterm.actions.launch.points import matching_files
+
+        return matching_files(context, remote, folder, pattern, offline=offline)
+
+    drafts = draft_jobs(queue, _with_job_ids(context, request), context.config, find_files)
     environment = launching_environment() | dict(request.environment)
     jobs = _placed(context, drafts, offline=offline)
     jobs = _as_asked(context, request, jobs if offline else with_tasks(context, jobs), environment)
@@ -53,6 +60,15 @@ def prepare(context: Context, request: Request, *, offline: bool = False) -> Pre
     checked = {job.id: job for job in due}
     jobs = _with_shared_files(context, [checked.get(job.id, job) for job in jobs])
     remarks += replaced + _shared_checkpoints(due)
+    if any(job.each_steps or job.ended_steps for job in jobs):
+        jobs = with_point_edges(jobs, (job._replace(id=row.id) for job, row in duplicates))
+    if any(job.is_trial or job.spec.max_failures or job.spec.fail_if for job in due):
+        from jobterm.actions.launch.points import sweep_notes, with_earlier_trials
+
+        remarks += sweep_notes(due)
+        if request.queue.path and any(job.is_trial for job in due):
+            jobs, ran = with_earlier_trials(context, jobs, duplicates)
+            done |= {} if request.rerun else ran
     reasons = [unchosen.get(job.step) or done.get(job.id) for job in jobs]
     jobs = [_with_state(job, why, request, now) for job, why in zip(jobs, reasons, strict=True)]
     notes = drafts.warnings + (remarks if len(done) < len(due) else [])
@@ -164,7 +180,7 @@ def _already_made(
 
     A pool's job whose result is on a member is bound to that one, from where the result comes home.
     """
-    makers = [job for job in jobs if job.spec.creates and not (offline and job.remote)]
+    makers = [job for job in jobs if job.spec.creates and not job.undrawn and not (offline and job.remote)]
     if not makers:
         return jobs, {}, []
     from jobterm.actions.launch.existing_results import existing_results, on_members, some_paths
@@ -204,5 +220,5 @@ def _shared_checkpoints(jobs: Sequence[Job]) -> list[str]:
 
 def _with_state(job: Job, skipped: str | None, request: Request, now: float) -> Job:
     if skipped:
-        return transitions.end_unstarted(job, "skipped", skipped, now)
+        return transitions.end_unstarted(job._replace(undrawn=False), "skipped", skipped, now)
     return transitions.hold(job) if request.hold else job

@@ -10,13 +10,13 @@ from jobterm.runner.log_tracker import with_logs
 
 
 def with_earlier_runs(view: JobView, rows: Sequence[Row]) -> list[Row]:
-    """Replace each point that was skipped for its `creates` with the job that made it."""
+    """Replace each point that was skipped, as it had run already, with that earlier job."""
     skipped = view.context.jobs(row.id for row in rows if row.state == "skipped" and row.identity)
-    wanted = {job.id: job.identity for job in skipped if job.spec.creates}
+    wanted = {job.id: job.identity for job in skipped if job.spec.creates or job.is_trial}
     if not wanted:
         return list(rows)
     view.load_history()
-    done = (row for row in view.table.rows.values() if row.state == "done")
+    done = (row for row in view.table.rows.values() if row.state in ("done", "pruned"))
     latest = {row.identity: row for row in sorted(done, key=lambda row: row.ended or 0)}
     found = (latest.get(wanted[row.id], row) if row.id in wanted else row for row in rows)
     return list({row.key: row for row in found}.values())

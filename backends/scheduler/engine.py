@@ -1,9 +1,10 @@
 """The backend for every scheduler. See `Backend` for what each call promises."""
 
 from collections.abc import Mapping, Sequence
+from itertools import chain
 
 from jobterm.backends.base import Capacity, Control, Poll, ScriptFacts, SiteFact, Submission
-from jobterm.backends.scheduler import ledger, polling, submit, versions
+from jobterm.backends.scheduler import ledger, packing, polling, submit, versions
 from jobterm.backends.scheduler.control import give_order
 from jobterm.backends.scheduler.dialect import Dialect
 from jobterm.backends.scheduler.keys import refused_keys
@@ -18,20 +19,25 @@ class SchedulerBackend:
         self._dialect = dialect
 
     def refusals(self, job: Job) -> dict[str, str]:
-        dialect, job = self._dialect, alone(job)
-        return refused_keys(job, dialect.keys, dialect.title) | dialect.refusals(job)
+        dialect, found = self._dialect, packing.refusals(job) if job.spec.pack else {}
+        job = packing.workers_for([job])[0] if job.spec.pack else alone(job)
+        return found | refused_keys(job, dialect.keys, dialect.title) | dialect.refusals(job)
 
     def inspect_script(self, job: Job) -> ScriptFacts:
         return self._dialect.inspect_script(job)
 
     def preview(self, submission: Submission) -> str:
-        return submit.preview(
-            self._dialect, submission._replace(jobs=[*map(alone, submission.jobs)])
-        )
+        jobs, points = _apart(submission.jobs)
+        for pack in packing.packs_of(points):
+            jobs += packing.workers_for(pack, first=len(jobs) + 1)
+        return submit.preview(self._dialect, submission._replace(jobs=jobs))
 
     def submit(self, submission: Submission) -> Mapping[int, Observation]:
-        ours = submission._replace(jobs=_to_handle(submission.jobs))
-        return submit.submit(self._dialect, ours) | versions.left_as_they_are(submission.jobs)
+        jobs, points = _apart(submission.jobs)
+        ours = submission._replace(jobs=jobs, peers=_without_packs(submission.peers))
+        results = packing.submit_packs(self._dialect, submission._replace(jobs=points))
+        results |= submit.submit(self._dialect, ours)
+        return results | versions.left_as_they_are(submission.jobs)
 
     def observe(self, jobs: Sequence[Job]) -> Poll:
         return self._observe(jobs, foreign=True)
@@ -40,18 +46,25 @@ class SchedulerBackend:
         return self._observe(jobs, foreign=False).seen
 
     def _observe(self, jobs: Sequence[Job], *, foreign: bool) -> Poll:
-        poll = polling.observe(self._dialect, _to_handle(jobs), foreign=foreign)
-        unsent = ledger.follow_unsent(self._dialect, _to_handle(jobs))
-        return poll._replace(seen={**poll.seen, **unsent, **versions.left_as_they_are(jobs)})
+        own, points = _apart(jobs)
+        workers = packing.known_workers(points)
+        poll = polling.observe(self._dialect, [*own, *chain(*workers.values())], foreign=foreign)
+        seen = {key: each for key, each in poll.seen.items() if key > 0}
+        seen |= packing.observe_points(self._dialect, points, workers, poll.seen)
+        seen |= ledger.follow_unsent(self._dialect, own)
+        return poll._replace(seen=seen | versions.left_as_they_are(jobs))
 
     def find(self, scheduler_id: str) -> Sequence[Job]:
         return polling.find(self._dialect, scheduler_id)
 
     def details(self, job: Job) -> Mapping[str, str]:
-        return polling.details(self._dialect, job)
+        return packing.details(job) if job.spec.pack else polling.details(self._dialect, job)
 
     def control(self, jobs: Sequence[Job], control: Control) -> Mapping[str, str]:
-        failures = give_order(self._dialect, _to_handle(jobs), control)
+        own, points = _apart(jobs)
+        order = control._replace(peers=_without_packs(control.peers))
+        failures = give_order(self._dialect, own, order) if own else {}
+        failures |= packing.control_points(self._dialect, points, control) if points else {}
         return failures | versions.out_of_reach(jobs)
 
     def capacity(self) -> Sequence[Capacity]:
@@ -70,5 +83,12 @@ class SchedulerBackend:
         return self._dialect.read_log(spans)
 
 
-def _to_handle(jobs: Sequence[Job]) -> list[Job]:
-    return [alone(job) for job in versions.readable(jobs)]
+def _apart(jobs: Sequence[Job]) -> tuple[list[Job], list[Job]]:
+    """Part the jobs that are entries of the scheduler's from the points that workers run."""
+    readable = [alone(job) for job in versions.readable(jobs)]
+    return [j for j in readable if not j.spec.pack], [j for j in readable if j.spec.pack]
+
+
+def _without_packs(peers: Sequence[Job]) -> list[Job]:
+    """Keep calls from naming a worker's id for a point's."""
+    return [job.with_attempt(scheduler_id="") if job.spec.pack else job for job in peers]

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from jobterm.backends.base import Poll
 from jobterm.backends.scheduler.dialect import Dialect
 from jobterm.backends.scheduler.listing import Listing
+from jobterm.backends.scheduler.session import Sections
 from jobterm.backends.scheduler.status import observations
 from jobterm.backends.script.sh_files import shell_file
 from jobterm.backends.script.status import Status, parse_status
@@ -61,10 +62,15 @@ def _judged(
 {{ {started} && echo "$mark."; }} | print_statuses || exit 1"""
     purpose = f"ask {dialect.title}"
     sections = dialect.session.ask(script, purpose, data=os.fsencode(data), timeout=_TIMEOUT)
+    listing = dialect.read_listing(sections, jobs)
+    return listing, observations(jobs, listing, statuses(sections), dialect.title)
+
+
+def statuses(sections: Sections) -> dict[str, dict[int, Status]]:
+    """Parse what `print_statuses` printed, by token and attempt."""
     notes: dict[str, dict[int, Status]] = {}
     for title, body in sections.items():
         if title.startswith("status "):
             _, token, number = title.split()
             notes.setdefault(token, {})[int(number)] = parse_status(body)
-    listing = dialect.read_listing(sections, jobs)
-    return listing, observations(jobs, listing, notes, dialect.title)
+    return notes

@@ -61,7 +61,11 @@ class SbatchCalls(CallBuilder):
     def __init__(self, session: Session, submission: Submission, survey: Sections | None) -> None:
         super().__init__(session, submission, survey)
         self._settings = parse_settings(survey["settings"]) if survey else {}
-        self._named = {frozenset(ids) for ids in set(map(named_ids, submission.jobs)) if ids}
+        self._named: dict[
+            int, tuple[int, ...]
+        ] = {}  # by job: the sets of awaited jobs that it is in
+        for number, ids in enumerate(set(map(named_ids, submission.jobs))):
+            self._named.update((each, (*self._named.get(each, ()), number)) for each in ids)
         self._directives: dict[tuple[str, int, int], Directives] = {}
         self._waits: dict[str, plan.Call] = {}  # by part
         self._wait_jobs: dict[tuple[str, ...], str] = {}
@@ -70,7 +74,7 @@ class SbatchCalls(CallBuilder):
         spec = job.spec
         return (
             tuple(self._request(job).options.items()),
-            (edge_key(job), tuple(job.id in ids for ids in self._named)),
+            (edge_key(job), self._named.get(job.id)),
             (filled(job, spec.lock), spec.max_parallel, spec.pass_env),
             (wait_job.begin_time(job), wait_job.tests(job)),
             _script_likeness(job) if spec.script else (),

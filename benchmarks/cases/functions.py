@@ -30,6 +30,7 @@ def functions(lab):
     work = f"{count:,} calls on Slurm"
     yield Line(f"{work}: handing over", "s", handed_over, "submitit", theirs[0], 1)
     yield Line(f"{work}: all results back", "s", back, "submitit", theirs[1], 1)
+    yield Line(f"{work}: all results back, packed", "s", ours("pack")[1], "submitit", theirs[1], 1)
 
 
 def _times(printed):

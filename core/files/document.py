@@ -34,15 +34,17 @@ def encoding_of(data: bytes) -> str:
     return json.detect_encoding(data)
 
 
-def read_text(path: str, *, strict: bool = True) -> str:
+def read_text(path: str, *, strict: bool = True, limit: int = MAX_FILE_BYTES) -> str:
     """Read a user's file as text. Unless `strict`, replace bad bytes and cut a long file short."""
     try:
         with open(path, "rb") as file:
-            data = file.read(MAX_FILE_BYTES + 1)
+            data = file.read(limit + 1)
     except OSError as error:
         raise BadInput(f"cannot read {path}: {error.strerror}.{_neighbour(path)}") from None
-    if strict and len(data) > MAX_FILE_BYTES:
-        raise BadInput(f"{path} is over the limit of 1 MiB: use a sweep, or split the file")
+    if strict and len(data) > limit:
+        raise BadInput(
+            f"{path} is over the limit of {limit >> 20} MiB: use a sweep, or split the file"
+        )
     try:
         text = data.decode(encoding_of(data), "strict" if strict else "replace")
     except UnicodeDecodeError as error:

@@ -18,7 +18,8 @@ from jobterm.core.files.specs import (
     templated,
     with_overrides,
 )
-from jobterm.core.files.steps import Overrides, Step, lay_out_steps, step_warnings
+from jobterm.core.files.steps import Overrides, lay_out_steps, step_warnings
+from jobterm.core.files.sweep import FileFinder, Step
 from jobterm.core.job import Job, Place
 from jobterm.core.secrets import is_secret
 from jobterm.core.spec import Spec
@@ -35,18 +36,22 @@ class Drafts(NamedTuple):
     written: dict[int, Keys]  # by step: the keys that are not from the config
 
 
-def draft_jobs(queue: QueueFile, overrides: Overrides, config: Config) -> Drafts:
+def draft_jobs(
+    queue: QueueFile, overrides: Overrides, config: Config, find_files: FileFinder = lambda *_: ()
+) -> Drafts:
+    steps = lay_out_steps(queue, overrides, config, find_files)
+    takes_turns = queue.order == "sequence" and not any(step.each_steps for step in steps)
     params = {**queue.params, **overrides.params}
     shared = Job(
         batch=queue.name,
         file=queue.path,
-        in_sequence=queue.order == "sequence" and len(queue.steps) > 1,
+        in_sequence=takes_turns and len(steps) > 1,
         stop_on_failure=queue.on_failure == "stop",
         batch_wait_for=parse_keys({"wait_for": queue.wait_for}, params)["wait_for"],
         place=Place(base=queue.folder),
     )
     drafts, names = Drafts([], [], {}), queue.step_names
-    for step in lay_out_steps(queue, overrides, config):
+    for step in steps:
         drafts.written[step.number] = step.written
         try:
             drafts.jobs.extend(_points(shared, names[step.number], step, params))
@@ -66,6 +71,10 @@ def _points(shared: Job, step_name: str, step: Step, params: Mapping[str, str]) 
     common = parse_keys({key: step.keys[key] for key in step.keys.keys() - late.keys()}, {})
     named = placeholders_in(step.keys.get("name"))
     differing = (name for name in step.sweep.names if len({each[name] for each in points}) > 1)
+    # One column of a sheet most often names its rows.
+    rows = {tuple(each[name] for name in step.given if name in each) for each in points}
+    if step.given and len({row[:1] for row in rows}) == len(rows):
+        differing = (name for name in differing if name not in step.given[1:])
     # A single command's parameters tell it from the other launches of that command.
     given = () if shared.file else (n for n, v in params.items() if not is_secret(n, v))
     shared = shared._replace(
@@ -73,6 +82,10 @@ def _points(shared: Job, step_name: str, step: Step, params: Mapping[str, str]) 
         step_name=step_name,
         after_steps=step.after_steps,
         after_ids=step.after_ids,
+        each_steps=step.each_steps,
+        ended_steps=step.ended_steps,
+        space=step.space,
+        undrawn=bool(step.space),
         axes=tuple(name for name in dict.fromkeys([*given, *differing]) if name not in named),
         templates=late | written,
     )
@@ -86,7 +99,8 @@ def _points(shared: Job, step_name: str, step: Step, params: Mapping[str, str]) 
             shared = shared._replace(
                 name=name,
                 spec=spec,
-                needs=needs_of(spec),
+                needs=needs_of(spec, ["space"] * bool(step.space)),
+                is_trial=bool(step.samples or spec.prune),
                 remote=parsed.get("remote", ""),
                 backend=parsed.get("backend", ""),
             )

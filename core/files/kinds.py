@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 
 from jobterm.core.errors import BadInput
 from jobterm.core.files import values
+from jobterm.core.files.document import check_known
 from jobterm.core.files.sweep import parse_sweep
 from jobterm.core.job import DIRECT
 from jobterm.core.schedulers import BACKENDS, BUILT_IN
-from jobterm.core.spec import Condition, Container, Warn
+from jobterm.core.spec import Condition, Container, Pack, Warn
 from jobterm.core.units import iso_moment, spell_duration, spell_size
 
 Schema = Mapping[str, Any]
@@ -89,6 +90,24 @@ def _write_warn(warn: Warn) -> dict[str, str]:
     return {"signal": warn.signal, "before": spell_duration(warn.before)}
 
 
+def _pack(value: Any) -> Pack:
+    given = value if isinstance(value, Mapping) else {"workers": value}
+    readers = {"workers": values.positive, "slots": values.positive, "time": values.duration}
+    for name in given:
+        check_known(name, readers)
+    fields: dict[str, Any] = {name: readers[name](each) for name, each in given.items()}
+    return Pack(**fields)
+
+
+def _pack_flag(words: Sequence[str]) -> Any:
+    return _assignments(words[-1].split(",")) if "=" in words[-1] else words[-1]
+
+
+def _write_pack(pack: Pack) -> dict[str, Any]:
+    time = {"time": spell_duration(pack.time)} if pack.time else {}
+    return {"workers": pack.workers, "slots": pack.slots, **time}
+
+
 def one_or_list(item: Schema) -> Schema:
     return {"anyOf": [item, {"type": "array", "items": item}]}
 
@@ -165,6 +184,12 @@ HOSTS = Kind(lambda value: tuple(map(values.host, values.listed(value))), _STRIN
 VARIABLES = Kind(values.variables, _TABLE, _assignments, dict, text=True)
 OPTIONS = Kind(values.options, _TABLE, _option_flags, dict, text=True)
 SWEEP = Kind(parse_sweep, one_or_list(_TABLE), _axis_flags)
+PACK = Kind(
+    _pack,
+    {"anyOf": [_COUNT, record(workers=_COUNT, slots=_COUNT, time=STRING)]},
+    _pack_flag,
+    _write_pack,
+)
 AFTER = Kind(values.after, _STRINGS, _comma_lists)
 WARN = Kind(values.warn, record(signal=SCALAR, before=STRING), _warn_flag, _write_warn)
 CONDITIONS = Kind(values.conditions, one_or_list(_CONDITION), _condition_flags, _write_conditions)

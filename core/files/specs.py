@@ -75,6 +75,8 @@ def _contradiction(spec: Spec) -> str:
         return f"gpus = {spec.gpus} contradicts gpu_ids = {list(spec.gpu_ids)}: keep one"
     if spec.gpus == 0 and (spec.gpu_memory or spec.gpu_type):
         return "gpu_memory and gpu_type need a GPU, but gpus = 0: keep one"
+    if spec.prune and not spec.goal:
+        return 'prune needs a goal, such as goal = "min val_loss"'
     if spec.nodes and spec.hosts:
         return "nodes is for a scheduler and hosts for plain SSH hosts: keep one"
     if spec.warn and not (spec.time or spec.script):

@@ -10,11 +10,17 @@ from jobterm.core.errors import BadInput, did_you_mean
 from jobterm.core.files import values
 from jobterm.core.files.keys import Keys, keys_with_role, merged, parse_key, placeholders_in
 from jobterm.core.files.queuefile import QueueFile
-from jobterm.core.files.sweep import MAX_JOBS, Sweep, check_names
+from jobterm.core.files.sweep import MAX_JOBS, Axis, FileFinder, Step, check_names
 from jobterm.core.placeholders import RESERVED, variable
 from jobterm.core.spec import EMPTY
 
+_SHAPING = ("sweep_from", "samples", "search", "after_each", "after_ended")
 _NAMES_GUESSED = 20
+_LOOKALIKES = {
+    r"\*": "for a job for each file, use --sweep-from 'data/{sample}.fq'",
+    r"\.[ct]sv$": "for a job for each of its rows, use --sweep-from",
+    r"^(?:uniform|loguniform|int) ?\(": "to draw from it, set `samples`",
+}
 MAX_JOB_BYTES = 4 << 20
 MAX_LAUNCH_BYTES = 512 << 20
 # A user's own script has its directives, which only what was set for it should override.
@@ -28,21 +34,22 @@ class Overrides(NamedTuple):
     arguments: Sequence[str] = ()  # after --
 
 
-class Step(NamedTuple):
-    number: int
-    keys: dict[str, Any]
-    sweep: Sweep
-    after_steps: tuple[int, ...]
-    after_ids: tuple[int, ...]
-    written: Keys = EMPTY  # those of its keys that are not from the config
-
-
-def lay_out_steps(queue: QueueFile, overrides: Overrides, config: Config) -> list[Step]:
+def lay_out_steps(
+    queue: QueueFile, overrides: Overrides, config: Config, find_files: FileFinder
+) -> list[Step]:
     numbers = {name: number for number, name in enumerate(queue.step_names) if name}
     steps = [_step(queue, n, numbers, overrides, config) for n in range(len(queue.steps))]
+    shaped = any(key in step.keys for step in steps for key in _SHAPING)
+    if shaped:
+        from jobterm.core.files import shaping
+
+        steps = shaping.with_sources(queue, steps, overrides.params, find_files)
     if queue.path:  # on a single command, a parameter may be only a label
         _check_set(queue, steps, overrides.params)
     steps = _with_flag_axes(steps, overrides)
+    _refuse_cycle(queue, steps)
+    if shaped:
+        steps = shaping.with_points(queue, steps)
     for step in steps:
         check_names({**queue.params, **overrides.params, **dict.fromkeys(step.sweep.names)})
     if (total := sum(step.sweep.size for step in steps)) > MAX_JOBS:
@@ -52,7 +59,6 @@ def lay_out_steps(queue: QueueFile, overrides: Overrides, config: Config) -> lis
             f"limit for one launch is {MAX_JOBS:,}: launch it in parts with --sweep"
         )
     _refuse_bulk(queue, steps, {**queue.params, **overrides.params})
-    _refuse_cycle(queue, steps)
     return steps
 
 
@@ -147,12 +153,13 @@ def _with_flag_axes(steps: list[Step], overrides: Overrides) -> list[Step]:
 
 
 def _refuse_cycle(queue: QueueFile, steps: Sequence[Step]) -> None:
-    if not any(step.after_steps for step in steps):
+    awaited = {s.number: (*s.after_steps, *s.each_steps, *s.ended_steps) for s in steps}
+    if not any(awaited.values()):
         return
     from graphlib import CycleError, TopologicalSorter
 
     try:
-        TopologicalSorter({step.number: step.after_steps for step in steps}).prepare()
+        TopologicalSorter(awaited).prepare()
     except CycleError as error:
         cycle = error.args[1][::-1]
         chain = " after ".join(queue.step_names[number] for number in cycle)
@@ -160,7 +167,7 @@ def _refuse_cycle(queue: QueueFile, steps: Sequence[Step]) -> None:
             f"{queue.where(cycle[0], 'after')}after forms a cycle ({chain}): remove one link"
         ) from None
     for step in steps if queue.order == "sequence" else ():
-        if later := [number for number in step.after_steps if number > step.number]:
+        if later := [number for number in awaited[step.number] if number > step.number]:
             raise BadInput(
                 f"{queue.where(step.number, 'after')}after names the later step "
                 f"'{queue.step_names[later[0]]}', but steps run in turn: move it up, "
@@ -175,12 +182,16 @@ def _is_an_options_value(name: str, step: Step) -> bool:
     return bool(re.search(rf"\s--[\w.-]+[ =]\{{{re.escape(name)}[:}}]", text))
 
 
+def _is_lone_text(axis: Axis) -> bool:
+    return len(axis) == 1 and isinstance(axis[0], list)
+
+
 def step_warnings(queue: QueueFile, step: Step, params: Mapping[str, str]) -> list[str]:
     known = {*params, *step.sweep.names, *RESERVED, "overrides"}
     found = [
         f"the axis '{name}' is in no placeholder; the job gets it only as ${variable(name)}"
         for name in step.sweep.names
-        if not uses(step, name)
+        if not (name in step.given or uses(step, name))
     ]
     found += [
         f"the parameter '{name}' is in no placeholder; the job gets it only as ${variable(name)}"
@@ -198,6 +209,18 @@ def step_warnings(queue: QueueFile, step: Step, params: Mapping[str, str]) -> li
         for name, axis in step.sweep.axes.items()
         if len(axis) == 1 and isinstance(axis[0], list)
         if re.fullmatch("[0-9]+-[0-9]+", value := axis[0][0])
+    ]
+    lone = {name: str(*axis[0]) for name, axis in step.sweep.axes.items() if _is_lone_text(axis)}
+    found += [
+        f"the axis '{name}' has the one value {value}; {hint}"
+        for name, value in lone.items()
+        for pattern, hint in _LOOKALIKES.items()
+        if re.search(pattern, value) and name not in params
+    ]
+    found += [
+        f"after waits for all of {name}; after_each waits only for the matching point"
+        for name in (queue.step_names[number] for number in step.after_steps)
+        if placeholders_in(name) & set(step.sweep.names)
     ]
     found += [
         f"after = {number} means job {number}; to wait for step {number}, use its name"

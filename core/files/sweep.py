@@ -1,7 +1,7 @@
 """Sweeps and parameters. A sweep is counted before it is expanded."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from itertools import product
 from math import prod
 from typing import Any, NamedTuple
@@ -13,6 +13,8 @@ from jobterm.core.placeholders import NAME, RESERVED, variable
 MAX_JOBS = 100_000
 MAX_PARAMETERS = 1000
 Point = dict[str, str]
+# Lists what a glob matches on a machine, from a folder there.
+FileFinder = Callable[[str, str, str], Sequence[str]]
 
 
 class Padded:
@@ -68,6 +70,22 @@ class Sweep(NamedTuple):
                 raise BadInput(f"the axis '{name}' has a value twice, which would run it twice")
         grid = [dict(zip(self.axes, each, strict=True)) for each in product(*axes)]
         return [point | cell for point in self.points for cell in grid]
+
+
+class Step(NamedTuple):
+    """One `[[job]]` of a launch, with its sweep and the steps that it waits for."""
+
+    number: int
+    keys: dict[str, Any]
+    sweep: Sweep
+    after_steps: tuple[int, ...]
+    after_ids: tuple[int, ...]
+    written: Mapping[str, Any] = {}  # those of its keys that are not from the config
+    each_steps: tuple[int, ...] = ()
+    ended_steps: tuple[int, ...] = ()
+    given: tuple[str, ...] = ()  # axes from a sheet or another step, which it need not use
+    samples: int = 0
+    space: Mapping[str, tuple[str, ...]] = {}  # what a search draws from
 
 
 def parse_sweep(value: Any) -> Sweep:

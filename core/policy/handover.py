@@ -25,12 +25,14 @@ def ready_to_submit(rows: Mapping[int, Row], order: Order, site: Site) -> list[R
         row
         for row in order.waiting
         if row.site == site
-        and not (row.scheduler_id or row.stopping or row.holder == "dependency")
+        and not (row.scheduler_id or row.stopping or row.undrawn or row.holder == "dependency")
         and not missing_features(row.needs)
         and (row.submit_attempted or not (row.id in order.stuck or order.unreadable_before(row)))
     ]
+    packed = _packs_in_their_turn(ready, order)
+    ready = [row for row in ready if not row.is_packed]
     if leaves_order_to_jobterm(site.backend):
-        return list(_in_their_turn(ready, order))
+        return [*packed, *_in_their_turn(ready, order)]
     if pooled := [row for row in ready if row.pool]:
         due = {row.id for row in _in_their_turn(pooled, order)}
         ready = [row for row in ready if row.id in due or not row.pool]
@@ -42,6 +44,7 @@ def ready_to_submit(rows: Mapping[int, Row], order: Order, site: Site) -> list[R
         if row.state in LIVE
         and (
             row.pool  # it may yet leave
+            or row.is_packed
             or (
                 row.id not in there
                 and not (row.site == site and row.scheduler_id and row.holder != "dependency")
@@ -54,7 +57,19 @@ def ready_to_submit(rows: Mapping[int, Row], order: Order, site: Site) -> list[R
 
     kept = {row.id for row in new if order.results_awaited(row)}
     kept |= {row.id for row in order.downstream([*absent, *kept], new, awaited)}
-    return [row for row in ready if row.id not in kept]
+    return packed + [row for row in ready if row.id not in kept]
+
+
+def _packs_in_their_turn(ready: list[Row], order: Order) -> list[Row]:
+    """Pick the packed points that may start now, and whose sweep has no workers queued already."""
+    if not (packed := [row for row in ready if row.is_packed]):
+        return []
+    live = (*order.active, *order.waiting)
+    busy = {row.group for row in live if row.scheduler_id and row.holder != "dependency"}
+    free = (row for row in packed if row.state == "queued" and row.group not in busy)
+    return [row for row in packed if row.submit_attempted] or [
+        row for row in free if not order.obstacle(row)
+    ]
 
 
 def _in_their_turn(ready: list[Row], order: Order) -> Iterator[Row]:

@@ -49,7 +49,7 @@ class Order(Graph[Row]):
             return Obstacle(f"after {name}{held}")
         if late := self.results_awaited(row):
             return Obstacle(f"waiting for the results of {named(late)} to come from {late.remote}")
-        return None
+        return Obstacle("its values are drawn when its turn comes") if row.undrawn else None
 
     @cached_property
     def results_due(self) -> dict[int, Row]:
@@ -74,7 +74,7 @@ def _alike_in(queue: Iterable[Row]) -> list[list[Row]]:
     found = []
     for _, group in groupby(queue, _ASKED):
         rows = list(group)
-        if has_edges(rows[0]) or rows[0].conditions or rows[0].max_parallel:
+        if has_edges(rows[0]) or rows[0].conditions or rows[0].max_parallel or rows[0].undrawn:
             found += [list(step) for _, step in groupby(rows, attrgetter("batch_id", "step"))]
         else:
             found.append(rows)

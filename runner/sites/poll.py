@@ -27,6 +27,7 @@ from jobterm.runner.sites.status import (
     site_lock,
     with_machine,
 )
+from jobterm.runner.sweeps.failures import halt, over_the_limit
 
 _NEEDS_LOGIN = -1  # as `failures`: a process that may ask the user need not wait its turn
 
@@ -122,11 +123,18 @@ def _round(context: Context, status: SiteStatus) -> SiteStatus:
     if unknown := [job.id for job in cancelled if not job.attempt.scheduler_id]:
         context.store.update(unknown, _never_arrived)
     if own_queue:
+        _halt_failing_sweeps(context, site, table)
         hand_over(context, site, table)
         return status
     from jobterm.runner.sites.hosts import tend_host
 
     return with_machine(status, tend_host(context, site, jobs, seen), clock.now())
+
+
+def _halt_failing_sweeps(context: Context, site: Site, table: Table) -> None:
+    table.refresh()
+    if due := [row for row in over_the_limit(table.rows) if row.site == site]:
+        halt(context, table.rows, due)
 
 
 def _finish_cut_submissions(context: Context, site: Site, table: Table) -> None:

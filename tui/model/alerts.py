@@ -7,7 +7,7 @@ from typing import NamedTuple
 from jobterm.core.job import ENDED, LIVE, UNSUCCESSFUL
 from jobterm.core.rows import Row
 
-_TOLD_IN_ORDER = ("done", "failed", "lost", "cancelled", "skipped")
+_TOLD_IN_ORDER = ("done", "pruned", "failed", "lost", "cancelled", "skipped")
 
 
 class Alert(NamedTuple):

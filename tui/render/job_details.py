@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from jobterm.core import clock
 from jobterm.core.job import SUCCEEDED, Attempt, Job, machine_title
-from jobterm.core.metrics.goal import best_of
+from jobterm.core.metrics.goal import best_of, ranked
 from jobterm.core.resolve import shown_command, work_dir
 from jobterm.core.rows import Row
 from jobterm.core.secrets import masked_env, masked_text
@@ -46,11 +46,23 @@ def group_lines(group: Group, width: int) -> list[Line]:
             [
                 ("batch", _batch(first)),
                 ("where", _where(first._replace(gpu_ids=(), scheduler_id=""))),
+                ("best", _best_point(members)),
+                (
+                    "workers",
+                    " ".join(dict.fromkeys(r.scheduler_id for r in members if r.is_packed)),
+                ),
                 *facts,
             ],
             width,
         ),
     ]
+
+
+def _best_point(members: Sequence[Row]) -> str:
+    scored = ranked([row for row in members if row.metrics])
+    if not (scored and (best := best_of(scored[0]))):
+        return ""
+    return f"{best.goal.name} {best.value:.5g}, by {scored[0].ref} {scored[0].label}"
 
 
 def traceback_lines(text: str, title: str, width: int) -> list[Line]:

@@ -20,6 +20,7 @@ LOOKS = {
     "failed": ("✗", "bad"),
     "lost": ("?", "bad"),
     "cancelled": ("⊘", "muted"),
+    "pruned": ("✂", "muted"),
     "skipped": ("»", "muted"),
 }
 

@@ -17,12 +17,11 @@ from jobterm.core.rows import Row
 from jobterm.runner.context import Context
 from jobterm.tui.base_app import app_of
 from jobterm.tui.model.sources import Sources
-from jobterm.tui.render.job_row import point_name
 from jobterm.tui.render.plot import Curve, plot
 from jobterm.tui.render.results import entry_key, table_lines
 from jobterm.tui.render.text import Line, count, fit, joined, padded
 from jobterm.tui.screens.dialogs import WholeScreen, hints
-from jobterm.tui.widgets.plots import MOST_CURVES
+from jobterm.tui.widgets.plots import MOST_CURVES, legend
 
 _SIDE_BY_SIDE = 130
 _READ_EVERY = 3.0
@@ -184,7 +183,7 @@ class ResultsScreen(WholeScreen[Row]):
         for row in self._plotted:
             series = self._curves[row.key].series if row.key in self._curves else {}
             points = series.get(find_name(name, series) or "", ())
-            curves.append(Curve(f"{row.ref} {point_name(row)}", points))
+            curves.append(Curve(legend(row), points))
         wanted = sum(bool(row.started) for row in self._wanted())
         which = f"{'marked' if self._marks else 'top'} {len(curves)}"
         notes = [f"{which} of {wanted:,}" if wanted > len(curves) else "", "log" * self._log_scale]

@@ -115,7 +115,7 @@ class PlotsPane(TextPane):
         lines: list[Line] = []
         for name in stacked:
             curves = [
-                Curve(_legend(row), series.get(find_name(name, series) or name, ()))
+                Curve(legend(row), series.get(find_name(name, series) or name, ()))
                 for row in self._rows
                 if (series := self._curves[row.key].series if row.key in self._curves else {})
             ]
@@ -128,8 +128,8 @@ class PlotsPane(TextPane):
         self.refresh()
 
 
-def _legend(row: Row) -> str:
-    return f"{row.ref} {point_name(row)}"
+def legend(row: Row) -> str:
+    return f"{row.ref} {point_name(row)}{' (pruned)' * (row.state == 'pruned')}"
 
 
 def _versions(rows: Sequence[Row]) -> list[tuple[str, int, str]]:

@@ -1,0 +1,35 @@
+# shellcheck shell=sh disable=SC2154
+# Following and steering packed points: see packing.py. Inputs: session.sh's $mark and `section`.
+
+# Prints how many of a pack's points have been claimed, and how many have not.
+count_claims() { # FOLDER PACK
+  section pack "$2"
+  # shellcheck disable=SC2012 # the names are tokens
+  ls "$1/claims" | awk 'FILENAME == "-" { claimed[$1]; next } { if ($1 in claimed) yes++; else no++ }
+    END { print yes + 0, no + 0 }' - "$1/packs/$2"
+}
+
+# Reads lines of a claims folder, a token, its attempt and its run folder. For each claimed one it
+# prints a section that names who has it, and a request for `print_statuses`.
+claimed_points() {
+  wanted=$(cat)
+  printf '%s\n' "$wanted" | cut -f1 | uniq | sort -u | while IFS= read -r claims; do ls -l "$claims"; done |
+    { cat; printf '%s\n' "$wanted"; } | awk -F '\t' -v mark="$mark" '
+      NF == 1 { count = split($0, word, " "); if (word[count - 1] == "->") holder[word[count - 2]] = word[count] }
+      NF > 1 && $2 in holder {
+        printf "\n%s claim %s %s\n", mark, $2, holder[$2]
+        print mark "\t" $2 "\t" $3 "\t0\t" $4
+      }'
+  echo "$mark."
+}
+
+# These run in a batch's folder. They print the token of a point that a worker was quicker to take.
+take_back() { ln -s jobterm "claims/$1" 2>/dev/null || [ "$(readlink "claims/$1")" = jobterm ]; }
+leave_order() { echo "$2 $3" >"orders/.$1" && mv -f "orders/.$1" "orders/$1"; }
+hold_point() { take_back "$1" || echo "$1"; }
+cancel_point() { # TOKEN cancel SIGNAL STATUS
+  take_back "$1" && return
+  [ ! -e "$4" ] || grep -q ^stop= "$4" || echo stop=cancel >>"$4"
+  leave_order "$@"
+}
+signal_point() { leave_order "$@"; }

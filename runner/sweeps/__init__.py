@@ -1,0 +1,1 @@
+"""What the runner does for a sweep as a whole: its failures, and its search."""

@@ -1,0 +1,89 @@
+import shutil
+
+from tests.backends.slurm.end_to_end.helpers import NEVER, blocked_on, lines_of, squeue
+from tests.harness import ROOT, until
+
+
+def pack(jobterm, count, code, *flags, how="2"):
+    return jobterm.ids(
+        "run", "--sweep", f"n=1..{count}", "--pack", how, *flags, "--shell", "--", code
+    )
+
+
+def test_the_example_runs_in_two_of_the_schedulers_jobs(scheduler):
+    shutil.copytree(ROOT / "examples/packed", scheduler.project, dirs_exist_ok=True)
+    assert "factor-worker: 2 jobs" in scheduler("launch", "packed.toml", "--dry-run").stdout
+    ids = scheduler.ids("launch", "packed.toml", "--wait")
+    assert len(ids) == 60 and scheduler.log(ids[2]) == "100003: 100003\n"
+    assert len({job["scheduler_id"] for job in scheduler.jobs()}) <= 2
+
+
+def test_direct_jobs_pass_over_it(jobterm):
+    jobterm("wait", *pack(jobterm, 3, "true"))
+
+
+def test_each_point_is_a_job_to_cancel_hold_retry_and_resume(scheduler, account):
+    code = f"""echo {{n}} >> ~/ran; trap 'echo saved; exit 0' TERM
+    case {{n}} in 1) {blocked_on("never")} ;; 4) [ {{attempt}} = 2 ] ;; esac"""
+    pack(scheduler, 5, code, "--retries", 1, how="1")
+    until(lambda: lines_of(account, "ran") == ["1"])
+    scheduler("cancel", 2)
+    scheduler("hold", 3)
+    scheduler.reaches(1, "running")
+    scheduler("cancel", 1)
+    wanted = ["cancelled", "cancelled", "held", "done", "done"]
+    until(lambda: scheduler.states() == wanted, scheduler.jobs, patience=120)
+    assert scheduler.log(1).endswith("saved\n")
+    scheduler("release", 3)
+    scheduler("resume", 2)
+    scheduler("wait", 2, 3)
+    assert sorted(lines_of(account, "ran")) == ["1", "2", "3", "4", "4", "5"]
+
+
+def test_slots_get_their_own_gpus_or_share_one(slurm, account):
+    code = f"echo $CUDA_VISIBLE_DEVICES >> ~/gpus; {blocked_on('go')}"
+    ids = pack(slurm, 2, code, "--gpus", 1, how="workers=1,slots=2")
+    assert len(set(until(lambda: len(seen := lines_of(account, "gpus")) == 2 and seen))) == 2
+    account.run("touch go; rm gpus")
+    slurm("wait", *ids)
+    slurm("wait", *pack(slurm, 3, code, "--gpu-memory", "2G", how="workers=1,slots=3"))
+    assert len(set(lines_of(account, "gpus"))) == 1
+
+
+def test_a_killed_worker_loses_only_the_point_that_it_ran(slurm, account):
+    code = f"echo {{n}} >> ~/ran; [ {{n}} != 2 ] || {blocked_on('never')}"
+    ids = pack(slurm, 4, code, how="1")
+    slurm.reaches(2, "running")
+    account.run("kill -9 $(pgrep -u $(id -u) -f '/batche[s]/|/neve[r]')", check=False)
+    slurm("wait", *ids, code=1)
+    assert slurm.states() == ["done", "failed", "done", "done"]
+    assert "its worker" in slurm.job(2)["reason"]
+    assert lines_of(account, "ran") == ["1", "2", "3", "4"]
+
+
+def test_steps_keep_their_order_around_a_packed_one(scheduler, account):
+    ids = scheduler.launch("""
+        [[job]]
+        command = "echo first >> ~/ran"
+        [[job]]
+        command = "echo point >> ~/ran"
+        sweep = { n = "1..3" }
+        pack = 2
+        [[job]]
+        command = "echo last >> ~/ran"
+    """)
+    scheduler("wait", *ids)
+    assert lines_of(account, "ran") == ["first", "point", "point", "point", "last"]
+
+
+def test_workers_leave_the_queue_with_their_last_point(slurm, account):
+    ids = pack(slurm, 3, "true", *NEVER)
+    slurm.waits_because(1, "no worker runs yet")
+    assert len(squeue(account)) == 2
+    slurm("cancel", *ids)
+    until(lambda: slurm.states() == ["cancelled"] * 3 and not squeue(account))
+
+
+def test_what_a_worker_cannot_do_is_refused(slurm):
+    said = slurm("run", "--pack", 2, "--nodes", 2, "--", "true", code=2).stderr
+    assert "`nodes` does not work with this `pack`" in said
