@@ -84,10 +84,10 @@ class Client:
     def jobs(self, *refs: int | str, where: str = "", remote: str | None = None) -> Batch:
         """Find the jobs that `refs` name, or all of them, and keep those that fit `where`."""
         with self._session.view() as view:
-            return Batch(
-                self._session,
-                select(view, [*map(str, refs)], remote, where if where or not refs else None),
-            )
+            if refs or where:
+                return Batch(self._session, select(view, [*map(str, refs)], remote, where or None))
+            view.load_history()
+            return Batch(self._session, view.rows_of(sorted(view.table.rows)))
 
     def close(self) -> None:
         """Close its connections. Jobs go on."""

@@ -27,7 +27,7 @@ COMMANDS = {
     "ls --all --json": READING,
     "show 1": READING,
     "logs 1": READING,
-    "results 1": f"{READING} csv",
+    "results 1": f"{READING} csv array dataclasses",
     "tag keep 1": WRITING,
     "export 1": f"{WRITING} tomlkit",
     "gpus": f"{READING} {DRIVER}",

@@ -43,7 +43,7 @@ def from_file(path: str) -> QueueFile:
     backend = scheduler_of_script(text)
     if path.lower().endswith(".dag"):
         raise BadInput(
-            f"{path} is a DAG: submit it with condor_submit_dag, and jobterm shows its jobs"
+            f"{path} is a DAG: submit it by hand, and `jobterm ls --remote` shows its jobs"
         )
     if not backend:
         *some, last = (each.script for each in all_schedulers().values() if each.script)

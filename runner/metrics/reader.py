@@ -6,12 +6,11 @@ from collections.abc import Callable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from functools import partial
 
-from jobterm.core.job import Attempt, Job
+from jobterm.core.job import HERE, Attempt, Job
 from jobterm.core.metrics import from_logs, from_tables
 from jobterm.core.metrics.history import History
 from jobterm.core.metrics.track import LONGEST_RECORD, Decoder, Reading, Track
 from jobterm.core.resolve import (
-    attempt_dir,
     expand_home,
     filled,
     is_inside,
@@ -22,10 +21,8 @@ from jobterm.core.resolve import (
 )
 from jobterm.core.spans import Chunk, Span
 from jobterm.core.spec import Patterns
+from jobterm.runner.metrics.summaries import DEPTH, METRIC_FILES, written_list
 
-# The run script's Python hook knows the same names.
-METRIC_FILES = ("*tfevents*", "*.csv", "*.tsv", "*.jsonl", "*metrics.json", "scalars.json")
-_DEPTH = 5
 _MOST_FILES = 16
 _LONGEST_BACKLOG = 64 << 20  # of a log; what lies before that is passed over
 _CLOCK_SLACK, _WIDE_SLACK = 2.0, 60.0
@@ -63,7 +60,7 @@ class Round:
     def spans(self) -> list[Span]:
         """List what to read. The job's own list comes last, so that it covers the rest."""
         logs = [span for each in self._logs.values() for span in each]
-        written = Span(f"{attempt_dir(self.job, self._attempt.number)}/written", 0, 1 << 16)
+        written = written_list(self.job, self._attempt.number)
         return [*logs, *self._files, *self._searches, *[written] * bool(self.job.id)]
 
     def take(self, chunks: Sequence[Chunk | None], pause: Callable[[], object]) -> None:
@@ -108,7 +105,7 @@ class Round:
 
     def _is_own(self, chunk: Chunk, *, is_new: bool) -> bool:
         """Tell whether the attempt last wrote a file. One that `is_new` was made as it began."""
-        attempt, here = self._attempt, not (self.job.remote or self.job.site.scheduled)
+        attempt, here = self._attempt, self.job.site == HERE
         if is_new and not (self.job.spec.log or attempt.log):
             return True
         # Until the script has moved it aside, the file at a `log` is an earlier run's.
@@ -129,10 +126,10 @@ class Round:
 
     def _search_spans(self) -> Iterator[Span]:
         if not self.job.spec.metrics_from:
-            yield Span(self.job.run_dir, 0, _DEPTH, find=METRIC_FILES)
+            yield Span(self.job.run_dir, 0, DEPTH, find=METRIC_FILES)
         for folder, wild in self._patterns():
             names = (wild[-1] if wild else os.path.basename(folder), *METRIC_FILES)
-            yield Span(folder, 0, _DEPTH + len(wild), find=names)
+            yield Span(folder, 0, DEPTH + len(wild), find=names)
 
     def _is_wanted(self, path: str) -> bool:
         globs = (

@@ -1,13 +1,37 @@
-"""What listings show of a history. They read only its first line, and import no parser."""
+"""What is known of metrics with no parser: a history's first line, or that a job has none."""
 
 import json
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
+from jobterm.core.job import HERE, Job
 from jobterm.core.metrics.goal import quantity
+from jobterm.core.resolve import attempt_dir, log_path
 from jobterm.core.rows import Row
+from jobterm.core.spans import Span, read_span
 from jobterm.runner.context import Context
+
+# The run script's Python hook knows the same names.
+METRIC_FILES = ("*tfevents*", "*.csv", "*.tsv", "*.jsonl", "*metrics.json", "scalars.json")
+DEPTH = 5
+
+
+def written_list(job: Job, attempt: int = 0) -> Span:
+    """Locate the hook's list of the metric files that an attempt wrote."""
+    return Span(f"{attempt_dir(job, attempt)}/written", 0, 1 << 16)
+
+
+def is_silent(job: Job) -> bool:
+    """Tell whether a job here has surely reported nothing, which keeps its end quick."""
+    if job.site != HERE or job.attempt.number > 1 or job.spec.watch or job.spec.metrics_from:
+        return False
+    places = (
+        Span(log_path(job), 0, 0),
+        written_list(job),
+        Span(job.run_dir, 0, DEPTH, find=METRIC_FILES),
+    )
+    return not any(chunk and chunk.size for chunk in map(read_span, places))
 
 
 def history_path(context: Context, job_id: int) -> str:

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from random import sample
+from typing import TYPE_CHECKING
 
 from jobterm.backends.base import capabilities
 from jobterm.core import clock, transitions
@@ -19,7 +19,10 @@ from jobterm.core.rows import Row, row_of
 from jobterm.core.store.store import DamagedJob, NoSuchJob
 from jobterm.runner.context import Context
 from jobterm.runner.log_tracker import Failure, LogTracker, failures_among, final_fields
-from jobterm.runner.metrics.histories import JOBS_AT_ONCE, Histories
+from jobterm.runner.metrics.summaries import is_silent
+
+if TYPE_CHECKING:
+    from jobterm.runner.metrics.histories import Histories
 
 _ROUNDS_AT_THE_END = 2  # files that were found only now, and one that was rewritten
 
@@ -41,7 +44,9 @@ def record(
         if job.id in seen and _is_worth_saving(job, seen[job.id])
     }
     tokens, now = {job.id: job.attempt.token for job in jobs}, clock.now()
-    histories = _histories(context, jobs if tracker else (), seen, now)
+    ran = (job for job in jobs if tracker and _has_run(job, seen.get(job.id)))
+    speaking = {job.id: job for job in ran if not is_silent(job)}
+    histories = _histories(context, list(speaking.values()), seen, now)
     summaries = _read_logs(jobs, seen, tracker, histories, foreign) if tracker else {}
 
     def folded(job: Job) -> Job:
@@ -49,11 +54,12 @@ def record(
         if job.attempt.token != tokens[job.id]:
             return job
         summary = summaries.get(job.id) if job.state not in ENDED else None
-        if summary and not job.attempt.stop and (reason := histories.failure(job)):
+        if summary and histories and not job.attempt.stop and (reason := histories.failure(job)):
             job = job.with_attempt(stop_as="failed", stop_reason=reason)
         after = reconcile(job, _as_stored(job, seen[job.id]), now)
         if summary and after.state in ENDED:
-            return histories.onto_ended(after._replace(**final_fields(summary)))
+            after = after._replace(**final_fields(summary))
+            return histories.onto_ended(after) if histories and job.id in speaking else after
         return after
 
     changing = [job.id for job in jobs if job.id in seen and folded(job) != job]
@@ -63,17 +69,23 @@ def record(
         readable = [job_id for job_id in changing if _is_readable(context, job_id)]
         changed = context.store.update(readable, folded)
     with suppress(DamagedJob, NoSuchJob):
-        histories.stop_failing()
+        if histories:
+            histories.stop_failing()
     return changed
 
 
 def _histories(
     context: Context, jobs: Sequence[Job], seen: Mapping[int, Observation], now: float
-) -> Histories:
+) -> "Histories | None":
     """Choose whose metrics a poll reads. The runner's own thread completes the other ended ones."""
-    ran = [job for job in jobs if _has_run(job, seen.get(job.id))]
-    chosen = [job for job in ran if job.spec.fail_if]
-    rest = [job for job in ran if not job.spec.fail_if]
+    if not jobs:
+        return None
+    from random import sample
+
+    from jobterm.runner.metrics.histories import JOBS_AT_ONCE, Histories
+
+    chosen = [job for job in jobs if job.spec.fail_if]
+    rest = [job for job in jobs if not job.spec.fail_if]
     chosen += sample(rest, JOBS_AT_ONCE) if len(rest) > JOBS_AT_ONCE else rest
     as_seen = [reconcile(job, seen[job.id], now) if job.id in seen else job for job in chosen]
     return Histories(context, as_seen, stride=MAX_FEED)
@@ -106,7 +118,7 @@ def _read_logs(
     jobs: Sequence[Job],
     seen: dict[int, Observation],
     tracker: LogTracker,
-    histories: Histories,
+    histories: "Histories | None",
     foreign: Sequence[Row],
 ) -> dict[int, LogSummary]:
     """Add to `seen` why each job failed, and return the log summaries of those that ended."""
@@ -116,10 +128,12 @@ def _read_logs(
     failures = [Failure(r.key, paths[r.id] or r.log, seen[r.id].exit_code) for r in unexplained]
     ended = {row.key: row for row in own if row.id in seen and seen[row.id].state in ENDED}
     failures += failures_among(foreign)
-    histories.take(tracker.read([*own, *foreign], failures, ended, histories.spans()))
-    with suppress(ActionFailed):
-        histories.read_on(_ROUNDS_AT_THE_END, only_ended=True)
-    histories.save()
+    chunks = tracker.read([*own, *foreign], failures, ended, histories.spans() if histories else ())
+    if histories:
+        histories.take(chunks)
+        with suppress(ActionFailed):
+            histories.read_on(_ROUNDS_AT_THE_END, only_ended=True)
+        histories.save()
     places = {job.id: job for job in jobs}
     for row in unexplained:
         reason = _with_frozen_hint(places[row.id], tracker.reasons[row.key])

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 
+from jobterm.backends.base import capabilities
 from jobterm.core import search, transitions
 from jobterm.core.files.parameters import with_params
 from jobterm.core.job import ENDED, LIVE, Job
@@ -26,7 +27,7 @@ def due_for_drawing(order: Order, machine: str) -> list[Row]:
     ahead = Counter(row.group for row in order.waiting if row.state == "queued" and not row.undrawn)
     running, due = Counter(row.group for row in order.active), []
     for row in (row for alike in undrawn for row in alike[: alike[0].max_parallel or AT_ONCE]):
-        is_next = row.site.scheduled or not ahead[row.group]
+        is_next = capabilities(row.site).own_queue or not ahead[row.group]
         has_room = ahead[row.group] + running[row.group] < (row.max_parallel or AT_ONCE)
         waits = row.id in order.stuck or order.predecessors(row)
         if is_next and has_room and row.machine == machine and not waits:

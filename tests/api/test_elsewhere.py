@@ -38,3 +38,9 @@ def test_values_and_exceptions_come_back(jobterm, cluster, monkeypatch, kind):
     assert "in invert" in str(zero.exception().__cause__)
     assert isinstance(zero.exception(), ZeroDivisionError)
     assert api.job(small.job.id).result() == small.result()
+
+
+def test_a_map_can_be_packed(cluster):
+    with api.Executor(remote="cluster", python=cluster.same_python(), pack=1) as pool:
+        found = list(pool.map(lambda x: (x, os.environ["SLURM_JOB_ID"]), range(4)))
+    assert [x for x, _ in found] == [0, 1, 2, 3] and len({worker for _, worker in found}) == 1

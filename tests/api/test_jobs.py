@@ -131,3 +131,18 @@ batch
     assert len({bar["transient"]["display_id"] for bar in bars}) == 1
     assert '<progress value="2.00" max="2"></progress> 2 done' in bars[-1]["data"]["text/html"]
     assert "<td>&lt;b&gt;</td><td>0.5</td>" in table["data"]["text/html"]
+
+
+def test_results_are_records_and_jobs_are_found_by_a_filter(jobterm):
+    code = "echo epoch 1 loss=0.{lr}; echo epoch 2 loss=5; [ {lr} != 3 ]"
+    for lr in 2, 1, 3:
+        api.run(code, params={"lr": lr}, batch="tune").wait()
+    [failed] = api.jobs("tune", where="state:failed")
+    assert failed.resume(params={"lr": 4}).wait()
+    best = api.jobs("tune").results(best=True)
+    assert [(each["id"], each["lr"], each["loss"]) for each in best] == [
+        (2, "1", 0.1),
+        (1, "2", 0.2),
+        (3, "4", 0.4),
+    ]
+    assert {each["loss"] for each in api.jobs(where="batch:tune").results()} == {5}

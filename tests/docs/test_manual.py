@@ -52,6 +52,7 @@ def test_every_file_that_is_shown_is_valid_to_the_parser_and_the_schema(tmp_path
     texts = [block for page in PAGES for block in blocks(page, "toml")]
     texts += [path.read_text() for path in ROOT.glob("examples/**/*.toml")]
     path, checked = tmp_path / "shown.toml", set()
+    (tmp_path / "samples.csv").write_text("sample,reads,text\na,a.fq,words\n")
     for text in texts:
         table = tomllib.loads(text)
         path.write_text(text)

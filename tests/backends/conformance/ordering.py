@@ -162,3 +162,30 @@ def a_batch_starts_and_resumes_from_a_step(run):
     jobs = run.reach("skipped", "done", "done")
     assert (run.log(1), run.log(2), run.log(2, "--attempt", 1)) == ("b 1\n", "c 2\n", "c 1\n")
     assert datetime.fromisoformat(jobs[2]["started"]).timestamp() >= int(began)
+
+
+@scenario("""
+    order = "any"
+    [[job]]
+    name = "read"
+    sweep_from = "{folder}/set.txt"
+    command = "echo {folder}"
+    max_failures = 1
+    pack = 1
+    [[job]]
+    name = "fit"
+    sweep = { x = "int(1, 9)" }
+    samples = 1
+    search = "tpe"
+    prune = true
+    goal = "min loss"
+    command = "echo loss={x}; exit 1"
+    [[job]]
+    after_each = "read"
+    after_ended = "fit"
+    command = "echo again {folder}"
+""")
+def points_come_from_files_and_draws_and_are_followed(run):
+    jobs = run.reach("done", "failed", "done")
+    assert (run.log(0), run.log(2)) == ("data\n", "again data\n")
+    assert jobs[1]["metrics"]["loss"] == int(jobs[1]["params"]["x"])

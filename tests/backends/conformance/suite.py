@@ -28,6 +28,7 @@ SAMPLES = {
     "discard_under": '"1m"',
     "setup": '"true"',
     "retries": "1",
+    "pack": "1",
     "container": '"none"',
     "creates": '"x"',
     "checkpoint": '"*.pt"',

@@ -10,7 +10,7 @@ from jobterm.core.config import Config
 from jobterm.core.files.keys import JOB_KEYS
 from jobterm.core.job import Job, Site
 from jobterm.core.schedulers import BACKENDS
-from jobterm.core.spec import Condition, Spec, Warn
+from jobterm.core.spec import Condition, Pack, Spec, Warn
 from tests.backends.conformance import tables
 from tests.backends.conformance.suite import SCENARIOS
 from tests.backends.conformance.targets import TARGETS
@@ -41,7 +41,7 @@ def test_a_script_refuses_just_the_keys_that_the_docs_list(backend, tmp_path):
     def is_refused(**keys):
         return bool(refusals(Job(spec=Spec(**keys))))
 
-    values = {"warn": Warn(), "wait_for": (Condition(file="x"),), "nodes": 2}
+    values = {"warn": Warn(), "wait_for": (Condition(file="x"),), "nodes": 2, "pack": Pack()}
     values |= {"slurm": {"qos": "a"}, "condor": {"rank": "1"}}
     found = {
         key
