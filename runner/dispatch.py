@@ -1,7 +1,7 @@
 """One cycle of the runner: record what ended, start what may, then see to the rest."""
 
-from typing import TYPE_CHECKING
 from operator import itemgetter
+from typing import TYPE_CHECKING
 
 from jobterm.backends.base import capabilities
 from jobterm.backends.direct.host import boot_id

@@ -16,7 +16,11 @@ from jobterm.runner.context import Context
 def matching_files(
     context: Context, remote: str, folder: str, pattern: str, *, offline: bool
 ) -> list[str]:
-    """List the paths, spelled as `pattern` begins, that it matches on a machine."""
+    """List the paths, spelled as `pattern` begins, that it matches on a machine.
+
+    A pool's first member answers for it.
+    """
+    remote = next((member.remote for member in context.config.members(remote)), remote)
     if not remote:
         found = glob.glob(os.path.expanduser(pattern), root_dir=folder)
         home = os.path.expanduser("~") if pattern.startswith("~/") else ""

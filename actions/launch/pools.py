@@ -64,8 +64,10 @@ class PoolPlacer:
         return job._replace(**fields)
 
     def _in_pool(self, job: Job, written: Keys, sites: Sequence[Site]) -> Job:
-        self._reach(sites)
         name, config = job.remote, self._context.config
+        if job.spec.pack:
+            raise BadInput(f"`pack` works in one scheduler, and {name} is a pool: name a remote")
+        self._reach(sites)
         if job.spec.script:
             return self._on_first_scheduler(job, sites)
         if "snapshot" not in merged(config.defaults, written):  # the same code on every member

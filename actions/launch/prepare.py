@@ -13,8 +13,7 @@ from jobterm.core.errors import BadInput
 from jobterm.core.files.drafts import Drafts, draft_jobs
 from jobterm.core.files.queuefile import find_step
 from jobterm.core.files.steps import Overrides
-from jobterm.core.graph import named_ids
-from jobterm.core.graph import with_point_edges
+from jobterm.core.graph import named_ids, with_point_edges
 from jobterm.core.job import HERE, Job
 from jobterm.core.pools import bound, sharing_files
 from jobterm.core.resolve import filled, persistent_path
@@ -176,11 +175,13 @@ def _check_after(context: Context, jobs: Sequence[Job], request: Request) -> Non
 def _already_made(
     context: Context, jobs: list[Job], *, rerun: bool, offline: bool
 ) -> tuple[list[Job], dict[int, str], list[str]]:
-    """Return the jobs; by id, why one need not run; and notes on what the others will write over.
+    """Return the jobs, why one need not run by id, and notes on what others will write over.
 
-    A pool's job whose result is on a member is bound to that one, from where the result comes home.
+    A pool's job whose result is on a member is bound to it, so that the result comes home.
     """
-    makers = [job for job in jobs if job.spec.creates and not job.undrawn and not (offline and job.remote)]
+    makers = [
+        job for job in jobs if job.spec.creates and not job.undrawn and not (offline and job.remote)
+    ]
     if not makers:
         return jobs, {}, []
     from jobterm.actions.launch.existing_results import existing_results, on_members, some_paths

@@ -62,7 +62,8 @@ def _source_points(queue: QueueFile, step: Step, source: str, find: FileFinder) 
     cwd, there = (str(keys.get(key, "")) for key in ("cwd", "remote_dir"))
     # A relative path is in the project, which a remote gets from here.
     remote = keys.get("remote", "") if there or source.startswith(("/", "~")) else ""
-    remote = "" if remote == "local" else remote if isinstance(remote, str) else remote[0]
+    remote = remote if isinstance(remote, str) else remote[0]
+    remote = "" if remote == "local" else remote
     folder = os.path.join(there if remote else queue.folder, cwd)
     if points := sheets.pattern_points(source, find(remote, folder, sheets.as_glob(source))):
         return points
