@@ -14,6 +14,7 @@ from jobterm.runner.client import revive
 from jobterm.runner.context import Context
 
 _SHORTEST_NAP, _LONGEST_NAP = 0.02, 0.25
+_LONGEST_REST = 3.0  # a read seems long too if the command was suspended during it
 _REVIVE_EVERY = 2.0
 
 
@@ -44,7 +45,8 @@ def watch(
             revive(view.context)
             revived = now
         # A long queue is costly to read, and the runner needs the time more.
-        time.sleep(min(_LONGEST_NAP, _SHORTEST_NAP + (now - began) / 20) + 3 * (now - started))
+        rest = min(_LONGEST_REST, 3 * (now - started))
+        time.sleep(min(_LONGEST_NAP, _SHORTEST_NAP + (now - began) / 20) + rest)
         _poll(view, rows, None if timeout is None else began + timeout - clock.monotonic())
 
 

@@ -33,7 +33,6 @@ note "node=$SLURMD_NODENAME"
 [ "${SHELL##*/}" = bash ] || PATH=${jobterm_path:-$PATH}
 unset jobterm_path
 """
-_IMPATIENT_SRUN = '[ -z "$jobterm_srun" ] || PATH=$jobterm_srun:$PATH\n'  # see `sh/srun.sh`
 
 
 def job_script(job: Job, part: str) -> str:
@@ -56,7 +55,7 @@ def command_environment(job: Job, launching: Mapping[str, str]) -> str:
     # By this variable Lightning takes it that srun has started its processes, and starts none.
     alone = "" if options.counts_tasks(job) else "unset SLURM_NTASKS\n"
     forwarded = shell.exports(starter.forwarded(job, launching, *_OWN_VARIABLES))
-    return _PRELUDE + alone + forwarded + _IMPATIENT_SRUN
+    return _PRELUDE + alone + forwarded
 
 
 def script_environment(job: Job, launching: Mapping[str, str]) -> dict[str, str]:

@@ -17,7 +17,7 @@ from jobterm.runner.wakeup import Wakeup
 if TYPE_CHECKING:
     from jobterm.runner.sweeps.search import Searches
 
-_EVERY = 0.9
+_EVERY, _LONGEST_REST = 0.9, 15.0
 _ROUNDS = 8  # before the other jobs have their turn
 _STRIDE = 1 << 19
 
@@ -89,4 +89,4 @@ class MetricsFollower:
             if self._searches and self._searches.tend(rows, to_draw):
                 self._wakeup.ring()
         # A flood of output must leave most of the processor to the jobs.
-        self._due = now + max(_EVERY, (now - began) * (2 if behind else 20))
+        self._due = now + max(_EVERY, min(_LONGEST_REST, (now - began) * (2 if behind else 20)))

@@ -59,7 +59,7 @@ def with_summary(row: Row, summary: Mapping[str, Any]) -> Row:
     if summary.get("attempt") != row.attempt:
         return row
     metrics = merged_metrics({**summary["logged"], **row.metrics}, summary["filed"])
-    # The log's own warning of a NaN says less.
-    kept = [each for each in row.warnings if not each.endswith((" is NaN", " is infinite"))]
-    warnings = (*summary["warnings"], *kept) if summary["warnings"] else row.warnings
+    # While a metric still is NaN, the log's own warning says so.
+    current = tuple(each.replace(" is ", " was ") + " at " for each in row.warnings)
+    warnings = (*(w for w in summary["warnings"] if not w.startswith(current)), *row.warnings)
     return row._replace(metrics=metrics, warnings=tuple(dict.fromkeys(warnings)), **summary["best"])

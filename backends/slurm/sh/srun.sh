@@ -7,7 +7,7 @@ exec_ranks() { # COUNT COMMAND...
   mkdir -p "${jobterm_here:?}/bin"
   printf '#!/bin/sh\nexec "%s" --immediate=10 "$@"\n' "$(command -v srun)" >"$jobterm_here/bin/srun"
   chmod 700 "$jobterm_here/bin/srun"
-  set -- env jobterm_srun="$jobterm_here/bin" "$@"
+  set -- env PATH="$jobterm_here/bin:$PATH" "$@"
   exec srun --nodes="$_count" --ntasks="$_count" --ntasks-per-node=1 --export=ALL --input=none \
     ${SLURM_CPUS_PER_TASK:+--cpus-per-task="$SLURM_CPUS_PER_TASK"} --cpu-bind=none \
     --kill-on-bad-exit=1 --wait=0 "$@"

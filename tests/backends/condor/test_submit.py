@@ -7,6 +7,7 @@ import pytest
 from jobterm.backends.base import Control
 from jobterm.backends.transport.base import Unreachable
 from jobterm.core import transitions
+from tests.harness import until
 
 NEVER = {"requirements": "false"}
 TOOLS = ("submit", "q", "history", "status", "config_val", "qedit", "rm", "hold", "reschedule")
@@ -29,6 +30,10 @@ def test_a_thousand_points_cost_as_many_calls_as_three(driver, account):
     def cancel():
         assert driver.backend.control(driver.live(), Control("cancel")) == {}
 
+    def is_explained():
+        driver.poll()
+        return any("no machine meets" in job.reason for job in driver.live())
+
     costs = []
     for batch, size in ((1, 3), (2, 1000)):
         for seed in range(size):
@@ -36,7 +41,9 @@ def test_a_thousand_points_cost_as_many_calls_as_three(driver, account):
             driver.add(
                 point, command="echo {seed}", memory=100 + seed, condor=NEVER, max_parallel=2
             )
-        costs.append([cost(driver.submit), cost(driver.poll)])
+        submitting = cost(driver.submit)
+        until(is_explained)  # which one poll asks, for the whole sweep
+        costs.append([submitting, cost(driver.poll)])
         assert len({job.attempt.scheduler_id for job in driver.live()}) == size
         last = driver.live()[-1].attempt.scheduler_id
         assert account.run(f"condor_q {last} -af RequestMemory").split() == [str(99 + size)]

@@ -21,7 +21,7 @@ def test_each_rank_knows_its_place_and_has_its_own_files(rig):
     assert said[0][3] == said[1][3] != rig.log(second, 1).split()[3]
     assert rig.lab["b"].run("ls logs") == "out.rank1\n"
     files = rig.lab["b"].run(f"ls job*/runs/{first.id}/attempt-1/b-rank1").split()
-    assert files == ["log", "pid", "status"]
+    assert files == ["log", "pid", "python", "status"]
 
 
 def test_no_rank_starts_if_one_cannot(rig):

@@ -86,7 +86,7 @@ def test_a_dry_run_prints_the_scripts_and_touches_nothing(laptop, account):
         wait_for = [{ file = "go" }]
         """,
     )
-    out = laptop("launch", "q.toml", "--dry-run").stdout
+    out = laptop("launch", "q.toml", "--dry-run", "--wrapper").stdout
     for part in ("sbatch --array=0-3", "--gres=gpu:1", "afterany:<fit>", "#!/bin/sh", "/go"):
         assert part in out
     assert "hunter2" not in out

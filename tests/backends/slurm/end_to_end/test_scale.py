@@ -30,7 +30,7 @@ def test_a_thousand_points_are_one_sbatch_and_a_poll_keeps_its_floor(jobterm, ac
     jobterm("ls", *REMOTE, "--backend", "slurm")
     calls(account)
     assert len(jobterm.ids("run", "--sweep", "n=1..1000", *NEVER, "--", "echo", "{n}")) == 1000
-    assert calls(account) == {"sbatch": 1, "scontrol": 1}
+    assert calls(account) == {"sbatch": 1, "scontrol": 1, "squeue": 1}
     jobterm("ls", *REMOTE, "--backend", "slurm")
     assert calls(account) == {}
     jobterm("cancel", "1-1000")
