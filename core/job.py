@@ -30,7 +30,7 @@ DIRECT: Final = "direct"
 # What a job's `needs` may name. A release adds a word here for each key that an earlier one must
 # not ignore.
 FEATURES: Final[frozenset[str]] = frozenset(
-    {"fail_if", "pool", "tasks", "max_failures", "pack", "prune", "space"}
+    {"fail_if", "pool", "python_env", "tasks", "max_failures", "pack", "prune", "space"}
 )
 
 # What ended an attempt, where that was not the command itself. These call for `auto_resume`.
@@ -114,6 +114,7 @@ class Place(NamedTuple):
     home: str = ""  # the user's home there
     roots: tuple[str, ...] = ()  # with `hosts`: `root` and `home` on each of them
     homes: tuple[str, ...] = ()
+    python_env: str = ""  # the environment that was built for it
 
 
 class Member(NamedTuple):

@@ -50,6 +50,11 @@ def work_dir(job: Job, *, persistent: bool = False) -> str:
     return folder
 
 
+def project_dir(job: Job) -> str:
+    """Find the top of the code that the job runs."""
+    return job.place.frozen or job.place.source_dir
+
+
 def is_inside(path: str, folder: str) -> bool:
     return bool(folder) and (path + "/").startswith(folder.rstrip("/") + "/")
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from jobterm.core.errors import BadInput
 
 EMPTY: Mapping[str, Any] = MappingProxyType({})
+ANY_LOCK_FILE = "true"  # as `python_env`: whichever the project has
 
 
 class Warn(NamedTuple):
@@ -87,6 +88,7 @@ class Spec(NamedTuple):
     outputs: tuple[str, ...] = ()
     runs_dir: str = ""
     remote_dir: str = ""
+    python_env: str = ""
     container: tuple[Container, ...] = ()
     discard_under: float | None = None
     notify: str = ""

@@ -187,7 +187,12 @@ def make_copies(
         made[key] = frozen.fingerprint, folders, commit
         _copy_for_ranks(context, request, sharers, on_progress, tell)
     copies = (made.get((job.remote, job.place.frozen)) for job in jobs)
-    return [_in_copy(job, *copy) if copy else job for job, copy in zip(jobs, copies, strict=True)]
+    jobs = [_in_copy(job, *copy) if copy else job for job, copy in zip(jobs, copies, strict=True)]
+    if not any(job.spec.python_env for job in jobs):
+        return jobs
+    from jobterm.runner.python_envs import with_python_envs
+
+    return with_python_envs(context, jobs)
 
 
 def _in_copy(job: Job, code: str, folders: _Folders, commit: str) -> Job:

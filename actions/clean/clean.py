@@ -76,7 +76,9 @@ class UsageIndex:
         jobs = [job for job in self.jobs if job.id not in without]
         jobs += [sending.arrived(job) for job in jobs if job.sending]
         members = (each for job in jobs if job.pool for each in job.pool.members)
-        copies = {Spot(each.remote, each.place.frozen) for each in members if each.place.frozen}
+        copies = {
+            Spot(m.remote, path) for m in members for path in (m.place.frozen, m.place.python_env)
+        }
         return copies | {spot for job in jobs for spot in spots_of(job)}
 
 
@@ -184,7 +186,7 @@ def _unused(index: UsageIndex, spots: Sequence[Spot], going: Collection[int] = (
     used = {spot.path for spot in index.in_use(going)}
 
     def is_needed(path: str) -> bool:
-        maybe_used = bool(index.damaged) and folders.is_copy(path)
+        maybe_used = bool(index.damaged) and (folders.is_copy(path) or folders.is_env(path))
         return path in used or index.is_named(path) or maybe_used
 
     return [spot for spot in dict.fromkeys(spots) if not is_needed(spot.path)]

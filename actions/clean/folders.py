@@ -15,6 +15,7 @@ from jobterm.runner.ledger import Spot
 KINDS = {
     "runs": "run folder",
     "snapshots": "copy of the code",
+    "envs": "Python environment",
     "batches": "scheduler files",
     "sync": "upload cache",
     "staging": "unfinished launch",
@@ -33,6 +34,10 @@ def is_copy(path: str) -> bool:
     return os.path.basename(os.path.dirname(path)) == "snapshots"
 
 
+def is_env(path: str) -> bool:
+    return os.path.basename(os.path.dirname(path)) == "envs"
+
+
 def is_run_folder(path: str) -> bool:
     return os.path.basename(os.path.dirname(path)) == "runs"
 
@@ -47,7 +52,7 @@ def spots_of(job: Job) -> dict[Spot, str]:
     """List each folder that was made for the job, with the root that it should be in."""
     found: dict[Spot, str] = {}
     for there in on_each_machine(job):
-        paths = [there.run_dir, there.place.frozen, batch_folder(there)]
+        paths = [there.run_dir, there.place.frozen, there.place.python_env, batch_folder(there)]
         paths += [persistent_path(there, path) for path in call_archives(there)]
         found |= {Spot(there.remote, path): there.place.root for path in paths if path}
     if job.pool and job.pool.place.frozen:

@@ -80,7 +80,8 @@ def _check_member(
     except BadInput as error:
         why = str(error).removeprefix(f"{job.name} can never start: ").replace("\n", " ")
         return member._replace(ready=False, refusal=why), []
-    return member._replace(refusal="", ready=member.ready or not member.place.frozen), notes
+    needs_copy = member.place.frozen or there.spec.python_env
+    return member._replace(refusal="", ready=member.ready or not needs_copy), notes
 
 
 def _check_on_site(context: Context, job: Job, where: Where, offline: bool) -> list[str]:

@@ -101,7 +101,7 @@ def _commit(
         from jobterm.actions.launch.pools import with_copies, with_overflow
 
         jobs = with_overflow(context, with_copies(context, jobs, on_progress, tell), tell)
-    elif any(job.place.frozen for job in jobs):
+    elif any(job.place.frozen or job.spec.python_env for job in jobs):
         from jobterm.runner.freezing import make_copies
 
         jobs = make_copies(context, jobs, on_progress, tell)

@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from jobterm.actions.launch.placing import Placer, copy_token
 from jobterm.actions.view.wait_reasons import WaitReasons
+from jobterm.backends.project.python_env import BuildFailed
 from jobterm.backends.registry import site_title
 from jobterm.core import clock
 from jobterm.core.config import Config
@@ -202,7 +203,7 @@ def with_copies(
 def _as_copied(job: Job, view: Job, error: JobtermError | None) -> Job:
     if error is None:
         return with_member(job, view.site, place=view.place) if job.pool else view
-    if not job.pool:
+    if not job.pool or isinstance(error, BuildFailed):
         raise error
     refusal = str(error) if isinstance(error, BadInput) else ""
     return with_member(job, view.site, ready=False, refusal=refusal)

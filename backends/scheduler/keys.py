@@ -36,8 +36,8 @@ def refused_keys(job: Job, support: KeySupport, title: str) -> dict[str, str]:
 
 
 def _is_lost_on_a_script(key: str, support: KeySupport) -> bool:
-    run_script_only = JOB_KEYS[key].role == "script" and key not in support.with_script
-    return run_script_only or key in support.script_advice
+    run_script_only = JOB_KEYS[key].role == "script" or key == "python_env"
+    return (run_script_only and key not in support.with_script) or key in support.script_advice
 
 
 def editable_keys(job: Job, support: KeySupport) -> set[str]:

@@ -1,7 +1,7 @@
 """The part of the run script that becomes the job's command."""
 
 from collections.abc import Mapping
-from shlex import quote
+from shlex import join, quote
 
 from jobterm.backends import shell
 from jobterm.backends.environment import TOKEN_VARIABLE
@@ -12,7 +12,7 @@ from jobterm.backends.script.resuming import newest_checkpoint, on_resume
 from jobterm.backends.script.sh_files import shell_file
 from jobterm.core.job import Job
 from jobterm.core.placeholders import variable
-from jobterm.core.resolve import known_values, work_dir
+from jobterm.core.resolve import known_values, project_dir, work_dir
 
 _EXEC = 'exec "$@"'
 _EXPORTS = """\
@@ -40,6 +40,7 @@ def command_lines(job: Job, options: ScriptOptions) -> str:
         + newest_checkpoint(job, values)
         + _assignments(job.spec.env, values)
         + _resume_arguments(job, values)
+        + _python_env(job)
         + redirect.preamble()
         + shell_file("become")
         + start
@@ -58,6 +59,18 @@ def _gpus(options: ScriptOptions) -> str:
 def _enter(folder: str) -> str:
     complaint = quote(f"jobterm: its folder {folder} is gone")
     return f"cd {quote(folder)} 2>/dev/null || {{ note problem=cwd; echo {complaint}; exit 1; }}\n"
+
+
+def _python_env(job: Job) -> str:
+    if not job.place.python_env:
+        return ""
+    folders = dict.fromkeys([project_dir(job), work_dir(job)])
+    return f"{shell_file('python_env')}use_python_env {join([job.place.python_env, *folders])}\n"
+
+
+def _python_first(job: Job) -> str:
+    """Put the environment back in front of any Python that `setup` has loaded."""
+    return job.place.python_env and f"PATH={quote(job.place.python_env)}/bin:$PATH\n"
 
 
 def _assignments(env: Mapping[str, str], values: Mapping[str, str]) -> str:
@@ -98,6 +111,7 @@ def _start(
     # `setup` may have changed the search paths, and a container has its own.
     last = (
         (redirect.search_paths() if job.spec.setup or job.spec.container else "")
+        + (_python_first(job) if job.spec.setup else "")
         + barrier
         + options.last_exports
         + code

@@ -10,7 +10,7 @@ from jobterm.core.files.document import check_known
 from jobterm.core.files.sweep import parse_sweep
 from jobterm.core.job import DIRECT
 from jobterm.core.schedulers import BACKENDS, BUILT_IN
-from jobterm.core.spec import Condition, Container, Pack, Warn
+from jobterm.core.spec import ANY_LOCK_FILE, Condition, Container, Pack, Warn
 from jobterm.core.units import iso_moment, spell_duration, spell_size
 
 Schema = Mapping[str, Any]
@@ -164,6 +164,12 @@ def _machines(value: Any) -> str:
     return ",".join(names) if names[1:] else "" if names[0] == "local" else values.host(names[0])
 
 
+def _lock_file(value: Any) -> str:
+    if isinstance(value, bool) or value in ("true", "false"):
+        return ANY_LOCK_FILE if value in (True, "true") else ""
+    return values.text(value)
+
+
 BACKEND = Kind(_backend, {"enum": [DIRECT, *BUILT_IN]})
 WORD = Kind(values.text, STRING)
 WORDS = Kind(values.texts, _STRINGS, _comma_lists)
@@ -179,6 +185,9 @@ DURATION = Kind(values.duration, STRING, write=spell_duration)
 SIZE = Kind(values.size, STRING, write=spell_size)
 GPU_IDS = Kind(values.gpu_ids, one_or_list(_COUNT), list)
 MACHINES = Kind(_machines, one_or_list(STRING))
+LOCK_FILE = Kind(
+    _lock_file, {"type": ["boolean", "string"]}, write=lambda name: name == ANY_LOCK_FILE or name
+)
 MEMBERS = Kind(_members, one_or_list(STRING))
 HOSTS = Kind(lambda value: tuple(map(values.host, values.listed(value))), _STRINGS, _comma_lists)
 VARIABLES = Kind(values.variables, _TABLE, _assignments, dict, text=True)

@@ -79,6 +79,10 @@ def _contradiction(spec: Spec) -> str:
         return 'prune needs a goal, such as goal = "min val_loss"'
     if spec.nodes and spec.hosts:
         return "nodes is for a scheduler and hosts for plain SSH hosts: keep one"
+    if spec.python_env and spec.container:
+        return "python_env is built outside the container, so would not work in it: keep one"
+    if spec.python_env and spec.hosts:
+        return "python_env is built on one machine: with hosts, enter an environment in setup"
     if spec.warn and not (spec.time or spec.script):
         return "warn comes before a time limit: set time too"
     if spec.warn and spec.time and spec.warn.before >= spec.time:

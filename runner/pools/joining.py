@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 
+from jobterm.backends.project.python_env import BuildFailed
 from jobterm.core.errors import BadInput
 from jobterm.core.job import HERE, Job, Member, Place, Site
 from jobterm.core.pools import as_at, bound, with_member
@@ -39,7 +40,7 @@ def _join(context: Context, asked: Site, jobs: dict[int, Job]) -> None:
         takers = [view for view in views if not refusals[view.id]]
         made = make_copies(context, takers, None, lambda note: None, code_of)
         copies = {view.id: view.place for view in made}
-    except BadInput as error:
+    except (BadInput, BuildFailed) as error:
         refusals = dict.fromkeys(jobs, str(error))
 
     def joined(job: Job) -> Job:

@@ -30,6 +30,7 @@ SAMPLES = {
     "retries": "1",
     "pack": "1",
     "container": '"none"',
+    "python_env": "true",
     "creates": '"x"',
     "checkpoint": '"*.pt"',
     "auto_resume": "1",
@@ -62,6 +63,7 @@ class Bench:
             local="cpus = 16",
         )
         files = {"echo.py": ECHO, "sub/here.txt": "code", "data/set.txt": "data\n"}
+        files["requirements.txt"] = "# nothing\n"
         for name, text in (files | {"own.script": target.script or "queue"}).items():
             self.jobterm.write(name, text)
         # A resume refuses a project that has changed, and the other scenarios write to this one.

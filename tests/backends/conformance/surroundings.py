@@ -165,6 +165,16 @@ def a_job_spans_hosts(run):
 
 
 @scenario("""
+    [[job]]
+    command = ["python", "-c", "import sys; print(sys.prefix)"]
+    python_env = true
+""")
+def a_job_runs_in_the_environment_that_was_built_for_it(run):
+    run.done()
+    assert "/envs/" in run.log()
+
+
+@scenario("""
     order = "any"
     [defaults]
     command = "echo bare"
