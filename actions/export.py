@@ -19,6 +19,7 @@ from jobterm.core.files.drafts import default_name
 from jobterm.core.files.kinds import CONDITIONS
 from jobterm.core.files.values import texts
 from jobterm.core.job import DIRECT, Job
+from jobterm.core.pools import at_home
 from jobterm.core.resolve import filled, work_dir
 from jobterm.core.rows import Row
 from jobterm.core.secrets import MASK, is_secret
@@ -205,9 +206,12 @@ def _spelled(axis: list[str]) -> str | list[str]:
 
 def portable_keys(job: Job, config: Config) -> dict[str, Any]:
     """Return a job's keys, written so that they mean the same from any folder."""
+    job = at_home(job)
     keys = written_keys(job) | dict(job.templates)
     if not job.spec.remote_dir:
         keys["cwd"] = _anchored(job, job.place.base, job.spec.cwd)
+    if job.pool:
+        return {"remote": job.pool.name} | keys
     if not job.spec.hosts and (job.remote or "remote" in config.defaults):
         keys.setdefault("remote", job.remote or "local")
     usual = config.defaults.get("backend", config.local.backend)

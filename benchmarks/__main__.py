@@ -13,6 +13,7 @@ from benchmarks.cases import (
     dispatch,
     functions,
     growth,
+    pool,
     slurm,
     soak,
     stored,
@@ -37,6 +38,7 @@ CASES = {
     "pruning": sweeps.pruning,
     "packing": sweeps.packing,
     "functions": functions.functions,
+    "pool": pool.pool,
     "soak": soak.soak,
 }
 ONLY_BY_NAME = ("soak",)

@@ -100,6 +100,11 @@ def as_at(job: Job, site: Site) -> Job:
     return job._replace(run_dir=run_dir_of(job))
 
 
+def at_home(job: Job) -> Job:
+    """Return a pool's job without what its present member has added. Others stay as they are."""
+    return as_at(job, HERE) if job.pool else job
+
+
 def bound(job: Job, site: Site) -> Job:
     """Move a job that no backend has. It leaves home only once its `wait_for` has held."""
     if job.pool is None or site == job.site:

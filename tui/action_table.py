@@ -115,8 +115,8 @@ ACTIONS = (
     ),
     *_group(
         "job", "remote",
-        Action("send", ("m",), "Send to another machine", "send", WAITING,
-               "only waiting jobs can be sent"),
+        Action("send", ("m",), "Send to another machine; a running job saves first", "send",
+               (*WAITING, "running"), "only waiting and running jobs can be sent"),
         Action("pull", ("P",), "Pull run folders and outputs from the remote", "", STATES),
         Action("pull_all", (), "Pull all that it wrote, named in outputs or not", "", STATES),
     ),

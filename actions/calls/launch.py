@@ -64,7 +64,8 @@ def request_for(
         raise BadInput(f"cwd: {folder} is not a folder on this machine, as a function's must be")
     points, archive = _points(function, calls), f"{CALLS_FOLDER}/{copy_token()}.zip"
     _write(Path(folder, archive), function, calls, points)
-    usual = merged(config.defaults, config.remote(keys.get("remote", "")).defaults, keys)
+    remote = ",".join(values.texts(keys.get("remote", "")))
+    usual = merged(config.defaults, config.remote(remote).defaults, keys)
     step = {
         "name": _name(function),
         "command": [python or _own_python(), archive, *(f"{n}={{{n}}}" for n in points[0])],

@@ -53,6 +53,7 @@ class JobView:
         self._unread: dict[str, Row] = {}  # `rows`, before the logs are laid over them
         self._running: RunningLogs | None = None
         self._live_sites: set[Site] = set()
+        self._pool_sites: set[Site] = set()
         self._looked_at: Machine | None = None
         self._limited_at = 0  # how many rows were left
         self._disk_trouble = ""
@@ -132,6 +133,10 @@ class JobView:
             self._rebuild()
         return self._read_logs(rebuilt) or changed
 
+    def is_only_in_pools(self, site: Site) -> bool:
+        """Tell whether nothing but a pool's jobs brings this site into view."""
+        return site in self._pool_sites and site not in self.watched
+
     def forecast(self) -> "Forecast":
         """When this machine's direct jobs, and those of its pools, will end."""
         from jobterm.core.policy.forecast import forecast
@@ -148,6 +153,8 @@ class JobView:
             pooled = {row.group: row for row in live if row.members}.values()
             members = {ask.site for row in pooled for ask in row.asks if ask.ready}
             self._live_sites = {Site(*pair) for pair in pairs} | members
+            self._pool_sites = members | {row.site for row in live if row.pool}
+            self._pool_sites -= {row.site for row in live if not row.pool}
 
     def _note_look(self) -> None:
         """Keep the runner's polls prompt where the jobs in view are."""

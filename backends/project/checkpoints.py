@@ -5,6 +5,7 @@ from shlex import quote
 from tempfile import TemporaryDirectory
 
 from jobterm.backends.project.deliver import differing, files_in, put_files
+from jobterm.backends.project.ownership import Files
 from jobterm.backends.project.pull import Plan
 from jobterm.backends.project.survey import survey
 from jobterm.backends.script.resuming import print_newest_checkpoint
@@ -18,6 +19,13 @@ from jobterm.core.resolve import is_inside, work_dir
 def newest_checkpoint(transport: Transport, job: Job) -> str:
     """Find the path that the job's next attempt would resume from, as it would be told it."""
     return os.fsdecode(checked(transport, print_newest_checkpoint(job), "look for a checkpoint"))
+
+
+def checkpoint_state(transport: Transport, job: Job) -> Files:
+    """List the files of the newest checkpoint, which differ while it is being written."""
+    found = newest_checkpoint(transport, job)
+    folder, name = os.path.split(absolute(job, found))
+    return files_in(transport, folder, [name]) if found else {}
 
 
 def absolute(job: Job, path: str) -> str:

@@ -8,19 +8,22 @@ from benchmarks.queues import Jobterm
 HOST = "cluster"
 
 
+def running_bed():
+    try:
+        from tests.testbed.fixtures import Cluster
+
+        return Cluster()
+    except (ImportError, AssertionError, OSError) as error:
+        last = str(error).strip().rpartition("\n")[2]
+        raise Missing(f"the test bed needs root on Debian and the dev extras ({last})") from None
+
+
 class Login:
     def __init__(self, lab):
-        try:
-            from tests.backends.condor.end_to_end.account import end_jobs
-            from tests.backends.slurm.end_to_end.accounts import Account
-            from tests.testbed.fixtures import Cluster
+        self.cluster = running_bed()
+        from tests.backends.condor.end_to_end.account import end_jobs
+        from tests.backends.slurm.end_to_end.accounts import Account
 
-            self.cluster = Cluster()
-        except (ImportError, AssertionError, OSError) as error:
-            last = str(error).strip().rpartition("\n")[2]
-            raise Missing(
-                f"the test bed needs root on Debian and the dev extras ({last})"
-            ) from None
         self._lab = lab
         self.account = Account(self.cluster)
         lab.cleanup.callback(self.account.close)

@@ -39,7 +39,8 @@ def run(call: Call) -> int:
     view.refresh()
     rows = call.selected(allow_none=True) if call.names_jobs else list(view.rows.values())
     if asked and not args.jobs:
-        rows = [row for row in rows if _is_at(row, sites, args.backend)]
+        pools = set(args.remote or ())  # their jobs wait here until a member has room
+        rows = [row for row in rows if row.pool in pools or _is_at(row, sites, args.backend)]
     if states:
         rows = [row for row in rows if row.state in states]
     elif not (args.all or call.names_jobs):

@@ -10,7 +10,7 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
-from tests.chaos.runs import direct_run, scheduled_run
+from tests.chaos.runs import direct_run, pool_run, scheduled_run
 from tests.harness import Jobterm
 from tests.testbed.fixtures import Cluster
 
@@ -24,6 +24,7 @@ def arguments():
     parser = argparse.ArgumentParser(prog="python -m tests.chaos", description=__doc__)
     parser.add_argument("--direct", type=int, default=2000, help="jobs on this machine")
     parser.add_argument("--scheduled", type=int, default=200, help="on Slurm, HTCondor and a host")
+    parser.add_argument("--pool", type=int, default=500, help="in a pool whose members drop out")
     parser.add_argument("--clients", type=int, default=8)
     parser.add_argument("--restart-every", type=float, default=40, help="seconds; 0 for never")
     parser.add_argument("--seed", type=int, default=random.randrange(10**6))
@@ -54,6 +55,9 @@ def main():
     if args.direct:
         run = partial(direct_run, jobs=args.direct, **shared)
         results.append(passes(f"{args.direct} direct jobs", run, args.break_store))
+    if args.pool:
+        run = partial(pool_run, cluster=Cluster(), jobs=args.pool, **shared)
+        results.append(passes(f"{args.pool} jobs in a pool", run, args.break_store))
     if args.scheduled:
         shared |= {"cluster": Cluster(), "restart_every": args.restart_every}
         run = partial(scheduled_run, jobs=args.scheduled, **shared)

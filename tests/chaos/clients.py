@@ -30,9 +30,10 @@ _SIZES = {"single": 1, "locked": 2, "steps": 4, "thinned": 23, "stepped": 11}
 
 
 class Clients:
-    def __init__(self, jobterm, diary, tally, places=((),)):
+    def __init__(self, jobterm, diary, tally, places=((),), without=()):
         """Each launch gets the flags of one of the `places`. Locks and scripts get the first."""
         self._kinds = [kind for kind in _WEIGHTS if kind != "stepped" or "slurm" in places[0]]
+        self._kinds = [kind for kind in self._kinds if kind not in without]
         self.launches, self.crashes = [], []
         self.running = set()
         self._jobterm, self._diary, self._tally, self._places = jobterm, diary, tally, places

@@ -100,6 +100,15 @@ class Outages:
         self._relay.restore()
         self._tally["SSH cuts"] += 1
 
+    def drop_out(self, dice):
+        """For long enough that a launch, or a job's whole run, finds the machine away."""
+        self._relay.cut_after(dice.randrange(20_000), dice.choice(["up", "down"]))
+        time.sleep(1)
+        self._relay.cut()
+        time.sleep(dice.uniform(1, 6))
+        self._relay.restore()
+        self._tally["members that dropped out"] += 1
+
     def restart_schedulers(self, dice):
         stop = "pid=$(cat /run/slurmctld.pid); kill $pid; while kill -0 $pid; do sleep 0.1; done"
         self._cluster.root("sh", "-c", f"{stop}; sleep 1; slurmctld")

@@ -1,7 +1,8 @@
-"""The two chaos runs: on this machine, and over SSH on Slurm, HTCondor and a plain host."""
+"""The chaos runs: on this machine, over SSH on each backend, and in a pool."""
 
 import random
 import time
+import uuid
 from collections import Counter
 from contextlib import ExitStack, closing
 from typing import NamedTuple
@@ -9,6 +10,7 @@ from typing import NamedTuple
 from jobterm.core.store.store import Store
 from jobterm.core.store.table import Table
 from tests.backends.condor.end_to_end.account import end_jobs
+from tests.backends.hosts.end_to_end.lab import Lab
 from tests.backends.slurm.end_to_end.accounts import Account
 from tests.chaos.audit import audit
 from tests.chaos.clients import Clients
@@ -18,6 +20,12 @@ from tests.testbed.relay import Relay
 
 _STALLED_AFTER = 180
 _BACKENDS = ("slurm", "condor", "direct")
+_POOL = """
+pool.lab.remotes = ["local", "a", "b", "c"]
+remote.a = { poll = 1, backend = "direct" }
+remote.b = { poll = 1, backend = "direct" }
+remote.c = { poll = 1, backend = "slurm", defaults = { cpus = 48 } }
+"""
 _COUNT_REFUSALS = """real "$@" && exit
 code=$?
 case $* in *--account=capped*) echo >>~/refusals ;; esac
@@ -69,6 +77,41 @@ def scheduled_run(jobterm, cluster, *, jobs, clients, seed, restart_every=None):
         tally.update(f"on {job['backend']}" for job in jobterm.jobs())
         tally["refusals at the cap"] = len(account.run("cat refusals", check=False))
         return _report(jobterm, users, tally, account.run("cat diary"), stalls)
+
+
+def pool_run(jobterm, cluster, *, jobs, clients, seed):
+    """This machine, two plain hosts and Slurm. All but the first drop out and come back."""
+    folder, tally = jobterm.home.parent, Counter()
+    with ExitStack() as stack:
+        lab = stack.enter_context(closing(Lab(cluster, folder, ("a", "b", "c"))))
+        jobterm.env["JOBTERM_SSH_CONFIG"] = str(lab.ssh_config)
+        jobterm.configure(_POOL, local="cpus = 2")
+        diary = _shared_folder(cluster, folder, stack) / "diary"
+        diary.touch()
+        diary.chmod(0o666)
+        # A lock keeps jobs apart on one machine only.
+        users = Clients(jobterm, diary, tally, [("--remote", "lab")], without=["locked"])
+        killer = Killer(jobterm, users, tally)
+        outages = {Outages(cluster, host.relay, tally).drop_out: 12 for host in lab.hosts.values()}
+        with repeating({killer.runner: 10, killer.client: 8, **outages}, seed):
+            users.launch(jobs, clients, seed)
+            _drain(jobterm)
+        (waiting := diary.with_suffix(".wait")).touch()
+        stalls = _unattended(jobterm, users, waiting.unlink, {killer.runner_alone: 10}, seed)
+        tally.update(f"on {job['remote'] or 'local'}" for job in jobterm.jobs() if job["started"])
+        stored = (Store(str(jobterm.home)).get(job["id"]) for job in jobterm.jobs())
+        tally["taken back from Slurm"] = sum(job.pool.came_back for job in stored)
+        return _report(jobterm, users, tally, diary.read_text(), stalls)
+
+
+def _shared_folder(cluster, folder, stack):
+    """Make a folder that has the same path here and in the test bed."""
+    link, inside = folder / "shared", f"/srv/chaos-{uuid.uuid4().hex[:12]}"
+    cluster.root("install", "-d", "-m", "755", inside, str(folder))
+    cluster.root("ln", "-s", inside, str(link))
+    stack.callback(cluster.root, "rm", "-r", inside, str(link))
+    link.symlink_to(f"{cluster.files}{inside}")
+    return link
 
 
 def _unattended(jobterm, users, let_go, troubles, seed):

@@ -192,3 +192,14 @@ def test_mistakes_in_a_pool_are_named(jobterm):
     ):
         jobterm.configure(table)
         assert words in jobterm("run", "--", "true", code=2).stderr
+
+
+def test_a_pools_name_serves_the_commands_that_look(lab, jobterm):
+    jobterm.configure(CONFIG.format(partition="gpu") + "[pool.far]\nremotes = ['a', 'b']")
+    followed = jobterm("run", "--remote", "far", "--follow", "--shell", "--", "echo on $MEMBER")
+    assert "on a\n" in followed.stdout
+    held = jobterm.sh("true", "--remote", "far", "--hold")
+    assert held in [job["id"] for job in jobterm.json("ls", "--remote", "far")]
+    assert jobterm("gpus", "--remote", "far").stdout.count("RTX 4090") == 4
+    assert jobterm.json("show", held)["pool"] == "far"
+    assert 'remote = "far"' in jobterm("export", held).stdout

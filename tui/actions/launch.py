@@ -15,6 +15,7 @@ from jobterm.core.files.keys import Keys, merged
 from jobterm.core.files.queuefile import QueueFile
 from jobterm.core.files.steps import Overrides
 from jobterm.core.job import Job, Site
+from jobterm.core.pools import at_home
 from jobterm.core.rows import Row
 from jobterm.core.secrets import masked_text
 from jobterm.core.text import spelled_ids
@@ -62,7 +63,8 @@ def clone(console: Console) -> None:
 
     def show(job: Job) -> object:
         site = {"remote": job.remote or "local", "backend": job.backend}
-        keys = {**written_keys(job), **job.templates, **site}
+        site = {"remote": job.pool.name} if job.pool else site
+        keys = {**written_keys(at_home(job)), **job.templates, **site}
         title = f"New job, like {row.id} {row.name}"
         return _command_form(console, title, keys, job.place.base, parameters)
 

@@ -6,6 +6,7 @@ from functools import partial
 from jobterm.actions.apply import Done
 from jobterm.actions.pull import EVERYTHING
 from jobterm.actions.pull import pull as pull_jobs
+from jobterm.actions.relocate import relocate
 from jobterm.actions.send import send as send_jobs
 from jobterm.backends.registry import backend_title
 from jobterm.core.files.keys import parse_key
@@ -14,7 +15,15 @@ from jobterm.core.rows import Row, row_of
 from jobterm.core.units import short_bytes
 from jobterm.runner.context import Context
 from jobterm.runner.sites.detect import site_for
-from jobterm.tui.actions.common import chosen, copy_progress, named, outcome, simple_change, unmark
+from jobterm.tui.actions.common import (
+    chosen,
+    confirm,
+    copy_progress,
+    named,
+    outcome,
+    simple_change,
+    unmark,
+)
 from jobterm.tui.actions.forms import keys_from_values, machines
 from jobterm.tui.app import Console
 from jobterm.tui.base_app import Refused
@@ -24,14 +33,20 @@ from jobterm.tui.render.text import count
 from jobterm.tui.screens.dialogs import LinePrompt
 from jobterm.tui.screens.picker import Choice, Picker
 
+_MOVING = "It gets its `warn` signal, if it has one, then stops and goes on from its checkpoint."
+
 
 def send(console: Console) -> None:
-    rows = chosen(console, WAITING)
+    live = chosen(console, (*WAITING, "running"))
+    rows = [row for row in live if row.state in WAITING] or live
 
     def to(machine: str) -> object:
         if not machine:
             hint = "an SSH host, or HOST/BACKEND"
             return console.push_screen(LinePrompt("Send to", "", hint, lambda t: t and to(t)))
+        if rows[0].state not in WAITING:
+            title = f"Move {named(rows)} to {machine}?"
+            return confirm(console, title, _MOVING, rows, partial(_move, console, rows, machine))
         unmark(console)
         work = partial(_send, console, rows, machine)
         console.change(Change(f"Sending {named(rows)}", remote_of(machine), work))
@@ -42,7 +57,7 @@ def send(console: Console) -> None:
         choices = [
             Choice(name, [(name, "bold")], backend_title(site.backend) if site else "")
             for name, site in known.items()
-            if now != {site}
+            if now != {site} or (rows[0].pool and rows[0].state in WAITING)
         ]
         choices.append(Choice("", [("Another host…", "")]))
         return console.push_screen(Picker(f"Send {named(rows)} to", choices, to, verb="send"))
@@ -50,11 +65,26 @@ def send(console: Console) -> None:
     console.background("paths", partial(machines, console), offer)
 
 
+def _site_of(context: Context, machine: str) -> Site:
+    keys = keys_from_values({"machine": machine.strip()}, {})
+    return site_for(context, parse_key("remote", keys["remote"]), keys.get("backend", ""))
+
+
+def _move(console: Console, rows: Sequence[Row], machine: str) -> None:
+    def work(row: Row) -> Outcome:
+        context = console.context
+        done = relocate(context, row, _site_of(context, machine), copy_progress(console))
+        return outcome("Moved {}.", done)._replace(go_to=row.key)
+
+    unmark(console)
+    for row in rows:  # each in a worker of its own, as a checkpoint can take minutes
+        doing = f"Moving {named([row])} once it has saved"
+        console.change(Change(doing, f"move {row.key}", partial(work, row)))
+
+
 def _send(console: Console, rows: Sequence[Row], machine: str) -> Outcome:
     context = console.context
-    keys = keys_from_values({"machine": machine.strip()}, {})
-    site = site_for(context, parse_key("remote", keys["remote"]), keys.get("backend", ""))
-    done = send_jobs(context, rows, site, copy_progress(console))
+    done = send_jobs(context, rows, _site_of(context, machine), copy_progress(console))
     back = partial(_send_back, context, done.rows)
     undo = simple_change("Sending {} back", "Sent {} back.", done.rows or rows, back)
     sent = outcome("Sent {} to " + machine.replace("{", "{{").replace("}", "}}") + ".", done, undo)

@@ -43,7 +43,10 @@ class ViewModelBuilder:
         self.view_model = model._replace(
             name=job_view.machines[""].name,
             machines=machines,
-            sites=[SiteInfo(s.site, s.title, s.seen, s.problem) for s in job_view.sites],
+            sites=[
+                SiteInfo(s.site, s.title, s.seen, s.problem, job_view.is_only_in_pools(s.site))
+                for s in job_view.sites
+            ],
             draining=job_view.draining,
             problems=job_view.problems,
             loaded=True,
@@ -82,7 +85,7 @@ class ViewModelBuilder:
         return model._replace(
             rows=rows,
             job_lists=sort_into_panes(in_listing_order(shown), options.sortings),
-            counts=Counter([row.state for row in rows.values() if not row.remote]),
+            counts=Counter([row.state for row in rows.values() if row.pool or not row.remote]),
             on_gpus=self._on_gpus(),
         )
 

@@ -105,7 +105,7 @@ def _label_width(row: Row, siblings: int) -> int:
 
 
 def _pane_of(row: Row, group_is_live: bool) -> PaneId:
-    if group_is_live and (site := row.site).scheduled:
+    if group_is_live and not row.pool and (site := row.site).scheduled:
         return site
     if row.state in ENDED:
         return HISTORY

@@ -15,6 +15,8 @@ class SiteInfo(NamedTuple):
     seen: float | None = None
     """When it last answered."""
     problem: str = ""
+    only_in_pools: bool = False
+    """Its jobs are listed with their pools', so it needs no pane."""
 
 
 class ViewModel(NamedTuple):

@@ -1,10 +1,13 @@
 """What the Details tab says of a job, or of a folded sweep."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
 from jobterm.core import clock
 from jobterm.core.job import SUCCEEDED, Attempt, Job, machine_title
 from jobterm.core.metrics.goal import best_of, ranked
+from jobterm.core.policy.plan import BETWEEN_MEMBERS
+from jobterm.core.pools import refusals
 from jobterm.core.resolve import shown_command, work_dir
 from jobterm.core.rows import Row
 from jobterm.core.secrets import masked_env, masked_text
@@ -20,7 +23,11 @@ _LABEL = 11
 def job_lines(row: Row, job: Job | None, more: Sequence[Fact], width: int) -> list[Line]:
     role = LOOKS[row.state][1]
     lines: list[Line] = [[(text, f"{roles} bold") for text, roles in job_name(row)]]
-    lines += wrap(unstyled(state_and_reason(row)), width, role)
+    said = unstyled(state_and_reason(row))
+    if row.pool and row.state == "queued" and BETWEEN_MEMBERS in row.reason:
+        said = f"queued in {row.pool}{BETWEEN_MEMBERS}{row.reason}"
+    for part in said.split(BETWEEN_MEMBERS) if row.pool else [said]:
+        lines += wrap(part, width, role)
     lines += [line for warning in row.warnings for line in wrap(f"! {warning}", width, "warn")]
     if row.progress is not None and row.state != "done":
         left = "" if row.remaining is None else f", {short_duration(row.remaining)} left"
@@ -45,7 +52,7 @@ def group_lines(group: Group, width: int) -> list[Line]:
         *_table(
             [
                 ("batch", _batch(first)),
-                ("where", _where(first._replace(gpu_ids=(), scheduler_id=""))),
+                ("where", _spread(members) or _where(first._replace(gpu_ids=(), scheduler_id=""))),
                 ("best", _best_point(members)),
                 (
                     "workers",
@@ -85,6 +92,9 @@ def _facts(row: Row, job: Job | None) -> Iterable[Fact]:
     yield "params", _pairs(row.params)
     yield "batch", _batch(row)
     yield "where", _where(row)
+    yield "pool", row.pool
+    for name, why in refusals(job and job.pool).items():
+        yield "passed over", f"{name}: {why}"
     yield "asks for", _resources(row)
     yield "queued", short_moment(row.created, now) if row.created else ""
     if job:
@@ -104,6 +114,13 @@ def _pairs(values: Mapping[str, str]) -> str:
 
 def _batch(row: Row) -> str:
     return f"{row.batch}, step {row.step}" if row.id and row.batch else row.batch
+
+
+def _spread(rows: Sequence[Row]) -> str:
+    """Count where a pool's jobs went."""
+    went = Counter(r.remote or "local" for r in rows if r.pool and (r.started or r.site.scheduled))
+    counts = ", ".join(f"{number} on {name}" for name, number in went.items())
+    return ": ".join(filter(None, (rows[0].pool, counts)))
 
 
 def _where(row: Row) -> str:

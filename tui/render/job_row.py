@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from jobterm.core import clock
 from jobterm.core.job import ACTIVE, ENDED, WAITING
 from jobterm.core.metrics.goal import leading_metrics
+from jobterm.core.policy.plan import BETWEEN_MEMBERS
 from jobterm.core.rows import Row
 from jobterm.core.units import short_duration, short_moment
 from jobterm.tui.model.listing import Group
@@ -77,7 +78,8 @@ def _origin(row: Row, name: str, with_project: bool) -> Line:
 
 def status(row: Row, width: int, now: float, with_place: bool, with_project: bool = False) -> Line:
     if len(row.reason) > width - 12:
-        row = row.with_reason(_short(row.reason))
+        parts = row.reason.split(BETWEEN_MEMBERS) if row.pool else [row.reason]
+        row = row.with_reason(BETWEEN_MEMBERS.join(map(_short, parts)))
     place = [(f"@{row.remote}" if row.remote else "", "mark")]
     if not with_place:
         place = [(row.scheduler_id if row.id else "", "muted")]

@@ -91,7 +91,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         before, self.view_model = self.view_model, model
         self._titles.update((info.site, info.title) for info in model.sites)
         for info in model.sites:
-            if info.site.scheduled and info.site not in self.tables:
+            if info.site.scheduled and not info.only_in_pools and info.site not in self.tables:
                 self._add_cluster(info.site)
         self.gpus.update(model)
         if model.job_lists is not before.job_lists or self.cursor.wanted:
