@@ -3,7 +3,7 @@
 import pytest
 
 from tests.chaos.audit import Launch, audit
-from tests.chaos.runs import direct_run, scheduled_run
+from tests.chaos.runs import direct_run, pool_run, scheduled_run
 
 
 @pytest.mark.slow
@@ -18,6 +18,11 @@ def test_scheduled_jobs_run_once_while_ssh_is_cut(jobterm, cluster):
     assert faults == [] and tally["SSH cuts"]
     for what in ("on direct", "stepped arrays", "partial cancels", "refusals at the cap"):
         assert tally[what], what
+
+
+def test_pool_jobs_run_once_while_members_drop_out(jobterm, cluster):
+    tally, faults = pool_run(jobterm, cluster, jobs=8, clients=2, seed=1)
+    assert faults == [] and tally["members that dropped out"]
 
 
 def job(job_id, batch="locked", step=0, state="done", code=0):

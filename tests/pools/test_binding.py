@@ -84,6 +84,17 @@ def test_overflow_runs_in_slurm_with_this_machine_off(lab, jobterm):
     assert (jobterm.read("out/1"), jobterm.read("out/2")) == ("a\n", "c\n")
 
 
+def test_a_job_comes_back_from_htcondor(lab, jobterm):
+    flags = ("--remote", "a,b/condor", "--gpus", 2, "--sweep", "n=1,2")
+    flags += ("--condor", "requirements=false")
+    jobterm("run", "--shell", *flags, "--", f"[ {{n}} = 2 ] || {GATED}")
+    assert jobterm.job(2)["backend"] == "condor" and jobterm.job(2)["scheduler_id"]
+    let_go(lab, jobterm, 1)
+    jobterm("wait", 1, 2)
+    assert places(jobterm) == [("a", "done")] * 2
+    until(lambda: not lab["b"].run("condor_q -af ClusterId").split())
+
+
 def test_a_silent_member_holds_up_no_other_and_joins_with_the_code_of_the_launch(lab, jobterm):
     jobterm.write("say.sh", "echo as launched")
     lab["a"].relay.cut()
