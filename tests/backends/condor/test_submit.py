@@ -30,9 +30,9 @@ def test_a_thousand_points_cost_as_many_calls_as_three(driver, account):
     def cancel():
         assert driver.backend.control(driver.live(), Control("cancel")) == {}
 
-    def is_explained():
-        driver.poll()
-        return any("no machine meets" in job.reason for job in driver.live())
+    def is_explained():  # one poll asks why, for the whole sweep
+        seen = driver.backend.observe(driver.live()).seen
+        return any("no machine meets" in each.reason for each in seen.values())
 
     costs = []
     for batch, size in ((1, 3), (2, 1000)):
@@ -42,7 +42,7 @@ def test_a_thousand_points_cost_as_many_calls_as_three(driver, account):
                 point, command="echo {seed}", memory=100 + seed, condor=NEVER, max_parallel=2
             )
         submitting = cost(driver.submit)
-        until(is_explained)  # which one poll asks, for the whole sweep
+        until(is_explained)
         costs.append([submitting, cost(driver.poll)])
         assert len({job.attempt.scheduler_id for job in driver.live()}) == size
         last = driver.live()[-1].attempt.scheduler_id
