@@ -1,5 +1,6 @@
 """Handing jobs over: at scale, and when the schedd or the connection fails half way."""
 
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -32,7 +33,7 @@ def test_a_thousand_points_cost_as_many_calls_as_three(driver, account):
 
     def is_explained():  # one poll asks why, for the whole sweep
         seen = driver.backend.observe(driver.live()).seen
-        return any("no machine meets" in each.reason for each in seen.values())
+        return any(re.search("that matches it|no machine", each.reason) for each in seen.values())
 
     costs = []
     for batch, size in ((1, 3), (2, 1000)):
@@ -42,7 +43,7 @@ def test_a_thousand_points_cost_as_many_calls_as_three(driver, account):
                 point, command="echo {seed}", memory=100 + seed, condor=NEVER, max_parallel=2
             )
         submitting = cost(driver.submit)
-        until(is_explained)
+        until(is_explained, lambda: driver.backend.observe(driver.live()[:3]))
         costs.append([submitting, cost(driver.poll)])
         assert len({job.attempt.scheduler_id for job in driver.live()}) == size
         last = driver.live()[-1].attempt.scheduler_id
