@@ -78,10 +78,11 @@ def _run_again(
     context: Context, rows: Sequence[Row], how: Resumption, on_progress: Progress | None
 ) -> Done:
     if foreign := [row for row in rows if not row.id]:
-        why = "jobterm did not launch it, so cannot repeat it: `jobterm launch` its script"
+        from jobterm.actions.repeat_foreign import repeat
+
         own = [row for row in rows if row.id]
-        refusal = Done.of([], {row.ref: why for row in foreign})
-        return refusal.plus(_run_again(context, own, how, on_progress)) if own else refusal
+        anew = repeat(context, foreign, how.flags, rerun=how.rerun, dry_run=how.dry_run)
+        return anew.plus(_run_again(context, own, how, on_progress)) if own else anew
     batches = rows_in_batches(context, (row.id for row in rows))
     due = _from_step(batches, how.start_from) if how.start_from else _unfinished(rows, batches)
     if how.rerun:

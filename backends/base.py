@@ -5,7 +5,7 @@ A failed poll is never an empty queue.
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Literal, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
 
 from jobterm.backends.transport.base import Transport
 from jobterm.core.config import Config, LocalSettings
@@ -13,6 +13,9 @@ from jobterm.core.job import Job, Site
 from jobterm.core.machine import Machine
 from jobterm.core.observation import Observation
 from jobterm.core.spans import Chunk, Span
+
+if TYPE_CHECKING:
+    from jobterm.core.cluster import Cluster
 
 
 class Capabilities(NamedTuple):
@@ -159,6 +162,20 @@ class QueueBackend(Backend, Protocol):
 
     def choices(self) -> Mapping[str, Sequence[str]]:
         """List, by job key, the values that the site offers this user."""
+
+    def overview(self) -> "Cluster": ...
+
+    def everyones_jobs(self) -> Sequence[tuple[str, Job]]:
+        """List the live jobs of all users, each with its owner."""
+
+    def on_node(self, job: Job, script: str, *, terminal: bool) -> str:
+        """Write shell that runs a script within a running job, with the streams that it has."""
+
+    def script_of(self, job: Job) -> str:
+        """Return the script or submit file that was submitted."""
+
+    def keys_to_repeat(self, jobs: Sequence[Job]) -> Mapping[str, Any]:
+        """Return the job keys that run these foreign jobs, of one submission, again."""
 
     def expected_waits(self, jobs: Sequence[Job]) -> Sequence[float | None]:
         """Ask in how many seconds each would start if it were queued now. None if unknown."""

@@ -98,6 +98,13 @@ class Call:
             raise BadInput("this command takes one job, and at most one --remote")
         return only_one(self.selected(), self.args.where or self.args.jobs[0])
 
+    def selected_one_now(self) -> Row:
+        """Find one job, and ask its site how it is."""
+        from jobterm.actions.apply import catch_up_with
+
+        row = self.selected_one()
+        return self.latest([row])[0] if row.id and catch_up_with(self.context, [row]) else row
+
     def rows(self, ids: Sequence[int]) -> list[Row]:
         return self.view.rows_of(ids)
 

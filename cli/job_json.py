@@ -13,6 +13,7 @@ from jobterm.core.rows import Row
 from jobterm.core.secrets import masked_env
 from jobterm.core.units import iso_moment
 
+_USAGE = ("cpus", "memory_mib", "gpu_percent", "gpu_memory_mib")
 _whole_second = lru_cache(4096)(iso_moment)
 
 
@@ -52,6 +53,7 @@ def job_object(row: Row) -> dict[str, Any]:
         "tags": row.tags,
         "note": row.note or None,
         "commit": row.commit or None,
+        "usage": {name: row.usage.get(name) for name in _USAGE} if row.usage else None,
         "best": _best_object(row) if row.metrics or row.best_metrics else None,
     }
 

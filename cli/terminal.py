@@ -77,3 +77,11 @@ class TerminalPrompter:
 def terminal_prompter() -> TerminalPrompter | None:
     """Make a prompter, or None off a terminal, where nothing prompts."""
     return TerminalPrompter() if sys.stdin and sys.stdin.isatty() and sys.stderr.isatty() else None
+
+
+def leave_on_hang_up() -> None:
+    """Have TERM and a closed terminal end the command as an exit does, so that it cleans up."""
+    import signal
+
+    for ending in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(ending, lambda number, _: sys.exit(128 + number))

@@ -112,6 +112,7 @@ class Row(NamedTuple):
     best_step: float | None = None
     best_metrics: Mapping[str, float] = {}
     warnings: Sequence[str] = ()
+    usage: Mapping[str, float] = {}  # the latest sample; once it has ended, means and peaks
     # Read from a running job's log by the board, and never stored.
     position: str = ""
     remaining: float | None = None
@@ -275,6 +276,7 @@ def row_of(job: Job) -> Row:
         best_step=job.best_step,
         best_metrics=job.best_metrics or {},
         warnings=job.warnings,
+        usage=attempt.sampled or {},
     )
 
 

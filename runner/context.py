@@ -220,5 +220,8 @@ class _Reported:
         finally:
             self._hook(self.remote, script, clock.monotonic() - began, code)
 
+    def attached(self, script: str, *, terminal: bool) -> list[str]:
+        return self._transport.attached(script, terminal=terminal)
+
     def close(self) -> None:
         self._transport.close()

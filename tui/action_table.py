@@ -135,6 +135,13 @@ ACTIONS = (
         Action("note", (), "Write a note on it", "", STATES),
     ),
     *_group(
+        "job", "inside",
+        Action("shell", ("!",), "Open a shell in it; for an ended job, in its folder", "shell",
+               ("running", *ENDED), "only running and ended jobs can be entered"),
+        Action("forward", ("F",), "Open its Jupyter or TensorBoard here, or close that", "",
+               ("running",), "only running jobs have a server"),
+    ),
+    *_group(
         "job", "copy",
         Action("copy", ("y",), "Copy the id, command, log path or selected log text", "copy",
                STATES),
@@ -173,6 +180,14 @@ ACTIONS = (
         "console", "launch",
         Action("new", ("n",), "New job", "new"),
         Action("open_file", ("o",), "Open a queue file, sbatch script or submit file", "open file"),
+    ),
+    *_group(
+        "console", "inside",
+        Action("new_shell", (), "Open a shell in a new interactive job"),
+    ),
+    *_group(
+        "console", "cluster",
+        Action("cluster", ("C",), "Show the cluster: what is free, limits, and who uses it"),
     ),
     *_group(
         "console", "control",

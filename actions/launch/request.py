@@ -8,6 +8,7 @@ from jobterm.backends.project.root import current_folder, find_project
 from jobterm.core.errors import BadInput
 from jobterm.core.files.queuefile import QueueFile, read_queue_file
 from jobterm.core.files.steps import Overrides
+from jobterm.runner.context import Context
 
 
 class Request(NamedTuple):
@@ -26,6 +27,25 @@ class Request(NamedTuple):
 def from_command(command: str | Sequence[str]) -> QueueFile:
     """Make a queue of one command. A string is shell code, and anything else argv."""
     step = {"command": command if isinstance(command, str) else list(command)}
+    return QueueFile([step], current_folder())
+
+
+def from_remote_script(context: Context, remote: str, path: str) -> QueueFile:
+    """Make a queue of a scheduler's job file that is on a remote. It runs in its own folder."""
+    from jobterm.backends.transport.files import read_spans
+    from jobterm.core.schedulers import scheduler_of_script
+    from jobterm.core.spans import Span
+
+    path = path if path.startswith(("/", "~")) else f"~/{path}"
+    chunk = read_spans(context.transport(remote), [Span(path, 0, 1 << 20)])[0]
+    if chunk is None:
+        raise BadInput(
+            f"{remote} has no file {path}: give its path from your home there, or from /"
+        )
+    if not (backend := scheduler_of_script(chunk.data.decode(errors="replace"))):
+        raise BadInput(f"{remote}:{path} is no scheduler's job file: a queue file must be here")
+    folder, name = os.path.split(path)
+    step = {"script": name, "backend": backend, "remote": remote, "remote_dir": folder}
     return QueueFile([step], current_folder())
 
 

@@ -1,6 +1,6 @@
 """Jobs' metrics over their whole lives, and where each job was at its best."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from jobterm.actions.lookup import job_of
@@ -20,6 +20,7 @@ class Curves(NamedTuple):
     series: dict[str, list[Point]]  # by metric: (step, value), in order of step
     partial: bool = False  # a part of a long log was passed over
     behind: bool = False  # there is more to read
+    usage: Mapping[str, list[Point]] = {}  # by title: (minute, value)
 
 
 def curves(
@@ -31,7 +32,12 @@ def curves(
 ) -> dict[str, Curves]:
     """Return each job's curves, by `Row.key`. It may block, on the disk or on SSH."""
     return {
-        row.key: Curves({n: c.points() for n, c in history.curves().items()}, history.skipped, more)
+        row.key: Curves(
+            {n: c.points() for n, c in history.curves().items()},
+            history.skipped,
+            more,
+            history.samples.curves(),
+        )
         for row, history, more in _histories(context, rows, rounds, pause)
     }
 

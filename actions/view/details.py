@@ -10,6 +10,7 @@ from jobterm.core.files.specs import keys_of
 from jobterm.core.job import Job
 from jobterm.core.logs.summary import TAIL_BYTES
 from jobterm.core.logs.traceback import Traceback, last_traceback
+from jobterm.core.resolve import shown_command
 from jobterm.core.rows import Row
 from jobterm.core.secrets import masked_env, masked_hook, masked_text, masked_words
 from jobterm.core.spans import Span
@@ -35,6 +36,22 @@ def details(context: Context, row: Row) -> Details:
     except ActionFailed as error:
         return Details(job, {}, None, str(error))
     return Details(job, facts, last_traceback(tail.data) if tail else None, "")
+
+
+def script_of(context: Context, row: Row) -> str:
+    """Return a job's own sbatch script or submit file, or else its `setup` and command."""
+    job = job_of(context, row)
+    if not job.id:
+        return context.queue_backend(job.site).script_of(job)
+    if not job.spec.script:
+        return masked_text("\n".join(filter(None, (job.spec.setup, shown_command(job)))))
+    from jobterm.backends.scheduler.scripts import remote_path
+    from jobterm.backends.transport.files import read_spans
+
+    path = remote_path(job)
+    if chunk := read_spans(context.transport(job.remote), [Span(path, 0, 1 << 22)])[0]:
+        return chunk.data.decode(errors="replace")
+    raise ActionFailed(f"its script {path} is gone")
 
 
 def shown_keys(job: Job) -> dict[str, Any]:

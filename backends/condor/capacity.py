@@ -13,6 +13,7 @@ _ATTRIBUTES = "Machine,State,Cpus,Memory,GPUs,AssignedGPUs,GPUs_DeviceName,CUDAD
 # Cards that differ within a machine are described one by one, in attributes named after them.
 _CARDS = 'join("|", evalInEachContext(strcat(Id, "=", DeviceName), AvailableGPUs))'
 _CLOSED = ("Owner", "Drained")
+CLOSED = "not taking jobs"
 
 
 def capacity(session: Session) -> list[Capacity]:
@@ -49,7 +50,7 @@ def _machine(name: str, slots: Sequence[Ad], kinds: dict[str, str]) -> list[Capa
         total[kind], idle[kind] = _sum(slots, "gpus"), _sum(free, "gpus")
     closed = [state for state in _CLOSED if any(text(slot, "state") == state for slot in slots)]
     note = f"{short_size(_sum(free, 'memory'))} memory free"
-    note = "not taking jobs" if closed and not free else note
+    note = CLOSED if closed and not free else note
     cpus = [(_sum(free, "cpus"), _sum(slots, "cpus"), note)] + [(0, 0, "")] * len(total)
     return [
         Capacity(name, kind, idle[kind], total[kind], *rest)

@@ -1,8 +1,11 @@
 """HTCondor, for the scheduler engine."""
 
 import math
+import os
+from base64 import b64encode
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from shlex import join, quote
 from typing import cast
 
 from jobterm.backends.base import BackendContext, Capacity, Control, ScriptFacts, SiteFact
@@ -12,12 +15,13 @@ from jobterm.backends.condor import (
     commands,
     control,
     listing,
+    overview,
     site,
     states,
     submit,
     submitfile,
 )
-from jobterm.backends.condor.layout import packaged
+from jobterm.backends.condor.layout import packaged, schedd_of
 from jobterm.backends.condor.listing import CondorListing
 from jobterm.backends.condor.tail import Logs
 from jobterm.backends.scheduler.calls import SubmitResults
@@ -28,6 +32,7 @@ from jobterm.backends.scheduler.polling import details
 from jobterm.backends.scheduler.session import Sections
 from jobterm.backends.script.sh_files import shell_file
 from jobterm.core import clock
+from jobterm.core.cluster import Cluster
 from jobterm.core.config import SiteSettings
 from jobterm.core.errors import ActionFailed
 from jobterm.core.job import Job
@@ -126,7 +131,24 @@ class Condor(Dialect):
 
     controller = control.CondorController
 
+    def on_node(self, job: Job, script: str, *, terminal: bool) -> str:
+        # Two shells on the way read the command, and one of them joins its lines.
+        code = f'eval "$(echo {b64encode(os.fsencode(script)).decode()} | base64 -d)"'
+        words = [job.attempt.scheduler_id, f"/bin/sh -c {quote(code)}"]
+        return f"""schedd={quote(schedd_of(job))}
+[ "$schedd" != "$default_schedd" ] || schedd=
+command -v condor_ssh_to_job >/dev/null ||
+  {{ echo "jobterm: this site has no condor_ssh_to_job, so no way into a job" >&2; exit 1; }}
+exec condor_ssh_to_job ${{schedd:+-name "$schedd"}} -ssh "ssh -q {"-t" if terminal else "-T"}" \
+  {join(words)}"""
+
     # The cluster
+
+    def overview(self) -> Cluster:
+        return overview.overview(self.session)
+
+    def everyones_jobs(self) -> Sequence[tuple[str, Job]]:
+        return overview.everyones_jobs(self.session, self.site)
 
     def capacity(self) -> Sequence[Capacity]:
         return capacity.capacity(self.session)

@@ -13,6 +13,7 @@ from jobterm.backends.scheduler.layout import by_folder
 from jobterm.backends.scheduler.listing import Listing
 from jobterm.backends.scheduler.session import Sections, Session
 from jobterm.backends.transport.files import read_spans
+from jobterm.core.cluster import Cluster
 from jobterm.core.config import SiteSettings
 from jobterm.core.errors import BadInput
 from jobterm.core.job import Job
@@ -125,7 +126,26 @@ class Dialect(ABC):
 
     controller: type[Controller[Any]]
 
+    def on_node(self, job: Job, script: str, *, terminal: bool) -> str:
+        """Write shell that runs a script within a running job, with the streams that it has."""
+        raise BadInput(f"{self.title} has no way into a running job.")
+
+    def script_of(self, job: Job) -> str:
+        """Return the script or submit file of a job that does not run jobterm's run script."""
+        raise BadInput(f"{self.title} keeps no script of its jobs.")
+
+    def keys_to_repeat(self, jobs: Sequence[Job]) -> Mapping[str, Any]:
+        """Return the job keys that run these foreign jobs, of one submission, again."""
+        raise BadInput("jobterm did not launch it, so cannot repeat it: `jobterm launch` its file")
+
     # The cluster
+
+    def overview(self) -> Cluster:
+        return Cluster(hidden=[f"{self.title} does not describe its cluster."])
+
+    def everyones_jobs(self) -> Sequence[tuple[str, Job]]:
+        """List the live jobs of all users, each with its owner."""
+        raise BadInput(f"{self.title} does not list other people's jobs.")
 
     def capacity(self) -> Sequence[Capacity]:
         """List what is free."""

@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import chain
+from typing import Any
 
 from jobterm.backends.base import Capacity, Control, Poll, ScriptFacts, SiteFact, Submission
 from jobterm.backends.scheduler import ledger, packing, polling, submit, versions
 from jobterm.backends.scheduler.control import give_order
 from jobterm.backends.scheduler.dialect import Dialect
 from jobterm.backends.scheduler.keys import refused_keys
+from jobterm.core.cluster import Cluster
 from jobterm.core.job import Job
 from jobterm.core.observation import Observation
 from jobterm.core.sending import alone
@@ -69,6 +71,21 @@ class SchedulerBackend:
 
     def capacity(self) -> Sequence[Capacity]:
         return self._dialect.capacity()
+
+    def overview(self) -> Cluster:
+        return self._dialect.overview()
+
+    def everyones_jobs(self) -> Sequence[tuple[str, Job]]:
+        return self._dialect.everyones_jobs()
+
+    def on_node(self, job: Job, script: str, *, terminal: bool) -> str:
+        return self._dialect.session.prelude + self._dialect.on_node(job, script, terminal=terminal)
+
+    def script_of(self, job: Job) -> str:
+        return self._dialect.script_of(job)
+
+    def keys_to_repeat(self, jobs: Sequence[Job]) -> Mapping[str, Any]:
+        return self._dialect.keys_to_repeat(jobs)
 
     def expected_waits(self, jobs: Sequence[Job]) -> Sequence[float | None]:
         return self._dialect.expected_waits(jobs)

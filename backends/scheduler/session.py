@@ -26,7 +26,7 @@ class Session:
         settings: SiteSettings,
     ) -> None:
         self.transport, self.settings = transport, settings
-        self._prelude, self.complaint = prelude, complaint
+        self.prelude, self.complaint = prelude, complaint
 
     def ask(
         self,
@@ -49,7 +49,7 @@ class Session:
             data = pack({path[len(top) + 1 :]: os.fsencode(text) for path, text in files.items()})
         mark = os.urandom(12).hex()
         whole = (
-            f"mark={mark}\n{shell_file('session', __file__)}{self._prelude}{script}\nsection end\n"
+            f"mark={mark}\n{shell_file('session', __file__)}{self.prelude}{script}\nsection end\n"
         )
         result = self.transport.run(whole, data=data, timeout=timeout)
         pieces = os.fsdecode(result.out).split(f"\n{mark} ")[1:]

@@ -60,7 +60,7 @@ def _one_command(job: Job, options: ScriptOptions) -> list[str]:
     relayed = options.term_reaches == "either"
     supervised = timed or relayed or options.sweep_up or rank is not None
     return [
-        shell_file("processes") if supervised else "",
+        shell_file("processes") if supervised or options.timestamps else "",
         _log(job, options),
         _port(job, options),
         f"{shell_file('copier')}start_copier",
@@ -70,6 +70,7 @@ def _one_command(job: Job, options: ScriptOptions) -> list[str]:
         'echo $_child >"$jobterm_here/pid"' if rank else "",
         supervision.term_relay(options) if relayed else "",
         supervision.watchdog(job, options) if timed else "",
+        supervision.sampler(job, options) if options.timestamps else "",
         ranks.order_follower(options) if rank and rank.conducted else "",
         supervision.WAIT,
         "await_copier 0.2",

@@ -30,7 +30,7 @@ class ScriptOptions(NamedTuple):
     devices: str | None = None  # CUDA_VISIBLE_DEVICES; None leaves it to the scheduler
     unless_granted: str = ""  # a variable that, if set, means that the scheduler's choice stands
     folder_made: bool = False  # by the starter, so that claiming the attempt starts no program
-    timestamps: bool = True  # False where a runner is watching, and knows the times
+    timestamps: bool = True  # False where a runner is watching: it knows the times, and samples
     # Who gets a TERM from outside: the script alone, or every process. Sites can differ.
     term_reaches: Literal["script", "everyone", "either"] = "script"
     relay_filter: str = "relayed_to() { cat; }\n"  # for "either": which process ids get the TERM

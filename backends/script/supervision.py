@@ -1,5 +1,7 @@
 """The parts of the run script that pass signals on, keep the time limit and wait for the end."""
 
+from shlex import quote
+
 from jobterm.backends.script import creates
 from jobterm.backends.script.options import ScriptOptions
 from jobterm.backends.script.sh_files import shell_file
@@ -13,6 +15,7 @@ _ON_TERM = {
     "everyone": "_interrupted=1",
     "either": '_interrupted=1; [ -z "$_relay" ] || kill -s URG $_relay 2>/dev/null',
 }
+FIRST_SAMPLE, SAMPLE_EVERY = 5, 30
 _LONGEST_SAVE = 600  # seconds; when a scheduler itself ends a job, its own KILL comes sooner
 
 
@@ -65,6 +68,23 @@ def watchdog(job: Job, options: ScriptOptions) -> str:
   {tasks_first}end_processes TERM {options.grace} $jobterm_token $$ $_child
 ) >/dev/null 2>&1 &
 _helpers="$_helpers $!"; note timer=$!"""
+
+
+def sampler(job: Job, options: ScriptOptions) -> str:
+    """A helper that notes what the job uses. Like the watchdog, it first sleeps only briefly."""
+    granted = "${CUDA_VISIBLE_DEVICES-}" if job.spec.gpu_count else ""
+    devices = quote(options.devices) if options.devices is not None else f'"{granted}"'
+    return f"""{shell_file("sample")}[ $JOBTERM_NODE_RANK != 0 ] || {{ (
+  trap '' INT HUP USR1 USR2; trap 'kill $!; exit' TERM
+  sleep 1 & wait $!
+  pause={FIRST_SAMPLE - 1}
+  while kill -0 $_child; do
+    sleep $pause & wait $!
+    sample $jobterm_token $$ $_child {devices} >>"$jobterm_run/attempt-$JOBTERM_ATTEMPT/usage"
+    pause={SAMPLE_EVERY}
+  done
+) >/dev/null 2>&1 &
+_helpers="$_helpers $!"; }}"""
 
 
 # A trapped signal makes `wait` return early, so it is asked again. Bash answers -1 when the signal

@@ -33,7 +33,7 @@ def expected_waits(session: Session, jobs: Sequence[Job]) -> list[float]:
     return [max(0, int(start[1]) - now) if start else math.inf for start in starts]
 
 
-def _takes_jobs(state: str) -> bool:
+def takes_jobs(state: str) -> bool:
     """Tell a usable node. Other marks mean no response, maintenance, a reboot or a power-down."""
     return state.rstrip("~#+-") in _USABLE
 
@@ -52,9 +52,9 @@ def parse_nodes(text: str) -> list[Capacity]:
         notes[name] = ["default"] if name != partition else []
         if available != "up":
             notes[name].append(available)
-        is_open = available == "up" and _takes_jobs(state)
+        is_open = available == "up" and takes_jobs(state)
         _, idle, _, total = (fields.whole(each) for each in [*cpus.split("/"), "", "", ""][:4])
-        node = Counter(cpus=total, idle=idle * is_open, out=int(not _takes_jobs(state)))
+        node = Counter(cpus=total, idle=idle * is_open, out=int(not takes_jobs(state)))
         busy = fields.gpus(used)
         for kind, count in (fields.gpus(gres) or {"": 0}).items():
             free = max(0, count - busy.get(kind, busy.get("", 0)))

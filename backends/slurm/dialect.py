@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from shlex import quote
+from typing import Any
 
 from jobterm.backends.base import BackendContext, Capacity, ScriptFacts, SiteFact
 from jobterm.backends.scheduler.dialect import Dialect
@@ -13,13 +15,16 @@ from jobterm.backends.slurm import (
     control,
     listing,
     options,
+    overview,
     records,
     scripts,
     site,
+    submissions,
     submit,
 )
 from jobterm.backends.slurm.fields import base_of
 from jobterm.backends.slurm.listing import SlurmListing
+from jobterm.core.cluster import Cluster
 from jobterm.core.config import SiteSettings
 from jobterm.core.job import Job
 from jobterm.core.poll_memo import PollMemo
@@ -99,7 +104,27 @@ class Slurm(Dialect):
 
     controller = control.SlurmController
 
+    def on_node(self, job: Job, script: str, *, terminal: bool) -> str:
+        # srun knows an array's task only by a number of its own.
+        number = f"$(ask squeue --noheader --jobs={quote(job.attempt.scheduler_id)} --format=%A)"
+        node = f"--nodelist={quote(job.attempt.host)}" if job.spec.node_count > 1 else ""
+        step = f"--overlap --nodes=1 --ntasks=1 {node} --cpu-bind=none --chdir=/ --export=ALL"
+        streams = "--pty" if terminal else "--quit-on-interrupt"
+        return f'exec srun --jobid="{number}" --quiet {step} {streams} /bin/sh -c {quote(script)}'
+
+    def script_of(self, job: Job) -> str:
+        return submissions.script_of(self.session, job)
+
+    def keys_to_repeat(self, jobs: Sequence[Job]) -> Mapping[str, Any]:
+        return submissions.keys_to_repeat(self.session, jobs)
+
     # The cluster
+
+    def overview(self) -> Cluster:
+        return overview.overview(self.session)
+
+    def everyones_jobs(self) -> Sequence[tuple[str, Job]]:
+        return overview.everyones_jobs(self.session, self.site)
 
     def capacity(self) -> Sequence[Capacity]:
         return capacity.capacity(self.session)

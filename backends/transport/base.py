@@ -48,4 +48,7 @@ class Transport(Protocol):
         Raises Unreachable unless the whole answer arrived.
         """
 
+    def attached(self, script: str, *, terminal: bool) -> list[str]:
+        """Return a command that runs `script` once, as `run` would, on its own streams."""
+
     def close(self) -> None: ...

@@ -63,5 +63,8 @@ class LocalTransport:
             raise Unreachable("A command on this machine was ended before it could answer.")
         return result
 
+    def attached(self, script: str, *, terminal: bool) -> list[str]:
+        return ["/bin/sh", "-c", script]
+
     def close(self) -> None:
         """Do nothing, as there is no connection."""

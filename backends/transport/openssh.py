@@ -10,6 +10,7 @@ import socket
 import stat
 import time
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from jobterm.backends.transport import failures
 from jobterm.backends.transport.askpass import User, heard, run_asking
@@ -55,17 +56,18 @@ class MasterLink:
             "-oProxyCommand=false",
             "-oLogLevel=ERROR",
         )
-        self._argv = [
-            *target.ssh("-S", literal(socket_path), *PLAIN_SESSION, *options),
-            REMOTE_COMMAND,
-        ]
+        self._ssh = partial(target.ssh, "-S", literal(socket_path), *PLAIN_SESSION, *options)
+
+    def session(self, command: str, *, terminal: bool = False) -> list[str]:
+        """Return the ssh command that runs `command` there."""
+        return [*self._ssh(*["-t"] * terminal), command]
 
     def is_open(self) -> bool:
         return is_listening(self._socket_path)
 
     def exchange(self, request: bytes, timeout: float) -> Result:
         try:
-            raw = communicate(self._argv, request, timeout)
+            raw = communicate(self.session(REMOTE_COMMAND), request, timeout)
         except TimeoutError:
             raise
         except OSError as error:

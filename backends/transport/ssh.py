@@ -10,7 +10,7 @@ from jobterm.backends.transport import failures, openssh
 from jobterm.backends.transport.base import LoginNeeded, Prompter, Result, Unreachable
 from jobterm.backends.transport.openssh import MasterLink, socket_path
 from jobterm.backends.transport.target import Settings, Target, has_ssh, resolve, route
-from jobterm.backends.transport.wire import Exchange
+from jobterm.backends.transport.wire import SAVE_SCRIPT, Exchange
 from jobterm.core import clock
 
 _SESSIONS = 8  # sshd allows ten on a connection by default
@@ -91,6 +91,24 @@ class SshTransport:
             self._login_env_expires = clock.monotonic() + _LOGIN_ENV_LIFETIME
         return result
 
+    def attached(self, script: str, *, terminal: bool) -> list[str]:
+        # The script waits in a file, as login shells differ in how they read a long command.
+        with self._connecting:
+            link = self._link
+            if not (isinstance(link, MasterLink) and link.is_open()):
+                settings, prompter = resolve(self._target), self._attentive_prompter()
+                link = _users_master(self._target, settings)
+                link = link or _own_master(self._target, settings, prompter)
+                self.close()
+                self._link = link
+        saved = self.run(SAVE_SCRIPT, data=os.fsencode(script))
+        if saved.code:
+            raise failures.no_shell(self.remote, saved.err)
+        return link.session(f"sh {os.fsdecode(saved.out).strip()}", terminal=terminal)
+
+    def _attentive_prompter(self) -> Prompter | None:
+        return self._prompter if getattr(self._prompter, "attentive", True) else None
+
     def close(self) -> None:
         link, self._link = self._link, None
         if link:
@@ -126,8 +144,7 @@ class SshTransport:
             return self._link
 
     def _open(self, asked_at: float) -> Link:
-        prompter = self._prompter if getattr(self._prompter, "attentive", True) else None
-        last = self._failure
+        prompter, last = self._attentive_prompter(), self._failure
         if last and asked_at < last.until and (last.attended or not prompter):
             # Threads that waited for a login share its failure, instead of each asking again.
             raise type(last.error)(*last.error.args)
@@ -148,6 +165,7 @@ def shared_link(target: Target) -> Link | None:
 
 def open_link(target: Target, kind: str, prompter: Prompter | None) -> Link:
     settings = resolve(target)
+    link: Link | None
     if kind != "asyncssh" and (link := _users_master(target, settings)):
         return link
     if prompter is None and (message := read_reminder(target)):
@@ -223,12 +241,12 @@ def _hops(target: Target, settings: Settings) -> list[Settings]:
     return [hop for _, hop in route(target, settings)]
 
 
-def _users_master(target: Target, settings: Settings) -> Link | None:
+def _users_master(target: Target, settings: Settings) -> MasterLink | None:
     path = settings.get("controlpath")
     return MasterLink(target, path) if path and openssh.is_listening(path) else None
 
 
-def _own_master(target: Target, settings: Settings, prompter: Prompter | None) -> Link:
+def _own_master(target: Target, settings: Settings, prompter: Prompter | None) -> MasterLink:
     """Start a master, unattended first: only a login that took the user's time is kept long."""
     _require_ssh(target)
     if prompter and not read_reminder(target):

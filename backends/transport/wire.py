@@ -22,6 +22,10 @@ _PASSING = (
     "_ PWD OLDPWD SHLVL SHELLOPTS BASHOPTS DISPLAY KRB5CCNAME XDG_SESSION_ID"
     " SSH_AUTH_SOCK SSH_CLIENT SSH_CONNECTION SSH_TTY"
 )
+# Keeps its input as a script that has this environment and removes itself, and prints its path.
+SAVE_SCRIPT = f"""file=$(mktemp /tmp/jobterm.XXXXXXXX) || exit
+{{ echo "rm -f $file"; (unset TERM {_PASSING} 2>/dev/null; export -p); cat; }} >$file &&
+  echo $file"""
 
 
 class Exchange:

@@ -3,14 +3,12 @@
 It takes its GPU from the queue. A Python crash opens a post-mortem debugger.
 """
 
-import signal
-import sys
 from shlex import quote
 
 from jobterm.actions.debug.debug import Debugged, debug
 from jobterm.cli.call import Call
 from jobterm.cli.parser import Parser
-from jobterm.cli.terminal import note, print_lines, say
+from jobterm.cli.terminal import leave_on_hang_up, note, print_lines, say
 from jobterm.core.text import aligned, one_line
 
 EXAMPLE = """jobterm debug 41
@@ -27,8 +25,7 @@ def configure(parser: Parser) -> None:
 
 def run(call: Call) -> int:
     args, row = call.args, call.selected_one()
-    for ending in (signal.SIGTERM, signal.SIGHUP):
-        signal.signal(ending, lambda number, _: sys.exit(128 + number))
+    leave_on_hang_up()
     debugged = debug(call.context, row, say, profile=args.profile, local=args.local)
     say(f"It ended with exit code {debugged.code}.")
     if args.profile:

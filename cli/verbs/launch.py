@@ -1,6 +1,8 @@
 """Queue a queue file, an sbatch script or an HTCondor submit file, and print the ids."""
 
-from jobterm.actions.launch.request import Request, from_file
+import os
+
+from jobterm.actions.launch.request import Request, from_file, from_remote_script
 from jobterm.cli.call import Call
 from jobterm.cli.job_flags import add_job_flags, job_keys
 from jobterm.cli.launching import add_launch_flags, add_set_flag, carry_out, given_params
@@ -9,7 +11,8 @@ from jobterm.core.files.steps import Overrides
 
 USAGE = "jobterm launch FILE [FLAGS] [JOB FLAGS] [-- ARGS...]"
 EXAMPLE = """jobterm launch queue.toml --start-from 2
-jobterm launch train.sh --remote cluster --gpus 4 --env EXPERIMENT=r13"""
+jobterm launch train.sh --remote cluster --gpus 4 --env EXPERIMENT=r13
+jobterm launch cluster:speech/train.sbatch"""
 TAKES_TAIL = True
 
 
@@ -27,8 +30,10 @@ def configure(parser: Parser) -> None:
 
 def run(call: Call) -> int:
     args = call.args
+    remote, colon, path = args.file.partition(":")
+    is_remote = colon and remote and "/" not in remote and not os.path.exists(args.file)
     request = Request(
-        from_file(args.file),
+        from_remote_script(call.context, remote, path) if is_remote else from_file(args.file),
         Overrides(job_keys(call, with_site=True), given_params(call), call.tail),
         start_from=args.start_from or "",
         only=[step for word in args.only or () for step in word.split(",")],

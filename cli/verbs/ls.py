@@ -22,6 +22,8 @@ def configure(parser: Parser) -> None:
     parser.takes_jobs("*")
     parser.switch("--all -a", "the whole history")
     parser.add_argument("--state", action="append", metavar="S", help=", ".join(STATES))
+    parser.switch("--refresh", "ask now, whatever the age of the last poll")
+    parser.switch("--all-users", "with --remote: everyone's live jobs in its scheduler")
 
 
 def run(call: Call) -> int:
@@ -29,7 +31,15 @@ def run(call: Call) -> int:
     states = _states(args.state or ())
     asked = bool(call.remotes or args.backend)
     sites = call.sites()
+    if args.all_users:
+        from jobterm.cli.all_users import print_everyones_jobs
+
+        print_everyones_jobs(call, sites, states)
+        return 0
     view.watched += sites
+    if args.refresh and not asked:
+        view.refresh()
+        sites = [*sites, *(status.site for status in view.sites)]
     failed = _poll(call, sites)
     if args.all or states & set(ENDED):
         view.load_history()
@@ -63,7 +73,7 @@ def _poll(call: Call, sites: Sequence[Site]) -> bool:
     for site in set(sites) - {HERE}:
         from jobterm.runner.sites.poll import poll_site
 
-        failed |= bool(poll_site(call.context, site).problem)
+        failed |= bool(poll_site(call.context, site, force=call.args.refresh).problem)
     return failed
 
 

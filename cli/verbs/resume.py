@@ -13,7 +13,7 @@ from jobterm.cli.report import named, report
 from jobterm.cli.terminal import print_lines
 from jobterm.cli.watching import stay_with
 from jobterm.core.errors import BadInput
-from jobterm.core.job import SUCCEEDED, Site
+from jobterm.core.job import LIVE, SUCCEEDED, Site
 from jobterm.core.rows import Row
 
 USAGE = "jobterm resume JOBS [--rerun | --start-from STEP] [--fresh] [FLAGS] [JOB FLAGS] [-- CMD]"
@@ -89,6 +89,8 @@ def _destination(call: Call, rows: Sequence[Row]) -> Site | None:
 
 def _stay(call: Call, asked: Sequence[Row], done: Done) -> int:
     """Wait for the jobs that were resumed, and for those that were waiting for them."""
-    unfinished = [row for row in asked if row.state not in SUCCEEDED]
+    unfinished = [
+        row for row in asked if row.state not in SUCCEEDED and (row.id or row.state in LIVE)
+    ]
     rows = {row.key: row for row in (*unfinished, *done.rows)}
     return stay_with(call, call.latest(list(rows.values())), follow=call.args.follow)

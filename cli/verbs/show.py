@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from jobterm.actions.view.details import Details, details, shown_keys
+from jobterm.actions.view.details import Details, details, script_of, shown_keys
 from jobterm.backends.registry import site_title
 from jobterm.cli.call import Call
 from jobterm.cli.job_json import attempt_object, job_object
@@ -14,19 +14,24 @@ from jobterm.core.pools import refusals
 from jobterm.core.resolve import log_path, shown_command, work_dir
 from jobterm.core.rows import Row
 from jobterm.core.secrets import masked_env, masked_text
-from jobterm.core.text import aligned, one_line
+from jobterm.core.text import aligned, one_line, plain
 from jobterm.core.units import iso_moment, short_duration
+from jobterm.core.usage import against_request, next_request
 
 EXAMPLE = "jobterm show 41"
 
 
 def configure(parser: Parser) -> None:
     parser.takes_one_job()
+    parser.switch("--script", "print only the script that it runs")
 
 
 def run(call: Call) -> None:
     call.view.look_if_needed()
     row = call.selected_one()
+    if call.args.script:
+        print_lines(plain(script_of(call.context, row)).splitlines())
+        return
     found = details(call.context, row)
     job = found.job
     if call.args.json:
@@ -92,7 +97,11 @@ def _facts(row: Row, found: Details) -> Iterator[tuple[str, object]]:
     yield "after", [*map(str, job.after_ids), *(f"step {step}" for step in job.after_steps)] or ""
     yield "container used", job.attempt.container
     yield from ((key, value) for key, value in shown_keys(job).items() if key != "command")
-    yield from ((f"{name} used", value) for name, value in job.attempt.usage.items())
+    yield "used" if row.ended else "uses", against_request(row)
+    yield "next time", next_request(row)
+    yield from (
+        (f"{name} used", value) for name, value in job.attempt.usage.items() if not row.usage
+    )
     yield from found.facts.items()
 
 

@@ -7,7 +7,7 @@ from jobterm.core.logs.summary import LogSummary
 _LEAST_SILENCE = 600
 _TIMES_THE_USUAL = 5
 _LEAST_CHANGES = 3
-_GPU_IDLE = 600
+GPU_IDLE, _LONG_IDLE = "its GPU has been idle", 600
 # Estimates are rough: a job that would only just overrun is not worth a warning.
 _OVERRUN_MARGIN = 1.05
 
@@ -25,9 +25,13 @@ def warnings(
         _overrun(summary, now, started, time_limit),
         _silent(summary, now),
         "its pattern is too slow, and is dropped" if summary.dropped else "",
-        f"its GPU has been idle for {_span(gpu_idle_for)}" if gpu_idle_for >= _GPU_IDLE else "",
+        gpu_idle(gpu_idle_for),
     )
     return tuple(filter(None, found))
+
+
+def gpu_idle(seconds: float) -> str:
+    return f"{GPU_IDLE} for {_span(seconds)}" if seconds >= _LONG_IDLE else ""
 
 
 def _diverged(summary: LogSummary) -> str:

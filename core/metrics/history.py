@@ -21,6 +21,7 @@ from jobterm.core.metrics.goal import (
 )
 from jobterm.core.metrics.track import Reading, Track
 from jobterm.core.text import one_line
+from jobterm.core.usage import Samples
 
 _VERSION = 1
 _MOST_METRICS = 64  # from one file
@@ -35,6 +36,7 @@ class History:
     tracks: dict[str, Track] = field(default_factory=dict)  # by path, or by a log's role
     diverged: dict[str, str] = field(default_factory=dict)  # by metric, a warning
     watched: dict[str, float] = field(default_factory=dict)  # the latest of what `fail_if` names
+    samples: Samples = field(default_factory=Samples)  # of what this attempt uses
     failure: str = ""  # why `fail_if` ends this attempt
 
     def add(
@@ -136,6 +138,8 @@ class History:
             "filed": {name: curve.values[-1] for name, curve in self._from_files().items()},
             "warnings": self._warnings(goal, conditions),
             "best": self.best(goal),
+            "usage": self.samples.overall() if self.complete else self.samples.latest(),
+            "gpu_idle_for": 0 if self.complete else self.samples.gpu_idle_for,
         }
 
     def _warnings(self, goal: str, conditions: Sequence[str]) -> list[str]:
@@ -159,7 +163,8 @@ class History:
             key: {**vars(track), "curves": {name: len(c) for name, c in track.curves.items()}}
             for key, track in self.tracks.items()
         }
-        lines = (summary, {**vars(self), "tracks": tracks, "version": _VERSION})
+        parts = {"tracks": tracks, "samples": vars(self.samples)}
+        lines = (summary, {**vars(self), **parts, "version": _VERSION})
         curves = [curve for track in self.tracks.values() for curve in track.curves.values()]
         return [
             *(json.dumps(line).encode() + b"\n" for line in lines),
@@ -180,7 +185,8 @@ def decode(data: bytes) -> History:
                 curve = track.curves[name] = Curve()
                 for numbers in (curve.steps, curve.values):
                     numbers.frombytes(points[at : (at := at + length * numbers.itemsize)])
-        return History(**{**fields, "tracks": tracks}) if at == len(points) else History()
+        fields |= {"tracks": tracks, "samples": Samples(**fields.get("samples", {}))}
+        return History(**fields) if at == len(points) else History()
     except (ValueError, TypeError, LookupError, AttributeError):
         return History()
 

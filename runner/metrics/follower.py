@@ -15,6 +15,7 @@ from jobterm.runner.context import Context
 from jobterm.runner.wakeup import Wakeup
 
 if TYPE_CHECKING:
+    from jobterm.runner.metrics.sampler import Sampler
     from jobterm.runner.sweeps.search import Searches
 
 _EVERY, _LONGEST_REST = 0.9, 15.0
@@ -33,6 +34,7 @@ class MetricsFollower:
         self._searched: list[Row] = []  # the points of sweeps that are drawn or pruned
         self._to_draw: list[Row] = []
         self._searches: Searches | None = None
+        self._sampler: Sampler | None = None
 
     @property
     def busy(self) -> bool:
@@ -71,7 +73,10 @@ class MetricsFollower:
         self, running: Sequence[Job], ended: Sequence[int], rows: list[Row], to_draw: list[Row]
     ) -> None:
         from jobterm.runner.metrics.histories import Histories, by_site
+        from jobterm.runner.metrics.sampler import Sampler
 
+        self._sampler = self._sampler or Sampler()
+        self._sampler.sample(running)
         began, behind, going_on = clock.monotonic(), False, set[int]()
         with suppress(JobtermError):  # whoever asks for their results reads on
             for jobs in by_site([*running, *self._context.jobs(ended)]):

@@ -84,6 +84,7 @@ class Histories:
         for job in (self._jobs[ref] for ref in self._changed):
             history, version = self.of(job), self._version(job)
             is_empty = not any(each.curves or each.problem for each in history.tracks.values())
+            is_empty &= not history.samples.points
             if not job.id or (is_empty and history.complete and not version):
                 continue
             # Another process has read on meanwhile, and may have got further.
@@ -133,6 +134,8 @@ class Histories:
         if job.state == "done" and (reason := self.failure(job)):
             warnings = [f"{reason}, which was read only after its end", *warnings]
         best = summary["best"] | {"best_goal": summary["best"]["best_goal"] or _goal(job, metrics)}
+        if summary["usage"] and summary["attempt"] == job.attempt.number:
+            job = job.with_attempt(sampled=summary["usage"])
         return job._replace(metrics=metrics, stale_metrics=None, warnings=tuple(warnings), **best)
 
     def complete_ended(self) -> list[Job]:

@@ -21,9 +21,10 @@ from jobterm.core.resolve import (
 )
 from jobterm.core.spans import Chunk, Span
 from jobterm.core.spec import Patterns
-from jobterm.runner.metrics.summaries import DEPTH, METRIC_FILES, written_list
+from jobterm.runner.metrics.summaries import DEPTH, METRIC_FILES, usage_path, written_list
 
 _MOST_FILES = 16
+_USAGE_AT_ONCE = 1 << 16
 _LONGEST_BACKLOG = 64 << 20  # of a log; what lies before that is passed over
 _CLOCK_SLACK, _WIDE_SLACK = 2.0, 60.0
 
@@ -60,13 +61,16 @@ class Round:
     def spans(self) -> list[Span]:
         """List what to read. The job's own list comes last, so that it covers the rest."""
         logs = [span for each in self._logs.values() for span in each]
-        written = written_list(self.job, self._attempt.number)
-        return [*logs, *self._files, *self._searches, *[written] * bool(self.job.id)]
+        job, number = self.job, self._attempt.number
+        usage = Span(usage_path(job, number), self.history.samples.offset, _USAGE_AT_ONCE)
+        own = [usage, *self._searches, written_list(job, number)] if job.id else []
+        return [*logs, *self._files, *own]
 
     def take(self, chunks: Sequence[Chunk | None], pause: Callable[[], object]) -> None:
         answers = iter(chunks)
         logs = {role: [next(answers) for _ in spans] for role, spans in self._logs.items()}
         files = {span.path: next(answers) for span in self._files}
+        self._take_usage(next(answers, None))
         self._take_names([path for _ in self._searches for path in _lines(next(answers))], answers)
         for role, found in logs.items():
             if chunk := next(filter(None, found), None):
@@ -77,6 +81,13 @@ class Round:
                 self._take_file(path, track, chunk, pause)
         self.history.complete = self._has_ended and not self.behind
         self.behind |= bool(self.history.complete and attempt_to_read(self.job, self.history))
+
+    def _take_usage(self, chunk: Chunk | None) -> None:
+        samples = self.history.samples
+        if chunk and chunk.start == samples.offset and b"\n" in chunk.data:
+            samples.read(chunk.data, self._attempt.started or 0)
+            self.changed = True
+            self.behind |= len(chunk.data) == _USAGE_AT_ONCE
 
     # Logs
 

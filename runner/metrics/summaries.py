@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from jobterm.core.job import HERE, Job
+from jobterm.core.logs.warnings import GPU_IDLE, gpu_idle
 from jobterm.core.metrics.goal import quantity
 from jobterm.core.resolve import attempt_dir, log_path
 from jobterm.core.rows import Row
@@ -22,6 +23,10 @@ def written_list(job: Job, attempt: int = 0) -> Span:
     return Span(f"{attempt_dir(job, attempt)}/written", 0, 1 << 16)
 
 
+def usage_path(job: Job, attempt: int = 0) -> str:
+    return f"{attempt_dir(job, attempt)}/usage"
+
+
 def is_silent(job: Job) -> bool:
     """Tell whether a job here has surely reported nothing, which keeps its end quick."""
     if job.site != HERE or job.attempt.number > 1 or job.spec.watch or job.spec.metrics_from:
@@ -29,6 +34,7 @@ def is_silent(job: Job) -> bool:
     places = (
         Span(log_path(job), 0, 0),
         written_list(job),
+        Span(usage_path(job), 0, 0),
         Span(job.run_dir, 0, DEPTH, find=METRIC_FILES),
     )
     return not any(chunk and chunk.size for chunk in map(read_span, places))
@@ -62,4 +68,7 @@ def with_summary(row: Row, summary: Mapping[str, Any]) -> Row:
     # While a metric still is NaN, the log's own warning says so.
     current = tuple(each.replace(" is ", " was ") + " at " for each in row.warnings)
     warnings = (*(w for w in summary["warnings"] if not w.startswith(current)), *row.warnings)
-    return row._replace(metrics=metrics, warnings=tuple(dict.fromkeys(warnings)), **summary["best"])
+    if not any(each.startswith(GPU_IDLE) for each in warnings):
+        warnings += tuple(filter(None, [gpu_idle(summary.get("gpu_idle_for", 0))]))
+    shown = {"usage": summary.get("usage", {}), **summary["best"]}
+    return row._replace(metrics=metrics, warnings=tuple(dict.fromkeys(warnings)), **shown)

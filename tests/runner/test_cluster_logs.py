@@ -34,7 +34,7 @@ def test_own_and_other_jobs_are_read_alike(laptop, account, webhook, context, mo
     read_log = backend.read_log
     monkeypatch.setattr(backend, "read_log", lambda spans: reads.append(spans) or read_log(spans))
     poll_site(context, site, force=True)
-    assert [len(spans) for spans in reads] == [6]  # three logs, and three for its curves
+    assert [len(spans) for spans in reads] == [7]  # three logs, and four for its curves
 
     account.write("end", "")
     assert "no_such_thing" in laptop("wait", other, *REMOTE, code=1).stderr

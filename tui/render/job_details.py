@@ -12,6 +12,7 @@ from jobterm.core.resolve import shown_command, work_dir
 from jobterm.core.rows import Row
 from jobterm.core.secrets import masked_env, masked_text
 from jobterm.core.units import short_duration, short_moment, short_size, spell_duration
+from jobterm.core.usage import against_request, next_request
 from jobterm.tui.model.listing import Group, values_of
 from jobterm.tui.render.job_row import LOOKS, counts_text, job_name, state_and_reason
 from jobterm.tui.render.text import Line, bar, count, fit, unstyled, wrap
@@ -96,11 +97,14 @@ def _facts(row: Row, job: Job | None) -> Iterable[Fact]:
     for name, why in refusals(job and job.pool).items():
         yield "passed over", f"{name}: {why}"
     yield "asks for", _resources(row)
+    yield "used" if row.ended else "uses", against_request(row)
+    yield "next time", next_request(row)
     yield "queued", short_moment(row.created, now) if row.created else ""
     if job:
         for attempt in job.attempts:
             yield f"attempt {attempt.number}", _attempt(attempt, now)
-        yield "used", ", ".join(f"{name} {use}" for name, use in job.attempt.usage.items())
+        if not row.usage:
+            yield "used", ", ".join(f"{name} {use}" for name, use in job.attempt.usage.items())
         yield "container", job.attempt.container
         yield "env", _pairs(masked_env(job.spec.env))
         yield "folder", work_dir(job) if job.id else job.spec.cwd

@@ -68,9 +68,10 @@ class PlotsPane(TextPane):
         return joined(([(note, "muted")] for note, holds in notes.items() if holds), " · ")
 
     def _names(self) -> list[str]:
-        shown = (self._curves[row.key] for row in self._rows if row.key in self._curves)
+        shown = [self._curves[row.key] for row in self._rows if row.key in self._curves]
         names = tuple(dict.fromkeys(name for curves in shown for name in curves.series))
-        return in_shown_order(names, common_goal(self._rows) or guess_goal(names))
+        usage = dict.fromkeys(title for curves in shown for title in curves.usage)
+        return [*in_shown_order(names, common_goal(self._rows) or guess_goal(names)), *usage]
 
     def _chosen(self, names: list[str]) -> int:
         return names.index(self._metric) if self._metric in names else 0
@@ -117,7 +118,7 @@ class PlotsPane(TextPane):
             curves = [
                 Curve(legend(row), series.get(find_name(name, series) or name, ()))
                 for row in self._rows
-                if (series := self._curves[row.key].series if row.key in self._curves else {})
+                if (own := self._curves.get(row.key)) and (series := {**own.series, **own.usage})
             ]
             lines += [
                 [(name, "bold")],

@@ -1,0 +1,1 @@
+"""Going into jobs: a shell, and a forwarded port."""

@@ -1,0 +1,1 @@
+"""Ways into a running job: shell that runs on its node."""

@@ -1,0 +1,68 @@
+"""A job's server, reached from this machine."""
+
+import socket
+from concurrent.futures import ThreadPoolExecutor
+from http.client import HTTPConnection
+from urllib.parse import urlsplit
+
+import psutil
+import pytest
+
+from tests.harness import until
+
+SERVER = """
+import http.server, socket
+
+class Echo(http.server.BaseHTTPRequestHandler):
+    def do_POST(self):
+        body = self.rfile.read(int(self.headers["Content-Length"]))
+        self.send_response(200)
+        self.end_headers()
+        self.wfile.write(self.path.encode() + body[::-1])
+
+server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Echo)
+print("See https://example.org/docs. Running at:")
+print(f"  http://{socket.gethostname()}:{server.server_port}/lab?token=a1b2")
+print(f"  http://127.0.0.1:{server.server_port}/")
+server.serve_forever()
+"""
+
+
+def post(url, body):
+    connection = HTTPConnection(url.hostname, url.port, timeout=60)
+    connection.request("POST", f"{url.path}?{url.query}", body)
+    return connection.getresponse().read()
+
+
+def test_a_server_on_the_nodes_loopback_opens_here_until_its_job_ends(anywhere):
+    anywhere.write("serve.py", SERVER)
+    anywhere("run", "--", "python3", "serve.py")
+    anywhere.reaches(1, "running")
+    until(lambda: "127.0.0.1" in anywhere("logs", 1, code=None).stdout)
+    with anywhere.start("forward", 1) as forward:
+        try:
+            url = urlsplit(forward.stdout.readline().strip())
+            assert url.hostname == "127.0.0.1", forward.stderr.read()
+            process = psutil.Process(forward.pid)
+            heard = [c.laddr for c in process.net_connections() if c.status == "LISTEN"]
+            assert heard == [("127.0.0.1", url.port)]
+            bodies = [bytes(range(256)) * size for size in (1, 2000, 3, 500)]
+            with ThreadPoolExecutor(4) as pool:
+                answers = list(pool.map(lambda body: post(url, body), bodies))
+            assert answers == [b"/lab?token=a1b2" + body[::-1] for body in bodies]
+            helpers = process.children(recursive=True)
+            anywhere("cancel", 1)
+            assert forward.wait(100) == 0 and "has ended" in forward.stderr.read()
+        finally:
+            forward.kill()
+    assert not any(each.is_running() for each in helpers)
+    with pytest.raises(ConnectionRefusedError):
+        socket.create_connection(("127.0.0.1", url.port))
+
+
+def test_a_port_must_be_given_or_logged(jobterm):
+    jobterm.reaches(jobterm.sh("sleep 600"), "running")
+    assert "jobterm forward 1 PORT" in jobterm("forward", 1, code=2).stderr
+    assert "not a port" in jobterm("forward", 1, "http", code=2).stderr
+    jobterm("cancel", 1)
+    assert "is cancelled" in jobterm("forward", 1, 8888, code=2).stderr

@@ -1,0 +1,50 @@
+"""The cluster at a glance. It is asked for only while this screen is open."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from jobterm.actions.view.cluster import overview, tables
+from jobterm.backends.registry import site_title
+from jobterm.core.cluster import Cluster
+from jobterm.core.job import Site
+from jobterm.runner.context import Context
+from jobterm.tui.base_app import app_of
+from jobterm.tui.render.text import Line, wrap
+from jobterm.tui.screens.dialogs import Pager
+
+_ASKED_EVERY = 60
+
+
+class ClusterScreen(Pager):
+    def __init__(self, context: Context, sites: Sequence[Site]) -> None:
+        self._context_of_jobs = context
+        self._found: dict[Site, Cluster | Exception | None] = dict.fromkeys(sites)
+        super().__init__("Cluster", self._site_lines)
+
+    def on_mount(self) -> None:
+        self._ask()
+        self.set_interval(_ASKED_EVERY, self._ask)
+
+    def _ask(self) -> None:
+        for site in self._found:
+            work, take = partial(overview, self._context_of_jobs, site), partial(self._take, site)
+            app_of(self).serial_workers.submit(
+                f"cluster {site}", work, take, take, latest_only=True
+            )
+
+    def _take(self, site: Site, found: Cluster | Exception) -> None:
+        if self.is_attached:
+            self._found[site] = found
+            self.lay_out(self._site_lines)
+            self.draw()
+
+    def _site_lines(self, width: int) -> Iterator[Line]:
+        for site, found in self._found.items():
+            yield [(site_title(site), "accent bold")]
+            if not isinstance(found, Cluster):
+                yield from (*wrap(str(found or "Asking…"), width, "warn" if found else "muted"), [])
+                continue
+            for line in found.hidden:
+                yield from wrap(line, width, "muted")
+            for headings, *lines in tables(found):
+                yield from ([(headings, "muted")], *([(line, "")] for line in lines), [])
