@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from jobterm.actions.apply import Done
-from jobterm.core.errors import BadInput
+from jobterm.core.errors import BadInput, did_you_mean
 from jobterm.core.files import values
 from jobterm.core.job import Job
 from jobterm.core.rows import Row
@@ -26,6 +26,10 @@ def tag(
         sending = job.sending and job.sending._replace(spec=tagged(job.sending.spec))
         return job._replace(spec=tagged(job.spec), sending=sending)
 
+    lacking = [row for row in rows if removed.isdisjoint(each.lower() for each in row.tags)]
+    if removed and not added and len(lacking) == len(rows):
+        hint = did_you_mean(min(removed), {each for row in rows for each in row.tags})
+        raise BadInput(f"none of these jobs has the tag '{min(removed)}'.{hint}")
     return _change(context, rows, change)
 
 

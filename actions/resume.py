@@ -14,11 +14,11 @@ from jobterm.backends.base import capabilities
 from jobterm.backends.direct.host import host_name
 from jobterm.backends.project.request import Tell
 from jobterm.core import sending, transitions
-from jobterm.core.errors import ActionFailed, BadInput
+from jobterm.core.errors import ActionFailed, BadInput, did_you_mean
 from jobterm.core.files.changes import as_changed
 from jobterm.core.files.keys import Keys
 from jobterm.core.files.queuefile import find_step
-from jobterm.core.graph import Graph, past_failures
+from jobterm.core.graph import Graph, past_failures, ran_behind
 from jobterm.core.job import ACTIVE, ENDED, HERE, SUCCEEDED, UNSUCCESSFUL, WAITING, Job, Site
 from jobterm.core.pools import as_at, in_each_place, on_each_member, with_member, with_stay
 from jobterm.core.resolve import by_copy, filled, on_rank
@@ -95,6 +95,9 @@ def _run_again(
     jobs, notes = _with_new_keys(context, due, how, {row.id for row in added}, leaving)
     notes += _overwritten(jobs, how) + _partial_arrays(jobs)
     notes += [f"{row.id} {row.label} is resumed too, as it must come first" for row in added[:5]]
+    notes += _new_parameters(due, jobs)
+    outdated = _outdated(context, batches, due)
+    notes += [f"job {job_id}: {why}" for job_id, why in outdated.items()]
     staying, going = ([j for j in jobs if (j.id in leaving) == goes] for goes in (False, True))
     moved = _elsewhere(context, going, how, on_progress, notes.append) if going else {}
     if how.dry_run:
@@ -102,6 +105,10 @@ def _run_again(
     if any(job.place.frozen for job in staying):
         staying, remarks = _with_code_everywhere(context, staying, batches, how.code, on_progress)
         jobs, notes = sorted(staying + going, key=lambda job: job.id), notes + remarks
+    if outdated:
+        context.store.update(
+            list(outdated), lambda job: job._replace(warnings=(outdated[job.id], *job.warnings))
+        )
     if not any(capabilities(job.site).own_queue for job in (*jobs, *moved.values())):
         _requeue(context, jobs, how, batches, moved)
         return Done.of(due, {}, notes)
@@ -115,6 +122,21 @@ def _run_again(
     )
     submitted = submit(context, jobs)
     return Done.of(due, submitted.refused, notes + submitted.notes)
+
+
+def _new_parameters(before: Sequence[Row], after: Sequence[Job]) -> list[str]:
+    """Point out a `--set` that adds a parameter, as a misspelt one does."""
+    had = {name for row in before for name in row.params}
+    added = sorted({name for job in after for name in job.params} - had)
+    return [f"'{name}' is a new parameter.{did_you_mean(name, had)}" for name in added if had]
+
+
+def _outdated(context: Context, batches: Sequence[Row], due: Sequence[Row]) -> dict[int, str]:
+    """Warn, by id, of the steps that ran on whatever had succeeded, which is about to change."""
+    behind = context.jobs(row.id for row in ran_behind(batches, {row.id for row in due}))
+    why = "it ran before earlier jobs were resumed: `jobterm resume {} --rerun` updates it"
+    warnings = ((job, why.format(job.id)) for job in behind if job.ended_steps)
+    return {job.id: warning for job, warning in warnings if warning not in job.warnings}
 
 
 def _goes_elsewhere(row: Row, to: Site | None) -> bool:

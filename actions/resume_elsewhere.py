@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 
 from jobterm.actions.send import Sending, plan_jobs
 from jobterm.actions.view.curves import with_whole_metrics
+from jobterm.backends.base import capabilities
 from jobterm.backends.project.checkpoints import carry_checkpoint
 from jobterm.backends.project.request import Tell
 from jobterm.backends.transport.base import Unreachable
@@ -34,7 +35,7 @@ def plan_elsewhere(
 
 def _obstacle(job: Job, site: Site, afresh: bool) -> str:
     spec = job.spec
-    if spec.hosts and not site.scheduled:
+    if spec.hosts and not capabilities(site).own_queue:
         return "runs on several hosts: resume it on a cluster, or launch it with other hosts"
     if (spec.resume_args or spec.resume_env) and _has_run(job) and not (spec.checkpoint or afresh):
         return "does not say where its checkpoints are: add --checkpoint PATTERN, or --fresh"

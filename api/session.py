@@ -1,6 +1,7 @@
 """The open state behind a `Client`, which its jobs and its threads share."""
 
 import logging
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from threading import RLock
@@ -8,7 +9,7 @@ from threading import RLock
 from jobterm.actions.apply import Done
 from jobterm.actions.launch.launch import Request, launch
 from jobterm.actions.view.job_view import JobView
-from jobterm.core.errors import ActionFailed
+from jobterm.core.errors import ActionFailed, BadInput
 from jobterm.core.rows import Row
 from jobterm.runner import client as runner
 from jobterm.runner.context import Context
@@ -18,6 +19,8 @@ log = logging.getLogger("jobterm")
 
 class Session:
     def __init__(self, home: str, config: str) -> None:
+        if config and not os.path.isfile(os.path.expanduser(config)):
+            raise BadInput(f"there is no config file {config}: mend the path, or leave it out")
         self.context = Context(warn=lambda text: tell([text]), home=home, config_file=config)
         runner.upgrade(self.context)
         self._view, self._lock = JobView(self.context), RLock()

@@ -8,7 +8,7 @@ from importlib import import_module
 
 from jobterm import __version__
 from jobterm.cli.terminal import complain
-from jobterm.cli.verbs import VERBS
+from jobterm.cli.verbs import BY_TASK, VERBS
 from jobterm.core.errors import BadInput, JobtermError, did_you_mean
 
 _SITE_FLAGS = ("--remote", "--backend")
@@ -84,12 +84,14 @@ def _run(argv: list[str]) -> int:
 
 
 def _overview() -> str:
-    verbs = "\n".join(f"  {verb:<12}{summary}" for verb, summary in VERBS.items())
+    verbs = "\n\n".join(
+        "\n".join([f"{task}:", *(f"  {verb:<12}{summary}" for verb, summary in group.items())])
+        for task, group in BY_TASK.items()
+    )
     return f"""usage: jobterm [--remote NAME]... [--backend NAME] [COMMAND] ...
 
 One console for jobs on local GPUs, SSH hosts, Slurm and HTCondor. With no command, it opens.
 
-commands:
 {verbs}
 
 `jobterm COMMAND --help` tells more, and `jobterm --version` which release this is.

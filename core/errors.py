@@ -25,5 +25,6 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
     """Make a sentence to append to an error, or nothing if no known word is near."""
     from difflib import get_close_matches
 
-    nearest = get_close_matches(word[:100].lower(), list(known), n=1, cutoff=0.55)
-    return f" Did you mean '{nearest[0]}'?" if nearest else ""
+    bare = {each.lstrip("-"): each for each in known}  # dashes make any two flags look alike
+    nearest = get_close_matches(word[:100].lower().lstrip("-"), bare, n=1, cutoff=0.6)
+    return f" Did you mean '{bare[nearest[0]]}'?" if nearest else ""

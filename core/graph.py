@@ -5,15 +5,18 @@ jobs with one `edge_key` have the same edges, so only one of them is asked.
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cache, cached_property
 from itertools import groupby
 from operator import attrgetter
-from typing import Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
 from jobterm.core.errors import BadInput
 from jobterm.core.job import ACTIVE, LIVE, UNSUCCESSFUL, WAITING, Job
 from jobterm.core.rows import Row
+
+if TYPE_CHECKING:
+    from jobterm.core.files.sweep import Step
 
 J = TypeVar("J", bound=Job | Row)
 Exactly = TypeVar("Exactly", Job, Row)
@@ -114,6 +117,21 @@ def with_point_edges(jobs: Sequence[Job], live: Iterable[Job] = ()) -> list[Job]
         )
         for job in jobs
     ]
+
+
+def sequence_as_edges(steps: Sequence["Step"]) -> Iterator[tuple[int, ...]]:
+    """Yield each step's `ended_steps` for a pipeline in sequence, whose lines run side by side."""
+    lines: dict[int, set[int]] = {}
+    for step in steps:
+        lines[step.number] = {*step.each_steps, *(n for e in step.each_steps for n in lines[e])}
+        ended = {*range(step.number), *step.ended_steps} - lines[step.number]
+        yield tuple(sorted(ended - set(step.after_steps)))
+
+
+def ran_behind(jobs: Iterable[J], ids: Collection[int]) -> list[J]:
+    """List the other jobs that are done, and ran once some of these had merely ended."""
+    done = (job for job in jobs if job.state == "done" and job.id not in ids)
+    return [job for job in done if any(each in ids for each in job.behind_ids)]
 
 
 def with_ids_moved(job: Job, first: int, distance: int) -> Job:

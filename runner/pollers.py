@@ -78,13 +78,15 @@ class Pollers:
                 found[site.remote] = status.problem or (
                     status.machine if fresh else "being checked"
                 )
-            elif not site.scheduled and (status.problem or poller.age > _FIRST_ANSWER):
+            elif not capabilities(site).own_queue and (
+                status.problem or poller.age > _FIRST_ANSWER
+            ):
                 found[site.remote] = status.problem or "being checked"
         return found
 
     def version(self) -> object:
         """Return a value that differs whenever `machines` may."""
-        hosts = (each for site, each in self._pollers.items() if not site.scheduled)
+        hosts = (each for site, each in self._pollers.items() if not capabilities(site).own_queue)
         return [(each.status.tried, each.age > _FIRST_ANSWER) for each in hosts]
 
     def hurry(self, sites: Iterable[Site]) -> None:

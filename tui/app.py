@@ -175,7 +175,8 @@ class Console(BaseApp):
     def obstacle(self, action: Action) -> str:
         """Say why the action cannot apply to the chosen jobs; empty if it can."""
         cursor = self.cursor
-        if action.applies_to(cursor.states()):
+        is_of_filter = action.name == "results" and self.feed.filter and cursor.job_lists.rows
+        if is_of_filter or action.applies_to(cursor.states()):
             return ""
         states = sorted(set(cursor.states()) - {STALLED})
         if not (item := cursor.item) and not states:

@@ -14,7 +14,7 @@ from jobterm.backends.project.root import is_work_tree
 from jobterm.backends.script.programs import assignments, inner_code, programs, simple_commands
 from jobterm.core.errors import BadInput
 from jobterm.core.job import Job
-from jobterm.core.resolve import expand_home, filled, is_inside, work_dir
+from jobterm.core.resolve import call_archives, expand_home, filled, is_inside, work_dir
 
 _CODE = r"\.(py|sh|bash|[Rr]|jl|pl|rb|js|lua|ipynb|ya?ml|toml|gin|cfg|ini)$"
 _ISOLATED = r"-[BbOqsuv]*[IES][A-Za-z]*"
@@ -101,7 +101,8 @@ class _Review:
         if self.is_left_out(self.folder):
             yield f"{self.folder} is ignored, so it is empty in the copy but for `inputs`"
         for word in self.programs():
-            yield from self._program_notes(word)
+            if word not in call_archives(job):
+                yield from self._program_notes(word)
         if job.remote:  # there, an absolute path is that machine's own
             return
         for command in self.commands:

@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from jobterm.actions.launch.placing import Placer, copy_token
 from jobterm.actions.view.wait_reasons import WaitReasons
+from jobterm.backends.base import capabilities
 from jobterm.backends.project.python_env import BuildFailed
 from jobterm.backends.registry import site_title
 from jobterm.core import clock
@@ -96,7 +97,7 @@ class PoolPlacer:
                 found = site_for(self._context, site.remote, site.backend or job.backend)
             except BadInput:
                 continue
-            if found.scheduled and job.backend in ("", found.backend):
+            if capabilities(found).own_queue and job.backend in ("", found.backend):
                 self._tell(f"a script does not move within a pool: it goes to {site_title(found)}")
                 return self._placer.placed(job._replace(**found._asdict()))
         raise BadInput(f"no member of {job.remote} that answers has a scheduler for this script")
@@ -119,7 +120,7 @@ def _greet(context: Context, member: Site) -> None:
     """Find out afresh what a member has, and for a plain host, what is free."""
     survey(context, member.remote, fresh=True)
     with suppress(BadInput):  # it comes up again, as a reason to pass the member over
-        if not (site := site_for(context, *member)).scheduled:
+        if not capabilities(site := site_for(context, *member)).own_queue:
             poll_site(context, site, force=True)
 
 
@@ -215,7 +216,9 @@ def with_members(context: Context, facts: Facts, order: Order, new: Sequence[Job
     kinds = {row.group: row for row in reversed(rows) if row.id in ids}.values()
     _compare_schedulers(context, new, [row for row in kinds if not order.obstacle(row)])
     sites = {ask.site for alike in order.alike for ask in alike[0].asks if ask.ready}
-    statuses = [read_status(context, site) for site in sites - {HERE} if not site.scheduled]
+    statuses = [
+        read_status(context, site) for site in sites - {HERE} if not capabilities(site).own_queue
+    ]
     hosts: dict[str, Machine | str] = {
         each.site.remote: each.problem or each.machine or "being checked" for each in statuses
     }
@@ -235,7 +238,7 @@ def with_overflow(context: Context, jobs: Sequence[Job], tell: Tell) -> list[Job
     sites = first_sites(order, facts)
     for name in dict.fromkeys(row.pool for row in waiting):
         tell(_outcome(name, [sites.get(row.id) for row in waiting if row.pool == name]))
-    overflow = {key: site for key, site in sites.items() if site.scheduled}
+    overflow = {key: site for key, site in sites.items() if capabilities(site).own_queue}
     return [bound(job, overflow.get(job.id, job.site)) for job in jobs]
 
 
@@ -252,7 +255,7 @@ def _compare_schedulers(context: Context, jobs: Sequence[Job], kinds: Collection
 def _outcome(pool: str, sites: Sequence[Site | None]) -> str:
     counts = Counter(site for site in sites if site)
     parts = [
-        f"{count} {'to' if site.scheduled else 'on'} {site_title(site)}"
+        f"{count} {'to' if capabilities(site).own_queue else 'on'} {site_title(site)}"
         for site, count in counts.items()
     ]
     if staying := sites.count(None):

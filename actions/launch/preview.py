@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from jobterm.actions.launch.prepare import Prepared
 from jobterm.actions.view.wait_reasons import WaitReasons
-from jobterm.backends.base import Submission
+from jobterm.backends.base import Submission, capabilities
 from jobterm.backends.registry import site_title
 from jobterm.core.conditions import waiting_for
 from jobterm.core.job import HERE, WAITING, Job, Site, machine_title
@@ -55,7 +55,11 @@ def planned_rows(context: Context, prepared: Prepared) -> list[Row]:
 
 
 def _reason(row: Row, planned: str) -> str:
-    if row.site == HERE or (row.pool and not row.site.scheduled) or planned.startswith("after "):
+    if (
+        row.site == HERE
+        or (row.pool and not capabilities(row.site).own_queue)
+        or planned.startswith("after ")
+    ):
         return planned
     return f"would be queued with {site_title(row.site)}"
 

@@ -36,9 +36,11 @@ def submit(context: Context, jobs: Sequence[Job]) -> Submitted:
     table.refresh()
     table.load(job.id for job in due if job.id not in table.rows)
     rows = [table.rows[job.id] for job in due if job.id in table.rows]
-    returned = {row.group: row.id for row in rows if row.pool and not row.site.scheduled}
+    returned = {
+        row.group: row.id for row in rows if row.pool and not capabilities(row.site).own_queue
+    }
     notes += {note for job in context.jobs(returned.values()) for note in passed_over(job.pool)}
-    rows = [row for row in rows if row.site.scheduled]
+    rows = [row for row in rows if capabilities(row.site).own_queue]
     unsent = [row for row in rows if not row.scheduler_id]
     if kept := sum(row.state in WAITING and not row.submit_attempted for row in unsent):
         notes.append(

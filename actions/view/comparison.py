@@ -60,6 +60,7 @@ def results(context: Context, rows: Sequence[Row], query: Query = Query()) -> Re
     notes = []
     if any(row.started for row in rows) and not any(row.metrics for row in rows):
         notes.append("their logs show no metric: print lines such as loss=0.3, or set `metrics`")
+        notes += dict.fromkeys(warning for row in rows for warning in row.warnings)
     if query.best and goal:
         rows = judged_by(context, rows, goal)
     entries = tabulate.entries_of(rows, at_best=bool(query.best))

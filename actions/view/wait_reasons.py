@@ -94,7 +94,7 @@ class WaitReasons:
 
 def _on_other_members(order: Order, facts: Facts) -> Mapping[int, str]:
     """Say, for a pool's jobs that wait in a scheduler, why no other member takes them."""
-    if not any(alike[0].pool and alike[0].site.scheduled for alike in order.alike):
+    if not any(alike[0].pool and capabilities(alike[0].site).own_queue for alike in order.alike):
         return {}
     from jobterm.core.policy.pools import plan_moves
 

@@ -139,6 +139,11 @@ class Condor(Dialect):
 [ "$schedd" != "$default_schedd" ] || schedd=
 command -v condor_ssh_to_job >/dev/null ||
   {{ echo "jobterm: this site has no condor_ssh_to_job, so no way into a job" >&2; exit 1; }}
+# The schedd learns of a job's starter a little after its start, and -auto-retry waits for long.
+for _ in $(seq 30); do
+  ask condor_ssh_to_job {quote(words[0])} true 2>&1 | grep -q auto-retry || break
+  sleep 1
+done
 exec condor_ssh_to_job ${{schedd:+-name "$schedd"}} -ssh "ssh -q {"-t" if terminal else "-T"}" \
   {join(words)}"""
 

@@ -28,6 +28,9 @@ try:
 finally:
     ctypes.util.find_library = _find_library
 
+# A program that logs at INFO, as Hydra's do, would get a line for every channel.
+asyncssh.set_log_level("WARNING")
+
 __all__ = ["Caller", "asyncssh", "loop"]
 
 T = TypeVar("T")

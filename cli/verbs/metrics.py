@@ -42,6 +42,7 @@ def run(call: Call) -> None:
         sys.stdout.write(FORMATS["text"](_by_step(points)))
     else:
         note("they have reported no metric: print lines such as loss=0.3, or set `metrics_from`")
+        note(*dict.fromkeys(warning for row in rows for warning in row.warnings))
     if partial := [row.ref for row in rows if found[row.key].partial]:
         note(f"a part of a very long log was passed over, for {', '.join(partial)}")
 

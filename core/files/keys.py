@@ -167,6 +167,7 @@ _MERGED_TABLES = {
 }
 _RIVALS = {"command": "script", "script": "command", "nodes": "hosts", "hosts": "nodes"}
 _OTHER_NAMES = {
+    "max_workers": "max_parallel",
     "gpu": "gpus",
     "cmd": "command",
     "run": "command",

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from random import Random
 from typing import NamedTuple, TypeVar
 
-from jobterm.core.errors import BadInput
+from jobterm.core.errors import BadInput, did_you_mean
 from jobterm.core.files.sweep import Point, Sweep
 
 T = TypeVar("T")
@@ -40,6 +40,9 @@ def looks_like_distribution(value: str) -> bool:
 def distribution(values: Sequence[str]) -> Distribution | None:
     """Read an axis that is `uniform(0, 0.5)`, `loguniform(1e-5, 1e-2)` or `int(1, 8)`."""
     if not (found := len(values) == 1 and re.fullmatch(_DISTRIBUTION, values[0])):
+        call = len(values) == 1 and re.fullmatch(r"(\w+)\([-+.\de ]+,[-+.\de ]+\)", values[0])
+        if call and (hint := did_you_mean(call[1], ("uniform", "loguniform", "int"))):
+            raise BadInput(f"'{call[1]}' is no distribution.{hint}")
         return None
     number = int if found[1] == "int" else float
     try:

@@ -10,6 +10,7 @@ from jobterm.core.files import sampling, sheets
 from jobterm.core.files.keys import parse_key
 from jobterm.core.files.queuefile import QueueFile
 from jobterm.core.files.sweep import MAX_JOBS, FileFinder, Point, Step, Sweep
+from jobterm.core.graph import sequence_as_edges
 from jobterm.core.placeholders import fill
 
 
@@ -93,14 +94,22 @@ def with_points(queue: QueueFile, steps: Sequence[Step]) -> list[Step]:
             done[number] = _following(step, [done[each] for each in step.each_steps])
     found = [done[number] for number in range(len(steps))]
     has_lines = any(step.each_steps for step in found)
-    return _out_of_sequence(found) if queue.order == "sequence" and has_lines else found
+    if not (queue.order == "sequence" and has_lines):
+        return found
+    pairs = zip(found, sequence_as_edges(found), strict=True)
+    return [step._replace(ended_steps=ended) for step, ended in pairs]
 
 
 def _drawn(step: Step) -> Step:
     count = parse_key("samples", step.keys.pop("samples")) if "samples" in step.keys else 0
     learns = parse_key("search", step.keys.pop("search", "random")) != "random"
-    if learns and not (count and step.keys.get("goal") and len(step.sweep.points) == 1):
-        raise BadInput("a search needs `samples`, a `goal`, and a `sweep` of axes alone")
+    needs = {
+        "`samples`, the number of points to try": count,
+        'a `goal`, such as "min val_loss"': step.keys.get("goal"),
+        "a `sweep` of axes alone, with no list of points or sheet": len(step.sweep.points) == 1,
+    }
+    if learns and (lacking := [need for need, is_met in needs.items() if not is_met]):
+        raise BadInput(f"a search needs {', and '.join(lacking)}")
     if not count:
         return step
     _check_size(count)
@@ -131,14 +140,3 @@ def _joined(left: list[Point], right: list[Point]) -> list[Point]:
     pairs = [(a, index.get(tuple(a[name] for name in shared), [])) for a in left]
     _check_size(sum(len(matches) for _, matches in pairs))
     return [a | b for a, matches in pairs for b in matches]
-
-
-def _out_of_sequence(steps: Sequence[Step]) -> list[Step]:
-    """Spell a sequence out as edges, since the steps of a pipeline run side by side."""
-    lines: dict[int, set[int]] = {}
-    found = []
-    for step in steps:
-        lines[step.number] = {*step.each_steps, *(n for e in step.each_steps for n in lines[e])}
-        ended = {*range(step.number), *step.ended_steps} - lines[step.number]
-        found.append(step._replace(ended_steps=tuple(sorted(ended - set(step.after_steps)))))
-    return found

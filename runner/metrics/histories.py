@@ -133,6 +133,8 @@ class Histories:
         warnings = summary["warnings"]
         if job.state == "done" and (reason := self.failure(job)):
             warnings = [f"{reason}, which was read only after its end", *warnings]
+        if job.state == "done" and job.spec.metrics_from and not summary["filed"]:
+            warnings = [*warnings, f"no metric was found in {', '.join(job.spec.metrics_from)}"]
         best = summary["best"] | {"best_goal": summary["best"]["best_goal"] or _goal(job, metrics)}
         if summary["usage"] and summary["attempt"] == job.attempt.number:
             job = job.with_attempt(sampled=summary["usage"])

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import cast
 
-from jobterm.backends.base import HostBackend
+from jobterm.backends.base import HostBackend, capabilities
 from jobterm.core import clock, sending
 from jobterm.core.job import HERE, Job, Site, machine_title
 from jobterm.core.policy.order import Order
@@ -89,7 +89,7 @@ class PoolKeeper:
         def moved(job: Job) -> Job:
             if job.site != order.jobs[job.id].site or job.state != "queued":
                 return job
-            move = sending.taken_back if job.site.scheduled else bound
+            move = sending.taken_back if capabilities(job.site).own_queue else bound
             return move(job, due[job.id].to)
 
         self._wanted = {move: since for move, since in self._wanted.items() if move.id not in due}
@@ -131,7 +131,12 @@ class PoolKeeper:
     def _listen_for_ends(self, order: Order, waiting: Sequence[Row]) -> None:
         """Hear at once of a job's end on a host that jobs wait for. A poll could be seconds off."""
         own = self._context.machine_id
-        hosts = {a.site for r in waiting for a in r.asks if a.remote and not a.site.scheduled}
+        hosts = {
+            a.site
+            for r in waiting
+            for a in r.asks
+            if a.remote and not capabilities(a.site).own_queue
+        }
         for site in hosts:
             if ids := [row.id for row in order.active if (row.site, row.machine) == (site, own)]:
                 self._listeners.start(f"listen to {site}", partial(self._listen, site, ids))

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
+from jobterm.backends.base import capabilities
 from jobterm.core import clock
 from jobterm.core.job import Job, Site
 from jobterm.core.policy.plan import Outlook
@@ -20,8 +21,8 @@ _NEVER = 1e9  # seconds; the cache is JSON, which has no infinity
 def schedulers_to_compare(row: Row) -> list[Site]:
     """List a job's schedulers if there is a choice. One at a pool's end just gets the overflow."""
     sites = [ask.site for ask in row.asks if ask.ready]
-    has_choice = any(site.scheduled for site in sites[:-1])
-    return [site for site in sites if site.scheduled and has_choice]
+    has_choice = any(capabilities(site).own_queue for site in sites[:-1])
+    return [site for site in sites if capabilities(site).own_queue and has_choice]
 
 
 def look_at(context: Context, site: Site, jobs: Sequence[Job]) -> None:
@@ -39,7 +40,7 @@ def look_at(context: Context, site: Site, jobs: Sequence[Job]) -> None:
 def outlooks(context: Context, sites: Iterable[Site]) -> dict[Site, Outlook]:
     """Return what is last known of the schedulers among these sites, unless it is too old."""
     found = {}
-    for site in (site for site in sites if site.scheduled):
+    for site in (site for site in sites if capabilities(site).own_queue):
         found[site] = outlook = Outlook(read_status(context, site).problem)
         with suppress(TypeError, ValueError):
             seen, free, waits = context.cache.get("outlooks", site_key(context, site))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from jobterm.backends.registry import backend_title, scheduler_of
 from jobterm.core import clock
 from jobterm.core.config import ssh_config_path
-from jobterm.core.errors import BadInput
+from jobterm.core.errors import ActionFailed, BadInput, did_you_mean
 from jobterm.core.job import DIRECT, Site, machine_title
 from jobterm.core.resolve import expand_home
 from jobterm.core.schedulers import all_schedulers
@@ -51,9 +51,13 @@ def survey(context: Context, remote: str, *, fresh: bool = False) -> Survey:
         f"command -v {each.command} >/dev/null && echo {name}; "
         for name, each in all_schedulers().items()
     )
-    answer = checked(context.transport(remote), tests + "echo :; pwd", "look for a scheduler")
-    names, _, home = os.fsdecode(answer).partition(":\n")
-    known = Survey(home.removesuffix("\n"), names.split(), clock.now())
+    try:
+        answer = checked(context.transport(remote), tests + "echo :; pwd", "look for a scheduler")
+    except ActionFailed as error:
+        names = [*context.config.remotes, *context.config.pools]
+        raise type(error)(f"{error}{did_you_mean(remote, names) * (remote not in names)}") from None
+    schedulers, _, home = os.fsdecode(answer).partition(":\n")
+    known = Survey(home.removesuffix("\n"), schedulers.split(), clock.now())
     context.cache.put("surveys", _name(context, remote), known)
     return known
 

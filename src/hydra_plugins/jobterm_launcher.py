@@ -14,6 +14,7 @@ from hydra.plugins.launcher import Launcher
 from hydra.types import HydraContext, TaskFunction
 from omegaconf import DictConfig, OmegaConf, open_dict
 
+from jobterm.core.errors import JobtermError
 from jobterm.core.files.keys import JOB_KEYS
 
 log = logging.getLogger(__name__)
@@ -30,6 +31,14 @@ class JobtermLauncher(Launcher):
         self._context, self._task, self._config = hydra_context, task_function, config
 
     def launch(
+        self, job_overrides: Sequence[Sequence[str]], initial_job_idx: int
+    ) -> Sequence[JobReturn]:
+        try:
+            return self._launch(job_overrides, initial_job_idx)
+        except JobtermError as error:
+            raise SystemExit(f"jobterm: {error}") from None
+
+    def _launch(
         self, job_overrides: Sequence[Sequence[str]], initial_job_idx: int
     ) -> Sequence[JobReturn]:
         from jobterm.actions.calls.launch import Call

@@ -1,5 +1,6 @@
 """A job's server, reached from this machine."""
 
+import re
 import socket
 from concurrent.futures import ThreadPoolExecutor
 from http.client import HTTPConnection
@@ -66,3 +67,18 @@ def test_a_port_must_be_given_or_logged(jobterm):
     assert "not a port" in jobterm("forward", 1, "http", code=2).stderr
     jobterm("cancel", 1)
     assert "is cancelled" in jobterm("forward", 1, 8888, code=2).stderr
+
+
+def test_the_console_opens_and_closes_a_forward(jobterm, tmux):
+    jobterm.write("serve.py", SERVER)
+    jobterm("run", "--", "python3", "serve.py")
+    tmux.start(size=(160, 30))
+    tmux.sees("1 running", "127.0.0.1")
+    tmux("send-keys", "F")
+    tmux.sees("is open")
+    url = urlsplit(re.search(r"(http\S+) is open", tmux.screen())[1])
+    assert post(url, b"ab") == b"/lab?token=a1b2ba"
+    tmux("send-keys", "F")
+    tmux.sees("Closed the way to 1")
+    with pytest.raises(ConnectionRefusedError):
+        post(url, b"")

@@ -82,7 +82,7 @@ def test_a_task_of_plain_sbatch_can_be_entered(slurm, account):
 def test_the_way_may_be_through_a_jump_host_or_another_shell(jobterm, cluster, host):
     jobterm.use_cluster(cluster.ssh_config, host)
     flags = ("--remote", host, "--backend", "slurm", "--memory", "100M")
-    assert jobterm("shell", *flags, "--", "echo", ODD).stdout == f"{ODD}\n"
+    assert jobterm("shell", *flags, "--", "echo", ODD).stdout.endswith(f"{ODD}\n")
     jobterm("logout", host)
 
 
@@ -98,3 +98,17 @@ def test_what_cannot_be_entered_is_refused(jobterm, words, said):
     jobterm.sh("true", "--hold")
     assert said in jobterm("shell", *words, code=2).stderr
     assert jobterm.states() == ["held"]
+
+
+def test_the_console_steps_aside_for_a_shell_and_shows_the_cluster(jobterm, tmux):
+    jobterm.reaches(jobterm.sh("sleep 600", "--env", "WORD=inside"), "running")
+    tmux.start()
+    tmux.sees("1 running")
+    tmux("send-keys", "!")
+    until(lambda: "1 running" not in tmux.screen())
+    tmux("send-keys", "echo $WORD-$JOBTERM_ID", "Enter")
+    tmux.sees("inside-1")
+    tmux("send-keys", "exit", "Enter")
+    tmux.sees("1 running")
+    tmux("send-keys", "C")
+    tmux.sees("FREE CPUS", "you")

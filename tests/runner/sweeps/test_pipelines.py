@@ -35,7 +35,8 @@ def test_a_point_follows_its_own_predecessor_and_a_failure_holds_only_its_line(
     assert anywhere.log(4) == "a\n"
     account.run("touch go") if account else gate.touch()
     until(lambda: states(anywhere) == "dfddhdd", anywhere.jobs)
-    anywhere("resume", 2, "--env", "MENDED=1")
+    assert "resume 7 --rerun" in anywhere("resume", 2, "--env", "MENDED=1").stderr
+    assert "before earlier jobs were resumed" in anywhere.job(7)["warnings"][0]
     anywhere("wait", 5)
 
 

@@ -59,3 +59,11 @@ def test_a_scheduler_gets_each_point_once_it_is_drawn(slurm):
     assert "this machine sees to `search`" in launched.stderr
     until(lambda: slurm.states() == ["done"] * 11, slurm.jobs, patience=120)
     assert all(job["metrics"]["loss"] == float(job["params"]["x"]) for job in slurm.jobs())
+
+
+def test_a_misspelt_distribution_or_a_missing_goal_is_named(jobterm):
+    def refusal(axis, *flags):
+        return jobterm("run", "--sweep", axis, "--samples", 2, *flags, "echo", "{x}", code=2).stderr
+
+    assert "Did you mean 'loguniform'?" in refusal("x=logunifrom(1e-5,1e-2)")
+    assert "a search needs a `goal`" in refusal("x=uniform(0,1)", "--search", "tpe")
