@@ -93,7 +93,7 @@ class Attempt(NamedTuple):
     stderr: str = ""
     container: str = ""
     usage: Mapping[str, str] = EMPTY  # for display, such as {"memory": "3.1G of 8G"}
-    sampled: Mapping[str, float] = EMPTY  # once it has ended: see `core.usage.FIELDS`
+    sampled: Mapping[str, float] = EMPTY  # once it has ended: see `core.metrics.samples`
     folder_version: int = 1  # of its batch's folders on a remote or a cluster
     fetched: bool = False  # with `shares_files`: its results have come home
 

@@ -19,9 +19,9 @@ from jobterm.core.metrics.goal import (
     plain_name,
     quantity,
 )
+from jobterm.core.metrics.samples import Samples
 from jobterm.core.metrics.track import Reading, Track
 from jobterm.core.text import one_line
-from jobterm.core.usage import Samples
 
 _VERSION = 1
 _MOST_METRICS = 64  # from one file

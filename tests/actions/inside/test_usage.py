@@ -1,6 +1,6 @@
 """What jobs use, as sampled on every kind of machine."""
 
-from jobterm.core.usage import Samples
+from jobterm.core.metrics.samples import Samples
 from tests.harness import until
 
 HUNGRY = """

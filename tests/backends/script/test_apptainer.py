@@ -60,3 +60,11 @@ def test_a_stop_ends_everything_inside(bench, image, signal):
     assert run.finish().outcome.state == "failed"
     until(lambda: not run.leftovers())
     assert not list(bench.folder.glob("jobterm-*"))
+
+
+def test_a_shell_is_inside_the_container(jobterm, tmp_path):
+    jobterm.env["PATH"] += f":{apptainer_folder()}"
+    jobterm.sh("echo ready; sleep 600", "--container", busybox_image(tmp_path / "image"))
+    until(lambda: "ready" in jobterm.log(1) and jobterm.json("show", 1)["container"])
+    inside = jobterm("shell", 1, "--", "sh", "-c", "[ -e /usr/bin/apt ] || echo $JOBTERM_ID $PWD")
+    assert inside.stdout == f"1 {jobterm.project}\n", inside.stderr

@@ -63,3 +63,11 @@ def test_exit_codes_come_through_and_an_init_is_not_needed(podman, tmp_path):
     podman.sh("echo hello; exit 3", "--container", "jobterm-busybox")
     assert podman.reaches(1, "failed")["exit_code"] == 3
     assert podman.log(1).endswith("hello\n")
+
+
+def test_a_shell_is_inside_the_container(podman):
+    podman.sh("echo ready; sleep 600", "--container", IMAGE)
+    until(lambda: "ready" in podman.log(1) and podman.json("show", 1)["container"])
+    inside = podman("shell", 1, "--", "sh", "-c", "[ -e /usr/bin/apt ] || echo $JOBTERM_ID")
+    assert inside.stdout == "1\n"
+    podman("cancel", "--now", 1)

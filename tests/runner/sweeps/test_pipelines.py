@@ -71,7 +71,7 @@ def test_a_pattern_is_matched_on_the_jobs_machine(slurm, account):
         (["--sweep", "f=uniform(0, 1)"], 0, "set `samples`"),
         (["--sweep-from", "data/{f}.fq"], 2, "no file fits data/{f}.fq"),
         (["--sweep", "f=loguniform(0, 1)", "--samples", 2], 2, "both above 0"),
-        (["--sweep", "f=1,2", "--search", "tpe"], 2, "a search needs `samples`, a `goal`"),
+        (["--sweep", "f=1,2", "--search", "tpe"], 2, "points to try, and a `goal`"),
         (["--sweep", "f=1,2", "--prune"], 2, "prune needs a goal"),
         (["--pack", "worker=2"], 2, "Did you mean 'workers'"),
     ],
