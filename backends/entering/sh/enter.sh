@@ -27,7 +27,9 @@ in_namespace() {
     [ "$(readlink "/proc/$_pid/ns/mnt")" != "$(readlink /proc/self/ns/mnt)" ] || continue
     for _user in '' --user; do
       nsenter --target "$_pid" --mount $_user --preserve-credentials /bin/sh -c : 2>/dev/null || continue
-      nsenter --target "$_pid" --mount $_user --preserve-credentials "$@"
+      set -- "$(command -v nsenter)" --target "$_pid" --mount $_user --preserve-credentials "$@"
+      take_environment # out here, as an image may lack the tools for that
+      "$@"
       return
     done
   done

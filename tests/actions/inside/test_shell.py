@@ -28,7 +28,7 @@ def test_a_new_job_is_freed_when_its_terminal_is_killed(anywhere):
     with Terminal(anywhere, "shell") as terminal:
         terminal.answer("This is job 1", "echo $((6 * 7))")
         terminal.shows("42")
-    assert anywhere.reaches(1)["state"] == "failed"
+    assert anywhere.reaches(1)["state"] in ("done", "failed")  # as its shell took the hang-up
 
 
 def test_a_running_job_gives_its_folder_and_environment_and_an_ended_one_its_folder(anywhere):
