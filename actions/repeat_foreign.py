@@ -7,7 +7,7 @@ from jobterm.actions.launch.launch import launch
 from jobterm.actions.launch.request import Request
 from jobterm.actions.lookup import jobs_of
 from jobterm.backends.project.root import current_folder
-from jobterm.core.errors import BadInput
+from jobterm.core.errors import BadInput, JobtermError
 from jobterm.core.files.keys import Keys
 from jobterm.core.files.queuefile import QueueFile
 from jobterm.core.files.steps import Overrides
@@ -29,7 +29,7 @@ def repeat(
             if not due:
                 raise BadInput(f"it is {alike[0].state}, and only what failed is resumed")
             total = total.plus(_launched(context, due, flags, dry_run=dry_run))
-        except BadInput as error:
+        except JobtermError as error:
             total = total.plus(Done.of([], {row.ref: str(error) for row in due or alike}))
     return total
 

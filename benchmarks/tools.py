@@ -94,11 +94,18 @@ class Tools:
 
     @cached_property
     def submitit(self):
+        return self._library("submitit")
+
+    @cached_property
+    def hyperqueue(self):
+        return self._library("hyperqueue")
+
+    def _library(self, name):
         """A folder for PYTHONPATH."""
-        folder = self._folder / "submitit"
+        folder = self._folder / name
         if not folder.exists():
-            _run(sys.executable, "-m", "pip", "install", "--target", folder, "submitit")
-        self.versions["submitit"] = next(folder.glob("submitit-*")).stem.partition("-")[2]
+            _run(sys.executable, "-m", "pip", "install", "--target", folder, name)
+        self.versions[name] = next(folder.glob(f"{name}-*")).stem.partition("-")[2]
         return folder
 
     def _from_pypi(self, distribution, command, title):

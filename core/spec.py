@@ -102,6 +102,11 @@ class Spec(NamedTuple):
     condor: Mapping[str, str | bool] = EMPTY
 
     @property
+    def account(self) -> str:
+        """Name what the job is charged to, if it says."""
+        return str(self.slurm.get("account") or self.condor.get("accounting_group") or "")
+
+    @property
     def gpu_count(self) -> int:
         """Count the GPUs on each node, however they were asked for."""
         if self.gpu_ids:

@@ -50,7 +50,10 @@ async def stills(seat):
     await seat.until(lambda: (seat.row(3).progress or 0) > 0.15, patience=120)
     shots["console"] = await screen(seat, "2", "g", "j", showing=["done by", "Epoch"])
     shots["cluster"] = await screen(seat, "4", "enter", "j", showing=["seed=1", "Epoch"])
-    await seat.press("left")
+    shots["overview"] = await screen(seat, "C", showing=["FREE GPUS", "USER"])
+    await seat.press("escape", "left")
+    shots["results"] = await screen(seat, "2", "g", "b", showing=["loss"])
+    await seat.press("escape")
     await seat.go_to(2)
     shots["failure"] = await screen(seat, "enter", showing=["FloatingPointError", "exit code"])
 

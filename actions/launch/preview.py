@@ -1,5 +1,6 @@
 """A dry run: each command, what would become of it, and what a scheduler would be sent."""
 
+import math
 from collections.abc import Iterator
 
 from jobterm.actions.launch.prepare import Prepared
@@ -14,9 +15,13 @@ from jobterm.core.pools import bound
 from jobterm.core.resolve import filled, shown_command, work_dir
 from jobterm.core.rows import Row, condition_sets, row_of
 from jobterm.core.secrets import masked_text
+from jobterm.core.sending import alone
+from jobterm.core.units import short_duration
 from jobterm.runner import gpus
 from jobterm.runner.context import Context
 from jobterm.runner.live_jobs import live_table, peers_of
+
+_SOON, _PARTITIONS_TRIED = 60, 12
 
 
 def planned_rows(context: Context, prepared: Prepared) -> list[Row]:
@@ -82,9 +87,34 @@ def dry_run_lines(context: Context, prepared: Prepared, *, wrapper: bool = False
     waiting = [job for job in placed if job.state in WAITING]
     for site in dict.fromkeys(job.site for job in waiting):
         jobs = [job for job in waiting if job.site == site]
+        yield from _expected_start(context, jobs[0])
         peers = peers_of(context, live_table(context).rows, jobs)
         if scripts := context.backend(site).preview(Submission(jobs, peers, with_wrapper=wrapper)):
             yield f"\n{scripts.rstrip()}"
+
+
+def _expected_start(context: Context, job: Job) -> Iterator[str]:
+    """Say when its scheduler would start a job, and in which partition it would sooner."""
+    if not capabilities(job.site).own_queue or job.spec.script or job.spec.pack:
+        return
+    backend = context.queue_backend(job.site)
+    [wait] = backend.expected_waits([alone(job)])
+    if wait is None:
+        return
+    line = f"{site_title(job.site)} would start {job.label} {_when(wait)}"
+    names = backend.choices().get("partition", ())[:_PARTITIONS_TRIED] if wait > _SOON else ()
+    specs = (job.spec._replace(slurm={**job.spec.slurm, "partition": name}) for name in names)
+    waits = backend.expected_waits([alone(job._replace(spec=s)) for s in specs]) if names else ()
+    pairs = zip(waits, names, strict=True)
+    if sooner := [(each, name) for each, name in pairs if each is not None and each + _SOON < wait]:
+        line += f", and with --partition {min(sooner)[1]} {_when(min(sooner)[0])}"
+    yield f"\n{line}."
+
+
+def _when(wait: float) -> str:
+    if math.isinf(wait):
+        return "at no time that it can tell"
+    return f"in about {short_duration(wait)}" if wait > _SOON else "now"
 
 
 def _fate(row: Row) -> str:

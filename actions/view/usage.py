@@ -18,15 +18,10 @@ class Total(NamedTuple):
     failed_gpu_hours: float = 0.0  # in attempts that failed or were lost
 
 
-def _account(job: Job) -> str:
-    named = job.spec.slurm.get("account") or job.spec.condor.get("accounting_group")
-    return str(named or "(default)")
-
-
 GROUPINGS: Mapping[str, Callable[[Job], str]] = {
     "project": lambda job: job.place.project,
     "remote": lambda job: machine_title(job.remote),
-    "account": _account,
+    "account": lambda job: job.spec.account or "(default)",
 }
 
 

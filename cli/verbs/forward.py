@@ -16,7 +16,7 @@ jobterm forward tensorboard 6006"""
 
 def configure(parser: Parser) -> None:
     meaning = "a job, and the port on its node; default: the one in its log"
-    parser.add_argument("jobs", nargs="*", metavar="JOB [PORT]", help=meaning)
+    parser.add_argument("jobs", nargs="*", metavar="JOB", help=meaning)
     parser.takes_filter(needs="JOB")
 
 

@@ -10,6 +10,7 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
+from tests.chaos.packed import packed_run
 from tests.chaos.runs import direct_run, pool_run, scheduled_run
 from tests.harness import Jobterm
 from tests.testbed.fixtures import Cluster
@@ -25,6 +26,7 @@ def arguments():
     parser.add_argument("--direct", type=int, default=2000, help="jobs on this machine")
     parser.add_argument("--scheduled", type=int, default=200, help="on Slurm, HTCondor and a host")
     parser.add_argument("--pool", type=int, default=500, help="in a pool whose members drop out")
+    parser.add_argument("--packed", type=int, default=300, help="in workers that are killed")
     parser.add_argument("--clients", type=int, default=8)
     parser.add_argument("--restart-every", type=float, default=40, help="seconds; 0 for never")
     parser.add_argument("--seed", type=int, default=random.randrange(10**6))
@@ -58,6 +60,9 @@ def main():
     if args.pool:
         run = partial(pool_run, cluster=Cluster(), jobs=args.pool, **shared)
         results.append(passes(f"{args.pool} jobs in a pool", run, args.break_store))
+    if args.packed:
+        run = partial(packed_run, cluster=Cluster(), jobs=args.packed, seed=args.seed)
+        results.append(passes(f"{args.packed} packed points", run, args.break_store))
     if args.scheduled:
         shared |= {"cluster": Cluster(), "restart_every": args.restart_every}
         run = partial(scheduled_run, jobs=args.scheduled, **shared)

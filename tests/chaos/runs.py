@@ -45,7 +45,7 @@ def direct_run(jobterm, *, jobs, clients, seed):
     killer = Killer(jobterm, users, tally)
     with repeating({killer.runner: 0.8, killer.client: 0.6, killer.console: 4}, seed):
         users.launch(jobs, clients, seed)
-        _drain(jobterm)
+        drain(jobterm)
     waiting = jobterm.write("diary.wait")
     stalls = _unattended(jobterm, users, waiting.unlink, {killer.runner_alone: 2}, seed)
     return _report(jobterm, users, tally, diary.read_text(), stalls)
@@ -70,7 +70,7 @@ def scheduled_run(jobterm, cluster, *, jobs, clients, seed, restart_every=None):
             troubles[outages.restart_schedulers] = restart_every
         with repeating(troubles, seed):
             users.launch(jobs, clients, seed)
-            _drain(jobterm)
+            drain(jobterm)
         account.run("touch diary.wait")
         troubles = {killer.runner_alone: 6, outages.cut_ssh: 8}
         stalls = _unattended(jobterm, users, lambda: account.run("rm diary.wait"), troubles, seed)
@@ -95,7 +95,7 @@ def pool_run(jobterm, cluster, *, jobs, clients, seed):
         outages = {Outages(cluster, host.relay, tally).drop_out: 12 for host in lab.hosts.values()}
         with repeating({killer.runner: 10, killer.client: 8, **outages}, seed):
             users.launch(jobs, clients, seed)
-            _drain(jobterm)
+            drain(jobterm)
         (waiting := diary.with_suffix(".wait")).touch()
         stalls = _unattended(jobterm, users, waiting.unlink, {killer.runner_alone: 10}, seed)
         tally.update(f"on {job['remote'] or 'local'}" for job in jobterm.jobs() if job["started"])
@@ -137,7 +137,7 @@ def _unattended(jobterm, users, let_go, troubles, seed):
     return [f"with no command to wake the runner, jobs {live} stood still"]
 
 
-def _drain(jobterm):
+def drain(jobterm):
     """Until nothing is live, or nothing has ended for minutes: the audit then names the rest."""
     fewest, since = float("inf"), time.monotonic()
     while time.monotonic() - since < _STALLED_AFTER:

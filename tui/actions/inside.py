@@ -37,6 +37,8 @@ def new_shell(console: Console) -> object:
 
 
 def _step_aside(console: Console, *words: str) -> None:
+    if console.is_headless or console.is_web:
+        raise Refused("A shell needs a terminal: run `jobterm shell` in one.")
     with console.suspend():
         if code := in_foreground([sys.executable, "-P", "-m", "jobterm", "shell", *words]):
             print(

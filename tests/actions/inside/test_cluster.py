@@ -81,3 +81,9 @@ def test_the_failed_tasks_of_a_plain_array_are_resumed_with_more_memory(slurm, a
         account.run("grep -c 70 old/ran") == "4\n" and slurm("show", 3, "--script").stdout == ARRAY
     )
     assert "has no file ~/old/b.sh" in slurm("launch", "cluster:old/b.sh", code=2).stderr
+
+
+def test_a_dry_run_says_when_a_job_would_start_and_where_sooner(slurm, account):
+    said = slurm("run", "--dry-run", "--partition", "closed", "--memory", "10M", "true").stdout
+    assert "would start true at no time that it can tell, and with --partition" in said
+    assert squeue(account) == {}
