@@ -98,7 +98,7 @@ def staged():
         jobterm.launch(_EARLIER, "--wait", name="earlier.toml", code=1)
         jobterm.launch(_SPIRALS, name="spirals.toml")
         jobterm.launch(_ABLATION, "--remote", "cluster", name="ablation.toml")
-        jobterm.write("tonight.toml", _SPIRALS)
+        jobterm.write("tonight.toml", _SPIRALS.replace("gpu_ids = [0]", "gpus = 1"))
         yield jobterm
 
 

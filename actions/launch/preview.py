@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 
+from jobterm.actions.edit import with_changes
 from jobterm.actions.launch.prepare import Prepared
 from jobterm.actions.view.wait_reasons import WaitReasons
 from jobterm.backends.base import Submission, capabilities
@@ -103,8 +104,8 @@ def _expected_start(context: Context, job: Job) -> Iterator[str]:
         return
     line = f"{site_title(job.site)} would start {job.label} {_when(wait)}"
     names = backend.choices().get("partition", ())[:_PARTITIONS_TRIED] if wait > _SOON else ()
-    specs = (job.spec._replace(slurm={**job.spec.slurm, "partition": name}) for name in names)
-    waits = backend.expected_waits([alone(job._replace(spec=s)) for s in specs]) if names else ()
+    others = [alone(with_changes(job, {"partition": name}, {})) for name in names]
+    waits = backend.expected_waits(others) if others else ()
     pairs = zip(waits, names, strict=True)
     if sooner := [(each, name) for each, name in pairs if each is not None and each + _SOON < wait]:
         line += f", and with --partition {min(sooner)[1]} {_when(min(sooner)[0])}"

@@ -22,15 +22,22 @@ def capacity(session: Session) -> list[Capacity]:
 
 def expected_waits(session: Session, jobs: Sequence[Job]) -> list[float]:
     """Ask sbatch when each job would start. One that it gives no time waits for ever."""
-    script = "section now; date +%s\n" + "".join(
+    script = "section now; date +%s; section open; ask sinfo --noheader --format='%a %R'\n"
+    script += "".join(
         f"section job{at}; ask sbatch --test-only --wrap=true "
         f"{join(options.as_arguments(options.command_options(job)))} 2>&1\n"
         for at, job in enumerate(jobs)
     )
     answer = session.ask(script, "ask Slurm")
-    starts = (re.search(r"to start at ([0-9]+) ", answer[f"job{at}"]) for at in range(len(jobs)))
+    promise = re.compile(r"to start at ([0-9]+) .* partition (\S+)")
+    starts = (promise.search(answer[f"job{at}"]) for at in range(len(jobs)))
+    # sbatch names a time even in a partition that is down.
+    down = {line.split()[-1] for line in answer["open"].splitlines() if line[:3] not in ("up ", "")}
     now = fields.whole(answer["now"].strip())
-    return [max(0, int(start[1]) - now) if start else math.inf for start in starts]
+    return [
+        max(0, int(start[1]) - now) if start and start[2] not in down else math.inf
+        for start in starts
+    ]
 
 
 def takes_jobs(state: str) -> bool:

@@ -21,11 +21,13 @@ def packed_run(jobterm, cluster, *, jobs, seed):
         jobterm.use_cluster(account.ssh_config(relay.ssh_config, folder / "account"))
 
         def kill_worker(dice):
-            if running := account.run("squeue --me -h -t R -o %i").split():
-                account.run(f"scancel --full --signal=KILL {dice.choice(running)}", check=False)
+            if running := account.run("squeue --me -h -t R -o %A").split():
+                found = f"grep -lszx SLURM_JOB_ID={dice.choice(running)} /proc/[0-9]*/environ"
+                account.run(f"kill -9 $({found} | cut -d/ -f3)", check=False)
                 tally["workers killed"] += 1
 
-        flags = ("--remote", "cluster", "--backend", "slurm", "--pack", 3, "--retries", 20)
+        flags = ("--remote", "cluster", "--backend", "slurm", "--pack", 3)
+        flags += ("--retries", 20, "--auto-resume", 20)
         jobterm("run", *flags, "--sweep", f"n=1..{jobs}", "--shell", "--", _POINT)
         killer = Killer(jobterm, Clients(jobterm, "", tally), tally)
         cut_ssh = Outages(cluster, relay, tally).cut_ssh
