@@ -101,6 +101,8 @@ def find_metrics(shape: str, message: int, counted: bool) -> tuple[Metric, ...]:
     pairs = _pairs(shape)
     if not pairs or re.search(r"\b(?:class|category)\b[:= ]+[\w-]+[,:| ]", shape):
         return ()
+    if not counted and [pair.name for pair in pairs] == ["x", "y", "z"]:
+        return ()  # a position
     if len(pairs) == 1 and not counted and _is_tolerance(shape, pairs[0]):
         return ()
     scored = any(pair.metric.score for pair in pairs)

@@ -14,6 +14,7 @@ MEGATRON = (
     ("line", "metrics"),
     [
         ("loss=0.3", {"loss": 0.3}),
+        ("x = 1.5 y = 0.25 z = -2.0", {}),
         ("acc: 91%", {"acc": 91}),
         ("lm loss: 2.8E+00", {"lm loss": 2.8}),
         ("Epoch 152/200 | loss 0.209 | acc 94.1", {"loss": 0.209, "acc": 94.1}),
