@@ -3,14 +3,13 @@
 import os
 import re
 import shutil
-import signal
-import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import NamedTuple
 
 from jobterm.actions.control import cancel
+from jobterm.actions.inside.shell import in_foreground
 from jobterm.actions.launch.checks import check_jobs
 from jobterm.actions.launch.placing import numbered
 from jobterm.actions.view.job_view import JobView
@@ -74,7 +73,7 @@ def debug(
         }
         with context.store.writing():
             disk.write(f"{folder}/run.sh", os.fsencode(_script(job, placeholder, devices)))
-        code = _in_foreground(f"{folder}/run.sh", environment)
+        code = in_foreground([shutil.which("bash") or "/bin/sh", f"{folder}/run.sh"], environment)
         with context.store.writing():
             disk.write(f"{folder}/exit", b"%d" % code)
     hooked = os.path.exists(f"{folder}/hooked")
@@ -140,16 +139,6 @@ jobterm_token={placeholder.attempt.token} JOBTERM_ATTEMPT=1 JOBTERM_NODE_RANK=0
 JOBTERM_HOST_ADDR=127.0.0.1 JOBTERM_MASTER_ADDR=127.0.0.1
 JOBTERM_MASTER_PORT={20000 + placeholder.id % 10000}
 {command_lines(again, ScriptOptions(devices=devices))}"""
-
-
-def _in_foreground(script: str, environment: dict[str, str]) -> int:
-    """Run a script on this terminal, leaving Ctrl-C to the command and its debugger."""
-    usual = signal.signal(signal.SIGINT, lambda *_: None)
-    try:
-        code = subprocess.Popen([shutil.which("bash") or "/bin/sh", script], env=environment).wait()
-    finally:
-        signal.signal(signal.SIGINT, usual)
-    return code if code >= 0 else 128 - code
 
 
 def folder_of(placeholder: Job) -> str:

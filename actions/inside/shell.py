@@ -118,11 +118,11 @@ def in_foreground(argv: Sequence[str], environment: dict[str, str] | None = None
     """Run a command on this terminal, leaving Ctrl-C to it."""
     usual = signal.signal(signal.SIGINT, lambda *_: None)
     try:
-        with subprocess.Popen(argv, env=environment) as child:
-            try:
-                code = child.wait()
-            finally:
-                child.send_signal(signal.SIGHUP)
+        child = subprocess.Popen(argv, env=environment)
+        try:
+            code = child.wait()
+        finally:
+            child.send_signal(signal.SIGHUP)
     finally:
         signal.signal(signal.SIGINT, usual)
     return code if code >= 0 else 128 - code

@@ -15,9 +15,11 @@ def test_a_new_shell_is_a_job_that_ends_as_its_command_does(anywhere):
         terminal.shows("by-setup-1")
         terminal.shows("40 140")
         assert anywhere.states() == ["running"]
-        terminal.type("echo $((6 * 7)); sleep 600\n")
-        terminal.shows("42")
-        until(lambda: terminal.type("\x03echo $((7 * 7))\n") or "49" in terminal.text)
+        terminal.type("sh -c 'echo up$((6 * 7)); exec sleep 600'\n")
+        terminal.shows("up42")
+        terminal.type("\x03")
+        terminal.answer("^C", "echo up$((7 * 7))")  # an interrupt drops what was typed ahead
+        terminal.shows("up49")
         terminal.type("exit 3\n")
         assert terminal.exit_code() == 3
     job = anywhere.reaches(1)
@@ -26,8 +28,8 @@ def test_a_new_shell_is_a_job_that_ends_as_its_command_does(anywhere):
 
 def test_a_new_job_is_freed_when_its_terminal_is_killed(anywhere):
     with Terminal(anywhere, "shell") as terminal:
-        terminal.answer("This is job 1", "echo $((6 * 7))")
-        terminal.shows("42")
+        terminal.answer("This is job 1", "echo up$((6 * 7))")
+        terminal.shows("up42")
     assert anywhere.reaches(1)["state"] in ("done", "failed")  # as its shell took the hang-up
 
 
@@ -63,8 +65,8 @@ def test_leaving_the_wait_or_losing_the_link_leaves_no_job(slurm, account, relay
         assert terminal.exit_code() == 130
     assert squeue(account) == {}
     with Terminal(slurm, "shell") as terminal:
-        terminal.answer("This is job 2", "echo $((6 * 7))")
-        terminal.shows("42")
+        terminal.answer("This is job 2", "echo up$((6 * 7))")
+        terminal.shows("up42")
         relay.cut()
         until(lambda: squeue(account) == {})
         assert terminal.exit_code() == 255
