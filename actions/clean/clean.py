@@ -101,7 +101,8 @@ def plan_cleaning(
     # A launch leaves the ledger's care only once its jobs are stored, so that is read first.
     owned = {each.spot: ledger.is_in_progress(context, each) for each in ledger.entries(context)}
     index = UsageIndex(context)
-    going, notes = _split_off_kept(index, _asked_for(index, ids, remote, clock.now() - age))
+    ended_before = clock.now() - age if age else float("inf")  # its machine's clock may be ahead
+    going, notes = _split_off_kept(index, _asked_for(index, ids, remote, ended_before))
     made = {spot: root for job in going for spot, root in folders.spots_of(job).items()}
     spots = [spot for spot, root in made.items() if folders.is_own(context, spot, root)]
     outside = sorted({os.path.dirname(spot.path) for spot in made.keys() - set(spots)})

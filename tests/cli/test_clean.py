@@ -117,3 +117,10 @@ def test_on_a_remote_it_leaves_results_and_other_machines_copies(jobterm, cluste
     assert all(kind in listed for kind in ("run folder", "scheduler files", "upload cache"))
     left = cluster.run(f"cd '{root}'; find runs snapshots batches sync -mindepth 1; cat p*/*/*/a")
     assert (left, jobterm.jobs()) == ("snapshots/other\n1\n", [])
+
+
+def test_a_named_job_goes_although_its_end_is_ahead_of_this_clock(jobterm, clock):
+    jobterm.sh("true", "--wait")
+    clock.jump(-3600)
+    jobterm("clean", 1, "--yes")
+    assert jobterm.jobs() == []
