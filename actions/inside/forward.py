@@ -30,7 +30,7 @@ _LOOKED_AT = 1 << 18
 
 
 class Forward:
-    """It listens from when it is made until `close`. Without a port, the job's log names one."""
+    """Relays a local port to one on a job's node, by default the one in its log, until `close`."""
 
     def __init__(self, context: Context, row: Row, port: int | None = None) -> None:
         self._context, self._row = context, row

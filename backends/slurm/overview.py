@@ -20,7 +20,8 @@ _EVERYONE = "JobArrayID UserName State Partition tres-alloc StartTime NodeList R
 
 
 def overview(session: Session) -> Cluster:
-    return parse_overview(session.ask(shell_file("overview", __file__), "ask Slurm"))
+    script = shell_file("checkup", __file__) + shell_file("overview", __file__)
+    return parse_overview(session.ask(script, "ask Slurm"))
 
 
 def parse_overview(answer: Sections) -> Cluster:

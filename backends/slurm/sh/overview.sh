@@ -1,7 +1,5 @@
 # shellcheck shell=sh
-# The cluster at a glance. Inputs: common.sh and the engine's session.sh.
-listed() { ask sacctmgr --noheader --parsable2 show "$@" 2>/dev/null; }
-
+# The cluster at a glance. Inputs: common.sh, checkup.sh and the engine's session.sh.
 section private; ask scontrol show config | sed -n 's/^PrivateData *= //p'
 section partitions; ask sinfo --noheader --format='%P|%a|%l' || exit 1
 section nodes
