@@ -21,7 +21,7 @@ from jobterm.core.files.keys import Keys
 from jobterm.core.files.parameters import with_params
 from jobterm.core.files.queuefile import checked_keys
 from jobterm.core.graph import Graph, named_ids, with_same_edges
-from jobterm.core.job import UNSUCCESSFUL, WAITING, Job
+from jobterm.core.job import LIVE, UNSUCCESSFUL, WAITING, Job
 from jobterm.core.rows import Row
 from jobterm.core.spec import EMPTY
 from jobterm.core.store.table import Table
@@ -52,7 +52,8 @@ def with_changes(job: Job, flags: Keys, params: Mapping[str, str]) -> Job:
 def edit(
     context: Context, rows: Sequence[Row], flags: Keys, params: Mapping[str, str] = EMPTY
 ) -> Done:
-    rows, refused = fitting(context, rows, WAITING, NOT_WAITING)
+    limit_only = flags.keys() == {"time"} and not params and not any(row.id for row in rows)
+    rows, refused = fitting(context, rows, LIVE if limit_only else WAITING, NOT_WAITING)
     flags = with_ids(context, flags)
     done = replace(context, rows, [with_changes(j, flags, params) for j in jobs_of(context, rows)])
     return done._replace(refused=refused | done.refused)

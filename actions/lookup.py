@@ -65,7 +65,12 @@ def _keys(view: JobView, word: str, remote: str | None) -> list[str]:
     if ":" in word and word.partition(":")[0] in BACKENDS:
         return [row.key for row in _find_in_scheduler(view, word, remote)]
     here = _CurrentProject()
-    rows = _last(view) if word == "last" else _named(view, word, here)
+    try:
+        rows = _last(view) if word == "last" else _named(view, word, here)
+    except NoSuchJob:
+        if word == "last" or not (rows := _foreign_named(view, word, remote)):
+            raise
+        return [row.key for row in rows]
     if not any(map(here.has, rows)):
         ids = spelled_ids(row.id for row in rows)
         view.context.warn(f"'{word}' means {ids}, in another project: {rows[-1].project}")
@@ -157,6 +162,40 @@ def _named(view: JobView, name: str, here: _CurrentProject) -> list[Row]:
     known = {each for row in view.table.rows.values() for each in (row.name, row.batch)}
     hint = did_you_mean(name, [*known, "last"]) or " `jobterm ls --all` lists them."
     raise NoSuchJob(f"no job or batch is named '{name}'.{hint}")
+
+
+def _foreign_named(view: JobView, name: str, remote: str | None) -> list[Row]:
+    """Find the latest submission of that name among the jobs that jobterm did not launch."""
+    from jobterm.runner.sites.detect import sites_of
+    from jobterm.runner.sites.poll import poll_site
+    from jobterm.runner.sites.poll_cache import read_poll_cache
+
+    context = view.context
+
+    def named(site: Site) -> list[Row]:
+        others = read_poll_cache(context, site, others=True).others
+        return [row for row in others if _answers_to(row, name)]
+
+    sites = [site for site in known_sites(context) if remote is None and named(site)]
+    if not sites:
+        usual = str(context.config.defaults.get("remote", "")) if remote is None else remote
+        with suppress(JobtermError):
+            sites = [] if context.config.members(usual) else sites_of(context, usual)
+    found = []
+    for site in filter(lambda site: site.scheduled, sites):
+        # An old listing could lack the latest job of that name, and an earlier one be cancelled.
+        if (problem := poll_site(context, site, force=True).problem) and named(site):
+            context.warn(problem)
+        found += named(site)
+    if not found:
+        return []
+    latest = max(found, key=lambda row: (row.created, row.batch_id)).group
+    rows = [row for row in found if row.group == latest]
+    if rivals := {row.group: row for row in found if row.group != latest and row.state in LIVE}:
+        refs = ", ".join(key.partition("@")[0] for key in list(rivals)[:8])
+        context.warn(f"'{name}' means the latest, {latest.partition('@')[0]}, and not {refs}")
+    view.pin(rows)
+    return rows
 
 
 def _joined_batch(view: JobView, latest: Row) -> list[Row]:

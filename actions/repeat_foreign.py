@@ -1,52 +1,100 @@
-"""Resuming jobs that were submitted without jobterm: they are launched anew, as its own."""
+"""Resuming and cloning jobs that were submitted without jobterm: they are launched as its own."""
 
+import os
 from collections.abc import Sequence
+from hashlib import blake2b
+from shlex import quote
 
 from jobterm.actions.apply import Done
 from jobterm.actions.launch.launch import launch
 from jobterm.actions.launch.request import Request
 from jobterm.actions.lookup import jobs_of
+from jobterm.actions.view.job_view import JobView
+from jobterm.backends.base import Repeat
 from jobterm.backends.project.root import current_folder
+from jobterm.backends.transport.files import checked
 from jobterm.core.errors import BadInput, JobtermError
 from jobterm.core.files.keys import Keys
 from jobterm.core.files.queuefile import QueueFile
 from jobterm.core.files.steps import Overrides
-from jobterm.core.job import ENDED, UNSUCCESSFUL
+from jobterm.core.job import ENDED, UNSUCCESSFUL, Site
 from jobterm.core.rows import Row, row_of
 from jobterm.core.text import spelled_ids
 from jobterm.runner.context import Context
+from jobterm.runner.sites.detect import folders_of
 
 
 def repeat(
     context: Context, rows: Sequence[Row], flags: Keys, *, rerun: bool, dry_run: bool
-) -> Done:
-    """Launch again what did not succeed of each submission, where and as it was submitted."""
-    total = Done.of([], {})
-    for group in dict.fromkeys(row.group for row in rows):
-        alike = [row for row in rows if row.group == group]
-        due = [row for row in alike if row.state in (ENDED if rerun else UNSUCCESSFUL)]
-        try:
-            if not due:
-                raise BadInput(f"it is {alike[0].state}, and only what failed is resumed")
-            total = total.plus(_launched(context, due, flags, dry_run=dry_run))
-        except JobtermError as error:
-            total = total.plus(Done.of([], {row.ref: str(error) for row in due or alike}))
-    return total
+) -> tuple[Done, list[Row]]:
+    """Launch again what did not succeed of each submission, where and as it was submitted.
+
+    Also returns the jobs of jobterm's that some of these have become already.
+    """
+    total, heirs = Done.of([], {}), list[Row]()
+    with context.store.named_lock("repeating foreign jobs"):
+        own = _by_origin(context)
+        for group in dict.fromkeys(row.group for row in rows):
+            alike = [row for row in rows if row.group == group]
+            due = [row for row in alike if row.state in (ENDED if rerun else UNSUCCESSFUL)]
+            if taken := {own[key].id: own[key] for key in map(_origin, alike) if key in own}:
+                heirs += taken.values()
+                total.notes.append(f"{group.partition('@')[0]} went on as {spelled_ids(taken)}")
+            due = [row for row in due if _origin(row) not in own]
+            try:
+                if due:
+                    total = total.plus(_launched(context, due, flags, dry_run=dry_run))
+                elif not taken:
+                    raise BadInput(f"it is {alike[0].state}, and only what failed is resumed")
+            except JobtermError as error:
+                total = total.plus(Done.of([], {row.ref: str(error) for row in due or alike}))
+    return total, heirs
+
+
+def keys_to_clone(context: Context, rows: Sequence[Row]) -> Keys:
+    """Return the job keys that run these jobs, of one submission, again."""
+    return _with_script(context, rows[0].site, _asked(context, rows))
+
+
+def _origin(row: Row) -> str:
+    """Name a foreign job for good: a scheduler's ids repeat over time."""
+    return f"{row.key} {row.created:.0f}"
+
+
+def _by_origin(context: Context) -> dict[str, Row]:
+    view = JobView(context)
+    view.load_history()
+    return {origin: row for row in view.table.rows.values() for origin in row.origins}
+
+
+def _asked(context: Context, rows: Sequence[Row]) -> Repeat:
+    return context.queue_backend(rows[0].site).how_to_repeat(jobs_of(context, rows))
+
+
+def _with_script(context: Context, site: Site, how: Repeat) -> Keys:
+    """Complete the keys. A script that is in no file is saved in jobterm's folder there."""
+    keys = {**how.keys, "remote": site.remote or "local", "backend": site.backend}
+    if not how.script:
+        return keys
+    root = folders_of(context, site.remote)[1] if site.remote else context.store.home
+    data = os.fsencode(how.script)
+    path = f"{root}/repeats/{blake2b(data, digest_size=8).hexdigest()}"
+    folder, new = quote(os.path.dirname(path)), f"{quote(path)}.$$"
+    saving = f"umask 077; mkdir -p {folder} && cat >{new} && mv -f {new} {quote(path)}"
+    checked(context.transport(site.remote), saving, "save its script", data=data)
+    return keys | {"script": path}
 
 
 def _launched(context: Context, rows: Sequence[Row], flags: Keys, *, dry_run: bool) -> Done:
-    site = rows[0].site
-    keys = dict(context.queue_backend(site).keys_to_repeat(jobs_of(context, rows)))
-    arguments = keys.pop("command")
-    notes = [f"it runs {keys['script']} as that is now, in {keys['remote_dir']}"]
-    if arguments:
-        notes.append("the scheduler keeps no quotes, so each word of its arguments is one argument")
+    rows = sorted(rows, key=lambda row: row.queue_order)
+    how = _asked(context, rows)
     if dry_run:
-        return Done.of(rows, {}, notes)
-    where = {"remote": site.remote or "local", "backend": site.backend}
-    queue = QueueFile([{**keys, **where}], current_folder())
-    launched = launch(context, Request(queue, Overrides(flags, arguments=arguments)))
+        return Done.of(rows, {}, how.notes)
+    keys = dict(_with_script(context, rows[0].site, how))
+    overrides = Overrides(flags, arguments=keys.pop("command", ()))
+    queue = QueueFile([keys], current_folder())
+    launched = launch(context, Request(queue, overrides, origins=list(map(_origin, rows))))
     if launched.refusals:
         raise BadInput(launched.refusals[0])
-    notes.append(f"it goes on as {spelled_ids(launched.ids)}")
-    return Done.of(list(map(row_of, context.jobs(launched.ids))), {}, notes + launched.notes)
+    notes = [*how.notes, f"it goes on as {spelled_ids(launched.ids)}", *launched.notes]
+    return Done.of(list(map(row_of, context.jobs(launched.ids))), {}, notes)

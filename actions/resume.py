@@ -64,7 +64,7 @@ def resume(
     stalled = [row for row in rows if row.holder == "scheduler" and not how.start_from]
     if not stalled:
         return _run_again(context, rows, how, on_progress)
-    rest = [row for row in rows if row.id and row.holder != "scheduler"]
+    rest = [row for row in rows if row.holder != "scheduler"]
     again = Done.of([], {})
     wanted = ENDED if how.rerun else UNSUCCESSFUL
     if any(row.state in wanted for row in rest):  # first, as it may ask which code to use
@@ -80,9 +80,9 @@ def _run_again(
     if foreign := [row for row in rows if not row.id]:
         from jobterm.actions.repeat_foreign import repeat
 
-        own = [row for row in rows if row.id]
-        anew = repeat(context, foreign, how.flags, rerun=how.rerun, dry_run=how.dry_run)
-        return anew.plus(_run_again(context, own, how, on_progress)) if own else anew
+        anew, heirs = repeat(context, foreign, how.flags, rerun=how.rerun, dry_run=how.dry_run)
+        own = list({row.id: row for row in (*rows, *heirs) if row.id}.values())
+        return anew.plus(resume(context, own, how, on_progress)) if own else anew
     batches = rows_in_batches(context, (row.id for row in rows))
     due = _from_step(batches, how.start_from) if how.start_from else _unfinished(rows, batches)
     if how.rerun:

@@ -94,6 +94,14 @@ class ScriptFacts(NamedTuple):
     tasks: Sequence[str] = ("",)  # one job each, kept as `Job.task`
 
 
+class Repeat(NamedTuple):
+    """How to run again jobs that were submitted without jobterm."""
+
+    keys: Mapping[str, Any]
+    notes: Sequence[str] = ()
+    script: str = ""  # the text of their `script`, where no file has it
+
+
 class Capacity(NamedTuple):
     """What is free in one partition or on one node of a cluster."""
 
@@ -174,8 +182,8 @@ class QueueBackend(Backend, Protocol):
     def script_of(self, job: Job) -> str:
         """Return the script or submit file that was submitted."""
 
-    def keys_to_repeat(self, jobs: Sequence[Job]) -> Mapping[str, Any]:
-        """Return the job keys that run these foreign jobs, of one submission, again."""
+    def how_to_repeat(self, jobs: Sequence[Job]) -> Repeat:
+        """Tell how to run these foreign jobs, of one submission, again."""
 
     def expected_waits(self, jobs: Sequence[Job]) -> Sequence[float | None]:
         """Ask in how many seconds each would start if it were queued now. None if unknown."""

@@ -209,6 +209,7 @@ class Job(NamedTuple):
     ] = ()  # on a batch's first job: live jobs that its launch left out
     batch_wait_for: tuple[Condition, ...] = ()
     identity: str = ""  # equal for duplicates
+    origins: tuple[str, ...] = ()  # the foreign jobs that it resumes
     visible_gpus: tuple[int, ...] | None = None  # the launcher's CUDA_VISIBLE_DEVICES
     cpu_mask: tuple[int, ...] = ()  # the launcher's, if it leaves out some of this machine's CPUs
     run_dir: str = ""

@@ -107,6 +107,7 @@ class Row(NamedTuple):
     halted: float = 0.0
     prune: bool = False
     is_packed: bool = False
+    origins: Sequence[str] = ()
     goal: str = ""  # as the user set it. `core.metrics.goal` reads this and the next three.
     best_goal: str = ""
     best_step: float | None = None
@@ -260,6 +261,7 @@ def row_of(job: Job) -> Row:
         halted=job.halted,
         prune=spec.prune,
         is_packed=bool(spec.pack) and job.site.scheduled,
+        origins=job.origins,
         lock=spec.lock,
         gpus=spec.gpu_count,
         wanted_gpus=spec.gpu_ids,

@@ -23,6 +23,7 @@ class Scheduler(NamedTuple):
     # Whether its dialect makes jobs wait for one another, keeps `max_parallel`, and requeues. If
     # not, jobterm hands over each job and each retry in its turn, so this machine must be on.
     keeps_order: bool = True
+    script_suffixes: tuple[str, ...] = ()  # of job files that are known by their name
 
 
 # In order of preference.
@@ -43,6 +44,7 @@ BUILT_IN: Mapping[str, Scheduler] = {
         example_ids=("12.0",),
         script="an HTCondor submit file (with `queue`)",
         script_pattern=r"(?im)^[ \t]*queue\b(?![ \t]*=)",
+        script_suffixes=(".dag",),
     ),
 }
 
@@ -79,10 +81,12 @@ def leaves_order_to_jobterm(name: str) -> bool:
     return name != DIRECT and not (scheduler and scheduler.keeps_order)
 
 
-def scheduler_of_script(text: str) -> str:
+def scheduler_of_script(text: str, path: str = "") -> str:
     """Name the scheduler that a job file is written for, or nothing if it is for none."""
     # Slurm takes any script that begins with #!, so the others' marks are looked for first.
     for name, scheduler in {**_added(), **BUILT_IN}.items():
+        if path.lower().endswith(scheduler.script_suffixes):
+            return name
         if scheduler.script_pattern and re.search(scheduler.script_pattern, text):
             return name
     return ""

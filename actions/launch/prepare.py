@@ -113,6 +113,9 @@ def _as_asked(
     if request.batch is not None:
         name = _batch_name(request.batch)
         jobs = [job._replace(batch=name, joins_batch=True) for job in jobs]
+    if origins := tuple(request.origins):
+        each = [(one,) for one in origins] if len(origins) == len(jobs) else [origins] * len(jobs)
+        jobs = [job._replace(origins=own) for job, own in zip(jobs, each, strict=True)]
     if request.skip_wait:
         specs = {id(job.spec): job.spec._replace(wait_for=()) for job in jobs}
         jobs = [job._replace(batch_wait_for=(), spec=specs[id(job.spec)]) for job in jobs]

@@ -22,6 +22,7 @@ class Request(NamedTuple):
     hold: bool = False
     environment: Mapping[str, str] = {}  # laid over the launching process's variables
     batch: str | None = None  # the project's batch that the jobs join
+    origins: Sequence[str] = ()  # the foreign jobs that these resume, in order
 
 
 def from_command(command: str | Sequence[str]) -> QueueFile:
@@ -42,7 +43,7 @@ def from_remote_script(context: Context, remote: str, path: str) -> QueueFile:
         raise BadInput(
             f"{remote} has no file {path}: give its path from your home there, or from /"
         )
-    if not (backend := scheduler_of_script(chunk.data.decode(errors="replace"))):
+    if not (backend := scheduler_of_script(chunk.data.decode(errors="replace"), path)):
         raise BadInput(f"{remote}:{path} is no scheduler's job file: a queue file must be here")
     folder, name = os.path.split(path)
     step = {"script": name, "backend": backend, "remote": remote, "remote_dir": folder}
@@ -60,11 +61,7 @@ def from_file(path: str) -> QueueFile:
     text = read_text(path, strict=False)  # a script goes to its scheduler as it is
     if "[[job" in text and not text.startswith("#!"):
         return read_queue_file(path)
-    backend = scheduler_of_script(text)
-    if path.lower().endswith(".dag"):
-        raise BadInput(
-            f"{path} is a DAG: submit it by hand, and `jobterm ls --remote` shows its jobs"
-        )
+    backend = scheduler_of_script(text, path)
     if not backend:
         *some, last = (each.script for each in all_schedulers().values() if each.script)
         raise BadInput(

@@ -20,7 +20,7 @@ ATTRIBUTES = ",".join(
     JobSuccessExitCode HoldReason HoldReasonCode HoldReasonSubCode RemoveReason
     RequestCpus RequestMemory RequestDisk RequestGPUs MemoryProvisioned ResidentSetSize DiskUsage
     RemoteUserCpu RemoteSysCpu RemoteWallClockTime LastRejMatchReason ServerTime
-    MATCH_EXP_Out MATCH_EXP_Err
+    MATCH_EXP_Out MATCH_EXP_Err PeriodicRemove
     JobtermBatch JobtermPart JobtermOpen JobtermGate JobtermTime""".split()  # noqa: SIM905
 )
 
@@ -52,6 +52,13 @@ def text(ad: Ad, name: str) -> str:
     return value if isinstance(value, str) and not value.startswith("/Expr(") else ""
 
 
+def spelled(value: object) -> str:
+    """Write a value as it was given: an expression or a string bare, and the rest as in JSON."""
+    if not isinstance(value, str):
+        return json.dumps(value)
+    return value[6:-2] if value.startswith("/Expr(") else value
+
+
 def status(ad: Ad) -> int:
     return number(ad, "jobstatus")
 
@@ -60,12 +67,18 @@ def host(ad: Ad) -> str:
     return (text(ad, "remotehost") or text(ad, "lastremotehost")).rpartition("@")[2]
 
 
+def is_dagman(program: str) -> bool:
+    return program.endswith("condor_dagman")
+
+
 def log_paths(ad: Ad) -> tuple[str, str]:
     """Locate its log, and its stderr where that is another file."""
     out, err = (
         "" if path in ("", "/dev/null") else os.path.join(text(ad, "iwd"), path)
         for path in (text(ad, f"match_exp_{name}") or text(ad, name) for name in ("out", "err"))
     )
+    if out.endswith(".lib.out") and is_dagman(text(ad, "cmd")):  # which stays empty
+        out = out.removesuffix(".lib.out") + ".dagman.out"
     return out or err, err if out and err != out else ""
 
 

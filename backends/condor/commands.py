@@ -57,7 +57,13 @@ _FOR_SCRIPTS_ONLY = {
     "input": "redirect it in `command`",
     "checkpoint_exit_code": "use `time` with `auto_resume`",
 }
+_FOR_NODES = {"command", "cpus", "memory", "gpus", "gpu_type", "gpu_memory", "env", "log"}
+_FOR_NODES |= {"retries", "resume_args", "resume_env", "lock"}
 _UNIVERSES = ("vanilla", "container", "docker", "local")
+
+
+def is_dag(job: Job) -> bool:
+    return job.spec.script.lower().endswith(".dag")
 
 
 def passed_through(job: Job) -> Commands:
@@ -131,6 +137,9 @@ def refusals(job: Job) -> dict[str, str]:
     spec, found = job.spec, {}
     if (spec.nodes or 1) > 1:
         found["nodes"] = _NODES
+    for key in _FOR_NODES.intersection(spec.given()) if is_dag(job) else ():
+        what = "Arguments" if key == "command" else f"`{key}`"
+        found[key] = f"{what} would not reach a DAG's nodes: use their submit files, or VARS."
     if conditions := refused_conditions(job, "HTCondor"):
         found["wait_for"] = " ".join(conditions)
     if spec.condor and (commands := _refused_commands(job)):

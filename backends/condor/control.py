@@ -6,7 +6,15 @@ from shlex import join, quote
 from jobterm.backends.condor import ads, commands, gate
 from jobterm.backends.condor.ads import Ad
 from jobterm.backends.condor.jobfiles import job_script
-from jobterm.backends.condor.layout import BATCH, OPEN, TIME, deliver, is_transferred, schedd_of
+from jobterm.backends.condor.layout import (
+    BATCH,
+    OPEN,
+    OVERTIME,
+    TIME,
+    deliver,
+    is_transferred,
+    schedd_of,
+)
 from jobterm.backends.condor.listing import CondorListing
 from jobterm.backends.condor.syntax import id_parts, label, selections
 from jobterm.backends.scheduler.commands import Command, Controller
@@ -29,7 +37,7 @@ class CondorController(Controller[CondorListing]):
         if has_run_script(job):  # its run script keeps the time
             keys |= {"time", "warn", "nodes"}
             keys -= _IN_THE_TRANSFER if is_transferred(job) else set()
-        elif TIME.lower() in self.live[job.ref].record and job.spec.time:
+        elif job.spec.time:
             keys.add("time")
         fixed = job.attempt.handle.get("fixed", commands.fixed_part({}))
         if fixed != commands.fixed_part(commands.passed_through(job)):
@@ -71,7 +79,11 @@ class CondorController(Controller[CondorListing]):
         if verb == "reorder":
             return [] if priority is None else ["condor_qedit", "JobPrio", str(priority)]
         if verb == "edit":
-            values = _attributes(job, self.order.changed)
+            values, ad = _attributes(job, self.order.changed), self.live[job.ref].record
+            if TIME in values and TIME not in (
+                policy := ads.spelled(ad.get("periodicremove", False))
+            ):
+                values["PeriodicRemove"] = f"({policy}) || ({OVERTIME})"
             if self._changes_order:
                 values[OPEN] = "false"  # until a gate has seen the new edges
             return ["condor_qedit", *(w for pair in values.items() for w in pair)] if values else []
@@ -141,7 +153,7 @@ def _attributes(job: Job, changed: Sequence[str]) -> dict[str, str]:
         "cpus": {"RequestCpus": str(spec.cpus or 1)},
         "memory": {"RequestMemory": str(spec.memory)},
         "gpus": {"RequestGPUs": str(spec.gpu_count)},
-        "time": {TIME: f"{spec.time:.0f}"} if spec.script and spec.time else {},
+        "time": {TIME: f"{spec.time:.0f}"} if spec.time and not has_run_script(job) else {},
     }
     return found | {name: value for key in changed for name, value in by_key.get(key, {}).items()}
 

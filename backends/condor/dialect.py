@@ -8,7 +8,7 @@ from contextlib import suppress
 from shlex import join, quote
 from typing import cast
 
-from jobterm.backends.base import BackendContext, Capacity, Control, ScriptFacts, SiteFact
+from jobterm.backends.base import BackendContext, Capacity, Control, Repeat, ScriptFacts, SiteFact
 from jobterm.backends.condor import (
     ads,
     capacity,
@@ -18,6 +18,7 @@ from jobterm.backends.condor import (
     overview,
     site,
     states,
+    submissions,
     submit,
     submitfile,
 )
@@ -146,6 +147,12 @@ for _ in $(seq 30); do
 done
 exec condor_ssh_to_job ${{schedd:+-name "$schedd"}} -ssh "ssh -q {"-t" if terminal else "-T"}" \
   {join(words)}"""
+
+    def script_of(self, job: Job) -> str:
+        return submissions.script_of(self.session, job)
+
+    def how_to_repeat(self, jobs: Sequence[Job]) -> Repeat:
+        return submissions.how_to_repeat(self.session, jobs)
 
     # The cluster
 

@@ -1,9 +1,10 @@
 """HTCondor's ads of jobs that jobterm did not launch, as Jobs with no id."""
 
 import os
+import re
 
 from jobterm.backends.condor import ads, states
-from jobterm.backends.condor.ads import Ad, number, text
+from jobterm.backends.condor.ads import Ad, is_dagman, number, text
 from jobterm.backends.condor.syntax import id_parts
 from jobterm.backends.scheduler.listing import foreign_job
 from jobterm.core.job import ACTIVE, Job, Site
@@ -20,17 +21,23 @@ def is_bookkeeping(ad: Ad) -> bool:
 def as_jobs(site: Site, found: dict[str, Ad]) -> list[Job]:
     """Build the jobs. They fold by DAG, else by batch name, else by cluster."""
     groups: dict[str, int] = {}
+    outermost: dict[int, int] = {}  # by cluster, its DAG
     jobs = []
     for key in sorted(found, key=id_parts):
         ad, cluster = found[key], id_parts(key)[0]
-        name = "" if _is_dagman(ad) else text(ad, "jobbatchname")
-        group = number(ad, "dagmanjobid") or (groups.setdefault(name, cluster) if name else cluster)
+        name = "" if is_dagman(text(ad, "cmd")) else text(ad, "jobbatchname")
+        if dag := number(ad, "dagmanjobid"):
+            group = outermost[cluster] = outermost.get(dag, dag)
+        else:
+            group = groups.setdefault(name, cluster) if name else cluster
         jobs.append(_job(site, key, ad, group))
     return sorted(jobs, key=lambda job: job.queue_order)
 
 
-def _is_dagman(ad: Ad) -> bool:
-    return text(ad, "cmd").endswith("condor_dagman")
+def dag_files(ad: Ad) -> list[str]:
+    """List the files that a DAGMan job runs."""
+    words = text(ad, "arguments") if is_dagman(text(ad, "cmd")) else ""
+    return [each.replace("' '", " ") for each in re.findall(r"-Dag ((?:' '|\S)+)", words)]
 
 
 def _job(site: Site, key: str, ad: Ad, group: int) -> Job:
@@ -41,6 +48,8 @@ def _job(site: Site, key: str, ad: Ad, group: int) -> Job:
     log, stderr = ads.log_paths(ad)
     cluster, process = id_parts(key)
     batch = one_line(text(ad, "jobbatchname"))
+    if "dagmanjobid" in ad or dag_files(ad):
+        batch = re.sub(r"\+\d+$", "", batch)  # DAGMan's default is FILE+CLUSTER
     own_name = text(ad, "dagnodename") or text(ad, "jobdescription")
     program = os.path.basename(text(ad, "cmd"))
     return foreign_job(
@@ -65,4 +74,5 @@ def _spec(ad: Ad) -> Spec:
         gpus=number(ad, "requestgpus"),
         cpus=number(ad, "requestcpus") or None,
         memory=number(ad, "requestmemory") or None,
+        time=number(ad, "jobtermtime") or None,
     )

@@ -23,6 +23,7 @@ PART = "JobtermPart"
 OPEN = "JobtermOpen"  # a job matches no machine until this is true
 GATE = "JobtermGate"
 TIME = "JobtermTime"  # the limit of a user's own submit file, in seconds
+OVERTIME = f"JobStatus == 2 && time() - JobCurrentStartDate > {TIME}"
 
 
 def schedd_of(job: Job) -> str:

@@ -73,6 +73,10 @@ def _idle(ad: Ad) -> str:
         return "waiting for a lock or another concurrency limit"
     if rejection.startswith("no match"):
         return UNMATCHED
+    if "preempt" in rejection.lower() or "insufficient priority" in rejection.lower():
+        return "waiting for a machine: those that match it are busy"
+    if "quota" in rejection.lower() or "submitter limit" in rejection.lower():
+        return "waiting: you or your group have used your share of the pool"
     return f"waiting for a machine: {rejection}" if rejection else "waiting for a machine"
 
 

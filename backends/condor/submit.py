@@ -58,6 +58,10 @@ def survey(jobs: Sequence[Job]) -> str:
     )
 
 
+def _suffix(job: Job) -> str:
+    return submitfile.DAGMAN_FILE if commands.is_dag(job) else ""
+
+
 def _survey_name(job: Job) -> str:
     return digest(work_dir(job), remote_path(job), repr(commands.passed_through(job)))
 
@@ -116,7 +120,10 @@ class CondorCalls(CallBuilder):
         if job.spec.script:
             appended = self._appended(part, submitfile.inspect(self.session, job)[1])
             flags = (join(["-append", f"{name} = {value}"]) for name, value in appended.items())
-            words = [f"condor_submit {quote(filled(job, job.spec.script))}", *flags]
+            path = quote(filled(job, job.spec.script))
+            if commands.is_dag(job):
+                heading += f"\ncondor_submit_dag -no_submit -update_submit {path}"
+            words = [f"condor_submit {path}{_suffix(job)}", *flags]
             return f"{heading}\n" + " \\\n  ".join(words) + "\n"
         heading += ", of which 3 are shown" if len(part.jobs) > 3 else ""
         first = Part(part.name, part.jobs[:3])
@@ -184,7 +191,7 @@ class CondorCalls(CallBuilder):
                 _output_folders(lead, (self.survey or {})[f"survey {_survey_name(lead)}"], appended)
             ),
             f"environment=$part.env directory={quote(work_dir(lead))}",
-            join(["offer", *words, "-file", remote_path(lead)]),
+            join(["offer", *words, "-file", remote_path(lead) + _suffix(lead)]),
         ]
         facts = {"success": submitfile.success_code(lead, text), "gated": "yes" * closed}
         return Call(

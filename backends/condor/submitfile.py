@@ -11,7 +11,7 @@ from jobterm.backends.base import ScriptFacts
 from jobterm.backends.condor import ads, commands, syntax
 from jobterm.backends.condor.commands import Commands, passed_through
 from jobterm.backends.condor.jobfiles import forwarded
-from jobterm.backends.condor.layout import TIME
+from jobterm.backends.condor.layout import OVERTIME, TIME
 from jobterm.backends.scheduler.scripts import (
     check_saved_form,
     local_folder,
@@ -32,8 +32,8 @@ NO_FACTORY = [word for name in _FACTORY for word in ("-append", f"{name}=")]
 # The files that a job needs are not there until the project has been copied.
 _NO_FILES = ("executable=/bin/true", "initialdir=.", "input=/dev/null", "transfer_input_files=")
 _OURS = ("+Requirements", "My.Requirements", "dagman_log", "submit_event_user_notes")
+DAGMAN_FILE = ".condor.sub"  # what condor_submit_dag adds to the name of a DAG
 _LARGEST_LIST = 8 << 20
-_OVERTIME = f"JobStatus == 2 && time() - JobCurrentStartDate > {TIME}"
 
 
 def stated(text: str, command: str) -> list[str]:
@@ -59,7 +59,14 @@ def survey_lines(job: Job, name: str, folder: str, path: str, *, whole: bool = T
     appended = [f"{command}={value}" for command, value in passed_through(job).items()]
     appended += () if whole else _NO_FILES
     flags = join([*(word for each in appended for word in ("-append", each)), *NO_FACTORY])
-    return f"""section "text {name}"; (cd {folder} && cat {path}) 2>/dev/null
+    making = ""
+    if commands.is_dag(job):  # the job is DAGMan, which goes on from a rescue file by itself
+        making = f"""section "dag {name}"
+(cd {folder} && $patience condor_submit_dag -no_submit -update_submit {path} 2>&1 >/dev/null ||
+  echo ERROR) </dev/null
+"""
+        path += DAGMAN_FILE
+    return f"""{making}section "text {name}"; (cd {folder} && cat {path}) 2>/dev/null
 section "survey {name}"
 (cd {folder} && $patience condor_submit -disable -dry-run - {flags} -file {path} && \\
   echo JOBTERM-READ) 2>&1 </dev/null |
@@ -70,6 +77,9 @@ section "survey {name}"
 def read_survey(sections: Sections, name: str, job: Job) -> ScriptFacts:
     text, said = sections[f"text {name}"], sections[f"survey {name}"]
     script = filled(job, job.spec.script)
+    if "ERROR" in (refusal := sections.get(f"dag {name}", "")):
+        why = ads.complaint(refusal.removesuffix("ERROR\n"))
+        raise BadInput(f"HTCondor cannot use {script}: {why}")
     if not text.strip():
         raise BadInput(
             f"Cannot read the submit file {script}: check its name, and that git does not "
@@ -108,6 +118,10 @@ def inspect(session: Session, job: Job) -> tuple[ScriptFacts, str]:
     own = read_span(Span(local_path(job), 0, 1 << 16))
     if own and not job.spec.remote_dir:
         check_saved_form(own.data, script, "condor_submit", takes_crlf=True)
+    if commands.is_dag(job):  # its submit file is written where it runs
+        if not (own or job.spec.remote_dir):
+            raise BadInput(f"Cannot read the DAG {script}: check its name.")
+        return ScriptFacts(os.path.basename(script)), ""
     if job.spec.remote_dir:
         folder = quote_path(filled(job, os.path.join(job.spec.remote_dir, job.spec.cwd)))
         lines = survey_lines(job, "0", folder, quote_path(script))
@@ -182,7 +196,7 @@ def overrides(job: Job, text: str, launching: Mapping[str, str], lock_weight: st
         found["concurrency_limits"] = limits
     if spec.time:
         found[f"My.{TIME}"] = f"{spec.time:.0f}"
-        found["periodic_remove"] = f"({own('periodic_remove', 'false')}) || ({_OVERTIME})"
+        found["periodic_remove"] = f"({own('periodic_remove', 'false')}) || ({OVERTIME})"
     if spec.retries:
         found["max_retries"] = str(spec.retries)
     if spec.log and len(set(stated(text, "executable"))) > 1:

@@ -23,6 +23,7 @@ class Controller(ABC, Generic[OwnListing]):
     """Builds the commands for one order, from a fresh look at the queue. Most need `commands`."""
 
     cannot: Mapping[str, str] = EMPTY  # by verb, why the scheduler has no such command
+    limits_running_jobs = False  # whether `edit` can change `time` after the start
 
     def __init__(
         self, session: Session, look: Callable[..., OwnListing], jobs: Sequence[Job], order: Control

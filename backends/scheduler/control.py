@@ -11,7 +11,9 @@ from jobterm.backends.scheduler.commands import Command, Controller
 from jobterm.backends.scheduler.dialect import Dialect
 from jobterm.backends.scheduler.keys import cannot_edit, editable_keys
 from jobterm.backends.scheduler.layout import by_folder, has_run_script
+from jobterm.core import clock
 from jobterm.core.job import ACTIVE, WAITING, Job
+from jobterm.core.units import short_duration
 
 _TIMEOUT = 180
 
@@ -57,7 +59,13 @@ def _obstacle(dialect: Dialect, controller: Controller[Any], job: Job) -> str:
         if not job.id:
             return f"it is not among your live {dialect.title} jobs"
         return "" if verb == "cancel" else f"it is not in {dialect.title}'s queue"
-    if verb in ("hold", "release", "edit", "reorder") and live.state not in WAITING:
+    if verb == "edit" and live.state in ACTIVE and not job.id and list(changed) == ["time"]:
+        if not controller.limits_running_jobs:
+            return f"it has started, and {dialect.title} keeps the limit that it started with"
+        ran = clock.now() - (job.attempt.started or clock.now())
+        if job.spec.time and job.spec.time <= ran:
+            return f"it has run for {short_duration(ran)}: give a longer --time, or cancel it"
+    elif verb in ("hold", "release", "edit", "reorder") and live.state not in WAITING:
         return "it has already started"
     if verb in ("signal", "pause", "unpause") and live.state not in ACTIVE:
         return "it is not running yet"

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from shlex import join
 from typing import Any
 
-from jobterm.backends.base import BackendContext, Capacity, ScriptFacts, SiteFact
+from jobterm.backends.base import BackendContext, Capacity, Repeat, ScriptFacts, SiteFact
 from jobterm.backends.scheduler.calls import CallBuilder, SubmitResults
 from jobterm.backends.scheduler.commands import Controller
 from jobterm.backends.scheduler.keys import KeySupport
@@ -134,8 +134,8 @@ class Dialect(ABC):
         """Return the script or submit file of a job that does not run jobterm's run script."""
         raise BadInput(f"{self.title} keeps no script of its jobs.")
 
-    def keys_to_repeat(self, jobs: Sequence[Job]) -> Mapping[str, Any]:
-        """Return the job keys that run these foreign jobs, of one submission, again."""
+    def how_to_repeat(self, jobs: Sequence[Job]) -> Repeat:
+        """Tell how to run these foreign jobs, of one submission, again."""
         raise BadInput("jobterm did not launch it, so cannot repeat it: `jobterm launch` its file")
 
     # The cluster

@@ -2,9 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import chain
-from typing import Any
 
-from jobterm.backends.base import Capacity, Control, Poll, ScriptFacts, SiteFact, Submission
+from jobterm.backends.base import Capacity, Control, Poll, Repeat, ScriptFacts, SiteFact, Submission
 from jobterm.backends.scheduler import ledger, packing, polling, submit, versions
 from jobterm.backends.scheduler.control import give_order
 from jobterm.backends.scheduler.dialect import Dialect
@@ -84,8 +83,8 @@ class SchedulerBackend:
     def script_of(self, job: Job) -> str:
         return self._dialect.script_of(job)
 
-    def keys_to_repeat(self, jobs: Sequence[Job]) -> Mapping[str, Any]:
-        return self._dialect.keys_to_repeat(jobs)
+    def how_to_repeat(self, jobs: Sequence[Job]) -> Repeat:
+        return self._dialect.how_to_repeat(jobs)
 
     def expected_waits(self, jobs: Sequence[Job]) -> Sequence[float | None]:
         return self._dialect.expected_waits(jobs)

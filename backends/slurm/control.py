@@ -40,6 +40,8 @@ class SlurmController(Controller[SlurmListing]):
             return "Slurm suspended it, and only Slurm or an administrator can resume it"
         return ""
 
+    limits_running_jobs = True
+
     def editable(self, job: Job, keys: set[str]) -> set[str]:
         return keys - fixed_keys(job, self.live[job.ref].record)
 

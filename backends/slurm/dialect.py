@@ -3,9 +3,8 @@
 import re
 from collections.abc import Mapping, Sequence
 from shlex import quote
-from typing import Any
 
-from jobterm.backends.base import BackendContext, Capacity, ScriptFacts, SiteFact
+from jobterm.backends.base import BackendContext, Capacity, Repeat, ScriptFacts, SiteFact
 from jobterm.backends.scheduler.dialect import Dialect
 from jobterm.backends.scheduler.session import Sections
 from jobterm.backends.script.sh_files import shell_file, whole_file
@@ -115,8 +114,8 @@ class Slurm(Dialect):
     def script_of(self, job: Job) -> str:
         return submissions.script_of(self.session, job)
 
-    def keys_to_repeat(self, jobs: Sequence[Job]) -> Mapping[str, Any]:
-        return submissions.keys_to_repeat(self.session, jobs)
+    def how_to_repeat(self, jobs: Sequence[Job]) -> Repeat:
+        return submissions.how_to_repeat(self.session, jobs)
 
     # The cluster
 

@@ -64,7 +64,7 @@ class Seat:
 
     async def fill(self, label, text):
         """Goes to a form's field and replaces its text."""
-        for _ in range(12):
+        for _ in range(16):
             if re.search(rf"▶ {label}\b", self.text) or self._focused_label() == label:
                 await self.press("end", "ctrl+u", *text)
                 return

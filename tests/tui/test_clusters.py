@@ -191,6 +191,26 @@ async def test_start_from_cancels_what_a_scheduler_cannot_skip_then_resume_and_c
         assert account.run("cat ran").split() == ["gate", "b", "c", "a", "b"]
 
 
+async def test_a_plain_sbatch_job_is_cloned_with_the_sites_values_completed(
+    laptop, account, context
+):
+    account.write("a.sh", "#!/bin/sh\necho $1 $SLURM_JOB_ACCOUNT $SLURM_JOB_QOS >>ran\n")
+    account.run("sbatch -p closed --mem 50M a.sh old")
+    async with seated("cluster", backend="slurm") as seat:
+        await seat.sees("a.sh")
+        await seat.press("4", "c")
+        await seat.sees_dialog("New job, like slurm:", "50M", "1 queued")
+        await seat.fill("Command", "new")
+        await seat.fill("Flags", f"--remote-dir {account.home}")
+        for label, value in (("Partition", "gpu"), ("Account", "speech"), ("QOS", "high")):
+            await seat.fill(label, value[:2])
+            await seat.until(lambda: re.search(f"{label} .*{value}", seat.text))  # noqa: B023
+            await seat.press("right")
+        await seat.press("enter")
+        await seat.shows({1: "done"})
+        assert account.run("cat ran") == "new speech high\n"
+
+
 async def test_a_scripts_stderr_is_one_choice_away(laptop, account, context):
     account.run("sbatch -p cpu -e err --wrap 'echo to-out; echo to-err >&2; sleep 300'")
     async with seated("cluster", backend="slurm") as seat:

@@ -9,6 +9,7 @@ from math import prod
 from jobterm.actions.launch.launch import Request, launch, prepare, summary
 from jobterm.actions.launch.preview import planned_rows
 from jobterm.actions.launch.request import from_file
+from jobterm.actions.repeat_foreign import keys_to_clone
 from jobterm.backends.project.root import current_folder
 from jobterm.core.files.changes import written_keys
 from jobterm.core.files.keys import Keys, merged
@@ -57,9 +58,15 @@ def new(console: Console) -> object:
 
 def clone(console: Console) -> None:
     cursor = console.cursor
-    if not (row := cursor.row) or not row.id:
-        raise Refused("jobterm did not launch this job, so it cannot copy it.")
-    parameters = _parameters(cursor.item.members if isinstance(cursor.item, Group) else [row])
+    if not (row := cursor.row):
+        raise Refused("There is no job here to copy.")
+    members = cursor.item.members if isinstance(cursor.item, Group) else [row]
+    if not row.id:
+        form = partial(_command_form, console, f"New job, like {row.ref} {row.name}")
+        ask = partial(keys_to_clone, console.context, members)
+        console.background(f"details {row.remote}", ask, lambda k: form(k, current_folder(), {}))
+        return
+    parameters = _parameters(members)
 
     def show(job: Job) -> object:
         site = {"remote": job.remote or "local", "backend": job.backend}
@@ -101,7 +108,9 @@ def _command_form(
         values, switches = launch_switches(values)
         step, params = keys_from_values(values, keys), params_from(values.get("params", ""))
         flags = {"after": step.pop("after")} if "after" in step else {}
-        return Request(QueueFile([step], folder, params=params), Overrides(flags), **switches)
+        words = step.pop("command", ()) if "script" in step else ()
+        overrides = Overrides(flags, arguments=words.split() if isinstance(words, str) else words)
+        return Request(QueueFile([step], folder, params=params), overrides, **switches)
 
     start = values_from_keys(keys)[0] | dict(more)
     names = f"command name {_RESOURCES} {slurm_fields(console, start.get('machine', ''))}"
