@@ -112,6 +112,8 @@ class Capacity(NamedTuple):
     cpus_free: int
     cpus_total: int
     note: str = ""
+    is_partition: bool = False  # partitions may share nodes, so they cannot be added up
+    is_closed: bool = False
 
 
 class SiteFact(NamedTuple):
@@ -161,6 +163,8 @@ class Backend(Protocol):
 
 class QueueBackend(Backend, Protocol):
     """A backend with a queue of its own, at a site with rules of its own."""
+
+    def capacity(self) -> Sequence[Capacity]: ...
 
     def observe_own(self, jobs: Sequence[Job]) -> Mapping[int, Observation]:
         """`observe` these jobs alone, which asks less of the scheduler."""

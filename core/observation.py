@@ -6,6 +6,8 @@ from typing import NamedTuple
 from jobterm.core.job import Cause, Holder, State
 from jobterm.core.spec import EMPTY
 
+EXPECTED_START = "; expected to start "  # in a waiting job's reason, before the time
+
 
 class Observation(NamedTuple):
     """One job as it was seen. Empty fields change nothing, and an unseen job gets none."""

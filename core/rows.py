@@ -108,6 +108,7 @@ class Row(NamedTuple):
     prune: bool = False
     is_packed: bool = False
     origins: Sequence[str] = ()
+    partition: str = ""  # the one that it runs in, or asks for
     goal: str = ""  # as the user set it. `core.metrics.goal` reads this and the next three.
     best_goal: str = ""
     best_step: float | None = None
@@ -262,6 +263,7 @@ def row_of(job: Job) -> Row:
         prune=spec.prune,
         is_packed=bool(spec.pack) and job.site.scheduled,
         origins=job.origins,
+        partition=(attempt.started and attempt.handle.get("ran_in")) or spec.partition,
         lock=spec.lock,
         gpus=spec.gpu_count,
         wanted_gpus=spec.gpu_ids,

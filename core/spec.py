@@ -107,6 +107,10 @@ class Spec(NamedTuple):
         return str(self.slurm.get("account") or self.condor.get("accounting_group") or "")
 
     @property
+    def partition(self) -> str:
+        return str(self.slurm.get("partition", ""))
+
+    @property
     def gpu_count(self) -> int:
         """Count the GPUs on each node, however they were asked for."""
         if self.gpu_ids:

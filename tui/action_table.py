@@ -187,7 +187,8 @@ ACTIONS = (
     ),
     *_group(
         "console", "cluster",
-        Action("cluster", ("C",), "Show the cluster: what is free, limits, and who uses it"),
+        Action("cluster", ("C",), "Show the cluster: what is free, limits, and who uses it",
+               "cluster"),
     ),
     *_group(
         "console", "control",

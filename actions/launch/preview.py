@@ -88,13 +88,13 @@ def dry_run_lines(context: Context, prepared: Prepared, *, wrapper: bool = False
     waiting = [job for job in placed if job.state in WAITING]
     for site in dict.fromkeys(job.site for job in waiting):
         jobs = [job for job in waiting if job.site == site]
-        yield from _expected_start(context, jobs[0])
+        yield from (f"\n{line}" for line in expected_start(context, jobs[0], jobs[0].label))
         peers = peers_of(context, live_table(context).rows, jobs)
         if scripts := context.backend(site).preview(Submission(jobs, peers, with_wrapper=wrapper)):
             yield f"\n{scripts.rstrip()}"
 
 
-def _expected_start(context: Context, job: Job) -> Iterator[str]:
+def expected_start(context: Context, job: Job, name: str) -> Iterator[str]:
     """Say when its scheduler would start a job, and in which partition it would sooner."""
     if not capabilities(job.site).own_queue or job.spec.script or job.spec.pack:
         return
@@ -102,14 +102,14 @@ def _expected_start(context: Context, job: Job) -> Iterator[str]:
     [wait] = backend.expected_waits([alone(job)])
     if wait is None:
         return
-    line = f"{site_title(job.site)} would start {job.label} {_when(wait)}"
+    line = f"{site_title(job.site)} would start {name} {_when(wait)}"
     names = backend.choices().get("partition", ())[:_PARTITIONS_TRIED] if wait > _SOON else ()
     others = [alone(with_changes(job, {"partition": name}, {})) for name in names]
     waits = backend.expected_waits(others) if others else ()
     pairs = zip(waits, names, strict=True)
     if sooner := [(each, name) for each, name in pairs if each is not None and each + _SOON < wait]:
         line += f", and with --partition {min(sooner)[1]} {_when(min(sooner)[0])}"
-    yield f"\n{line}."
+    yield f"{line}."
 
 
 def _when(wait: float) -> str:

@@ -138,6 +138,7 @@ class _History:
         if word.state not in ACTIVE:  # it started after the queue was read
             return own
         started, host = word.started or own.started, word.host or own.host
+        own = own._replace(handle={**own.handle, **word.handle})
         return own._replace(state=word.state, reason=word.reason, started=started, host=host)
 
     def _ended(self, start: _Start, word: Observation | None) -> Observation | None:

@@ -49,6 +49,7 @@ def parse_nodes(text: str) -> list[Capacity]:
     """Sum sinfo's nodes by partition and kind of GPU. CPUs count under a node's first kind."""
     totals: dict[tuple[str, str], Counter[str]] = {}
     notes: dict[str, list[str]] = {}
+    closed = set()
     for line in dict.fromkeys(text.splitlines()):
         if line.count("|") != 6:
             continue
@@ -59,6 +60,7 @@ def parse_nodes(text: str) -> list[Capacity]:
         notes[name] = ["default"] if name != partition else []
         if available != "up":
             notes[name].append(available)
+            closed.add(name)
         is_open = available == "up" and takes_jobs(state)
         _, idle, _, total = (fields.whole(each) for each in [*cpus.split("/"), "", "", ""][:4])
         node = Counter(cpus=total, idle=idle * is_open, out=int(not takes_jobs(state)))
@@ -70,7 +72,7 @@ def parse_nodes(text: str) -> list[Capacity]:
     return [
         Capacity(
             name, kind, n["free"], n["gpus"], n["idle"], n["cpus"], _note(notes[name], n["out"])
-        )
+        )._replace(is_partition=True, is_closed=name in closed)
         for (name, kind), n in sorted(totals.items())
     ]
 

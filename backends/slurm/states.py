@@ -6,7 +6,7 @@ from jobterm.backends.scheduler.listing import TIMED_OUT
 from jobterm.backends.slurm import fields
 from jobterm.backends.slurm.records import Record
 from jobterm.core.job import ENDED, Cause, State
-from jobterm.core.observation import Observation
+from jobterm.core.observation import EXPECTED_START, Observation
 from jobterm.core.units import short_duration, short_moment, short_size
 
 _STATES: dict[str, tuple[State, Cause, str]] = {
@@ -125,6 +125,7 @@ def sighting(record: Record, now: float) -> Observation:
         started=record.started if ran else None,
         ended=record.ended if over else None,
         host=fields.first_host(record.nodes),
+        handle={"ran_in": record.partition} if ran else {},
         usage=usage(record) if over and ran else {},
     )
 
@@ -153,7 +154,7 @@ def _why_pending(record: Record, now: float) -> str:
     if record.restarts and record.reason in ("BeginTime", ""):
         words = "requeued; Slurm pauses before a restart"
     if record.started and now < record.started < now + 300 * 86400:  # a year ahead means "no idea"
-        words += f"; expected to start {short_moment(record.started, now)}"
+        words += EXPECTED_START + short_moment(record.started, now)
     return words
 
 

@@ -1,5 +1,6 @@
 """Cluster panes, on the test bed's real schedulers and sshd."""
 
+import asyncio
 import re
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import pytest
 
 from jobterm.backends.transport.connect import logout
 from jobterm.core.job import Site
+from jobterm.tui.render.text import unstyled
 from jobterm.tui.screens.dialogs import Dialog
 from tests.backends.condor.end_to_end.account import condor_account
 from tests.testbed.fixtures import TWO_FACTOR_CODE
@@ -56,6 +58,67 @@ async def test_both_schedulers_show_jobs_that_others_launched_and_keys_act_on_th
         await seat.sees_dialog("cluster $ poll")
         await seat.type("scontrol")
         await seat.sees("cluster $ change")
+
+
+async def test_a_cluster_pane_has_columns_and_the_room_of_unused_panes(laptop, account, queue):
+    account.run("sbatch -p closed -J later --begin=now+1hour --wrap true")
+    account.run("sbatch -p gpu -J soon --begin=now+1hour --gres=gpu:v100:2 -t 90 --wrap true")
+    queue(steps(own="sleep 300\nremote = 'cluster'\ntime = '2h'"))
+    async with seated("cluster", backend="slurm", size=(250, 45)) as seat:
+
+        async def has(pattern):
+            await seat.until(lambda: re.search(pattern, seat.text), pattern)
+
+        await has(r"ID NAME +STATE +NODE .*START +TIME +GPUS +PARTITION +JOB")
+        await has(r"1 own +running +node\d .* \d+[sm]/2h +cpu +\d+ ")
+        await has(r"soon +its start time has not come +(\w+ )?\d\d:\d\d +–/1h30m +2 +gpu ")
+        await has(r"cluster a100 .* of 4 free in cpu, gpu +│")
+        assert "2 Running" not in seat.text
+        await seat.press("2")
+        await seat.sees("2 Running · empty", "3 Queue · empty")
+
+        await seat.go_to(1)
+        await seat.press("]")
+        await seat.sees("Slurm's messages", "c clone", "m send", "C cluster")
+        details = "\n".join(map(unstyled, seat.app.inspector.details.lines))
+        assert [len(re.findall(each, details)) for each in ("(?i)running", "node[12]")] == [1, 1]
+        await seat.press("G")
+        await seat.sees("Slurm says  PENDING")
+        assert not re.search("c clone|m send|s start from", seat.text)
+
+        await seat.press("n", *"true")
+        await seat.sees("Slurm on cluster would start it ")
+        await seat.fill("Partition", "closed")
+        await seat.sees("at no time that it can tell, and with --partition")
+
+
+async def test_the_cluster_screen_asks_only_while_it_is_open(laptop, account, context, monkeypatch):
+    monkeypatch.setattr("jobterm.tui.screens.cluster._ASKED_EVERY", 0.2)
+    account.wrap("sshare", 'echo >>~/overviews; real "$@"')
+    account.wrap("sinfo", 'echo >>~/sinfos; real "$@"')
+
+    def calls(name):
+        return int(account.run(f"touch {name}; wc -l <{name}"))
+
+    async def two_more_polls(seat):
+        for _ in range(2):
+            last = seat.main_screen.view_model.sites[0].seen
+            await seat.until(lambda last=last: seat.main_screen.view_model.sites[0].seen != last)
+
+    async with seated("cluster", backend="slurm") as seat:
+        await seat.sees("cluster a100")
+        before = calls("sinfos")
+        await two_more_polls(seat)
+        assert (calls("overviews"), calls("sinfos")) == (0, before)
+        await seat.press("C")
+        await seat.until(lambda: calls("overviews") > 1 and "FREE GPUS" in seat.text)
+        await seat.press("escape")
+        idle = asyncio.Event()
+        seat.app.background("cluster " + str(Site("cluster", "slurm")), bool, lambda _: idle.set())
+        await seat.until(idle.is_set)
+        before = calls("overviews")
+        await two_more_polls(seat)
+        assert calls("overviews") == before
 
 
 async def test_a_cut_keeps_the_last_state_with_its_age_and_heals_by_itself(

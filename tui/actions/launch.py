@@ -7,10 +7,11 @@ from functools import partial
 from math import prod
 
 from jobterm.actions.launch.launch import Request, launch, prepare, summary
-from jobterm.actions.launch.preview import planned_rows
+from jobterm.actions.launch.preview import expected_start, planned_rows
 from jobterm.actions.launch.request import from_file
 from jobterm.actions.repeat_foreign import keys_to_clone
 from jobterm.backends.project.root import current_folder
+from jobterm.core import clock
 from jobterm.core.files.changes import written_keys
 from jobterm.core.files.keys import Keys, merged
 from jobterm.core.files.queuefile import QueueFile
@@ -20,6 +21,7 @@ from jobterm.core.pools import at_home
 from jobterm.core.rows import Row
 from jobterm.core.secrets import masked_text
 from jobterm.core.text import spelled_ids
+from jobterm.runner.sites.detect import known_survey
 from jobterm.tui.actions.common import copy_progress
 from jobterm.tui.actions.forms import (
     as_notes,
@@ -42,6 +44,7 @@ from jobterm.tui.screens.picker import Choice, FilePicker, Picker
 
 _RESOURCES = "machine gpus cpus memory time sweep"
 _PREVIEWED = 6
+_NOT_A_REQUEST = ("command", "name")
 _Left = Callable[[Values], object] | None  # hears what a form held when it was given up
 
 
@@ -184,8 +187,26 @@ def _form(
     def preview(values: Values) -> list[Line | str]:
         return _preview(console, request(values))
 
-    form = Form(title, "queue", shown, values, preview, queue, problem, left=left)
+    answers: dict[object, str] = {}
+
+    def remark(values: Values) -> str:
+        """Ask the scheduler once a minute for each request, however its command is retyped."""
+        asked = (clock.monotonic() // 60, *(values[n] for n in values if n not in _NOT_A_REQUEST))
+        if asked not in answers:
+            answers[asked] = _expected_start(console, request(values))
+        return answers[asked]
+
+    form = Form(title, "queue", shown, values, preview, queue, problem, left=left, remark=remark)
     return console.push_screen(form)
+
+
+def _expected_start(console: Console, request: Request) -> str:
+    """Say when the first job would start. A host that was never used is not asked."""
+    context = console.context
+    due = [job for job in prepare(context, request, offline=True).jobs if job.state == "queued"]
+    if not due or (due[0].remote and not known_survey(context, due[0].remote)):
+        return ""
+    return "".join(expected_start(context, due[0], "the first" if due[1:] else "it"))
 
 
 def _preview(console: Console, request: Request) -> list[Line | str]:

@@ -161,6 +161,7 @@ class Feed:
         model = builder.view_model
         model = model._replace(
             sites=self._with_pollers(model.sites),
+            free_gpus={s: free for each in self._pollers for s, free in each.free_gpus.items()},
             answers=asked,
             more_history=self._history is not None and len(job_view.table.rows) >= self._history,
         )

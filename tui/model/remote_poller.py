@@ -1,8 +1,11 @@
 """Polls one remote. Only its first round, and one that the user asks for, may log in."""
 
+import math
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 
+from jobterm.backends.base import Capacity, capabilities
 from jobterm.core import clock
 from jobterm.core.errors import JobtermError
 from jobterm.core.job import Site
@@ -13,6 +16,7 @@ from jobterm.runner.sites.status import next_poll, poll_floor
 from jobterm.tui.workers import attending
 
 _LEAST_PAUSE = 0.5
+_GPUS_EVERY = 60.0
 
 
 class RemotePoller:
@@ -22,6 +26,8 @@ class RemotePoller:
         self.remote = remote
         self.problem = ""
         """Why its sites cannot be found, or polled at all."""
+        self.free_gpus: Mapping[Site, Sequence[Capacity]] = {}
+        self._gpus_due: dict[Site, float] = {}
         self._context, self._changed = context, changed
         self._backend = backend
         self._asked_for = threading.Event()
@@ -62,11 +68,31 @@ class RemotePoller:
             self.sites = [site for site in found if site.remote or site.scheduled]
             self._found = True
             self._changed()
-        pauses = []
+        pauses, answering = [], []
         for site in self.sites:
             with attending(may_ask):
                 status = poll_site(context, site, force=force)
             may_ask = may_ask and not status.problem
             pauses.append(max(next_poll(context, status, clock.now()), _LEAST_PAUSE))
             self._changed()
+            if status.problem:
+                self.free_gpus = {**self.free_gpus, site: ()}
+                self._gpus_due.pop(site, None)
+            else:
+                answering.append(site)
+        for site in answering:  # after the jobs, which matter more
+            self._count_gpus(site, force)
         return min(pauses, default=None)
+
+    def _count_gpus(self, site: Site, force: bool) -> None:
+        """Ask a scheduler what is free. One with no GPUs is asked again only on request."""
+        is_due = force or clock.monotonic() >= self._gpus_due.get(site, 0)
+        if not (is_due and capabilities(site).own_queue):
+            return
+        free: list[Capacity] = []
+        self._gpus_due[site] = clock.monotonic() + _GPUS_EVERY
+        with suppress(JobtermError):  # a site may hide its nodes, and the cluster screen says so
+            places = self._context.queue_backend(site).capacity()
+            if not (free := [each for each in places if each.gpus_total]):
+                self._gpus_due[site] = math.inf
+        self.free_gpus = {**self.free_gpus, site: free}

@@ -1,12 +1,15 @@
 """Everything that the main screen shows at one moment."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from jobterm.core.job import Site
 from jobterm.core.machine import Machine
 from jobterm.core.rows import Row
 from jobterm.tui.model.listing import JobLists
+
+if TYPE_CHECKING:
+    from jobterm.backends.base import Capacity
 
 
 class SiteInfo(NamedTuple):
@@ -30,6 +33,8 @@ class ViewModel(NamedTuple):
     """By remote; this machine's name is empty."""
     on_gpus: Mapping[tuple[str, int], Sequence[Row]] = {}
     sites: Sequence[SiteInfo] = ()
+    free_gpus: Mapping[Site, Sequence["Capacity"]] = {}
+    """Of each scheduler that has a pane of its own."""
     done_by: float | None = None
     busy_until: float | None = None
     """The last end that can be told, even if `done_by` cannot."""

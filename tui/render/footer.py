@@ -8,8 +8,16 @@ from jobterm.tui.render.text import Line, width_of
 
 _ALWAYS = ("new", "help", "quit")
 _IF_THERE_IS_ROOM = (
-    *("start_from", "filter", "mark", "open_row", "open_file", "pause", "switch_log", "clone"),
-    *("send", "copy", "sort", "next_tab", "zoom", "palette"),
+    *(
+        "start_from",
+        "cluster",
+        "filter",
+        "mark",
+        "open_row",
+        "open_file",
+        "pause",
+    ),
+    *("switch_log", "clone", "send", "copy", "sort", "next_tab", "zoom", "palette"),
 )
 """They follow the other keys in this order, and a narrow footer drops them from the end."""
 _OPPOSITES = {

@@ -1,8 +1,9 @@
 """What the Details tab says of a job, or of a folded sweep."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from jobterm.backends.registry import backend_title
 from jobterm.core import clock
 from jobterm.core.job import SUCCEEDED, Attempt, Job, machine_title
 from jobterm.core.metrics.goal import best_of, ranked
@@ -19,6 +20,12 @@ from jobterm.tui.render.text import Line, bar, count, fit, unstyled, wrap
 
 Fact = tuple[str, str]
 _LABEL = 11
+_SAID_AS = {
+    "resources": ("asks for",),
+    "time so far": ("used",),
+    **{f"{what} used": ("uses", "used") for what in ("cpus", "memory")},
+}
+"""A backend's facts, and the lines of jobterm's own that make them needless."""
 
 
 def job_lines(row: Row, job: Job | None, more: Sequence[Fact], width: int) -> list[Line]:
@@ -34,12 +41,26 @@ def job_lines(row: Row, job: Job | None, more: Sequence[Fact], width: int) -> li
         left = "" if row.remaining is None else f", {short_duration(row.remaining)} left"
         words = f" {row.position or f'{row.progress:.0%}'}{left}"
         lines.append([*bar(row.progress, max(4, min(30, width - len(words))), role), (words, "")])
-    return [*lines, [], *_table([*_facts(row, job), *more], width)]
+    facts = list(_facts(row, job))
+    return [*lines, [], *_table([*facts, *_news(more, row, dict(facts))], width)]
+
+
+def _news(more: Sequence[Fact], row: Row, own: Mapping[str, str]) -> Iterator[Fact]:
+    """Keep those of a backend's facts that have not been said in jobterm's words."""
+    told, scheduler = dict(more), backend_title(row.backend)
+    codes = [told.pop(f"{scheduler} {name}", "") for name in ("state", "reason")]
+    told = {f"{scheduler} says": ", ".join(filter(None, codes)), **told}
+    for name, value in told.items():
+        is_said = value.lower() in (row.state, row.host.lower(), row.partition.lower())
+        is_in_reason = len(value) > 4 and value in row.reason
+        if not (is_said or is_in_reason or any(map(own.get, _SAID_AS.get(name, ())))):
+            yield name, value
 
 
 def group_lines(group: Group, width: int) -> list[Line]:
     first, members = group.points[0], group.members
     done = sum(group.counts.get(state, 0) for state in SUCCEEDED)
+    anywhere = first._replace(gpu_ids=(), scheduler_id="", host="")
     words = f" {done:,} of {len(members):,} done"
     facts = [
         (name, ", ".join(seen[:30]) + (", …" if len(seen) > 30 else ""))
@@ -53,7 +74,7 @@ def group_lines(group: Group, width: int) -> list[Line]:
         *_table(
             [
                 ("batch", _batch(first)),
-                ("where", _spread(members) or _where(first._replace(gpu_ids=(), scheduler_id=""))),
+                ("where", _spread(members) or _where(anywhere)),
                 ("best", _best_point(members)),
                 (
                     "workers",
@@ -90,7 +111,8 @@ def _facts(row: Row, job: Job | None) -> Iterable[Fact]:
         yield "best", f"{best.value:.5g} at step {best.step:.10g}, by {best.goal}{guess}"
     yield "tags", " ".join(row.tags)
     yield "note", row.note
-    yield "params", _pairs(row.params)
+    in_title = row.label.split()
+    yield "params", _pairs({n: v for n, v in row.params.items() if f"{n}={v}" not in in_title})
     yield "batch", _batch(row)
     yield "where", _where(row)
     yield "pool", row.pool
@@ -131,6 +153,7 @@ def _where(row: Row) -> str:
     parts = [
         machine_title(row.remote or row.machine_name),
         f"{row.backend} {row.scheduler_id}".strip() if row.site.scheduled else "",
+        f"partition {row.partition}" if row.partition else "",
         f"on {row.host}" if row.host not in ("", row.remote, row.machine_name) else "",
         f"GPU {','.join(map(str, row.gpu_ids))}" if row.gpu_ids else "",
     ]
@@ -164,9 +187,10 @@ def _attempt(attempt: Attempt, now: float) -> str:
 
 
 def _table(facts: Iterable[Fact], width: int) -> list[Line]:
-    return [
-        [*fit([("" if number else name, "muted")], _LABEL), (" ", ""), *line]
-        for name, value in facts
-        if value
-        for number, line in enumerate(wrap(value, width - _LABEL - 1))
-    ]
+    lines: list[Line] = []
+    for name, value in facts:
+        is_long = len(name) > _LABEL
+        lines += [[(name, "muted")]] if value and is_long else []
+        for number, line in enumerate(wrap(value, width - _LABEL - 1) if value else ()):
+            lines.append([*fit([("" if number or is_long else name, "muted")], _LABEL + 1), *line])
+    return lines

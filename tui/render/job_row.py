@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from jobterm.core import clock
 from jobterm.core.job import ACTIVE, ENDED, WAITING
 from jobterm.core.metrics.goal import leading_metrics
+from jobterm.core.observation import EXPECTED_START
 from jobterm.core.policy.plan import BETWEEN_MEMBERS
 from jobterm.core.rows import Row
 from jobterm.core.units import short_duration, short_moment
@@ -58,12 +59,13 @@ def group_status(group: Group, width: int, with_project: bool) -> Line:
     if first.state in WAITING and first.reason:
         if width_of(line) + 3 + len(first.reason) > width and not first.site.scheduled:
             line = counts_text({s: n for s, n in group.counts.items() if s in WAITING})
-        line = joined([line, [(first.reason, "muted")]], " · ")
+        fits = width_of(line) + 3 + len(first.reason) <= width
+        line = joined([line, [(first.reason if fits else _short(first.reason), "muted")]], " · ")
     if best := group.best:
         value: Line = [(f"best {best.goal.name} ", "muted"), (f"{best.value:.4g}", "")]
         line = _whole_parts([line, value], width)
     if group.took is None:
-        return _with_extras(line, [[(array_id(first) if first.id else "", "muted")]], width)
+        return fit(line, width)
     when = short_moment(first.ended, clock.now()) if first.ended else ""
     times = [[(short_duration(group.took), "muted")], [(when, "muted")]]
     return _with_extras(line, [_origin(first, group.name, with_project), *times], width)
@@ -76,26 +78,46 @@ def _origin(row: Row, name: str, with_project: bool) -> Line:
     return [("/".join(filter(None, (project, batch))), "muted")]
 
 
-def status(row: Row, width: int, now: float, with_place: bool, with_project: bool = False) -> Line:
-    if len(row.reason) > width - 12:
-        parts = row.reason.split(BETWEEN_MEMBERS) if row.pool else [row.reason]
-        row = row.with_reason(BETWEEN_MEMBERS.join(map(_short, parts)))
+def status(row: Row, width: int, now: float, with_project: bool = False) -> Line:
+    row = _with_short_reason(row, width)
     place = [(f"@{row.remote}" if row.remote else "", "mark")]
-    if not with_place:
-        place = [(row.scheduler_id if row.id else "", "muted")]
     if row.state in ENDED:
         took = short_duration(row.run_time(now)) if row.started and row.ended else ""
         when = short_moment(row.ended, now) if row.ended else ""
-        outcome = state_and_reason(row)
-        if row.state == "done":
-            warning: Line = [(f"! {row.warnings[0]}", "warn")] if row.warnings else []
-            outcome = _whole_parts([outcome, warning, *_metrics(row)], width - 13)
-        origin = _origin(row, row.name, with_project)
-        return _with_extras(outcome, [origin, place, [(took, "muted")], [(when, "muted")]], width)
+        extras = [_origin(row, row.name, with_project), place, [(took, "muted")], [(when, "muted")]]
+        return _with_extras(_outcome(row, width - 13), extras, width)
     if row.state in ACTIVE:
-        return _running(row, width, now, place)
-    reason = state_and_reason(row) if row.state == "held" else [(row.reason or "queued", "muted")]
-    return _with_extras(reason, [place], width)
+        gpus = [(f"GPU {','.join(map(str, row.gpu_ids))}" if row.gpu_ids else "", "muted")]
+        since = f"for {short_duration(now - row.started)}" if row.started else "running"
+        spare = len(row.remote) + 3 if row.remote else 7 if width > 50 else 0
+        return _with_extras(_running(row, width, width - spare, since), [gpus, place], width)
+    return _with_extras(_waiting(row), [place], width)
+
+
+def bare_status(row: Row, width: int) -> Line:
+    """Say how a job is doing, and leave where and when to a cluster pane's columns."""
+    if row.state in ACTIVE:
+        return fit(_running(row, min(width, 60), width, "running"), width)
+    row = _with_short_reason(row.with_reason(row.reason.partition(EXPECTED_START)[0]), width)
+    return fit(_outcome(row, width) if row.state in ENDED else _waiting(row), width)
+
+
+def _with_short_reason(row: Row, width: int) -> Row:
+    if len(row.reason) > width - 12:
+        parts = row.reason.split(BETWEEN_MEMBERS) if row.pool else [row.reason]
+        row = row.with_reason(BETWEEN_MEMBERS.join(map(_short, parts)))
+    return row
+
+
+def _outcome(row: Row, width: int) -> Line:
+    if row.state != "done":
+        return state_and_reason(row)
+    warning: Line = [(f"! {row.warnings[0]}", "warn")] if row.warnings else []
+    return _whole_parts([state_and_reason(row), warning, *_metrics(row)], width)
+
+
+def _waiting(row: Row) -> Line:
+    return state_and_reason(row) if row.state == "held" else [(row.reason or "queued", "muted")]
 
 
 def _short(reason: str) -> str:
@@ -113,28 +135,24 @@ def state_and_reason(row: Row) -> Line:
     return [(row.state, role), reason]
 
 
-def _running(row: Row, width: int, now: float, place: Line) -> Line:
-    gpus = [(f"GPU {','.join(map(str, row.gpu_ids))}" if row.gpu_ids else "", "muted")]
+def _running(row: Row, width: int, room: int, since: str) -> Line:
+    """Show a job's progress, and as many of its metrics as fit in `room`."""
     if row.stopping:
-        return fit([(row.reason or "stopping", "warn")], width)
+        return [(row.reason or "stopping", "warn")]
     meter = [] if row.progress is None else bar(row.progress, 12 if width > 60 else 8, "accent")
     position = row.position or ("" if row.progress is None else f"{row.progress:.0%}")
     head = joined([meter, [(position, "")] if position else []], " ")
     if row.state == "paused":
-        return _with_extras(joined([head, state_and_reason(row)]), [place, gpus], width)
+        return joined([head, state_and_reason(row)])
     if row.warnings:
-        warning = [(f"! {row.warnings[0]}", "warn")]
-        return _with_extras(joined([head if width > 50 else [], warning]), [place, gpus], width)
+        return joined([head if width > 50 else [], [(f"! {row.warnings[0]}", "warn")]])
+    timing = [(since, "muted")]
     if row.remaining is not None:
         timing = [(f"{short_duration(row.remaining)} left", "")]
-    else:
-        timing = [
-            (f"for {short_duration(now - row.started)}" if row.started else "running", "muted")
-        ]
-    line = _whole_parts([head, timing, *_metrics(row)], width - (7 if width > 50 else 0))
+    line = _whole_parts([head, timing, *_metrics(row)], room)
     if not head and not row.metrics and row.last_line:
-        line = joined([line, [(row.last_line, "muted")]])
-    return _with_extras(line, [place, gpus], width)
+        return joined([line, [(row.last_line, "muted")]])
+    return line
 
 
 def _metrics(row: Row) -> list[Line]:

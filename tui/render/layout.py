@@ -16,6 +16,9 @@ class SizeRequest(NamedTuple):
     rows: int
     """Lines of content. With none, the pane is just its title."""
     active: bool = False
+    is_spare: bool = False
+    """It is left out altogether."""
+    has_columns: bool = False
 
 
 class Place(NamedTuple):
@@ -39,7 +42,8 @@ def arrange(
     most = max(4, area.height // (2 if gpus.active else 4))
     top, rest = area.split_horizontal(min(_wanted(gpus, 2 if wide else edges), most, area.height))
     if wide:
-        left, inspector = rest.split_vertical(min(area.width * 55 // 100, 120))
+        percent = 62 if any(each.has_columns and each.rows for each in lists) else 55
+        left, inspector = rest.split_vertical(min(area.width * percent // 100, 130))
         heights = share(lists, left.height - joined, edges)
         # History's edge lines up with the log's; an empty one leaves the room to a fuller pane.
         filled = [index for index, request in enumerate(lists) if request.rows]
@@ -51,7 +55,7 @@ def arrange(
     stacked = joined and not wide
     places, y = [], left.y
     for index, height in enumerate(heights):
-        above = stacked or (joined and index > 0)
+        above = stacked or (joined and y > left.y)
         below = stacked or (joined and index < len(heights) - 1)
         places.append(Place(Region(left.x, y, left.width, height), above, below))
         y += height
@@ -70,8 +74,8 @@ def spread_tabs(inspector: Region) -> list[Region]:
 
 def share(requests: Sequence[SizeRequest], height: int, edges: int) -> list[int]:
     """Share out the height: a title each, then lines in turn, the active pane's twice as fast."""
-    heights = [1] * len(requests)
-    spare = height - len(requests)
+    heights = [int(not request.is_spare) for request in requests]
+    spare = height - sum(heights)
     order = sorted(range(len(requests)), key=lambda index: not requests[index].active)
     turns = [index for index in order for _ in range(2 if requests[index].active else 1)]
     while True:
@@ -86,4 +90,4 @@ def share(requests: Sequence[SizeRequest], height: int, edges: int) -> list[int]
 
 
 def _wanted(request: SizeRequest, edges: int) -> int:
-    return request.rows + edges if request.rows else 1
+    return request.rows + edges if request.rows else int(not request.is_spare)

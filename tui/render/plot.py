@@ -49,7 +49,8 @@ def plot(curves: Sequence[Curve], width: int, height: int, log_scale: bool = Fal
         for row, cells in enumerate(grid)
     ]
     indent = (" " * (margin + 1), "")
-    ends = spread([(f" {x_low:g}", "muted")], [(f"{x_high:g}", "muted")], columns + 1)
+    first, last = (f"{x:g}" if abs(x) >= 100 else f"{x:.3g}" for x in (x_low, x_high))
+    ends = spread([(f" {first}", "muted")], [(last, "muted")], columns + 1)
     return [*body, [indent, ("└" + "─" * columns, "border")], [indent, *ends], *legend]
 
 

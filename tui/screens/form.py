@@ -16,7 +16,7 @@ from jobterm.tui.render.text import LINE_BREAK, Line, padded, rule, wrap
 from jobterm.tui.screens.dialogs import WIDE, Dialog, hints, text_field, text_lines
 
 Values = Mapping[str, str]
-_PAUSE = 0.12
+_PAUSE, _LONG_PAUSE = 0.12, 0.6
 
 
 class Field(NamedTuple):
@@ -60,8 +60,12 @@ class Form(Dialog[Values]):
         problem: str = "",
         first: str = "",
         left: Callable[[Values], object] | None = None,
+        remark: Callable[[Values], str] | None = None,
     ) -> None:
-        """`preview` runs in a worker, and raises BadInput for values that must not be submitted."""
+        """`preview` runs in a worker, and raises BadInput for values that must not be submitted.
+
+        `remark` adds a line that is slow to find out. Nothing waits for it.
+        """
         super().__init__(then, left and (lambda: left(self.values)))
         self._heading, self._verb, self._fields, self._preview = title, verb, fields, preview
         self._inputs = [text_field(values.get(field.name, ""), field.example) for field in fields]
@@ -71,6 +75,8 @@ class Form(Dialog[Values]):
         self._checked: Values | None = None
         self._shown: Sequence[Line | str] = []
         self._wrong = ""
+        self._find_remark, self._remark = remark, ""
+        self._has_passed = False
         self._first = next((at for at, field in enumerate(fields) if field.name == first), 0)
 
     @property
@@ -127,11 +133,15 @@ class Form(Dialog[Values]):
         async def passed(outlook: Sequence[Line | str]) -> None:
             self._wrong = ""
             refused, problem = self._refused
-            self._show(self._error_lines(problem) if problem and refused == values else outlook)
+            self._has_passed = not (problem and refused == values)
+            self._show(outlook if self._has_passed else self._error_lines(problem))
             if submitting:
                 await self.answer(values)
+            elif self._find_remark and self.is_attached:
+                self.set_timer(_LONG_PAUSE, partial(self._ask_if_still, self._find_remark, values))
 
         def failed(error: Exception) -> None:
+            self._has_passed, self._remark = False, ""
             self._wrong = error.field if isinstance(error, FieldError) else ""
             untouched = self._wrong and not values[self._wrong] and not submitting
             if untouched:
@@ -140,6 +150,16 @@ class Form(Dialog[Values]):
 
         work = partial(self._preview, values)
         app_of(self).serial_workers.submit("form", work, passed, failed, latest_only=True)
+
+    def _ask_if_still(self, remark: Callable[[Values], str], values: Values) -> None:
+        def take(found: str | Exception) -> None:
+            if self.is_attached and values == self.values:
+                self._remark = found if isinstance(found, str) else ""
+                self._show(self._shown)
+
+        if values == self.values:
+            work = partial(remark, values)
+            app_of(self).serial_workers.submit("form remark", work, take, take, latest_only=True)
 
     def _error_lines(self, message: str) -> list[Line]:
         return wrap(f"✗ {message}", self.text_width, "bad")
@@ -152,6 +172,8 @@ class Form(Dialog[Values]):
             for part in outlook
             for line in (wrap(part, width, "warn") if isinstance(part, str) else [part])
         ]
+        if self._remark and self._has_passed:
+            lines[1:1] = wrap(self._remark, width, "accent")
         if len(lines) > height:
             lines[height - 1 :] = [[("…", "muted")]]
         self._outlook.show([rule(width), *padded(lines, height), rule(width)])

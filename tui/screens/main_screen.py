@@ -8,7 +8,7 @@ from textual.geometry import Region
 from textual.screen import Screen
 from textual.widget import Widget
 
-from jobterm.core.job import Site
+from jobterm.core.job import WAITING, Site
 from jobterm.core.schedulers import BACKENDS
 from jobterm.tui.action_table import CLUSTER_PANES
 from jobterm.tui.base_app import BaseApp
@@ -161,11 +161,21 @@ class MainScreen(Screen[None], inherit_bindings=False):
     def _pane_places(self, area: Region) -> dict[Pane, Place]:
         if self.zoomed:
             return {self.active: Place(area)}
-        requests = [SizeRequest(len(table.items), table.selected) for table in self.tables.values()]
+        spare = self._unused_tables()
+        requests = [
+            SizeRequest(table.lines_wanted, table.selected, table in spare, table.has_columns)
+            for table in self.tables.values()
+        ]
         gpus = SizeRequest(len(self.gpus.lines), self.gpus.active)
         top, lists, side = arrange(area, gpus, requests, self.active in self.inspector.panes)
         tabs = map(Place, spread_tabs(side.region)) if len(self.inspector.shown) > 1 else [side]
         return dict(zip(self.panes, [top, *lists, *tabs], strict=True))
+
+    def _unused_tables(self) -> list[JobTable]:
+        """List this machine's panes while all the work is on clusters."""
+        own = [self.tables[RUNNING], self.tables[QUEUE]]
+        in_use = self._feed.filter or any(table.items or table.selected for table in own)
+        return own if self.clusters and not in_use else []
 
     def _footer_buttons(self, width: int) -> list[Button]:
         keymap, cursor = self._base_app.keymap, self.cursor
@@ -178,6 +188,8 @@ class MainScreen(Screen[None], inherit_bindings=False):
         """Name the actions that the jobs' states allow, but that the footer leaves out here."""
         cursor, log = self.cursor, self.inspector.log
         item, row, pane_id = cursor.item, cursor.row, cursor.table.pane_id
+        is_own, is_packed = row and row.id, row and row.is_packed and row.submit_attempted
+        waits = pane_id != RUNNING or cursor.marks
         worth_it = {
             "undo": self._changes.undo_stack,
             "next_match": log.searched_for,
@@ -186,13 +198,17 @@ class MainScreen(Screen[None], inherit_bindings=False):
             "start_from": row and row.id and (row.step or row.ended),
             "sort": row and pane_id not in (RUNNING, QUEUE),
             "open_row": item and not (isinstance(item, Group) and cursor.table.is_unfolded(item)),
-            "pause": pane_id != QUEUE or cursor.marks,
+            "pause": (pane_id != QUEUE or cursor.marks) and not is_packed,
             "results": row and row.metrics,
             "zoom": row and not self.zoomed,
             **dict.fromkeys(("mark", "filter", "next_tab"), row),
-            **dict.fromkeys(
-                ("hold", "move_down", "edit", "send"), pane_id != RUNNING or cursor.marks
-            ),
+            "shell": row and row.state not in WAITING and not isinstance(item, Group),
+            "cluster": cursor.table.has_columns,
+            "clone": is_own or (row and row.command),
+            "hold": waits,
+            "send": is_own and (waits or not isinstance(item, Group)),
+            "edit": waits and not is_packed,
+            "move_down": waits and not is_packed and pane_id not in self._feed.sortings,
         }
         return {name for name, worth in worth_it.items() if not worth}
 

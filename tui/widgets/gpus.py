@@ -39,14 +39,23 @@ class GpuPane(TextPane):
             for remote, machine in machines.items()
             if machine.gpu_problem
         ]
-        if any(machine.gpus for machine in machines.values()):
-            note, lines = "", [*self._card_lines(), *([(f"! {p}", "warn")] for p in problems)]
+        has_cards = any(machine.gpus for machine in machines.values())
+        lines = [*(self._card_lines() if has_cards else ()), *self._cluster_lines()]
+        if lines:
+            note, lines = "", [*lines, *([(f"! {p}", "warn")] for p in problems if has_cards)]
         else:
             note, lines = "; ".join(problems) or ("none" if machines else ""), []
         if note != self.note:
             self.note = note
             self.refresh()
         self.show(lines)
+
+    def _cluster_lines(self) -> list[Line]:
+        if not (free := {site: each for site, each in self._view_model.free_gpus.items() if each}):
+            return []
+        from jobterm.tui.render.cluster_gpus import free_gpu_lines
+
+        return free_gpu_lines(free, self.app.size.width - 4)
 
     def _card_lines(self) -> list[Line]:
         from jobterm.tui.render.gpu_cards import Card, in_detail, summaries
@@ -59,5 +68,5 @@ class GpuPane(TextPane):
                 cards.append(Card(remote, machine, gpu, list(self._use[key]), jobs))
         width = self.app.size.width
         if self._detailed:
-            return in_detail(cards, width, self.inner_height)
+            return in_detail(cards, width, self.inner_height - len(self._cluster_lines()))
         return summaries(cards, width)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from itertools import zip_longest
 from operator import ne
+from typing import TYPE_CHECKING
 
 from rich.segment import Segment
 from textual import events
@@ -22,11 +23,15 @@ from jobterm.tui.model.listing import (
     first_row,
 )
 from jobterm.tui.render import job_row
-from jobterm.tui.render.text import Line, fit
+from jobterm.tui.render.text import Line, fit, width_of
 from jobterm.tui.widgets.pane import Pane
+
+if TYPE_CHECKING:
+    from jobterm.tui.render.job_columns import Column
 
 _OPEN_UP_TO = 8
 """Running points are shown one by one while they are few."""
+_NAMES_MEASURED = 100
 
 
 class JobTable(Pane):
@@ -51,6 +56,25 @@ class JobTable(Pane):
         self._drawn: object = None
         self._unfolded: dict[str, bool] = {}
         self._group_marks: dict[str, str] = {}
+        self._columns: list[Column] = []
+        self._own_label_width = 0
+
+    @property
+    def has_columns(self) -> bool:
+        return not isinstance(self.pane_id, str)
+
+    @property
+    def lines_wanted(self) -> int:
+        return len(self.items) + bool(self.has_columns and self.items)
+
+    @property
+    def _top(self) -> int:
+        """Count the lines that the headings take. In a very low pane they give way to the jobs."""
+        return int(self.has_columns and self.inner_height > min(len(self.items), 2) > 0)
+
+    @property
+    def _height(self) -> int:
+        return self.inner_height - self._top
 
     @property
     def current(self) -> Item | None:
@@ -69,7 +93,10 @@ class JobTable(Pane):
             self.refresh()
             return
         changed = [y for y, pair in enumerate(zip_longest(before, self._visible())) if ne(*pair)]
-        for y in (*changed, self._status_line) if changed else ():
+        self._refresh_lines(changed)
+
+    def _refresh_lines(self, lines: list[int]) -> None:
+        for y in (*(self._top + y for y in lines), self._status_line) if lines else ():
             self.refresh_body_line(y)
 
     def _list(self, listing: Listing) -> None:
@@ -88,14 +115,23 @@ class JobTable(Pane):
             self.at = self._first = 0
         self._scroll_to_cursor()
         self._group_marks.clear()
+        if self.has_columns:
+            self._measure()
+
+    def _measure(self) -> None:
+        from jobterm.tui.render.job_columns import filled_columns, measured
+
+        self._columns = filled_columns(list(measured(self.listing)), clock.now())
+        names = (self._label(index) for index in range(min(len(self.items), _NAMES_MEASURED)))
+        self._own_label_width = max(map(width_of, names), default=0)
 
     def tick(self) -> None:
         """Repaint if the title or a running job's clock reads differently."""
-        shown = self.items[self._first : self._first + self.inner_height]
+        shown = self.items[self._first : self._first + self._height]
         clocks = [
             short_duration(clock.now() - row.started)
             for row in (self.latest(item) for item in shown if isinstance(item, Row))
-            if row.started and not row.ended and row.remaining is None
+            if row.started and not row.ended and (row.remaining is None or self.has_columns)
         ]
         if (drawn := (self._heading(self), clocks)) != self._drawn:
             self._drawn = drawn
@@ -103,10 +139,10 @@ class JobTable(Pane):
 
     def _visible(self) -> list[object]:
         """Return what each line in view is drawn from, to tell which ones changed."""
-        shown = self.items[self._first : self._first + self.inner_height]
+        shown = self.items[self._first : self._first + self._height]
         return [
             (
-                (item.key, item.counts, item.points[0], len(item.points))
+                (item.key, item.counts, item.points[0], item.points[-1], len(item.points))
                 if isinstance(item, Group)
                 else (self.latest(item), self._job_lists.locations.get(item.key)),
                 index == self.at,
@@ -121,6 +157,8 @@ class JobTable(Pane):
             len(self.items),
             self.listing.counts,
             widths,
+            self._columns,
+            self._own_label_width,
             self._job_lists.several_projects,
         )
 
@@ -140,23 +178,22 @@ class JobTable(Pane):
         if first != self._first:
             self.refresh()
         elif before != self.at:
-            for y in (before - first, self.at - first, self._status_line):
-                self.refresh_body_line(y)
+            self._refresh_lines([before - first, self.at - first])
 
     def wheel(self, distance: int) -> None:
         self.step(distance)
         self.post_message(self.Touched(self))
 
     def click_line(self, y: int, event: events.Click) -> None:
-        if self._first + y < len(self.items):
-            self.step(self._first + y - self.at)
+        if self._first <= (index := self._first + y - self._top) < len(self.items):
+            self.step(index - self.at)
 
     def resized(self) -> None:
-        self._first = 0 if self.at < self.inner_height else self._first
+        self._first = 0 if self.at < self._height else self._first
         self._scroll_to_cursor()
 
     def _scroll_to_cursor(self) -> None:
-        height = max(self.inner_height, 1)
+        height = max(self._height, 1)
         margin = min(2, (height - 1) // 2)
         first = max(min(self._first, self.at - margin), self.at + margin - height + 1)
         self._first = max(0, min(first, len(self.items) - height))
@@ -190,41 +227,68 @@ class JobTable(Pane):
         self.refresh()
 
     def status(self) -> Line:
-        overflows = len(self.items) > self.inner_height
+        overflows = len(self.items) > self._height
         return [(f"{self.at + 1:,} of {len(self.items):,}", "muted")] if overflows else []
 
     def extent(self) -> tuple[float, float]:
         total = max(len(self.items), 1)
-        return self._first / total, (self._first + self.inner_height) / total
+        return self._first / total, (self._first + self._height) / total
 
     def body_line(self, y: int) -> list[Segment]:
-        index = self._first + y
+        if y < self._top:
+            return self.paint.segments(self._headings(), self.inner_width)
+        index = self._first + y - self._top
         if index >= len(self.items):
             return []
         chosen = index == self.at and self.selected
         line = [("▌" if chosen else " ", "accent" if self.active else "muted"), *self._line(index)]
         return self.paint.segments(line, self.inner_width, "on-cursor" if chosen else "")
 
-    def _line(self, index: int) -> Line:
-        item, job_lists = self.items[index], self._job_lists
-        id_width = max(job_lists.id_width, self.listing.ref_width)
+    def _widths(self) -> tuple[int, int, int]:
+        """Share out a line between the id, the name and the rest."""
+        id_width = max(self._job_lists.id_width, self.listing.ref_width)
         room = self.inner_width - 7 - id_width
-        label_width = max(8, min(job_lists.label_width, room * 38 // 100))
-        room -= label_width + 1
+        wanted = self._own_label_width if self.has_columns else self._job_lists.label_width
+        label_width = max(8, min(wanted, room * (30 if self.has_columns else 38) // 100))
+        return id_width, label_width, room - label_width - 1
+
+    def _headings(self) -> Line:
+        from jobterm.tui.render.job_columns import fitting, headings
+
+        id_width, label_width, room = self._widths()
+        right = headings(fitting(self._columns, room))
+        left = f"{'ID':>{id_width + 4}} {'NAME':{label_width}}  {'STATE':{room - width_of(right)}}"
+        return [(left, "muted"), *right]
+
+    def _label(self, index: int) -> Line:
+        if isinstance(item := self.items[index], Group):
+            return [(item.name, "bold"), (f" ×{len(item.members):,}", "muted")]
+        group = self.group_over(index)
+        return job_row.label(item, group.name if group else None)
+
+    def _rest(self, item: Item, room: int) -> Line:
+        now, with_project, right = clock.now(), self._job_lists.several_projects, Line()
+        if self.has_columns:
+            from jobterm.tui.render.job_columns import cells, fitting
+
+            right = cells(item, fitting(self._columns, room), now)
+            room -= width_of(right)
+        if isinstance(item, Group):
+            return [*job_row.group_status(item, room, with_project), *right]
+        if self.has_columns:
+            return [*job_row.bare_status(item, room), *right]
+        return job_row.status(item, room, now, with_project)
+
+    def _line(self, index: int) -> Line:
+        item, name = self.items[index], self._label(index)
+        id_width, label_width, room = self._widths()
         row = self.latest(first_row(item))
         if isinstance(item, Group):
             symbol, role = "▾" if self.is_unfolded(item) else "▸", "accent"
-            name = [(item.name, "bold"), (f" ×{len(item.members):,}", "muted")]
-            number = "" if row.id else job_row.array_id(row)
-            mark = self._group_mark(item)
-            rest = job_row.group_status(item, room, job_lists.several_projects)
+            number, mark = "" if row.id else job_row.array_id(row), self._group_mark(item)
         else:
             symbol, role = job_row.LOOKS[row.state]
-            group = self.group_over(index)
-            name = job_row.label(row, group.name if group else None)
-            number, mark = bare_id(row), "*" if row.key in self._marks else " "
-            with_place = isinstance(self.pane_id, str)
-            rest = job_row.status(row, room, clock.now(), with_place, job_lists.several_projects)
+            item, number, mark = row, bare_id(row), "*" if row.key in self._marks else " "
         if self.listing.ref_width and not row.id:
             number = f"{row.backend}:{number}"
         if mark != " ":
@@ -236,7 +300,7 @@ class JobTable(Pane):
             (" ", ""),
             *fit(name, label_width),
             ("  ", ""),
-            *rest,
+            *self._rest(item, room),
         ]
 
     def _group_mark(self, group: Group) -> str:

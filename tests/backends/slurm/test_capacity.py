@@ -29,6 +29,6 @@ def test_nodes_add_up_by_partition_and_gpu_type():
         "main*|up|down*|0/0/8/8|(null)|gpu:0|c2\n"
         "old|down|idle|0/4/0/4|gpu:k80:2|gpu:k80:0(IDX:N/A)|g1\n"
     ) == [
-        Capacity("main", "", 0, 0, 8, 16, "default, 1 node unavailable"),
-        Capacity("old", "k80", 0, 2, 0, 4, "down"),
+        Capacity("main", "", 0, 0, 8, 16, "default, 1 node unavailable", True),
+        Capacity("old", "k80", 0, 2, 0, 4, "down", True, True),
     ]
