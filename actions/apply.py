@@ -1,13 +1,13 @@
 """Applying an action to many jobs: which of them it fits, telling their backends, the result."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import nullcontext, suppress
 from typing import NamedTuple
 
 from jobterm.actions.view.job_view import JobView
 from jobterm.backends.base import Control, capabilities
 from jobterm.core.errors import ActionFailed
-from jobterm.core.job import ACTIVE, ENDED, HERE, LIVE, WAITING, Job
+from jobterm.core.job import ACTIVE, ADOPTED, ENDED, HERE, LIVE, WAITING, Job
 from jobterm.core.rows import Row
 from jobterm.core.sending import is_with_scheduler
 from jobterm.runner.client import wake
@@ -36,7 +36,20 @@ def sorted_out(
 ) -> tuple[list[Row], dict[str, str]]:
     """Keep the jobs in these states. The rest are passed over, or refused if they are all."""
     fitting = [row for row in rows if row.state in states]
-    return fitting, {} if fitting else {row.ref: f"it is {row.state}: {why_not}" for row in rows}
+    if not fitting:
+        return [], {row.ref: f"it is {row.state}: {why_not}" for row in rows}
+    refused = adopted_away(fitting)
+    return [row for row in fitting if row.ref not in refused] if refused else fitting, refused
+
+
+def adopted_away(jobs: Iterable[Job | Row]) -> dict[str, str]:
+    """Refuse the jobs that another machine has taken over."""
+    why = "{} has adopted it: do this there, or take it back with `jobterm adopt {}`"
+    return {
+        job.ref: why.format(job.machine_name, f"--remote {job.remote or 'local'}")
+        for job in jobs
+        if job.machine == ADOPTED
+    }
 
 
 def being_sent(jobs: Sequence[Job]) -> dict[str, str]:
@@ -57,6 +70,15 @@ def catch_up_with(context: Context, rows: Sequence[Row]) -> bool:
             catch_up(context, site)
         wake(context)
     return bool(sites)
+
+
+def with_adoptions_known(context: Context, rows: Sequence[Row]) -> Sequence[Row]:
+    """Ask the jobs' sites whether another machine has taken them over, and read them again."""
+    if not any(row.id and row.site != HERE for row in rows):
+        return rows
+    from jobterm.runner.sites.sharing import hear_of_adoptions
+
+    return read_again(context, rows) if hear_of_adoptions(context, rows) else rows
 
 
 def read_again(context: Context, rows: Sequence[Row]) -> list[Row]:

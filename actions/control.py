@@ -5,7 +5,15 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 
-from jobterm.actions.apply import Done, being_sent, fitting, look_again, sorted_out, tell
+from jobterm.actions.apply import (
+    Done,
+    adopted_away,
+    being_sent,
+    fitting,
+    look_again,
+    sorted_out,
+    tell,
+)
 from jobterm.actions.lookup import jobs_of
 from jobterm.backends.base import Control, capabilities
 from jobterm.core import clock, transitions
@@ -33,9 +41,11 @@ def cancel(context: Context, rows: Sequence[Row], signal: str = "TERM") -> Done:
         f"{problem} The cancel is saved, and is delivered once it answers."
         for problem in look_again(context, pending)
     ]
+    pending = context.jobs(job.id for job in pending)
+    refused |= adopted_away(pending)
     notes += [
         f"{job.id} {job.label} had finished before the cancel reached it"
-        for job in context.jobs(job.id for job in pending)
+        for job in pending
         if job.state == "done"
     ][:5]
     polled = {job.site for job in pending}

@@ -249,15 +249,16 @@ def jobs_of(context: Context, rows: Sequence[Row]) -> list[Job]:
 
 def _foreign_jobs(context: Context, site: Site, rows: Sequence[Row]) -> dict[str, Job]:
     from jobterm.runner.sites.poll_cache import other_jobs
+    from jobterm.runner.sites.strangers import find
 
     known = other_jobs(context, site, (row.ref for row in rows))
     for row in rows:
         if row.ref not in known or known[row.ref].state != row.state:
             # Its whole array, so that a thousand tasks are still one call.
             wanted = str(row.batch_id) if row.batch_id and len(rows) > 1 else row.scheduler_id
-            known.update((job.ref, job) for job in context.backend(site).find(wanted))
+            known.update((job.ref, job) for job in find(context, site, wanted))
         if row.ref not in known:
-            known.update((job.ref, job) for job in context.backend(site).find(row.scheduler_id))
+            known.update((job.ref, job) for job in find(context, site, row.scheduler_id))
         if row.ref not in known:
             raise NoSuchJob(f"its scheduler no longer knows {row.ref}")
     return {row.key: known[row.ref] for row in rows}

@@ -6,7 +6,13 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from jobterm.actions import control, edit
-from jobterm.actions.apply import Done, catch_up_with, read_again
+from jobterm.actions.apply import (
+    Done,
+    adopted_away,
+    catch_up_with,
+    read_again,
+    with_adoptions_known,
+)
 from jobterm.actions.launch.checks import check_jobs, check_members, refuse_shared_paths
 from jobterm.actions.launch.existing_results import some_paths
 from jobterm.actions.launch.placing import copy_token
@@ -58,6 +64,11 @@ def resume(
 ) -> Done:
     if how.rerun and how.start_from:
         raise BadInput("--rerun is for just these jobs, and --start-from for whole steps: drop one")
+    rows = with_adoptions_known(context, rows)
+    if refused := adopted_away(rows):
+        ours = [row for row in rows if row.ref not in refused]
+        gone = Done.of([], refused)
+        return resume(context, ours, how, on_progress).plus(gone) if ours else gone
     queued_elsewhere = (row.id for row in rows if row.id and capabilities(row.site).own_queue)
     if catch_up_with(context, rows_in_batches(context, queued_elsewhere)):
         rows = read_again(context, rows)

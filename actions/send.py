@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from contextlib import nullcontext
 from typing import Any, NamedTuple
 
-from jobterm.actions.apply import Done, catch_up_with, read_again, sorted_out
+from jobterm.actions.apply import Done, catch_up_with, read_again, sorted_out, with_adoptions_known
 from jobterm.actions.launch.checks import check_jobs, checked_values
 from jobterm.actions.launch.duplicates import identity_of
 from jobterm.actions.launch.placing import Placer, copy_token
@@ -136,6 +136,7 @@ def send(
     new_code: bool = False,
 ) -> Done:
     """Send jobs to a site. The code goes first, so no job is queued where it could not run."""
+    rows = with_adoptions_known(context, rows)
     if catch_up_with(context, rows):  # a hold by the scheduler's own tool must go along
         rows = read_again(context, rows)
     jobs, notes, refused, code_of, warnings = plan_send(context, rows, site, new_code=new_code)
@@ -148,6 +149,7 @@ def send(
         with site_lock(context, source) if capabilities(source).own_queue else nullcontext():
             refused |= _leave(context, source, leaving)
     wake(context)
+    with_adoptions_known(context, rows)  # their old sites' records must let go of them
     moved = [job for job in context.jobs(wanted) if job.ref not in refused]
     submitted = submit(context, moved)
     refused |= {ref: f"it failed there: {why}" for ref, why in submitted.refused.items()}

@@ -5,7 +5,7 @@ from typing import NoReturn, cast
 
 from jobterm.backends.base import Backend, BackendContext, LocalBackend, MachineBackend
 from jobterm.core.errors import ActionFailed
-from jobterm.core.job import DIRECT, Job, Site, machine_title
+from jobterm.core.job import DIRECT, HERE, Job, Site, machine_title
 from jobterm.core.schedulers import Scheduler, find_scheduler
 from jobterm.core.spans import Chunk, Span
 
@@ -58,8 +58,8 @@ def open_local(context: BackendContext) -> LocalBackend:
 
 
 def batch_folder(job: Job) -> str:
-    """Where its scheduler's backend keeps the batch's files; nothing for a direct job."""
-    if not job.site.scheduled:
+    """Where its site keeps the batch's files; nothing for this machine's direct jobs."""
+    if job.site == HERE:
         return ""
     from jobterm.backends.scheduler import layout
 

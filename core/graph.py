@@ -143,6 +143,19 @@ def with_ids_moved(job: Job, first: int, distance: int) -> Job:
     return job._replace(after_ids=after, behind_ids=behind)
 
 
+def with_ids_mapped(job: Job, ids: Mapping[int, int]) -> Job:
+    """Follow the jobs that it waits for to other ids. One that has none is no longer waited for."""
+    after, behind = (
+        tuple(ids[each] for each in named if each in ids)
+        for named in (job.after_ids, job.behind_ids)
+    )
+    return job._replace(after_ids=after, behind_ids=behind)
+
+
+def with_edges_of(job: Job, other: Job) -> Job:
+    return job._replace(**{name: getattr(other, name) for name in _ORDER})
+
+
 def in_queue_order(jobs: Iterable[J]) -> list[J]:
     return sorted(jobs, key=attrgetter("queue_order", "id"))
 

@@ -26,6 +26,7 @@ ENDED: Final = SUCCEEDED + UNSUCCESSFUL
 STATES: Final = LIVE + ENDED
 
 DIRECT: Final = "direct"
+ADOPTED: Final = "adopted"  # as a job's `machine`: another has taken it over, and this one follows
 
 # What a job's `needs` may name. A release adds a word here for each key that an earlier one must
 # not ignore.
@@ -181,6 +182,8 @@ class Job(NamedTuple):
     backend: str = DIRECT
     machine: str = ""  # the id of the machine that queued it
     machine_name: str = ""
+    adoptions: int = 0  # how often its batch had been adopted when this machine got it
+    id_shift: int = 0  # from its id on the machine that launched it
     created: float = 0.0
     queue_order: float = 0.0
     batch: str = ""
@@ -246,6 +249,11 @@ class Job(NamedTuple):
     def ref(self) -> str:
         """Return what a user types to name this job."""
         return str(self.id) if self.id else f"{self.backend}:{self.attempt.scheduler_id}"
+
+    @property
+    def launch_id(self) -> int:
+        """Return the id that its scripts and paths know it by, whoever has adopted it since."""
+        return self.id - self.id_shift
 
     @property
     def label(self) -> str:

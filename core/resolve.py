@@ -17,7 +17,7 @@ def known_values(job: Job) -> dict[str, str]:
     """Return the placeholders whose values are known before the job runs."""
     return {
         **job.params,
-        "id": str(job.id),
+        "id": str(job.launch_id),
         "name": job.name,
         "run_dir": job.run_dir,
         "source_dir": job.place.source_dir,

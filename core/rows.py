@@ -103,6 +103,7 @@ class Row(NamedTuple):
     memory: int | None
     hosts: Sequence[str]
     time: float | None
+    launch_id: int = 0
     max_failures: int | None = None
     halted: float = 0.0
     prune: bool = False
@@ -258,6 +259,7 @@ def row_of(job: Job) -> Row:
         conditions=tuple(condition_sets(job)),
         max_parallel=spec.max_parallel,
         undrawn=job.undrawn,
+        launch_id=job.launch_id,
         max_failures=spec.max_failures,
         halted=job.halted,
         prune=spec.prune,

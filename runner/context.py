@@ -23,7 +23,7 @@ from jobterm.backends.transport.connect import open_transport
 from jobterm.core import clock
 from jobterm.core.config import Config, config_from, config_path, config_text, state_dir
 from jobterm.core.errors import BadInput
-from jobterm.core.job import HERE, Job, Site
+from jobterm.core.job import ADOPTED, HERE, Job, Site
 from jobterm.core.poll_memo import PollMemo
 from jobterm.core.rows import Row
 from jobterm.core.store import disk
@@ -69,6 +69,7 @@ class Context:
         self.machine_dir = self.store.layout.machine_dir(self.machine_id)
         self.saved_others: dict[Site, object] = {}
         self.polled_rows: defaultdict[Site, PollMemo] = defaultdict(PollMemo)
+        self.recorded_jobs: defaultdict[Site, dict[str, Job | None]] = defaultdict(dict)
         self.known_table: Table | None = None  # a front's own, to save each action a full read
         self._transports: dict[str, Transport] = {}
         self._backends: dict[Site, Any] = {}
@@ -167,7 +168,8 @@ class Context:
 
     def reaches(self, job: Job | Row) -> bool:
         """Tell whether this machine can follow and steer the job, or only another one can."""
-        return job.machine == self.machine_id or capabilities(job.site).shared
+        is_shared = capabilities(job.site).shared and job.machine != ADOPTED
+        return job.machine == self.machine_id or is_shared
 
     def jobs(self, ids: Iterable[int]) -> list[Job]:
         """Read jobs from the store, parsing each file only once while it is unchanged."""

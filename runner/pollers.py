@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from jobterm.backends.base import capabilities
 from jobterm.core import clock
 from jobterm.core.errors import JobtermError
-from jobterm.core.job import HERE, Site
+from jobterm.core.job import ADOPTED, HERE, Site
 from jobterm.core.machine import Machine
 from jobterm.core.policy.order import Order
 from jobterm.core.policy.plan import hosts_of
@@ -60,7 +60,7 @@ class Pollers:
         return members | {
             Site(remote, row.backend)
             for row in rows
-            if row.machine == own and _needs_polling(row, order)
+            if row.machine in (own, ADOPTED) and _needs_polling(row, order)
             for remote in hosts_of(row)
         }
 

@@ -10,7 +10,8 @@ from jobterm.actions.clean.results import Results, only_there
 from jobterm.core import clock, sending
 from jobterm.core.errors import ActionFailed
 from jobterm.core.graph import named_ids
-from jobterm.core.job import LIVE, Job
+from jobterm.core.job import ADOPTED, LIVE, Job
+from jobterm.core.rows import row_of
 from jobterm.core.store import disk
 from jobterm.core.store.store import StoreUnwritable
 from jobterm.core.store.table import Table
@@ -19,6 +20,7 @@ from jobterm.runner import ledger
 from jobterm.runner.context import Context
 from jobterm.runner.ledger import ABANDONED_AFTER, Spot
 from jobterm.runner.sites.detect import folders_of
+from jobterm.runner.sites.sharing import hear_of_adoptions
 
 USUAL_AGE = 30 * 86400.0
 
@@ -103,7 +105,16 @@ def plan_cleaning(
     index = UsageIndex(context)
     ended_before = clock.now() - age if age else float("inf")  # its machine's clock may be ahead
     going, notes = _split_off_kept(index, _asked_for(index, ids, remote, ended_before))
-    made = {spot: root for job in going for spot, root in folders.spots_of(job).items()}
+    going = _with_adoptions_known(context, going)
+    if adopted := [job for job in going if job.machine == ADOPTED]:
+        ids_of = spelled_ids(job.id for job in adopted)
+        notes.append(f"the folders of {ids_of} stay, as {adopted[0].machine_name} has adopted them")
+    made = {
+        spot: root
+        for job in going
+        if job.machine != ADOPTED
+        for spot, root in folders.spots_of(job).items()
+    }
     spots = [spot for spot, root in made.items() if folders.is_own(context, spot, root)]
     outside = sorted({os.path.dirname(spot.path) for spot in made.keys() - set(spots)})
     notes += [f"{path} is not jobterm's own folder, so what is in it stays" for path in outside]
@@ -125,6 +136,11 @@ def plan_cleaning(
     if remote == "" and ids is None and (others := {job.remote for job in index.jobs} - {""}):
         notes.append(f"jobs on {', '.join(sorted(others))} are cleaned with --remote NAME")
     return Plan([job.id for job in going], _measured(context, spots), notes, results, force)
+
+
+def _with_adoptions_known(context: Context, jobs: list[Job]) -> list[Job]:
+    adopted = hear_of_adoptions(context, map(row_of, jobs))
+    return context.jobs(job.id for job in jobs) if adopted else jobs
 
 
 def _advice(holding: Sequence[Job]) -> list[str]:

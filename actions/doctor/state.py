@@ -15,7 +15,7 @@ from jobterm.actions.doctor.finding import (
     problem,
     warning,
 )
-from jobterm.core.job import LIVE
+from jobterm.core.job import ADOPTED, LIVE
 from jobterm.core.resolve import is_inside
 from jobterm.core.store import disk
 from jobterm.core.store.codec import NewerFormat
@@ -110,7 +110,7 @@ def _jobs(context: Context) -> Iterator[Finding]:
             f"run `rm -r {quote(store.layout.live)} {quote(store.layout.changes)}`; "
             "both are rebuilt",
         )
-    others = [row for row in live if not context.reaches(row)]
+    others = [row for row in live if not (context.reaches(row) or row.machine == ADOPTED)]
     for name in sorted({row.machine_name for row in others}):
         ids = spelled_ids(row.id for row in others if row.machine_name == name)
         yield warning(

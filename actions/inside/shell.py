@@ -22,7 +22,7 @@ from jobterm.core import clock
 from jobterm.core.errors import ActionFailed, BadInput
 from jobterm.core.files.keys import Keys
 from jobterm.core.files.steps import Overrides
-from jobterm.core.job import ENDED, HERE, LIVE, WAITING, Job
+from jobterm.core.job import ADOPTED, ENDED, HERE, LIVE, WAITING, Job
 from jobterm.core.rows import Row
 from jobterm.core.spans import Span
 from jobterm.runner.context import Context, Progress
@@ -37,7 +37,7 @@ def command_on_node(context: Context, job: Job, script: str, *, terminal: bool) 
     if job.state != "running":
         fix = "`jobterm unpause` it first" if job.state == "paused" else "it must be running"
         raise BadInput(f"job {job.ref} is {job.state}: {fix}")
-    if not context.reaches(job):
+    if not (context.reaches(job) or job.machine == ADOPTED):
         raise BadInput(f"job {job.ref} was launched on {job.machine_name}: run this there")
     if capabilities(job.site).allocates:
         script = context.queue_backend(job.site).on_node(job, script, terminal=terminal)

@@ -24,7 +24,7 @@ class LogFile(NamedTuple):
 def _log_file(label: str, path: str, site: Site, job: Job | Row, attempt: int) -> LogFile:
     if not (job.id and path) or is_inside(path, job.run_dir):
         return LogFile(label, path, site)
-    return LogFile(label, path, site, moved_logs(path, job.id, attempt))
+    return LogFile(label, path, site, moved_logs(path, job.launch_id, attempt))
 
 
 def usual_log(row: Row) -> LogFile:

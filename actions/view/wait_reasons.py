@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from jobterm.backends.base import capabilities
 from jobterm.core import clock
 from jobterm.core.errors import JobtermError
-from jobterm.core.job import Site
+from jobterm.core.job import ADOPTED, Site
 from jobterm.core.machine import Machine, occupancy
 from jobterm.core.policy.gpus import gpu_shortage
 from jobterm.core.policy.order import Order
@@ -62,7 +62,11 @@ class WaitReasons:
         rows, before, self._shown = {}, self._shown, {}
         for row in order.waiting:
             key, stuck = str(row.id), order.stuck.get(row.id)
-            if row.stopping or (row.state == "held" and (row.holder == "user" or not stuck)):
+            if (
+                row.stopping
+                or row.machine == ADOPTED
+                or (row.state == "held" and (row.holder == "user" or not stuck))
+            ):
                 continue
             reason = stuck.reason if stuck else planned.get(row.id) or told.get(key)
             if not here.seen and not row.remote and reason and reason == gpu_shortage(row, here):

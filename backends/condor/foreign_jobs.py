@@ -57,6 +57,7 @@ def _job(site: Site, key: str, ad: Ad, group: int) -> Job:
         key,
         seen._replace(usage=ads.usage(ad) if ran else {}, log=log, stderr=stderr),
         max(1, number(ad, "numjobstarts")),
+        marked="jobtermbatch" in ad,
         name=one_line(own_name or batch or program),
         created=number(ad, "qdate"),
         queue_order=cluster + process / 1e7 - number(ad, "jobprio") * 1e7,

@@ -55,4 +55,8 @@ def _way_in(job: Job) -> list[str]:
         return []
     if engine[1] not in ("docker", "podman"):
         return ["in_namespace"]
-    return ["in_engine", engine[1], f"jobterm-{job.id}-{job.attempt.token}-{job.attempt.number}"]
+    return [
+        "in_engine",
+        engine[1],
+        f"jobterm-{job.launch_id}-{job.attempt.token}-{job.attempt.number}",
+    ]

@@ -11,6 +11,7 @@ from jobterm.backends.scheduler.commands import Command, Controller
 from jobterm.backends.scheduler.dialect import Dialect
 from jobterm.backends.scheduler.keys import cannot_edit, editable_keys
 from jobterm.backends.scheduler.layout import by_folder, has_run_script
+from jobterm.backends.scheduler.records import unless_adopted
 from jobterm.core import clock
 from jobterm.core.job import ACTIVE, WAITING, Job
 from jobterm.core.units import short_duration
@@ -114,7 +115,8 @@ def _run(
     if not commands:
         return {}
     folders = by_folder(job for job in controller.submitted if job.id) if files else ()
-    lines = ["trap '' HUP PIPE", *(f"install_files {quote(each)} || exit 1" for each in folders)]
+    lines = [unless_adopted(controller.submitted), "trap '' HUP PIPE"]
+    lines += (f"install_files {quote(each)} || exit 1" for each in folders)
     lines += (
         f'said=$({{ {command.line}\n}} 2>&1); section {number} $?; printf %s "$said"'
         for number, command in enumerate(commands)

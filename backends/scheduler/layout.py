@@ -7,21 +7,13 @@ parts/NAME.sent    written before that call        out/               what the s
 parts/NAME.fate    a link to its id, or to why it has none
 packs/NAME         a packed sweep's points          claims/TOKEN       a link to who has a point
 workers/TOKEN      a worker's run folder            orders/TOKEN       a cancel or signal for one
+record-N           the jobs: see sh/records.sh     adopted-N          a link to who steers them
 """
 
 from collections.abc import Iterable
 
+from jobterm.core.adoption import batch_key as batch_key
 from jobterm.core.job import Job
-
-
-def batch_key(job: Job) -> str:
-    """Name a batch's folder. The name ends in the folder's version, unless that is 1.
-
-    Ids alone would clash when two machines launch into one account.
-    """
-    key = f"{job.backend}-{job.batch_id or job.id}-{int(job.created * 1000):x}"
-    version = job.attempt.folder_version
-    return key if version == 1 else f"{key}-v{version}"
 
 
 def batch_folder(job: Job) -> str:

@@ -13,6 +13,7 @@ from jobterm.backends.scheduler.calls import UNWANTED, SubmitResults, deferred
 from jobterm.backends.scheduler.dialect import Dialect
 from jobterm.backends.scheduler.layout import by_folder
 from jobterm.backends.scheduler.listing import DROPPED
+from jobterm.backends.scheduler.records import unless_adopted
 from jobterm.backends.scheduler.session import Sections
 from jobterm.backends.script.sh_files import shell_file
 from jobterm.core.job import Job
@@ -134,13 +135,14 @@ def for_each(function: str, folders: Iterable[str]) -> str:
     )
 
 
-def open_ledger(dialect: Dialect, jobs: Iterable[Job], turn: str, survey: str = "") -> Ledger:
+def open_ledger(dialect: Dialect, jobs: Sequence[Job], turn: str, survey: str = "") -> Ledger:
     """Take the turn and read the records, after running the shell of `survey`.
 
     From then on, no earlier submitter can hand over a job that the ledger leaves out.
     """
-    folders = by_folder(jobs)
-    script = f"{protocol(dialect, turn)}{survey}\n{for_each('take_turn', folders)}"
+    folders, ours = by_folder(jobs), unless_adopted(jobs)
+    # Asked again once it has the turn, since an adopter that came before that may have had it.
+    script = f"{ours}{protocol(dialect, turn)}{survey}\n{for_each('take_turn', folders)}{ours}"
     answer = dialect.session.ask(script, f"reach {dialect.title}", timeout=300)
     return Ledger(dialect, folders, answer)
 

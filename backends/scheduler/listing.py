@@ -8,9 +8,11 @@ from jobterm.backends.script.status import Status
 from jobterm.core.job import ENDED, Attempt, Job, Site, State
 from jobterm.core.observation import Observation
 from jobterm.core.reconcile import unexplained_failure
+from jobterm.core.spec import EMPTY
 
 DROPPED = Observation("held", "a job that it needs did not succeed", holder="dependency")
 TIMED_OUT = Observation("failed", "timeout: it reached its time limit", cause="timeout")
+MARKED = "marked"  # in a foreign job's handle: some jobterm has submitted it
 LAG = 120  # seconds that a scheduler's records and a shared filesystem may be behind its queue
 
 
@@ -74,7 +76,9 @@ class Listing(ABC):
         return {}
 
 
-def foreign_job(site: Site, key: str, seen: Observation, starts: int = 1, **fields: Any) -> Job:
+def foreign_job(
+    site: Site, key: str, seen: Observation, starts: int = 1, *, marked: bool = False, **fields: Any
+) -> Job:
     """Build a job that was submitted without jobterm. It has no id; `fields` are the Job's."""
     over, reason = seen.state in ENDED, seen.reason
     # These jobs are never reconciled, which is where jobterm's own get a default reason.
@@ -84,6 +88,7 @@ def foreign_job(site: Site, key: str, seen: Observation, starts: int = 1, **fiel
         number=starts,
         submit_attempted=True,
         scheduler_id=key,
+        handle={MARKED: ""} if marked else EMPTY,
         host=seen.host,
         started=seen.started,
         ended=seen.ended,

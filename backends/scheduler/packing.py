@@ -18,6 +18,7 @@ from jobterm.backends.scheduler.dialect import Dialect
 from jobterm.backends.scheduler.layout import batch_folder, by_folder, script_path
 from jobterm.backends.scheduler.listing import DROPPED
 from jobterm.backends.scheduler.polling import statuses
+from jobterm.backends.scheduler.records import unless_adopted
 from jobterm.backends.scheduler.versions import SharedScripts
 from jobterm.backends.script.build import ScriptOptions, run_script
 from jobterm.backends.script.sh_files import shell_file
@@ -272,7 +273,7 @@ def control_points(dialect: Dialect, points: Sequence[Job], order: Control) -> d
     if order.verb not in ("cancel", "hold", "signal"):
         why = f"a packed point cannot be given `{order.verb}` once its workers are queued: hold it"
         return {} if order.verb == "release" else {job.ref: why for job in points}
-    lines = [shell_file("packs", __file__)]
+    lines = [unless_adopted(points), shell_file("packs", __file__)]
     for folder, members in by_folder(points).items():
         lines.append(f"mkdir -p {quote(folder)} && cd {quote(folder)} && mkdir -p claims orders")
         for job in members:

@@ -152,7 +152,7 @@ def _log(job: Job, options: ScriptOptions) -> str:
     naming = "\n".join(lines)
     return f"""{shell_file("log")}{naming}
 mkdir -p "${{jobterm_log%/*}}/" 2>/dev/null
-take_log {quote(job.place.root + "/log-writers")} {job.id}
+take_log {quote(job.place.root + "/log-writers")} {job.launch_id}
 true 2>/dev/null >>"$jobterm_log" || {{ note problem=log exit=1; exit 1; }}
 exec </dev/null >>"$jobterm_log" 2>&1"""
 

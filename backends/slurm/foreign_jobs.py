@@ -106,6 +106,7 @@ def _job(site: Site, key: str, record: Record, seen: Observation, user: str) -> 
         key,
         seen._replace(log=log, stderr=stderr),
         record.restarts + 1,
+        marked=bool(record.mark),
         name=record.name,
         created=record.submitted or 0.0,
         queue_order=int(record.id.base) + int(task or 0) / 1e7,

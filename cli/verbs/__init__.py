@@ -41,6 +41,7 @@ BY_TASK = {
         "move": "move waiting jobs in the queue",
         "edit": "change a waiting job",
         "send": "queue waiting jobs on another machine instead",
+        "adopt": "take over the jobs that another machine launched on a remote",
         "debug": "run a job again in the foreground, with a debugger or a profiler",
     },
     "set up": {

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 
 from jobterm.core.graph import Edges, takes_turns
-from jobterm.core.job import LIVE, Site, missing_features
+from jobterm.core.job import ADOPTED, LIVE, Site, missing_features
 from jobterm.core.policy.order import Order
 from jobterm.core.rows import Row
 from jobterm.core.schedulers import leaves_order_to_jobterm
@@ -15,7 +15,10 @@ def freed(order: Order, site: Site) -> list[Row]:
     return [
         row
         for row in order.waiting
-        if row.holder == "dependency" and row.site == site and row.id not in order.stuck
+        if row.holder == "dependency"
+        and row.site == site
+        and row.id not in order.stuck
+        and row.machine != ADOPTED
     ]
 
 
@@ -25,6 +28,7 @@ def ready_to_submit(rows: Mapping[int, Row], order: Order, site: Site) -> list[R
         row
         for row in order.waiting
         if row.site == site
+        and row.machine != ADOPTED
         and not (row.scheduler_id or row.stopping or row.undrawn or row.holder == "dependency")
         and not missing_features(row.needs)
         and (row.submit_attempted or not (row.id in order.stuck or order.unreadable_before(row)))

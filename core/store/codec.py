@@ -178,6 +178,13 @@ def _from_format_1(table: dict[str, Any]) -> None:
             record[_RENAMED[old]] = record.pop(old)
 
 
+def job_from(table: dict[str, Any]) -> Job:
+    """Build a job from its fields, keeping those of a later release."""
+    unknown = tuple(_pop_unknown(Job, table))
+    job: Job = from_table(Job, table)
+    return job._replace(unknown=unknown) if unknown else job
+
+
 def decode(data: bytes, where: str) -> Job:
     """Read a job file of this format or an earlier one. Raises ValueError if it is not whole."""
     import tomli
@@ -192,10 +199,9 @@ def decode(data: bytes, where: str) -> Job:
     if version == 1:
         _from_format_1(table)
     # No release added to format 1, so there a field that is not known is a typing mistake.
-    unknown = tuple(_pop_unknown(Job, table)) if version > 1 else ()
-    job: Job = from_table(Job, table)
+    job: Job = job_from(table) if version > 1 else from_table(Job, table)
     if job.state not in STATES or not (job.backend and job.id and job.attempts):
         raise ValueError("its state, backend, id or attempts are wrong")
     if not job.params.keys() >= set(job.axes):
         raise ValueError("an axis is not among its params")
-    return job._replace(unknown=unknown) if unknown else job
+    return job

@@ -101,7 +101,7 @@ class Round:
         track = self.history.tracks.get(role) or Track()
         start = max(track.offset, track.state.get("skip_to", 0))
         movable = self.job.spec.log and role == "log" and not is_inside(path, self.job.run_dir)
-        moved = moved_logs(path, self.job.id, self._attempt.number) if movable else ()
+        moved = moved_logs(path, self.job.launch_id, self._attempt.number) if movable else ()
         return [Span(each, start, limit) for each in (*moved, path)]
 
     def _take_log(self, role: str, chunk: Chunk, pause: Callable[[], object]) -> None:

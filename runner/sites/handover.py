@@ -1,12 +1,14 @@
 """Giving a scheduler the jobs that it does not have yet. Call these under the site's lock."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 
 from jobterm.backends.base import Submission
 from jobterm.core import sending, transitions
+from jobterm.core.errors import ActionFailed
 from jobterm.core.graph import named_ids
-from jobterm.core.job import WAITING, Job, Site
+from jobterm.core.job import ADOPTED, WAITING, Job, Site
 from jobterm.core.observation import Observation
 from jobterm.core.policy.handover import freed, ready_to_submit
 from jobterm.core.policy.order import Order
@@ -16,6 +18,7 @@ from jobterm.runner.context import Context
 from jobterm.runner.live_jobs import peers_of
 from jobterm.runner.sites.poll_cache import own_ids
 from jobterm.runner.sites.record import record, with_earlier_results, with_environments
+from jobterm.runner.sites.sharing import Sharing
 
 _BATCHES_A_CALL = 4
 
@@ -57,12 +60,17 @@ def _instalments(rows: Sequence[Row]) -> list[list[Row]]:
 def _submit(context: Context, site: Site, table: Table, rows: Sequence[Row]) -> None:
     jobs = [job for job in context.jobs(row.id for row in rows) if _is_due(job, site)]
     jobs, environments = with_environments(context, with_earlier_results(context, jobs))
-    if jobs:
+    # Written down first, so that a machine which adopts them knows each attempt that may run.
+    sharing = Sharing(context, site, table)
+    adopted = sharing.tell(jobs)
+    if jobs := [job for job in jobs if job.batch_id not in adopted]:
         submission = Submission(jobs, peers_of(context, table.rows, jobs), environments)
         seen = context.backend(site).submit(submission)
         own_ids(context, site, (each.scheduler_id for each in seen.values()))
         _pass_over(context, [job for job in jobs if job.pool and job.id in seen], seen)
-        record(context, jobs, seen)
+        taken = record(context, jobs, seen)
+        with suppress(ActionFailed):  # the next poll makes up for it
+            sharing.tell(taken)
 
 
 def _pass_over(context: Context, jobs: Sequence[Job], seen: Mapping[int, Observation]) -> None:
@@ -95,5 +103,5 @@ def _marked_as_attempted(job: Job, site: Site) -> Job:
 
 
 def _is_due(job: Job, site: Site) -> bool:
-    is_marked = job.site == site and job.attempt.submit_attempted
+    is_marked = job.site == site and job.attempt.submit_attempted and job.machine != ADOPTED
     return is_marked and job.state in WAITING and not job.attempt.stop

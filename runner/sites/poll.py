@@ -19,6 +19,7 @@ from jobterm.runner.log_tracker import ForeignLogs, LogTracker
 from jobterm.runner.sites import poll_cache
 from jobterm.runner.sites.handover import hand_over
 from jobterm.runner.sites.record import record
+from jobterm.runner.sites.sharing import Sharing
 from jobterm.runner.sites.status import (
     SiteStatus,
     next_poll,
@@ -27,6 +28,7 @@ from jobterm.runner.sites.status import (
     site_lock,
     with_machine,
 )
+from jobterm.runner.sites.strangers import described
 from jobterm.runner.sweeps.failures import halt, over_the_limit
 
 _NEEDS_LOGIN = -1  # as `failures`: a process that may ask the user need not wait its turn
@@ -47,7 +49,7 @@ def poll_site(
             return status
         status = status._replace(partial=partial)
         try:
-            status = _round(context, status)
+            status = _round(context, status, force=force)
             status = status._replace(seen=clock.now(), problem="", failures=0, failed_with=())
         except ActionFailed as error:
             failures = (
@@ -103,8 +105,9 @@ def _followed(context: Context, site: Site, table: Table) -> list[Job]:
     return context.jobs(row.id for row in rows if row.site == site and is_followed(context, row))
 
 
-def _round(context: Context, status: SiteStatus) -> SiteStatus:
+def _round(context: Context, status: SiteStatus, *, force: bool) -> SiteStatus:
     site, table = status.site, live_table(context)
+    Sharing(context, site, table).listen(now=force or bool(status.failures))
     if own_queue := capabilities(site).own_queue:
         _finish_cut_submissions(context, site, table)
     jobs = _followed(context, site, table)
@@ -125,15 +128,19 @@ def _round(context: Context, status: SiteStatus) -> SiteStatus:
     if own_queue:
         _halt_failing_sweeps(context, site, table)
         hand_over(context, site, table)
-        return status
-    from jobterm.runner.sites.hosts import tend_host
+    else:
+        from jobterm.runner.sites.hosts import tend_host
 
-    return with_machine(status, tend_host(context, site, jobs, seen), clock.now())
+        status = with_machine(status, tend_host(context, site, jobs, seen), clock.now())
+    Sharing(context, site, table).tell_changes()
+    return status
 
 
 def _halt_failing_sweeps(context: Context, site: Site, table: Table) -> None:
     table.refresh()
-    if due := [row for row in over_the_limit(table.rows) if row.site == site]:
+    if due := [
+        row for row in over_the_limit(table.rows) if row.site == site and context.reaches(row)
+    ]:
         halt(context, table.rows, due)
 
 
@@ -183,7 +190,7 @@ def _observe(
     ids = [job.attempt.scheduler_id for job in jobs]
     own = poll_cache.own_ids(context, site, ids + [s.scheduler_id for s in poll.seen.values()])
     own |= set(map(array_of, own))  # a cancelled array leaves a row with no task
-    others = [job for job in poll.others if job.attempt.scheduler_id not in own]
+    others = described(context, site, [j for j in poll.others if j.attempt.scheduler_id not in own])
     (memo := context.polled_rows[site]).begin_round()
     rows = [memo.get(job.attempt.scheduler_id, row_of, job) for job in others]
     tracker, logs = LogTracker(context, site), ForeignLogs(context, site, rows)

@@ -80,6 +80,7 @@ def own_ids(context: Context, site: Site, more: Iterable[str]) -> set[str]:
 def found_rows(context: Context, site: Site, scheduler_id: str) -> list[Row]:
     """Ask the scheduler about one job or array, whoever launched it."""
     from jobterm.runner.log_tracker import with_logs
+    from jobterm.runner.sites.strangers import find
 
-    rows = [row_of(job) for job in context.backend(site).find(scheduler_id)]
+    rows = [row_of(job) for job in find(context, site, scheduler_id)]
     return with_logs(context, site, rows) if len(rows) <= _LOGS_READ_AT_LOOKUP else rows

@@ -10,6 +10,7 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
+from tests.chaos.adopted import adopted_run
 from tests.chaos.packed import packed_run
 from tests.chaos.runs import direct_run, pool_run, scheduled_run
 from tests.harness import Jobterm
@@ -27,6 +28,7 @@ def arguments():
     parser.add_argument("--scheduled", type=int, default=200, help="on Slurm, HTCondor and a host")
     parser.add_argument("--pool", type=int, default=500, help="in a pool whose members drop out")
     parser.add_argument("--packed", type=int, default=300, help="in workers that are killed")
+    parser.add_argument("--adopted", type=int, default=100, help="that two machines take in turn")
     parser.add_argument("--clients", type=int, default=8)
     parser.add_argument("--restart-every", type=float, default=40, help="seconds; 0 for never")
     parser.add_argument("--seed", type=int, default=random.randrange(10**6))
@@ -63,6 +65,9 @@ def main():
     if args.packed:
         run = partial(packed_run, cluster=Cluster(), jobs=args.packed, seed=args.seed)
         results.append(passes(f"{args.packed} packed points", run, args.break_store))
+    if args.adopted:
+        run = partial(adopted_run, cluster=Cluster(), jobs=args.adopted, seed=args.seed)
+        results.append(passes(f"{args.adopted} jobs of two machines", run, args.break_store))
     if args.scheduled:
         shared |= {"cluster": Cluster(), "restart_every": args.restart_every}
         run = partial(scheduled_run, jobs=args.scheduled, **shared)

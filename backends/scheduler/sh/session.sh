@@ -30,3 +30,8 @@ install_files() ( # FOLDER
     find "$below" -maxdepth 1 -type f -exec sh -c 'mv -f "$@" "$0"' "$1/$below" {} + || exit 1
   done
 )
+
+# Stops the script once another machine has adopted a batch: see records.sh.
+not_adopted() { # LINK
+  [ ! -L "$1" ] || { echo "$(readlink "$1") has adopted these jobs" >&2; exit 1; }
+}

@@ -6,7 +6,7 @@ from tests.backends.slurm.end_to_end.helpers import connect
 account = pytest.fixture(condor_account)
 
 
-def _on(request, jobterm, backend):
+def on_backend(request, jobterm, backend):
     if backend != "here":
         connect(jobterm, request.getfixturevalue("account"), request.getfixturevalue("relay"))
         text = jobterm.config.read_text()
@@ -20,14 +20,14 @@ def _marked(*backends):
 
 @pytest.fixture(params=["here", *_marked("direct", "slurm", "condor")])
 def anywhere(request, jobterm):
-    return _on(request, jobterm, request.param)
+    return on_backend(request, jobterm, request.param)
 
 
 @pytest.fixture(params=_marked("slurm", "condor"))
 def scheduler(request, jobterm):
-    return _on(request, jobterm, request.param)
+    return on_backend(request, jobterm, request.param)
 
 
 @pytest.fixture(params=_marked("slurm"))
 def slurm(request, jobterm):
-    return _on(request, jobterm, request.param)
+    return on_backend(request, jobterm, request.param)
