@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from jobterm.backends.base import Poll
 from jobterm.backends.scheduler.dialect import Dialect
 from jobterm.backends.scheduler.listing import Listing
+from jobterm.backends.scheduler.records import unless_adopted
 from jobterm.backends.scheduler.session import Sections
 from jobterm.backends.scheduler.status import observations
 from jobterm.backends.script.sh_files import shell_file
@@ -57,7 +58,7 @@ def _judged(
 ) -> tuple[Listing, dict[int, Observation]]:
     """Read the queue, then the notes: a job that has left it has written all that it will."""
     started, data = dialect.started_jobs([j for j in jobs if j.id and j.attempt.scheduler_id])
-    script = f"""{shell_file("poll", __file__)}
+    script = f"""{unless_adopted(jobs)}{shell_file("poll", __file__)}
 {dialect.poll_script(jobs, history=True, recent=recent)}
 {{ {started} && echo "$mark."; }} | print_statuses || exit 1"""
     purpose = f"ask {dialect.title}"

@@ -14,6 +14,12 @@ from jobterm.core.spec import EMPTY
 
 Sections = dict[str, str]  # what a script printed after each `section NAME`
 
+_ADOPTED = 77  # the exit code of `not_adopted`
+
+
+class WasAdopted(ActionFailed):
+    """Nothing was done, as another machine has taken over one of the jobs."""
+
 
 class Session:
     """Each script has the functions of `sh/session.sh`, and those of the dialect's `prelude`."""
@@ -56,5 +62,6 @@ class Session:
         sections = {name: body for name, _, body in (piece.partition("\n") for piece in pieces)}
         if result.code != 0 or sections.pop("end", None) is None:
             why = self.complaint(result.err.decode(errors="replace")) or f"exit code {result.code}"
-            raise ActionFailed(f"Cannot {purpose} on {machine_title(self.transport.remote)}: {why}")
+            kind = WasAdopted if result.code == _ADOPTED else ActionFailed
+            raise kind(f"Cannot {purpose} on {machine_title(self.transport.remote)}: {why}")
         return sections

@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 
 from jobterm.backends.base import Control, Poll, capabilities
+from jobterm.backends.scheduler.session import WasAdopted
 from jobterm.backends.transport.base import LoginNeeded, Unreachable
 from jobterm.core import clock, transitions
 from jobterm.core.config import ssh_config_path
@@ -49,7 +50,7 @@ def poll_site(
             return status
         status = status._replace(partial=partial)
         try:
-            status = _round(context, status, force=force)
+            status = _round_of_ours(context, status, force=force)
             status = status._replace(seen=clock.now(), problem="", failures=0, failed_with=())
         except ActionFailed as error:
             failures = (
@@ -105,9 +106,21 @@ def _followed(context: Context, site: Site, table: Table) -> list[Job]:
     return context.jobs(row.id for row in rows if row.site == site and is_followed(context, row))
 
 
-def _round(context: Context, status: SiteStatus, *, force: bool) -> SiteStatus:
+def _round_of_ours(context: Context, status: SiteStatus, *, force: bool) -> SiteStatus:
+    """Make a round with the jobs that no other machine has adopted."""
     site, table = status.site, live_table(context)
-    Sharing(context, site, table).listen(now=force or bool(status.failures))
+    Sharing(context, site, table).listen(now=force)
+    try:
+        status = _round(context, status, table)
+    except WasAdopted:
+        Sharing(context, site, table).ask_about(table.rows.values())
+        status = _round(context, status, table)
+    Sharing(context, site, table).tell_changes()
+    return status
+
+
+def _round(context: Context, status: SiteStatus, table: Table) -> SiteStatus:
+    site = status.site
     if own_queue := capabilities(site).own_queue:
         _finish_cut_submissions(context, site, table)
     jobs = _followed(context, site, table)
@@ -128,12 +141,10 @@ def _round(context: Context, status: SiteStatus, *, force: bool) -> SiteStatus:
     if own_queue:
         _halt_failing_sweeps(context, site, table)
         hand_over(context, site, table)
-    else:
-        from jobterm.runner.sites.hosts import tend_host
+        return status
+    from jobterm.runner.sites.hosts import tend_host
 
-        status = with_machine(status, tend_host(context, site, jobs, seen), clock.now())
-    Sharing(context, site, table).tell_changes()
-    return status
+    return with_machine(status, tend_host(context, site, jobs, seen), clock.now())
 
 
 def _halt_failing_sweeps(context: Context, site: Site, table: Table) -> None:

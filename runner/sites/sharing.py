@@ -57,6 +57,9 @@ class Sharing:
     def listen(self, *, now: bool = False) -> None:
         """Hear of adoptions if it is time to, and follow the jobs that were adopted."""
         rows = [row for row in self._table.rows.values() if row.state in LIVE and self._has(row)]
+        # A poll of a scheduler's job finds that out by itself.
+        polled = {row.batch_id for row in rows if row.scheduler_id and row.holder != "dependency"}
+        rows = [row for row in rows if row.machine == ADOPTED or row.batch_id not in polled]
         is_due = now or not 0 <= clock.now() - self._checked < _CHECKED_EVERY
         if is_due or any(row.machine == ADOPTED for row in rows):
             self._checked = clock.now()

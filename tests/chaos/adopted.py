@@ -18,7 +18,7 @@ _STALLED_AFTER = 300
 
 
 def adopted_run(jobterm, cluster, *, jobs, seed):
-    folder, tally = jobterm.home.parent, Counter()
+    folder, tally, turns = jobterm.home.parent, Counter(), Counter()
     with ExitStack() as stack:
         account = stack.enter_context(closing(Account(cluster)))
         relay = stack.enter_context(closing(Relay(cluster, folder)))
@@ -35,7 +35,8 @@ def adopted_run(jobterm, cluster, *, jobs, seed):
             jobterm("run", *where, *flags, "--sweep", f"n=1..{_IN_A_BATCH}", "--shell", "--", _JOB)
 
         def adopt(dice):
-            said = dice.choice(machines)("adopt", *where, dice.choice(names), code=None).stderr
+            turns[name := dice.choice(names)] += 1
+            said = machines[turns[name] % 2]("adopt", *where, name, code=None).stderr
             tally["adoptions"] += said.count("Adopted")
 
         def resume(machine, _):
@@ -46,7 +47,7 @@ def adopted_run(jobterm, cluster, *, jobs, seed):
             tally["runners killed"] += kill_runner(dice.choice(machines), for_good=False)
 
         troubles = {partial(resume, machine): 2 for machine in machines}
-        troubles |= {adopt: 1, kill: 6, Outages(cluster, relay, tally).cut_ssh: 8}
+        troubles |= {adopt: 0.5, kill: 6, Outages(cluster, relay, tally).cut_ssh: 8}
         with repeating(troubles, seed):
             _until_all_have_run(account, 2 * len(names) * _IN_A_BATCH)
         jobterm("adopt", *where, *names, code=None)

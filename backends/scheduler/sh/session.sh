@@ -33,5 +33,5 @@ install_files() ( # FOLDER
 
 # Stops the script once another machine has adopted a batch: see records.sh.
 not_adopted() { # LINK
-  [ ! -L "$1" ] || { echo "$(readlink "$1") has adopted these jobs" >&2; exit 1; }
+  [ ! -L "$1" ] || { echo "$(readlink "$1") has adopted these jobs" >&2; exit 77; }
 }
