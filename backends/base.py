@@ -169,8 +169,8 @@ class QueueBackend(Backend, Protocol):
     def observe_own(self, jobs: Sequence[Job]) -> Mapping[int, Observation]:
         """`observe` these jobs alone, which asks less of the scheduler."""
 
-    def checkup(self, root: str) -> Sequence[SiteFact]:
-        """Find out the site's rules, whatever the config says of them. It queues no job."""
+    def checkup(self, root: str, *, trial: bool) -> Sequence[SiteFact]:
+        """Find out the site's rules, whatever the config says. Only a `trial` queues a job."""
 
     def choices(self) -> Mapping[str, Sequence[str]]:
         """List, by job key, the values that the site offers this user."""

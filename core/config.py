@@ -22,6 +22,7 @@ class SiteSettings(NamedTuple):
     arrays: bool = True
     max_submitted: int = 0
     gate_universe: str = "scheduler"
+    spool: bool = False
 
 
 class LocalSettings(NamedTuple):
@@ -73,6 +74,14 @@ class Config(NamedTuple):
 
     def site(self, remote: str) -> SiteSettings:
         return self.remote(remote).site if remote else self.local.site
+
+    def leaves_order_to_jobterm(self, site: Site) -> bool:
+        """Tell whether a scheduler gets each job in its turn, by nature or by a setting."""
+        from jobterm.core.schedulers import find_scheduler, leaves_order_to_jobterm
+
+        setting = (scheduler := find_scheduler(site.backend)) and scheduler.keeps_no_order_with
+        is_set = bool(setting and getattr(self.site(site.remote), setting))
+        return is_set or leaves_order_to_jobterm(site.backend)
 
 
 def _xdg(variable: str, fallback: str) -> str:

@@ -2,7 +2,7 @@
 
 from jobterm.core.job import ENDED, LIVE, Attempt, Job
 from jobterm.core.observation import Observation
-from jobterm.core.schedulers import leaves_order_to_jobterm
+from jobterm.core.schedulers import RUNS_ONCE, leaves_order_to_jobterm
 from jobterm.core.transitions import hold, requeue
 from jobterm.core.units import spell_duration
 
@@ -127,7 +127,9 @@ def _retried(job: Job) -> Job:
     """Queue a retry, if one is due. A scheduler that keeps the order adds attempts by itself."""
     if job.state not in ("failed", "lost") or job.attempt.stop_as:
         return job
-    by_jobterm = bool(job.spec.pack) or leaves_order_to_jobterm(job.backend)
+    by_jobterm = (
+        job.spec.pack or RUNS_ONCE in job.attempt.handle or leaves_order_to_jobterm(job.backend)
+    )
     if job.site.scheduled and not (job.attempt.started and by_jobterm):
         return job
     if job.attempt.cause:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from jobterm.core.job import DIRECT
 
 ENTRY_POINTS = "jobterm.schedulers"
+RUNS_ONCE = "once"  # in a job's handle: its scheduler will not run it again after a failure
 
 
 class Scheduler(NamedTuple):
@@ -23,6 +24,7 @@ class Scheduler(NamedTuple):
     # Whether its dialect makes jobs wait for one another, keeps `max_parallel`, and requeues. If
     # not, jobterm hands over each job and each retry in its turn, so this machine must be on.
     keeps_order: bool = True
+    keeps_no_order_with: str = ""  # a site setting that has the same effect
     script_suffixes: tuple[str, ...] = ()  # of job files that are known by their name
 
 
@@ -45,6 +47,7 @@ BUILT_IN: Mapping[str, Scheduler] = {
         script="an HTCondor submit file (with `queue`)",
         script_pattern=r"(?im)^[ \t]*queue\b(?![ \t]*=)",
         script_suffixes=(".dag",),
+        keeps_no_order_with="spool",
     ),
 }
 

@@ -30,6 +30,7 @@ def checkup(
 ) -> Iterator[tuple[str, Finding]]:
     """Run every check. With no `remotes`, those of the config and of live jobs are checked.
 
+    Only a site that is named gets a trial job.
     The front brings `check_keys`, since only the console knows its actions.
     """
     yield from _made(context, "config", partial(machine.check_config, check_keys=check_keys))
@@ -37,10 +38,14 @@ def checkup(
         yield from _made(context, topic, check)
     used = _sites_in_use(context) | {Site("", backend or context.config.local.backend)}
     for name in sorted({site.backend for site in used if not site.remote} - {DIRECT}):
-        yield from _made(context, "scheduler", partial(_check_own_scheduler, backend=name))
+        yield from _made(
+            context, "scheduler", partial(_check_own_scheduler, backend=name, trial=name == backend)
+        )
     known = [*context.config.remotes, *sorted(site.remote for site in used)]
     for remote in filter(None, dict.fromkeys(remotes or known)):
-        yield from _made(context, f"remote {remote}", partial(check_remote, remote=remote))
+        yield from _made(
+            context, f"remote {remote}", partial(check_remote, remote=remote, trial=bool(remotes))
+        )
 
 
 def _made(context: Context, topic: str, check: Check) -> Iterator[tuple[str, Finding]]:
@@ -51,8 +56,8 @@ def _made(context: Context, topic: str, check: Check) -> Iterator[tuple[str, Fin
         yield topic, problem(str(error), "mend that, and run `jobterm doctor` again")
 
 
-def _check_own_scheduler(context: Context, backend: str) -> Iterator[Finding]:
-    return check_site(context, site_for(context, "", backend))
+def _check_own_scheduler(context: Context, backend: str, *, trial: bool) -> Iterator[Finding]:
+    return check_site(context, site_for(context, "", backend), trial=trial)
 
 
 def _sites_in_use(context: Context) -> set[Site]:

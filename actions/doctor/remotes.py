@@ -34,7 +34,7 @@ while [ ! -e "$root" ]; do root=$(dirname "$root"); done
 echo "free=$(df -Pk "$root" | awk 'END { print $(NF - 2) }')\""""
 
 
-def check_remote(context: Context, remote: str) -> Iterator[Finding]:
+def check_remote(context: Context, remote: str, *, trial: bool) -> Iterator[Finding]:
     try:
         survey(context, remote, fresh=True)
         yield ok("it accepts the login")
@@ -48,7 +48,7 @@ def check_remote(context: Context, remote: str) -> Iterator[Finding]:
         yield problem(str(error), "mend its name, or its [remote] table in the config")
     else:
         for site in sites:
-            yield from check_site(context, site)
+            yield from check_site(context, site, trial=trial)
 
 
 def _folder(context: Context, remote: str) -> Iterator[Finding]:
@@ -69,7 +69,7 @@ def _folder(context: Context, remote: str) -> Iterator[Finding]:
         yield warning(text, "turn on time synchronisation where it is wrong")
 
 
-def check_site(context: Context, site: Site) -> Iterator[Finding]:
+def check_site(context: Context, site: Site, *, trial: bool) -> Iterator[Finding]:
     title = backend_title(site.backend)
     try:
         found = gpus.capacity(context, site)
@@ -81,7 +81,7 @@ def check_site(context: Context, site: Site) -> Iterator[Finding]:
         cpus = max((part.cpus_total for part in found), default=0)
         idle = warning(f"{title} answers, but offers no CPU", "ask its admins where you may run")
         yield ok(f"{title} answers") if cpus else idle
-        yield from check_rules(context, site)
+        yield from check_rules(context, site, trial=trial)
         return
     yield ok(f"a plain host: CPUs {found.cpus}, GPUs {len(found.gpus)}")
     if found.has_driver and found.gpu_problem:

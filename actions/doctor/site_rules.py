@@ -12,17 +12,23 @@ from jobterm.runner.context import Context
 from jobterm.runner.sites.detect import folders_of
 
 
-def check_rules(context: Context, site: Site) -> Iterator[Finding]:
+def check_rules(context: Context, site: Site, *, trial: bool) -> Iterator[Finding]:
     root = folders_of(context, site.remote)[1] if site.remote else context.store.home
-    facts = context.queue_backend(site).checkup(root)
+    facts = context.queue_backend(site).checkup(root, trial=trial)
+    if not site.remote:
+        facts = [_at_home(fact) for fact in facts]
     configured = context.config.site(site.remote)._asdict() | {"root": root}
     yield from (_judged(fact, configured) for fact in facts)
     wanted = {name: value for fact in facts for name, value in fact.settings.items()}
-    if not site.remote:
-        wanted.pop("root", None)  # here that is JOBTERM_HOME
     if wanted:
         tables = {"remote": {site.remote: wanted}} if site.remote else {"local": wanted}
         yield Finding("ok", "these settings fit the site", config=tomlkit.dumps(tables))
+
+
+def _at_home(fact: SiteFact) -> SiteFact:
+    """On a login node, jobterm's folder is no key of the config."""
+    root = fact.settings.get("root")
+    return SiteFact(fact.text, fix=f"export JOBTERM_HOME={root}") if root else fact
 
 
 def _judged(fact: SiteFact, configured: Mapping[str, object]) -> Finding:

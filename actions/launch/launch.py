@@ -12,7 +12,6 @@ from jobterm.core.graph import named_ids, with_ids_moved
 from jobterm.core.job import ACTIVE, HERE, WAITING, Job
 from jobterm.core.pools import results_are_due
 from jobterm.core.resolve import run_dir_of
-from jobterm.core.schedulers import leaves_order_to_jobterm
 from jobterm.runner.client import wake
 from jobterm.runner.context import Context, Progress
 
@@ -107,7 +106,7 @@ def _commit(
         jobs = make_copies(context, jobs, on_progress, tell)
     site, *others = {job.site for job in jobs}
     in_turn = any(named_ids(job) or job.undrawn or job.spec.pack for job in jobs)
-    self_contained = not (in_turn or leaves_order_to_jobterm(site.backend))
+    self_contained = not (in_turn or context.config.leaves_order_to_jobterm(site))
     if capabilities(site).own_queue and self_contained and not others:
         # All of it goes to the scheduler at once, so this saves rewriting each file.
         jobs = [

@@ -11,7 +11,6 @@ from jobterm.core.policy.gpus import gpu_shortage
 from jobterm.core.policy.order import Order
 from jobterm.core.policy.plan import BETWEEN_MEMBERS, Facts, Outlook, at_the_limit, plan
 from jobterm.core.rows import Row, condition_key, condition_sets
-from jobterm.core.schedulers import leaves_order_to_jobterm
 from jobterm.runner.context import Context
 from jobterm.runner.sites.status import SiteStatus
 
@@ -71,7 +70,7 @@ class WaitReasons:
             reason = stuck.reason if stuck else planned.get(row.id) or told.get(key)
             if not here.seen and not row.remote and reason and reason == gpu_shortage(row, here):
                 reason = _CHECKING_GPUS
-            reason = reason or _plain_reason(row, problems)
+            reason = reason or _plain_reason(self._context, row, problems)
             if row.id in elsewhere:
                 reason = f"{row.remote or 'local'}: {reason}{BETWEEN_MEMBERS}{elsewhere[row.id]}"
             known = before.get(row.id)
@@ -105,14 +104,15 @@ def _on_other_members(order: Order, facts: Facts) -> Mapping[int, str]:
     return plan_moves(order, facts).elsewhere
 
 
-def _plain_reason(row: Row, problems: Mapping[Site, str]) -> str:
+def _plain_reason(context: Context, row: Row, problems: Mapping[Site, str]) -> str:
     if not capabilities(row.site).own_queue:
         return _ABOUT_TO_START
     if row.pool and row.leaving:
         return "being taken back from its scheduler, as another member has room"
     if row.scheduler_id:
         return "waiting in the scheduler's queue"
-    if row.max_parallel and not row.submit_attempted and leaves_order_to_jobterm(row.backend):
+    kept_back = row.max_parallel and not row.submit_attempted
+    if kept_back and context.config.leaves_order_to_jobterm(row.site):
         return problems.get(row.site) or at_the_limit(row)
     # With no answer to its submission, it may well be running.
     stage = "its submission is not confirmed yet" if row.submit_attempted else "not submitted yet"

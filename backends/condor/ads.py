@@ -13,6 +13,7 @@ from jobterm.core.units import short_duration, short_size
 Ad = Mapping[str, Any]
 IDLE, RUNNING, REMOVED, COMPLETED, HELD, TRANSFERRING, SUSPENDED = range(1, 8)
 BLOCKED = 9  # matched, and waiting for files that it shares with other jobs
+SPOOLING = 16  # as the code of a hold
 ATTRIBUTES = ",".join(
     """ClusterId ProcId JobStatus EnteredCurrentStatus QDate JobPrio JobUniverse JobBatchName
     JobDescription DAGManJobId DAGNodeName Cmd Args Arguments Iwd Out Err NumJobStarts
@@ -21,6 +22,7 @@ ATTRIBUTES = ",".join(
     RequestCpus RequestMemory RequestDisk RequestGPUs MemoryProvisioned ResidentSetSize DiskUsage
     RemoteUserCpu RemoteSysCpu RemoteWallClockTime LastRejMatchReason ServerTime
     MATCH_EXP_Out MATCH_EXP_Err PeriodicRemove
+    StageOutFinish SUBMIT_Iwd SUBMIT_TransferOutputRemaps
     JobtermBatch JobtermPart JobtermOpen JobtermGate JobtermTime""".split()  # noqa: SIM905
 )
 
@@ -71,12 +73,19 @@ def is_dagman(program: str) -> bool:
     return program.endswith("condor_dagman")
 
 
+def stream_path(ad: Ad, name: str) -> str:
+    """Locate its `out` or `err`. That of a spooled job is there once it has been fetched."""
+    path = text(ad, f"match_exp_{name}") or text(ad, name)
+    remaps = text(ad, "submit_transferoutputremaps")
+    if moved := re.search(rf"(?:^|;){re.escape(path)}=((?:\\.|[^;])*)", remaps):
+        path = re.sub(r"\\(.)", r"\1", moved[1])
+    folder = text(ad, "submit_iwd") or text(ad, "iwd")
+    return "" if path in ("", "/dev/null") else os.path.join(folder, path)
+
+
 def log_paths(ad: Ad) -> tuple[str, str]:
     """Locate its log, and its stderr where that is another file."""
-    out, err = (
-        "" if path in ("", "/dev/null") else os.path.join(text(ad, "iwd"), path)
-        for path in (text(ad, f"match_exp_{name}") or text(ad, name) for name in ("out", "err"))
-    )
+    out, err = stream_path(ad, "out"), stream_path(ad, "err")
     if out.endswith(".lib.out") and is_dagman(text(ad, "cmd")):  # which stays empty
         out = out.removesuffix(".lib.out") + ".dagman.out"
     return out or err, err if out and err != out else ""

@@ -12,6 +12,7 @@ from jobterm.backends.condor.layout import (
     OVERTIME,
     TIME,
     deliver,
+    is_spooled,
     is_transferred,
     schedd_of,
 )
@@ -21,6 +22,7 @@ from jobterm.backends.scheduler.commands import Command, Controller
 from jobterm.backends.scheduler.layout import by_folder, has_run_script
 from jobterm.backends.scheduler.ledger import unconfirmed
 from jobterm.core.errors import BadInput
+from jobterm.core.files.keys import keys_with_role
 from jobterm.core.job import Job
 from jobterm.core.units import parse_size
 
@@ -42,6 +44,8 @@ class CondorController(Controller[CondorListing]):
         fixed = job.attempt.handle.get("fixed", commands.fixed_part({}))
         if fixed != commands.fixed_part(commands.passed_through(job)):
             keys.discard("condor")
+        if is_spooled(job):  # the schedd has its own copy of the run script, and there is no gate
+            return keys & (commands.KEYS.updates | keys_with_role("jobterm")) - _IN_THE_GATE
         with_condor = {peer.id for peer in self.order.peers if peer.attempt.scheduler_id}
         if not with_condor.issuperset(job.after_ids):
             keys.discard("after")  # the gate can wait only for jobs that HTCondor has

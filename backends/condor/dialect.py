@@ -17,12 +17,13 @@ from jobterm.backends.condor import (
     listing,
     overview,
     site,
+    spool,
     states,
     submissions,
     submit,
     submitfile,
 )
-from jobterm.backends.condor.layout import packaged, schedd_of
+from jobterm.backends.condor.layout import is_spooled, packaged, schedd_of
 from jobterm.backends.condor.listing import CondorListing
 from jobterm.backends.condor.tail import Logs
 from jobterm.backends.scheduler.calls import SubmitResults
@@ -36,7 +37,7 @@ from jobterm.core import clock
 from jobterm.core.cluster import Cluster
 from jobterm.core.config import SiteSettings
 from jobterm.core.errors import ActionFailed
-from jobterm.core.job import Job
+from jobterm.core.job import ENDED, Job
 from jobterm.core.observation import Observation
 from jobterm.core.schedulers import array_of
 from jobterm.core.spans import Chunk, Span
@@ -63,7 +64,7 @@ class Condor(Dialect):
     # Job keys
 
     def refusals(self, job: Job) -> dict[str, str]:
-        return commands.refusals(job)
+        return commands.refusals(job) | (spool.refusals(job) if self.session.settings.spool else {})
 
     def inspect_script(self, job: Job) -> ScriptFacts:
         facts, text = submitfile.inspect(self.session, job)
@@ -78,7 +79,7 @@ class Condor(Dialect):
     submit_timeout = 900  # a project may have to be packed
 
     def survey(self, jobs: Sequence[Job]) -> str:
-        return submit.survey(jobs)
+        return submit.survey(jobs, spooled=self.session.settings.spool)
 
     def job_id(self, part_id: str, index: str) -> str:
         return submit.job_id(part_id, index)
@@ -97,7 +98,7 @@ class Condor(Dialect):
     # Polling
 
     def poll_script(self, jobs: Sequence[Job], *, history: bool, recent: bool) -> str:
-        return listing.poll_script(jobs, recent=recent)
+        return listing.poll_script(jobs, history=history, recent=recent)
 
     def lookup_script(self, scheduler_id: str, job: Job | None = None) -> str:
         return listing.lookup_script(scheduler_id, job)
@@ -111,7 +112,12 @@ class Condor(Dialect):
     def after_poll(
         self, jobs: Sequence[Job], listing: Listing, seen: Mapping[int, Observation]
     ) -> dict[int, Observation]:
-        explained = cast(CondorListing, listing).mind_gates(self.session, jobs, seen)
+        listing = cast(CondorListing, listing)
+        explained = listing.mind_gates(self.session, jobs, seen)
+        ended = (job for job in jobs if job.id in seen and seen[job.id].state in ENDED)
+        spool.let_go(
+            self.session, [job for job in ended if is_spooled(job) and listing.record(job)]
+        )
         for job in jobs:
             if job.id in seen and seen[job.id].reason == states.UNMATCHED:
                 explained[job.id] = seen[job.id]._replace(reason=self._why_unmatched(job))
@@ -165,8 +171,8 @@ exec condor_ssh_to_job ${{schedd:+-name "$schedd"}} -ssh "ssh -q {"-t" if termin
     def capacity(self) -> Sequence[Capacity]:
         return capacity.capacity(self.session)
 
-    def checkup(self, root: str) -> Sequence[SiteFact]:
-        return site.checkup(self.session)
+    def checkup(self, root: str, *, trial: bool) -> Sequence[SiteFact]:
+        return site.checkup(self.session, root, trial=trial)
 
     def read_log(self, spans: Sequence[Span]) -> list[Chunk | None]:
         return self._logs.read(spans)

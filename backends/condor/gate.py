@@ -6,7 +6,7 @@ held, edited or moved. Here every job is in the queue from its launch, and only 
 
 from collections.abc import Iterable, Sequence
 
-from jobterm.backends.condor.layout import GATE, digest, gate_scripts
+from jobterm.backends.condor.layout import GATE, digest, gate_scripts, is_spooled
 from jobterm.backends.condor.syntax import label
 from jobterm.backends.scheduler import conditions
 from jobterm.backends.scheduler.layout import batch_folder, batch_key
@@ -31,7 +31,7 @@ def removal_order(ids: Sequence[str]) -> str:
 
 def is_gated(job: Job) -> bool:
     waits = has_edges(job) or job.batch_wait_for or job.spec.wait_for or job.spec.max_parallel
-    return bool(waits) or "gated" in job.attempt.handle
+    return (bool(waits) or "gated" in job.attempt.handle) and not is_spooled(job)
 
 
 def _is_kept_back(job: Job) -> bool:

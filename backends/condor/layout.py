@@ -56,6 +56,10 @@ def is_transferred(job: Job) -> bool:
     return "transfer" in job.attempt.handle
 
 
+def is_spooled(job: Job) -> bool:
+    return "spool" in job.attempt.handle
+
+
 def deliver(
     session: Session, files: Mapping[str, Mapping[str, str]], lines: Mapping[str, str]
 ) -> Sections:

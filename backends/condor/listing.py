@@ -5,10 +5,10 @@ import re
 from collections.abc import Mapping, Sequence
 from shlex import quote
 
-from jobterm.backends.condor import ads, events, states
+from jobterm.backends.condor import ads, events, spool, states
 from jobterm.backends.condor.ads import Ad, number, text
 from jobterm.backends.condor.foreign_jobs import as_jobs, is_bookkeeping
-from jobterm.backends.condor.layout import OPEN, is_transferred, packaged, schedd_of
+from jobterm.backends.condor.layout import OPEN, is_spooled, is_transferred, packaged, schedd_of
 from jobterm.backends.condor.syntax import selections
 from jobterm.backends.scheduler.layout import batch_folder, batch_key, by_folder
 from jobterm.backends.scheduler.listing import Listing, Live, Report
@@ -30,10 +30,14 @@ _GATE_TROUBLE = {
 _STATUSES = ("", "Idle", "Running", "Removed", "Completed", "Held", "Transferring", "Suspended")
 
 
-def poll_script(jobs: Sequence[Job], *, recent: bool) -> str:
+def poll_script(jobs: Sequence[Job], *, history: bool, recent: bool) -> str:
     """It fails if the default schedd does not answer. The jobs of any other are just not seen."""
     schedds = " ".join(map(quote, sorted({schedd_of(job) for job in jobs} - {""})))
-    return _script(f"own_queue\n{'recent_history' if recent else ''}\nother_queues {schedds}")
+    fetch = spool.fetch_script(jobs) if history else ""
+    recent = recent or bool(fetch)  # no event log tells of those that were removed
+    return _script(
+        f"{fetch}own_queue\n{'recent_history' if recent else ''}\nother_queues {schedds}"
+    )
 
 
 def lookup_script(scheduler_id: str, job: Job | None) -> str:
@@ -54,7 +58,7 @@ def started_jobs(jobs: Sequence[Job]) -> tuple[str, str]:
     """Read the event logs, which also tell of starts on a machine that shares no files."""
     lines = (
         f"{folder}\t{job.attempt.scheduler_id}\t{job.attempt.token}\t{first_attempt(job)}\t"
-        f"{'' if job.spec.script else job.run_dir}\n"
+        f"{'' if job.spec.script else job.run_dir}\t{'spooled' * is_spooled(job)}\n"
         for folder, members in by_folder(jobs).items()
         for job in members
     )
@@ -109,7 +113,7 @@ class CondorListing(Listing):
             word = states.sighting(past, job.ref)
         if word and word.state not in ACTIVE:  # an ad tells of all the job's runs together
             word = word._replace(started=None, host="", usage={})
-        if word and job.spec.script and (known := ad or past):
+        if word and (job.spec.script or is_spooled(job)) and (known := ad or past):
             log, stderr = ads.log_paths(known)
             word = word._replace(log=log, stderr=stderr)
         away = is_transferred(job)
@@ -136,6 +140,14 @@ class CondorListing(Listing):
         last = runs[-1] if runs and begun <= len(runs) else None
         # A job is still listed as running for a moment after it has terminated.
         goes_on = last and all(each.code == events.TERMINATED for each in last.ends)
+        if is_spooled(job) and spool.is_unfetched(ad):
+            said = self._sections.get(f"fetch {batch_folder(job)}", "")
+            trouble = f"; the last try failed: {ads.complaint(said)}" if said.strip() else ""
+            return seen._replace(
+                state="running", reason=spool.FETCHING + trouble, ended=None, exit_code=None
+            )
+        if is_spooled(job) and number(ad, "holdreasoncode") == ads.SPOOLING:
+            return Observation("queued", states.hold_words(ad))
         if ads.status(ad) in (ads.COMPLETED, ads.REMOVED):
             dying = ads.status(ad) == ads.REMOVED and last and not last.ends
             return Observation("running") if dying and self.now - since < _DYING else seen

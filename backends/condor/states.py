@@ -31,7 +31,7 @@ _HOLDS = {
     **dict.fromkeys((8, 10), "its input file cannot be read"),
     12: "its results could not be brought back",
     13: "its input files could not be sent",
-    14: "its folder cannot be entered",
+    14: "its folder cannot be entered (`jobterm doctor --remote` may know why)",
     16: "its input files are still being spooled",
     20: "it missed its start time",
     21: "its machine stopped it",

@@ -7,9 +7,9 @@ from shlex import join, quote
 
 from jobterm.backends import shell
 from jobterm.backends.base import Submission
-from jobterm.backends.condor import ads, commands, gate, jobfiles, submitfile, transfer
+from jobterm.backends.condor import ads, commands, gate, jobfiles, spool, submitfile, transfer
 from jobterm.backends.condor.commands import Commands
-from jobterm.backends.condor.layout import START, deliver, digest, start_scripts
+from jobterm.backends.condor.layout import START, deliver, digest, is_spooled, start_scripts
 from jobterm.backends.condor.syntax import label, literal
 from jobterm.backends.condor.transfer import TransferPaths, paths_for, persistent_top, top
 from jobterm.backends.scheduler.calls import UNWANTED, Call, CallBuilder, Part
@@ -26,6 +26,7 @@ from jobterm.backends.scheduler.session import Sections, Session
 from jobterm.core.errors import ActionFailed, BadInput
 from jobterm.core.job import Job
 from jobterm.core.resolve import filled, work_dir
+from jobterm.core.schedulers import RUNS_ONCE
 
 _JOBS_PER_CALL = 2000
 _UNIFORM = ("universe", "should_transfer_files")  # one cluster has one value of each
@@ -43,14 +44,16 @@ _GATE = (
     "# Jobs with JobtermOpen = false wait for the batch's gate: a scheduler-universe job that\n"
     "# opens each one when its order, `after`, `max_parallel` and `wait_for` allow.\n"
 )
+_SPOOL = "# Each job is submitted with -spool when its turn has come, so this machine must be on.\n"
 _AGAIN = 85  # what the starter exits with to be queued again
 _GRACE = "30"  # seconds from the signal that stops a job to SIGKILL
 
 
-def survey(jobs: Sequence[Job]) -> str:
+def survey(jobs: Sequence[Job], *, spooled: bool) -> str:
     """Write the shell that asks about the pool, and about each user's own submit file."""
     locks = any(job.spec.lock for job in jobs)
     undecided = any(not job.spec.script and transfer.asked_for(job) is None for job in jobs)
+    undecided &= not spooled
     files = {_survey_name(job): job for job in jobs if job.spec.script}
     return f"survey_pool '{'1' * locks}' '{'1' * undecided}'\n" + "".join(
         submitfile.survey_lines(job, name, quote(work_dir(job)), quote(remote_path(job)))
@@ -82,6 +85,8 @@ class CondorCalls(CallBuilder):
         halves = [max(1, cap // 2) for cap in (*caps, session.settings.max_submitted) if cap]
         self._part_size = min([_JOBS_PER_CALL, *halves])
         self._path = pool.get("path", "").strip()  # the login PATH, where that shell is not bash
+        self._spools = session.settings.spool
+        self._flags = ["-spool"] * self._spools
         known = {job.id: job for job in (*submission.peers, *submission.jobs)}
         self._batches = by_folder(known.values())
 
@@ -102,7 +107,24 @@ class CondorCalls(CallBuilder):
     def call(self, part: Part) -> Call:
         call = self._script(part) if part.lead.spec.script else self._command(part)
         fixed = commands.fixed_part(commands.passed_through(part.lead))
-        return call._replace(facts={"fixed": fixed, **self._charging(part.lead), **call.facts})
+        facts = {"fixed": fixed, **self._charging(part.lead), **call.facts}
+        if self._spools:  # a submit file's retries are HTCondor's own
+            facts |= {"spool": "yes"} | ({} if part.lead.spec.script else {RUNS_ONCE: "yes"})
+        return call._replace(facts=facts)
+
+    def _is_gated(self, jobs: Sequence[Job]) -> bool:
+        return not self._spools and any(map(gate.is_gated, jobs))
+
+    def _marks(self, part: Part, *, closed: bool) -> Commands:
+        marks = commands.marks(part.lead, part.name, closed=closed)
+        if self._spools:
+            del marks["dagman_log"]
+        return marks | ({"hold": "true"} if part.lead.state == "held" else {})
+
+    def _job_script(self, job: Job, part: Part, *, away: bool) -> str:
+        if self._spools:  # a restart would not find the notes that count its attempts
+            job = job._replace(spec=job.spec._replace(retries=0, auto_resume=0))
+        return jobfiles.job_script(job, part.name, away=away)
 
     def _charging(self, job: Job) -> dict[str, str]:
         text = self._surveyed(job)[0] if job.spec.script else ""
@@ -111,8 +133,8 @@ class CondorCalls(CallBuilder):
         return {"charging": "\n".join(lines)} if lines else {}
 
     def show(self, parts: Sequence[Part]) -> list[str]:
-        gated = any(map(gate.is_gated, self.submission.jobs))
-        return [_GATE] * gated + [self._shown(part) for part in parts]
+        heading = [_GATE] * self._is_gated(self.submission.jobs) + [_SPOOL] * self._spools
+        return heading + [self._shown(part) for part in parts]
 
     def _shown(self, part: Part) -> str:
         job = part.lead
@@ -131,20 +153,23 @@ class CondorCalls(CallBuilder):
         text = self._description(first, carried)
         if not self.submission.with_wrapper:
             return f"{heading}\n{text}"
-        script = jobfiles.job_script(job, part.name, away=bool(carried))
+        script = self._job_script(job, part, away=bool(carried))
         return f"{heading}\n{text}\n# The first job's run script:\n{script}"
 
     def _carried(self, part: Part) -> TransferPaths | None:
         asked = transfer.asked_for(part.lead)
-        away = not self._shares_files if asked is None else asked
+        away = self._spools or (not self._shares_files if asked is None else asked)
         return paths_for(part.jobs, self._batches[batch_folder(part.lead)]) if away else None
 
     def _description(self, part: Part, carried: TransferPaths | None) -> str:
-        marks = _marks(part, closed=any(map(gate.is_gated, part.jobs)))
+        marks = self._marks(part, closed=self._is_gated(part.jobs))
         each = [
             _job_commands(job, part.name, carried, self._lock_weight) | marks for job in part.jobs
         ]
         omit = self.session.settings.omit
+        if self._spools:
+            each = [own | spool.logs(job) for job, own in zip(part.jobs, each, strict=True)]
+            omit += ("stream_output", "stream_error")
         each = [{name: value for name, value in own.items() if name not in omit} for own in each]
         return _queueing([job.attempt.token for job in part.jobs], each)
 
@@ -155,9 +180,9 @@ class CondorCalls(CallBuilder):
             f"{part_path(lead, name)}.sub": self._description(part, carried),
             env_path(lead, name): jobfiles.environment_file(lead, launching, self._path, away=away),
             **{f"{batch_folder(lead)}/{n}": text for n, text in start_scripts().files.items()},
-            **{script_path(j): jobfiles.job_script(j, name, away=away) for j in part.jobs},
+            **{script_path(j): self._job_script(j, part, away=away) for j in part.jobs},
         }
-        lines = [f"offer -disable parts/{name}.sub"]
+        lines = [join(["offer", "-disable", *self._flags, f"parts/{name}.sub"])]
         if carried:
             files[f"{part_path(lead, name)}.cargo"] = transfer.paths_file(carried)
             lines[:0] = _preparations(part.jobs, carried)
@@ -174,11 +199,11 @@ class CondorCalls(CallBuilder):
         text, count = self._surveyed(lead)
         wanted = {int(job.task or 0): job.attempt.token for job in part.jobs}
         partial = len(wanted) < count
-        closed = partial or submitfile.is_factory(lead, text) or gate.is_gated(lead)
+        closed = partial or submitfile.is_factory(lead, text) or self._is_gated([lead])
         appended = self._appended(part, text)
         hidden = {each: variable for each, variable in _PRIVATE.items() if each in appended}
         public = appended | {each: f"$ENV({variable})" for each, variable in hidden.items()}
-        public |= _marks(part, closed=closed)
+        public |= self._marks(part, closed=closed)
         words = [word for name, value in public.items() for word in ("-append", f"{name}={value}")]
         words += ["-disable", *submitfile.NO_FACTORY] if partial else []
         variables = (
@@ -191,7 +216,7 @@ class CondorCalls(CallBuilder):
                 _output_folders(lead, (self.survey or {})[f"survey {_survey_name(lead)}"], appended)
             ),
             f"environment=$part.env directory={quote(work_dir(lead))}",
-            join(["offer", *words, "-file", remote_path(lead) + _suffix(lead)]),
+            join(["offer", *self._flags, *words, "-file", remote_path(lead) + _suffix(lead)]),
         ]
         facts = {"success": submitfile.success_code(lead, text), "gated": "yes" * closed}
         return Call(
@@ -230,7 +255,7 @@ def annotate(jobs: Sequence[Job], folder: str) -> list[Job]:
     schedd, _, listing = folder.partition("\n")
     queue, noted = ads.by_id(listing) if jobs else {}, []
     for job in jobs:
-        ad = queue.get(job.attempt.scheduler_id, {}) if job.spec.script else {}
+        ad = queue.get(job.attempt.scheduler_id, {}) if job.spec.script or is_spooled(job) else {}
         log, stderr = ads.log_paths(ad)
         handle = {**job.attempt.handle, "schedd": schedd}
         noted.append(job.with_attempt(handle=handle, log=log, stderr=stderr))
@@ -244,6 +269,8 @@ def start_gates(
 
     Returns the jobs that would wait for ever because the pool refused theirs, and why.
     """
+    if opening := spool.opening(jobs, unwanted):
+        deliver(session, {}, opening)
     gated = by_folder(filter(gate.is_gated, jobs))
     if not gated:
         return []
@@ -257,11 +284,6 @@ def start_gates(
             why = f"{_NO_GATE}: {ads.complaint(said.replace(gate.NOT_STARTED, ''))}"
             stuck += [(job, why) for job in members if job.attempt.scheduler_id]
     return stuck
-
-
-def _marks(part: Part, *, closed: bool) -> Commands:
-    held = {"hold": "true"} if part.lead.state == "held" else {}
-    return commands.marks(part.lead, part.name, closed=closed) | held
 
 
 def _preparations(jobs: Sequence[Job], carried: TransferPaths) -> list[str]:

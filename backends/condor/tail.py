@@ -43,10 +43,10 @@ class Logs:
     def _elsewhere(self) -> dict[str, str]:
         if clock.monotonic() - self._listed >= _QUEUE_AGE:
             self._listed = clock.monotonic()
-            query = f"-constraint '{_AWAY}' -json -attributes ClusterId,ProcId,Iwd,Out,Err"
+            query = f"-constraint '{_AWAY}' -json -attributes {ads.ATTRIBUTES}"
             found = self._session.ask(f'section away; queue "$me" {query} || exit 1', "ask")
             self._away = {
-                _path(ad, name): f"{flags} {key}"
+                os.path.normpath(ads.stream_path(ad, name)): f"{flags} {key}"
                 for key, ad in ads.by_id(found["away"]).items()
                 for name, flags in (("err", "-no-stdout -stderr"), ("out", ""))
             }
@@ -60,10 +60,6 @@ class Logs:
             start = window_start(last, data)
             last = self._tails[path] = Chunk(data, start, start + len(data), clock.now())
         return last
-
-
-def _path(ad: ads.Ad, stream: str) -> str:
-    return os.path.normpath(os.path.join(ads.text(ad, "iwd"), ads.text(ad, stream)))
 
 
 def window_start(last: Chunk, data: bytes) -> int:

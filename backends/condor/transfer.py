@@ -152,10 +152,11 @@ def linked_folders(job: Job, carried: TransferPaths) -> set[str]:
     return {top(job), persistent_top(job), os.path.dirname(job.run_dir), job.place.root, *parents}
 
 
-def transfer_commands(job: Job, part: str, carried: TransferPaths) -> Commands:
-    def through_link(path: str) -> str:
-        return f"{link(os.path.dirname(path))}/{literal(os.path.basename(path))}"
+def through_link(path: str) -> str:
+    return f"{link(os.path.dirname(path))}/{literal(os.path.basename(path))}"
 
+
+def transfer_commands(job: Job, part: str, carried: TransferPaths) -> Commands:
     code, run = archive(job), through_link(job.run_dir)
     inputs = [
         *(*start_scripts().files, f"jobs/{job.attempt.token}.sh", run),

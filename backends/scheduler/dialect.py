@@ -155,8 +155,8 @@ class Dialect(ABC):
         """Ask in how many seconds each would start, without queueing it. None if unknown."""
         return [None] * len(jobs)
 
-    def checkup(self, root: str) -> Sequence[SiteFact]:
-        """Find out which of `session.settings` the site needs, without queueing a job."""
+    def checkup(self, root: str, *, trial: bool) -> Sequence[SiteFact]:
+        """Find out which of `session.settings` the site needs. Only a `trial` queues a job."""
         return []
 
     def choices(self) -> Mapping[str, Sequence[str]]:

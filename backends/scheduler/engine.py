@@ -89,8 +89,8 @@ class SchedulerBackend:
     def expected_waits(self, jobs: Sequence[Job]) -> Sequence[float | None]:
         return self._dialect.expected_waits(jobs)
 
-    def checkup(self, root: str) -> Sequence[SiteFact]:
-        return self._dialect.checkup(root)
+    def checkup(self, root: str, *, trial: bool) -> Sequence[SiteFact]:
+        return self._dialect.checkup(root, trial=trial)
 
     def choices(self) -> Mapping[str, Sequence[str]]:
         return self._dialect.choices()

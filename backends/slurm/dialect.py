@@ -131,8 +131,8 @@ class Slurm(Dialect):
     def expected_waits(self, jobs: Sequence[Job]) -> Sequence[float | None]:
         return capacity.expected_waits(self.session, jobs)
 
-    def checkup(self, root: str) -> Sequence[SiteFact]:
-        return site.checkup(self.session, root)
+    def checkup(self, root: str, *, trial: bool) -> Sequence[SiteFact]:
+        return site.checkup(self.session, root, trial=trial)
 
     def choices(self) -> Mapping[str, Sequence[str]]:
         return site.choices(self.session)

@@ -79,7 +79,8 @@ def worth_listing(rows: Iterable[Row], own: Container[str]) -> Iterator[Row]:
     for key, record in rows:
         # sbatch gives no id for a job that no node could run, yet Slurm records it as failed.
         rejected = record.mark and record.state == "FAILED" and not record.nodes
-        if not (key.partition("+")[0] in own or is_wait_job(record) or rejected):
+        helper = is_wait_job(record) or record.name == "jobterm-doctor"
+        if not (key.partition("+")[0] in own or helper or rejected):
             yield key, record
 
 

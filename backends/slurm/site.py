@@ -65,16 +65,17 @@ def choices(session: Session) -> Mapping[str, Sequence[str]]:
     }
 
 
-def checkup(session: Session, root: str) -> list[SiteFact]:
+def checkup(session: Session, root: str, *, trial: bool) -> list[SiteFact]:
     """Ask sbatch which requests it would take. `root` is jobterm's folder there."""
     account = quote(session.settings.account)
-    script = f"{shell_file('checkup', __file__)}offered; try_requests {quote(root)} {account}"
+    script = shell_file("checkup", __file__)
+    script += f"offered; try_requests {quote(root)} {account} {'1' * trial}"
     answer = session.ask(script, "try Slurm's rules", timeout=300)
     if "plain" not in answer:
         why = short_line(re.sub(r"sbatch: (error: )?", "", answer["refusal"]))
         fix = "put what it asks for in `slurm`, in the config's defaults"
         return [SiteFact(f"Slurm refuses the plainest job: {why}", fix=fix)]
-    facts = [*_needs(answer), *_refused_options(answer), *_cap(answer)]
+    facts = [*_needs(answer), *_on_a_node(answer, root), *_refused_options(answer), *_cap(answer)]
     return [*facts, SiteFact(f"Slurm's cluster is {answer['cluster'].strip()}")]
 
 
@@ -87,6 +88,22 @@ def _needs(answer: Sections) -> Iterator[SiteFact]:
     if partition:
         fix = f'set `partition = "{partition}"`, or another, in the config\'s defaults'
         yield SiteFact("jobs must name a partition", fix=fix)
+
+
+def _on_a_node(answer: Sections, root: str) -> Iterator[SiteFact]:
+    """Judge what `try_node` printed: a line for `root`, and then the folders that it can write."""
+    if "node" not in answer:
+        return
+    verdict, _, others = answer["node"].partition("\n")
+    if verdict == "writable":
+        yield SiteFact(f"compute nodes can write {root}")
+    elif verdict != "unwritable":
+        yield SiteFact(f"no job started in time to try whether compute nodes can write {root}")
+    elif folder := others.partition("\n")[0]:
+        yield SiteFact(f"compute nodes cannot write {root}", {"root": f"{folder}/jobterm"})
+    else:
+        fix = "set `root` (on a login node, JOBTERM_HOME) to a shared folder that they can"
+        yield SiteFact(f"compute nodes cannot write {root}", fix=fix)
 
 
 def _refused_options(answer: Sections) -> Iterator[SiteFact]:

@@ -40,6 +40,7 @@ SITE_KEYS: Mapping[str, Key] = {
     "gate_universe": Key(
         kinds.choice("scheduler", "local"), "", "HTCondor: where the gate runs. Default: scheduler."
     ),
+    "spool": Key(kinds.SWITCH, "", "HTCondor: submit with -spool, as its schedd cannot read root."),
 }
 _GPU_KEYS = {
     "gpu_free_below": Key(

@@ -7,7 +7,6 @@ from jobterm.core.graph import Edges, takes_turns
 from jobterm.core.job import ADOPTED, LIVE, Site, missing_features
 from jobterm.core.policy.order import Order
 from jobterm.core.rows import Row
-from jobterm.core.schedulers import leaves_order_to_jobterm
 
 
 def freed(order: Order, site: Site) -> list[Row]:
@@ -22,8 +21,10 @@ def freed(order: Order, site: Site) -> list[Row]:
     ]
 
 
-def ready_to_submit(rows: Mapping[int, Row], order: Order, site: Site) -> list[Row]:
-    """List the jobs to hand over. A scheduler that keeps no order gets each in its turn."""
+def ready_to_submit(
+    rows: Mapping[int, Row], order: Order, site: Site, *, in_turn: bool = False
+) -> list[Row]:
+    """List the jobs to hand over. `in_turn` is for a scheduler that keeps no order."""
     ready = [
         row
         for row in order.waiting
@@ -35,7 +36,7 @@ def ready_to_submit(rows: Mapping[int, Row], order: Order, site: Site) -> list[R
     ]
     packed = _packs_in_their_turn(ready, order)
     ready = [row for row in ready if not row.is_packed]
-    if leaves_order_to_jobterm(site.backend):
+    if in_turn:
         return [*packed, *_in_their_turn(ready, order)]
     if pooled := [row for row in ready if row.pool]:
         due = {row.id for row in _in_their_turn(pooled, order)}

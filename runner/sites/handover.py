@@ -29,7 +29,8 @@ def hand_over(context: Context, site: Site, table: Table) -> None:
     if dropped := freed(Order(table.rows, table.damaged), site):
         context.store.update((row.id for row in dropped), _queued_again)
         table.refresh()
-    rows = ready_to_submit(table.rows, Order(table.rows, table.damaged), site)
+    in_turn = context.config.leaves_order_to_jobterm(site)
+    rows = ready_to_submit(table.rows, Order(table.rows, table.damaged), site, in_turn=in_turn)
     if not rows:
         return
     if new := [row.id for row in rows if not row.submit_attempted]:

@@ -1,9 +1,9 @@
 # Prints the events and the gate's reasons for the jobs on stdin, which are sorted by folder, and
 # asks scheduler/sh/poll.sh for the statuses of those that have started.
-# A line, split by tabs: folder, id, token, first attempt, run folder or nothing.
+# A line, split by tabs: folder, id, token, first attempt, run folder or nothing, and a word if it has no events.
 BEGIN { FS = OFS = "\t" }
 $1 != folder { flush(); folder = $1 }
-{ token[$2] = $3; first[$2] = $4; run[$2] = $5; split($2, half, "."); wanted[half[1] ".-1"] = 1 }
+{ token[$2] = $3; first[$2] = $4; run[$2] = $5; unlogged[$2] = $6; split($2, half, "."); wanted[half[1] ".-1"] = 1 }
 END { flush() }
 
 function section(name) { printf "\n%s %s\n", mark, name }
@@ -33,6 +33,6 @@ function flush(    id, line, logged) {
   while ((getline line < (folder "/reasons")) > 0) print line
   close(folder "/reasons")
   for (id in token)
-    if (run[id] != "" && (!logged || id in starts)) print mark, token[id], first[id], starts[id] + 0, run[id]
+    if (run[id] != "" && (!logged || unlogged[id] != "" || id in starts)) print mark, token[id], first[id], starts[id] + 0, run[id]
   split("", token); split("", wanted); split("", starts)
 }

@@ -8,7 +8,7 @@ may_yet_arrive() { false; }
 
 describe_folder() {
   echo "$schedd"
-  queue "$me" -constraint "JobtermBatch =?= \"$batch\"" -json -attributes ClusterId,ProcId,Cmd,Iwd,Out,Err
+  queue "$me" -constraint "JobtermBatch =?= \"$batch\"" -json -attributes ClusterId,ProcId,Cmd,Iwd,Out,Err,SUBMIT_Iwd,SUBMIT_TransferOutputRemaps
 }
 
 room_left() { [ -z "$cap" ] || [ "$size" -ge "$cap" ] || echo $((cap - size + 1 - $(queue "$me" -af ProcId | wc -l))); }

@@ -1,5 +1,5 @@
 # shellcheck shell=sh disable=SC2154
-# Finding out a site's rules, without queueing a job. Inputs: common.sh and the engine's session.sh.
+# Finding out a site's rules. Only `try_node` queues a job. Inputs: common.sh and the engine's session.sh.
 listed() { ask sacctmgr --noheader --parsable2 show "$@" 2>/dev/null; }
 
 offered() {
@@ -26,13 +26,30 @@ find_plain_job() { # ACCOUNT that is configured
   return 1
 }
 
-try_requests() { # ROOT ACCOUNT
+# Only a node knows what it can write. This takes one CPU for a moment, if one is free soon.
+try_node() {
+  top=$root
+  until [ -d "$top" ]; do top=$(dirname "$top"); done
+  set --
+  for each in "${SCRATCH-}" "${WORK-}" "/scratch/$(id -un)"; do
+    [ ! -d "$each" ] || set -- "$@" "$each"
+  done
+  section node
+  # shellcheck disable=SC2016
+  ask srun --quiet --immediate=20 --job-name=jobterm-doctor --nodes=1 --ntasks=1 --time=1 \
+    ${account:+"--account=$account"} --chdir="$top" ${partition:+"--partition=$partition"} \
+    /bin/sh -c '[ -w "$0" ] && echo writable || echo unwritable
+      for each do [ ! -w "$each" ] || echo "$each"; done' "$top" "$@" 2>/dev/null
+}
+
+try_requests() { # ROOT ACCOUNT TRIAL?
   root=$1 usual=$(listed user "$(id -un)" format=defaultaccount)
   section usual; echo "$usual"
   section qos; listed qos format=name,maxsubmitjobsperuser
   section cluster; settings | sed -n 's/^ClusterName=//p'
   find_plain_job "$2" || { section refusal; echo "$refusal"; return 0; }
   section plain; printf '%s\n' "$account" "$folder" "$partition"
+  [ -z "${3-}" ] || [ -n "$folder" ] || try_node
   section taken
   for option in mem=100M export=ALL array=0-1; do
     ! takes "--$option" || echo "${option%=*}"

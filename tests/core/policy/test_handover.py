@@ -12,7 +12,8 @@ THERE = {"remote": "cluster", "backend": "slurm"}
 
 def ready(*jobs):
     table = rows(*jobs)
-    return [row.id for row in ready_to_submit(table, Order(table), SITE)]
+    in_turn = schedulers.leaves_order_to_jobterm(SITE.backend)
+    return [row.id for row in ready_to_submit(table, Order(table), SITE, in_turn=in_turn)]
 
 
 def test_a_sequence_is_submitted_only_up_to_a_step_that_runs_elsewhere():

@@ -53,6 +53,17 @@ def test_doctor_prints_the_config_with_which_a_strict_site_works(jobterm, strict
     )
 
 
+def test_doctor_finds_a_root_that_the_nodes_cannot_write(laptop, account, cluster):
+    root, scratch = f"/read-only-on-nodes/{account.name}", f"/scratch/{account.name}"
+    account.run(f"mkdir {root} {scratch}")
+    laptop.configure(f'[remote.cluster]\nbackend = "slurm"\nroot = "{root}/jobterm"')
+    assert "compute nodes" not in laptop("doctor", code=None).stdout  # which queues no job
+    said = laptop("doctor", "--remote", "cluster", code=1).stdout
+    assert f"compute nodes cannot write {root}" in said and f'root = "{scratch}/jobterm"' in said
+    assert laptop.json("ls", "--all", "--remote", "cluster") == []
+    cluster.root("rmdir", root, scratch)
+
+
 def test_a_cap_is_found_and_kept_without_a_refused_call(laptop, account):
     account.limit("general", "MaxSubmitJobs=3")
     assert "max_submitted = 3" in suggested(laptop)
