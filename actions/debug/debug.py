@@ -1,24 +1,29 @@
 """Running a job's command again on this terminal, as its placeholder's process."""
 
 import os
-import re
 import shutil
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from typing import NamedTuple
 
 from jobterm.actions.control import cancel
+from jobterm.actions.debug.rerun import (
+    HOOK,
+    PLACEHOLDER,
+    Debugged,
+    debugged_by,
+    hook_settings,
+    placeholder_for,
+    with_hook,
+)
 from jobterm.actions.inside.shell import in_foreground
-from jobterm.actions.launch.checks import check_jobs
-from jobterm.actions.launch.placing import numbered
 from jobterm.actions.view.job_view import JobView
 from jobterm.actions.view.wait_reasons import is_momentary
 from jobterm.actions.wait import TimedOut, watch
 from jobterm.backends.environment import forwarded_environment, without_job_marks
 from jobterm.backends.script.command import command_lines
 from jobterm.backends.script.options import ScriptOptions
-from jobterm.core import clock
+from jobterm.backends.transport.files import existing
 from jobterm.core.errors import ActionFailed, BadInput
 from jobterm.core.files.keys import keys_with_role
 from jobterm.core.job import ACTIVE, DIRECT, HERE, WAITING, Job, Place
@@ -28,21 +33,10 @@ from jobterm.core.spec import Spec
 from jobterm.core.store import disk
 from jobterm.runner.client import wake
 from jobterm.runner.context import Context
-from jobterm.runner.live_jobs import live_table
 
-_HOOK = os.path.join(os.path.dirname(__file__), "hook")
-_SETS_THE_PATH = r"\bPYTHONPATH="
 _THIS_TERMINAL = ("TERM", "COLORTERM", "DISPLAY", "COLUMNS", "LINES")
-_MODULE = "jobterm.actions.debug.placeholder"
+_LOCAL = "Add --local to run its command on this machine, in the project as it is now."
 _ENDING_PATIENCE = 5.0
-
-
-class Debugged(NamedTuple):
-    id: int  # of the placeholder, whose run folder it used
-    run_dir: str
-    folder: str  # where the hook left its files
-    code: int
-    hooked: bool  # whether any Python took the hook
 
 
 def debug(
@@ -53,9 +47,13 @@ def debug(
     With `local`, it runs in the project as it is now, wherever and in whatever the job ran.
     """
     job = _chosen(context, row, local)
-    environment = forwarded_environment(job, context.store.environment(job.batch_id))
     if job.state in ACTIVE:
         tell(f"note: job {job.id} is {job.state}, and both write the same files in the project")
+    if job.site != HERE or job.spec.container:
+        from jobterm.actions.debug.elsewhere import debug_elsewhere
+
+        return debug_elsewhere(context, job, tell, profile=profile)
+    environment = forwarded_environment(job, context.store.environment(job.batch_id))
     with reserved(context, job, lambda why: tell(f"Waiting: {why}")) as (placeholder, devices):
         folder = folder_of(placeholder)
         gpus = f" on GPU {devices}" if devices else ""
@@ -64,13 +62,8 @@ def debug(
         )
         environment = {k: value for k, value in environment.items() if k not in _THIS_TERMINAL}
         environment |= {name: os.environ[name] for name in _THIS_TERMINAL if name in os.environ}
-        environment |= {
-            "JOBTERM__DEBUG": folder,
-            "JOBTERM__HOOK": _HOOK,
-            "JOBTERM__PROFILE": "1" * profile,
-            "JOBTERM__TERMINAL": "1" * os.isatty(0),
-            "HYDRA_FULL_ERROR": "1",  # or Hydra turns a crash into a plain exit
-        }
+        environment |= {"JOBTERM__DEBUG": folder, "JOBTERM__HOOK": HOOK}
+        environment |= hook_settings(profile=profile)
         with context.store.writing():
             disk.write(f"{folder}/run.sh", os.fsencode(_script(job, placeholder, devices)))
         code = in_foreground([shutil.which("bash") or "/bin/sh", f"{folder}/run.sh"], environment)
@@ -89,25 +82,16 @@ def _chosen(context: Context, row: Row, local: bool) -> Job:
         raise BadInput(f"job {job.id} is a scheduler's script: `jobterm run` its command instead")
     if local:
         job = _in_the_project(context, job)
-    elif why := _obstacle(job):
-        raise BadInput(
-            f"job {job.id} {why}. Add --local to run its command on this machine, "
-            "in the project as it is now."
-        )
+    elif job.spec.node_count > 1 or job.spec.tasks:
+        raise BadInput(f"job {job.id} is several processes, which share no terminal. {_LOCAL}")
+    elif job.place.frozen and not existing(context.transport(job.remote), [job.place.frozen]):
+        raise BadInput(f"job {job.id} has no copy of its code any more. {_LOCAL}")
+    if job.remote:
+        return job
     folder = work_dir(job)
     if not (os.path.isdir(folder) or is_inside(folder, job.run_dir)):
         raise BadInput(f"its folder {folder} is not on this machine: make it")
     return job._replace(place=job.place._replace(root=context.store.home))
-
-
-def _obstacle(job: Job) -> str:
-    if job.site != HERE:
-        return f"runs on {job.remote or job.backend}, where no debugger can reach this terminal"
-    if job.spec.container:
-        return "runs in a container, where no debugger can reach this terminal"
-    if job.place.frozen and not os.path.isdir(job.place.frozen):
-        return "has no copy of its code any more"
-    return ""
 
 
 def _in_the_project(context: Context, job: Job) -> Job:
@@ -122,32 +106,15 @@ def _in_the_project(context: Context, job: Job) -> Job:
 
 def _script(job: Job, placeholder: Job, devices: str) -> str:
     """Build the script, with the placeholder's token: what ends that job ends this too."""
-    command = job.spec.command
-    if isinstance(command, str):
-        command = re.sub(_SETS_THE_PATH, lambda found: found[0] + "${JOBTERM__HOOK}:", command)
-    else:
-        command = tuple(
-            re.sub(f"^{_SETS_THE_PATH}", lambda m: f"{m[0]}{_HOOK}:", w) for w in command
-        )
-    hook = 'export PYTHONPATH="$JOBTERM__HOOK${PYTHONPATH:+:$PYTHONPATH}"'
-    spec = job.spec._replace(command=command, setup=f"{job.spec.setup}\n{hook}")
-    again = job._replace(
-        id=placeholder.id, run_dir=placeholder.run_dir, attempts=placeholder.attempts, spec=spec
-    )
     return f"""note() {{ :; }}
 jobterm_token={placeholder.attempt.token} JOBTERM_ATTEMPT=1 JOBTERM_NODE_RANK=0
 JOBTERM_HOST_ADDR=127.0.0.1 JOBTERM_MASTER_ADDR=127.0.0.1
 JOBTERM_MASTER_PORT={20000 + placeholder.id % 10000}
-{command_lines(again, ScriptOptions(devices=devices))}"""
+{command_lines(with_hook(job, placeholder, HOOK), ScriptOptions(devices=devices))}"""
 
 
 def folder_of(placeholder: Job) -> str:
     return f"{placeholder.run_dir}/debug"
-
-
-def debugged_by(job: Job) -> int | None:
-    """The id of the job that this one held a place for, if it is a placeholder."""
-    return int(job.spec.command[-1]) if job.spec.command[3:4] == (_MODULE,) else None
 
 
 @contextmanager
@@ -155,7 +122,10 @@ def reserved(
     context: Context, job: Job, on_wait: Callable[[str], None]
 ) -> Iterator[tuple[Job, str]]:
     """Queue a placeholder, and yield it once it runs, with its CUDA_VISIBLE_DEVICES."""
-    placeholder, view = _placeholder(context, job), JobView(context)
+    command = (sys.executable, "-P", "-m", PLACEHOLDER, "{run_dir}/debug", str(job.id))
+    resources = {key: getattr(job.spec, key) for key in keys_with_role("resource")}
+    placeholder = placeholder_for(context, job, Spec(command, cwd="{run_dir}", **resources))
+    view = JobView(context)
     row = row_of(placeholder)
     with ExitStack() as held:
         with context.store.writing():
@@ -171,23 +141,6 @@ def reserved(
     with suppress(TimedOut):
         for _ in watch(view, [row], _ENDING_PATIENCE):
             pass
-
-
-def _placeholder(context: Context, job: Job) -> Job:
-    """Build the job that holds the place. It goes first, since someone sits waiting for it."""
-    command = (sys.executable, "-P", "-m", _MODULE, "{run_dir}/debug", str(job.id))
-    spec = Spec(
-        command,
-        cwd="{run_dir}",
-        **{key: getattr(job.spec, key) for key in keys_with_role("resource")},
-    )
-    name = f"debug-{job.id}"
-    draft = Job(name=name, batch=name, spec=spec, place=job.place, visible_gpus=job.visible_gpus)
-    # Checked under the job's own name, which is what a refusal should speak of.
-    check_jobs(context, numbered(context, [draft._replace(name=job.name)], 0, clock.now()))
-    [placeholder] = numbered(context, [draft], context.store.reserve(1).start, clock.now())
-    orders = [row.queue_order for row in live_table(context).rows.values() if row.state in WAITING]
-    return placeholder._replace(queue_order=min(orders) - 1) if orders else placeholder
 
 
 def _await_turn(view: JobView, placeholder: Job, on_wait: Callable[[str], None]) -> str:

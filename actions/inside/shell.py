@@ -18,11 +18,13 @@ from jobterm.actions.view.wait_reasons import is_momentary
 from jobterm.actions.wait import is_stuck
 from jobterm.backends.base import capabilities
 from jobterm.backends.entering import scripts
+from jobterm.backends.script.status import parse_status
 from jobterm.core import clock
 from jobterm.core.errors import ActionFailed, BadInput
 from jobterm.core.files.keys import Keys
 from jobterm.core.files.steps import Overrides
 from jobterm.core.job import ADOPTED, ENDED, HERE, LIVE, WAITING, Job
+from jobterm.core.resolve import attempt_dir
 from jobterm.core.rows import Row
 from jobterm.core.spans import Span
 from jobterm.runner.context import Context, Progress
@@ -50,8 +52,17 @@ def enter(context: Context, row: Row, command: Sequence[str], *, holding: bool =
     if job.state in ENDED:
         script = scripts.in_folder(job, command)
         return in_foreground(context.transport(job.remote).attached(script, terminal=terminal))
-    script = scripts.inside(job, command, holding=holding)
+    script = scripts.inside(_with_its_container(context, job), command, holding=holding)
     return in_foreground(command_on_node(context, job, script, terminal=terminal))
+
+
+def _with_its_container(context: Context, job: Job) -> Job:
+    """Read which container a job has just started, as the store hears of that a moment later."""
+    if job.attempt.container or not job.spec.container:
+        return job
+    notes = read(context, job.site, Span(f"{attempt_dir(job)}/status", 0, 1 << 16))
+    status = parse_status(os.fsdecode(notes.data)) if notes else {}
+    return job.with_attempt(container=status.get("container", ""))
 
 
 def new_shell(

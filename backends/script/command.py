@@ -47,6 +47,15 @@ def command_lines(job: Job, options: ScriptOptions) -> str:
     )
 
 
+def command_alone(job: Job) -> str:
+    """Shell lines that end in `exec`, for a process that has the job's folder and variables."""
+    values = known_values(job)
+    extra: dict[str, str] = {}
+    redirect = Redirect(job, values)
+    start = _start(job, values, extra, redirect, ScriptOptions())
+    return f"{shell.exports(extra)}set --\n{redirect.preamble()}{shell_file('become')}{start}"
+
+
 def _gpus(options: ScriptOptions) -> str:
     if options.devices is None:
         return ""

@@ -5,7 +5,8 @@ It takes its GPU from the queue. A Python crash opens a post-mortem debugger.
 
 from shlex import quote
 
-from jobterm.actions.debug.debug import Debugged, debug
+from jobterm.actions.debug.debug import debug
+from jobterm.actions.debug.rerun import Debugged
 from jobterm.cli.call import Call
 from jobterm.cli.parser import Parser
 from jobterm.cli.terminal import leave_on_hang_up, note, print_lines, say

@@ -114,8 +114,7 @@ def test_the_profile_names_the_top_functions_and_draws_them(jobterm, tmp_path, g
     assert "profile:1:crunch" in "".join(ElementTree.parse(picture).getroot().itertext())
 
 
-def test_a_remote_job_is_refused_or_run_here(jobterm, cluster, remote_folder):
+def test_a_remote_job_can_be_run_here(jobterm, cluster, remote_folder):
     jobterm.use_cluster(cluster.ssh_config, more=f'root = "{remote_folder}"\nbackend = "direct"')
     jobterm.sh("pwd", "--remote", "cluster", "--hold")
-    assert "Add --local" in jobterm("debug", 1, code=2).stderr
     assert os.path.samefile(jobterm("debug", 1, "--local").stdout.strip(), jobterm.project)

@@ -67,7 +67,13 @@ def test_exit_codes_come_through_and_an_init_is_not_needed(podman, tmp_path):
 
 def test_a_shell_is_inside_the_container(podman):
     podman.sh("echo ready; sleep 600", "--container", IMAGE)
-    until(lambda: "ready" in podman.log(1) and podman.json("show", 1)["container"])
+    until(lambda: "ready" in podman.log(1))
     inside = podman("shell", 1, "--", "sh", "-c", "[ -e /usr/bin/apt ] || echo $JOBTERM_ID")
     assert inside.stdout == "1\n"
     podman("cancel", "--now", 1)
+
+
+def test_debug_runs_the_command_in_its_container(podman):
+    podman.sh("ls /bin/busybox; test -e /usr/bin/python3 || exit 5", "--container", IMAGE, "--hold")
+    assert podman("debug", 1, code=5).stdout == "/bin/busybox\n"
+    assert podman.reaches(2)["exit_code"] == 5
