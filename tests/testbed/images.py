@@ -13,6 +13,17 @@ def apptainer_folder() -> str:
     return _output([str(Path(__file__).with_name("apptainer"))], timeout=900).strip()
 
 
+def apptainer_in(cluster) -> str:
+    """The folder in the test bed of a copy of conda-forge's Apptainer, which knows its own path."""
+    folder = Path(_output([str(Path(__file__).with_name("apptainer")), "own"], timeout=900).strip())
+    copy = cluster.files / folder.parent.relative_to("/")
+    if not (copy / "copied").exists():
+        shutil.rmtree(copy, ignore_errors=True)
+        shutil.copytree(folder.parent, copy, symlinks=True)
+        (copy / "copied").touch()
+    return str(folder)
+
+
 def busybox_image(folder: Path) -> Path:
     """A folder that holds nothing but a static BusyBox."""
     apptainer_folder()

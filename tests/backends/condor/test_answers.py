@@ -12,13 +12,15 @@ from jobterm.backends.condor.capacity import offers
 from jobterm.backends.condor.control import priorities
 from jobterm.backends.condor.dialect import Condor
 from jobterm.backends.condor.foreign_jobs import as_jobs
-from jobterm.backends.condor.states import analysis
+from jobterm.backends.condor.jobfiles import environment_file
+from jobterm.backends.condor.states import analysis, sighting
 from jobterm.backends.condor.submit import job_id
 from jobterm.backends.condor.syntax import id_parts
 from jobterm.backends.condor.transfer import paths_for
 from jobterm.core.errors import ActionFailed
-from jobterm.core.job import Site
+from jobterm.core.job import Job, Site
 from jobterm.core.spans import Chunk
+from jobterm.core.spec import Spec
 from tests.backends.condor.samples import event, job
 
 
@@ -113,3 +115,15 @@ def test_the_processes_of_several_clusters_are_numbered_through(tmp_path):
     log = "".join(event(0, key).replace("...", "    00000000001e\n...") for key in keys)
     part_id = found_in(tmp_path, log, "00000000001e")
     assert [job_id(part_id, str(index)) for index in range(5)] == keys
+
+
+def test_a_launch_on_the_submit_machine_leaves_a_slot_its_credentials_and_an_image_its_path():
+    shell = {"KRB5CCNAME": "mine", "X509_USER_PROXY": "mine", "PATH": "/mine", "SEED": "1"}
+    job = Job(id=1, backend="condor", spec=Spec(command="x", condor={"container_image": "a.sif"}))
+    exported = environment_file(job, shell, "", away=False)
+    assert "SEED" in exported and "mine" not in exported
+
+
+def test_a_busy_pool_is_put_in_plain_words():
+    ad = {"jobstatus": 1, "lastrejmatchreason": "PREEMPTION_REQUIREMENTS == False "}
+    assert sighting(ad, "1").reason == "waiting for a machine: those that match it are busy"

@@ -3,6 +3,7 @@
 import os
 import subprocess
 
+import psutil
 import pytest
 
 from jobterm.backends.direct import processes
@@ -38,3 +39,14 @@ def test_parents_come_first_though_pids_have_wrapped_round(monkeypatch):
     monkeypatch.setattr(processes, "_HAS_PROC", True)
     monkeypatch.setattr(processes, "_living_from_proc", lambda: living)
     assert processes.descendants(new_token(), script) == [31_000, 32_000, 7, 8]
+
+
+@pytest.mark.parametrize("call", ["status", "environ", "cmdline"])
+def test_psutils_system_error_on_macos_is_a_process_that_has_ended(call, monkeypatch):
+    def ending(process):
+        raise SystemError("returned a result with an exception set")
+
+    monkeypatch.setattr(processes, "_HAS_PROC", False)
+    monkeypatch.setattr(psutil.Process, call, ending)
+    assert processes.descendants(token := new_token(), None) == []
+    assert not processes.is_script(os.getpid(), token)

@@ -54,3 +54,9 @@ def test_the_forecast_plays_a_sweep_forward_at_its_running_points_pace():
 
 def test_there_is_no_forecast_where_a_length_is_unknown():
     assert forecast(rows({}), Facts("here", {"": MACHINE}), 0).done_by is None
+
+
+def test_a_job_gets_at_most_one_mig_slice():
+    slices = tuple(gpu._replace(uuid=f"MIG-{gpu.number}") for gpu in MACHINE.gpus)
+    starts, reasons = decided({"gpus": 2}, {"gpus": 1}, machine=MACHINE._replace(gpus=slices))
+    assert starts == {2: (0,)} and "only one MIG slice" in reasons[1]

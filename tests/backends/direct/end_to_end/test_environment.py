@@ -162,3 +162,9 @@ def test_discard_under_keeps_a_result_and_a_crashed_jobs_log(jobterm):
     until(lambda: not jobterm.processes())
     assert Path(jobterm.job(made)["run_dir"], "r").read_text() == "1\n"
     assert jobterm.log(crashed) == "why\n"
+
+
+def test_the_linkers_variables_are_set_after_the_shells_that_macos_takes_them_from(jobterm):
+    jobterm.env["DYLD_LIBRARY_PATH"] = "/opt/lib"
+    jobterm.sh("echo $DYLD_LIBRARY_PATH", "--setup", "unset DYLD_LIBRARY_PATH", "--wait")
+    assert jobterm.log(1) == "/opt/lib\n"

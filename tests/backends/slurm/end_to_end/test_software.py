@@ -1,6 +1,11 @@
 """What people run on clusters: Lmod's modules and MPI programs."""
 
+import shutil
+
+import pytest
+
 from tests.harness import until
+from tests.testbed.images import apptainer_in, busybox_image
 
 RANKS = """
     from mpi4py import MPI
@@ -74,3 +79,15 @@ def test_an_srun_inside_each_rank_fails_and_says_why(laptop):
     laptop.write("inner.sh", "srun true\n")
     laptop("run", "--nodes", 2, "--", "sh", "inner.sh")
     assert "set `tasks`" in laptop.reaches(1)["reason"]
+
+
+@pytest.mark.apptainer
+@pytest.mark.skipif(not shutil.which("micromamba"), reason="the test bed gets conda-forge's")
+def test_a_job_runs_in_apptainer(laptop, account, cluster, tmp_path):
+    image = f"{account.home}/image"
+    shutil.copytree(busybox_image(tmp_path / "image"), cluster.files / image[1:], symlinks=True)
+    setup = ("--setup", f"PATH=$PATH:{apptainer_in(cluster)}")
+    code = "[ -e /usr/bin/sbatch ] || echo inside $JOBTERM_ID; exit 3"
+    laptop.sh(code, "--container", image, *setup)
+    assert laptop.reaches(1, "failed")["exit_code"] == 3, laptop.log(1)
+    assert laptop.log(1).endswith("inside 1\n")
