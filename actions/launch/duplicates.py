@@ -21,21 +21,29 @@ def identity_of(job: Job) -> str:
 
 def live_duplicates(context: Context, jobs: Sequence[Job]) -> dict[str, Row]:
     """Find live jobs by identity. One stuck behind a failure comes as `held`, with the reason."""
-    # A pool's job also repeats one that was launched for one of its members alone.
-    wanted = {
-        identity_of(job._replace(remote=member.remote)): job.identity
-        for job in jobs
-        for member in (job.pool.members if job.pool else ())
-    }
+    wanted = {each: job.identity for job in jobs for each in _on_members(job)}
     table, wanted = live_table(context), wanted | {job.identity: job.identity for job in jobs}
+    live = [row for row in table.rows.values() if row.state in LIVE and not row.stopping]
+    batches = {job.batch for job in jobs if job.remote}
+    for job in context.jobs(row.id for row in live if row.pool and row.batch in batches):
+        if same := next((wanted[each] for each in _on_members(job) if each in wanted), ""):
+            wanted.setdefault(job.identity, same)
     stuck = Order(table.rows, table.damaged).stuck
     return {
         wanted[row.identity]: row._replace(state="held", reason=stuck[row.id].reason)
         if row.id in stuck
         else row
-        for row in table.rows.values()
-        if row.identity in wanted and row.state in LIVE and not row.stopping
+        for row in live
+        if row.identity in wanted
     }
+
+
+def _on_members(job: Job) -> list[str]:
+    """List the identities that a pool's job would have had if launched for each member alone."""
+    if job.pool is None:
+        return []
+    views = (job._replace(remote=m.remote, spec=m.spec or job.pool.spec) for m in job.pool.members)
+    return list(map(identity_of, views))
 
 
 def behind_duplicates(jobs: Sequence[Job], left_out: Sequence[tuple[Job, Row]]) -> list[Job]:

@@ -214,3 +214,23 @@ def test_a_pools_name_serves_the_commands_that_look(lab, jobterm):
     assert jobterm("gpus", "--remote", "far").stdout.count("RTX 4090") == 4
     assert jobterm.json("show", held)["pool"] == "far"
     assert 'remote = "far"' in jobterm("export", held).stdout
+
+
+def test_a_pool_and_its_members_see_each_others_duplicates(lab, jobterm):
+    queue = '[[job]]\ncommand = "echo {n}"\nsweep = { n = %s }'
+    assert jobterm.launch(queue % [1], "--remote", "lab", "--hold") == [1]
+    jobterm.launch(queue % [1, 2], "--remote", "b", "--hold")
+    jobterm.launch(queue % [1, 2], "--remote", "lab", "--hold")
+    assert [(job["params"]["n"], job["pool"]) for job in jobterm.jobs()] == [
+        ("1", "lab"),
+        ("2", None),
+    ]
+
+
+def test_a_job_changes_to_a_scheduler_that_has_room(lab, jobterm):
+    lab["b"].wrap("condor_status", "true")  # no slot is free
+    job = jobterm.sh("true", "--remote", "c,b/condor")
+    assert jobterm.job(job)["backend"] == "slurm" and len(in_slurm(lab)) == 1
+    lab["b"].run("rm bin/condor_status")
+    ended = jobterm.reaches(job, "done", patience=120)
+    assert (ended["backend"], ended["attempt"]) == ("condor", 1) and not in_slurm(lab)

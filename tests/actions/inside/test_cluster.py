@@ -44,6 +44,15 @@ def test_this_machine_is_a_cluster_of_one(jobterm, gpus):
     assert "whole scheduler" in jobterm("ls", "--all-users", code=2).stderr
 
 
+def test_a_plain_host_is_one_too_and_refresh_asks_it_at_once(jobterm, cluster, remote_folder):
+    more = f'root = "{remote_folder}"\nbackend = "direct"'
+    jobterm.use_cluster(cluster.ssh_config, poll=3600, more=more)
+    [node] = jobterm.json("cluster", *REMOTE)["nodes"]
+    assert node["cpus_total"] and node["remote"] == "cluster"
+    jobterm.sh("true", *REMOTE)
+    until(lambda: jobterm.json("ls", "--refresh")[0]["state"] == "done")
+
+
 def test_a_large_site_that_hides_things_gets_a_short_view():
     node = "n{}|gpu|{}|0/64/0/64|gpu:a100:4(S:0-1)|gpu:a100:1(IDX:0)|{}\n".format
     nodes = [node(n, "mixed", "none") for n in range(4990)]

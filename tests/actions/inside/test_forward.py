@@ -4,12 +4,15 @@ import re
 import socket
 from concurrent.futures import ThreadPoolExecutor
 from http.client import HTTPConnection
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import psutil
 import pytest
 
+from tests.cli.terminal import Terminal
 from tests.harness import until
+from tests.testbed.fixtures import TWO_FACTOR_CODE
 
 SERVER = """
 import http.server, socket
@@ -82,3 +85,28 @@ def test_the_console_opens_and_closes_a_forward(jobterm, tmux):
     tmux.sees("Closed the way to 1")
     with pytest.raises(ConnectionRefusedError):
         post(url, b"")
+
+
+@pytest.mark.cluster
+def test_one_second_factor_serves_a_shell_and_a_forward_on_the_jump_host(jobterm, cluster):
+    host, config = "cluster-far", jobterm.config.with_name("ssh_config")
+    own = f"Host {host}\n  User student\n  ProxyJump cluster-2fa\n"
+    config.write_text(own + Path(cluster.ssh_config).read_text())
+    jobterm.use_cluster(config, host, more='backend = "slurm"')
+    jobterm.write("serve.py", SERVER)
+    try:
+        with Terminal(jobterm, "shell", "--remote", host, "--memory", "100M") as terminal:
+            terminal.answer("Password:", TWO_FACTOR_CODE)
+            terminal.answer("This is job 1", "exec python3 serve.py")
+            terminal.shows("Running at")
+            terminal.shows("http://127.0.0.1")
+            port = re.search(r"127.0.0.1:(\d+)", terminal.text)[1]
+            with jobterm.start("forward", 1, port) as forward:
+                url = urlsplit(forward.stdout.readline().strip())
+                assert post(url, b"ab").endswith(b"ba"), forward.stderr.read()
+                terminal.type("\x03")
+                assert forward.wait(100) == 0
+            assert terminal.text.count("Password:") == 1
+        assert jobterm.reaches(1)["state"] in ("done", "failed")
+    finally:
+        jobterm("logout", host, code=None)

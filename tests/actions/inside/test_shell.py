@@ -5,6 +5,7 @@ import pytest
 from tests.backends.slurm.end_to_end.helpers import REMOTE, squeue
 from tests.cli.terminal import Terminal
 from tests.harness import until
+from tests.runner.sweeps.conftest import on_backend
 
 ODD = "it's $odd\n\\ `x`"
 
@@ -114,3 +115,11 @@ def test_the_console_steps_aside_for_a_shell_and_shows_the_cluster(jobterm, tmux
     tmux.sees("1 running")
     tmux("send-keys", "C")
     tmux.sees("FREE CPUS", "you")
+
+
+@pytest.mark.cluster
+def test_a_site_with_no_way_into_a_job_says_so_and_keeps_no_job(request, jobterm, account):
+    on_backend(request, jobterm, "condor")
+    account.wrap("condor_ssh_to_job", "echo 'Remote user privileges are disabled' >&2; exit 1")
+    said = jobterm("shell", "--", "true", code=1).stderr
+    assert "privileges are disabled" in said and jobterm.reaches(1)["state"] != "done"
