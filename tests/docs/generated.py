@@ -2,9 +2,9 @@
 
 import re
 
-from jobterm.cli.verbs import VERBS
+from jobterm.cli.verbs import BY_TASK
 from jobterm.core.files.config import LOCAL_KEYS, REMOTE_KEYS, SITE_KEYS
-from jobterm.core.files.keys import JOB_KEYS, flag_of
+from jobterm.core.files.keys import JOB_KEYS
 from jobterm.core.files.queuefile import FILE_KEYS
 from tests.harness import ROOT
 
@@ -20,25 +20,15 @@ def keys(known):
     return table(["key", "meaning"], [[f"`{name}`", key.meaning] for name, key in known.items()])
 
 
-def job_keys():
-    lines = [
-        [
-            f"`{name}`",
-            f"`{flag_of(name)} {key.flag}`".replace(" BOOL", "") * bool(key.flag),
-            key.meaning,
-        ]
-        for name, key in JOB_KEYS.items()
-    ]
-    return table(["key", "flag", "meaning"], lines)
-
-
 TABLES = {
     "file-keys": keys(FILE_KEYS),
-    "job-keys": job_keys(),
+    "job-keys": keys(JOB_KEYS),
     "local-keys": keys({name: key for name, key in LOCAL_KEYS.items() if name not in SITE_KEYS}),
     "remote-keys": keys({name: key for name, key in REMOTE_KEYS.items() if name not in SITE_KEYS}),
     "site-keys": keys(SITE_KEYS),
-    "verbs": table(["command", "does"], [[f"`{verb}`", does] for verb, does in VERBS.items()]),
+    "verbs": table(
+        ["to", "commands"], [[task, f"`{'`, `'.join(verbs)}`"] for task, verbs in BY_TASK.items()]
+    ),
 }
 
 

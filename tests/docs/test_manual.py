@@ -33,6 +33,9 @@ def test_tables_are_current_and_links_lead_somewhere(page):
     assert with_tables(text) == text, "run `make docs`"
     for target in re.findall(r"\]\(([^)#:]+)[)#]", text):
         assert (page.parent / target).exists(), target
+    for target, anchor in re.findall(r"\]\(([^)#:]*)#([^)]+)\)", text):
+        headings = re.findall(r"(?m)^#+ (.*)", (page.parent / (target or page.name)).read_text())
+        assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
     assert page.name in PAGES[0].read_text() or page == PAGES[0]
 
 

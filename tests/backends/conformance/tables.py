@@ -14,11 +14,12 @@ def _table(corner):
         [cell.strip() for cell in line.split("|")[1:-1]] for line in block.splitlines()
     )
     return {
-        name.strip("`"): {
+        name: {
             backend: re.match("yes|refused|passed over", cell)[0]
             for backend, cell in zip(head[1:], cells, strict=True)
         }
-        for name, *cells in rows
+        for names, *cells in rows
+        for name in re.findall(r"`(\w+)`", names)
     }
 
 
