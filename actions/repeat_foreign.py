@@ -68,7 +68,11 @@ def _by_origin(context: Context) -> dict[str, Row]:
 
 
 def _asked(context: Context, rows: Sequence[Row]) -> Repeat:
-    return context.queue_backend(rows[0].site).how_to_repeat(jobs_of(context, rows))
+    jobs = jobs_of(context, rows)
+    if launcher := jobs[0].machine_name:
+        adopt = f"jobterm adopt --remote {rows[0].remote or 'local'} {rows[0].ref}"
+        raise BadInput(f"jobterm launched it on {launcher}: take it over first, with `{adopt}`")
+    return context.queue_backend(rows[0].site).how_to_repeat(jobs)
 
 
 def _with_script(context: Context, site: Site, how: Repeat) -> Keys:

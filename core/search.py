@@ -28,7 +28,6 @@ _NEARLY_DONE = 0.85
 class Trial(NamedTuple):
     params: Mapping[str, str]
     value: float | None  # its best; None if it has failed or is still live
-    is_live: bool = False
 
 
 def suggested(

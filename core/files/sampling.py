@@ -33,10 +33,6 @@ class Distribution(NamedTuple):
         return self.spelled(self.low + share * (self.high - self.low))
 
 
-def looks_like_distribution(value: str) -> bool:
-    return bool(re.fullmatch(_DISTRIBUTION, value))
-
-
 def distribution(values: Sequence[str]) -> Distribution | None:
     """Read an axis that is `uniform(0, 0.5)`, `loguniform(1e-5, 1e-2)` or `int(1, 8)`."""
     if not (found := len(values) == 1 and re.fullmatch(_DISTRIBUTION, values[0])):

@@ -7,7 +7,7 @@ from functools import partial
 from jobterm.backends.base import capabilities
 from jobterm.core import search, transitions
 from jobterm.core.files.parameters import with_params
-from jobterm.core.job import ENDED, LIVE, Job
+from jobterm.core.job import ENDED, Job
 from jobterm.core.metrics.curve import Curve
 from jobterm.core.metrics.goal import Goal, find_name, parse_goal
 from jobterm.core.policy.order import Order
@@ -69,7 +69,7 @@ class Searches:
     def _draw(self, job: Job, trials: Sequence[Job]) -> Job:
         goal = parse_goal(job.spec.goal)
         known = [
-            search.Trial(each.params, self._best(each, goal), each.state in LIVE)
+            search.Trial(each.params, self._best(each, goal))
             for each in trials
             if each.state != "cancelled"
         ]

@@ -95,6 +95,14 @@ def test_an_order_given_before_the_first_machine_has_heard_changes_nothing(slurm
     assert "no record of 'lat'" in other("adopt", "lat", code=2).stderr
 
 
+def test_another_machines_job_is_resumed_only_once_it_is_adopted(slurm, second):
+    ref = f"slurm:{slurm.reaches(slurm.sh('[ {attempt} = 2 ]'), 'failed')['scheduler_id']}"
+    other = second()
+    assert f"adopt --remote cluster {ref}" in other("resume", ref, code=1).stderr
+    [job] = other.json("adopt", ref)
+    other("resume", job["id"], "--same-code", "--wait")
+
+
 def test_a_batch_comes_with_those_it_waits_for_unless_they_are_elsewhere(slurm, second, account):
     earlier = slurm.sh(blocked_on("go"), "--name", "prepare")
     slurm.sh("true", "--name", "packed", "--after", earlier, "--pack", 1, "--sweep", "n=1")
