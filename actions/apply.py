@@ -43,12 +43,14 @@ def sorted_out(
 
 
 def adopted_away(jobs: Iterable[Job | Row]) -> dict[str, str]:
-    """Refuse the jobs that another machine has taken over."""
-    why = "{} has adopted it: do this there, or take it back with `jobterm adopt {}`"
+    """Refuse the jobs that only another machine can steer."""
+    why = "{} has {} it: do this there, or take it over with `jobterm adopt --remote {}`"
     return {
-        job.ref: why.format(job.machine_name, f"--remote {job.remote or 'local'}")
+        job.ref: why.format(
+            job.machine_name, "adopted" if job.id else "launched", job.remote or "local"
+        )
         for job in jobs
-        if job.machine == ADOPTED
+        if job.machine == ADOPTED or not (job.id or capabilities(job.site).own_queue)
     }
 
 

@@ -10,7 +10,7 @@ from jobterm.actions.view.job_view import JobView
 from jobterm.backends.project.root import find_project, is_work_tree
 from jobterm.backends.registry import site_title
 from jobterm.core.errors import ActionFailed, BadInput, JobtermError, did_you_mean
-from jobterm.core.job import LIVE, Job, Site
+from jobterm.core.job import HERE, LIVE, Job, Site
 from jobterm.core.resolve import is_inside
 from jobterm.core.rows import Row
 from jobterm.core.schedulers import BACKENDS, all_schedulers, array_of
@@ -167,7 +167,7 @@ def _named(view: JobView, name: str, here: _CurrentProject) -> list[Row]:
 def _foreign_named(view: JobView, name: str, remote: str | None) -> list[Row]:
     """Find the latest submission of that name among the jobs that jobterm did not launch."""
     from jobterm.runner.sites.detect import sites_of
-    from jobterm.runner.sites.poll import poll_site
+    from jobterm.runner.sites.poll import poll_for_listing
     from jobterm.runner.sites.poll_cache import read_poll_cache
 
     context = view.context
@@ -182,9 +182,9 @@ def _foreign_named(view: JobView, name: str, remote: str | None) -> list[Row]:
         with suppress(JobtermError):
             sites = [] if context.config.members(usual) else sites_of(context, usual)
     found = []
-    for site in filter(lambda site: site.scheduled, sites):
+    for site in filter(lambda site: site != HERE, sites):
         # An old listing could lack the latest job of that name, and an earlier one be cancelled.
-        if (problem := poll_site(context, site, force=True).problem) and named(site):
+        if (problem := poll_for_listing(context, site, force=True).problem) and named(site):
             context.warn(problem)
         found += named(site)
     if not found:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from jobterm.actions.view.job_view import JobView
+from jobterm.backends.base import capabilities
 from jobterm.core import clock
 from jobterm.core.errors import ActionFailed
 from jobterm.core.job import ENDED, HERE, LIVE, WAITING, Site
@@ -78,7 +79,7 @@ def _look_up_absent(view: JobView, rows: Sequence[Row]) -> None:
 
     live = [row for row in rows if row.state in LIVE]
     listed = read_poll_cache(view.context, rows[0].site, others=True).others if live else ()
-    keys = {row.key for row in listed}
+    keys = {row.key for row in listed if capabilities(row.site).own_queue}  # a host's stand still
     for row in (row for row in live if row.key not in keys):
         with suppress(ActionFailed):
             gone = row._replace(state="lost", reason="its scheduler no longer knows it")

@@ -71,9 +71,9 @@ def _poll(call: Call, sites: Sequence[Site]) -> bool:
     """Poll the sites. Returns whether one gave no answer."""
     failed = False
     for site in set(sites) - {HERE}:
-        from jobterm.runner.sites.poll import poll_site
+        from jobterm.runner.sites.poll import poll_for_listing
 
-        failed |= bool(poll_site(call.context, site, force=call.args.refresh).problem)
+        failed |= bool(poll_for_listing(call.context, site, force=call.args.refresh).problem)
     return failed
 
 

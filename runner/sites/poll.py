@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 
 from jobterm.backends.base import Control, Poll, capabilities
 from jobterm.backends.scheduler.session import WasAdopted
 from jobterm.backends.transport.base import LoginNeeded, Unreachable
 from jobterm.core import clock, transitions
 from jobterm.core.config import ssh_config_path
-from jobterm.core.errors import ActionFailed
+from jobterm.core.errors import ActionFailed, JobtermError
 from jobterm.core.job import LIVE, WAITING, Job, Site
 from jobterm.core.observation import Observation
 from jobterm.core.rows import Row, row_of
@@ -16,7 +17,7 @@ from jobterm.core.schedulers import array_of
 from jobterm.core.store.table import Table
 from jobterm.runner.context import Context
 from jobterm.runner.live_jobs import live_table, peers_of
-from jobterm.runner.log_tracker import ForeignLogs, LogTracker
+from jobterm.runner.log_tracker import ForeignLogs, LogTracker, with_logs
 from jobterm.runner.sites import poll_cache
 from jobterm.runner.sites.handover import hand_over
 from jobterm.runner.sites.record import record
@@ -29,7 +30,7 @@ from jobterm.runner.sites.status import (
     site_lock,
     with_machine,
 )
-from jobterm.runner.sites.strangers import described
+from jobterm.runner.sites.strangers import described, on_host
 from jobterm.runner.sweeps.failures import halt, over_the_limit
 
 _NEEDS_LOGIN = -1  # as `failures`: a process that may ask the user need not wait its turn
@@ -64,6 +65,18 @@ def poll_site(
                 take_back_unsent(context, site)
         status = status._replace(tried=clock.now())
         save_status(context, status)
+    return status
+
+
+def poll_for_listing(context: Context, site: Site, *, force: bool = False) -> SiteStatus:
+    """Poll a site for someone who is looking. A plain host is also asked for others' jobs."""
+    status = poll_site(context, site, force=force)
+    if not (capabilities(site).own_queue or status.problem):
+        with suppress(JobtermError), site_lock(context, site):
+            jobs = on_host(context, site)
+            rows = with_logs(context, site, list(map(row_of, jobs))) if jobs else []
+            poll_cache.save_others(context, site, jobs, rows)
+            save_status(context, status := read_status(context, site))  # which tells the views
     return status
 
 
@@ -209,7 +222,7 @@ def _observe(
     tracker.save()
     reasons = {str(i): seen.reason for i, seen in poll.seen.items() if seen.state == "queued"}
     poll_cache.save_reasons(context, site, reasons)
-    if not partial:
+    if not partial and capabilities(site).own_queue:
         poll_cache.save_others(context, site, others, logs.rows(tracker))
         logs.save()
     return poll.seen

@@ -3,15 +3,20 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
+from jobterm.backends.base import capabilities
 from jobterm.backends.scheduler import records
 from jobterm.backends.scheduler.listing import MARKED
 from jobterm.core import clock
 from jobterm.core.adoption import read_record
 from jobterm.core.errors import JobtermError
-from jobterm.core.job import Job, Site
-from jobterm.core.resolve import log_path, shown_command
+from jobterm.core.job import ACTIVE, Job, Site
+from jobterm.core.observation import Observation
+from jobterm.core.reconcile import reconcile
+from jobterm.core.resolve import log_path, shown_command, work_dir
 from jobterm.core.schedulers import array_of
+from jobterm.core.spec import Spec
 from jobterm.runner.context import Context
+from jobterm.runner.live_jobs import live_table
 from jobterm.runner.sites.detect import folders_of
 
 _RECORDED_WITHIN = 120.0  # seconds from a submission
@@ -30,8 +35,43 @@ def described(context: Context, site: Site, jobs: Sequence[Job]) -> Sequence[Job
 
 
 def find(context: Context, site: Site, scheduler_id: str) -> Sequence[Job]:
-    """Ask the scheduler about one job or array, whoever launched it."""
-    return described(context, site, context.backend(site).find(scheduler_id))
+    """Ask a site about one job or array, whoever launched it."""
+    if capabilities(site).own_queue:
+        return described(context, site, context.backend(site).find(scheduler_id))
+    keyed = ((job.attempt.scheduler_id, job) for job in on_host(context, site))
+    return [job for key, job in keyed if scheduler_id in (key, array_of(key))]
+
+
+def on_host(context: Context, site: Site) -> list[Job]:
+    """List the live batches that other machines have on a plain host, as foreign jobs."""
+    found = records.search(context.transport(site.remote), folders_of(context, site.remote)[1], ())
+    stored = {row.created for row in live_table(context).rows.values()}
+    theirs = [
+        each.job._replace(remote=site.remote)
+        for record in found
+        for each in read_record(record.text).values()
+        if each.job.backend == site.backend and each.job.created not in stored
+    ]
+    theirs = [job for job in theirs if not _is_stored(context, job)]
+    # Its record stands still while the machine that steers it is off.
+    running = [job._replace(id=n) for n, job in enumerate(theirs, 1) if job.state in ACTIVE]
+    seen = context.backend(site).observe(running).seen if running else {}
+    return [_as_foreign(job, seen.get(n)) for n, job in enumerate(theirs, 1)]
+
+
+def _is_stored(context: Context, job: Job) -> bool:
+    try:
+        return context.store.get(job.id).created == job.created
+    except JobtermError:
+        return False
+
+
+def _as_foreign(own: Job, seen: Observation | None) -> Job:
+    if seen and seen.state != "queued":
+        own = reconcile(own, seen, clock.now())
+    batch = int(own.created * 1000) % 10**8  # a number to name it by, as a scheduler would give
+    job = own._replace(id=0, id_shift=0, batch_id=batch, run_dir="", spec=Spec(cwd=work_dir(own)))
+    return _as_recorded(job.with_attempt(scheduler_id=f"{batch}_{own.launch_id}"), own)
 
 
 def _look_up(context: Context, site: Site, jobs: Sequence[Job]) -> dict[str, Job | None]:

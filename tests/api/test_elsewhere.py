@@ -2,6 +2,7 @@
 
 import getpass
 import os
+import sys
 
 import pytest
 
@@ -44,3 +45,10 @@ def test_a_map_can_be_packed(cluster):
     with api.Executor(remote="cluster", python=cluster.same_python(), pack=1) as pool:
         found = list(pool.map(lambda x: (x, os.environ["SLURM_JOB_ID"]), range(4)))
     assert [x for x, _ in found] == [0, 1, 2, 3] and len({worker for _, worker in found}) == 1
+
+
+@pytest.mark.skipif(sys.version_info[:2] == (3, 13), reason="the test bed has this Python too")
+def test_the_clusters_own_python_of_another_version_is_named(cluster):
+    with api.Executor(remote="cluster", backend="direct") as pool:
+        error = pool.submit(abs, -1).exception()
+    assert isinstance(error, api.JobFailed) and "3.13" in str(error)

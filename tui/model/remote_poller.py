@@ -11,7 +11,7 @@ from jobterm.core.errors import JobtermError
 from jobterm.core.job import Site
 from jobterm.runner.context import Context
 from jobterm.runner.sites.detect import known_survey, sites_of
-from jobterm.runner.sites.poll import poll_site
+from jobterm.runner.sites.poll import poll_for_listing
 from jobterm.runner.sites.status import next_poll, poll_floor
 from jobterm.tui.workers import attending
 
@@ -71,7 +71,7 @@ class RemotePoller:
         pauses, answering = [], []
         for site in self.sites:
             with attending(may_ask):
-                status = poll_site(context, site, force=force)
+                status = poll_for_listing(context, site, force=force)
             may_ask = may_ask and not status.problem
             pauses.append(max(next_poll(context, status, clock.now()), _LEAST_PAUSE))
             self._changed()

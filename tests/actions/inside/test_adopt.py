@@ -49,17 +49,17 @@ def test_adopted_jobs_go_on_here_and_the_first_machine_only_follows(first, secon
     backend = first.reaches(1, "running")["backend"]
     other = second()
     other.write("queue.toml", TRAIN)
-    if backend != "direct":
 
-        def described():
-            rows = other.json("ls", "--remote", "cluster")
-            return next((row for row in rows if row["metrics"].get("loss") == 0.1), None)
+    def described():
+        rows = other.json("ls", "--remote", "cluster", "--backend", backend)
+        return next((row for row in rows if row["metrics"].get("loss") == 0.1), None)
 
-        seen = until(described, lambda: other.json("ls", "--remote", "cluster"))
-        assert (seen["id"], seen["name"], seen["params"]) == (None, "train", {"seed": "1"})
-        assert seen["progress"] == 0.3
-        assert "id=1" in other.log(f"{backend}:{seen['scheduler_id']}")
-    until(lambda: "Would adopt queue (2 jobs, from " in other("adopt", "--dry-run").stderr)
+    seen = until(described, lambda: other.json("ls", "--remote", "cluster"))
+    assert (seen["id"], seen["name"], seen["params"]) == (None, "train", {"seed": "1"})
+    assert seen["progress"] == 0.3 and "id=1" in other.log(seen["ref"])
+    if backend == "direct":
+        assert "has launched it" in other("cancel", seen["ref"], code=1).stderr
+    assert "Would adopt queue (2 jobs, from " in other("adopt", "--dry-run").stderr
     adopted = other.json("adopt", "--remote", "cluster")
     assert [(job["id"], job["params"]["seed"]) for job in adopted] == [(2, "1"), (3, "2")]
     assert "No other machine has live jobs" in other("adopt").stderr
