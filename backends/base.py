@@ -66,6 +66,7 @@ class Submission(NamedTuple):
     peers: Sequence[Job] = ()  # the site's other jobs that these wait for or share a batch with
     environments: Mapping[int, Mapping[str, str]] = {}  # by batch id: see `forwarded_environment`
     with_wrapper: bool = False  # a preview shows the run script too
+    shares: Mapping[int, "Submission"] = {}  # by id of a worker that sees no files: its points
 
 
 class Poll(NamedTuple):

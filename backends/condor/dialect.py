@@ -16,6 +16,7 @@ from jobterm.backends.condor import (
     control,
     listing,
     overview,
+    shares,
     site,
     spool,
     states,
@@ -32,6 +33,7 @@ from jobterm.backends.scheduler.dialect import Dialect
 from jobterm.backends.scheduler.listing import Listing
 from jobterm.backends.scheduler.polling import details
 from jobterm.backends.scheduler.session import Sections
+from jobterm.backends.script.options import ScriptOptions
 from jobterm.backends.script.sh_files import shell_file
 from jobterm.core import clock
 from jobterm.core.cluster import Cluster
@@ -94,6 +96,14 @@ class Condor(Dialect):
         stuck = submit.start_gates(self.session, jobs, peers, unwanted)
         kept = give_order(self, [job for job, _ in stuck], Control("cancel")) if stuck else {}
         return {job.id: Observation("failed", why) for job, why in stuck if job.ref not in kept}
+
+    def shares_no_files(self, job: Job) -> bool:
+        return submit.is_transferring(self.session, job)
+
+    def share_files(
+        self, worker: Job, points: Sequence[Job], options: ScriptOptions
+    ) -> Mapping[str, str]:
+        return shares.files(worker, points, options)
 
     # Polling
 

@@ -7,7 +7,16 @@ from shlex import join, quote
 
 from jobterm.backends import shell
 from jobterm.backends.base import Submission
-from jobterm.backends.condor import ads, commands, gate, jobfiles, spool, submitfile, transfer
+from jobterm.backends.condor import (
+    ads,
+    commands,
+    gate,
+    jobfiles,
+    shares,
+    spool,
+    submitfile,
+    transfer,
+)
 from jobterm.backends.condor.commands import Commands
 from jobterm.backends.condor.layout import START, deliver, digest, is_spooled, start_scripts
 from jobterm.backends.condor.syntax import label, literal
@@ -23,6 +32,7 @@ from jobterm.backends.scheduler.layout import (
 )
 from jobterm.backends.scheduler.scripts import remote_path
 from jobterm.backends.scheduler.session import Sections, Session
+from jobterm.backends.script.sh_files import shell_file
 from jobterm.core.errors import ActionFailed, BadInput
 from jobterm.core.job import Job
 from jobterm.core.resolve import filled, work_dir
@@ -59,6 +69,17 @@ def survey(jobs: Sequence[Job], *, spooled: bool) -> str:
         submitfile.survey_lines(job, name, quote(work_dir(job)), quote(remote_path(job)))
         for name, job in files.items()
     )
+
+
+def is_transferring(session: Session, job: Job) -> bool:
+    """Tell whether a command's files would be transferred. The pool is asked if nothing says."""
+    asked = session.settings.spool or transfer.asked_for(job)
+    if asked is not None:
+        return asked
+    script = f"{shell_file('submit', __file__)}survey_pool '' 1"
+    if "unknown" in (said := session.ask(script, "ask HTCondor")["files"]):
+        raise ActionFailed(_NO_COLLECTOR)
+    return "apart" in said
 
 
 def _suffix(job: Job) -> str:
@@ -159,6 +180,9 @@ class CondorCalls(CallBuilder):
     def _carried(self, part: Part) -> TransferPaths | None:
         asked = transfer.asked_for(part.lead)
         away = self._spools or (not self._shares_files if asked is None else asked)
+        if loads := [each for job in part.jobs if (each := self.submission.shares.get(job.id))]:
+            points = [job for share in loads for job in share.jobs]
+            return paths_for(points, [*loads[0].peers, *points])
         return paths_for(part.jobs, self._batches[batch_folder(part.lead)]) if away else None
 
     def _description(self, part: Part, carried: TransferPaths | None) -> str:
@@ -186,6 +210,9 @@ class CondorCalls(CallBuilder):
         if carried:
             files[f"{part_path(lead, name)}.cargo"] = transfer.paths_file(carried)
             lines[:0] = _preparations(part.jobs, carried)
+        for worker in part.jobs:
+            if share := self.submission.shares.get(worker.id):
+                lines[:0] = shares.preparations(worker, share.jobs)
         return Call("\n".join(lines), files, {"transfer": "yes"} if away else {})
 
     def _appended(self, part: Part, text: str) -> Commands:

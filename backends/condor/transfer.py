@@ -135,8 +135,8 @@ def stand_in(job: Job) -> str:
     return f"/jobterm-scratch-{job.attempt.token}"
 
 
-def in_scratch(job: Job) -> Job:
-    source = f"{stand_in(job)}/source"
+def in_scratch(job: Job, tree: str = "") -> Job:
+    source = f"{tree or stand_in(job)}/source"
     spec = job.spec._replace(remote_dir=source, cwd=os.path.relpath(work_dir(job), top(job)))
     place = job.place._replace(source_dir=source, frozen=source)
     return job._replace(run_dir=f"{stand_in(job)}/run", spec=spec, place=place)
@@ -199,14 +199,14 @@ def settings(job: Job, part: str) -> str:
     }
     default_log = f"{away.run_dir}/attempt-$JOBTERM_ATTEMPT/log"
     log = persistent_word(away, job.spec.log) if job.spec.log else default_log
-    return f"{assignments(values)}\n{_printers(lists)}log_path() {{ printf %s {log}; }}"
+    return f"{assignments(values)}\n{printers(lists)}log_path() {{ printf %s {log}; }}"
 
 
 def paths_file(carried: TransferPaths) -> str:
-    return _printers({"sent_paths": carried.sent, "persistent_paths": carried.persistent})
+    return printers({"sent_paths": carried.sent, "persistent_paths": carried.persistent})
 
 
-def _printers(lists: Mapping[str, Sequence[str]]) -> str:
+def printers(lists: Mapping[str, Sequence[str]]) -> str:
     """Write, for each list, a shell function that prints it."""
     printing = ["printf", r"%s\n"]
     return "".join(

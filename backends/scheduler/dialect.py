@@ -12,6 +12,7 @@ from jobterm.backends.scheduler.keys import KeySupport
 from jobterm.backends.scheduler.layout import by_folder
 from jobterm.backends.scheduler.listing import Listing
 from jobterm.backends.scheduler.session import Sections, Session
+from jobterm.backends.script.options import ScriptOptions
 from jobterm.backends.transport.files import read_spans
 from jobterm.core.cluster import Cluster
 from jobterm.core.config import SiteSettings
@@ -89,6 +90,16 @@ class Dialect(ABC):
         It is repeated after a cut. `unwanted` has, by folder, the ids of `UNWANTED` entries.
         """
         return {}
+
+    def shares_no_files(self, job: Job) -> bool:
+        """Tell whether a job's node will not see the submit machine's files."""
+        return False
+
+    def share_files(
+        self, worker: Job, points: Sequence[Job], options: ScriptOptions
+    ) -> Mapping[str, str]:
+        """Write, by name in such a worker's run folder, `share.sh` and its points' scripts."""
+        raise NotImplementedError
 
     # Polling: `polling.py` asks, and `status.py` judges
 

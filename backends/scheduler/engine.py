@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from itertools import chain
 
 from jobterm.backends.base import Capacity, Control, Poll, Repeat, ScriptFacts, SiteFact, Submission
-from jobterm.backends.scheduler import ledger, packing, polling, submit, versions
+from jobterm.backends.scheduler import fixed_shares, ledger, packing, polling, submit, versions
 from jobterm.backends.scheduler.control import give_order
 from jobterm.backends.scheduler.dialect import Dialect
 from jobterm.backends.scheduler.keys import refused_keys
@@ -36,7 +36,11 @@ class SchedulerBackend:
     def submit(self, submission: Submission) -> Mapping[int, Observation]:
         jobs, points = _apart(submission.jobs)
         ours = submission._replace(jobs=jobs, peers=_without_packs(submission.peers))
-        results = packing.submit_packs(self._dialect, submission._replace(jobs=points))
+        results: dict[int, Observation] = {}
+        for pack in packing.packs_of(points):
+            is_apart = self._dialect.shares_no_files(pack[0])
+            submit_pack = fixed_shares.submit_shares if is_apart else packing.submit_packs
+            results |= submit_pack(self._dialect, submission._replace(jobs=pack))
         results |= submit.submit(self._dialect, ours)
         return results | versions.left_as_they_are(submission.jobs)
 
@@ -51,7 +55,9 @@ class SchedulerBackend:
         workers = packing.known_workers(points)
         poll = polling.observe(self._dialect, [*own, *chain(*workers.values())], foreign=foreign)
         seen = {key: each for key, each in poll.seen.items() if key > 0}
-        seen |= packing.observe_points(self._dialect, points, workers, poll.seen)
+        claimable, dealt = _by_packing(points)
+        seen |= packing.observe_points(self._dialect, claimable, workers, poll.seen)
+        seen |= fixed_shares.observe_points(self._dialect, dealt, workers, poll.seen)
         seen |= ledger.follow_unsent(self._dialect, own)
         return poll._replace(seen=seen | versions.left_as_they_are(jobs))
 
@@ -65,7 +71,9 @@ class SchedulerBackend:
         own, points = _apart(jobs)
         order = control._replace(peers=_without_packs(control.peers))
         failures = give_order(self._dialect, own, order) if own else {}
-        failures |= packing.control_points(self._dialect, points, control) if points else {}
+        claimable, dealt = _by_packing(points)
+        failures |= packing.control_points(self._dialect, claimable, control) if claimable else {}
+        failures |= fixed_shares.control_points(self._dialect, dealt, control) if dealt else {}
         return failures | versions.out_of_reach(jobs)
 
     def capacity(self) -> Sequence[Capacity]:
@@ -103,6 +111,12 @@ def _apart(jobs: Sequence[Job]) -> tuple[list[Job], list[Job]]:
     """Part the jobs that are entries of the scheduler's from the points that workers run."""
     readable = [alone(job) for job in versions.readable(jobs)]
     return [j for j in readable if not j.spec.pack], [j for j in readable if j.spec.pack]
+
+
+def _by_packing(points: Sequence[Job]) -> tuple[list[Job], list[Job]]:
+    """Part the points that workers claim from those in a worker's fixed share."""
+    is_dealt = fixed_shares.is_in_share
+    return [job for job in points if not is_dealt(job)], list(filter(is_dealt, points))
 
 
 def _without_packs(peers: Sequence[Job]) -> list[Job]:

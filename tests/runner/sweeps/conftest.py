@@ -31,3 +31,8 @@ def scheduler(request, jobterm):
 @pytest.fixture(params=_marked("slurm"))
 def slurm(request, jobterm):
     return on_backend(request, jobterm, request.param)
+
+
+@pytest.fixture(params=_marked("condor"))
+def condor(request, jobterm):
+    return on_backend(request, jobterm, request.param)

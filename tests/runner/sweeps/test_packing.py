@@ -18,6 +18,35 @@ def test_the_example_runs_in_two_of_the_schedulers_jobs(scheduler):
     assert len({job["scheduler_id"] for job in scheduler.jobs()}) <= 2
 
 
+TRANSFER = ("--condor", "should_transfer_files=YES")
+
+
+def test_workers_that_share_no_files_get_fixed_shares(condor):
+    condor.write("data", "in")
+    code = """echo $(cat data) {n} $_CONDOR_SCRATCH_DIR; echo {n} >out/{n}.txt
+    [ {n} != 3 ] || [ -e {run_dir}/tried ] || { touch {run_dir}/tried; exit 4; }"""
+    ids = pack(condor, 5, code, *TRANSFER, "--creates", "out/{n}.txt", "--retries", 1)
+    condor("wait", *ids)
+    logs = [condor.log(each).split() for each in ids]
+    assert [log[:2] for log in logs] == [["in", str(n)] for n in range(1, 6)]
+    assert logs[0][2] == logs[4][2] != logs[1][2] == logs[3][2]
+    assert [each["exit_code"] for each in condor.json("show", 3)["attempts"]] == [4, 0]
+    condor("pull", *ids)
+    assert len(list(condor.project.glob("out/*.txt"))) == 5
+
+
+def test_a_fixed_share_is_dealt_again_until_its_worker_runs(condor):
+    ids = pack(condor, 3, "sleep 300", *TRANSFER, "--wait-for", "file=~/go", how="1")
+    first = condor.job(2)["scheduler_id"]
+    condor("cancel", 1)
+    until(lambda: condor.job(2)["scheduler_id"] not in (first, None), condor.jobs)
+    condor("run", "--", "sh", "-c", "touch ~/go")
+    condor.waits_because(2, "its worker runs")
+    assert "all its 2 points" in condor("hold", 2, code=1).stderr
+    condor("cancel", 2, 3)
+    until(lambda: condor.states(*ids) == ["cancelled"] * 3, condor.jobs)
+
+
 def test_direct_jobs_pass_over_it(jobterm):
     jobterm("wait", *pack(jobterm, 3, "true"))
 
