@@ -5,7 +5,7 @@ printf '%s\n' "${0##*/}" "$@" "" | tr '\n' '\037' >>"$_calls"; echo >>"$_calls"
 case $1 in
   --version) echo "${ENGINE_VERSION:-Docker version 28}" ;;
   image) [ "$3" != absent/image-a ] ;;
-  info) [ -z "$ENGINE_DOWN" ] && echo "[name=seccomp $ENGINE_SECURITY]" ;;
+  info) [ -z "$ENGINE_DOWN" ] && echo "${ENGINE_RUNTIME:-[name=seccomp $ENGINE_SECURITY]}" ;;
   rm) [ ! -f "$_calls.$3" ] || kill -s KILL -- "-$(cat "$_calls.$3")" ;;
   run)
     until case $1 in image-* | docker.io/*) ;; *) false ;; esac; do

@@ -66,6 +66,17 @@ def test_podman_serves_where_docker_is_down_or_is_podman(bench, docker):
 
 
 @pytest.mark.parametrize("shell", ["bash"])
+def test_rootless_podman_keeps_the_groups_that_own_the_data(bench):
+    install(bench, "podman")
+    (bench.tools / "id").unlink()  # a link to the real one
+    (bench.tools / "id").write_text("#!/bin/sh\necho 1000\n")
+    (bench.tools / "id").chmod(0o755)
+    bench.environment |= {"JOBTERM_CONTAINER_ENGINE": "podman", "ENGINE_RUNTIME": "crun"}
+    assert bench.run("true", container=(IMAGE,)).code == 0
+    assert values(calls(bench, "run")[-1], "--group-add") == ["keep-groups"]
+
+
+@pytest.mark.parametrize("shell", ["bash"])
 def test_rootless_docker_keeps_its_user_and_a_cpu_job_gets_no_gpu(bench):
     install(bench, "docker")
     bench.environment |= {"ENGINE_SECURITY": "name=rootless", "CUDA_VISIBLE_DEVICES": "0"}
