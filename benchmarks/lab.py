@@ -4,10 +4,12 @@ import os
 import shutil
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
 from contextlib import ExitStack, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import psutil
 
@@ -40,6 +42,12 @@ def medians(rounds, *measures):
     return [None if None in each else statistics.median(each) for each in zip(*taken, strict=True)]
 
 
+class Cost(NamedTuple):
+    wall: float
+    cpu: float
+    memory: float  # its peak
+
+
 class Room:
     """A home folder for one program. Whatever was started in it ends with it."""
 
@@ -49,17 +57,22 @@ class Room:
         self.env |= dict.fromkeys(("HOME", "TMPDIR", "XDG_RUNTIME_DIR"), str(self.path))
         self.env |= {"TERM": "xterm-256color", "COLORTERM": "truecolor"}
 
-    def run(self, *argv):
+    def run(self, *argv, inside="."):
         done = subprocess.run(
             list(map(str, argv)),
             env=self.env,
-            cwd=self.path,
+            cwd=self.path / inside,
             stdin=subprocess.DEVNULL,
             capture_output=True,
         )
         if done.returncode:
             raise RuntimeError(f"{argv} exited {done.returncode}: {done.stderr.decode()}")
         return done.stdout.decode()
+
+    def cost(self, *argv, inside="."):
+        """Run a program for what it takes. A daemon that it starts does not count."""
+        printed = self.run(sys.executable, PROGRAMS / "cost.py", *argv, inside=inside)
+        return Cost(*map(float, printed.split()))
 
     def command(self, name, script):
         """Put a shell script first on the PATH."""

@@ -9,6 +9,7 @@ from contextlib import suppress
 import psutil
 
 from benchmarks.lab import PROGRAMS, until
+from benchmarks.tools import RELEASE
 
 
 class Queue:
@@ -61,11 +62,15 @@ class Jobterm(Queue):
     server_word = "-m jobterm.runner"
 
     def __init__(self, lab, slots=1, config=""):
-        self.program, self._python = lab.tools.jobterm, lab.tools.python
+        self.program = self.installed(lab.tools)
+        self._python = self.program.with_name("python")
         super().__init__(lab)
         self.state, settings = self.room.path / "state", self.room.path / "config.toml"
         settings.write_text(f"[local]\ncpus = {slots}\n{config}\n")
         self.room.env |= {"JOBTERM_HOME": str(self.state), "JOBTERM_CONFIG": str(settings)}
+
+    def installed(self, tools):
+        return tools.jobterm
 
     def __call__(self, *args):
         return self.room.run(self.program, *args)
@@ -94,6 +99,13 @@ class Jobterm(Queue):
         """Without the shell that restarts it."""
         [runner] = (each for each in self.servers() if "python" in each.exe())
         return runner
+
+
+class Released(Jobterm):
+    name = RELEASE
+
+    def installed(self, tools):
+        return tools.released
 
 
 class Pueue(Queue):

@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
+RELEASE = "726c624"  # 1.0
 
 
 class Missing(Exception):
@@ -55,6 +56,14 @@ class Tools:
         _run(scripts / "pip", "install", wheel)
         self.versions["jobterm"] = _pip_version(scripts, "jobterm")
         self.versions["Textual"] = _pip_version(scripts, "textual")
+        return scripts / "jobterm"
+
+    @cached_property
+    def released(self):
+        """The jobterm of an earlier commit."""
+        scripts = _venv(self._folder / RELEASE)
+        if not (scripts / "jobterm").exists():
+            _run(scripts / "pip", "install", f"git+{ROOT.as_uri()}@{RELEASE}")
         return scripts / "jobterm"
 
     @property

@@ -28,7 +28,6 @@ from jobterm.core.poll_memo import PollMemo
 from jobterm.core.rows import Row
 from jobterm.core.store import disk
 from jobterm.core.store.cache import Cache, file_name
-from jobterm.core.store.rowcache import signature
 from jobterm.core.store.store import Store
 
 if TYPE_CHECKING:
@@ -39,7 +38,6 @@ __all__ = ["Context", "Prompter"]
 CommandHook = Callable[[str, str, float, int | None], None]  # remote, script, seconds, exit code
 Progress = Callable[[int, int], None]  # bytes done, bytes in all
 _Opened = TypeVar("_Opened", bound=Backend)
-_JOBS_REMEMBERED_FOR = 300.0  # seconds; several polls, after which the ended ones are let go
 
 
 class Context:
@@ -74,7 +72,6 @@ class Context:
         self._transports: dict[str, Transport] = {}
         self._backends: dict[Site, Any] = {}
         self._retired: list[Backend | Transport] = []  # another thread may still be using one
-        self._parsed, self._parsed_since = PollMemo(), clock.monotonic()
         self._lock = RLock()
 
     @cached_property
@@ -173,17 +170,7 @@ class Context:
 
     def jobs(self, ids: Iterable[int]) -> list[Job]:
         """Read jobs from the store, parsing each file only once while it is unchanged."""
-        if clock.monotonic() - self._parsed_since > _JOBS_REMEMBERED_FOR:
-            self._parsed_since = clock.monotonic()
-            self._parsed.begin_round()
-        return [self._job(job_id) for job_id in ids]
-
-    def _job(self, job_id: int) -> Job:
-        try:
-            stamp = signature(self.store.layout.job_file(self.store.batch_of(job_id), job_id))
-        except OSError:
-            return self.store.get(job_id)
-        return self._parsed.get(str(job_id), lambda _: self.store.get(job_id), stamp)
+        return self.store.get_many(ids)
 
     @property
     def drain_marker(self) -> str:

@@ -13,6 +13,7 @@ record-N           the jobs: see sh/records.sh     adopted-N          a link to 
 
 from collections.abc import Iterable
 
+from jobterm.backends.script.library import library_name
 from jobterm.core.adoption import batch_key as batch_key
 from jobterm.core.job import Job
 
@@ -37,6 +38,10 @@ def has_run_script(job: Job) -> bool:
 
 def script_path(job: Job) -> str:
     return f"{batch_folder(job)}/jobs/{job.attempt.token}.sh"
+
+
+def library_path(job: Job) -> str:
+    return f"{batch_folder(job)}/{library_name()}"
 
 
 def cancel_path(job: Job) -> str:

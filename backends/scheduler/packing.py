@@ -15,12 +15,13 @@ from jobterm.backends.base import Control, Submission
 from jobterm.backends.scheduler import submit
 from jobterm.backends.scheduler.control import give_order
 from jobterm.backends.scheduler.dialect import Dialect
-from jobterm.backends.scheduler.layout import batch_folder, by_folder, script_path
+from jobterm.backends.scheduler.layout import batch_folder, by_folder, library_path, script_path
 from jobterm.backends.scheduler.listing import DROPPED
 from jobterm.backends.scheduler.polling import statuses
 from jobterm.backends.scheduler.records import unless_adopted
 from jobterm.backends.scheduler.versions import SharedScripts
 from jobterm.backends.script.build import ScriptOptions, run_script
+from jobterm.backends.script.library import library_text
 from jobterm.backends.script.sh_files import shell_file
 from jobterm.backends.script.status import Status, outcome, sighting
 from jobterm.core.job import ACTIVE, ENDED, WAITING, Attempt, Job
@@ -30,7 +31,7 @@ from jobterm.core.spec import Pack, Spec
 
 _TAKEN_BACK = "jobterm"
 _SLACK = 60  # seconds for a worker to start, and to stop
-_POINT = ScriptOptions(watchdog=True)
+_POINT = ScriptOptions(watchdog=True, packed=True)
 _CANNOT = {
     "script": "give the program as a `command`",
     "tasks": "a point is one process on one node",
@@ -131,6 +132,7 @@ def submit_packs(dialect: Dialect, submission: Submission) -> dict[int, Observat
         listed = (f"{j.attempt.token} {j.attempt.number}\n" for j in points)
         files = {
             f"{folder}/packs/{_name(points)}": "".join(listed),
+            library_path(points[0]): library_text(),
             **{f"{folder}/{name}": text for name, text in _scripts().files.items()},
             **{script_path(job): _point_script(job) for job in points},
         }
@@ -150,7 +152,8 @@ def submit_packs(dialect: Dialect, submission: Submission) -> dict[int, Observat
 
 
 def _point_script(job: Job) -> str:
-    return run_script(job, _POINT._replace(devices=None if job.spec.gpu_count else ""))
+    devices = None if job.spec.gpu_count else ""
+    return run_script(job, _POINT._replace(devices=devices, library=library_path(job)))
 
 
 def known_workers(points: Iterable[Job]) -> dict[str, list[Job]]:

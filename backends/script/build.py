@@ -13,6 +13,7 @@ from jobterm.backends import shell
 from jobterm.backends.script import creates, ranks, supervision
 from jobterm.backends.script.command import command_lines
 from jobterm.backends.script.description import describe
+from jobterm.backends.script.library import functions
 from jobterm.backends.script.options import ScriptOptions
 from jobterm.backends.script.paths import persistent_word
 from jobterm.backends.script.sh_files import shell_file
@@ -23,6 +24,7 @@ from jobterm.core.resolve import filled, known_values, names_its_rank, work_dir
 __all__ = ["ScriptOptions", "run_script"]
 
 _OWN_LOG = 'exec </dev/null >>"$jobterm_here/log" 2>&1'
+_NOW = "${EPOCHSECONDS:-$(date +%s)}"
 
 
 def run_script(job: Job, options: ScriptOptions) -> str:
@@ -60,17 +62,20 @@ def _one_command(job: Job, options: ScriptOptions) -> list[str]:
     relayed = options.term_reaches == "either"
     supervised = timed or relayed or options.sweep_up or rank is not None
     return [
-        shell_file("processes") if supervised or options.timestamps else "",
+        functions("processes", options) if supervised or options.timestamps else "",
         _log(job, options),
         _port(job, options),
-        f"{shell_file('copier')}start_copier",
+        f"{functions('copier', options)}start_copier",
         f"(\ntrap - INT QUIT\n{command_lines(job, options)}) >&9 2>&9 8<&- 9>&- &",
         "_child=$!\nexec 9>&-",
         'note "child=$_child"' if supervised else "",
         'echo $_child >"$jobterm_here/pid"' if rank else "",
         supervision.term_relay(options) if relayed else "",
+        # A point that ends at once would take longer to start these than to run.
+        "await_copier 0.1\nif kill -0 $_child 2>/dev/null; then" if options.packed else "",
         supervision.watchdog(job, options) if timed else "",
         supervision.sampler(job, options) if options.timestamps else "",
+        "fi" if options.packed else "",
         ranks.order_follower(options) if rank and rank.conducted else "",
         supervision.WAIT,
         "await_copier 0.2",
@@ -93,12 +98,13 @@ JOBTERM_MASTER_PORT={20000 + job.id % 10000}"""
     launching = launcher.functions if launcher else ""
     if launcher and job.spec.tasks and job.spec.node_count > 1:
         alone += f"\nJOBTERM_MASTER_ADDR={launcher.rank.address}"
+    library = f". {quote(options.library)} || exit 1\n" if options.library else ""
     return f"""#!/bin/sh
 # jobterm job {job.id}
 if {wanted} && command -v bash >/dev/null; then {again}; fi
 unset jobterm_login
 set +aCefu # a login profile may have set these
-JOBTERM_ATTEMPT=${{1:-{job.attempt.number}}}
+{library}JOBTERM_ATTEMPT=${{1:-{job.attempt.number}}}
 jobterm_run={quote(job.run_dir)}
 jobterm_here=$jobterm_run/attempt-$JOBTERM_ATTEMPT
 {launching}{ranks.rank_settings(job, options.rank) if options.rank else alone}"""
@@ -106,15 +112,16 @@ jobterm_here=$jobterm_run/attempt-$JOBTERM_ATTEMPT
 
 def _claim(options: ScriptOptions) -> str:
     """Of two copies of the script, only one can create the attempt's folder, or its status."""
-    if options.folder_made:
-        return f"""set -C
+    if options.folder_made or options.packed:
+        making = '(umask 077; exec mkdir -p "$jobterm_here") || exit 1\n' if options.packed else ""
+        return f"""{making}set -C
 true 2>/dev/null >"$jobterm_here/status" || {{
   [ ! -e "$jobterm_here/status" ] || exit {ALREADY_CLAIMED}
   exit 1
 }}
 set +C"""
     parent = '"$jobterm_attempt"' if options.rank else '"$jobterm_run"'
-    return f"""[ -d {parent} ] || (umask 077; mkdir -p {parent}) || exit 1
+    return f"""[ -d {parent} ] || (umask 077; exec mkdir -p {parent}) || exit 1
 mkdir "$jobterm_here" 2>/dev/null || {{
   [ ! -d "$jobterm_here" ] || exit {ALREADY_CLAIMED}
   echo "jobterm: cannot create $jobterm_here" >&2; exit 1
@@ -126,7 +133,7 @@ def _first_notes(job: Job, options: ScriptOptions) -> str:
 { read -r jobterm_boot </proc/sys/kernel/random/boot_id; } 2>/dev/null
 note "pid=$$" "host=${HOSTNAME:-$(uname -n)}" "boot=$jobterm_boot" "token=$jobterm_token\""""
     if options.timestamps:
-        lines += '\nnote "started=$(date +%s)"'
+        lines += f'\nnote "started={_NOW}"'
     if options.rank:
         lines += "\n" + ranks.REGISTER
         if options.rank.conducted:
@@ -134,8 +141,10 @@ note "pid=$$" "host=${HOSTNAME:-$(uname -n)}" "boot=$jobterm_boot" "token=$jobte
     lines += f"\nprintf '%s' {quote(describe(job))} >\"$jobterm_run/job.toml\""
     if job.place.frozen:
         source = quote(job.place.frozen)
-        for kind in ("commit", "diff"):
-            lines += f'\n[ ! -s {source}.{kind} ] || cp {source}.{kind} "$jobterm_run/git.{kind}"'
+        lines += f"""
+[ ! -s {source}.commit ] ||
+  {{ read -r _commit <{source}.commit; echo "$_commit" >"$jobterm_run/git.commit"; }}
+[ ! -s {source}.diff ] || cp {source}.diff "$jobterm_run/git.diff\""""
     return lines
 
 
@@ -228,7 +237,7 @@ def _keep_outputs(job: Job) -> list[str]:
 
 
 def _ending(options: ScriptOptions) -> str:
-    ended = '"ended=$(date +%s)" ' if options.timestamps else ""
+    ended = f'"ended={_NOW}" ' if options.timestamps else ""
     lines = [options.last_words, f'note {ended}"exit=$code"']
     if options.rank and options.rank.conducted:
         lines.append(ranks.REPORT_VERDICT)

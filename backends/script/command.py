@@ -41,7 +41,7 @@ def command_lines(job: Job, options: ScriptOptions) -> str:
         + _assignments(job.spec.env, values)
         + _resume_arguments(job, values)
         + _python_env(job)
-        + redirect.preamble()
+        + redirect.preamble(options)
         + shell_file("become")
         + start
     )

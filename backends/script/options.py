@@ -30,6 +30,8 @@ class ScriptOptions(NamedTuple):
     devices: str | None = None  # CUDA_VISIBLE_DEVICES; None leaves it to the scheduler
     unless_granted: str = ""  # a variable that, if set, means that the scheduler's choice stands
     folder_made: bool = False  # by the starter, so that claiming the attempt starts no program
+    packed: bool = False  # a worker runs it, between many others that may be as brief
+    library: str = ""  # a file that holds `library_text`, for the script to read
     timestamps: bool = True  # False where a runner is watching: it knows the times, and samples
     # Who gets a TERM from outside: the script alone, or every process. Sites can differ.
     term_reaches: Literal["script", "everyone", "either"] = "script"

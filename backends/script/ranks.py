@@ -49,7 +49,8 @@ ln -s "${jobterm_here##*/}" "$jobterm_attempt/rank-$JOBTERM_NODE_RANK"
 
 def rank_options(options: ScriptOptions, launcher: Launcher) -> ScriptOptions:
     """Derive a rank's options. It inherits the environment that the batch script has prepared."""
-    return options._replace(rank=launcher.rank, login=False, env_file="", revive=(), last_words="")
+    own = options._replace(login=False, env_file="", library="", revive=(), last_words="")
+    return own._replace(rank=launcher.rank)
 
 
 def launch_lines(job: Job, options: ScriptOptions, rank_script: str) -> str:

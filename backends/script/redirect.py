@@ -4,14 +4,13 @@ Only ways to code are redirected: programs, search paths and Python's imports. A
 path may be data or a result, and keeps its meaning.
 """
 
-import os
 import re
-import zlib
 from collections.abc import Mapping, Sequence
-from functools import cache
 from shlex import quote
 
 from jobterm.backends import shell
+from jobterm.backends.script.library import functions, hook_version
+from jobterm.backends.script.options import ScriptOptions
 from jobterm.backends.script.programs import assignments, inner_code, programs, simple_commands
 from jobterm.backends.script.sh_files import shell_file
 from jobterm.core.job import Job
@@ -19,12 +18,6 @@ from jobterm.core.placeholders import fill
 from jobterm.core.resolve import expand_home
 
 _SETS_PATH = "PYTHONPATH="
-
-
-@cache
-def _hook() -> str:
-    with open(os.path.join(os.path.dirname(__file__), "hook/sitecustomize.py")) as file:
-        return file.read()
 
 
 def _hook_before(assignment: str) -> str:
@@ -84,19 +77,19 @@ class Redirect:
         frozen = shell_file("redirect") + "redirect_search_paths\n" if self._frozen else ""
         return frozen + shell_file("hook") + "put_hook_first\n"
 
-    def preamble(self) -> str:
+    def preamble(self, options: ScriptOptions) -> str:
         """Lines to run first, once every command has been rewritten."""
         place, spec = self._job.place, self._job.spec
-        shared = quote(f"{place.root}/python/{zlib.crc32(_hook().encode()):08x}")
+        shared = quote(f"{place.root}/python/{hook_version()}")
         # Neither a container nor HTCondor's scratch folder reaches jobterm's own folder.
         folders = ("" if spec.container or spec.remote_dir else shared) + ' "$jobterm_here/python"'
         frozen = {"JOBTERM__PROJECT": place.project, "JOBTERM__COPY": place.frozen}
         return (
             shell.exports(frozen if self._frozen else {})
             + 'export JOBTERM__WRITTEN="$jobterm_run/attempt-$JOBTERM_ATTEMPT/written"\n'
-            + shell_file("hook")
-            + f"install_hook {quote(_hook())} {folders}\nput_hook_first\n"
-            + (shell_file("redirect") + "redirect_search_paths\n" if self._frozen else "")
+            + functions("hook", options)
+            + f"install_hook {folders}\nput_hook_first\n"
+            + (functions("redirect", options) + "redirect_search_paths\n" if self._frozen else "")
             + "".join(
                 f"find_frozen {shell.word(path, self._values)}\n"
                 f'export JOBTERM__PROGRAM_{number}="$_frozen"\n'

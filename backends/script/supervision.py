@@ -3,8 +3,8 @@
 from shlex import quote
 
 from jobterm.backends.script import creates
+from jobterm.backends.script.library import functions
 from jobterm.backends.script.options import ScriptOptions
-from jobterm.backends.script.sh_files import shell_file
 from jobterm.core.job import Job
 
 _PASSED_ON = ("TERM", "INT", "HUP", "QUIT", "USR1", "USR2")
@@ -23,7 +23,7 @@ def traps(job: Job, options: ScriptOptions, *, to_ranks: bool) -> str:
     warning = job.spec.warn.signal if job.spec.warn else ""
     lines = [
         "_child= _helpers= _relay= _stopped= _warned= _failed_rank= jobterm_port=",
-        shell_file("listeners"),
+        functions("listeners", options),
         'stop_command() { [ -z "$_child" ] || kill -s TERM $_child 2>/dev/null; }',
         f"pass() {{ _interrupted=1; {_TO_RANKS if to_ranks else _TO_COMMAND}; }}",
     ]
@@ -38,7 +38,7 @@ def traps(job: Job, options: ScriptOptions, *, to_ranks: bool) -> str:
 
 
 def term_relay(options: ScriptOptions) -> str:
-    return f"""{shell_file("relay")}{options.relay_filter}\
+    return f"""{functions("relay", options)}{options.relay_filter}\
 (trap '' INT HUP QUIT USR1 USR2; relay_term) >/dev/null 2>&1 &
 _relay=$! _helpers="$_helpers $!\""""
 
@@ -74,7 +74,7 @@ def sampler(job: Job, options: ScriptOptions) -> str:
     """A helper that notes what the job uses. Like the watchdog, it first sleeps only briefly."""
     granted = "${CUDA_VISIBLE_DEVICES-}" if job.spec.gpu_count else ""
     devices = quote(options.devices) if options.devices is not None else f'"{granted}"'
-    return f"""{shell_file("sample")}[ $JOBTERM_NODE_RANK != 0 ] || {{ (
+    return f"""{functions("sample", options)}[ $JOBTERM_NODE_RANK != 0 ] || {{ (
   trap '' INT HUP USR1 USR2; trap 'kill $!; exit' TERM
   sleep 1 & wait $!
   pause={FIRST_SAMPLE - 1}

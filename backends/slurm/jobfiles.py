@@ -35,7 +35,7 @@ unset jobterm_path
 """
 
 
-def job_script(job: Job, part: str) -> str:
+def job_script(job: Job, part: str, library: str = "") -> str:
     spec, passed = job.spec, options.passed_through(job)
     settings = {
         "margin": options.REQUEUE_MARGIN,
@@ -45,6 +45,7 @@ def job_script(job: Job, part: str) -> str:
     has_gpus = spec.gpu_count or passed.keys() & {"gres", "exclusive", *options.GPU_OPTIONS}
     script_options = SCRIPT_OPTIONS._replace(
         devices=None if has_gpus else "",
+        library=library,
         watchdog=options.keeps_own_time(spec),
         start_tasks=_SRUN if spec.tasks and not options.own_launcher(spec) else "",
     )

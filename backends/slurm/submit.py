@@ -10,9 +10,16 @@ from typing import NamedTuple
 from jobterm.backends import shell
 from jobterm.backends.base import Submission
 from jobterm.backends.scheduler.calls import Call, CallBuilder, Part, SubmitResults, new_name
-from jobterm.backends.scheduler.layout import batch_folder, env_path, part_path, script_path
+from jobterm.backends.scheduler.layout import (
+    batch_folder,
+    env_path,
+    library_path,
+    part_path,
+    script_path,
+)
 from jobterm.backends.scheduler.scripts import remote_path, script_arguments, script_variables
 from jobterm.backends.scheduler.session import Sections, Session
+from jobterm.backends.script.library import library_text
 from jobterm.backends.slurm import fields, jobfiles, plan, scripts, wait_job
 from jobterm.backends.slurm.directives import Directives
 from jobterm.backends.slurm.options import (
@@ -146,10 +153,15 @@ class SbatchCalls(CallBuilder):
     def _command(self, part: Part, request: _Request) -> Call:
         job, folder = part.lead, batch_folder(part.lead)
         environment = jobfiles.command_environment(job, self.launching_environment(job))
+        library = library_path(job)
         files = {
             env_path(job, part.name): environment,
+            library: library_text(),
             **{f"{folder}/{name}": text for name, text in jobfiles.task_script().files.items()},
-            **{script_path(each): jobfiles.job_script(each, part.name) for each in part.jobs},
+            **{
+                script_path(each): jobfiles.job_script(each, part.name, library)
+                for each in part.jobs
+            },
         }
         offer = f"offer {join(_arguments(part, request))}"
         if len(part.jobs) == 1:

@@ -30,8 +30,8 @@ class Login:
         lab.cleanup.callback(end_jobs, self.account)
         self._config = self.account.ssh_config(self.cluster.ssh_config, lab.room().path)
 
-    def jobterm(self, config=""):
-        jobterm = Jobterm(self._lab, config=config)
+    def jobterm(self, config="", kind=Jobterm):
+        jobterm = kind(self._lab, config=config)
         jobterm.room.env["JOBTERM_SSH_CONFIG"] = self._config
         return jobterm
 

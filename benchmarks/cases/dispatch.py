@@ -1,8 +1,10 @@
 """From one job to the next."""
 
 import statistics
+import time
 
-from benchmarks.queues import Jobterm, Pueue, TaskSpooler
+from benchmarks.lab import PROGRAMS, seconds, until
+from benchmarks.queues import Jobterm, Pueue, Released, TaskSpooler
 from benchmarks.report import Line
 
 _STAMPED = 'echo $EPOCHREALTIME >>stamps; sleep "$0"; echo $EPOCHREALTIME >>stamps'
@@ -49,3 +51,50 @@ def drain(lab):
     for kind, ratio in ((Pueue, 1 / 15), (TaskSpooler, None)):
         peer = lab.peer(kind)
         yield Line(work, "s", ours, kind.name, peer and time_to_drain(peer, count), ratio)
+
+
+def hyperqueue(lab, count):
+    """The seconds that it takes for empty tasks on two cores."""
+    apart = ("unshare", "--net", "--uts", "env", f"PYTHONPATH={lab.tools.hyperqueue}")
+    printed = lab.room().run(*apart, lab.tools.python, PROGRAMS / "hyperqueue_tasks.py", count)
+    return float(printed.split()[-1])
+
+
+def two_slots(lab):
+    """2,000 empty jobs through two slots"""
+    count = lab.size(2000)
+    run = ("run", "--sweep", f"n=1..{count}", "--wait", "--", "true")
+    work, ours = f"{count:,} empty jobs in two slots", seconds(Jobterm(lab, 2), *run)
+    yield Line(work, "s", ours, "HyperQueue", hyperqueue(lab, count), 2)
+    released = lab.peer(Released, 2)
+    yield Line(work, "s", ours, Released.name, released and seconds(released, *run))
+
+
+def _cancelling(jobterm, count):
+    """Return the runner's CPU time, and how long a job takes that is launched meanwhile."""
+    jobterm.add_many(count, "sh", "-c", ": >started-{point}; exec sleep 600")
+    until(lambda: len(list(jobterm.room.path.glob("started-*"))) == count, "all have started")
+    jobterm.add("sleep", "600")  # keeps the runner, and so its count
+    time.sleep(2)
+    runner = jobterm.runner()
+    before = sum(runner.cpu_times()[:2])
+    jobterm.room.run(
+        "sh", "-c", '"$@" >/dev/null 2>&1 &', "sh", jobterm.program, "cancel", f"1-{count}"
+    )
+    until(
+        lambda: "stop = " in next(jobterm.state.glob(f"jobs/0/1-*/{count}.toml")).read_text(),
+        "it is saved",
+    )
+    other = seconds(jobterm, "run", "--wait", "--", "true")
+    until(lambda: len(jobterm.jobs("--state", "cancelled")) == count, "all have ended", nap=0.5)
+    return sum(runner.cpu_times()[:2]) - before, other
+
+
+def cancelling(lab):
+    """cancel 200 running jobs"""
+    count = lab.size(200)
+    ours, released = _cancelling(Jobterm(lab, count + 2), count), lab.peer(Released, count + 2)
+    theirs = _cancelling(released, count) if released else (None, None)
+    work = f"cancel {count} running jobs"
+    yield Line(f"{work}: the runner's CPU", "s", ours[0], Released.name, theirs[0], cap=1)
+    yield Line(f"{work}: another job meanwhile", "s", ours[1], Released.name, theirs[1])

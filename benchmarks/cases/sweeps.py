@@ -6,7 +6,8 @@ import subprocess
 from statistics import median
 
 from benchmarks.cases.cluster import HOST, Login
-from benchmarks.lab import PROGRAMS, seconds
+from benchmarks.cases.dispatch import hyperqueue
+from benchmarks.lab import seconds
 from benchmarks.report import Line
 from jobterm.actions.demo.project import train
 from jobterm.core.files.sampling import drawn
@@ -68,7 +69,4 @@ def packing(lab):
 
     ours, array = each(count, "--pack", "2"), each(few, "--max-parallel", "2")
     yield Line(f"each of {count:,} packed points", "s", ours, "an array", array, 1 / 50)
-    apart = ("unshare", "--net", "--uts", "env", f"PYTHONPATH={lab.tools.hyperqueue}")
-    printed = lab.room().run(*apart, lab.tools.python, PROGRAMS / "hyperqueue_tasks.py", count)
-    theirs = float(printed.split()[-1])
-    yield Line(f"{count:,} packed points", "s", ours * count, "HyperQueue", theirs)
+    yield Line(f"{count:,} packed points", "s", ours * count, "HyperQueue", hyperqueue(lab, count))

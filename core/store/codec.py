@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from itertools import compress
 from operator import is_not
 from types import NoneType
 from typing import Any, Literal, get_args, get_origin
 
 from jobterm.core.errors import ActionFailed
-from jobterm.core.job import STATES, Job
+from jobterm.core.job import STATES, Job, Place
+from jobterm.core.spec import Spec
+from jobterm.core.store.toml_text import toml_text
 
 FORMAT = 2
 _RENAMED = {"rank": "queue_order", "twin_ids": "duplicate_ids", "offered": "submit_attempted"}
@@ -26,6 +28,11 @@ _HIDE = {0xDC00 + byte: 0x10FE00 + byte for byte in range(0x80, 0x100)}
 _REVEAL = {hidden: stray for stray, hidden in _HIDE.items()}
 _HIDDEN = "[\U0010fe80-\U0010feff]"
 
+_SHARED = ("spec", "place")
+# The last line shows that the file is whole: TOML cut at a line's end still parses.
+_END = b"\n# end\n"
+_last_encoded = (Spec(), Place(), b"")
+
 
 class NewerFormat(ActionFailed):
     def __init__(self, where: str, found: int) -> None:
@@ -35,11 +42,13 @@ class NewerFormat(ActionFailed):
         )
 
 
-def to_table(record: Any) -> dict[str, Any]:
+def to_table(record: Any, without: tuple[str, ...] = ()) -> dict[str, Any]:
     defaults = record._field_defaults
     touched = compress(record._fields, map(is_not, record, _blank(record.__class__)))  # is quick
     return {
-        name: plain(value) for name in touched if (value := getattr(record, name)) != defaults[name]
+        name: plain(value) if isinstance(value, tuple) else value
+        for name in touched
+        if name not in without and (value := getattr(record, name)) != defaults[name]
     }
 
 
@@ -56,13 +65,17 @@ def plain(value: Any) -> Any:
 
 def from_table(kind: Any, table: Mapping[str, Any]) -> Any:
     """Build a record, checking each value against its field: files are mended by hand."""
+    return kind(**_fields(kind, table))
+
+
+def _fields(kind: Any, table: Mapping[str, Any]) -> dict[str, Any]:
     readers, fields = _readers(kind), {}
     for name, value in table.items():
         try:
             fields[name] = readers[name](value)
         except (KeyError, TypeError, AttributeError):
             raise ValueError(f"unexpected value for '{name}'") from None
-    return kind(**fields)
+    return fields
 
 
 @cache
@@ -149,9 +162,10 @@ def _find(node: Any, path: FieldPath) -> Any:
 
 
 def dump_toml(table: Mapping[str, Any]) -> bytes:
-    import tomli_w
+    return _as_bytes(toml_text(table))
 
-    text = tomli_w.dumps(table)
+
+def _as_bytes(text: str) -> bytes:
     if text.isascii():
         return text.encode()
     return re.sub(_HIDDEN, _as_stray_bytes, text).translate(_HIDE).encode(errors="replace")
@@ -163,11 +177,22 @@ def _as_stray_bytes(character: re.Match[str]) -> str:
 
 
 def encode(job: Job) -> bytes:
-    table = {"format": FORMAT, "state": job.state, **to_table(job)}
+    """Write a job's file. It ends in `spec` and `place`, which a sweep's jobs share."""
+    table = {"format": FORMAT, "state": job.state, **to_table(job, () if job.unknown else _SHARED)}
     if table.pop("unknown", None):
         _restore_unknown(table, job.unknown)
-    # The last line shows that the file is whole: TOML cut at a line's end still parses.
-    return dump_toml(table) + b"\n# end\n"
+        return dump_toml(table) + _END
+    return dump_toml(table) + _encode_shared(job.spec, job.place) + _END
+
+
+def _encode_shared(spec: Spec, place: Place) -> bytes:
+    global _last_encoded
+    last = _last_encoded
+    if last[0] is not spec or last[1] != place:  # equal specs may differ in the order of `env`
+        tables = {"spec": to_table(spec), "place": to_table(place)}
+        text = dump_toml({name: table for name, table in tables.items() if table})
+        last = _last_encoded = (spec, place, b"\n" + text)
+    return last[2]
 
 
 def _from_format_1(table: dict[str, Any]) -> None:
@@ -187,19 +212,49 @@ def job_from(table: dict[str, Any]) -> Job:
 
 def decode(data: bytes, where: str) -> Job:
     """Read a job file of this format or an earlier one. Raises ValueError if it is not whole."""
-    import tomli
-
-    text = data.decode()
-    table = tomli.loads(text if data.isascii() else text.translate(_REVEAL))
+    if job := _decode_as_written(data):
+        return _checked_job(job)
+    table = _parsed(data)
     version = table.pop("format", None)
     if isinstance(version, int) and version > FORMAT:
         raise NewerFormat(where, version)
-    if version not in (1, FORMAT) or not text.rstrip().endswith("# end"):
+    if version not in (1, FORMAT) or not data.rstrip().endswith(b"# end"):
         raise ValueError("it is cut short")
     if version == 1:
         _from_format_1(table)
     # No release added to format 1, so there a field that is not known is a typing mistake.
-    job: Job = job_from(table) if version > 1 else from_table(Job, table)
+    return _checked_job(job_from(table) if version > 1 else from_table(Job, table))
+
+
+def _parsed(data: bytes) -> dict[str, Any]:
+    import tomli
+
+    return tomli.loads(data.decode() if data.isascii() else data.decode().translate(_REVEAL))
+
+
+def _decode_as_written(data: bytes) -> Job | None:
+    """Read a file that is as `encode` left it, parsing only once what a sweep's jobs share."""
+    at = data.find(b"\n[spec]\n")
+    if at < 0 or not data.endswith(_END) or data.find(b"\n[[attempts]]", at) > 0:
+        return None
+    try:
+        shared, own = _decode_shared(data[at:]), _parsed(data[:at])
+        if own.pop("format", None) != FORMAT or not own.keys().isdisjoint((*_SHARED, "unknown")):
+            return None
+        return Job(**_fields(Job, own), **shared)
+    except ValueError:  # the whole file is read to tell what is wrong, or new
+        return None
+
+
+@lru_cache(maxsize=16)
+def _decode_shared(data: bytes) -> dict[str, Any]:
+    fields = _fields(Job, _parsed(data))
+    if fields.keys() - _SHARED:
+        raise ValueError("it holds more")
+    return fields
+
+
+def _checked_job(job: Job) -> Job:
     if job.state not in STATES or not (job.backend and job.id and job.attempts):
         raise ValueError("its state, backend, id or attempts are wrong")
     if not job.params.keys() >= set(job.axes):

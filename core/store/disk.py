@@ -36,8 +36,15 @@ def open_private(path: str, flags: int) -> int:
 
 
 def write(path: str, data: bytes | Iterable[bytes], *, append: bool = False) -> None:
-    with open(open_private(path, os.O_WRONLY | (os.O_APPEND if append else os.O_TRUNC)), "wb") as f:
-        f.writelines([data] if isinstance(data, bytes) else data)
+    descriptor = open_private(path, os.O_WRONLY | (os.O_APPEND if append else os.O_TRUNC))
+    if not isinstance(data, bytes):
+        with open(descriptor, "wb") as file:
+            return file.writelines(data)
+    try:  # a file object would double the system calls
+        while data:
+            data = data[os.write(descriptor, data) :]
+    finally:
+        os.close(descriptor)
 
 
 def overwrite(path: str, data: bytes) -> None:
@@ -48,8 +55,13 @@ def overwrite(path: str, data: bytes) -> None:
 
 
 def read(path: str) -> bytes:
-    with open(path, "rb", buffering=0) as file:
-        return file.read()
+    descriptor, blocks = os.open(path, os.O_RDONLY), []
+    try:
+        while block := os.read(descriptor, 1 << 16):
+            blocks.append(block)
+    finally:
+        os.close(descriptor)
+    return b"".join(blocks)
 
 
 def replace(path: str, data: bytes | Iterable[bytes], *, durable: bool = True) -> None:

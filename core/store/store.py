@@ -4,8 +4,10 @@ import errno
 import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from typing import NamedTuple
 
+from jobterm.core import clock
 from jobterm.core.errors import ActionFailed, BadInput
 from jobterm.core.job import ACTIVE, LIVE, Job
 from jobterm.core.rows import row_of
@@ -14,13 +16,14 @@ from jobterm.core.store.cache import file_name
 from jobterm.core.store.disk import Reserve
 from jobterm.core.store.journal import Journal
 from jobterm.core.store.layout import OWN_NAMES, Batch, Layout, batch_name, batches_named
-from jobterm.core.store.rowcache import RowCache, signature
+from jobterm.core.store.rowcache import RowCache, Signature, signature
 
 _Write = Callable[[str, bytes], None]
 _FIXES = {
     errno.ENOSPC: "Free some space (`jobterm clean` lists what can go)",
     errno.EDQUOT: "Free some of your quota (`jobterm clean` lists what can go)",
 }
+_REMEMBERED_FOR = 300.0  # seconds; several polls, after which the ended jobs are let go
 
 
 class NoSuchJob(BadInput):
@@ -35,6 +38,29 @@ class StoreUnwritable(ActionFailed):
     pass
 
 
+class _Known(NamedTuple):
+    stamp: Signature
+    content: int  # the hash of its file
+    job: Job
+
+
+class _Memory:
+    """The jobs that this process has lately written or parsed."""
+
+    def __init__(self) -> None:
+        self._recent: dict[int, _Known] = {}
+        self._older: dict[int, _Known] = {}
+        self._since = clock.monotonic()
+
+    def get(self, job_id: int) -> _Known | None:
+        return self._recent.get(job_id) or self._older.get(job_id)
+
+    def keep(self, entries: Iterable[_Known]) -> None:
+        if clock.monotonic() - self._since > _REMEMBERED_FOR:
+            self._recent, self._older, self._since = {}, self._recent, clock.monotonic()
+        self._recent.update({each.job.id: each for each in entries})
+
+
 class Store:
     def __init__(self, home: str) -> None:
         self.home = home
@@ -42,6 +68,7 @@ class Store:
         self.journal = Journal(self.layout.changes)
         self.row_cache = RowCache(self.layout.cache)
         self.spare_room = Reserve(self.layout.reserve)
+        self._memory = _Memory()
 
     def check_format(self) -> int:
         """Return the store's format, or 0 if there is no store. Raises if it is a newer one."""
@@ -106,9 +133,27 @@ class Store:
         return batch
 
     def get(self, job_id: int) -> Job:
-        path = self.layout.job_file(self.batch_of(job_id), job_id)
+        return self._read(job_id, self._path(job_id)).job
+
+    def get_many(self, ids: Iterable[int]) -> list[Job]:
+        """Read jobs, opening each file only once while it is unchanged."""
+        entries = [self._recall(job_id) for job_id in ids]
+        self._memory.keep(entries)
+        return [each.job for each in entries]
+
+    def _recall(self, job_id: int) -> _Known:
+        path, stamp = self._path(job_id), ""
+        with suppress(OSError):
+            stamp = signature(path)
+        known = self._memory.get(job_id)
+        return (
+            known if known and stamp and known.stamp == stamp else self._read(job_id, path, stamp)
+        )
+
+    def _read(self, job_id: int, path: str, stamp: Signature = "") -> _Known:
         try:
-            job = codec.decode(disk.read(path), path)
+            data, known = disk.read(path), self._memory.get(job_id)
+            job = known.job if known and known.content == hash(data) else codec.decode(data, path)
             if job.id != job_id:
                 raise ValueError(f"it holds job {job.id}")
         except FileNotFoundError:
@@ -118,7 +163,7 @@ class Store:
                 f"job {job_id} cannot be read, and is left as it is ({error}). "
                 f"Mend or delete {path}"
             ) from None
-        return job
+        return _Known(stamp, hash(data), job)
 
     def update(self, ids: Iterable[int], transition: Callable[[Job], Job]) -> list[Job]:
         """Change jobs, in the only way that they do. If a transition raises, none is saved."""
@@ -141,26 +186,30 @@ class Store:
             try:
                 return self._rewrite([job], disk.overwrite)
             except OSError as error:
-                draft = f"{self._path(job)}.tmp"
+                draft = f"{self._path(job.id)}.tmp"
                 if not (disk.is_full(error) and self.spare_room.lend(draft, urgent=urgent)):
                     raise
 
-    def _path(self, job: Job) -> str:
-        return self.layout.job_file(self.batch_of(job.id), job.id)
+    def _path(self, job_id: int) -> str:
+        return self.layout.job_file(self.batch_of(job_id), job_id)
 
     def _rewrite(self, jobs: Sequence[Job], write: _Write | None = None) -> None:
-        paths = [self._path(job) for job in jobs]
+        paths = [self._path(job.id) for job in jobs]
         drafts = [f"{path}.tmp" for path in paths]
         try:
-            stamps = _write_all(jobs, drafts, write=write)
+            written = _write_all(jobs, drafts, write=write)
             self.journal.append(job.id for job in jobs)
         except OSError:
             disk.discard(drafts)
             raise
-        self.row_cache.save(zip(stamps, map(row_of, jobs), strict=True))
+        self._remember(written)
         for draft, path in zip(drafts, paths, strict=True):
             os.replace(draft, path)
         disk.sync(list({os.path.dirname(path) for path in paths}))
+
+    def _remember(self, written: Sequence[_Known]) -> None:
+        self.row_cache.save((each.stamp, row_of(each.job)) for each in written)
+        self._memory.keep(written)
 
     def reserve(self, count: int) -> Batch:
         """Take ids that will never be given again, whether or not their batch lands."""
@@ -186,11 +235,11 @@ class Store:
         with self.writing():
             try:
                 disk.write(f"{stage}/environment.json", json.dumps(dict(environment)).encode())
-                stamps = _write_all(jobs, paths, f"{stage}/environment.json", stage)
+                written = _write_all(jobs, paths, f"{stage}/environment.json", stage)
             except OSError:
                 disk.discard([*paths, f"{stage}/environment.json"])
                 raise
-        self.row_cache.save(zip(stamps, map(row_of, jobs), strict=True))
+        self._remember(written)
         with self.locked():
             self._mark_live({batch})
             self.journal.append(batch)
@@ -267,8 +316,10 @@ def _winds_down(old: Job, new: Job) -> bool:
 
 def _write_all(
     jobs: Sequence[Job], paths: Sequence[str], *also_sync: str, write: _Write | None = None
-) -> list[str]:
+) -> list[_Known]:
+    hashes = []
     for job, path in zip(jobs, paths, strict=True):
-        (write or disk.write)(path, codec.encode(job))
+        (write or disk.write)(path, data := codec.encode(job))
+        hashes.append(hash(data))
     disk.sync([*paths, *also_sync])
-    return [signature(path) for path in paths]
+    return list(map(_Known, map(signature, paths), hashes, jobs))

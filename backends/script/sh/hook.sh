@@ -10,17 +10,15 @@ put_hook_first() {
   export PYTHONPATH
 }
 
-# install_hook TEXT FOLDER...: keeps Python's hook in the first folder that takes it.
+# install_hook FOLDER...: keeps what `print_hook` prints in the first folder that takes it.
 install_hook() {
-  _text=$1
-  shift
   for JOBTERM__PYTHON do
     export JOBTERM__PYTHON
     _hook=$JOBTERM__PYTHON/sitecustomize.py
     [ -s "$_hook" ] || (
       umask 077
       _part=$_hook.${JOBTERM__TOKEN-}.$$
-      mkdir -p "$JOBTERM__PYTHON" && printf %s "$_text" >"$_part" && mv -f "$_part" "$_hook"
+      mkdir -p "$JOBTERM__PYTHON" && print_hook >"$_part" && mv -f "$_part" "$_hook"
     ) 2>/dev/null || continue
     return 0
   done
