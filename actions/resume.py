@@ -24,11 +24,12 @@ from jobterm.core.errors import ActionFailed, BadInput, did_you_mean
 from jobterm.core.files.changes import as_changed
 from jobterm.core.files.keys import Keys
 from jobterm.core.files.queuefile import find_step
-from jobterm.core.graph import Graph, past_failures, ran_behind
+from jobterm.core.graph import Graph, has_edges, past_failures, ran_behind
 from jobterm.core.job import ACTIVE, ENDED, HERE, SUCCEEDED, UNSUCCESSFUL, WAITING, Job, Site
 from jobterm.core.pools import as_at, in_each_place, on_each_member, with_member, with_stay
 from jobterm.core.resolve import by_copy, filled, on_rank
 from jobterm.core.rows import Row
+from jobterm.core.schedulers import leaves_order_to_jobterm
 from jobterm.core.spec import EMPTY
 from jobterm.core.text import spelled_ids
 from jobterm.runner.client import wake
@@ -299,6 +300,7 @@ def _requeue(
     # The user has chosen to go on past an earlier failure.
     passed = how.start_from and any(r.step < first and r.state in UNSUCCESSFUL for r in batches)
     freed = [r.id for r in batches if passed and r.step >= first and r.state in WAITING]
+    at_once = not (moved or passed) and all(map(_goes_at_once, jobs))
 
     def again(job: Job) -> Job:
         job = past_failures(job) if passed else job
@@ -311,11 +313,20 @@ def _requeue(
             place=new.place, machine=context.machine_id, machine_name=host_name()
         )
         job = transitions.requeue(job, fresh=how.fresh or job.state in SUCCEEDED)
-        return sending.sent(with_stay(job), moved[job.id], "") if job.id in moved else job
+        if job.id in moved:
+            return sending.sent(with_stay(job), moved[job.id], "")
+        return job.with_attempt(submit_attempted=True) if at_once else job
 
     saved = context.store.update([*wanted, *freed], again)
     wake(context)
     return saved
+
+
+def _goes_at_once(job: Job) -> bool:
+    """Tell whether nothing can keep it from its scheduler, which saves writing its file again."""
+    in_turn = has_edges(job) or job.undrawn or job.spec.pack or job.pool or job.needs
+    has_queue = capabilities(job.site).own_queue and not leaves_order_to_jobterm(job.backend)
+    return has_queue and not in_turn
 
 
 class CodeChanged(BadInput):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Container, Iterator, Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
 from jobterm.core.errors import BadInput
@@ -22,12 +23,20 @@ class Field(NamedTuple):
 def split(template: str, known: Container[str]) -> Iterator[str | Field]:
     """Split a template into literal text and fields."""
     position = 0
-    for match in re.finditer(_PLACEHOLDER, template) if "{" in template else ():
-        if (match[1] or match[3]) in known:
-            yield template[position : match.start()]
-            yield match[0][1:-1] if match[1] else Field(match[3], match[4] or "")
-            position = match.end()
+    for start, end, name, part in _candidates(template) if "{" in template else ():
+        if name in known:
+            yield template[position:start]
+            yield part
+            position = end
     yield template[position:]
+
+
+@lru_cache(maxsize=256)  # each point of a sweep asks again
+def _candidates(template: str) -> list[tuple[int, int, str, str | Field]]:
+    return [
+        (*m.span(), m[1] or m[3], m[0][1:-1] if m[1] else Field(m[3], m[4] or ""))
+        for m in re.finditer(_PLACEHOLDER, template)
+    ]
 
 
 def names_in(template: str) -> set[str]:

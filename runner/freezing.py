@@ -6,6 +6,7 @@ import stat
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
+from functools import lru_cache
 
 from jobterm.backends.project.freeze import FreezeRequest, fingerprint, freeze
 from jobterm.backends.project.outputs import (
@@ -20,7 +21,7 @@ from jobterm.backends.project.provenance import describe_code
 from jobterm.backends.project.request import Tell, is_within, lay_out, parents
 from jobterm.backends.transport.files import checked, existing, pack, quote_path, read_spans
 from jobterm.core.errors import ActionFailed, BadInput
-from jobterm.core.job import Job
+from jobterm.core.job import Job, Place
 from jobterm.core.resolve import by_copy, filled, is_inside, on_rank, persistent_path, work_dir
 from jobterm.core.spans import Span
 from jobterm.core.spec import EMPTY
@@ -196,8 +197,14 @@ def make_copies(
 
 
 def _in_copy(job: Job, code: str, folders: _Folders, commit: str) -> Job:
-    place = job.place._replace(frozen_folders=folders[0], mixed_folders=folders[1])
-    return job._replace(place=place._replace(fingerprint=code, commit=commit))
+    place = _place_in_copy(job.place, code, folders, commit)
+    return job if place == job.place else job._replace(place=place)
+
+
+@lru_cache(maxsize=8)  # so that a sweep's jobs go on sharing one
+def _place_in_copy(place: Place, code: str, folders: _Folders, commit: str) -> Place:
+    place = place._replace(frozen_folders=folders[0], mixed_folders=folders[1])
+    return place._replace(fingerprint=code, commit=commit)
 
 
 def _copy_for_ranks(

@@ -75,6 +75,7 @@ def run_scripts():
         "on two nodes": (results | limited | {"nodes": 2}, here, scheduled),
         "on one of them": (results, here, scheduled._replace(rank=Rank("1", "b", "b", True))),
         "in a container": (limited | {"container": (Container("image"),)}, frozen, scheduled),
+        "packed": (limited, frozen, ScriptOptions(watchdog=True, packed=True, library="/library")),
         "with file transfer": (results | resumed, here, carried),
     }
     for name, (keys, place, options) in cases.items():

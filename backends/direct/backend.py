@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from jobterm.backends.base import BackendContext, Control, Poll, ScriptFacts, Submission
 from jobterm.backends.direct.execution import Execution, claim, script_path
 from jobterm.backends.direct.host import bare_machine
+from jobterm.backends.direct.processes import Scan
 from jobterm.backends.environment import forwarded_environment, launching_umask
 from jobterm.backends.gpus.probe import GpuProbe
 from jobterm.backends.limits import on_cpus_of, renice, ulimit_lines
@@ -131,7 +132,9 @@ class DirectBackend:
         return Observation("running", handle={"pid": str(child.pid)})
 
     def observe(self, jobs: Sequence[Job]) -> Poll:
-        return Poll({job.id: self._execution(job).observe() for job in jobs})
+        scripts, scan = [self._execution(job).living_script() for job in jobs], Scan()
+        pairs = zip(jobs, scripts, strict=True)
+        return Poll({job.id: self._execution(job).observe(script, scan) for job, script in pairs})
 
     @property
     def has_strays(self) -> bool:
@@ -157,20 +160,21 @@ class DirectBackend:
 
     def control(self, jobs: Sequence[Job], control: Control) -> dict[str, str]:
         failures = {}
-        name = signal_for(control)
+        name, scan = signal_for(control), Scan()
         for job in jobs:
             if control.verb == "cancel":
-                self._execution(job).stop()
-            elif name and not self._signal(job, name):
+                self._execution(job).stop(scan)
+            elif name and not self._signal(job, name, scan):
                 failures[job.ref] = "none of its processes is running"
+        if name == "STOP":  # again, for a child that was forked meanwhile
+            scan = Scan()
+            for job in jobs:
+                self._signal(job, name, scan)
         return failures
 
-    def _signal(self, job: Job, name: str) -> bool:
+    def _signal(self, job: Job, name: str, scan: Scan) -> bool:
         execution = Execution(job, self.settings.grace)
-        sent = execution.signal(name, command_only=is_for_command_alone(job, name))
-        if name == "STOP":
-            execution.signal(name)  # for a child that was forked meanwhile
-        return sent
+        return execution.signal(name, scan, command_only=is_for_command_alone(job, name))
 
     def read_log(self, spans: Sequence[Span]) -> list[Chunk | None]:
         return [read_span(span) for span in spans]

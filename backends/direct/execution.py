@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from jobterm.backends.direct import processes
 from jobterm.backends.direct.host import boot_id
+from jobterm.backends.direct.processes import Scan
 from jobterm.backends.script.status import (
     ALREADY_CLAIMED,
     SWEPT,
@@ -88,24 +89,24 @@ class Execution:
         pid = self._pid()
         return pid if pid and processes.is_script(pid, self.job.attempt.token) else None
 
-    def _descendants(self, script: int | None) -> list[int]:
+    def _descendants(self, script: int | None, scan: Scan) -> list[int]:
         # A pid is not reused while its process group has members.
         if not script and self.child:
             self._group_ended = self._group_ended or processes.group_is_empty(self.child.pid)
             script = None if self._group_ended else self.child.pid
-        return processes.descendants(self.job.attempt.token, script)
+        return scan.descendants(self.job.attempt.token, script)
 
-    def signal(self, name: str, *, command_only: bool = False) -> bool:
+    def signal(self, name: str, scan: Scan, *, command_only: bool = False) -> bool:
         """Signal the attempt's processes, and tell whether any was running."""
         self._read_status()
         script = self._script()
-        targets = [] if command_only else self._descendants(script)
+        targets = [] if command_only else self._descendants(script, scan)
         if script and (name == "CONT" or not targets):
             targets.append(script)
         processes.send(targets, name)
         return bool(targets)
 
-    def stop(self) -> None:
+    def stop(self, scan: Scan) -> None:
         """Carry out the saved intent. Call it until the attempt has ended."""
         attempt = self.job.attempt
         self._read_status()
@@ -113,34 +114,39 @@ class Execution:
             self._stopping_since = clock.monotonic()
             if "stop" not in self._status:
                 self.note(f"stop={attempt.stop}")
-                self._signalled = self.signal(attempt.stop_signal or "TERM")
-            processes.send(self._descendants(self._script()), "CONT")
+                self._signalled = self.signal(attempt.stop_signal or "TERM", scan)
+            processes.send(self._descendants(self._script(), scan), "CONT")
         elif attempt.stop_signal == "KILL" or self._is_overdue():
-            self.signal("KILL")
+            self.signal("KILL", scan)
 
     def _is_overdue(self) -> bool:
         since = self._stopping_since
         return since is not None and clock.monotonic() - since > self.grace
 
-    def observe(self) -> Observation:
-        """Report the attempt's state. `queued` means that it never began, and may be started."""
+    def living_script(self) -> int | None:
         if not self.child:
             self._read_status()
-        script = self._script()  # first: a script that ends now has written its status
+        return self._script()
+
+    def observe(self, script: int | None, scan: Scan) -> Observation:
+        """Report the attempt's state. `queued` means that it never began, and may be started.
+
+        Ask `living_script` first: one that has ended has left its status, and all that is to scan.
+        """
         self._read_status()
         running = sighting(self._status)._replace(started=None)
         if script:
             return running._replace(handle={"pid": str(script)})
-        ended = self._outcome()
-        if left := self._leftovers(ended):
+        ended = self._outcome(scan)
+        if left := self._leftovers(ended, scan):
             return self._with_leftovers(running, ended, left)
         return ended or self._vanished(running)
 
-    def _outcome(self) -> Observation | None:
+    def _outcome(self, scan: Scan) -> Observation | None:
         status = self._status
         code = self.child.returncode if self.child else None
         if "exit" not in status and code is not None and not self._outlived_script:
-            if code < 0 and self._descendants(None):
+            if code < 0 and self._descendants(None, scan):
                 self._outlived_script = True  # nothing will record how these end
                 return None
             # The script could not write, or was killed along with its command.
@@ -161,13 +167,13 @@ class Execution:
             return ended._replace(reason=SWEPT)
         return ended._replace(state="cancelled")
 
-    def _leftovers(self, ended: Observation | None) -> list[int]:
+    def _leftovers(self, ended: Observation | None, scan: Scan) -> list[int]:
         """Find what outlasts the script. Only a CPU job that succeeded may leave a daemon."""
         if ended and ended.state == "done" and not self.job.spec.gpu_count:
             pid = self._pid()
             if pid is None or processes.group_is_empty(pid):
                 return []
-        return self._descendants(None)
+        return self._descendants(None, scan)
 
     def _with_leftovers(
         self, running: Observation, ended: Observation | None, left: list[int]

@@ -4,15 +4,20 @@ Linux is read through /proc, since a psutil scan would double the gap between tw
 """
 
 import os
+import re
 import signal
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import cached_property
 from typing import NamedTuple
 
 from jobterm.backends.environment import TOKEN_VARIABLE
+from jobterm.core.store import disk
 
 _HAS_PROC = os.path.exists("/proc/self/stat")
 _KERNEL_THREAD = 0x200000
+_TOKEN = b"\0%b=([^\0]*)(?=\0)" % TOKEN_VARIABLE.encode()
 
 
 class Process(NamedTuple):
@@ -23,8 +28,7 @@ class Process(NamedTuple):
 
 def _read(pid: int, name: str) -> bytes:
     try:
-        with open(f"/proc/{pid}/{name}", "rb", buffering=0) as file:
-            return file.read()
+        return disk.read(f"/proc/{pid}/{name}")
     except OSError:
         return b""
 
@@ -40,9 +44,12 @@ def _read_with_psutil(pid: int, name: str) -> bytes:
         return b""
 
 
+def _words(pid: int, name: str) -> bytes:
+    return b"\0" + (_read(pid, name) if _HAS_PROC else _read_with_psutil(pid, name))
+
+
 def _has_word(pid: int, name: str, word: str) -> bool:
-    words = _read(pid, name) if _HAS_PROC else _read_with_psutil(pid, name)
-    return b"\0%b\0" % word.encode() in b"\0" + words
+    return b"\0%b\0" % word.encode() in _words(pid, name)
 
 
 def is_script(pid: int, token: str) -> bool:
@@ -82,18 +89,34 @@ def _living_from_psutil() -> Iterator[Process]:
                 yield Process(process.pid, process.ppid(), os.getsid(process.pid))
 
 
-def descendants(token: str, script: int | None) -> list[int]:
-    """Everything that the attempt started. Pass `script` only if that pid is surely its own.
+class Scan:
+    """One look at the machine's processes, taken when first asked. It serves any number of jobs."""
 
-    The token finds a child that left the session, and the session one that cleared its environment.
-    """
-    mark = f"{TOKEN_VARIABLE}={token}"
-    everyone = list(_living_from_proc() if _HAS_PROC else _living_from_psutil())
-    found = {p.pid for p in everyone if p.session == script or _has_word(p.pid, "environ", mark)}
-    while children := {p.pid for p in everyone if p.parent in found} - found:
-        found |= children
-    found -= {script, os.getpid()}
-    return _parents_first({p.pid: p.parent for p in everyone if p.pid in found})
+    @cached_property
+    def _index(self) -> tuple[dict[int, int], dict[tuple[str, object], list[int]]]:
+        parents, by = {}, defaultdict(list)
+        for pid, parent, session in _living_from_proc() if _HAS_PROC else _living_from_psutil():
+            parents[pid] = parent
+            tokens = (("token", each) for each in re.findall(_TOKEN, _words(pid, "environ")))
+            for key in (("parent", parent), ("session", session), *tokens):
+                by[key].append(pid)
+        return parents, by
+
+    def descendants(self, token: str, script: int | None) -> list[int]:
+        """List all that the attempt started. Pass `script` only if that pid is surely its own.
+
+        The token finds a child that left the session, and the session one that cleared its
+        environment.
+        """
+        parents, by = self._index
+        found = {*by["token", token.encode()], *by["session", script]}
+        while children := {child for pid in found for child in by["parent", pid]} - found:
+            found |= children
+        return _parents_first({pid: parents[pid] for pid in found - {script, os.getpid()}})
+
+
+def descendants(token: str, script: int | None) -> list[int]:
+    return Scan().descendants(token, script)
 
 
 def _parents_first(parents: dict[int, int]) -> list[int]:

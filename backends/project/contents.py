@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from jobterm.backends.project import git
+from jobterm.backends.project.digests import Digests, version_of
 from jobterm.backends.project.ignore import kept_paths
 from jobterm.backends.project.outputs import matcher
 from jobterm.backends.project.request import FreezeRequest, Layout, is_within
@@ -77,8 +78,11 @@ def private_folders(request: FreezeRequest) -> set[str]:
     return {os.path.relpath(os.path.realpath(folder), project) for folder in folders}
 
 
-def describe(project: str, entries: list[Entry]) -> Manifest:
-    return {entry.path: _signature(os.path.join(project, entry.path), entry) for entry in entries}
+def describe(request: FreezeRequest, entries: list[Entry]) -> Manifest:
+    digests, source = Digests(request.state, request.project), request.source
+    manifest = {e.path: _signature(f"{source}/{e.path}", e, digests) for e in entries}
+    digests.save()
+    return manifest
 
 
 def file_signature(entry: Entry, sha256: str) -> str:
@@ -99,7 +103,7 @@ def _add(entries: dict[str, Entry], project: str, path: str) -> bool:
     if parent and not stat.S_ISDIR(entries[parent].mode):
         return False  # git remembers a folder that has since become a symlink
     try:
-        status = os.lstat(os.path.join(project, path))
+        status = os.lstat(f"{project}/{path}")
     except (FileNotFoundError, NotADirectoryError):
         return False
     if stat.S_IFMT(status.st_mode) not in (stat.S_IFREG, stat.S_IFDIR, stat.S_IFLNK):
@@ -108,13 +112,13 @@ def _add(entries: dict[str, Entry], project: str, path: str) -> bool:
     return True
 
 
-def _signature(full_path: str, entry: Entry) -> str:
+def _signature(full_path: str, entry: Entry, digests: Digests) -> str:
     if stat.S_ISDIR(entry.mode):
         return FOLDER
     if stat.S_ISLNK(entry.mode):
         return f"link {os.readlink(full_path)}"
     with open(full_path, "rb", buffering=0) as file:
-        return file_signature(entry, hashlib.file_digest(file, "sha256").hexdigest())
+        return file_signature(entry, digests.sha256(file.fileno(), version_of(file.fileno())))
 
 
 def _too_large(request: FreezeRequest, entries: list[Entry]) -> str:

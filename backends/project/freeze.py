@@ -32,7 +32,7 @@ def freeze(
         if transport.remote:
             manifest = copy_there(transport, request, layout, entries, report, tell)
         else:
-            manifest = copy_here(place, layout, entries, report, request.source)
+            manifest = copy_here(place, layout, entries, report, request)
         _link_results(transport, place, request.mixed_folders)
         record_copy(transport, place.folder)
     return place._replace(fingerprint=fingerprint_of(manifest))
@@ -54,7 +54,7 @@ def fingerprint(request: FreezeRequest) -> str:
     from jobterm.backends.project.contents import describe, fingerprint_of, list_contents
 
     with _explained("read"):
-        return fingerprint_of(describe(request.project, list_contents(request, lay_out(request))))
+        return fingerprint_of(describe(request, list_contents(request, lay_out(request))))
 
 
 @contextlib.contextmanager

@@ -1,18 +1,19 @@
 """Freezing the project on this machine."""
 
-import hashlib
 import os
 import shutil
 import stat
 import tempfile
+from contextlib import suppress
 
 from jobterm.backends.project.contents import FOLDER, Entry, Manifest, file_signature
-from jobterm.backends.project.request import Frozen, Layout, Progress
+from jobterm.backends.project.digests import Digests, version_of
+from jobterm.backends.project.request import FreezeRequest, Frozen, Layout, Progress
 from jobterm.core.errors import ActionFailed, BadInput
 
 
 def copy_here(
-    place: Frozen, layout: Layout, entries: list[Entry], report: Progress, source: str
+    place: Frozen, layout: Layout, entries: list[Entry], report: Progress, request: FreezeRequest
 ) -> Manifest:
     project = place.source_dir
     for path in layout.inputs:
@@ -26,9 +27,10 @@ def copy_here(
     unfinished = tempfile.mkdtemp(prefix=".part-", dir=snapshots)
     try:
         manifest: Manifest = {}
+        digests = Digests(request.state, request.project)
         done, total = 0, sum(entry.size for entry in entries)
         for entry in entries:
-            manifest[entry.path] = _copy(entry, source, project, unfinished)
+            manifest[entry.path] = _copy(entry, request.source, project, unfinished, digests)
             done += entry.size
             report(done, total)
         _link(layout, project, unfinished)
@@ -36,12 +38,13 @@ def copy_here(
     except BaseException:
         shutil.rmtree(unfinished, ignore_errors=True)
         raise
+    digests.save()
     return manifest
 
 
-def _copy(entry: Entry, folder: str, project: str, copy: str) -> str:
+def _copy(entry: Entry, folder: str, project: str, copy: str, digests: Digests) -> str:
     """Its signature, taken from what was copied: the original may be changing."""
-    source, target = os.path.join(folder, entry.path), os.path.join(copy, entry.path)
+    source, target = f"{folder}/{entry.path}", f"{copy}/{entry.path}"
     if stat.S_ISDIR(entry.mode):
         os.mkdir(target)
         return FOLDER
@@ -49,14 +52,24 @@ def _copy(entry: Entry, folder: str, project: str, copy: str) -> str:
         pointed = os.readlink(source)
         os.symlink(_still_reaching(pointed, entry.path, project), target)
         return f"link {pointed}"
-    digest = hashlib.sha256()
-    with open(source, "rb", buffering=0) as original, open(target, "xb") as duplicate:
-        while block := original.read(1 << 20):
-            digest.update(block)
-            duplicate.write(block)
-    os.chmod(target, entry.mode & 0o777)
-    os.utime(target, (entry.modified, entry.modified))
-    return file_signature(entry, digest.hexdigest())
+    with open(source, "rb", buffering=0) as original, open(target, "xb+", buffering=0) as duplicate:
+        old, new = original.fileno(), duplicate.fileno()
+        version = version_of(old)
+        _copy_content(old, new)
+        os.chmod(new, entry.mode & 0o777)
+        os.utime(new, (entry.modified, entry.modified))
+        is_unchanged = version and version == version_of(old)
+        return file_signature(entry, digests.sha256(new, version if is_unchanged else ""))
+
+
+def _copy_content(source: int, target: int) -> None:
+    """Copy in the kernel. On XFS and Btrfs the two then share blocks until one is written."""
+    with suppress(OSError, AttributeError):  # only Linux can, and not between all filesystems
+        while os.copy_file_range(source, target, 1 << 30):
+            pass
+    while block := os.read(source, 1 << 16):
+        while block:
+            block = block[os.write(target, block) :]
 
 
 def _still_reaching(pointed: str, path: str, project: str) -> str:

@@ -1,6 +1,6 @@
 """Freezing the project on a remote.
 
-The remote keeps the last copy as one tar file, with a manifest inside. A new copy starts by
+The remote keeps a recent copy as one tar file, with a manifest inside. A new copy starts by
 unpacking that, so only changes travel, and it shares no file with a copy that jobs may be using.
 """
 
@@ -43,6 +43,7 @@ _REMEMBER = """
 cat >manifest; gzip -t <manifest
 tar -cf last tree manifest && mv -f last "$last" || :
 """
+_BLOCK, _MOST_SENT_AGAIN = 4096, 1 << 20
 
 
 def copy_there(
@@ -54,7 +55,7 @@ def copy_there(
     tell: Tell,
 ) -> Manifest:
     place = locate(request, transport.remote)
-    manifest = describe(request.source, entries)
+    manifest = describe(request, entries)
     changes = persistent_changes(transport, request, layout, place.source_dir)
     with _Staging(transport, request, place) as staging:
         last = staging.begin()
@@ -62,7 +63,7 @@ def copy_there(
         if not last and any(entry.size for entry in entries + persistent):
             what = summary(entries + persistent)
             tell(f"first upload of {request.project} to {transport.remote}: {what}")
-        staging.remove([path for path in last if last[path] != manifest.get(path)])
+        staging.remove(stale := [path for path in last if last[path] != manifest.get(path)])
         changed = [entry for entry in entries if last.get(entry.path) != manifest[entry.path]]
         total = sum(entry.size for entry in changed + persistent)
         uploader = Uploader(transport, staging.folder, total, report)
@@ -73,8 +74,15 @@ def copy_there(
         torn = unfinished_among(LocalTransport(), request.state, pairs if request.state else ())
         uploader.send(request.project, persistent, place.source_dir)
         mark_unfinished(transport, request.root, (there for _, there in torn))
-        staging.finish(layout, None if manifest == last else manifest)
+        staging.finish(layout, manifest if _is_worth_keeping(entries, changed, stale) else None)
     return manifest
+
+
+def _is_worth_keeping(entries: list[Entry], changed: list[Entry], stale: list[str]) -> bool:
+    """Tell whether to pack the tree anew. A few edits to a large one are cheaper to send again."""
+    whole = sum(entry.size + _BLOCK for entry in entries)
+    difference = sum(entry.size + _BLOCK for entry in changed) + _BLOCK * len(stale)
+    return difference > min(whole // 100, _MOST_SENT_AGAIN)
 
 
 class _Staging:
@@ -118,7 +126,7 @@ class _Staging:
             self._run(f"{script}; cd tree; xargs -0 rm -rf <../stale", names)
 
     def finish(self, layout: Layout, manifest: Manifest | None) -> None:
-        """Keep the tree for next time if `manifest` is new, add the links, and move it in place."""
+        """Keep the tree for next time if given a `manifest`, add the links, and put it in place."""
         project = self._project
         persistent = [
             *layout.output_folders,

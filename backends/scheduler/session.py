@@ -52,7 +52,7 @@ class Session:
             roots = [path.rpartition("/batches/")[0] + "/batches" for path in files]
             top = os.path.commonpath(roots).rstrip("/")
             script = f"receive {quote(roots[0])}; received_for={quote(top)}\n{script}"
-            data = pack({path[len(top) + 1 :]: os.fsencode(text) for path, text in files.items()})
+            data = pack({path[len(top) + 1 :]: text for path, text in files.items()})
         mark = os.urandom(12).hex()
         whole = (
             f"mark={mark}\n{shell_file('session', __file__)}{self.prelude}{script}\nsection end\n"

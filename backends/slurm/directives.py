@@ -6,7 +6,7 @@ sbatch's own reading decides. Ours serves where sbatch gives none, and for jobs 
 import re
 import shlex
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from jobterm.backends.scheduler.scripts import check_saved_form
 from jobterm.core.errors import BadInput
@@ -41,6 +41,7 @@ _SYNONYMS = {"tasks-per-node": "ntasks-per-node", "cluster": "clusters"}
 _LISTED = re.compile(r"(?s)sbatch: defined options\n(.*?)sbatch: [- ]+\nsbatch: end of defined")
 
 
+@cache
 def long_name(name: str) -> str:
     """Find an option's full name, from its letter or from a prefix as sbatch allows."""
     name = name.lstrip("-").replace("_", "-")

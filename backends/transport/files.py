@@ -93,7 +93,7 @@ def existing(transport: Transport, paths: Iterable[str]) -> set[str]:
     return {paths[int(n)] for n in checked(transport, tests + ":", "look for files").split()}
 
 
-def pack(files: Mapping[str, bytes]) -> bytes:
+def pack(files: Mapping[str, bytes | str]) -> bytes:
     """Make a tar.gz for `tar -xzf -`, private to its owner. A file with #! first can be run."""
     import tarfile
 
@@ -108,7 +108,7 @@ def pack(files: Mapping[str, bytes]) -> bytes:
         fileobj=archive, mode="w:gz", compresslevel=3, format=tarfile.GNU_FORMAT
     ) as tar:
         for name in [*sorted(folders), *files]:
-            member, content = tarfile.TarInfo(name), files.get(name, b"")
+            member, content = tarfile.TarInfo(name), os.fsencode(files.get(name, b""))
             member.type = tarfile.REGTYPE if name in files else tarfile.DIRTYPE
             member.mode = 0o700 if member.isdir() or content.startswith(b"#!") else 0o600
             member.size, member.mtime = len(content), stamp

@@ -5,7 +5,7 @@ from functools import partial
 from itertools import count as counting
 
 from benchmarks.cases.cluster import HOST, Login
-from benchmarks.lab import medians
+from benchmarks.lab import Cost, medians, until
 from benchmarks.queues import Jobterm, Released
 from benchmarks.report import Line
 
@@ -21,21 +21,26 @@ def _in_project(jobterm, *args):
     return jobterm.room.cost(jobterm.program, *args, inside="project")
 
 
-def _array(login, kind, count):
+def _array(lab, kind, count):
+    login = Login(lab)
     jobterm = login.jobterm(kind=kind)
     closed = ("--remote", HOST, "--slurm", "partition=closed")
     launch = ("run", *closed, "--sweep", f"n=1..{count}", "--", "echo", "{n}")
-    commands = (launch, ("cancel", f"1-{count}"), ("resume", f"1-{count}"))
-    costs = [_in_project(jobterm, *each) for each in commands]
-    jobterm.room.close()
-    login.account.run("scancel --me")
+    jobterm.block()  # keeps the runner, which may be the one to do the work
+    runner, costs = jobterm.runner(), []
+    for command in (launch, ("cancel", f"2-{count + 1}"), ("resume", f"2-{count + 1}")):
+        until(lambda: runner.cpu_percent(1) < 5, "the runner rests")
+        before = sum(runner.cpu_times()[:2])
+        wall, cpu, memory = _in_project(jobterm, *command)
+        costs.append(Cost(wall, cpu + sum(runner.cpu_times()[:2]) - before, memory))
+    lab.clear()
     return costs
 
 
 def large_array(lab):
     """launch, cancel and resume 20,000 Slurm tasks"""
-    count, login = lab.size(20_000), Login(lab)
-    ours, theirs = (_array(login, kind, count) for kind in (Jobterm, Released))
+    count = lab.size(20_000)
+    ours, theirs = (_array(lab, kind, count) for kind in (Jobterm, Released))
     for verb, ratio, new, old in zip(
         ("launch", "cancel", "resume"), (1 / 3, 1 / 4, 1 / 4), ours, theirs, strict=True
     ):

@@ -17,7 +17,8 @@ _ASKED = itemgetter(*map(Row._fields.index, ("state", "remote", "backend", "mach
 class Order(Graph[Row]):
     """The graph of the stored jobs, in which `alike` jobs also ask for the same.
 
-    Given the `last` order, a long queue is not sorted again when only running jobs have changed.
+    Given the `last` order, a long queue is not sorted again when its first jobs have started,
+    or only running ones have changed.
     """
 
     def __init__(
@@ -30,7 +31,16 @@ class Order(Graph[Row]):
         super().__init__(rows)
 
     def _arrange(self, waiting: list[Row]) -> tuple[list[Row], list[list[Row]]]:
-        if waiting != self._arranged[0]:
+        before, queue, alike = self._arranged
+        gone = len(before) - len(waiting)
+        if (
+            gone > 0
+            and len(alike[0]) > gone
+            and before[:gone] == queue[:gone]
+            and before[gone:] == waiting
+        ):
+            self._arranged = waiting, queue[gone:], [alike[0][gone:], *alike[1:]]
+        elif waiting != before:
             queue = in_queue_order(waiting)
             self._arranged = waiting, queue, _alike_in(queue)
         return self._arranged[1:]

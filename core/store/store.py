@@ -10,7 +10,7 @@ from typing import NamedTuple
 from jobterm.core import clock
 from jobterm.core.errors import ActionFailed, BadInput
 from jobterm.core.job import ACTIVE, LIVE, Job
-from jobterm.core.rows import row_of
+from jobterm.core.rows import Row, row_of
 from jobterm.core.store import codec, disk
 from jobterm.core.store.cache import file_name
 from jobterm.core.store.disk import Reserve
@@ -42,6 +42,7 @@ class _Known(NamedTuple):
     stamp: Signature
     content: int  # the hash of its file
     job: Job
+    row: Row | None = None
 
 
 class _Memory:
@@ -141,6 +142,11 @@ class Store:
         self._memory.keep(entries)
         return [each.job for each in entries]
 
+    def written_row(self, job_id: int) -> tuple[Signature, Row] | None:
+        """Return the row that this process last saved of a job, and its file's signature then."""
+        known = self._memory.get(job_id)
+        return (known.stamp, known.row) if known and known.row else None
+
     def _recall(self, job_id: int) -> _Known:
         path, stamp = self._path(job_id), ""
         with suppress(OSError):
@@ -208,7 +214,7 @@ class Store:
         disk.sync(list({os.path.dirname(path) for path in paths}))
 
     def _remember(self, written: Sequence[_Known]) -> None:
-        self.row_cache.save((each.stamp, row_of(each.job)) for each in written)
+        self.row_cache.save((each.stamp, each.row) for each in written if each.row)
         self._memory.keep(written)
 
     def reserve(self, count: int) -> Batch:
@@ -322,4 +328,4 @@ def _write_all(
         (write or disk.write)(path, data := codec.encode(job))
         hashes.append(hash(data))
     disk.sync([*paths, *also_sync])
-    return list(map(_Known, map(signature, paths), hashes, jobs))
+    return list(map(_Known, map(signature, paths), hashes, jobs, map(row_of, jobs)))

@@ -1,6 +1,7 @@
 """Rows in memory that follow the store. The cost is that of what is loaded, not of the history."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 from jobterm.core.errors import JobtermError
 from jobterm.core.graph import named_ids
@@ -133,12 +134,18 @@ class Table:
             self._read_shard(shard, wanted)
 
     def _read_shard(self, shard: int, wanted: dict[int, Batch]) -> None:
-        use_cache = len(wanted) > _CHEAPER_TO_PARSE
-        cached = self.store.row_cache.load(shard, wanted) if use_cache else {}
+        stamps, cached = {}, {}
+        for job_id, batch in wanted.items():
+            if written := self.store.written_row(job_id):
+                with suppress(OSError):
+                    if written[0] == signature(self.store.layout.job_file(batch, job_id)):
+                        stamps[job_id], cached[job_id] = written[0], written
+        if use_cache := len(wanted) - len(cached) > _CHEAPER_TO_PARSE:
+            cached |= self.store.row_cache.load(shard, wanted.keys() - cached.keys())
         parsed = []
         for job_id, batch in wanted.items():
             try:
-                stamp = signature(self.store.layout.job_file(batch, job_id))
+                stamp = stamps.get(job_id) or signature(self.store.layout.job_file(batch, job_id))
                 entry = cached.get(job_id)
                 if entry is None or entry[0] != stamp:
                     entry = (stamp, row_of(self.store.get(job_id)))

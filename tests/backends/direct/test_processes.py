@@ -6,8 +6,10 @@ import subprocess
 import psutil
 import pytest
 
+from jobterm.backends.base import Control
 from jobterm.backends.direct import processes
 from jobterm.backends.environment import TOKEN_VARIABLE
+from jobterm.core.job import Attempt, Job
 from jobterm.core.transitions import new_token
 from tests.harness import until
 
@@ -31,6 +33,17 @@ def test_a_child_is_found_though_it_left_the_session_or_its_environment(has_proc
             processes.send(children, "KILL")
         until(lambda: not processes.descendants(token, script.pid))
     assert not processes.is_script(script.pid, token)
+
+
+def test_many_jobs_are_stopped_and_observed_with_one_scan_each(context, tmp_path, monkeypatch):
+    scans = []
+    monkeypatch.setattr(processes, "_HAS_PROC", True)
+    monkeypatch.setattr(processes, "_living_from_proc", lambda: scans.append(1) or [])
+    attempts = [Attempt(token=new_token(), stop="cancel") for _ in range(20)]
+    jobs = [Job(id=n, run_dir=str(tmp_path), attempts=(one,)) for n, one in enumerate(attempts, 1)]
+    context.local_backend().control(jobs, Control("cancel"))
+    context.local_backend().observe(jobs)
+    assert len(scans) == 2
 
 
 def test_parents_come_first_though_pids_have_wrapped_round(monkeypatch):

@@ -2,12 +2,15 @@
 
 import os
 import shutil
+import time
+from pathlib import Path
 
 import pytest
 
 from jobterm.backends.project.freeze import fingerprint, freeze, locate
 from jobterm.core.errors import ActionFailed, BadInput
 from tests.backends.project.helpers import ODD_NAMES, commit_all, git, write
+from tests.harness import until
 
 IGNORING = {
     ".gitignore": "*.pt\n!keep.pt\n/build/\ncache/\n",
@@ -152,6 +155,31 @@ def test_the_fingerprint_follows_content_and_mode_but_not_time(here, project):
     write(project, {"a": "2"})
     os.utime(project / "a", (1, 1))
     assert len({first, second, fingerprint(request)}) == 3
+
+
+def test_a_large_file_is_summed_again_only_once_it_is_written(here, project, tmp_path, monkeypatch):
+    write(project, {"weights": bytes(1 << 20)})
+    os.utime(project / "weights", (1, 1))
+    monkeypatch.setattr("jobterm.core.clock.now", lambda: time.time() + 60)
+    state = str(tmp_path / "state")
+    first = here.freeze(project, state=state)
+    with monkeypatch.context() as patch:
+        patch.delattr(os, "pread")
+        second = here.freeze(project, state=state)
+    assert second.fingerprint == first.fingerprint
+    here.sh(second.folder, "printf x 1<>weights")
+    assert Path(first.folder, "weights").read_bytes() == bytes(1 << 20)
+
+    before = (project / "weights").stat().st_ctime_ns
+    write(project, {"weights": b"x" * (1 << 20)})
+    until(
+        lambda: (
+            os.utime(project / "weights", (1, 1))
+            or (project / "weights").stat().st_ctime_ns != before
+        )
+    )
+    changed = here.freeze(project, state=state).fingerprint
+    assert first.fingerprint != changed == fingerprint(here.request(project))
 
 
 def test_past_the_limit_it_names_the_largest_and_copies_nothing(here, project):

@@ -33,6 +33,17 @@ def test_only_changes_travel(there, relay, project):
     assert sums.count(hashlib.sha256(large).hexdigest()) == 2
 
 
+def test_a_small_edit_and_its_undoing_arrive_though_the_tree_is_not_packed_again(there, project):
+    write(project, {"a.py": "1", "b.py": "1", "blob": bytes(3_000_000)})
+    there.freeze(project)
+    packed = there.sh(there.root, "cksum sync/*")
+    (project / "b.py").unlink()
+    for text in "21":
+        write(project, {"a.py": text})
+        assert there.sh(there.freeze(project).folder, "cat *.py") == text
+    assert there.sh(there.root, "cksum sync/*") == packed
+
+
 def test_an_input_is_sent_again_when_edited_or_purged(there, project):
     write(project, {"data/edited": "1", "data/purged": "p", "table.csv": "t"})
     os.utime(project / "data/edited", (1000.25, 1000.25))

@@ -9,10 +9,12 @@ import pytest
 
 from jobterm.backends.direct.execution import claim
 from jobterm.backends.script.build import run_script
+from jobterm.backends.script.library import library_text
 from jobterm.backends.script.options import ScriptOptions
 from jobterm.backends.script.status import ALREADY_CLAIMED
 from jobterm.core.resolve import attempt_dir, log_path
 from jobterm.core.spec import Container
+from tests.harness import until
 
 NASTY = "a b'\"$(touch hacked)`touch hacked`;*\\\n\udcff"
 
@@ -43,12 +45,12 @@ def test_arguments_and_values_arrive_exactly(bench):
     assert os.listdir(bench.work) == []
 
 
-@pytest.mark.parametrize("folder_made", [False, True])
-def test_spawning_twice_runs_once(bench, folder_made):
+@pytest.mark.parametrize("options", [{}, {"folder_made": True}, {"packed": True}], ids=str)
+def test_spawning_twice_runs_once(bench, options):
     job = bench.job("echo stale >over; echo fresh >over; echo ran >>count")
-    if folder_made:
+    if "folder_made" in options:
         os.makedirs(attempt_dir(job))
-    runs = [bench.start(job, folder_made=folder_made) for _ in range(4)]
+    runs = [bench.start(job, **options) for _ in range(4)]
     assert sorted(run.finish().code for run in runs) == [0, *[ALREADY_CLAIMED] * 3]
     assert (bench.work / "count").read_text() == "ran\n"
     assert (bench.work / "over").read_text() == "fresh\n"
@@ -70,6 +72,17 @@ def test_the_usual_path_needs_no_program_but_mkdir(bench):
             tool.unlink()
     run = bench.start(bench.job(["true"]), timestamps=False, devices="").finish()
     assert (run.code, run.log, run.outcome.state) == (0, "", "done")
+
+
+def test_a_script_with_a_library_is_short_and_keeps_a_points_time(bench):
+    (library := bench.work / "library").write_text(library_text())
+    options = {"library": str(library), "packed": True, "watchdog": True}
+    job = bench.job('cat "$JOBTERM__PYTHON/sitecustomize.py"; sleep 600', time=1)
+    run = bench.start(job, **options).finish()
+    assert run.outcome.cause == "timeout"
+    until(lambda: not run.leftovers())
+    assert run.log.startswith('"""Each Python of a job imports this first.')
+    assert len(run_script(job, ScriptOptions(**options))) < len(library_text()) / 2
 
 
 def test_the_job_sees_its_gpus_and_no_input(bench):

@@ -1,3 +1,5 @@
+import pytest
+
 from jobterm.core.machine import GpuProcess
 from jobterm.core.policy.forecast import forecast
 from jobterm.core.policy.order import Order
@@ -60,3 +62,13 @@ def test_a_job_gets_at_most_one_mig_slice():
     slices = tuple(gpu._replace(uuid=f"MIG-{gpu.number}") for gpu in MACHINE.gpus)
     starts, reasons = decided({"gpus": 2}, {"gpus": 1}, machine=MACHINE._replace(gpus=slices))
     assert starts == {2: (0,)} and "only one MIG slice" in reasons[1]
+
+
+@pytest.mark.parametrize("started", [{1}, {1, 2}, {2}, {1, 2, 3}, {4}, {1, 4}])
+@pytest.mark.parametrize("last_place", [4, 0])
+def test_an_order_built_on_the_last_one_is_that_of_a_fresh_one(started, last_place):
+    before = rows({}, {}, {"cpus": 2}, {})
+    before[4] = before[4]._replace(queue_order=last_place)
+    after = before | {key: before[key]._replace(state="running") for key in started}
+    built, fresh = Order(after, (), Order(before)), Order(after)
+    assert (built.waiting, built.alike) == (fresh.waiting, fresh.alike)

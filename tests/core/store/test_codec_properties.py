@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 from contextlib import suppress
+from pathlib import Path
 from types import NoneType
 from typing import Any, Literal, get_args, get_origin
 
@@ -17,6 +18,7 @@ from jobterm.core.rows import row_of
 from jobterm.core.schedulers import BACKENDS
 from jobterm.core.spec import Spec
 from jobterm.core.store import codec
+from jobterm.core.store.toml_text import toml_text
 
 AWKWARD = ["\n# end\n", "\r\n", '"""', "\\", "\0", "\x7f", "\udcff", "é", "{id}", "a", ""]
 texts = st.lists(st.sampled_from(AWKWARD), max_size=3).map("".join)
@@ -60,6 +62,29 @@ def test_a_job_reads_back_whole_and_never_from_a_part(job, share):
     for part in (data[:cut], data[: data.rfind(b"\n", 0, cut) + 1]):
         with pytest.raises(ValueError):
             codec.decode(part, "file")
+
+
+ANY_VALUE = st.recursive(
+    st.text() | st.integers() | st.floats(allow_nan=False) | st.booleans() | st.dates(),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=2), inner),
+    max_leaves=12,
+)
+
+
+@given(st.dictionaries(st.text(max_size=2), ANY_VALUE, max_size=3))
+def test_any_table_is_written_as_toml(table):
+    assert tomli.loads(toml_text(table)) == table
+
+
+def test_an_update_sees_an_edit_that_left_the_files_size_and_time(context):
+    store = context.store
+    store.add([Job(id=store.reserve(1).start, name="old", spec=Spec(command="x"))], {})
+    path = Path(store.layout.job_file(range(1, 2), 1))
+    was = path.stat()
+    path.write_text(path.read_text().replace('"old"', '"new"').replace('"x"', '"y"'))
+    os.utime(path, ns=(was.st_atime_ns, was.st_mtime_ns))
+    [job] = store.update([1], lambda job: job._replace(note="seen"))
+    assert (job.name, job.spec.command) == ("new", "y")
 
 
 @given(st.lists(st.binary(max_size=3) | st.just("\U0010fe99".encode())).map(b"".join))
