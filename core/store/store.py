@@ -5,7 +5,6 @@ import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from typing import NamedTuple
 
 from jobterm.core import clock
 from jobterm.core.errors import ActionFailed, BadInput
@@ -38,11 +37,18 @@ class StoreUnwritable(ActionFailed):
     pass
 
 
-class _Known(NamedTuple):
-    stamp: Signature
-    content: int  # the hash of its file
-    job: Job
-    row: Row | None = None
+class _Known:
+    """A job, with its file's signature and the hash of that file's content."""
+
+    __slots__ = ("content", "job", "row", "stamp")
+
+    def __init__(self, stamp: Signature, content: int, job: Job) -> None:
+        self.stamp, self.content, self.job = stamp, content, job
+        self.row: Row | None = None
+
+    def listed(self) -> Row:
+        self.row = self.row or row_of(self.job)
+        return self.row
 
 
 class _Memory:
@@ -142,10 +148,10 @@ class Store:
         self._memory.keep(entries)
         return [each.job for each in entries]
 
-    def written_row(self, job_id: int) -> tuple[Signature, Row] | None:
-        """Return the row that this process last saved of a job, and its file's signature then."""
+    def known_row(self, job_id: int) -> tuple[Signature, Row] | None:
+        """Return a job's row as this process last saw it, and its file's signature then."""
         known = self._memory.get(job_id)
-        return (known.stamp, known.row) if known and known.row else None
+        return (known.stamp, known.listed()) if known else None
 
     def _recall(self, job_id: int) -> _Known:
         path, stamp = self._path(job_id), ""
@@ -214,8 +220,8 @@ class Store:
         disk.sync(list({os.path.dirname(path) for path in paths}))
 
     def _remember(self, written: Sequence[_Known]) -> None:
-        self.row_cache.save((each.stamp, each.row) for each in written if each.row)
         self._memory.keep(written)
+        self.row_cache.save((each.stamp, each.listed()) for each in written)
 
     def reserve(self, count: int) -> Batch:
         """Take ids that will never be given again, whether or not their batch lands."""
@@ -328,4 +334,4 @@ def _write_all(
         (write or disk.write)(path, data := codec.encode(job))
         hashes.append(hash(data))
     disk.sync([*paths, *also_sync])
-    return list(map(_Known, map(signature, paths), hashes, jobs, map(row_of, jobs)))
+    return list(map(_Known, map(signature, paths), hashes, jobs))

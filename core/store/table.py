@@ -136,10 +136,10 @@ class Table:
     def _read_shard(self, shard: int, wanted: dict[int, Batch]) -> None:
         stamps, cached = {}, {}
         for job_id, batch in wanted.items():
-            if written := self.store.written_row(job_id):
+            if known := self.store.known_row(job_id):
                 with suppress(OSError):
-                    if written[0] == signature(self.store.layout.job_file(batch, job_id)):
-                        stamps[job_id], cached[job_id] = written[0], written
+                    if known[0] == signature(self.store.layout.job_file(batch, job_id)):
+                        stamps[job_id], cached[job_id] = known[0], known
         if use_cache := len(wanted) - len(cached) > _CHEAPER_TO_PARSE:
             cached |= self.store.row_cache.load(shard, wanted.keys() - cached.keys())
         parsed = []
