@@ -39,6 +39,8 @@ class Redirect:
             for word in command
         ]
         texts = [fill(word, self._values) for word in command]
+        if not re.search(f"\0(/|{_SETS_PATH}|-[a-z]*c\0)", "\0".join(["", *texts, ""])):
+            return words  # as most commands, which is quicker to see than their programs
         for at in programs(texts) if self._frozen else ():
             if texts[at].startswith("/"):
                 words[at] = self._frozen_program(command[at])
