@@ -9,6 +9,7 @@ packs/NAME         a packed sweep's points          claims/TOKEN       a link to
 workers/TOKEN      a worker's run folder            orders/TOKEN       a cancel or signal for one
 shares             which worker has which point, where the nodes cannot see this folder
 record-N           the jobs: see sh/records.sh     adopted-N          a link to who steers them
+library-*.sh       the functions that the run scripts share
 """
 
 from collections.abc import Iterable

@@ -51,9 +51,10 @@ def command_alone(job: Job) -> str:
     """Shell lines that end in `exec`, for a process that has the job's folder and variables."""
     values = known_values(job)
     extra: dict[str, str] = {}
-    redirect = Redirect(job, values)
-    start = _start(job, values, extra, redirect, ScriptOptions())
-    return f"{shell.exports(extra)}set --\n{redirect.preamble()}{shell_file('become')}{start}"
+    redirect, options = Redirect(job, values), ScriptOptions()
+    start = _start(job, values, extra, redirect, options)
+    first = f"{shell.exports(extra)}set --\n{redirect.preamble(options)}"
+    return first + shell_file("become") + start
 
 
 def _gpus(options: ScriptOptions) -> str:
