@@ -108,6 +108,7 @@ class Row(NamedTuple):
     halted: float = 0.0
     prune: bool = False
     is_packed: bool = False
+    has_checkpoint: bool = False  # as a key, whether or not one is written yet
     origins: Sequence[str] = ()
     partition: str = ""  # the one that it runs in, or asks for
     goal: str = ""  # as the user set it. `core.metrics.goal` reads this and the next three.
@@ -263,6 +264,7 @@ def row_of(job: Job) -> Row:
         max_failures=spec.max_failures,
         halted=job.halted,
         prune=spec.prune,
+        has_checkpoint=bool(spec.checkpoint),
         is_packed=bool(spec.pack) and job.site.scheduled,
         origins=job.origins,
         partition=(attempt.started and attempt.handle.get("ran_in")) or spec.partition,

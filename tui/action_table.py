@@ -128,7 +128,7 @@ ACTIONS = (
     ),
     *_group(
         "job", "results",
-        Action("results", ("b",), "Find the best: results of this sweep, the marks or the filter",
+        Action("results", ("b",), "Find the best of this sweep, the marks or the filter",
                "best", STATES),
         Action("diff", ("D",), "Show what differs between two jobs", "", STATES),
         Action("tag", ("#",), "Change its tags", "", STATES),

@@ -42,9 +42,10 @@ class Console(BaseApp):
         remotes: Sequence[str],
         backend: str | None,
         handler_for: Callable[[Action], Callable[["Console"], object]],
+        notice: str = "",
     ) -> None:
         """`handler_for` is passed in because the actions import this module."""
-        self._handler_for = handler_for
+        self._handler_for, self._first_notice = handler_for, notice
         self.context = context
         self.saved_state = SavedState(state_dir())
         config = context.config
@@ -72,6 +73,8 @@ class Console(BaseApp):
         self.after_paint(self.feed.start)
         self._quick_ticks = self.set_interval(_TICK, self.inspector.tick)
         self.set_interval(1, self._tick)
+        if self._first_notice:
+            self.say(self._first_notice, "warn")
         if self._theme_problem:
             self.say(self._theme_problem, "bad")
 

@@ -31,7 +31,9 @@ def check_keys(keys: Mapping[str, str]) -> None:
     Keymap(keys)
 
 
-def run_console(context: Context, remotes: Sequence[str], backend: str | None = None) -> int:
+def run_console(
+    context: Context, remotes: Sequence[str], backend: str | None = None, notice: str = ""
+) -> int:
     # Imports make no garbage, so collecting during them only delays the first frame.
     gc.disable()
     from jobterm.tui.actions import handler_for
@@ -46,7 +48,7 @@ def run_console(context: Context, remotes: Sequence[str], backend: str | None = 
     for name in ("COLUMNS", "LINES"):  # an exported size would outrank the window's true one
         os.environ.pop(name, None)
     make_way_for_own_limits(context)
-    console = Console(context, remotes, backend, handler_for)
+    console = Console(context, remotes, backend, handler_for, notice)
     _run_until_quit_or_signal(console)
     return console.return_code or 0
 

@@ -8,22 +8,28 @@ import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from importlib.util import find_spec
 
 from jobterm.actions.launch.launch import launch
 from jobterm.actions.launch.request import Request, from_file
 from jobterm.core import clock
 from jobterm.core.config import load_config
 from jobterm.core.errors import ActionFailed, BadInput
+from jobterm.core.files.keys import Keys
 from jobterm.core.store.codec import dump_toml
 from jobterm.runner.context import Context
 
 _FILES = ("demo.toml", "train.py", "report.py")
 _THREADS_PATIENCE = 1.0
+_NO_OPTUNA = "The search is not pruned, as that needs Optuna: pip install 'jobterm[search]'"
 
 
 @contextmanager
-def staged() -> Iterator[None]:
-    """Move to the demo's state and project. A Context made inside the block is the demo's."""
+def staged() -> Iterator[str]:
+    """Move to the demo's state and project, and yield what to tell the user.
+
+    A Context made inside the block is the demo's.
+    """
     try:
         folder = os.path.abspath(tempfile.mkdtemp(prefix="jobterm-demo-"))
     except OSError as error:
@@ -34,10 +40,16 @@ def staged() -> Iterator[None]:
         try:
             _move_into(folder)
             with closing(Context()) as context:
-                launch(context, Request(from_file("demo.toml")))
-            yield
+                queue, can_prune = from_file("demo.toml"), find_spec("optuna")
+                steps = [step if can_prune else _unpruned(step) for step in queue.steps]
+                launch(context, Request(queue._replace(steps=steps)))
+            yield "" if can_prune else _NO_OPTUNA
         finally:
             _await_threads()
+
+
+def _unpruned(step: Keys) -> Keys:
+    return {key: value for key, value in step.items() if key != "prune"}
 
 
 def _move_into(folder: str) -> None:

@@ -80,7 +80,8 @@ def _partitions(found: Cluster) -> Iterator[Cells]:
 def _waiting(partition: Partition) -> str:
     if not (jobs := partition.jobs_waiting):
         return ""
-    gpus = [f"{n:,} {kind or 'GPU'}" for kind, n in partition.gpus_waiting.items() if n]
+    wanted = partition.gpus_waiting.items()
+    gpus = [f"{n:,} {kind or 'GPU' + 's' * (n > 1)}" for kind, n in wanted if n]
     return f"{jobs:,} job{'s' * (jobs > 1)}" + (f", for {', '.join(gpus)}" if gpus else "")
 
 

@@ -1,7 +1,7 @@
 """Try the console on a throw-away state, with small trainings that really learn.
 
-One of them diverges: read why, and press r to resume it from its checkpoint. Quitting stops them
-all and deletes their files.
+One of them diverges: read why, and press r to resume it from its checkpoint. A search stops the
+points that fall behind: b shows them. Quitting stops them all and deletes their files.
 """
 
 import sys
@@ -9,7 +9,6 @@ import sys
 from jobterm.actions.demo.stage import staged
 from jobterm.cli.call import Call
 from jobterm.cli.parser import Parser
-from jobterm.cli.verbs import console
 from jobterm.core.errors import BadInput
 
 EXAMPLE = "jobterm demo"
@@ -24,8 +23,10 @@ def run(call: Call) -> int:
         raise BadInput("the demo runs on this machine alone: drop --remote and --backend")
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise BadInput("the demo opens the console, which needs a terminal")
-    with staged():
+    from jobterm.tui.start import run_console
+
+    with staged() as notice:
         try:
-            return console.run(call)
+            return run_console(call.context, (), notice=notice)
         finally:
             call.close()

@@ -143,7 +143,8 @@ def leading_metrics(row: Row) -> list[tuple[str, float]]:
     """List what a job's row shows: its goal, the best of that if it was better, and the rest."""
     goal, best = goal_of(row), best_of(row)
     shown = [(name, row.metrics[name]) for name in in_shown_order(row.metrics, goal)]
-    if best and best.value != row.metrics.get(best.goal.name):
+    # A running job's last value can be newer, and better, than its best.
+    if best and best.goal.rank(best.value) < best.goal.rank(row.metrics.get(best.goal.name)):
         shown.insert(0 if row.ended else 1, (f"best {best.goal.name}", best.value))
     return shown
 

@@ -31,7 +31,7 @@ async def test_the_console_shows_a_pool_as_one_queue(jobterm):
         await seat.sees("2 running, 1 queued, done by ")
         await seat.until(lambda: re.search(r"3 train n=3 +c: .* \| a: ", seat.text))
         await seat.press("3", "]")
-        await seat.sees("queued in a,b,c")
+        await seat.sees("pool        a,b,c", "@a", "@b")
         await seat.until(lambda: re.search(r"│ b: .*GPU", seat.text))
         assert "Slurm on c" not in seat.text
 
@@ -46,11 +46,11 @@ async def test_m_moves_a_running_job_once_it_has_saved(jobterm):
     async with seated() as seat:
         await seat.sees("ready")
         await seat.press("2", "m")
-        await seat.sees_dialog("Send 1 train to")
+        await seat.sees_dialog("Move 1 train to")
         await seat.press("down", "enter")
         await seat.sees_dialog("Move 1 train to b?")
         await seat.press("y")
-        await seat.sees("Moved 1 train.")
+        await seat.sees("Moved 1 train to b.")
     jobterm("wait", job, follower)
     assert jobterm.log(job) == "went on from 41 on b\n"
     assert jobterm.job(follower)["started"] >= jobterm.job(job)["ended"]

@@ -39,6 +39,12 @@ _MOVING = "It gets its `warn` signal, if it has one, then stops and goes on from
 def send(console: Console) -> None:
     live = chosen(console, (*WAITING, "running"))
     rows = [row for row in live if row.state in WAITING] or live
+    running = (row for row in rows if row.id and row.state == "running")
+    if fresh := [row for row in running if not row.has_checkpoint]:
+        raise Refused(
+            f"{named(fresh)} would start over without a `checkpoint`. "
+            "To do that, cancel, and then `jobterm resume --remote`."
+        )
 
     def to(machine: str) -> object:
         if not machine:
@@ -59,8 +65,10 @@ def send(console: Console) -> None:
             for name, site in known.items()
             if now != {site} or (rows[0].pool and rows[0].state in WAITING)
         ]
+        verb = "send" if rows[0].state in WAITING else "move"
+        title = f"{verb.title()} {named(rows)} to"
         choices.append(Choice("", [("Another host…", "")]))
-        return console.push_screen(Picker(f"Send {named(rows)} to", choices, to, verb="send"))
+        return console.push_screen(Picker(title, choices, to, verb=verb))
 
     console.background("paths", partial(machines, console), offer)
 
@@ -74,7 +82,7 @@ def _move(console: Console, rows: Sequence[Row], machine: str) -> None:
     def work(row: Row) -> Outcome:
         context = console.context
         done = relocate(context, row, _site_of(context, machine), copy_progress(console))
-        return outcome("Moved {}.", done)._replace(go_to=row.key)
+        return outcome(f"Moved {{}} to {_literal(machine)}.", done)._replace(go_to=row.key)
 
     unmark(console)
     for row in rows:  # each in a worker of its own, as a checkpoint can take minutes
@@ -87,8 +95,12 @@ def _send(console: Console, rows: Sequence[Row], machine: str) -> Outcome:
     done = send_jobs(context, rows, _site_of(context, machine), copy_progress(console))
     back = partial(_send_back, context, done.rows)
     undo = simple_change("Sending {} back", "Sent {} back.", done.rows or rows, back)
-    sent = outcome("Sent {} to " + machine.replace("{", "{{").replace("}", "}}") + ".", done, undo)
+    sent = outcome(f"Sent {{}} to {_literal(machine)}.", done, undo)
     return sent._replace(go_to=rows[0].key)
+
+
+def _literal(text: str) -> str:
+    return text.replace("{", "{{").replace("}", "}}")
 
 
 def _send_back(context: Context, before: Sequence[Row]) -> Done:

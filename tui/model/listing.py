@@ -33,8 +33,9 @@ class Group(NamedTuple):
     counts: Mapping[str, int]
     has_stalled: bool
     best: Best | None = None
+    """It has one once all of it has ended, or all along if it has a `goal`."""
     took: float | None = None
-    """From its first start to its last end. It has these two once all of it has ended."""
+    """From its first start to its last end, once all of it has ended."""
 
 
 Item = Row | Group
@@ -157,7 +158,9 @@ def listing_of(
             f"{name}#{seen[name]}", _name_of(members), points, point_keys, members, counts, stalled
         )
         if pane_id == HISTORY and counts.keys() <= set(ENDED):
-            group = _with_outcome(group)
+            group = _with_time(_with_best(group))
+        elif pane_id != QUEUE and members[0].goal:
+            group = _with_best(group)
         groups.append((len(items), group))
         items.append(group)
         keys.append(group.key)
@@ -168,12 +171,15 @@ def listing_of(
     return Listing(items, keys, groups, Counter[str]([row.state for row in rows]), ref_width)
 
 
-def _with_outcome(group: Group) -> Group:
+def _with_best(group: Group) -> Group:
     scored = [row for row in group.members if row.metrics]
-    best = best_of(ranked(scored)[0]) if scored else None
+    return group._replace(best=best_of(ranked(scored)[0]) if scored else None)
+
+
+def _with_time(group: Group) -> Group:
     starts = [row.started for row in group.members if row.started]
     took = max(row.ended or 0 for row in group.members) - min(starts) if starts else None
-    return group._replace(best=best, took=took and max(took, 0))
+    return group._replace(took=took and max(took, 0))
 
 
 def values_of(points: Iterable[Row]) -> dict[str, list[str]]:

@@ -10,7 +10,7 @@ from jobterm.core.observation import EXPECTED_START
 from jobterm.core.rows import Row
 from jobterm.core.units import short_duration, spell_duration
 from jobterm.tui.model.listing import Group, Item, Listing
-from jobterm.tui.render.job_row import array_id
+from jobterm.tui.render.job_row import array_id, scheduler_job
 from jobterm.tui.render.text import Line, fit
 
 _GAP, _DAY = 2, 86400
@@ -63,7 +63,7 @@ _COLUMNS = (
     _TIME := Column("TIME", _time, 0),
     Column("GPUS", _gpus, 3),
     Column("PARTITION", lambda row, now: row.partition, 4),
-    _ID := Column("JOB", lambda row, now: row.scheduler_id if row.id else "", 6),
+    _ID := Column("JOB", lambda row, now: scheduler_job(row) if row.id else "", 6),
 )
 
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 
 from jobterm.backends.registry import backend_title
 from jobterm.core import clock
@@ -15,11 +16,20 @@ from jobterm.core.secrets import masked_env, masked_text
 from jobterm.core.units import short_duration, short_moment, short_size, spell_duration
 from jobterm.core.usage import against_request, next_request
 from jobterm.tui.model.listing import Group, values_of
-from jobterm.tui.render.job_row import LOOKS, counts_text, job_name, state_and_reason
+from jobterm.tui.render.job_row import (
+    LOOKS,
+    busy_workers,
+    counts_text,
+    job_name,
+    point_name,
+    scheduler_job,
+    state_and_reason,
+)
 from jobterm.tui.render.text import Line, bar, count, fit, unstyled, wrap
 
 Fact = tuple[str, str]
 _LABEL = 11
+_FEW_VALUES, _MOST_LISTED = 8, 30
 _SAID_AS = {
     "resources": ("asks for",),
     "time so far": ("used",),
@@ -33,7 +43,7 @@ def job_lines(row: Row, job: Job | None, more: Sequence[Fact], width: int) -> li
     lines: list[Line] = [[(text, f"{roles} bold") for text, roles in job_name(row)]]
     said = unstyled(state_and_reason(row))
     if row.pool and row.state == "queued" and BETWEEN_MEMBERS in row.reason:
-        said = f"queued in {row.pool}{BETWEEN_MEMBERS}{row.reason}"
+        said = f"queued{BETWEEN_MEMBERS}{row.reason}"
     for part in said.split(BETWEEN_MEMBERS) if row.pool else [said]:
         lines += wrap(part, width, role)
     lines += [line for warning in row.warnings for line in wrap(f"! {warning}", width, "warn")]
@@ -60,31 +70,39 @@ def _news(more: Sequence[Fact], row: Row, own: Mapping[str, str]) -> Iterator[Fa
 def group_lines(group: Group, width: int) -> list[Line]:
     first, members = group.points[0], group.members
     done = sum(group.counts.get(state, 0) for state in SUCCEEDED)
+    words = f" {done:,} of {len(members):,} {'finished' if 'pruned' in group.counts else 'done'}"
     anywhere = first._replace(gpu_ids=(), scheduler_id="", host="")
-    words = f" {done:,} of {len(members):,} done"
     facts = [
-        (name, ", ".join(seen[:30]) + (", …" if len(seen) > 30 else ""))
-        for name, seen in values_of(members[:2000]).items()
+        ("best", _best_point(members)),
+        ("workers", _workers(members)),
+        ("batch", _batch(first)),
+        ("where", _spread(members) or _where(anywhere)),
+        *((name, _values(seen)) for name, seen in values_of(members).items()),
     ]
     return [
         [(first.name, "bold"), (f"  {count(len(members), 'job')}", "muted")],
         counts_text(group.counts),
         [*bar(done / len(members), max(4, min(30, width - len(words))), "good"), (words, "")],
         [],
-        *_table(
-            [
-                ("batch", _batch(first)),
-                ("where", _spread(members) or _where(anywhere)),
-                ("best", _best_point(members)),
-                (
-                    "workers",
-                    " ".join(dict.fromkeys(r.scheduler_id for r in members if r.is_packed)),
-                ),
-                *facts,
-            ],
-            width,
-        ),
+        *_table(facts, width),
     ]
+
+
+def _values(seen: Sequence[str]) -> str:
+    """List an axis's values, or give the range of many numbers."""
+    with suppress(ValueError):
+        if len(seen) > _FEW_VALUES:
+            return f"{len(seen):,} values from {min(seen, key=float)} to {max(seen, key=float)}"
+    return ", ".join(seen[:_MOST_LISTED]) + ", …" * (len(seen) > _MOST_LISTED)
+
+
+def _workers(members: Sequence[Row]) -> str:
+    workers = sorted(busy_workers(members).items(), key=lambda pair: (len(pair[0]), pair[0]))
+    lines = [
+        f"{worker} on {rows[0].host}: {', '.join(f'{r.ref} {point_name(r)}' for r in rows)}"
+        for worker, rows in workers[:_MOST_LISTED]
+    ]
+    return "\n".join(lines + ["…"] * (len(workers) > _MOST_LISTED))
 
 
 def _best_point(members: Sequence[Row]) -> str:
@@ -114,7 +132,8 @@ def _facts(row: Row, job: Job | None) -> Iterable[Fact]:
     in_title = row.label.split()
     yield "params", _pairs({n: v for n, v in row.params.items() if f"{n}={v}" not in in_title})
     yield "batch", _batch(row)
-    yield "where", _where(row)
+    is_placed = not row.pool or row.started or row.submit_attempted
+    yield "where", _where(row) if is_placed else ""
     yield "pool", row.pool
     for name, why in refusals(job and job.pool).items():
         yield "passed over", f"{name}: {why}"
@@ -152,7 +171,7 @@ def _spread(rows: Sequence[Row]) -> str:
 def _where(row: Row) -> str:
     parts = [
         machine_title(row.remote or row.machine_name),
-        f"{row.backend} {row.scheduler_id}".strip() if row.site.scheduled else "",
+        f"{row.backend} {scheduler_job(row)}".strip() if row.site.scheduled else "",
         f"partition {row.partition}" if row.partition else "",
         f"on {row.host}" if row.host not in ("", row.remote, row.machine_name) else "",
         f"GPU {','.join(map(str, row.gpu_ids))}" if row.gpu_ids else "",

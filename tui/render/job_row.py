@@ -1,7 +1,7 @@
 """What a job, or a folded sweep, says in one line."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from jobterm.core import clock
 from jobterm.core.job import ACTIVE, ENDED, WAITING
@@ -11,7 +11,7 @@ from jobterm.core.policy.plan import BETWEEN_MEMBERS
 from jobterm.core.rows import Row
 from jobterm.core.units import short_duration, short_moment
 from jobterm.tui.model.listing import Group
-from jobterm.tui.render.text import Line, bar, fit, joined, width_of
+from jobterm.tui.render.text import Line, bar, count, fit, joined, width_of
 
 LOOKS = {
     "running": ("●", "accent"),
@@ -55,20 +55,46 @@ def array_id(row: Row) -> str:
 
 def group_status(group: Group, width: int, with_project: bool) -> Line:
     first = group.points[0]
-    line = counts_text(group.counts)
-    if first.state in WAITING and first.reason:
-        if width_of(line) + 3 + len(first.reason) > width and not first.site.scheduled:
-            line = counts_text({s: n for s, n in group.counts.items() if s in WAITING})
-        fits = width_of(line) + 3 + len(first.reason) <= width
-        line = joined([line, [(first.reason if fits else _short(first.reason), "muted")]], " · ")
-    if best := group.best:
-        value: Line = [(f"best {best.goal.name} ", "muted"), (f"{best.value:.4g}", "")]
-        line = _whole_parts([line, value], width)
+    news = _group_news(group)
+    line = joined([counts_text(group.counts), news], " · ")
+    if width_of(line) > width and group.took is None:  # another pane counts the rest
+        alike = next(states for states in (WAITING, ACTIVE, ENDED) if first.state in states)
+        own = {state: number for state, number in group.counts.items() if state in alike}
+        counts = group.counts if first.site.scheduled and not first.pool else own
+        news = [(_short(first.reason), "muted")] if first.state in WAITING and news else news
+        line = joined([counts_text(counts), news], " · ")
+    if width_of(line) > width and first.state not in WAITING:
+        line = counts_text(group.counts)
     if group.took is None:
         return fit(line, width)
     when = short_moment(first.ended, clock.now()) if first.ended else ""
     times = [[(short_duration(group.took), "muted")], [(when, "muted")]]
     return _with_extras(line, [_origin(first, group.name, with_project), *times], width)
+
+
+def _group_news(group: Group) -> Line:
+    """Say why a sweep waits, or else its best so far, or the workers that run it."""
+    first = group.points[0]
+    if first.state in WAITING and first.reason:
+        return [(first.reason, "muted")]
+    if best := group.best:
+        return [(f"best {best.goal.name} ", "muted"), (f"{best.value:.4g}", "")]
+    if first.is_packed and first.state in ACTIVE:
+        return [(f"in {count(len(busy_workers(group.points)), 'worker')}", "muted")]
+    return []
+
+
+def busy_workers(points: Iterable[Row]) -> dict[str, list[Row]]:
+    """Sort a packed sweep's running points by the scheduler's job that runs them."""
+    workers: dict[str, list[Row]] = {}
+    for row in (row for row in points if row.is_packed and row.state in ACTIVE):
+        workers.setdefault(row.scheduler_id, []).append(row)
+    return workers
+
+
+def scheduler_job(row: Row) -> str:
+    """Return the scheduler's id. Any worker may yet take a packed point that waits."""
+    return "" if row.is_packed and not row.started else row.scheduler_id
 
 
 def _origin(row: Row, name: str, with_project: bool) -> Line:
@@ -80,7 +106,9 @@ def _origin(row: Row, name: str, with_project: bool) -> Line:
 
 def status(row: Row, width: int, now: float, with_project: bool = False) -> Line:
     row = _with_short_reason(row, width)
-    place = [(f"@{row.remote}" if row.remote else "", "mark")]
+    # A pool's waiting job may still go anywhere, and its reason names each member.
+    where = (row.remote or "local") * bool(row.started) if row.pool else row.remote
+    place = [(f"@{where}" if where else "", "mark")]
     if row.state in ENDED:
         took = short_duration(row.run_time(now)) if row.started and row.ended else ""
         when = short_moment(row.ended, now) if row.ended else ""
@@ -89,7 +117,7 @@ def status(row: Row, width: int, now: float, with_project: bool = False) -> Line
     if row.state in ACTIVE:
         gpus = [(f"GPU {','.join(map(str, row.gpu_ids))}" if row.gpu_ids else "", "muted")]
         since = f"for {short_duration(now - row.started)}" if row.started else "running"
-        spare = len(row.remote) + 3 if row.remote else 7 if width > 50 else 0
+        spare = len(where) + 3 if where else 7 if width > 50 else 0
         return _with_extras(_running(row, width, width - spare, since), [gpus, place], width)
     return _with_extras(_waiting(row), [place], width)
 
@@ -97,7 +125,7 @@ def status(row: Row, width: int, now: float, with_project: bool = False) -> Line
 def bare_status(row: Row, width: int) -> Line:
     """Say how a job is doing, and leave where and when to a cluster pane's columns."""
     if row.state in ACTIVE:
-        return fit(_running(row, min(width, 60), width, "running"), width)
+        return fit(_running(row, min(width, 60), width, ""), width)
     row = _with_short_reason(row.with_reason(row.reason.partition(EXPECTED_START)[0]), width)
     return fit(_outcome(row, width) if row.state in ENDED else _waiting(row), width)
 
@@ -146,7 +174,7 @@ def _running(row: Row, width: int, room: int, since: str) -> Line:
         return joined([head, state_and_reason(row)])
     if row.warnings:
         return joined([head if width > 50 else [], [(f"! {row.warnings[0]}", "warn")]])
-    timing = [(since, "muted")]
+    timing = [(since or "running", "muted")] if since or not head else []
     if row.remaining is not None:
         timing = [(f"{short_duration(row.remaining)} left", "")]
     line = _whole_parts([head, timing, *_metrics(row)], room)

@@ -42,7 +42,7 @@ def arrange(
     most = max(4, area.height // (2 if gpus.active else 4))
     top, rest = area.split_horizontal(min(_wanted(gpus, 2 if wide else edges), most, area.height))
     if wide:
-        percent = 62 if any(each.has_columns and each.rows for each in lists) else 55
+        percent = 62 if any(each.has_columns for each in lists) else 55
         left, inspector = rest.split_vertical(min(area.width * percent // 100, 130))
         heights = share(lists, left.height - joined, edges)
         # History's edge lines up with the log's; an empty one leaves the room to a fuller pane.

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from plotille import Canvas
 
-from jobterm.tui.render.text import Line, joined, spread, width_of
+from jobterm.tui.render.text import Line, Span, joined, spread, width_of
 
 Point = tuple[float, float]
 _BLANK = 0x2800
@@ -15,6 +15,7 @@ _LEAST_MARGIN = 6
 """Room for most labels, so that the axes of stacked plots line up."""
 _MARKERS = "●▲■◆✚✖"
 """Each curve ends in its own, so that curves can be told apart without colour."""
+_CUT, _FAINT = "×", "border"
 
 
 class Curve(NamedTuple):
@@ -22,9 +23,17 @@ class Curve(NamedTuple):
     points: Sequence[Point]
 
 
-def plot(curves: Sequence[Curve], width: int, height: int, log_scale: bool = False) -> list[Line]:
-    legend = _legend(curves, width)[: max(1, height // 4)]
-    scaled = [_drawable(curve.points, log_scale, 4 * width) for curve in curves]
+def plot(
+    curves: Sequence[Curve],
+    width: int,
+    height: int,
+    log_scale: bool = False,
+    pruned: Sequence[Sequence[Point]] = (),
+) -> list[Line]:
+    """Draw the curves, over the `pruned` ones, which are faint and have no name."""
+    legend = _legend(curves, sum(map(bool, pruned)), width)[: max(1, height // 4)]
+    every = (*pruned, *(curve.points for curve in curves))
+    scaled = [_drawable(points, log_scale, 4 * width) for points in every]
     rows = height - len(legend) - 2
     if not any(scaled) or rows < 2 or width < 16:
         return legend
@@ -40,7 +49,7 @@ def plot(curves: Sequence[Curve], width: int, height: int, log_scale: bool = Fal
     margin = max(_LEAST_MARGIN, *map(len, labels.values()))
     columns = width - margin - 2
     grid = [[(" ", "")] * columns for _ in range(rows)]
-    for number, points in enumerate(scaled):
+    for number, points in enumerate(scaled, -len(pruned)):
         unit = [((x - x_low) / (x_high - x_low), (y - y_low) / (y_high - y_low)) for x, y in points]
         _draw(grid, unit, number)
     body = [
@@ -91,7 +100,8 @@ def _range(values: list[float]) -> tuple[float, float]:
 def _draw(grid: list[Line], points: list[Point], number: int) -> None:
     if not points:
         return
-    rows, columns, role = len(grid), len(grid[0]), f"series-{number}"
+    rows, columns = len(grid), len(grid[0])
+    marker, role = _look(number)
     canvas = Canvas(columns, rows, 0, 0, 2 * columns, 4 * rows)
     dots = [(round(x * (2 * columns - 1)), round(y * (4 * rows - 1))) for x, y in points]
     for start, end in pairwise(dots):
@@ -99,17 +109,28 @@ def _draw(grid: list[Line], points: list[Point], number: int) -> None:
     for cells, text in zip(grid, canvas.plot(linesep="\n").split("\n"), strict=True):
         for x, char in enumerate(text):
             if ord(char) != _BLANK and cells[x][0] not in _MARKERS:
-                under = ord(cells[x][0]) if cells[x][1] else _BLANK
-                cells[x] = (chr(ord(char) | under), role)
-    grid[rows - 1 - dots[-1][1] // 4][dots[-1][0] // 2] = (_MARKERS[number % len(_MARKERS)], role)
+                under = cells[x][0]
+                is_covered = under in (" ", _CUT) or (cells[x][1] == _FAINT != role)
+                cells[x] = (char if is_covered else chr(ord(char) | ord(under)), role)
+    grid[rows - 1 - dots[-1][1] // 4][dots[-1][0] // 2] = (marker, role)
 
 
-def _legend(curves: Sequence[Curve], width: int) -> list[Line]:
-    lines: list[Line] = [[]]
-    for number, curve in enumerate(curves):
-        latest = f" {curve.points[-1][1]:.4g}" if curve.points else ""
-        marker = (_MARKERS[number % len(_MARKERS)], f"series-{number}")
-        entry = [marker, (f" {curve.label}", "muted"), (latest, "bold")]
+def _look(number: int) -> Span:
+    """Give a curve's end marker and colour. The pruned ones have numbers under 0."""
+    return (_CUT, _FAINT) if number < 0 else (_MARKERS[number % len(_MARKERS)], f"series-{number}")
+
+
+def _legend(curves: Sequence[Curve], pruned: int, width: int) -> list[Line]:
+    entries = [
+        [
+            _look(number),
+            (f" {curve.label}", "muted"),
+            (f" {curve.points[-1][1]:.4g}" if curve.points else "", "bold"),
+        ]
+        for number, curve in enumerate(curves)
+    ]
+    lines: list[Line] = [[(f"{_CUT} {pruned} pruned", "muted")] if pruned else []]
+    for entry in entries:
         if lines[-1] and width_of(lines[-1]) + 3 + width_of(entry) > width:
             lines.append([])
         lines[-1] = joined([lines[-1], entry], "   ")

@@ -2,6 +2,8 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
+from rich.cells import cell_len
+
 from jobterm.actions.view.diff import Diff
 from jobterm.core import results as tabulate
 from jobterm.core.results import Column, Entry
@@ -57,6 +59,12 @@ def table_lines(
     return table
 
 
+def table_width(entries: Sequence[Entry], columns: Sequence[Column]) -> int:
+    """Measure the table with all its columns in view, and room for a sort's arrow in each."""
+    cells = ([[(f"{column.name} ▲", "")], *_cells(entries, column)] for column in columns)
+    return 2 + sum(min(_WIDEST, max(map(width_of, each))) + 2 for each in cells)
+
+
 def _in_view(widths: Sequence[int], chosen: int, width: int) -> list[int]:
     first = 1
     while first < chosen and widths[0] + sum(widths[first : chosen + 1]) > width:
@@ -73,13 +81,14 @@ def diff_lines(found: Diff, width: int) -> Iterator[Line]:
     sections = found.sections()
     names = [name for pairs in sections.values() for name in pairs]
     label = min(_WIDEST, max(map(len, names), default=0) + 4)
-    room = min(40, (width - label - 12) // 2)
+    first, second = (f"{row.ref} {row.label}" for row in found.rows)
+    texts = (text or "" for pairs in sections.values() for pair in pairs.values() for text in pair)
+    room = min(max(map(cell_len, (first, second, *texts))), (width - label - 12) // 2)
 
     def line(name: Line, first: str, second: str, role: str = "", change: str = "") -> Line:
         values = joined([fit([(first, role)], room), fit([(second, role)], room)])
         return [*fit(name, label), *values, (f" {change}", "accent")]
 
-    first, second = (f"{row.ref} {row.label}" for row in found.rows)
     yield line([], first, second, "bold")
     for title, pairs in sections.items():
         yield [(title, "accent bold")]

@@ -1,5 +1,6 @@
 """The cluster at a glance. It is asked for only while this screen is open."""
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 
@@ -9,7 +10,7 @@ from jobterm.core.cluster import Cluster
 from jobterm.core.job import Site
 from jobterm.runner.context import Context
 from jobterm.tui.base_app import app_of
-from jobterm.tui.render.text import Line, wrap
+from jobterm.tui.render.text import Line, unstyled, wrap
 from jobterm.tui.screens.dialogs import Pager
 
 _ASKED_EVERY = 60
@@ -47,4 +48,18 @@ class ClusterScreen(Pager):
             for line in found.hidden:
                 yield from wrap(line, width, "muted")
             for headings, *lines in tables(found):
-                yield from ([(headings, "muted")], *([(line, "")] for line in lines), [])
+                yield [(headings, "muted")]
+                yield from (_coloured(part) for line in lines for part in _folded(line, width))
+                yield []
+
+
+def _folded(line: str, width: int) -> list[str]:
+    """Put what does not fit, such as a node's long reason, on further lines at the right."""
+    first, *rest = map(unstyled, wrap(line, width))
+    return [first, *(each.strip().rjust(width) for each in rest)]
+
+
+def _coloured(line: str) -> Line:
+    """Mark each `3 of 8` by whether any is free."""
+    parts = enumerate(re.split(r"((?<= {2})[0-9,]+ of [0-9,]+)", line))
+    return [(text, ("warn" if text[0] == "0" else "good") if at % 2 else "") for at, text in parts]

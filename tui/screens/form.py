@@ -17,6 +17,8 @@ from jobterm.tui.screens.dialogs import WIDE, Dialog, hints, text_field, text_li
 
 Values = Mapping[str, str]
 _PAUSE, _LONG_PAUSE = 0.12, 0.6
+_FEW_LINES = 3
+"""A preview this low has no line to spare for saying that there is more."""
 
 
 class Field(NamedTuple):
@@ -174,7 +176,7 @@ class Form(Dialog[Values]):
         ]
         if self._remark and self._has_passed:
             lines[1:1] = wrap(self._remark, width, "accent")
-        if len(lines) > height:
+        if len(lines) > height > _FEW_LINES:
             lines[height - 1 :] = [[("…", "muted")]]
         self._outlook.show([rule(width), *padded(lines, height), rule(width)])
         self._show_labels()

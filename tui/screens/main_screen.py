@@ -190,6 +190,8 @@ class MainScreen(Screen[None], inherit_bindings=False):
         item, row, pane_id = cursor.item, cursor.row, cursor.table.pane_id
         is_own, is_packed = row and row.id, row and row.is_packed and row.submit_attempted
         waits = pane_id != RUNNING or cursor.marks
+        has_waiting = waits and not set(WAITING).isdisjoint(cursor.states())
+        can_go = has_waiting or (row and row.has_checkpoint)
         worth_it = {
             "undo": self._changes.undo_stack,
             "next_match": log.searched_for,
@@ -206,7 +208,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
             "cluster": cursor.table.has_columns,
             "clone": is_own or (row and row.command),
             "hold": waits,
-            "send": is_own and (waits or not isinstance(item, Group)),
+            "send": is_own and can_go,
             "edit": waits and not is_packed,
             "move_down": waits and not is_packed and pane_id not in self._feed.sortings,
         }

@@ -17,13 +17,12 @@ from jobterm.core.rows import Row
 from jobterm.runner.context import Context
 from jobterm.tui.base_app import app_of
 from jobterm.tui.model.sources import Sources
-from jobterm.tui.render.plot import Curve, plot
-from jobterm.tui.render.results import entry_key, table_lines
+from jobterm.tui.render.results import entry_key, table_lines, table_width
 from jobterm.tui.render.text import Line, count, fit, joined, padded
 from jobterm.tui.screens.dialogs import WholeScreen, hints
-from jobterm.tui.widgets.plots import MOST_CURVES, legend
+from jobterm.tui.widgets.plots import chart, with_pruned
 
-_SIDE_BY_SIDE = 130
+_SIDE_BY_SIDE, _LEAST_PLOT = 130, 56
 _READ_EVERY = 3.0
 
 
@@ -65,7 +64,7 @@ class ResultsScreen(WholeScreen[Row]):
         self._curves: Mapping[str, Curves] = {}
         self._plotted: Sequence[Row] = ()
         self._at, self._log_scale, self._reading = 0, False, False
-        self._is_live = False
+        self._is_live, self._table_width = False, 0
 
     def compose(self) -> ComposeResult:
         yield from super().compose()
@@ -101,6 +100,7 @@ class ResultsScreen(WholeScreen[Row]):
         key = entry_key(self._entries[self._at]) if self._at else ""
         self._query, self._goal, self._notes = query, found.goal, found.notes
         self._entries, self._columns = _with_last(found, query)
+        self._table_width = max(self._table_width, table_width(self._entries[:200], self._columns))
         self._marks &= set(map(entry_key, self._entries))
         self._reading = False
         self._arrange(key, read_again=True)
@@ -113,7 +113,7 @@ class ResultsScreen(WholeScreen[Row]):
         self._at = keys.index(key) if key in keys else 0
         if self._column not in self._columns:
             self._column = self._goal_column() or next(iter(self._columns), None)
-        plotted = [row for row in self._wanted() if row.started][:MOST_CURVES]
+        plotted = with_pruned([row for row in self._wanted() if row.started])
         if read_again or plotted != self._plotted:
             self._plotted = plotted
             work = partial(self._sources.curves, plotted)
@@ -142,8 +142,8 @@ class ResultsScreen(WholeScreen[Row]):
         height -= 1
         if not self._entries:
             return [status]
-        if width >= _SIDE_BY_SIDE:
-            left = width * 11 // 20
+        if width >= min(_SIDE_BY_SIDE, self._table_width + _LEAST_PLOT):
+            left = min(self._table_width, max(width * 11 // 20, width - _LEAST_PLOT))
             pairs = zip_longest(self._table(left, height), self._plot(width - left - 3, height))
             return [status, *([*fit(a or [], left + 3), *(b or [])] for a, b in pairs)]
         above = min(len(self._entries) + 1, height if height < 16 else height // 2)
@@ -179,16 +179,13 @@ class ResultsScreen(WholeScreen[Row]):
         column = self._column if self._column and self._column.kind == "metric" else None
         if not (column := column or self._goal_column()) or height < 6:
             return []
-        name, curves = column.name.removeprefix("last "), []
-        for row in self._plotted:
-            series = self._curves[row.key].series if row.key in self._curves else {}
-            points = series.get(find_name(name, series) or "", ())
-            curves.append(Curve(legend(row), points))
+        name, shown = column.name.removeprefix("last "), len(self._plotted)
         wanted = sum(bool(row.started) for row in self._wanted())
-        which = f"{'marked' if self._marks else 'top'} {len(curves)}"
-        notes = [f"{which} of {wanted:,}" if wanted > len(curves) else "", "log" * self._log_scale]
+        which = f"{'marked' if self._marks else 'top'} {shown}"
+        notes = [f"{which} of {wanted:,}" if wanted > shown else "", "log" * self._log_scale]
         title = joined([[(name, "bold")], *([(note, "muted")] for note in notes if note)], " · ")
-        return [title, *plot(curves, width, height - 1, self._log_scale)]
+        size = width, height - 1
+        return [title, *chart(self._plotted, self._curves, name, size, self._log_scale)]
 
     def key_hints(self) -> Line:
         return hints(

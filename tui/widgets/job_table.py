@@ -142,7 +142,7 @@ class JobTable(Pane):
         shown = self.items[self._first : self._first + self._height]
         return [
             (
-                (item.key, item.counts, item.points[0], item.points[-1], len(item.points))
+                (item.key, item.counts, item.points[0], item.points[-1], item.best)
                 if isinstance(item, Group)
                 else (self.latest(item), self._job_lists.locations.get(item.key)),
                 index == self.at,

@@ -16,7 +16,7 @@ from jobterm.tui.widgets.pane import Heading, Pane, TextPane
 if TYPE_CHECKING:
     from jobterm.actions.view.curves import Curves
 
-MOST_CURVES = 6
+MOST_CURVES, _MOST_PRUNED = 6, 24
 _STACK_HEIGHT = 14
 """A taller pane draws further metrics below the chosen one, each at least this high."""
 
@@ -34,8 +34,9 @@ class PlotsPane(TextPane):
         self._next_read: float | None = None
 
     def point_at(self, rows: Sequence[Row]) -> None:
-        """Plot the first few of these jobs."""
-        before, self._rows, self._chosen_count = self._rows, rows[:MOST_CURVES], len(rows)
+        """Plot the first few of these jobs, over the pruned ones."""
+        before, self._chosen_count = self._rows, len(rows)
+        self._rows = with_pruned(rows)
         if _versions(before) != _versions(self._rows):
             self._read()
             self._draw()
@@ -109,27 +110,45 @@ class PlotsPane(TextPane):
             note = "No metrics yet. Log lines such as 'loss=0.31' or 'acc: 91%' are plotted here."
             self.show(wrap(self._problem or ("…" if waiting else note), width, "muted"))
             return
-        from jobterm.tui.render.plot import Curve, plot
-
         first = self._chosen(names)
         stacked = (names[first:] + names[:first])[: max(1, min(3, height // _STACK_HEIGHT))]
         lines: list[Line] = []
         for name in stacked:
-            curves = [
-                Curve(legend(row), series.get(find_name(name, series) or name, ()))
-                for row in self._rows
-                if (own := self._curves.get(row.key)) and (series := {**own.series, **own.usage})
-            ]
-            lines += [
-                [(name, "bold")],
-                *plot(curves, width, (height + 1) // len(stacked) - 2, self._log_scale),
-                [],
-            ]
+            each = (height + 1) // len(stacked) - 2
+            drawn = chart(self._rows, self._curves, name, (width, each), self._log_scale)
+            lines += [[(name, "bold")], *drawn, []]
         self.show(lines[:-1])
         self.refresh()
 
 
-def legend(row: Row) -> str:
+def with_pruned(rows: Sequence[Row]) -> list[Row]:
+    """Choose the jobs to plot: the first few, and then the latest that were pruned."""
+    pruned = sorted((r for r in rows[MOST_CURVES:] if r.state == "pruned"), key=lambda r: -r.id)
+    return [*rows[:MOST_CURVES], *pruned[:_MOST_PRUNED]]
+
+
+def chart(
+    rows: Sequence[Row],
+    curves: Mapping[str, "Curves"],
+    name: str,
+    size: tuple[int, int],
+    log_scale: bool,
+) -> list[Line]:
+    """Plot one metric of the jobs that `with_pruned` chose."""
+    from jobterm.tui.render.plot import Curve, plot
+
+    named, pruned = [], []
+    for at, row in enumerate(rows):
+        if (own := curves.get(row.key)) and (series := {**own.series, **own.usage}):
+            points = series.get(find_name(name, series) or name, ())
+            if row.state == "pruned" and len(rows) > MOST_CURVES and at:
+                pruned.append(points)
+            else:
+                named.append(Curve(_legend(row), points))
+    return plot(named, *size, log_scale, pruned)
+
+
+def _legend(row: Row) -> str:
     return f"{row.ref} {point_name(row)}{' (pruned)' * (row.state == 'pruned')}"
 
 
