@@ -199,6 +199,7 @@ def _asks_of(job: Job) -> list[Ask]:
 
 def row_of(job: Job) -> Row:
     spec, attempt = job.spec, job.attempt
+    ran_in = attempt.handle.get("ran_in") if attempt.started else ""
     written = written_command(job)[:4000]
     shown = (written if job.undrawn else shown_command(job))[:300]
     return Row(
@@ -267,7 +268,7 @@ def row_of(job: Job) -> Row:
         has_checkpoint=bool(spec.checkpoint),
         is_packed=bool(spec.pack) and job.site.scheduled,
         origins=job.origins,
-        partition=(attempt.started and attempt.handle.get("ran_in")) or spec.partition,
+        partition=ran_in or spec.partition_on(job.backend),
         lock=spec.lock,
         gpus=spec.gpu_count,
         wanted_gpus=spec.gpu_ids,

@@ -106,9 +106,10 @@ class Spec(NamedTuple):
         """Name what the job is charged to, if it says."""
         return str(self.slurm.get("account") or self.condor.get("accounting_group") or "")
 
-    @property
-    def partition(self) -> str:
-        return str(self.slurm.get("partition", ""))
+    def partition_on(self, backend: str) -> str:
+        """Name the partition that it asks for. A backend reads only the options of its own name."""
+        options = {"slurm": self.slurm, "condor": self.condor}.get(backend, EMPTY)
+        return str(options.get("partition", ""))
 
     @property
     def gpu_count(self) -> int:

@@ -18,7 +18,7 @@ from jobterm.themes.load import load_theme  # noqa: E402
 from screenshots.stage import staged  # noqa: E402
 from tests.tui.seat import seated  # noqa: E402
 
-_WIDEST = 2000
+_SIZE = (136, 38)
 
 
 def picture(svg):
@@ -28,13 +28,11 @@ def picture(svg):
         converter = HERE.parent / "tests" / "testbed" / "svg2png.py"
         subprocess.run([sys.executable, converter, source, target], check=True)
         image = Image.open(target).convert("RGBA")
-    image = Image.alpha_composite(Image.new("RGBA", image.size, "#292929"), image).convert("RGB")
-    image.thumbnail((_WIDEST, _WIDEST), Image.Resampling.LANCZOS)
-    return image
+    return Image.alpha_composite(Image.new("RGBA", image.size, "#292929"), image).convert("RGB")
 
 
-def with_few_colors(image):
-    return image.quantize(255, Image.Quantize.FASTOCTREE, dither=Image.Dither.NONE)
+def with_few_colors(image, colors=64):
+    return image.quantize(colors, Image.Quantize.FASTOCTREE, dither=Image.Dither.NONE)
 
 
 async def screen(seat, *keys, showing=()):
@@ -45,32 +43,36 @@ async def screen(seat, *keys, showing=()):
     return seat.app.export_screenshot()
 
 
+def key_of(seat, name):
+    return min(row.id for row in seat.main_screen.view_model.rows.values() if row.name == name)
+
+
 async def stills(seat):
     shots = {}
-    await seat.until(lambda: (seat.row(3).progress or 0) > 0.15, patience=120)
-    shots["console"] = await screen(seat, "2", "g", "j", showing=["done by", "Epoch"])
-    shots["cluster"] = await screen(seat, "4", "enter", "j", showing=["seed=1", "Epoch"])
-    shots["overview"] = await screen(seat, "C", showing=["FREE GPUS", "USER"])
-    await seat.press("escape", "left")
-    shots["results"] = await screen(seat, "2", "g", "b", showing=["loss"])
+    await seat.until(lambda: (seat.row(key_of(seat, "train")).progress or 0) > 0.1, patience=120)
+    await screen(seat, "R", showing=["@cluster", "0 of 2 free"])
+    await seat.no_longer_sees("Refreshing")
+    shots["console"] = await screen(seat, "2", "g", "j", showing=["Epoch"])
+    shots["overview"] = await screen(seat, "4", "C", showing=["FREE GPUS", "USER", "│ pool "])
+    await screen(seat, "escape", "6", "g", "b", showing=[" pruned   ●"])
+    shots["results"] = await screen(seat, "L", showing=["· log"])
     await seat.press("escape")
-    await seat.go_to(2)
-    shots["failure"] = await screen(seat, "enter", showing=["FloatingPointError", "exit code"])
+    await seat.go_to(key_of(seat, "too-fast"))
+    shots["failure"] = await screen(
+        seat, "enter", showing=["FloatingPointError", "Traceback", "command"]
+    )
 
-    await seat.pilot.resize_terminal(250, 70)
-    shots["wide"] = await screen(seat, "2", "g", showing=["▲ 4"])
+    await seat.pilot.resize_terminal(160, 40)
+    shots["cluster"] = await screen(seat, "4", "g", "enter", "j", showing=["seed=1", "attempt 1"])
     await seat.pilot.resize_terminal(80, 24)
-    await seat.press("[", "2", "j")
-    shots["small"] = await screen(seat, showing=["Epoch"])
+    shots["small"] = await screen(seat, "left", "[", "2", "g", "j", showing=["Epoch"])
 
     await seat.pilot.resize_terminal(110, 30)
-    shots["gpus"] = await screen(seat, "1", "z", showing=["pid "])
-    await seat.press("escape")
     seat.app.use_theme(load_theme("light", ""))
     await seat.press("n", *"python train.py --lr {lr} --seed {seed}")
     for label, text in {"GPUs": "1", "Sweep": "lr=1e-3,3e-4 seed=1..5"}.items():
         await seat.fill(label, text)
-    shots["launch"] = await screen(seat, showing=["10 queued"])
+    shots["launch"] = await screen(seat, showing=["10 queued", "would start the first"])
     await seat.press("escape")
     seat.app.use_theme(load_theme("dark", ""))
     return shots
@@ -78,27 +80,24 @@ async def stills(seat):
 
 async def frames(seat):
     """Each with the milliseconds that it stays."""
-    await seat.pilot.resize_terminal(120, 30)
+    await seat.pilot.resize_terminal(*_SIZE)
     script = [
-        (["2", "g", "j"], [], 1500),
-        (["k", "["], ["▲ 4"], 2200),
-        (["]", "3", "G"], [], 900),
-        (["K"], [], 700),
-        (["K"], [], 900),
-        (["h"], ["held"], 1200),
-        (["u"], ["Released"], 1200),
-        (["4", "enter", "j"], ["Epoch"], 1800),
-        (["left", "6", "g"], ["Traceback"], 2200),
-        (["2", "g", "j", "x"], ["▶ No"], 1800),
-        (["n", "o"], ["tonight.toml"], 900),
-        ([*"tonight.toml", "enter"], ["from step"], 1500),
-        (["j", "enter"], ["Will be"], 2200),
+        (["2", "g", "j"], ["@cluster"], 3000),
+        (["]", "3", "g"], ["local: "], 2800),
+        (["2", "g", "j", "m"], ["Move "], 1800),
+        (["escape", "6", "g", "]"], [" pruned   ●"], 2500),
+        (["b"], ["Results", " pruned   ●"], 0),
+        (["L"], ["· log"], 3500),
+        (["escape", "]", "4", "g", "enter", "j"], ["Epoch"], 2500),
+        (["C"], ["USER", "│ pool "], 2500),
+        (["escape", "n"], ["would start the first"], 3000),
     ]
-    return [(await screen(seat, *keys, showing=texts), stay) for keys, texts, stay in script]
+    film = [(await screen(seat, *keys, showing=texts), stay) for keys, texts, stay in script]
+    return [(svg, stay) for svg, stay in film if stay]
 
 
 async def record():
-    async with seated("cluster", size=(130, 34)) as seat:
+    async with seated("cluster", size=_SIZE) as seat:
         return await stills(seat), await frames(seat)
 
 
@@ -107,7 +106,7 @@ def main():
         shots, film = asyncio.run(record())
     for name, svg in shots.items():
         with_few_colors(picture(svg)).save(HERE / f"{name}.png", optimize=True)
-    first, *rest = (with_few_colors(picture(svg)) for svg, _ in film)
+    first, *rest = (with_few_colors(picture(svg), 32) for svg, _ in film)
     stays = [stay for _, stay in film]
     first.save(HERE / "console.gif", save_all=True, append_images=rest, duration=stays, loop=0)
 

@@ -18,45 +18,54 @@ from tests.testbed.fixtures import Cluster
 from tests.testbed.gpus import Gpus, build_driver
 
 _CARDS = ("24564 RTX 4090", "24564 RTX 4090", "12288 RTX 3080 Ti")
-_CLAIM = 'echo "$CUDA_VISIBLE_DEVICES 17800" > "$FAKE_NVML/procs/$$"'
+_CLAIM = '[ -z "$FAKE_NVML" ] || echo "$CUDA_VISIBLE_DEVICES 17800" > "$FAKE_NVML/procs/$$"'
+_CONFIG = """
+    [remote.cluster]
+    poll = 5
+    [pool.lab]
+    remotes = ["local", "cluster/slurm"]
+"""
 _EARLIER = """
-    defaults = { gpus = 0, env = { DEMO_EPOCH_SECONDS = "0.05" } }
-    [[job]]
-    name = "baseline"
-    command = "python train.py --lr 0.01"
+    defaults = { gpus = 0, env = { DEMO_EPOCH_SECONDS = "0.3" } }
+    order = "any"
     [[job]]
     name = "too-fast"
     command = "python train.py --lr-growth 1.2"
+    [[job]]
+    name = "search"
+    command = "python train.py --lr {lr} --save {run_dir}/best.json"
+    sweep = { lr = "loguniform(1e-4, 1e-1)" }
+    samples = 24
+    goal = "min loss"
+    prune = true
 """
 _SPIRALS = f"""
     order = "any"
-    [params]
-    epochs = 400
+    defaults = {{ remote = "lab" }}
     [[job]]
     name = "train"
-    command = "python train.py --epochs {{epochs}} --lr {{lr}} --save {{run_dir}}/best.json"
+    command = "python3 train.py --epochs 900 --lr {{lr}} --save {{run_dir}}/best.json"
     setup = '{_CLAIM}'
     gpus = 1
     time = "2h"
-    sweep = {{ lr = [0.002, 0.01, 0.005, 0.02] }}
+    partition = "gpu"
+    sweep = {{ lr = [0.002, 0.01, 0.005, 0.02, 0.001] }}
+    checkpoint = "{{run_dir}}/best.json"
     [[job]]
-    name = "train-long"
-    command = "python train.py --epochs {{epochs}} --seed 2"
-    gpus = 2
-    [[job]]
-    name = "train-small"
-    command = "python train.py --epochs {{epochs}} --seed 3"
-    gpu_ids = [0]
+    name = "report"
+    command = "python3 report.py"
+    after = ["train"]
+    gpus = 0
 """
 _ABLATION = """
     [[job]]
     name = "ablation"
-    command = "python3 train.py --epochs 900 --seed {seed} --save {run_dir}/best.json"
-    gpus = 1
+    command = "python3 train.py --epochs 3000 --seed {seed} --save {run_dir}/best.json"
+    gpus = 2
+    gpu_type = "a100"
     time = "1h"
-    sweep = { seed = "1..12" }
-    max_parallel = 2
-    slurm = { partition = "gpu" }
+    sweep = { seed = "1..3" }
+    partition = "gpu"
 """
 _SUBMIT_FILE = """executable = /bin/sleep
 arguments = 900
@@ -79,7 +88,8 @@ def staged():
         stack.callback(jobterm.close)
         jobterm.env |= gpus.env | {"TERM": "xterm-256color", "COLORTERM": "truecolor"}
         jobterm.env.pop("NO_COLOR", None)
-        jobterm.use_cluster(account.ssh_config(cluster.ssh_config, folder), "cluster", poll=5)
+        jobterm.use_cluster(account.ssh_config(cluster.ssh_config, folder), "cluster")
+        jobterm.configure(_CONFIG)
         stack.enter_context(patch.dict(os.environ, jobterm.env, clear=True))
         stack.enter_context(patch("jobterm.backends.gpus.probe.has_driver", lambda: True))
         stack.enter_context(_busy_cards(gpus))
@@ -96,9 +106,9 @@ def staged():
         account.write("evaluate.sub", _SUBMIT_FILE)
         account.run("condor_submit evaluate.sub")
         jobterm.launch(_EARLIER, "--wait", name="earlier.toml", code=1)
-        jobterm.launch(_SPIRALS, name="spirals.toml")
         jobterm.launch(_ABLATION, "--remote", "cluster", name="ablation.toml")
-        jobterm.write("tonight.toml", _SPIRALS.replace("gpu_ids = [0]", "gpus = 1"))
+        jobterm.reaches(jobterm.jobs("ablation")[1]["id"], "running")
+        jobterm.launch(_SPIRALS, name="spirals.toml")
         yield jobterm
 
 

@@ -191,6 +191,10 @@ ACTIONS = (
                "cluster"),
     ),
     *_group(
+        "console", "adopt",
+        Action("adopt", ("A",), "Adopt what another machine launched", "adopt"),
+    ),
+    *_group(
         "console", "control",
         Action("drain", ("H",), "Hold this machine's whole queue, or let it go on"),
     ),

@@ -99,16 +99,18 @@ def _parse_key(name: str, key: str) -> str:
 
 
 def key_tables() -> str:
-    """Write the key tables of docs/console.md."""
+    """Write the key tables of docs/console.md. A move's name says what it does."""
     keymap = Keymap({})
     lines = []
     for scope, title in reversed(SCOPES.items()):
-        lines += [f"### {title}", "", "| keys | action | name |", "| --- | --- | --- |"]
-        for action in ACTIONS:
-            if action.scope == scope:
-                keys = " ".join(f"`{key}`" for key in keymap.keys(action.name)) or "in the palette"
-                lines.append(f"| {keys} | {action.help} | `{action.name}` |")
-        lines.append("")
+        actions = [action for action in ACTIONS if action.scope == scope]
+        keys = {each: " ".join(f"`{key}`" for key in keymap.keys(each.name)) for each in actions}
+        lines += [f"### {title}", ""]
+        if scope == "move":
+            lines += [", ".join(f"{keys[each]} {each.name}" for each in actions) + ".", ""]
+            continue
+        lines += ["| keys | action | name |", "| --- | --- | --- |"]
+        lines += [f"| {keys[e] or 'palette'} | {e.help} | `{e.name}` |" for e in actions] + [""]
     return "\n".join(lines)
 
 

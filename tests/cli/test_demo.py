@@ -64,6 +64,22 @@ def test_nothing_is_left_however_it_ends(jobterm, scratch, ending):
     assert not [*scratch.iterdir(), *jobterm.processes()]
 
 
+def test_its_search_is_pruned(jobterm, scratch):
+    env = {"TMPDIR": str(scratch), "DEMO_EPOCH_SECONDS": "0.15"}
+    with Terminal(jobterm, "demo", env=env) as terminal:
+        until(lambda: "pruned" in terminal.text, patience=120)
+        assert "pip install" not in terminal.text
+
+
+def test_without_optuna_its_search_runs_whole_and_it_says_so(jobterm, scratch, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text("import sys; sys.modules['optuna'] = None")
+    env = {"TMPDIR": str(scratch), "PYTHONPATH": str(tmp_path)}
+    with Terminal(jobterm, "demo", env=env) as terminal:
+        terminal.shows("needs Optuna: pip install 'jobterm[")
+        move_to_demo(jobterm, scratch)
+        assert len(jobterm.jobs("search")) == 24
+
+
 def test_it_needs_a_terminal(jobterm, scratch):
     assert "needs a terminal" in jobterm("demo", env={"TMPDIR": str(scratch)}, code=2).stderr
     assert not list(scratch.iterdir())

@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,7 @@ from jobterm.core.job import Site
 from jobterm.tui.render.text import unstyled
 from jobterm.tui.screens.dialogs import Dialog
 from tests.backends.condor.end_to_end.account import condor_account
+from tests.harness import Jobterm
 from tests.testbed.fixtures import TWO_FACTOR_CODE
 from tests.tui.seat import seated, steps
 
@@ -60,17 +62,21 @@ async def test_both_schedulers_show_jobs_that_others_launched_and_keys_act_on_th
         await seat.sees("cluster $ change")
 
 
+# The sample that its script would write after a quarter of an hour with an idle GPU.
+IDLES = 'echo "$(($(date +%s) + 900)) 1 10 10 0 500" >>{run_dir}/attempt-1/usage'
+
+
 async def test_a_cluster_pane_has_columns_and_the_room_of_unused_panes(laptop, account, queue):
     account.run("sbatch -p closed -J later --begin=now+1hour --wrap true")
     account.run("sbatch -p gpu -J soon --begin=now+1hour --gres=gpu:v100:2 -t 90 --wrap true")
-    queue(steps(own="sleep 300\nremote = 'cluster'\ntime = '2h'"))
+    queue(steps(own=f"{IDLES}; sleep 300\nremote = 'cluster'\ntime = '2h'\ngpus = 1"))
     async with seated("cluster", backend="slurm", size=(250, 45)) as seat:
 
         async def has(pattern):
             await seat.until(lambda: re.search(pattern, seat.text), pattern)
 
         await has(r"ID NAME +STATE +NODE .*START +TIME +GPUS +PARTITION +JOB")
-        await has(r"1 own +running +node\d .* \d+[sm]/2h +cpu +\d+ ")
+        await has(r"1 own .*! its GPU has been idle.* node\d +GPU +0% +\d+[sm]/2h +1 +cpu +\d+ ")
         await has(r"soon +its start time has not come +(\w+ )?\d\d:\d\d +–/1h30m +2 +gpu ")
         await has(r"cluster a100 .* of 4 free in cpu, gpu +│")
         assert "2 Running" not in seat.text
@@ -79,10 +85,14 @@ async def test_a_cluster_pane_has_columns_and_the_room_of_unused_panes(laptop, a
 
         await seat.go_to(1)
         await seat.press("]")
-        await seat.sees("Slurm's messages", "c clone", "m send", "C cluster")
+        await seat.sees("Slurm's messages", "c clone", "C cluster")
         details = "\n".join(map(unstyled, seat.app.inspector.details.lines))
         assert [len(re.findall(each, details)) for each in ("(?i)running", "node[12]")] == [1, 1]
-        await seat.press("G")
+        await seat.press("]")
+        await seat.sees("CPUs in use", "metric 1 of 4")
+        await seat.press("0", "left", "left")
+        await seat.sees("GPU use in %")
+        await seat.press("[", "4", "G")
         await seat.sees("Slurm says  PENDING")
         assert not re.search("c clone|m send|s start from", seat.text)
 
@@ -90,6 +100,24 @@ async def test_a_cluster_pane_has_columns_and_the_room_of_unused_panes(laptop, a
         await seat.sees("Slurm on cluster would start it ")
         await seat.fill("Partition", "closed")
         await seat.sees("at no time that it can tell, and with --partition")
+
+
+async def test_a_adopts_the_batch_of_another_machine(laptop, account, context, tmp_path):
+    (tmp_path / "other").mkdir()
+    with closing(Jobterm(tmp_path / "other")) as other:
+        other.use_cluster(laptop.env["JOBTERM_SSH_CONFIG"])
+        flags = ("--remote", "cluster", "--name", "theirs", "--sweep", "n=1,2", "--hold")
+        other("run", *flags, "--", "echo", "{n}")
+        async with seated("cluster", backend="slurm") as seat:
+            await seat.sees("theirs ×2", "A adopt")
+            await seat.press("A")
+            await seat.sees_dialog("Adopt this batch?", "theirs (2 jobs, from ", "▶ No")
+            await seat.press("y")
+            await seat.shows({1: "held", 2: "held"})
+            await seat.sees("Adopted as 1-2.")
+            await seat.no_longer_sees("A adopt")
+            await seat.press("A")
+            await seat.sees("No other machine has live jobs on cluster.")
 
 
 async def test_the_cluster_screen_asks_only_while_it_is_open(laptop, account, context, monkeypatch):

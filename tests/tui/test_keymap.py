@@ -25,6 +25,11 @@ def test_no_default_keys_clash():
     assert keymap.action("/", LOG).name == "search"
 
 
+def test_each_actions_words_fit_beside_not_now_at_80_columns():
+    cut = [a.name for a in ACTIONS if len(a.help) > (53 if a.refusal else 60)]
+    assert not cut
+
+
 def test_the_docs_list_the_keys_of_the_action_table():
     docs = (ROOT / "docs" / "console.md").read_text()
     assert key_tables() in docs, "paste in the output of: python -m jobterm.tui.keymap"

@@ -15,7 +15,7 @@ def first_id(seat):
 async def test_results_are_ranked_sorted_averaged_plotted_and_compared(jobterm, queue):
     jobterm("wait", *queue(SWEEP))
     async with seated(size=(160, 45)) as seat:
-        await seat.sees("8 done  best val_loss 0.11")
+        await seat.sees("8 done · best val_loss 0.11")
         await seat.press("b")
         await seat.sees_dialog("min val_loss (a guess)", "last val_loss", "top 6 of 8", "└──")
         assert first_id(seat) == "1"

@@ -65,8 +65,8 @@ def send(console: Console) -> None:
             for name, site in known.items()
             if now != {site} or (rows[0].pool and rows[0].state in WAITING)
         ]
-        verb = "send" if rows[0].state in WAITING else "move"
-        title = f"{verb.title()} {named(rows)} to"
+        doing, verb = ("Send", "send") if rows[0].state in WAITING else ("Move", "choose")
+        title = f"{doing} {named(rows)} to"
         choices.append(Choice("", [("Another host…", "")]))
         return console.push_screen(Picker(title, choices, to, verb=verb))
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from rich.cells import cell_len
 
-from jobterm.core.job import ACTIVE, ENDED, Site
+from jobterm.core.job import ACTIVE, ADOPTED, ENDED, Site
 from jobterm.core.metrics.goal import Best, best_of, ranked
 from jobterm.core.rows import Row
 
@@ -194,6 +194,11 @@ def values_of(points: Iterable[Row]) -> dict[str, list[str]]:
 def is_stalled(row: Row) -> bool:
     """Tell whether its scheduler holds the job, or it is behind a failure. Resuming frees it."""
     return row.holder in ("scheduler", "dependency")
+
+
+def is_adoptable(row: Row) -> bool:
+    """Tell whether another machine's jobterm has the job: it launched it, or took it over."""
+    return row.machine == ADOPTED if row.id else bool(row.machine_name)
 
 
 def bare_id(row: Row) -> str:

@@ -15,7 +15,7 @@ from jobterm.core.rows import Row
 from jobterm.core.secrets import masked_env, masked_text
 from jobterm.core.units import short_duration, short_moment, short_size, spell_duration
 from jobterm.core.usage import against_request, next_request
-from jobterm.tui.model.listing import Group, values_of
+from jobterm.tui.model.listing import Group, is_adoptable, values_of
 from jobterm.tui.render.job_row import (
     LOOKS,
     busy_workers,
@@ -32,7 +32,7 @@ _LABEL = 11
 _FEW_VALUES, _MOST_LISTED = 8, 30
 _SAID_AS = {
     "resources": ("asks for",),
-    "time so far": ("used",),
+    "time so far": ("queued",),  # it would stand still, and the pane's column does not
     **{f"{what} used": ("uses", "used") for what in ("cpus", "memory")},
 }
 """A backend's facts, and the lines of jobterm's own that make them needless."""
@@ -135,6 +135,7 @@ def _facts(row: Row, job: Job | None) -> Iterable[Fact]:
     is_placed = not row.pool or row.started or row.submit_attempted
     yield "where", _where(row) if is_placed else ""
     yield "pool", row.pool
+    yield "belongs to", row.machine_name if is_adoptable(row) else ""
     for name, why in refusals(job and job.pool).items():
         yield "passed over", f"{name}: {why}"
     yield "asks for", _resources(row)

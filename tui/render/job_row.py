@@ -115,7 +115,8 @@ def status(row: Row, width: int, now: float, with_project: bool = False) -> Line
         extras = [_origin(row, row.name, with_project), place, [(took, "muted")], [(when, "muted")]]
         return _with_extras(_outcome(row, width - 13), extras, width)
     if row.state in ACTIVE:
-        gpus = [(f"GPU {','.join(map(str, row.gpu_ids))}" if row.gpu_ids else "", "muted")]
+        numbers = "" if row.site.scheduled else ",".join(map(str, row.gpu_ids))
+        gpus = [(numbers and f"GPU {numbers}", "muted")]
         since = f"for {short_duration(now - row.started)}" if row.started else "running"
         spare = len(where) + 3 if where else 7 if width > 50 else 0
         return _with_extras(_running(row, width, width - spare, since), [gpus, place], width)

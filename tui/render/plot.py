@@ -49,7 +49,9 @@ def plot(
     margin = max(_LEAST_MARGIN, *map(len, labels.values()))
     columns = width - margin - 2
     grid = [[(" ", "")] * columns for _ in range(rows)]
-    for number, points in enumerate(scaled, -len(pruned)):
+    # The pruned ones go at the back, and the first, which is the best, in front.
+    numbered = enumerate(scaled, -len(pruned))
+    for number, points in sorted(numbered, key=lambda pair: (pair[0] >= 0, -pair[0])):
         unit = [((x - x_low) / (x_high - x_low), (y - y_low) / (y_high - y_low)) for x, y in points]
         _draw(grid, unit, number)
     body = [

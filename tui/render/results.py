@@ -60,9 +60,9 @@ def table_lines(
 
 
 def table_width(entries: Sequence[Entry], columns: Sequence[Column]) -> int:
-    """Measure the table with all its columns in view, and room for a sort's arrow in each."""
-    cells = ([[(f"{column.name} ▲", "")], *_cells(entries, column)] for column in columns)
-    return 2 + sum(min(_WIDEST, max(map(width_of, each))) + 2 for each in cells)
+    """Measure the table with all its columns in view, and room for a sort's arrow."""
+    cells = ([[(column.name, "")], *_cells(entries, column)] for column in columns)
+    return 4 + sum(min(_WIDEST, max(map(width_of, each))) + 2 for each in cells)
 
 
 def _in_view(widths: Sequence[int], chosen: int, width: int) -> list[int]:

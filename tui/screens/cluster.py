@@ -54,9 +54,11 @@ class ClusterScreen(Pager):
 
 
 def _folded(line: str, width: int) -> list[str]:
-    """Put what does not fit, such as a node's long reason, on further lines at the right."""
-    first, *rest = map(unstyled, wrap(line, width))
-    return [first, *(each.strip().rjust(width) for each in rest)]
+    """Put a last cell that does not fit, such as a node's long reason, under its line."""
+    if len(line) <= width:
+        return [line]
+    head, _, last = line.rpartition("  ")
+    return [head, *(f"    {unstyled(each)}" for each in wrap(last, width - 4))]
 
 
 def _coloured(line: str) -> Line:

@@ -10,11 +10,11 @@ from textual.widget import Widget
 
 from jobterm.core.job import WAITING, Site
 from jobterm.core.schedulers import BACKENDS
-from jobterm.tui.action_table import CLUSTER_PANES
+from jobterm.tui.action_table import ACTIONS, CLUSTER_PANES
 from jobterm.tui.base_app import BaseApp
 from jobterm.tui.model.changes import Changes
 from jobterm.tui.model.feed import Feed
-from jobterm.tui.model.listing import HISTORY, QUEUE, RUNNING, Group, PaneId
+from jobterm.tui.model.listing import HISTORY, QUEUE, RUNNING, Group, PaneId, is_adoptable
 from jobterm.tui.model.sources import Sources
 from jobterm.tui.model.view_model import ViewModel
 from jobterm.tui.render import chrome
@@ -205,6 +205,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
             "zoom": row and not self.zoomed,
             **dict.fromkeys(("mark", "filter", "next_tab"), row),
             "shell": row and row.state not in WAITING and not isinstance(item, Group),
+            "adopt": row and is_adoptable(row),
             "cluster": cursor.table.has_columns,
             "clone": is_own or (row and row.command),
             "hold": waits,
@@ -212,6 +213,8 @@ class MainScreen(Screen[None], inherit_bindings=False):
             "edit": waits and not is_packed,
             "move_down": waits and not is_packed and pane_id not in self._feed.sortings,
         }
+        if row and row.id and is_adoptable(row):
+            worth_it |= {action.name: False for action in ACTIONS if action.changes_jobs}
         return {name for name, worth in worth_it.items() if not worth}
 
     def _gpus_title(self) -> Line:
