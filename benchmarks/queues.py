@@ -103,6 +103,7 @@ class Jobterm(Queue):
 
 class Released(Jobterm):
     name = RELEASE
+    server_word = "-m jobterm.actions.runner"
 
     def installed(self, tools):
         return tools.released

@@ -7,7 +7,7 @@ from jobterm.core import clock
 from jobterm.core.store.cache import Cache
 from jobterm.core.store.layout import Layout
 
-_LARGE = 1 << 18
+LARGE = 1 << 18
 _SETTLED = 2.0  # seconds; until then another write could leave a file's times as they are
 
 
@@ -17,7 +17,7 @@ def version_of(descriptor: int) -> str:
     The file must be open: NFS may otherwise answer with the times that it saw a minute ago.
     """
     found = os.fstat(descriptor)
-    if found.st_size < _LARGE or clock.now() - found.st_ctime < _SETTLED:
+    if found.st_size < LARGE or clock.now() - found.st_ctime < _SETTLED:
         return ""
     return f"{found.st_dev} {found.st_ino} {found.st_size} {found.st_mtime_ns} {found.st_ctime_ns}"
 

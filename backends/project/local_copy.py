@@ -1,15 +1,21 @@
 """Freezing the project on this machine."""
 
+import fcntl
+import hashlib
 import os
 import shutil
 import stat
+import sys
 import tempfile
 from contextlib import suppress
 
 from jobterm.backends.project.contents import FOLDER, Entry, Manifest, file_signature
-from jobterm.backends.project.digests import Digests, version_of
+from jobterm.backends.project.digests import LARGE, Digests, version_of
 from jobterm.backends.project.request import FreezeRequest, Frozen, Layout, Progress
 from jobterm.core.errors import ActionFailed, BadInput
+from jobterm.core.store import disk
+
+_FICLONE = 0x40049409
 
 
 def copy_here(
@@ -52,24 +58,35 @@ def _copy(entry: Entry, folder: str, project: str, copy: str, digests: Digests) 
         pointed = os.readlink(source)
         os.symlink(_still_reaching(pointed, entry.path, project), target)
         return f"link {pointed}"
-    with open(source, "rb", buffering=0) as original, open(target, "xb+", buffering=0) as duplicate:
-        old, new = original.fileno(), duplicate.fileno()
-        version = version_of(old)
-        _copy_content(old, new)
+    new = os.open(target, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600)
+    try:
+        if entry.size < LARGE:
+            disk.write_all(new, content := disk.read(source))
+            sha256 = hashlib.sha256(content).hexdigest()
+        else:
+            sha256 = _copy_large(source, new, digests)
         os.chmod(new, entry.mode & 0o777)
         os.utime(new, (entry.modified, entry.modified))
-        is_unchanged = version and version == version_of(old)
-        return file_signature(entry, digests.sha256(new, version if is_unchanged else ""))
+    finally:
+        os.close(new)
+    return file_signature(entry, sha256)
+
+
+def _copy_large(source: str, target: int, digests: Digests) -> str:
+    with open(source, "rb", buffering=0) as original:
+        version = version_of(old := original.fileno())
+        _copy_content(old, target)
+        return digests.sha256(target, version if version == version_of(old) else "")
 
 
 def _copy_content(source: int, target: int) -> None:
-    """Copy in the kernel. On XFS and Btrfs the two then share blocks until one is written."""
-    with suppress(OSError, AttributeError):  # only Linux can, and not between all filesystems
-        while os.copy_file_range(source, target, 1 << 30):
-            pass
-    while block := os.read(source, 1 << 16):
-        while block:
-            block = block[os.write(target, block) :]
+    """On XFS and Btrfs the two files share their blocks, until one is written."""
+    with suppress(OSError):
+        if sys.platform == "linux":
+            fcntl.ioctl(target, _FICLONE, source)
+            return
+    while block := os.read(source, 1 << 20):
+        disk.write_all(target, block)
 
 
 def _still_reaching(pointed: str, path: str, project: str) -> str:

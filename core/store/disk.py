@@ -41,10 +41,14 @@ def write(path: str, data: bytes | Iterable[bytes], *, append: bool = False) -> 
         with open(descriptor, "wb") as file:
             return file.writelines(data)
     try:  # a file object would double the system calls
-        while data:
-            data = data[os.write(descriptor, data) :]
+        write_all(descriptor, data)
     finally:
         os.close(descriptor)
+
+
+def write_all(descriptor: int, data: bytes) -> None:
+    while data:
+        data = data[os.write(descriptor, data) :]
 
 
 def overwrite(path: str, data: bytes) -> None:
