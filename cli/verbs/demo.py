@@ -9,6 +9,7 @@ import sys
 from jobterm.actions.demo.stage import staged
 from jobterm.cli.call import Call
 from jobterm.cli.parser import Parser
+from jobterm.cli.verbs import console
 from jobterm.core.errors import BadInput
 
 EXAMPLE = "jobterm demo"
@@ -23,10 +24,8 @@ def run(call: Call) -> int:
         raise BadInput("the demo runs on this machine alone: drop --remote and --backend")
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise BadInput("the demo opens the console, which needs a terminal")
-    from jobterm.tui.start import run_console
-
     with staged() as notice:
         try:
-            return run_console(call.context, (), notice=notice)
+            return console.run(call, notice)
         finally:
             call.close()

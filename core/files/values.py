@@ -159,7 +159,9 @@ def signal_name(value: Any) -> str:
 def host(value: Any) -> str:
     name = text(value)
     if not re.fullmatch(r"[\w\[][\w.@:%+\[\]-]*", name):
-        raise BadInput(f"{shown(name)} is not a host: use a name from ~/.ssh/config, or user@host")
+        usual = "use a name from ~/.ssh/config, or user@host"
+        fix = "give the scheduler apart, as `backend`" if re.fullmatch(r"\S+/\w+", name) else usual
+        raise BadInput(f"{shown(name)} is not a host: {fix}")
     return name
 
 
