@@ -98,7 +98,7 @@ def _name(points: Sequence[Job]) -> str:
 
 
 def _scripts() -> SharedScripts:
-    text = shell_file("processes") + shell_file("worker", __file__)
+    text = library_text() + shell_file("worker", __file__)
     return SharedScripts({"worker.sh": f"#!/bin/bash\n{text}"})
 
 

@@ -1,4 +1,4 @@
-"""The run script. Call it as `sh SCRIPT [ATTEMPT]`.
+"""The run script. Call it as `sh SCRIPT [ATTEMPT]`, or source it in a subshell of bash.
 
 It claims its attempt, runs the command, and records the outcome in the attempt's `status`. It exits
 0 only for a success. On this machine the usual path starts no program but the command and the
@@ -99,6 +99,8 @@ JOBTERM_MASTER_PORT={20000 + job.id % 10000}"""
     if launcher and job.spec.tasks and job.spec.node_count > 1:
         alone += f"\nJOBTERM_MASTER_ADDR={launcher.rank.address}"
     library = f". {quote(options.library)} || exit 1\n" if options.library else ""
+    if library and options.packed:
+        library = f"command -v print_hook >/dev/null || {library}"  # its worker has read it
     return f"""#!/bin/sh
 # jobterm job {job.id}
 if {wanted} && command -v bash >/dev/null; then {again}; fi
@@ -131,7 +133,8 @@ mkdir "$jobterm_here" 2>/dev/null || {{
 def _first_notes(job: Job, options: ScriptOptions) -> str:
     lines = """note() { printf '%s\\n' "$@" 2>/dev/null >>"$jobterm_here/status"; }
 { read -r jobterm_boot </proc/sys/kernel/random/boot_id; } 2>/dev/null
-note "pid=$$" "host=${HOSTNAME:-$(uname -n)}" "boot=$jobterm_boot" "token=$jobterm_token\""""
+_self=${BASHPID:-$$}
+note "pid=$_self" "host=${HOSTNAME:-$(uname -n)}" "boot=$jobterm_boot" "token=$jobterm_token\""""
     if options.timestamps:
         lines += f'\nnote "started={_NOW}"'
     if options.rank:

@@ -50,7 +50,7 @@ def watchdog(job: Job, options: ScriptOptions) -> str:
     """
     limit, warn = job.spec.time or 0, job.spec.warn
     notice = min(warn.before, limit) if warn else 0
-    warning = f"nap {limit - notice:.0f}; kill -s {warn.signal} $$; " if warn else ""
+    warning = f"nap {limit - notice:.0f}; kill -s {warn.signal} $_self; " if warn else ""
     tasks_first = f"stop_tasks $_child {options.grace}; " if job.spec.tasks else ""
     return f"""(
   trap '' INT HUP USR1 USR2; trap 'kill $!; exit' TERM
@@ -59,13 +59,13 @@ def watchdog(job: Job, options: ScriptOptions) -> str:
     while [ $left -gt 0 ]; do
       slice=$((left > most ? most : left)); left=$((left - slice)) most=10
       sleep $slice & wait $!
-      kill -0 $$ || [ -n "$(job_processes $jobterm_token)" ] || exit
+      kill -0 $_self || [ -n "$(job_processes $jobterm_token)" ] || exit
     done
   }}
   {warning}nap {max(1, notice if warn else limit):.0f}
   trap '' TERM
   if grep -qs ^finished= "$jobterm_here/status"; then note swept=1; else note stop=timeout; fi
-  {tasks_first}end_processes TERM {options.grace} $jobterm_token $$ $_child
+  {tasks_first}end_processes TERM {options.grace} $jobterm_token $_self $_child
 ) >/dev/null 2>&1 &
 _helpers="$_helpers $!"; note timer=$!"""
 
@@ -80,7 +80,7 @@ def sampler(job: Job, options: ScriptOptions) -> str:
   pause={FIRST_SAMPLE - 1}
   while kill -0 $_child; do
     sleep $pause & wait $!
-    sample $jobterm_token $$ $_child {devices} >>"$jobterm_run/attempt-$JOBTERM_ATTEMPT/usage"
+    sample $jobterm_token $_self $_child {devices} >>"$jobterm_run/attempt-$JOBTERM_ATTEMPT/usage"
     pause={SAMPLE_EVERY}
   done
 ) >/dev/null 2>&1 &
@@ -104,7 +104,7 @@ _child="""
 
 # A scheduler kills what is left when the script ends, and a shell dies while its child saves.
 AWAIT_SAVING = f"""if [ -n "$_stopped" ] || grep -Eqs '^stop=(timeout|peer)' "$jobterm_here/status"
-then end_processes CONT {_LONGEST_SAVE} $jobterm_token $$; fi"""
+then end_processes CONT {_LONGEST_SAVE} $jobterm_token $_self; fi"""
 
 
 def sweep_up(job: Job, options: ScriptOptions) -> str:
@@ -119,7 +119,7 @@ def sweep_up(job: Job, options: ScriptOptions) -> str:
     deafen = f"; trap : {warning}" if warning not in ("", "TERM") else ""
     return f"""told=
 while [ $code = 0 ] && ! grep -Eqs '^(stop|signal)=' "$jobterm_here/status"; do
-  set -- $(job_processes {token} $$)
+  set -- $(job_processes {token} $_self)
   [ $# != 0 ] || break
   if [ -z "$told" ]; then
     if {proof}; then note finished=1{deafen}; fi
@@ -129,7 +129,7 @@ while [ $code = 0 ] && ! grep -Eqs '^(stop|signal)=' "$jobterm_here/status"; do
   sleep 2 & wait $!
 done
 if grep -qs '^stop=' "$jobterm_here/status"; then
-  end_processes CONT {options.grace} $jobterm_token $$
+  end_processes CONT {options.grace} $jobterm_token $_self
 elif [ $code != 0 ] || [ -n "$_stopped" ]; then
-  end_processes TERM {options.grace} $jobterm_token $$
+  end_processes TERM {options.grace} $jobterm_token $_self
 fi"""

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # A worker of a packed sweep: it runs points until none is left, or its time runs out.
 # Inputs: the batch's folder, the pack's name, its slots, the GPUs of each (0 to share them all), and
-# the seconds during which a point may begin (0 for no limit). It needs `job_processes`.
+# the seconds during which a point may begin (0 for no limit). It needs the scripts' library.
 folder=$1 pack=$2 slots=$3 gpus=$4 window=$5
 me=${JOBTERM__TOKEN:?}.${JOBTERM_ATTEMPT:?}
 [ -r "$folder/packs/$pack" ] || { echo "jobterm: this node cannot see $folder" >&2; exit 1; }
@@ -14,7 +14,8 @@ run_points() { # SLOT
   while read -r token attempt <&3; do
     [ "$window" = 0 ] || [ $SECONDS -lt "$window" ] || return 0
     if [ ! -L "$folder/claims/$token" ] && ln -s "$me" "$folder/claims/$token" 2>/dev/null; then
-      bash "$folder/jobs/$token.sh" "$attempt" 3<&-
+      # shellcheck disable=SC1090 # a new bash for each would be a quarter of a brief point's time
+      (. "$folder/jobs/$token.sh" "$attempt") 3<&-
     fi
   done 3<"$folder/packs/$pack"
 }

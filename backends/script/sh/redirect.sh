@@ -31,7 +31,13 @@ with_frozen() {
 redirect_search_paths() {
   for _variable in PATH PYTHONPATH PERL5LIB RUBYLIB NODE_PATH JULIA_LOAD_PATH LD_LIBRARY_PATH; do
     eval "_value=\${$_variable-}"
+    # Where the project itself is not, as on most remotes, only its name can lead to it.
     # shellcheck disable=SC2154 # the eval sets it
+    case $_value in
+      "") continue ;;
+      *"$JOBTERM__PROJECT"*) ;;
+      *) [ -e "$JOBTERM__PROJECT" ] || continue ;;
+    esac
     with_frozen "$_value"
     [ "$_list" = "$_value" ] || eval "$_variable=\$_list"
   done

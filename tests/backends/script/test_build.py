@@ -2,6 +2,7 @@ import os
 import re
 import shutil
 import socket
+import subprocess
 import tomllib
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from jobterm.backends.script.options import ScriptOptions
 from jobterm.backends.script.status import ALREADY_CLAIMED
 from jobterm.core.resolve import attempt_dir, log_path
 from jobterm.core.spec import Container
+from tests.backends.script.running import Run
 from tests.harness import until
 
 NASTY = "a b'\"$(touch hacked)`touch hacked`;*\\\n\udcff"
@@ -83,6 +85,19 @@ def test_a_script_with_a_library_is_short_and_keeps_a_points_time(bench):
     until(lambda: not run.leftovers())
     assert run.log.startswith('"""Each Python of a job imports this first.')
     assert len(run_script(job, ScriptOptions(**options))) < len(library_text()) / 2
+
+
+@pytest.mark.parametrize("shell", ["bash"])
+def test_a_sourced_point_is_timed_out_without_harm_to_its_worker(bench):
+    job = bench.job("echo a; echo b >/dev/stderr; exec env -i /bin/sleep 600", time=1)
+    (point := bench.folder / "point").write_text(
+        run_script(job, ScriptOptions(watchdog=True, packed=True))
+    )
+    worker = 'sleep 600 >/dev/null & other=$!; (. "$0" 1); echo $?; kill $other && echo alive'
+    argv = [bench.tools / "bash", "-c", worker, point]
+    said = subprocess.check_output(argv, env=bench.environment, start_new_session=True, timeout=90)
+    run = Run(job, None)
+    assert (said.split(), run.outcome.cause, run.log) == ([b"143", b"alive"], "timeout", "a\nb\n")
 
 
 def test_the_job_sees_its_gpus_and_no_input(bench):
