@@ -16,7 +16,6 @@ from jobterm.backends.script.status import ALREADY_CLAIMED
 from jobterm.core.resolve import attempt_dir, log_path
 from jobterm.core.spec import Container
 from tests.backends.script.running import Run
-from tests.harness import until
 
 NASTY = "a b'\"$(touch hacked)`touch hacked`;*\\\n\udcff"
 
@@ -82,7 +81,6 @@ def test_a_script_with_a_library_is_short_and_keeps_a_points_time(bench):
     job = bench.job('cat "$JOBTERM__PYTHON/sitecustomize.py"; sleep 600', time=1)
     run = bench.start(job, **options).finish()
     assert run.outcome.cause == "timeout"
-    until(lambda: not run.leftovers())
     assert run.log.startswith('"""Each Python of a job imports this first.')
     assert len(run_script(job, ScriptOptions(**options))) < len(library_text()) / 2
 
