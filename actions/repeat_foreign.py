@@ -10,7 +10,7 @@ from jobterm.actions.launch.launch import launch
 from jobterm.actions.launch.request import Request
 from jobterm.actions.lookup import jobs_of
 from jobterm.actions.view.job_view import JobView
-from jobterm.backends.base import Repeat
+from jobterm.backends.base import UNQUOTED, Repeat
 from jobterm.backends.project.root import current_folder
 from jobterm.backends.transport.files import checked
 from jobterm.core.errors import BadInput, JobtermError
@@ -92,10 +92,13 @@ def _with_script(context: Context, site: Site, how: Repeat) -> Keys:
 def _launched(context: Context, rows: Sequence[Row], flags: Keys, *, dry_run: bool) -> Done:
     rows = sorted(rows, key=lambda row: row.queue_order)
     how = _asked(context, rows)
+    if arguments := (flags := dict(flags)).pop("command", ()):
+        how = how._replace(notes=[note for note in how.notes if not note.startswith(UNQUOTED)])
     if dry_run:
         return Done.of(rows, {}, how.notes)
     keys = dict(_with_script(context, rows[0].site, how))
-    overrides = Overrides(flags, arguments=keys.pop("command", ()))
+    recorded = keys.pop("command", ())
+    overrides = Overrides(flags, arguments=arguments or recorded)
     queue = QueueFile([keys], current_folder())
     launched = launch(context, Request(queue, overrides, origins=list(map(_origin, rows))))
     if launched.refusals:

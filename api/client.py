@@ -104,7 +104,7 @@ _client_for = cache(Client)
 
 
 def usual_client() -> Client:
-    return _client_for(state_dir(), config_path())
+    return _client_for(state_dir(), path if os.path.isfile(path := config_path()) else "")
 
 
 def _on_the_usual_client(method: Callable[Concatenate[Client, _P], _R]) -> Callable[_P, _R]:

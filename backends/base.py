@@ -95,6 +95,9 @@ class ScriptFacts(NamedTuple):
     tasks: Sequence[str] = ("",)  # one job each, kept as `Job.task`
 
 
+UNQUOTED = "its arguments were recorded without quotes, and are read as"  # begins a note
+
+
 class Repeat(NamedTuple):
     """How to run again jobs that were submitted without jobterm."""
 
@@ -189,6 +192,9 @@ class QueueBackend(Backend, Protocol):
 
     def how_to_repeat(self, jobs: Sequence[Job]) -> Repeat:
         """Tell how to run these foreign jobs, of one submission, again."""
+
+    def objection(self, job: Job) -> str:
+        """Ask why it would refuse the job, without queueing it. Empty if it would not."""
 
     def expected_waits(self, jobs: Sequence[Job]) -> Sequence[float | None]:
         """Ask in how many seconds each would start if it were queued now. None if unknown."""

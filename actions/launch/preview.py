@@ -102,7 +102,10 @@ def expected_start(context: Context, job: Job, name: str) -> Iterator[str]:
     [wait] = backend.expected_waits([alone(job)])
     if wait is None:
         return
-    line = f"{site_title(job.site)} would start {name} {_when(wait)}"
+    if math.isinf(wait) and (why := backend.objection(alone(job))):
+        line = f"{site_title(job.site)} would not take {name} now ({why})"
+    else:
+        line = f"{site_title(job.site)} would start {name} {_when(wait)}"
     names = backend.choices().get("partition", ())[:_PARTITIONS_TRIED] if wait > _SOON else ()
     others = [alone(with_changes(job, {"partition": name}, {})) for name in names]
     waits = backend.expected_waits(others) if others else ()

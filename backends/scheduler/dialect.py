@@ -162,6 +162,10 @@ class Dialect(ABC):
         """List what is free."""
         return []
 
+    def objection(self, job: Job) -> str:
+        """Ask why it would refuse the job, without queueing it. Empty if it would not."""
+        return ""
+
     def expected_waits(self, jobs: Sequence[Job]) -> Sequence[float | None]:
         """Ask in how many seconds each would start, without queueing it. None if unknown."""
         return [None] * len(jobs)

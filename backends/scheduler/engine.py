@@ -94,6 +94,9 @@ class SchedulerBackend:
     def how_to_repeat(self, jobs: Sequence[Job]) -> Repeat:
         return self._dialect.how_to_repeat(jobs)
 
+    def objection(self, job: Job) -> str:
+        return self._dialect.objection(job)
+
     def expected_waits(self, jobs: Sequence[Job]) -> Sequence[float | None]:
         return self._dialect.expected_waits(jobs)
 

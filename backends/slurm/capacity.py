@@ -20,14 +20,20 @@ def capacity(session: Session) -> list[Capacity]:
     return parse_nodes(session.ask(script, "ask Slurm")["nodes"])
 
 
+def _trial(job: Job) -> str:
+    arguments = join(options.as_arguments(options.command_options(job)))
+    return f"ask sbatch --test-only --wrap=true {arguments} 2>&1"
+
+
+def tried(session: Session, job: Job) -> str:
+    """Return what sbatch says of a job that it only tests."""
+    return session.ask(f"section said; {_trial(job)}", "ask Slurm")["said"]
+
+
 def expected_waits(session: Session, jobs: Sequence[Job]) -> list[float]:
     """Ask sbatch when each job would start. One that it gives no time waits for ever."""
     script = "section now; date +%s; section open; ask sinfo --noheader --format='%a %R'\n"
-    script += "".join(
-        f"section job{at}; ask sbatch --test-only --wrap=true "
-        f"{join(options.as_arguments(options.command_options(job)))} 2>&1\n"
-        for at, job in enumerate(jobs)
-    )
+    script += "".join(f"section job{at}; {_trial(job)}\n" for at, job in enumerate(jobs))
     answer = session.ask(script, "ask Slurm")
     promise = re.compile(r"to start at ([0-9]+) .* partition (\S+)")
     starts = (promise.search(answer[f"job{at}"]) for at in range(len(jobs)))

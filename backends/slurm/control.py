@@ -110,7 +110,9 @@ class SlurmController(Controller[SlurmListing]):
         found = {
             r: about.get(k) or about.get(fields.base_of(k)) or general for r, k in keys.items()
         }
-        return {ref: words for ref, words in found.items() if words}
+        longer = "time" in self.order.changed and "permission denied" in said
+        hint = ". Only an administrator can raise a limit" if longer else ""
+        return {ref: words + hint for ref, words in found.items() if words}
 
     def follow_up(self, done: Sequence[Job]) -> Mapping[str, str]:
         """Slurm accepts the hold of a job that has just started, and keeps it for a requeue."""

@@ -128,6 +128,10 @@ class Slurm(Dialect):
     def capacity(self) -> Sequence[Capacity]:
         return capacity.capacity(self.session)
 
+    def objection(self, job: Job) -> str:
+        said = capacity.tried(self.session, job)
+        return self.submit_complaint(said) if "to start at" not in said else ""
+
     def expected_waits(self, jobs: Sequence[Job]) -> Sequence[float | None]:
         return capacity.expected_waits(self.session, jobs)
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from shlex import quote
 from typing import NamedTuple
 
-from jobterm.backends.base import Repeat
+from jobterm.backends.base import UNQUOTED, Repeat
 from jobterm.backends.scheduler.session import Session
 from jobterm.backends.slurm import fields
 from jobterm.backends.slurm.directives import read_options, submitted_with
@@ -50,7 +50,8 @@ def _text(session: Session, job: Job, submitted: _Submitted) -> str:
 def how_to_repeat(session: Session, jobs: Sequence[Job]) -> Repeat:
     first = jobs[0]
     options, words, _ = submitted = _submitted(session, first)
-    text, notes = _text(session, first, submitted), []
+    text = _text(session, first, submitted)
+    notes = ["Slurm keeps no variables of the shell that submitted it: give any again with --env"]
     kept = {name: value or True for name, value in options.items() if name not in _NOT_REPEATED}
     keys: dict[str, object] = {"name": first.name, "remote_dir": first.spec.cwd, "slurm": kept}
     kept.pop("job-name", None)
@@ -75,7 +76,8 @@ def how_to_repeat(session: Session, jobs: Sequence[Job]) -> Repeat:
     notes.append(f"it runs {words[0]} as that is now, in {first.spec.cwd}")
     if words[1:]:
         keys["command"] = list(words[1:])
-        notes.append("Slurm keeps no quotes, so each word of its arguments is one argument")
+        listed = ", ".join(map(repr, words[1:]))
+        notes.append(f"{UNQUOTED} {short_line(listed)}: give any others after --")
     return Repeat(keys | {"script": words[0]}, notes)
 
 

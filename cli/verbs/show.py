@@ -28,10 +28,13 @@ def configure(parser: Parser) -> None:
 
 def run(call: Call) -> None:
     call.view.look_if_needed()
-    row = call.selected_one()
     if call.args.script:
-        print_lines(plain(script_of(call.context, row)).splitlines())
+        rows = call.selected()
+        is_shared = len({row.group for row in rows}) == 1  # as by an array's tasks
+        script = script_of(call.context, rows[0] if is_shared else call.selected_one())
+        print_lines(plain(script).splitlines())
         return
+    row = call.selected_one()
     found = details(call.context, row)
     job = found.job
     if call.args.json:

@@ -181,7 +181,7 @@ _OTHER_NAMES = {
 }
 # Keys that stand for the entry of their name in a table of options.
 SHORTHANDS = dict.fromkeys(("partition", "account", "qos"), "slurm")
-SHORT_FLAGS = {"partition": "-p"}
+SHORT_FLAGS = {"partition": "-p", "account": "-A"}
 
 
 def keys_with_role(*roles: Role) -> set[str]:

@@ -10,7 +10,7 @@ from jobterm.backends.transport.base import LoginNeeded, Unreachable
 from jobterm.core import clock, transitions
 from jobterm.core.config import ssh_config_path
 from jobterm.core.errors import ActionFailed, JobtermError
-from jobterm.core.job import LIVE, WAITING, Job, Site
+from jobterm.core.job import ACTIVE, ADOPTED, LIVE, WAITING, Job, Site
 from jobterm.core.observation import Observation
 from jobterm.core.rows import Row, row_of
 from jobterm.core.schedulers import array_of
@@ -148,7 +148,7 @@ def _round(context: Context, status: SiteStatus, table: Table) -> SiteStatus:
             if job.attempt.submit_attempted and job.site == site and not job.sending
         ]
     cancelled = _deliver_stops(context, table, jobs)
-    seen = _observe(context, site, jobs, partial=status.partial)
+    seen = _observe(context, site, jobs, _adopted(context, site, table), partial=status.partial)
     if unknown := [job.id for job in cancelled if not job.attempt.scheduler_id]:
         context.store.update(unknown, _never_arrived)
     if own_queue:
@@ -158,6 +158,13 @@ def _round(context: Context, status: SiteStatus, table: Table) -> SiteStatus:
     from jobterm.runner.sites.hosts import tend_host
 
     return with_machine(status, tend_host(context, site, jobs, seen), clock.now())
+
+
+def _adopted(context: Context, site: Site, table: Table) -> list[Job]:
+    """List the running jobs that another machine steers, without what would stop them."""
+    rows = (row for row in table.rows.values() if row.machine == ADOPTED and row.site == site)
+    jobs = context.jobs(row.id for row in rows if row.state in ACTIVE)
+    return [job._replace(spec=job.spec._replace(fail_if=())) for job in jobs]
 
 
 def _halt_failing_sweeps(context: Context, site: Site, table: Table) -> None:
@@ -205,8 +212,14 @@ def _never_arrived(job: Job) -> Job:
 
 
 def _observe(
-    context: Context, site: Site, jobs: Sequence[Job], *, partial: bool = False
+    context: Context,
+    site: Site,
+    jobs: Sequence[Job],
+    adopted: Sequence[Job] = (),
+    *,
+    partial: bool = False,
 ) -> Mapping[int, Observation]:
+    """Save what became of the jobs. Of the `adopted` ones, only logs and metrics are read."""
     if partial:
         poll = Poll(context.queue_backend(site).observe_own(jobs))
     else:
@@ -218,7 +231,7 @@ def _observe(
     (memo := context.polled_rows[site]).begin_round()
     rows = [memo.get(job.attempt.scheduler_id, row_of, job) for job in others]
     tracker, logs = LogTracker(context, site), ForeignLogs(context, site, rows)
-    record(context, jobs, poll.seen, tracker, logs.due)
+    record(context, [*jobs, *adopted], poll.seen, tracker, logs.due)
     tracker.save()
     reasons = {str(i): seen.reason for i, seen in poll.seen.items() if seen.state == "queued"}
     poll_cache.save_reasons(context, site, reasons)

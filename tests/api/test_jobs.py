@@ -146,3 +146,8 @@ def test_results_are_records_and_jobs_are_found_by_a_filter(jobterm):
         (3, "4", 0.4),
     ]
     assert {each["loss"] for each in api.jobs(where="batch:tune").results()} == {5}
+
+
+def test_no_config_is_needed(jobterm):
+    jobterm.config.unlink()
+    assert api.run("true").wait()

@@ -25,14 +25,14 @@ tiny = { path = "wheels/tiny-1-py3-none-any.whl" }
 """
 
 
-def make_wheel(folder, version):
+def make_wheel(folder, version, more=""):
     about = {
         "METADATA": f"Metadata-Version: 2.1\nName: tiny\nVersion: {version}\n",
         "WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
         "RECORD": "",
     }
     with zipfile.ZipFile(folder / f"tiny-{version}-py3-none-any.whl", "w") as wheel:
-        wheel.writestr("tiny.py", f"VERSION = {version}")
+        wheel.writestr("tiny.py", f"VERSION = {version}{more}")
         for name, text in about.items():
             wheel.writestr(f"tiny-{version}.dist-info/{name}", text)
 
@@ -78,6 +78,14 @@ def test_each_lock_file_is_built_once_and_kept_while_a_job_uses_it(jobterm):
     gate.touch()
     jobterm.reaches(running)
     assert jobterm.log(running) == "1 launched\n"
+
+
+def test_a_local_wheel_that_is_built_again_is_installed_again(jobterm):
+    jobterm.write("requirements.txt", "--no-index\n./wheels/tiny-1-py3-none-any.whl\n")
+    for more, shown in (("", 1), (" + 6", 7)):
+        make_wheel(jobterm.project / "wheels", 1, more)
+        job = jobterm.sh(SHOW, "--python-env", "true", "--wait")
+        assert jobterm.log(job) == f"{shown} launched\n"
 
 
 def test_a_failed_build_fails_the_launch_in_the_installers_words(jobterm):

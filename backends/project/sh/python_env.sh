@@ -2,11 +2,13 @@
 # Finding and building a project's Python environment. Inputs: envs, the folder for all of them, and
 # owner, a word for the state folder that uses them.
 
-# requirements_in FILE DEPTH: prints it, with the files that it includes.
+# requirements_in FILE DEPTH: prints it, with the files that it includes, and the sums of its local packages.
 requirements_in() (
   cat "$1"
   [ "$2" -lt 5 ] && cd "$(dirname "$1")" || exit 0
   ! grep -Eq '^[ -]*(-e +)?\.' "${1##*/}" || cat pyproject.toml setup.py setup.cfg
+  grep -oE '[^ #=@]+\.(whl|tar\.gz)' "${1##*/}" | sed 's|^file:/*/|/|' |
+    while read -r package; do [ ! -f "$package" ] || cksum <"$package"; done
   sed -nE 's/^[ -]*(-r|-c|--requirement|--constraint)[ =]+([^ #]+).*/\2/p' "${1##*/}" |
     while read -r other; do requirements_in "$other" $(($2 + 1)); done
 )
@@ -31,7 +33,8 @@ has() { command -v "$1" >/dev/null; }
 from_uv_lock() {
   uv=uv
   if ! has uv; then
-    python3 -m venv "$env.uv" && "$env.uv/bin/python" -m pip install --quiet uv || return
+    python3 -m venv "$env.uv" && "$env.uv/bin/python" -m pip install --quiet uv ||
+      { echo "uv is not on the login PATH, and could not be fetched: put it there"; return 1; }
     uv=$env.uv/bin/uv
   fi
   UV_PROJECT_ENVIRONMENT=$env "$uv" sync --frozen --no-install-workspace

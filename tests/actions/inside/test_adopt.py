@@ -16,6 +16,8 @@ TRAIN = f"""
     name = "train"
     command = '''
     echo "step 3/10 loss=0.{{seed}} id={{id}}"
+    {blocked_on("on")}
+    echo "step 5/10 loss=0.05"
     {blocked_on("go")}
     mkdir -p out && echo $JOBTERM_ID >out/{{id}}.txt
     [ {{seed}}{{attempt}} != 21 ]
@@ -65,6 +67,8 @@ def test_adopted_jobs_go_on_here_and_the_first_machine_only_follows(first, secon
     assert "No other machine has live jobs" in other("adopt").stderr
 
     assert "has adopted it" in first("cancel", 1, code=1).stderr
+    account.run("touch on")
+    until(lambda: first.job(1)["metrics"].get("loss") == 0.05, lambda: first.job(1))
     account.run("touch go")
     assert other.reaches(2)["state"] == "done" and other.reaches(3)["state"] == "failed"
     assert first.reaches(1)["state"] == "done" and first.reaches(2)["state"] == "failed"

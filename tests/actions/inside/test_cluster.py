@@ -78,12 +78,17 @@ def test_the_failed_tasks_of_a_plain_array_are_resumed_with_more_memory(slurm, a
     account.run("mkdir old")
     account.write("old/a.sh", ARRAY)
     ref = "slurm:" + account.run("cd old; sbatch --parsable --mem 50M -t 5 a.sh word").strip()
-    assert slurm("show", f"{ref}_1", *REMOTE, "--script").stdout == ARRAY
+    assert slurm("show", ref, *REMOTE, "--script").stdout == ARRAY
     until(lambda: not squeue(account))
     listed(slurm, lambda jobs: [job["state"] for job in jobs.values()].count("failed") == 2)
-    slurm("resume", ref, *REMOTE, "--memory", "80M", "--wait")
+    said = slurm("resume", ref, *REMOTE, "--dry-run").stderr
+    assert "are read as 'word'" in said and "again with --env" in said
+    slurm("resume", ref, *REMOTE, "--memory", "80M", "--wait", "--", "two words")
     assert slurm.states(1, 2) == ["done", "done"]
-    assert sorted(account.run("tail -n +5 old/ran").splitlines()) == ["2 word 80", "4 word 80"]
+    assert sorted(account.run("tail -n +5 old/ran").splitlines()) == [
+        "2 two words 80",
+        "4 two words 80",
+    ]
 
     assert len(slurm.ids("launch", "cluster:old/a.sh", "--memory", "70M", "--wait")) == 4
     assert (
@@ -95,4 +100,6 @@ def test_the_failed_tasks_of_a_plain_array_are_resumed_with_more_memory(slurm, a
 def test_a_dry_run_says_when_a_job_would_start_and_where_sooner(slurm, account):
     said = slurm("run", "--dry-run", "--partition", "closed", "--memory", "10M", "true").stdout
     assert "would start true at no time that it can tell, and with --partition" in said
+    said = slurm("run", "--dry-run", "-A", "nope", "true").stdout
+    assert "would not take true now (" in said and "account" in said
     assert squeue(account) == {}
