@@ -29,7 +29,7 @@ from jobterm.runner.context import Context
 # With the resources, these make its place what the job's was.
 _SURROUNDINGS = (
     *("cwd", "setup", "env", "pass_env", "container", "python_env", "snapshot", "remote_dir"),
-    *("inputs", "outputs", "time", "slurm", "condor"),
+    *("inputs", "outputs", "time"),
 )
 _WITH_BASH = 'exec "$(command -v bash || echo sh)" -c "$0"'
 _LARGEST_PROFILE = 64 << 20
@@ -37,7 +37,10 @@ _LARGEST_PROFILE = 64 << 20
 
 def debug_elsewhere(context: Context, job: Job, tell: Tell, *, profile: bool) -> Debugged:
     """Run a job's command on this terminal, on its machine and in its container."""
-    keys = {key: getattr(job.spec, key) for key in (*keys_with_role("resource"), *_SURROUNDINGS)}
+    keys = {
+        key: getattr(job.spec, key)
+        for key in (*keys_with_role("resource", "options"), *_SURROUNDINGS)
+    }
     spec = Spec((*hold_command(), PLACEHOLDER, "", str(job.id)), **keys)
     placeholder = placeholder_for(context, job, spec)
     context.store.add([placeholder], context.store.environment(job.batch_id))

@@ -11,7 +11,6 @@ from typing import Any, Literal, get_args, get_origin
 from jobterm.core.errors import ActionFailed
 from jobterm.core.job import STATES, Job, Place
 from jobterm.core.spec import Spec
-from jobterm.core.store.toml_text import toml_text
 
 FORMAT = 2
 _RENAMED = {"rank": "queue_order", "twin_ids": "duplicate_ids", "offered": "submit_attempted"}
@@ -162,10 +161,9 @@ def _find(node: Any, path: FieldPath) -> Any:
 
 
 def dump_toml(table: Mapping[str, Any]) -> bytes:
-    return _as_bytes(toml_text(table))
+    import tomli_w
 
-
-def _as_bytes(text: str) -> bytes:
+    text = tomli_w.dumps(table)
     if text.isascii():
         return text.encode()
     return re.sub(_HIDDEN, _as_stray_bytes, text).translate(_HIDE).encode(errors="replace")

@@ -33,7 +33,8 @@ has() { command -v "$1" >/dev/null; }
 from_uv_lock() {
   uv=uv
   if ! has uv; then
-    python3 -m venv "$env.uv" && "$env.uv/bin/python" -m pip install --quiet uv ||
+    python3 -m venv "$env.uv" || return
+    "$env.uv/bin/python" -m pip install --quiet uv ||
       { echo "uv is not on the login PATH, and could not be fetched: put it there"; return 1; }
     uv=$env.uv/bin/uv
   fi

@@ -18,7 +18,6 @@ from jobterm.core.rows import row_of
 from jobterm.core.schedulers import BACKENDS
 from jobterm.core.spec import Spec
 from jobterm.core.store import codec
-from jobterm.core.store.toml_text import toml_text
 
 AWKWARD = ["\n# end\n", "\r\n", '"""', "\\", "\0", "\x7f", "\udcff", "é", "{id}", "a", ""]
 texts = st.lists(st.sampled_from(AWKWARD), max_size=3).map("".join)
@@ -62,18 +61,6 @@ def test_a_job_reads_back_whole_and_never_from_a_part(job, share):
     for part in (data[:cut], data[: data.rfind(b"\n", 0, cut) + 1]):
         with pytest.raises(ValueError):
             codec.decode(part, "file")
-
-
-ANY_VALUE = st.recursive(
-    st.text() | st.integers() | st.floats(allow_nan=False) | st.booleans() | st.dates(),
-    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=2), inner),
-    max_leaves=12,
-)
-
-
-@given(st.dictionaries(st.text(max_size=2), ANY_VALUE, max_size=3))
-def test_any_table_is_written_as_toml(table):
-    assert tomli.loads(toml_text(table)) == table
 
 
 def test_an_update_sees_an_edit_that_left_the_files_size_and_time(context):
