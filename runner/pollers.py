@@ -46,6 +46,7 @@ class Pollers:
         if order is not self._followed:
             self._followed, wanted = order, self._sites_with_work(order)
             for site in wanted - self._pollers.keys():
+                self._context.store.spare_room.refill()  # so that ends are saved on a full disk
                 self._pollers[site] = Poller(self._context, site, self._watches, self._wakeup)
             for site, poller in self._pollers.items():
                 poller.update(order, wanted=site in wanted)

@@ -62,7 +62,8 @@ def test_cancel_and_clean_get_out_of_a_disk_that_a_log_keeps_full(state_disk, jo
 @pytest.mark.parametrize("backend", ["direct", "slurm", "condor"])
 def test_a_remote_job_can_be_cancelled_on_a_full_disk(state_disk, jobterm, cluster, backend):
     jobterm.use_cluster(cluster.ssh_config)
-    job_id = jobterm.sh("sleep 600", "--remote", "cluster", "--backend", backend)
+    slow_to_end = "trap 'sleep 2; exit 1' TERM; sleep 600 & wait"
+    job_id = jobterm.sh(slow_to_end, "--remote", "cluster", "--backend", backend)
     jobterm.reaches(job_id, "running")
     state_disk.fill()
     jobterm("cancel", job_id)

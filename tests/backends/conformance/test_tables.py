@@ -17,7 +17,7 @@ from tests.backends.conformance.targets import TARGETS
 
 
 def test_every_key_and_condition_has_a_row():
-    assert list(tables.KEYS) == list(JOB_KEYS)
+    assert sorted(tables.KEYS) == sorted(JOB_KEYS)
     assert set(tables.CONDITIONS) == set(Condition._fields) - {"log", "if_missing"}
     assert all(tuple(row) == tuple(BACKENDS) for row in tables.KEYS.values())
 

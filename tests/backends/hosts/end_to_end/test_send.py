@@ -152,7 +152,7 @@ def test_cut_short_at_every_step_a_job_is_in_one_place(
     jobterm("hold", "--all")
     target = Site("a", "slurm") if direction == "out" else HERE
     flags = ("--slurm", "partition=closed") if direction == "out" else PARKED
-    ids = jobterm.ids("run", *flags, "--sweep", "n=1..30", "--shell", "--", "true {n}")
+    ids = jobterm.ids("run", *flags, "--sweep", "n=1..45", "--shell", "--", "true {n}")
     steps_left = [0]
 
     def mortal(function):
