@@ -113,5 +113,6 @@ class Outages:
         stop = "pid=$(cat /run/slurmctld.pid); kill $pid; while kill -0 $pid; do sleep 0.1; done"
         self._cluster.root("sh", "-c", f"{stop}; sleep 1; slurmctld")
         # After `condor_restart`, HTCondor's master would wait longer each time to start it again.
-        self._cluster.root("sh", "-c", _RESTART_SCHEDD)
+        if self._cluster.has_condor:
+            self._cluster.root("sh", "-c", _RESTART_SCHEDD)
         self._tally["restarts of both schedulers"] += 1

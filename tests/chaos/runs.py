@@ -61,7 +61,8 @@ def scheduled_run(jobterm, cluster, *, jobs, clients, seed, restart_every=None):
         (folder / "account").mkdir()
         jobterm.use_cluster(account.ssh_config(relay.ssh_config, folder / "account"))
         account.wrap("sbatch", _COUNT_REFUSALS)
-        places = [("--remote", "cluster", "--backend", name) for name in _BACKENDS]
+        backends = (name for name in _BACKENDS if name != "condor" or cluster.has_condor)
+        places = [("--remote", "cluster", "--backend", name) for name in backends]
         places.append((*places[0], "--slurm", "account=capped"))
         users = Clients(jobterm, f"{account.home}/diary", tally, places)
         killer, outages = Killer(jobterm, users, tally), Outages(cluster, relay, tally)

@@ -30,6 +30,7 @@ class Cluster:
 
     def __init__(self):
         self.suite = _ENVIRONMENT.get("TESTBED_SUITE", "trixie")
+        self.has_condor = self.suite == "trixie"
         home = Path(_ENVIRONMENT.get("TESTBED_HOME", "/var/tmp/jobterm-testbed"))
         home.mkdir(parents=True, exist_ok=True)
         with open(home / f"{self.suite}.lock", "w") as lock:
