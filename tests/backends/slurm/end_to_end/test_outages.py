@@ -72,7 +72,8 @@ def test_ranks_that_leave_in_the_grace_time_of_a_preemption_are_resumed(laptop, 
 def test_a_preempted_job_saves_and_goes_on_from_its_checkpoint(laptop, account, cluster):
     site = "PreemptType=preempt/partition_prio\nPreemptMode=REQUEUE\n"
     site += "PartitionName=spare Nodes=ALL PriorityTier=0\n"
-    code = "cd {run_dir}; trap 'echo 7 >step; exit 0' TERM; echo up; sleep 200 & wait"
+    # Slurm can signal a child before its parent, so the job must outlive its `sleep`.
+    code = "cd {run_dir}; trap 'echo 7 >step; exit 0' TERM; echo up; while :; do sleep 1; done"
     with configured(cluster, f"cat >>{CONFIG} <<E\n{site}E"):
         laptop.launch(f"""
             [[job]]
