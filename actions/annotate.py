@@ -1,10 +1,11 @@
-"""Tags and notes. They change nothing that a backend knows, so a job in any state takes them."""
+"""Tags, notes and goals. No backend knows of them, so a job in any state takes them."""
 
 from collections.abc import Callable, Sequence
 
-from jobterm.actions.apply import Done
+from jobterm.actions.apply import Done, read_again
 from jobterm.core.errors import BadInput, did_you_mean
 from jobterm.core.files import values
+from jobterm.core.files.changes import with_flags
 from jobterm.core.job import Job
 from jobterm.core.rows import Row
 from jobterm.core.spec import Spec
@@ -38,6 +39,21 @@ def note(context: Context, rows: Sequence[Row], text: str) -> Done:
     if len(text) > _LONGEST_NOTE:
         raise BadInput(f"a note has at most {_LONGEST_NOTE:,} characters: keep the rest in a file")
     return _change(context, rows, lambda job: job._replace(note=text.strip()))
+
+
+def set_goal(context: Context, rows: Sequence[Row], goal: str) -> Done:
+    """Change what the jobs are ranked by, and find each one's best step anew."""
+    from jobterm.actions.view.curves import with_whole_metrics
+
+    def change(job: Job) -> Job:
+        job = with_flags(job, {"goal": goal})
+        if to := job.sending:
+            job = job._replace(sending=to._replace(spec=to.spec._replace(goal=job.spec.goal)))
+        return job._replace(best_goal="", best_step=None, best_metrics={})
+
+    done = _change(context, rows, change)
+    with_whole_metrics(context, read_again(context, done.rows), best=True)
+    return done
 
 
 def _change(context: Context, rows: Sequence[Row], change: Callable[[Job], Job]) -> Done:

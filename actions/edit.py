@@ -52,6 +52,11 @@ def with_changes(job: Job, flags: Keys, params: Mapping[str, str]) -> Job:
 def edit(
     context: Context, rows: Sequence[Row], flags: Keys, params: Mapping[str, str] = EMPTY
 ) -> Done:
+    """Change waiting jobs. A job in any state takes a `goal` alone."""
+    if flags.keys() == {"goal"} and not params:
+        from jobterm.actions.annotate import set_goal
+
+        return set_goal(context, rows, flags["goal"])
     limit_only = flags.keys() == {"time"} and not params and not any(row.id for row in rows)
     rows, refused = fitting(context, rows, LIVE if limit_only else WAITING, NOT_WAITING)
     flags = with_ids(context, flags)

@@ -1,4 +1,4 @@
-"""Change a waiting job: by job flags, or with none, in $EDITOR."""
+"""Change a waiting job: by job flags, or with none, in $EDITOR. Any job takes --goal."""
 
 import os
 import shlex

@@ -8,3 +8,14 @@ def test_a_value_that_is_wrong_once_filled_in_is_refused_and_the_text_is_kept(jo
     assert "cpus: expected a whole number" in said
     assert 'cpus = "{a}"' in Path(said.rpartition("your text is in ")[2].strip()).read_text()
     assert "cpus" not in jobterm.json("show", job_id)["keys"]
+
+
+def test_an_ended_job_takes_a_goal_and_is_ranked_by_it(jobterm):
+    lines = ("step 1 loss=0.9 acc=0.5", "step 2 loss=0.5 acc=0.8", "step 3 loss=0.4 acc=0.7")
+    job_id = jobterm.sh("; ".join(f"echo {line}" for line in lines))
+    assert jobterm.reaches(job_id)["best"] == {"name": "loss", "value": 0.4, "step": 3}
+    [edited] = jobterm.json("edit", job_id, "--goal", "max acc")
+    assert edited["best"] == {"name": "acc", "value": 0.8, "step": 2}
+    assert jobterm.job(job_id) == edited
+    said = jobterm("edit", job_id, "--goal", "min loss", "--cpus", 2, code=1).stderr
+    assert "only a waiting job" in said
