@@ -178,7 +178,7 @@ def _foreign_named(view: JobView, name: str, remote: str | None) -> list[Row]:
 
     sites = [site for site in known_sites(context) if remote is None and named(site)]
     if not sites:
-        usual = str(context.config.defaults.get("remote", "")) if remote is None else remote
+        usual = context.config.default_remote if remote is None else remote
         with suppress(JobtermError):
             sites = [] if context.config.members(usual) else sites_of(context, usual)
     found = []
@@ -303,7 +303,8 @@ def _guessed_site(view: JobView, backend: str, wanted: str) -> Site:
 
     context = view.context
     sites = {*known_sites(context), *(row.site for row in view.table.rows.values())}
-    sites.add(Site(str(context.config.defaults.get("remote", "")), backend))
+    if not context.config.members(usual := context.config.default_remote):
+        sites.add(Site(usual, backend))
     if backend not in survey(context, "").schedulers:
         sites.discard(Site("", backend))
     sites = {site for site in sites if site.backend == backend}

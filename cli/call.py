@@ -41,8 +41,8 @@ class Call:
     @cached_property
     def remotes(self) -> list[str]:
         """List the machines that `--remote` names, a pool's members in place of the pool."""
-        named = (self.context.config.members(name) or [Site(name)] for name in self._named)
-        return list(dict.fromkeys(site.remote for sites in named for site in sites))
+        named = (self.context.config.machines(name) for name in self._named)
+        return list(dict.fromkeys(remote for machines in named for remote in machines))
 
     @cached_property
     def _named(self) -> list[str]:

@@ -60,6 +60,17 @@ class Config(NamedTuple):
     remotes: Mapping[str, RemoteSettings] = EMPTY
     pools: Mapping[str, tuple[str, ...]] = EMPTY  # members as written
 
+    @property
+    def default_remote(self) -> str:
+        """Return the `remote` of `[defaults]`: a name, or a list with commas. Empty for here."""
+        written = self.defaults.get("remote", "")
+        names = (written if isinstance(written, str) else ",".join(written)).replace(" ", "")
+        return "" if names == "local" else names
+
+    def machines(self, remote: str) -> list[str]:
+        """List the machines that a `remote` stands for: a pool's members, or else itself."""
+        return list(dict.fromkeys(site.remote for site in self.members(remote))) or [remote]
+
     def members(self, remote: str) -> list[Site]:
         """List the members of a pool or a list; none for one machine. A backend may be empty."""
         if "," not in remote and remote not in self.pools:

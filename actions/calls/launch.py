@@ -64,7 +64,7 @@ def request_for(
         raise BadInput(f"cwd: {folder} is not a folder on this machine, as a function's must be")
     points, archive = _points(function, calls), f"{CALLS_FOLDER}/{copy_token()}.zip"
     _write(Path(folder, archive), function, calls, points)
-    remote = ",".join(values.texts(keys.get("remote", "")))
+    remote = ",".join(values.texts(keys.get("remote", config.default_remote)))
     usual = merged(config.defaults, config.remote(remote).defaults, keys)
     step = {
         "name": _name(function),

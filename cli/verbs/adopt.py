@@ -24,11 +24,8 @@ def run(call: Call) -> int:
     args, context = call.args, call.context
     if args.where is not None:
         raise BadInput("adopt takes whole batches: name them, in place of --where")
-    usual = context.config.defaults.get("remote", "")
-    remote = (usual if isinstance(usual, str) else "") if call.remote is None else call.remote
-    site_for(
-        context, remote, args.backend or ""
-    )  # it refuses a pool, or a backend that is not there
+    remote = context.config.default_remote if call.remote is None else call.remote
+    site_for(context, remote, args.backend or "")  # refuses a pool, or a backend that is not there
     done = adopt(context, Site(remote, args.backend or ""), args.jobs, dry_run=args.dry_run)
     for batch in done.batches:
         say(f"{'Would adopt' if args.dry_run else 'Adopted'} {batch.title}")

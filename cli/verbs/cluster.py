@@ -18,8 +18,8 @@ def configure(parser: Parser) -> None:
 
 
 def run(call: Call) -> None:
-    if not call.args.remote and (usual := call.context.config.defaults.get("remote")):
-        call.args.remote = [usual if isinstance(usual, str) else ",".join(usual)]
+    if not call.args.remote and (usual := call.context.config.default_remote):
+        call.args.remote = [usual]
     sites = call.sites() or [HERE]
     lists: dict[str, list[dict[str, Any]]] = {name: [] for name in _LISTS}
     for site in sites:

@@ -88,7 +88,7 @@ def _step(
         raise BadInput(f"{queue.where(number, 'script')}give a command or a script, not both")
     flags = {key: value for key, value in overrides.keys.items() if key not in ("sweep", "after")}
     written = merged(queue.defaults, own, flags)
-    remote = ",".join(values.texts(written.get("remote", config.defaults.get("remote", ""))))
+    remote = ",".join(values.texts(written.get("remote", config.default_remote)))
     remote = next(iter(parse_key("hosts", written.get("hosts", []))), remote)
     defaults = merged(config.defaults, config.remote(remote).defaults)
     if "script" in written:

@@ -1,3 +1,5 @@
+import pytest
+
 from jobterm.core.config import Config, RemoteSettings
 from tests.tui.seat import seated
 
@@ -32,3 +34,13 @@ def test_only_a_remote_whose_route_changed_is_connected_anew(jobterm, context):
     context.use_config(Config(remotes=remotes))
     assert context.transport("kept") is kept
     assert context.transport("moved") is not moved
+
+
+@pytest.mark.parametrize("remote", ["'local'", "['local']", "'lab'"])
+async def test_a_default_remote_that_means_this_machine_is_not_taken_for_a_host(
+    jobterm, context, remote
+):
+    jobterm.configure(f"[defaults]\nremote = {remote}\n[pool.lab]\nremotes = ['local']")
+    async with seated() as seat:
+        await seat.until(lambda: seat.app.feed._pollers)
+        assert [poller.remote for poller in seat.app.feed._pollers] == [""]

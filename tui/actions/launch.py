@@ -54,7 +54,7 @@ def new(console: Console) -> object:
     def keep(values: Values) -> None:
         console.unsent_form = values if values["command"] else {}
 
-    machine = _machine(console) or str(console.context.config.defaults.get("remote", "local"))
+    machine = _machine(console) or console.context.config.default_remote or "local"
     values, console.unsent_form = console.unsent_form or {"machine": machine}, {}
     return _command_form(console, "New job", {}, current_folder(), values, keep)
 

@@ -185,8 +185,9 @@ class Feed:
     def _start_pollers(self) -> None:
         from jobterm.tui.model.remote_poller import RemotePoller
 
-        usual = str(self._app.context.config.defaults.get("remote", ""))
-        backends = dict.fromkeys(self.remotes or [usual], self._backend)
+        config = self._app.context.config
+        remotes = self.remotes or config.machines(config.default_remote)
+        backends = dict.fromkeys(remotes, self._backend)
         self._pollers = [
             RemotePoller(self._app.context, remote, backend, self._woken.set)
             for remote, backend in ({"": ""} | backends).items()
