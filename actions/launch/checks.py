@@ -32,6 +32,8 @@ def check_jobs(
     context: Context, jobs: Sequence[Job], where: Where = nowhere, *, offline: bool = False
 ) -> list[str]:
     """Refuse jobs that cannot run, and return what the user should know about the others."""
+    if any(job.space or job.spec.prune for job in jobs):
+        _require_optuna()
     notes: list[str] = []
     for job in _one_of_each_kind(job for job in jobs if not job.pool):
         notes += _check_on_site(context, job, where, offline)
@@ -42,6 +44,13 @@ def check_jobs(
 
         notes += unfrozen_notes(frozen)
     return list(dict.fromkeys(notes))
+
+
+def _require_optuna() -> None:
+    from importlib.util import find_spec
+
+    if not find_spec("optuna"):
+        raise BadInput("`search` and `prune` need Optuna: pip install 'jobterm[search]'")
 
 
 def check_members(

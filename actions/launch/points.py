@@ -3,10 +3,8 @@
 import glob
 import os
 from collections.abc import Sequence
-from importlib.util import find_spec
 
 from jobterm.backends.base import capabilities
-from jobterm.core.errors import BadInput
 from jobterm.core.job import SUCCEEDED, Job
 from jobterm.core.rows import Row
 from jobterm.core.store.table import Table
@@ -62,10 +60,7 @@ def with_earlier_trials(
 
 
 def sweep_notes(jobs: Sequence[Job]) -> list[str]:
-    """Refuse a search that cannot work, and say what needs this machine to be on."""
-    searches = any(job.space or job.spec.prune for job in jobs)
-    if searches and not find_spec("optuna"):
-        raise BadInput("`search` and `prune` need Optuna: pip install 'jobterm[search]'")
+    """Say what needs this machine to be on."""
     away = [job for job in jobs if job.remote or capabilities(job.site).own_queue]
     keys = {
         "search": any(job.space for job in away),

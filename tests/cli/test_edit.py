@@ -19,3 +19,11 @@ def test_an_ended_job_takes_a_goal_and_is_ranked_by_it(jobterm):
     assert jobterm.job(job_id) == edited
     said = jobterm("edit", job_id, "--goal", "min loss", "--cpus", 2, code=1).stderr
     assert "only a waiting job" in said
+
+
+def test_prune_without_optuna_gets_the_install_line_whenever_it_is_set(jobterm, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text("import sys; sys.modules['optuna'] = None")
+    job_id = jobterm.sh("true", "--hold", "--goal", "min loss")
+    for words in (["run", "--goal", "min loss", "--prune", "true"], ["edit", job_id, "--prune"]):
+        said = jobterm(*words, code=2, env={"PYTHONPATH": str(tmp_path)}).stderr
+        assert "pip install 'jobterm[search]'" in said
