@@ -143,8 +143,12 @@ def _joined(words: Sequence[str], flags: Sequence[str], *, has_tail: bool) -> li
     for word in words:
         if joined[-1:] == ["--resume-args"] and "--resume-args" in flags:
             joined[-1] += f"={word}"
-        elif joined[-1:] == ["--snapshot"] and word in ("true", "false") and has_tail:
-            joined[-1] = "--snapshot" if word == "true" else "--no-snapshot"
+        elif word in ("true", "false") and has_tail and joined and _undone(joined[-1]) in flags:
+            joined[-1] = joined[-1] if word == "true" else _undone(joined[-1])
         else:
             joined.append(word)
     return joined
+
+
+def _undone(switch: str) -> str:
+    return switch.replace("--", "--no-", 1) if switch.startswith("--") else ""

@@ -1,6 +1,9 @@
 import pytest
 
+from jobterm.cli.job_flags import job_keys
+from jobterm.cli.parser import parse
 from jobterm.cli.verbs import VERBS
+from jobterm.cli.verbs import run as run_verb
 from tests.harness import blocked_on
 
 
@@ -100,3 +103,10 @@ def test_a_near_miss_of_a_flag_in_any_group_gets_a_hint(jobterm):
         ("ls --remot", "--remote"),
     ):
         assert f"Did you mean '{meant}'" in jobterm(*words.split(), code=2).stderr
+
+
+@pytest.mark.parametrize("key", ["snapshot", "prune"])
+@pytest.mark.parametrize("value", ["true", "false"])
+def test_a_switch_takes_the_value_that_a_queue_file_gives_it(key, value):
+    call = parse("run", run_verb, [f"--{key}", value, "--", "echo"])
+    assert (job_keys(call, with_site=False), call.tail) == ({key: value}, ["echo"])
