@@ -89,3 +89,13 @@ async def test_the_gpu_pane_shows_who_is_on_each_card_and_why_a_job_waits(cards,
         stranger.kill()
         stranger.wait()
         await seat.until(lambda: re.search(r"1 RTX 3080 Ti .* 2 second", seat.text))
+
+
+async def test_details_mask_a_secret_parameter_of_a_sweep_and_of_its_point(queue):
+    queue("[params]\napi_key = 'hunter2'\n" + steps(a="true\nsweep.n = [1, 2]"), hold=True)
+    async with seated(size=(130, 60)) as seat:
+        await seat.shows({1: "held", 2: "held"})
+        await seat.press("]")
+        await seat.sees("api_key     ***")
+        await seat.press("3", "right", "j")
+        await seat.sees("api_key=***")

@@ -12,7 +12,7 @@ from jobterm.core.policy.plan import BETWEEN_MEMBERS
 from jobterm.core.pools import refusals
 from jobterm.core.resolve import shown_command, work_dir
 from jobterm.core.rows import Row
-from jobterm.core.secrets import masked_env, masked_text
+from jobterm.core.secrets import MASK, is_secret, masked_env, masked_text
 from jobterm.core.units import short_duration, short_moment, short_size, spell_duration
 from jobterm.core.usage import against_request, next_request
 from jobterm.tui.model.listing import Group, is_adoptable, values_of
@@ -77,7 +77,7 @@ def group_lines(group: Group, width: int) -> list[Line]:
         ("workers", _workers(members)),
         ("batch", _batch(first)),
         ("where", _spread(members) or _where(anywhere)),
-        *((name, _values(seen)) for name, seen in values_of(members).items()),
+        *((name, _values(name, seen)) for name, seen in values_of(members).items()),
     ]
     return [
         [(first.name, "bold"), (f"  {count(len(members), 'job')}", "muted")],
@@ -88,8 +88,10 @@ def group_lines(group: Group, width: int) -> list[Line]:
     ]
 
 
-def _values(seen: Sequence[str]) -> str:
+def _values(name: str, seen: Sequence[str]) -> str:
     """List an axis's values, or give the range of many numbers."""
+    if is_secret(name, seen[0]):
+        return MASK
     with suppress(ValueError):
         if len(seen) > _FEW_VALUES:
             return f"{len(seen):,} values from {min(seen, key=float)} to {max(seen, key=float)}"
@@ -130,7 +132,8 @@ def _facts(row: Row, job: Job | None) -> Iterable[Fact]:
     yield "tags", " ".join(row.tags)
     yield "note", row.note
     in_title = row.label.split()
-    yield "params", _pairs({n: v for n, v in row.params.items() if f"{n}={v}" not in in_title})
+    params = {name: each for name, each in row.params.items() if f"{name}={each}" not in in_title}
+    yield "params", _pairs(masked_env(params))
     yield "batch", _batch(row)
     is_placed = not row.pool or row.started or row.submit_attempted
     yield "where", _where(row) if is_placed else ""
