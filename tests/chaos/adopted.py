@@ -18,7 +18,7 @@ _STALLED_AFTER = 300
 
 
 def adopted_run(jobterm, cluster, *, jobs, seed):
-    folder, tally, turns = jobterm.home.parent, Counter(), Counter()
+    folder, tally = jobterm.home.parent, Counter()
     with ExitStack() as stack:
         account = stack.enter_context(closing(Account(cluster)))
         relay = stack.enter_context(closing(Relay(cluster, folder)))
@@ -34,9 +34,10 @@ def adopted_run(jobterm, cluster, *, jobs, seed):
             flags = ("--name", name, "--account", "capped") if number % 2 else ("--name", name)
             jobterm("run", *where, *flags, "--sweep", f"n=1..{_IN_A_BATCH}", "--shell", "--", _JOB)
 
-        def adopt(dice):
-            turns[name := dice.choice(names)] += 1
-            said = machines[turns[name] % 2]("adopt", *where, name, code=None).stderr
+        def adopt(machine, dice):
+            """Both machines do so, often at the same moment and for the same batches."""
+            some = dice.sample(names, dice.randint(0, len(names) // 2))  # none means all
+            said = machine("adopt", *where, *some, code=None).stderr
             tally["adoptions"] += said.count("Adopted")
 
         def resume(machine, _):
@@ -47,7 +48,8 @@ def adopted_run(jobterm, cluster, *, jobs, seed):
             tally["runners killed"] += kill_runner(dice.choice(machines), for_good=False)
 
         troubles = {partial(resume, machine): 2 for machine in machines}
-        troubles |= {adopt: 0.5, kill: 6, Outages(cluster, relay, tally).cut_ssh: 8}
+        troubles |= {partial(adopt, machine): 0.5 for machine in machines}
+        troubles |= {kill: 6, Outages(cluster, relay, tally).cut_ssh: 8}
         with repeating(troubles, seed):
             _until_all_have_run(account, 2 * len(names) * _IN_A_BATCH)
         jobterm("adopt", *where, *names, code=None)
