@@ -11,8 +11,9 @@ from tests.chaos.runs import Report
 from tests.harness import Jobterm
 from tests.testbed.relay import Relay
 
-# Each fails once, so that it has to be submitted again by whichever machine has it then.
-_JOB = "echo {id} {attempt} >>~/diary; [ {attempt} -gt 1 ]"
+_ATTEMPTS = 5
+# Each fails until its last, so that it has to be submitted again by whichever machine has it then.
+_JOB = f"echo {{id}} {{attempt}} >>~/diary; [ {{attempt}} -ge {_ATTEMPTS} ]"
 _IN_A_BATCH = 10
 _STALLED_AFTER = 300
 
@@ -51,7 +52,7 @@ def adopted_run(jobterm, cluster, *, jobs, seed):
         troubles |= {partial(adopt, machine): 0.5 for machine in machines}
         troubles |= {kill: 6, Outages(cluster, relay, tally).cut_ssh: 8}
         with repeating(troubles, seed):
-            _until_all_have_run(account, 2 * len(names) * _IN_A_BATCH)
+            _until_all_have_run(account, _ATTEMPTS * len(names) * _IN_A_BATCH)
         jobterm("adopt", *where, *names, code=None)
         jobterm("wait", *names, "--timeout", 120, code=None)
         found, diary = jobterm.jobs(), Counter(account.run("cat diary").splitlines())
@@ -61,7 +62,7 @@ def adopted_run(jobterm, cluster, *, jobs, seed):
             ).splitlines()
         )
     tally["jobs"], tally["submissions"] = len(found), submitted
-    wanted = Counter(f"{job['id']} {attempt}" for job in found for attempt in (1, 2))
+    wanted = Counter(f"{job['id']} {n + 1}" for job in found for n in range(_ATTEMPTS))
     faults = [f"job and attempt '{line}' ran once too often" for line in diary - wanted]
     faults += [f"job and attempt '{line}' never ran" for line in wanted - diary]
     faults += [f"job {job['id']} is {job['state']}" for job in found if job["state"] != "done"]
