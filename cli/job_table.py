@@ -1,13 +1,14 @@
 """Jobs as a table for people."""
 
 import sys
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from jobterm.cli.terminal import has_colour, terminal_width
 from jobterm.core import clock
 from jobterm.core.job import ACTIVE, HERE, WAITING
 from jobterm.core.metrics.goal import best_of, leading_metrics, ranked
-from jobterm.core.rows import Row
+from jobterm.core.rows import Row, without_parts
 from jobterm.core.text import aligned, cropped, one_line, spelled_ids
 from jobterm.core.units import short_duration
 
@@ -18,9 +19,14 @@ _METRICS_SHOWN = 3
 _FOLDED_OVER = 12
 
 
-def print_table(rows: Sequence[Row], *, fold: bool = False) -> None:
-    """Print a line for each job. With `fold`, one for a big sweep's jobs that share a state."""
+def print_table(rows: Sequence[Row], *, fold: bool = False, fold_parts: bool = False) -> None:
+    """Print a line for each job. With `fold`, one for a big sweep's jobs that share a state.
+
+    With `fold_parts`, a DAG's nodes are only counted, on its line.
+    """
     now, alike = clock.now(), dict[object, list[Row]]()
+    if fold_parts and any(row.part_of for row in rows):
+        rows = _with_parts_counted(rows)
     for row in rows:
         alike.setdefault((row.group, row.state) if fold else row.key, []).append(row)
     sets = [
@@ -36,6 +42,18 @@ def print_table(rows: Sequence[Row], *, fold: bool = False) -> None:
     if has_colour(sys.stdout):
         lines = [f"\x1b[1m{lines[0]}\x1b[0m", *map(_coloured, lines[1:], rows)]
     sys.stdout.write("\n".join(lines) + "\n")
+
+
+def _with_parts_counted(rows: Sequence[Row]) -> list[Row]:
+    parts = defaultdict[str, Counter[str]](Counter)
+    for row in rows:
+        parts[row.part_of][row.state] += 1
+
+    def counted(row: Row) -> Row:
+        told = ", ".join(f"{n:,} {state}" for state, n in parts[row.group].items())
+        return row.with_reason("; ".join(filter(None, (row.reason, f"nodes: {told}"))))
+
+    return [counted(r) if r.group in parts and not r.part_of else r for r in without_parts(rows)]
 
 
 def _coloured(line: str, row: Row) -> str:

@@ -117,6 +117,7 @@ class Row(NamedTuple):
     best_metrics: Mapping[str, float] = {}
     warnings: Sequence[str] = ()
     usage: Mapping[str, float] = {}  # the latest sample; once it has ended, means and peaks
+    part_of: str = ""  # if another job submitted it, as a DAG does its nodes: that one's `group`
     # Read from a running job's log by the board, and never stored.
     position: str = ""
     remaining: float | None = None
@@ -138,10 +139,10 @@ class Row(NamedTuple):
 
     @property
     def group(self) -> str:
-        """Return a value shared by rows that fold into one: a step's sweep, or an array."""
+        """Return a value shared by rows that fold into one: a step's sweep, an array or a DAG."""
         if self.id:
             return f"{self.batch_id}.{self.step}"
-        return f"{self.backend}:{self.batch_id or self.scheduler_id}@{self.remote}"
+        return self.part_of or f"{self.backend}:{self.batch_id or self.scheduler_id}@{self.remote}"
 
     def run_time(self, now: float) -> float:
         """Add up the time of all its attempts."""
@@ -165,6 +166,12 @@ class Row(NamedTuple):
 
 
 _REASON = Row._fields.index("reason")
+
+
+def without_parts(rows: Sequence[Row]) -> list[Row]:
+    """Leave out the jobs that another of these has submitted."""
+    leaders = {row.group for row in rows if not row.part_of}
+    return [row for row in rows if row.part_of not in leaders]
 
 
 def condition_sets(job: Job) -> dict[str, tuple[Condition, ...]]:

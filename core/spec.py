@@ -48,6 +48,12 @@ class Patterns(NamedTuple):
     progress: str | None = None
     metrics: tuple[str, ...] = ()
 
+    def for_log(self, path: str) -> "Patterns":
+        """Keep DAGMan's own timings from passing for metrics."""
+        if self.metrics or not path.endswith(".dagman.out"):
+            return self
+        return self._replace(metrics=(r"(?P<nothing>(?!))",))
+
 
 class Spec(NamedTuple):
     """A job's keys, in seconds and MiB. Text may hold placeholders: see `core.resolve`."""

@@ -46,11 +46,8 @@ def logs_of(row: Row) -> list[str]:
 
 
 def patterns_of(row: Row) -> Patterns:
-    if row.log.endswith(".dagman.out") and not row.patterns:  # its numbers are its own timings
-        return Patterns(metrics=(r"Node \S+ job proc \S+ failed with status (?P<node_exit>\d+)",))
-    return (
-        Patterns(row.patterns[0] or None, tuple(row.patterns[1:])) if row.patterns else Patterns()
-    )
+    progress, *metrics = row.patterns or [""]
+    return Patterns(progress or None, tuple(metrics)).for_log(row.log)
 
 
 def span_limit(count: int, most: int = TAIL_BYTES) -> int:

@@ -86,8 +86,8 @@ def stream_path(ad: Ad, name: str) -> str:
 def log_paths(ad: Ad) -> tuple[str, str]:
     """Locate its log, and its stderr where that is another file."""
     out, err = stream_path(ad, "out"), stream_path(ad, "err")
-    if out.endswith(".lib.out") and is_dagman(text(ad, "cmd")):  # which stays empty
-        out = out.removesuffix(".lib.out") + ".dagman.out"
+    if out.endswith(".lib.out") and is_dagman(text(ad, "cmd")):  # both stay empty
+        return out.removesuffix(".lib.out") + ".dagman.out", ""
     return out or err, err if out and err != out else ""
 
 

@@ -6,7 +6,7 @@ import re
 from jobterm.backends.condor import ads, states
 from jobterm.backends.condor.ads import Ad, is_dagman, number, text
 from jobterm.backends.condor.syntax import id_parts
-from jobterm.backends.scheduler.listing import foreign_job
+from jobterm.backends.scheduler.listing import PARENT, foreign_job
 from jobterm.core.job import ACTIVE, Job, Site
 from jobterm.core.spec import Spec
 from jobterm.core.text import one_line
@@ -52,7 +52,7 @@ def _job(site: Site, key: str, ad: Ad, group: int) -> Job:
         batch = re.sub(r"\+\d+$", "", batch)  # DAGMan's default is FILE+CLUSTER
     own_name = text(ad, "dagnodename") or text(ad, "jobdescription")
     program = os.path.basename(text(ad, "cmd"))
-    return foreign_job(
+    job = foreign_job(
         site,
         key,
         seen._replace(usage=ads.usage(ad) if ran else {}, log=log, stderr=stderr),
@@ -66,6 +66,7 @@ def _job(site: Site, key: str, ad: Ad, group: int) -> Job:
         task=str(process),
         spec=_spec(ad),
     )
+    return job.with_attempt(handle={PARENT: str(group)}) if number(ad, "dagmanjobid") else job
 
 
 def _spec(ad: Ad) -> Spec:

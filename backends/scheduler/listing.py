@@ -13,6 +13,7 @@ from jobterm.core.spec import EMPTY
 DROPPED = Observation("held", "a job that it needs did not succeed", holder="dependency")
 TIMED_OUT = Observation("failed", "timeout: it reached its time limit", cause="timeout")
 MARKED = "marked"  # in a foreign job's handle: some jobterm has submitted it
+PARENT = "parent"  # likewise: the array id of the job that has submitted it
 LAG = 120  # seconds that a scheduler's records and a shared filesystem may be behind its queue
 
 

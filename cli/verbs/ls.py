@@ -10,7 +10,7 @@ from jobterm.cli.terminal import complain, note, say
 from jobterm.core import clock
 from jobterm.core.errors import BadInput, did_you_mean
 from jobterm.core.job import ENDED, HERE, STATES, Site
-from jobterm.core.rows import Row
+from jobterm.core.rows import Row, without_parts
 from jobterm.core.units import short_moment
 
 EXAMPLE = """jobterm ls --state failed
@@ -82,9 +82,11 @@ def _is_at(row: Row, sites: Sequence[Site], backend: str | None) -> bool:
 
 
 def _without_old(rows: Sequence[Row]) -> list[Row]:
-    ended = [row for row in rows if row.state in ENDED]
+    ended = [row for row in without_parts(rows) if row.state in ENDED]
     ended.sort(key=lambda row: (row.ended or 0, row.id))
-    return ended[-_ENDED_SHOWN:] + [row for row in rows if row.state not in ENDED]
+    kept = ended[-_ENDED_SHOWN:] + [row for row in rows if row.state not in ENDED]
+    leaders = {row.group for row in kept if not row.part_of}
+    return kept + [row for row in rows if row.part_of in leaders and row.state in ENDED]
 
 
 def _print(call: Call, rows: Sequence[Row]) -> None:
@@ -96,7 +98,9 @@ def _print(call: Call, rows: Sequence[Row]) -> None:
     elif rows:
         from jobterm.cli.job_table import print_table
 
-        print_table(rows, fold=sys.stdout.isatty() and not (call.names_jobs or call.args.state))
+        is_narrowed = call.names_jobs or call.args.state
+        fold = sys.stdout.isatty() and not is_narrowed
+        print_table(rows, fold=fold, fold_parts=not (is_narrowed or call.args.all))
         if any(row.remaining for row in rows) and (end := view.forecast().done_by):
             say(f"This machine's queue should be done by {short_moment(end, now)}.")
     else:

@@ -3,6 +3,7 @@
 import re
 from itertools import takewhile
 
+from jobterm.core.logs.dagman import dag_failure
 from jobterm.core.logs.last_words import fatal_message, last_complaint, reported_signal
 from jobterm.core.logs.traceback import Traceback, find_traceback, is_from_launcher, tail_lines
 from jobterm.core.text import shortened
@@ -124,6 +125,8 @@ def explain_failure(tail: bytes, exit_code: int | None) -> str:
 
 
 def _explain(lines: list[str], exit_code: int | None) -> str:
+    if workflow := dag_failure(lines):
+        return workflow
     traceback, start = find_traceback(lines)
     recent = lines[-_RECENT_LINES:]
     if traceback and _went_on(lines[start:]):

@@ -109,7 +109,8 @@ class Round:
             return
         track = self.history.tracks.setdefault(role, Track(is_log=True))
         spec = self.job.spec
-        decode = partial(from_logs.decode, Patterns(spec.progress or None, spec.metrics))
+        patterns = Patterns(spec.progress or None, spec.metrics).for_log(self._attempt.log)
+        decode = partial(from_logs.decode, patterns)
         self._decode(decode, track, chunk, pause)
         if chunk.size - track.offset > _LONGEST_BACKLOG:
             track.state["skip_to"] = chunk.size - _LONGEST_BACKLOG

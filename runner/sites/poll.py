@@ -20,6 +20,7 @@ from jobterm.runner.live_jobs import live_table, peers_of
 from jobterm.runner.log_tracker import ForeignLogs, LogTracker, with_logs
 from jobterm.runner.sites import poll_cache
 from jobterm.runner.sites.handover import hand_over
+from jobterm.runner.sites.parents import with_parents
 from jobterm.runner.sites.record import record
 from jobterm.runner.sites.sharing import Sharing
 from jobterm.runner.sites.status import (
@@ -230,6 +231,7 @@ def _observe(
     others = described(context, site, [j for j in poll.others if j.attempt.scheduler_id not in own])
     (memo := context.polled_rows[site]).begin_round()
     rows = [memo.get(job.attempt.scheduler_id, row_of, job) for job in others]
+    rows = with_parents(context, site, jobs, others, rows)
     tracker, logs = LogTracker(context, site), ForeignLogs(context, site, rows)
     record(context, [*jobs, *adopted], poll.seen, tracker, logs.due)
     tracker.save()

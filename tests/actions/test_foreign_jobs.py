@@ -1,5 +1,7 @@
 """Jobs that plain sbatch or condor_submit made: naming, resuming, cloning and shortening them."""
 
+import re
+
 import pytest
 
 from jobterm.backends.slurm.submissions import wrapped
@@ -94,8 +96,16 @@ def test_a_dag_is_launched_and_goes_on_from_its_rescue_file(laptop, account):
     assert "a DAG's nodes" in laptop("launch", "flow.dag", "--memory", "1G", code=2).stderr
     laptop("launch", "flow.dag", "--wait", code=1)
     assert "Node B job proc" in laptop.log(1)
+    assert re.match(r"node B: exit code 1 in condor:\d", laptop.json("show", 1)["reason"])
+
+    def table():
+        return laptop("ls", *THERE, "--refresh").stdout.splitlines()[1:]
+
+    [line] = until(lambda: [each for each in table() if "nodes: 1 done, 1 failed" in each], table)
+    assert table() == [line] and line.split()[:3] == ["1", "failed", "flow.dag"]
     account.run("touch mended")
     laptop("resume", "flow.dag", "--wait")
+    until(lambda: [each.endswith("  nodes: 2 done") for each in table()] == [True], table)
     assert account.run("cat ran").split() == ["A", "B", "B"]
     assert {job["batch"] for job in laptop.json("ls", "--all", *THERE) if not job["id"]} == {
         "flow.dag"

@@ -3,7 +3,7 @@ import pytest
 from jobterm.actions.view.filtering import parse_filter
 from jobterm.core.errors import BadInput
 from jobterm.core.job import Site
-from jobterm.tui.model.listing import HISTORY, QUEUE, RUNNING, sort_into_panes
+from jobterm.tui.model.listing import HISTORY, QUEUE, RUNNING, acted_on, sort_into_panes
 from jobterm.tui.model.sorting import sortings
 from tests.tui.rows import row
 
@@ -83,3 +83,13 @@ def test_a_schedulers_ids_are_spelled_out_where_they_could_pass_for_jobterms():
     assert width(theirs) == 0
     assert width(theirs, row(1, "running", **place)) == len("slurm:261")
     assert width(theirs._replace(state="done")) == len("slurm:261")
+
+
+def test_a_dag_is_one_row_that_stands_for_the_job_that_runs_it():
+    there = {"remote": "c", "backend": "condor"}
+    dag = row(1, "running", "flow.dag", scheduler_id="7.0", **there)
+    node = row(0, "running", "A", part_of=dag.group, **there)
+    nodes = [node._replace(scheduler_id="8.0"), node._replace(scheduler_id="9.0", state="done")]
+    [group] = sort_into_panes([nodes[0], dag, nodes[1]], {}).listings[dag.site].items
+    assert (group.name, group.counts) == ("flow.dag", {"running": 1, "done": 1})
+    assert group.points == [dag, *nodes] and acted_on(group) is dag

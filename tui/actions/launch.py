@@ -37,7 +37,7 @@ from jobterm.tui.app import Console
 from jobterm.tui.base_app import Refused
 from jobterm.tui.model.changes import Change, Outcome
 from jobterm.tui.model.completion import remote_of, spelled
-from jobterm.tui.model.listing import Group, values_of
+from jobterm.tui.model.listing import Group, acted_on, values_of
 from jobterm.tui.render.text import Line, fit
 from jobterm.tui.screens.form import Field, FieldError, Form, Values
 from jobterm.tui.screens.picker import Choice, FilePicker, Picker
@@ -63,7 +63,8 @@ def clone(console: Console) -> None:
     cursor = console.cursor
     if not (row := cursor.row):
         raise Refused("There is no job here to copy.")
-    members = cursor.item.members if isinstance(cursor.item, Group) else [row]
+    item = acted_on(cursor.item or row)
+    members = item.members if isinstance(item, Group) else [row]
     if not row.id:
         form = partial(_command_form, console, f"New job, like {row.ref} {row.name}")
         ask = partial(keys_to_clone, console.context, members)

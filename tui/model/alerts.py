@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from jobterm.core.job import ENDED, LIVE, UNSUCCESSFUL
-from jobterm.core.rows import Row
+from jobterm.core.rows import Row, without_parts
 
 _TOLD_IN_ORDER = ("done", "pruned", "failed", "lost", "cancelled", "skipped")
 
@@ -21,12 +21,12 @@ def alert_for(changes: Iterable[tuple[Row, Row]], rows: Mapping[str, Row]) -> Al
     """Sum up the jobs that ended in one alert, however many they are. Changes are (old, new)."""
     ended = [new for old, new in changes if old.state in LIVE and new.state in ENDED]
     # Whoever cancelled a job knows of it.
-    ended = [row for row in ended if row.state != "cancelled"]
+    ended = [row for row in without_parts(ended) if row.state != "cancelled"]
     if not ended:
         return None
     failed = [row for row in ended if row.state in UNSUCCESSFUL]
     sentences = [_failure(failed)] if failed else []
-    sentences += _finished_batches(ended, rows)
+    sentences += _finished_batches([row for row in ended if not row.part_of], rows)
     if not sentences:
         return None
     return Alert(

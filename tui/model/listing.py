@@ -36,6 +36,8 @@ class Group(NamedTuple):
     """It has one once all of it has ended, or all along if it has a `goal`."""
     took: float | None = None
     """From its first start to its last end, once all of it has ended."""
+    leader: Row | None = None
+    """The first point, if it has submitted the others. It then stands for them."""
 
 
 Item = Row | Group
@@ -151,13 +153,19 @@ def listing_of(
         seen[name] += 1
         whole = pieces[name] == 1 and name in sweeps
         members: Sequence[Row] = sweeps[name] if whole else points
+        leader = _leader_of(points)
+        if leader:
+            members = [row for row in points if row is not leader]
+            points = [leader, *members]
         counts = Counter[str](row.state for row in members)
         stalled = "held" in counts and any(map(is_stalled, members))
         point_keys = [row.key for row in points]
         group = Group(
             f"{name}#{seen[name]}", _name_of(members), points, point_keys, members, counts, stalled
         )
-        if pane_id == HISTORY and counts.keys() <= set(ENDED):
+        if leader:
+            group = group._replace(name=leader.name, leader=leader)
+        elif pane_id == HISTORY and counts.keys() <= set(ENDED):
             group = _with_time(_with_best(group))
         elif pane_id != QUEUE and members[0].goal:
             group = _with_best(group)
@@ -169,6 +177,13 @@ def listing_of(
     mixed = pane_id == HISTORY or len(foreign) < len(rows)
     ref_width = max((len(row.ref) for row in foreign), default=0) if mixed else 0
     return Listing(items, keys, groups, Counter[str]([row.state for row in rows]), ref_width)
+
+
+def _leader_of(points: Sequence[Row]) -> Row | None:
+    if not (points[0].part_of or points[-1].part_of or points[1].part_of):
+        return None
+    leaders = [row for row in points if not row.part_of]
+    return leaders[0] if len(leaders) == 1 else None
 
 
 def _with_best(group: Group) -> Group:
@@ -208,6 +223,11 @@ def bare_id(row: Row) -> str:
 def first_row(item: Item) -> Row:
     """Return the job whose log and details stand for the item."""
     return item.points[0] if isinstance(item, Group) else item
+
+
+def acted_on(item: Item) -> Item:
+    """Return what an order on the item goes to."""
+    return item.leader or item if isinstance(item, Group) else item
 
 
 def rows_of(item: Item) -> Sequence[Row]:

@@ -9,7 +9,7 @@ from jobterm.core.job import WAITING
 from jobterm.core.observation import EXPECTED_START
 from jobterm.core.rows import Row
 from jobterm.core.units import short_duration, spell_duration
-from jobterm.tui.model.listing import Group, Item, Listing
+from jobterm.tui.model.listing import Group, Item, Listing, acted_on
 from jobterm.tui.render.job_row import array_id, scheduler_job
 from jobterm.tui.render.text import Line, fit
 
@@ -105,6 +105,7 @@ def headings(columns: Sequence[Column]) -> Line:
 
 def cells(item: Item, columns: Sequence[Column], now: float) -> Line:
     """Lay out an item's cells, from the first that is not empty."""
+    item = acted_on(item)
     texts = [
         (column, _of_group(column, item) if isinstance(item, Group) else column.of_job(item, now))
         for column in columns

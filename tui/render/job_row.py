@@ -55,6 +55,9 @@ def array_id(row: Row) -> str:
 
 def group_status(group: Group, width: int, with_project: bool) -> Line:
     first = group.points[0]
+    if group.leader:
+        ending = [] if first.state == "running" else state_and_reason(_with_short_reason(first, 0))
+        return fit(joined([ending, counts_text(group.counts)], " · "), width)
     news = _group_news(group)
     line = joined([counts_text(group.counts), news], " · ")
     if width_of(line) > width and group.took is None:  # another pane counts the rest

@@ -4,9 +4,18 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from jobterm.core import clock
-from jobterm.core.rows import Row
+from jobterm.core.rows import Row, without_parts
 from jobterm.tui.action_table import STALLED
-from jobterm.tui.model.listing import HISTORY, Group, Item, JobLists, PaneId, first_row, is_stalled
+from jobterm.tui.model.listing import (
+    HISTORY,
+    Group,
+    Item,
+    JobLists,
+    PaneId,
+    acted_on,
+    first_row,
+    is_stalled,
+)
 from jobterm.tui.widgets.job_table import JobTable
 
 _REACTION = 0.6
@@ -57,8 +66,9 @@ class Cursor:
     def targets(self, *, whole_sweep: bool = True) -> Sequence[Row]:
         """List the marked jobs in listing order, or else those of the row under the cursor."""
         if self.marks:
-            return [row for key, row in self.job_lists.rows.items() if key in self.marks]
-        if isinstance(item := self.item, Group):
+            rows = self.job_lists.rows
+            return without_parts([row for key, row in rows.items() if key in self.marks])
+        if isinstance(item := self.item and acted_on(self.item), Group):
             return item.members if whole_sweep else item.points
         return [item] if item else []
 
@@ -66,7 +76,7 @@ class Cursor:
         """Return the targets' states, at a cost that does not grow with their number."""
         if self.marks:
             return self._marked_states
-        if isinstance(item := self.item, Group):
+        if isinstance(item := self.item and acted_on(self.item), Group):
             return [*item.counts, STALLED] if item.has_stalled else item.counts
         return _states_of(item) if item else ()
 
@@ -125,7 +135,8 @@ class Cursor:
             return False
         table = self.tables[pane_id]
         self.select(table)
-        if group and unfold:
+        leads = (each.leader for _, each in table.listing.groups if each.key == group)
+        if group and unfold and key not in (row.key for row in leads if row):
             table.set_unfolded(group, True)
         return table.go_to(key) or table.go_to(group)
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from jobterm.core.rows import Row
 from jobterm.tui.base_app import app_of
-from jobterm.tui.model.listing import Group, Item
+from jobterm.tui.model.listing import Group, Item, acted_on
 from jobterm.tui.model.sources import Sources
 from jobterm.tui.widgets.pane import Heading, Pane, TextPane
 
@@ -30,6 +30,7 @@ class DetailsPane(TextPane):
         self._asked: object = None
 
     def point_at(self, item: Item | None) -> None:
+        item = item and acted_on(item)
         if item is self._item and (self._asked or not isinstance(item, Row)):
             return
         moved = not (item and self._item and item.key == self._item.key)

@@ -285,7 +285,8 @@ class JobTable(Pane):
         row = self.latest(first_row(item))
         if isinstance(item, Group):
             symbol, role = "▾" if self.is_unfolded(item) else "▸", "accent"
-            number, mark = "" if row.id else job_row.array_id(row), self._group_mark(item)
+            number = job_row.array_id(row) if not row.id else row.ref if item.leader else ""
+            mark = self._group_mark(item)
         else:
             symbol, role = job_row.LOOKS[row.state]
             item, number, mark = row, bare_id(row), "*" if row.key in self._marks else " "
