@@ -19,7 +19,7 @@ from jobterm.runner.client import wake
 from jobterm.runner.context import Context
 from jobterm.runner.live_jobs import live_table
 from jobterm.runner.sites.detect import folders_of
-from jobterm.runner.sites.poll import poll_site
+from jobterm.runner.sites.poll import poll_for_listing
 from jobterm.runner.sites.sharing import Sharing
 from jobterm.runner.sites.status import site_lock
 
@@ -36,10 +36,18 @@ class Batch(NamedTuple):
         return self.members[0].job
 
     @property
-    def title(self) -> str:
+    def name(self) -> str:
+        return self.lead.batch or self.lead.name
+
+    @property
+    def origin(self) -> str:
         count = len(self.members)
         jobs = "1 job" if count == 1 else f"{count} jobs"
-        return f"{self.lead.batch or self.lead.name} ({jobs}, from {self.lead.machine_name})"
+        return f"{jobs}, from {self.lead.machine_name}"
+
+    @property
+    def title(self) -> str:
+        return f"{self.name} ({self.origin})"
 
 
 class Adopted(NamedTuple):
@@ -67,7 +75,7 @@ def adopt(context: Context, where: Site, words: Sequence[str], *, dry_run: bool 
             jobs += _save(context, site, _parsed(taken), _Stored(context))
             Sharing(context, site, live_table(context)).tell_changes()
         wake(context)
-        problems += filter(None, [poll_site(context, site, force=True).problem])
+        problems += filter(None, [poll_for_listing(context, site, force=True).problem])
     return Adopted(batches, [job.id for job in jobs], refused, problems + _lacks(jobs))
 
 
@@ -155,12 +163,14 @@ class _Name(NamedTuple):
     @property
     def needle(self) -> str:
         """Return a text that is in each record that has such a job."""
+        if self.scheduler_id and self.word.startswith(HERE.backend):
+            return ""  # the id is not written down, and is shown only for a live batch
         return (
             f'"{self.scheduler_id}' if self.scheduler_id else json.dumps(self.created or self.word)
         )
 
     def means(self, job: Job) -> bool:
-        key = job.attempt.scheduler_id
+        key = job.attempt.scheduler_id if job.site.scheduled else adoption.id_on_host(job)
         if self.scheduler_id:
             return self.scheduler_id in (key, array_of(key))
         return self.created == job.created or self.word in (job.batch, job.name, job.step_name)

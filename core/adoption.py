@@ -44,6 +44,11 @@ def lasting_name(job: Job) -> str:
     return f"{batch_key(job)}/{job.launch_id}"
 
 
+def id_on_host(job: Job) -> str:
+    """Name a plain host's job for other machines, as a scheduler would name an array's task."""
+    return f"{int(job.created * 1000) % 10**8}_{job.launch_id}"
+
+
 def record_line(
     jobs: Sequence[Job], follows: Mapping[int, str], ties: Mapping[int, str], left: Sequence[int]
 ) -> str:

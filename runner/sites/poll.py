@@ -74,6 +74,7 @@ def poll_for_listing(context: Context, site: Site, *, force: bool = False) -> Si
     status = poll_site(context, site, force=force)
     if not (capabilities(site).own_queue or status.problem):
         with suppress(JobtermError), site_lock(context, site):
+            Sharing(context, site, live_table(context)).listen(now=True)
             jobs = on_host(context, site)
             rows = with_logs(context, site, list(map(row_of, jobs))) if jobs else []
             poll_cache.save_others(context, site, jobs, rows)

@@ -7,7 +7,7 @@ from jobterm.backends.base import capabilities
 from jobterm.backends.scheduler import records
 from jobterm.backends.scheduler.listing import MARKED
 from jobterm.core import clock
-from jobterm.core.adoption import read_record
+from jobterm.core.adoption import id_on_host, read_record
 from jobterm.core.errors import JobtermError
 from jobterm.core.job import ACTIVE, Job, Site
 from jobterm.core.observation import Observation
@@ -53,6 +53,7 @@ def on_host(context: Context, site: Site) -> list[Job]:
         if each.job.backend == site.backend and each.job.created not in stored
     ]
     theirs = [job for job in theirs if not _is_stored(context, job)]
+    theirs.sort(key=lambda job: job.queue_order)
     # Its record stands still while the machine that steers it is off.
     running = [job._replace(id=n) for n, job in enumerate(theirs, 1) if job.state in ACTIVE]
     seen = context.backend(site).observe(running).seen if running else {}
@@ -69,9 +70,12 @@ def _is_stored(context: Context, job: Job) -> bool:
 def _as_foreign(own: Job, seen: Observation | None) -> Job:
     if seen and seen.state != "queued":
         own = reconcile(own, seen, clock.now())
-    batch = int(own.created * 1000) % 10**8  # a number to name it by, as a scheduler would give
-    job = own._replace(id=0, id_shift=0, batch_id=batch, run_dir="", spec=Spec(cwd=work_dir(own)))
-    return _as_recorded(job.with_attempt(scheduler_id=f"{batch}_{own.launch_id}"), own)
+    key = id_on_host(own)
+    job = own._replace(id=0, id_shift=0, batch_id=int(array_of(key)), run_dir="")
+    if own.state == "queued":
+        job = job._replace(reason=f"waiting for {own.machine_name} to start it")
+    job = job._replace(spec=Spec(cwd=work_dir(own)))
+    return _as_recorded(job.with_attempt(scheduler_id=key), own)
 
 
 def _look_up(context: Context, site: Site, jobs: Sequence[Job]) -> dict[str, Job | None]:

@@ -111,7 +111,7 @@ async def test_a_adopts_the_batch_of_another_machine(laptop, account, context, t
         async with seated("cluster", backend="slurm") as seat:
             await seat.sees("theirs ×2", "A adopt")
             await seat.press("A")
-            await seat.sees_dialog("Adopt this batch?", "theirs (2 jobs, from ", "▶ No")
+            await seat.sees_dialog("Adopt this batch?", "theirs  2 jobs, from ", "▶ No")
             await seat.press("y")
             await seat.shows({1: "held", 2: "held"})
             await seat.sees("Adopted as 1-2.")

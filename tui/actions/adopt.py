@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from functools import partial
 
+from rich.cells import cell_len
+
 from jobterm.actions import adopt as adopting
 from jobterm.actions.adopt import Adopted
 from jobterm.core.job import Site, machine_title
@@ -11,11 +13,12 @@ from jobterm.tui.app import Console
 from jobterm.tui.base_app import Refused
 from jobterm.tui.model.changes import Change, Outcome
 from jobterm.tui.model.listing import is_adoptable
-from jobterm.tui.render.text import Line
+from jobterm.tui.render.text import fit
 from jobterm.tui.screens.dialogs import Confirm
 
 _LISTED = 8
-_WARNING = "The machine that has them now will then only follow them. It can adopt them back."
+_NAME_WIDTH = 32
+_WARNING = "The other machine will then only follow the jobs. It can adopt them back."
 
 
 def adopt(console: Console) -> None:
@@ -36,8 +39,8 @@ def adopt(console: Console) -> None:
 def _ask(console: Console, words: Sequence[str], found: dict[str, Adopted]) -> object:
     console.hint("")
     refused = [why for each in found.values() for why in each.refused]
-    listed: list[Line] = [
-        [(batch.title, "bold"), (f"  on {machine_title(remote)}", "muted")]
+    listed = [
+        (batch.name, f"  {batch.origin}, on {machine_title(remote)}")
         for remote, each in found.items()
         for batch in each.batches
     ]
@@ -51,7 +54,9 @@ def _ask(console: Console, words: Sequence[str], found: dict[str, Adopted]) -> o
 
     title = "Adopt this batch?" if len(listed) == 1 else f"Adopt {len(listed):,} batches?"
     more = [f"… and {len(listed) - _LISTED:,} more"] if listed[_LISTED:] else []
-    return console.push_screen(Confirm(title, [*listed[:_LISTED], *more, "", _WARNING], go_on))
+    width = min(_NAME_WIDTH, max(cell_len(name) for name, _ in listed[:_LISTED]))
+    lines = [[*fit([(name, "bold")], width), (rest, "muted")] for name, rest in listed[:_LISTED]]
+    return console.push_screen(Confirm(title, [*lines, *more, *refused[:2], "", _WARNING], go_on))
 
 
 def _adopt(console: Console, remote: str, words: Sequence[str]) -> Outcome:

@@ -213,7 +213,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
             "edit": waits and not is_packed,
             "move_down": waits and not is_packed and pane_id not in self._feed.sortings,
         }
-        if row and row.id and is_adoptable(row):
+        if row and is_adoptable(row) and (row.id or not row.site.scheduled):
             worth_it |= {action.name: False for action in ACTIONS if action.changes_jobs}
         return {name for name, worth in worth_it.items() if not worth}
 

@@ -62,10 +62,12 @@ def test_adopted_jobs_go_on_here_and_the_first_machine_only_follows(first, secon
     if backend == "direct":
         assert "has launched it" in other("cancel", seen["ref"], code=1).stderr
     assert "Would adopt queue (2 jobs, from " in other("adopt", "--dry-run").stderr
-    adopted = other.json("adopt", "--remote", "cluster")
+    adopted = other.json("adopt", "--remote", "cluster", seen["ref"])
     assert [(job["id"], job["params"]["seed"]) for job in adopted] == [(2, "1"), (3, "2")]
     assert "No other machine has live jobs" in other("adopt").stderr
 
+    if backend == "direct":
+        assert "adopted by" in first("ls", "--remote", "cluster", "--backend", backend).stdout
     assert "has adopted it" in first("cancel", 1, code=1).stderr
     account.run("touch on")
     until(lambda: first.job(1)["metrics"].get("loss") == 0.05, lambda: first.job(1))
