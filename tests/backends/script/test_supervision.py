@@ -58,7 +58,11 @@ def test_the_watchdog_leaves_with_the_job(bench):
 
 def test_a_failure_takes_its_leftovers_with_it(bench):
     run = bench.start(bench.job(ESCAPERS + "exit 1"), sweep_up=True).finish()
-    assert (run.outcome.exit_code, run.leftovers()) == (1, [])
+    assert (run.outcome.exit_code, [each for each in run.command_lines() if "600" in each]) == (
+        1,
+        [],
+    )
+    until(lambda: not run.leftovers())  # the script does not wait for the helpers that it has ended
 
 
 def test_a_success_lasts_while_its_children_do(bench):
