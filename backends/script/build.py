@@ -1,9 +1,9 @@
 """The run script. Call it as `sh SCRIPT [ATTEMPT]`, or source it in a subshell of bash.
 
 It claims its attempt, runs the command, and records the outcome in the attempt's `status`. It exits
-0 only for a success. On this machine the usual path starts no program but the command and the
-copier of its output, since each one adds to the gap between jobs. A variable that is set before the
-command starts has a name that begins with `_` or `jobterm_`, or it could replace one of the job's.
+0 only for a success. On this machine the usual path starts no program before the command, since each
+one adds to the gap between jobs. A variable that is set before the command starts has a name that
+begins with `_` or `jobterm_`, or it could replace one of the job's.
 """
 
 import os
@@ -24,6 +24,8 @@ from jobterm.core.resolve import filled, known_values, names_its_rank, work_dir
 __all__ = ["ScriptOptions", "run_script"]
 
 _OWN_LOG = 'exec </dev/null >>"$jobterm_here/log" 2>&1'
+# Loading a locale would be a fifth of its time.
+_MAKE_FOLDER = '(umask 077; LC_ALL=C exec mkdir -p "$jobterm_here") || exit 1\n'
 _NOW = "${EPOCHSECONDS:-$(date +%s)}"
 
 
@@ -115,8 +117,7 @@ jobterm_here=$jobterm_run/attempt-$JOBTERM_ATTEMPT
 def _claim(options: ScriptOptions) -> str:
     """Of two copies of the script, only one can create the attempt's folder, or its status."""
     if options.folder_made or options.packed:
-        making = '(umask 077; exec mkdir -p "$jobterm_here") || exit 1\n' if options.packed else ""
-        return f"""{making}set -C
+        return f"""{_MAKE_FOLDER if options.packed else ""}set -C
 true 2>/dev/null >"$jobterm_here/status" || {{
   [ ! -e "$jobterm_here/status" ] || exit {ALREADY_CLAIMED}
   exit 1

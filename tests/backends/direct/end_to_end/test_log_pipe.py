@@ -25,3 +25,11 @@ def test_what_a_job_prints_as_it_is_cancelled_is_kept(jobterm):
     jobterm("cancel", job)
     assert Path(jobterm.reaches(job, "cancelled")["log"]).read_text().endswith("\n50000\n")
     until(lambda: not jobterm.processes())
+
+
+def test_any_first_byte_reaches_the_log(jobterm):
+    firsts = [0, 1, 9, 10, 32, 37, 45, 92, 127, 195, 255]
+    axis = ",".join(f"x{each:02x}" for each in firsts)
+    jobterm("run", "--sweep", f"b={axis}", "--wait", "--", "/usr/bin/printf", r"\{b}\xa9!")
+    logs = [Path(job["log"]).read_bytes() for job in jobterm.jobs()]
+    assert sorted(logs) == [bytes([each]) + b"\xa9!" for each in firsts]
