@@ -42,7 +42,7 @@ def submit_shares(dialect: Dialect, points: Submission) -> dict[int, Observation
     for worker, share in zip(workers, shares.values(), strict=True):
         own = {
             "list": "".join(f"{job.attempt.token} {job.attempt.number}\n" for job in share),
-            "worker.sh": shell_file("processes") + shell_file("worker", __file__),
+            "worker.sh": shell_file("processes") + packing.worker_code(),
             **dialect.share_files(worker, share, ScriptOptions(watchdog=True)),
         }
         files |= {f"{worker.run_dir}/{name}": text for name, text in own.items()}

@@ -5,7 +5,7 @@ parts/NAME         the jobs of one submit call     jobs/TOKEN.cancel  the signal
 parts/NAME.env     their environment               started/TOKEN      a link to its run folder
 parts/NAME.sent    written before that call        out/               what the scheduler prints
 parts/NAME.fate    a link to its id, or to why it has none
-packs/NAME         a packed sweep's points          claims/TOKEN       a link to who has a point
+packs/NAME         a packed sweep's points          claims/TOKEN       who has a point
 workers/TOKEN      a worker's run folder            orders/TOKEN       a cancel or signal for one
 shares             which worker has which point, where the nodes cannot see this folder
 record-N           the jobs: see sh/records.sh     adopted-N          a link to who steers them

@@ -1,7 +1,7 @@
 """Running a sweep's points inside a few of a scheduler's jobs, the workers.
 
 A worker is an ordinary job to the engine, and is known only from its points' handles. It takes a
-point by making the link `claims/TOKEN`, which only one can do. jobterm takes one back the same way.
+point by making the file `claims/TOKEN`, which only one can do. jobterm takes one back the same way.
 """
 
 import json
@@ -29,7 +29,7 @@ from jobterm.core.observation import Observation
 from jobterm.core.resolve import attempt_dir, filled
 from jobterm.core.spec import Pack, Spec
 
-_TAKEN_BACK = "jobterm"
+_TAKEN_BACK, _UNNAMED = "jobterm", "unnamed"  # claims that name no worker
 _SLACK = 60  # seconds for a worker to start, and to stop
 _POINT = ScriptOptions(watchdog=True, packed=True)
 _CANNOT = {
@@ -97,9 +97,12 @@ def _name(points: Sequence[Job]) -> str:
     return blake2b(tokens.encode(), digest_size=6).hexdigest()
 
 
+def worker_code() -> str:
+    return shell_file("claims", __file__) + shell_file("worker", __file__)
+
+
 def _scripts() -> SharedScripts:
-    text = library_text() + shell_file("worker", __file__)
-    return SharedScripts({"worker.sh": f"#!/bin/bash\n{text}"})
+    return SharedScripts({"worker.sh": f"#!/bin/bash\n{library_text()}{worker_code()}"})
 
 
 def _likeness(job: Job) -> Hashable:
@@ -228,7 +231,9 @@ class _Crew:
         self.waiting = [w for w, word in pairs if word.state in WAITING and not _is_gone(word)]
 
     def claimed(self, job: Job, claim: str, status: Status) -> Observation:
-        if claim == _TAKEN_BACK:
+        if claim == _UNNAMED and self._live:
+            return Observation("queued", "starting")
+        if claim in (_TAKEN_BACK, _UNNAMED):  # a worker names itself before it runs a point
             return Observation("cancelled") if job.attempt.stop else DROPPED
         token, _, attempt = claim.partition(".")
         worker, word = self._by_token.get(token, (job, Observation("running")))
@@ -276,7 +281,7 @@ def control_points(dialect: Dialect, points: Sequence[Job], order: Control) -> d
     if order.verb not in ("cancel", "hold", "signal"):
         why = f"a packed point cannot be given `{order.verb}` once its workers are queued: hold it"
         return {} if order.verb == "release" else {job.ref: why for job in points}
-    lines = [unless_adopted(points), shell_file("packs", __file__)]
+    lines = [unless_adopted(points), shell_file("claims", __file__), shell_file("packs", __file__)]
     for folder, members in by_folder(points).items():
         lines.append(f"mkdir -p {quote(folder)} && cd {quote(folder)} && mkdir -p claims orders")
         for job in members:

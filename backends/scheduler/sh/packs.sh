@@ -1,5 +1,6 @@
 # shellcheck shell=sh disable=SC2154
-# Following and steering packed points: see packing.py. Inputs: session.sh's $mark and `section`.
+# Following and steering packed points: see packing.py. Inputs: session.sh's $mark and `section`,
+# and claims.sh.
 
 # Prints how many of a pack's points have been claimed, and how many have not.
 count_claims() { # FOLDER PACK
@@ -13,18 +14,20 @@ count_claims() { # FOLDER PACK
 # prints a section that names who has it, and a request for `print_statuses`.
 claimed_points() {
   wanted=$(cat)
-  printf '%s\n' "$wanted" | cut -f1 | uniq | sort -u | while IFS= read -r claims; do ls -l "$claims"; done |
+  printf '%s\n' "$wanted" | cut -f1 | uniq | sort -u | while IFS= read -r claims; do ls "$claims"; done |
     { cat; printf '%s\n' "$wanted"; } | awk -F '\t' -v mark="$mark" '
-      NF == 1 { count = split($0, word, " "); if (word[count - 1] == "->") holder[word[count - 2]] = word[count] }
-      NF > 1 && $2 in holder {
-        printf "\n%s claim %s %s\n", mark, $2, holder[$2]
+      NF == 1 { claimed[$1] }
+      NF > 1 && $2 in claimed {
+        if ((getline holder < (file = $1 "/" $2)) <= 0) holder = "unnamed"
+        close(file)
+        printf "\n%s claim %s %s\n", mark, $2, holder
         print mark "\t" $2 "\t" $3 "\t0\t" $4
       }'
   echo "$mark."
 }
 
 # These run in a batch's folder. They print the token of a point that a worker was quicker to take.
-take_back() { ln -s jobterm "claims/$1" 2>/dev/null || [ "$(readlink "claims/$1")" = jobterm ]; }
+take_back() { claim "claims/$1" jobterm || is_claimed_by "claims/$1" jobterm; }
 leave_order() { echo "$2 $3" >"orders/.$1" && mv -f "orders/.$1" "orders/$1"; }
 hold_point() { take_back "$1" || echo "$1"; }
 cancel_point() { # TOKEN cancel SIGNAL STATUS

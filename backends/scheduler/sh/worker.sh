@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # A worker of a packed sweep: it runs points until none is left, or its time runs out.
 # Inputs: the batch's folder, the pack's name, its slots, the GPUs of each (0 to share them all), and
-# the seconds during which a point may begin (0 for no limit). It needs the scripts' library.
+# the seconds during which a point may begin (0 for no limit). It needs claims.sh and the scripts' library.
 folder=$1 pack=$2 slots=$3 gpus=$4 window=$5
 me=${JOBTERM__TOKEN:?}.${JOBTERM_ATTEMPT:?}
 [ -r "$folder/packs/$pack" ] || { echo "jobterm: this node cannot see $folder" >&2; exit 1; }
@@ -13,7 +13,7 @@ run_points() { # SLOT
   fi
   while read -r token attempt <&3; do
     [ "$window" = 0 ] || [ $SECONDS -lt "$window" ] || return 0
-    if [ ! -L "$folder/claims/$token" ] && ln -s "$me" "$folder/claims/$token" 2>/dev/null; then
+    if claim "$folder/claims/$token" "$me"; then
       # shellcheck disable=SC1090 # a new bash for each would be a quarter of a brief point's time
       (. "$folder/jobs/$token.sh" "$attempt") 3<&-
     fi
@@ -36,7 +36,7 @@ follow_orders() {
   stopping=''
   while sleep 1; do
     for order in "$folder"/orders/*; do
-      [ -e "$order" ] && [ "$(readlink "$folder/claims/${order##*/}")" = "$me" ] && obey "${order##*/}"
+      [ -e "$order" ] && is_claimed_by "$folder/claims/${order##*/}" "$me" && obey "${order##*/}"
     done
   done
 }

@@ -56,6 +56,9 @@ def test_each_point_is_a_job_to_cancel_hold_retry_and_resume(scheduler, account)
     case {{n}} in 1) {blocked_on("never")} ;; 4) [ {{attempt}} = 2 ] ;; esac"""
     pack(scheduler, 5, code, "--retries", 1, how="1")
     until(lambda: lines_of(account, "ran") == ["1"])
+    # As a worker leaves it that is killed while it takes the last point.
+    account.run("""list=$(find . -path '*/packs/*')
+        : >"${list%/packs/*}/claims/$(sed -n '5s/ .*//p' "$list")" """)
     scheduler("cancel", 2)
     scheduler("hold", 3)
     scheduler.reaches(1, "running")
