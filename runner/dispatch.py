@@ -1,6 +1,5 @@
 """One cycle of the runner: record what ended, start what may, then see to the rest."""
 
-from operator import itemgetter
 from typing import TYPE_CHECKING
 
 from jobterm.backends.base import capabilities
@@ -27,7 +26,6 @@ if TYPE_CHECKING:
     from jobterm.runner.pools.keeper import PoolKeeper
 
 _TICK = 1.0  # also how soon a change made on another machine is noticed
-_MAX_FAILURES = itemgetter(Row._fields.index("max_failures"))  # asked of each row at each start
 _HEAD_START = 0.01  # for a job's script, which would compete with the runner for the disk
 
 
@@ -51,6 +49,7 @@ class Runner:
         self._planned_on: object = None  # the outside world, as the last plan saw it
         self._changed = True
         self._draining = False
+        self._counts_failures = False  # from the first job that has `max_failures`
         self._waits_outside = self._wants_gpus = False
 
     @property
@@ -108,14 +107,15 @@ class Runner:
             changed, self._local.unsaved = changed | unsaved, set()
         if changed:
             self._local.follow(self._table, changed)
-            self._keep_pools(changed)
+            rows = [self._table.rows[key] for key in changed if key in self._table.rows]
+            self._keep_pools(rows)
+            self._counts_failures |= any(row.max_failures for row in rows)
             self._changed = True
         if (unreadable := running_unreadable(self._context, self._table)) != self._unreadable:
             self._unreadable, self._changed = unreadable, True
 
-    def _keep_pools(self, changed: set[int]) -> None:
-        rows = self._table.rows
-        if not self._pools and any(rows[key].shares_files for key in changed if key in rows):
+    def _keep_pools(self, changed: list[Row]) -> None:
+        if not self._pools and any(row.shares_files for row in changed):
             from jobterm.runner.pools.keeper import PoolKeeper
 
             self._pools = PoolKeeper(self._context, self._pollers, self._wakeup)
@@ -123,7 +123,7 @@ class Runner:
     def _halt_failing_sweeps(self) -> bool:
         """Hold what `max_failures` says to, before it can start. A poll holds a scheduler's."""
         rows, own = self._table.rows, self._context.machine_id
-        if not any(map(_MAX_FAILURES, rows.values())):
+        if not self._counts_failures:
             return False
         from jobterm.runner.sweeps.failures import halt, over_the_limit
 

@@ -27,6 +27,7 @@ _LOOK_EVERY = 0.9
 _SAMPLE_EVERY = 30.0  # while jobs only hold GPUs, to notice one that sits idle
 _READ_EVERY = 10.0
 _WHILE_STOPPING = 0.05
+_SETTLING = 0.1  # a job that ends sooner is spared the write that saves its pid
 
 
 class LocalJobs:
@@ -37,6 +38,7 @@ class LocalJobs:
         self.jobs: dict[int, Job] = {}
         self.unsaved: set[int] = set()  # ended, but their files could not be updated
         self.occupancy: object = None
+        self._unsettled: set[int] = set()
         self._context, self._backend, self._on_start = context, backend, on_start
         self._tracker = LogTracker(context, HERE)
         self._machine = bare_machine(context.config.local)
@@ -76,13 +78,15 @@ class LocalJobs:
         return self._machine
 
     def start(self, jobs: Sequence[Job]) -> None:
+        if not jobs:
+            return
         jobs, environments = with_environments(
             self._context, with_earlier_results(self._context, jobs)
         )
         seen = self._backend.submit(Submission(jobs, environments=environments))
         if any(each.state == "failed" for each in seen.values()) and not is_installed():
             raise ImportError("jobterm's own files are gone")  # the next runner starts them
-        # That a script runs is saved by the next `tend`: syncing it now would hold the script up.
+        # That a script runs is saved by a later `tend`: syncing it now would hold the script up.
         self._record([job for job in jobs if seen[job.id].state != "running"], seen)
         roomless = {job.id: job.attempt.token for job in jobs if seen[job.id].state == "queued"}
         for job in jobs:
@@ -107,9 +111,13 @@ class LocalJobs:
         running = [job for job in jobs if seen[job.id].state == "running"]
         self._backend.control([job for job in running if job.attempt.stop], Control("cancel"))
         limited = [job for job in running if self._enforce_limit(job)]
-        return self._record(jobs, seen) or bool(limited or unstarted)
+        self._unsettled = {job.id for job in running if _has_just_started(job)}
+        settled = [job for job in jobs if job.id not in self._unsettled]
+        return self._record(settled, seen) or bool(limited or unstarted)
 
     def _record(self, jobs: Sequence[Job], seen: Mapping[int, Observation]) -> bool:
+        if not jobs:
+            return False
         ended = {job.id: job for job in jobs if seen[job.id].state in ENDED}
         changed = record(self._context, list(ended.values()), seen, self._tracker)
         for job in changed:
@@ -149,6 +157,7 @@ class LocalJobs:
             return _WHILE_STOPPING
         limits = filter(None, map(_next_limit, self.jobs.values()))
         soonest = min(limits, default=float("inf")) - clock.monotonic()
+        soonest = min(soonest, _SETTLING) if self._unsettled else soonest
         return min(soonest, _WHILE_STOPPING * 4) if self._backend.has_strays else soonest
 
     def read_logs(self) -> None:
@@ -158,6 +167,10 @@ class LocalJobs:
             rows = [row_of(job) for job in self.jobs.values()]
             self._tracker.take(rows, self._backend.read_log(self._tracker.spans(rows)))
             self._tracker.save()
+
+
+def _has_just_started(job: Job) -> bool:
+    return 0 <= clock.monotonic() - (job.attempt.clock or 0) < _SETTLING
 
 
 def _next_limit(job: Job) -> float | None:

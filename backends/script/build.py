@@ -1,9 +1,9 @@
 """The run script. Call it as `sh SCRIPT [ATTEMPT]`, or source it in a subshell of bash.
 
 It claims its attempt, runs the command, and records the outcome in the attempt's `status`. It exits
-0 only for a success. On this machine the usual path starts no program before the command, since each
-one adds to the gap between jobs. A variable that is set before the command starts has a name that
-begins with `_` or `jobterm_`, or it could replace one of the job's.
+0 only for a success. On this machine the usual path starts no program before the command, since
+each one adds to the gap between jobs. A variable that is set before the command starts has a name
+that begins with `_` or `jobterm_`, or it could replace one of the job's.
 """
 
 import os
