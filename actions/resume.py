@@ -26,6 +26,7 @@ from jobterm.core.files.keys import Keys
 from jobterm.core.files.queuefile import find_step
 from jobterm.core.graph import Graph, has_edges, past_failures, ran_behind
 from jobterm.core.job import ACTIVE, ENDED, HERE, SUCCEEDED, UNSUCCESSFUL, WAITING, Job, Site
+from jobterm.core.logs.warnings import OUTDATED
 from jobterm.core.pools import as_at, in_each_place, on_each_member, with_member, with_stay
 from jobterm.core.resolve import by_copy, filled, on_rank
 from jobterm.core.rows import Row
@@ -146,7 +147,7 @@ def _new_parameters(before: Sequence[Row], after: Sequence[Job]) -> list[str]:
 def _outdated(context: Context, batches: Sequence[Row], due: Sequence[Row]) -> dict[int, str]:
     """Warn, by id, of the steps that ran on whatever had succeeded, which is about to change."""
     behind = context.jobs(row.id for row in ran_behind(batches, {row.id for row in due}))
-    why = "it ran before earlier jobs were resumed: `jobterm resume {} --rerun` updates it"
+    why = OUTDATED + ": `jobterm resume {} --rerun` updates it"
     warnings = ((job, why.format(job.id)) for job in behind if job.ended_steps)
     return {job.id: warning for job, warning in warnings if warning not in job.warnings}
 

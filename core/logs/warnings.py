@@ -10,6 +10,7 @@ _LEAST_CHANGES = 3
 GPU_IDLE, _LONG_IDLE = "its GPU has been idle", 600
 # Estimates are rough: a job that would only just overrun is not worth a warning.
 _OVERRUN_MARGIN = 1.05
+OUTDATED = "it ran before earlier jobs were resumed"  # the one warning that no log gives
 
 
 def warnings(

@@ -8,6 +8,7 @@ from typing import Any
 from jobterm.core import transitions
 from jobterm.core.errors import JobtermError
 from jobterm.core.job import ACTIVE, ENDED, Job
+from jobterm.core.logs.warnings import OUTDATED
 from jobterm.core.metrics.goal import guess_goal, parse_goal
 from jobterm.core.metrics.history import History, decode
 from jobterm.core.spans import Chunk, Span
@@ -130,7 +131,8 @@ class Histories:
             return job._replace(stale_metrics=job.stale_metrics or ())
         summary = self.summary(job)
         metrics = merged_metrics({**summary["logged"], **job.metrics}, summary["filed"])
-        warnings = summary["warnings"]
+        warnings = [each for each in job.warnings if each.startswith(OUTDATED)]
+        warnings += summary["warnings"]
         if job.state == "done" and (reason := self.failure(job)):
             warnings = [f"{reason}, which was read only after its end", *warnings]
         if job.state == "done" and job.spec.metrics_from and not summary["filed"]:

@@ -171,3 +171,13 @@ def test_diff_has_the_code_as_each_job_ran_it(jobterm):
     assert "hunter" not in text and "private" not in text
     assert jobterm("results", "1-2").stdout.split()[:5] == ["id", "name", "state", "lr", "loss"]
     assert "two jobs" in jobterm("diff", 1, code=2).stderr
+
+
+def test_reading_its_metrics_keeps_the_warning_that_a_job_is_out_of_date(jobterm):
+    steps = '{name = "a", command = "exit 1"}, {command = "echo loss=1", after_ended = "a"}'
+    jobterm.write("queue.toml", f'order = "any"\njob = [{steps}]')
+    jobterm("launch", "queue.toml", "--wait", code=1)
+    jobterm("resume", 1)
+    jobterm("metrics", 2)
+    [warning] = jobterm.job(2)["warnings"]
+    assert "resume 2 --rerun" in warning
