@@ -30,6 +30,12 @@ class Done(NamedTuple):
     def plus(self, other: "Done") -> "Done":
         return Done(self.rows + other.rows, self.refused | other.refused, self.notes + other.notes)
 
+    def refs_by_reason(self) -> dict[str, list[str]]:
+        refs: dict[str, list[str]] = {}
+        for ref, why in self.refused.items():
+            refs.setdefault(why, []).append(ref)
+        return refs
+
 
 def sorted_out(
     rows: Sequence[Row], states: Collection[str], why_not: str

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from jobterm.actions.apply import Done, being_sent, fitting, look_again, tell
-from jobterm.actions.launch.checks import check_jobs, check_members, refuse_shared_paths
+from jobterm.actions.launch.checks import check_jobs, check_members, nowhere, refuse_shared_paths
 from jobterm.actions.lookup import jobs_of, select
 from jobterm.actions.view.job_view import JobView
 from jobterm.backends.base import Control
@@ -12,9 +12,9 @@ from jobterm.core.files import values
 from jobterm.core.files.changes import (
     as_changed,
     differing_keys,
+    keys_to_edit,
     with_flags,
     with_keys,
-    written_keys,
 )
 from jobterm.core.files.document import Document
 from jobterm.core.files.keys import Keys
@@ -75,7 +75,7 @@ def replace(context: Context, rows: Sequence[Row], wanted: Sequence[Job]) -> Don
     own = {job.id: job for job in checked}
     notes += check_jobs(context, checked)
     if any(old.params != new.params for old, new in pairs):
-        refuse_shared_paths(list(own.values()), lambda job, key: "")
+        refuse_shared_paths(list(own.values()), nowhere)
     if "after" in changed:
         refuse_cycles(context, list(own.values()))
 
@@ -108,7 +108,7 @@ def refuse_cycles(context: Context, jobs: Sequence[Job]) -> None:
 def editable_text(job: Job) -> str:
     from jobterm.core.store.codec import dump_toml
 
-    keys = written_keys(job) | ({"after": list(job.after_ids)} if job.after_ids else {})
+    keys = keys_to_edit(job)
     heading = f"# Job {job.ref}: any job key of a queue file. Save and quit to apply.\n"
     return heading + dump_toml(keys).decode()
 

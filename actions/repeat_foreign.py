@@ -80,7 +80,7 @@ def _with_script(context: Context, site: Site, how: Repeat) -> Keys:
     keys = {**how.keys, "remote": site.remote or "local", "backend": site.backend}
     if not how.script:
         return keys
-    root = folders_of(context, site.remote)[1] if site.remote else context.store.home
+    root = folders_of(context, site.remote)[1]
     data = os.fsencode(how.script)
     path = f"{root}/repeats/{blake2b(data, digest_size=8).hexdigest()}"
     folder, new = quote(os.path.dirname(path)), f"{quote(path)}.$$"

@@ -13,7 +13,7 @@ from jobterm.actions.apply import (
     read_again,
     with_adoptions_known,
 )
-from jobterm.actions.launch.checks import check_jobs, check_members, refuse_shared_paths
+from jobterm.actions.launch.checks import check_jobs, check_members, nowhere, refuse_shared_paths
 from jobterm.actions.launch.existing_results import some_paths
 from jobterm.actions.launch.placing import copy_token
 from jobterm.backends.base import capabilities
@@ -237,7 +237,7 @@ def _with_new_keys(
     notes += check_jobs(context, staying)
     jobs = list(({job.id: job for job in jobs} | {job.id: job for job in staying}).values())
     if how.params:
-        refuse_shared_paths(jobs, lambda job, key: "")
+        refuse_shared_paths(jobs, nowhere)
     if "after" in flags:
         edit.refuse_cycles(context, jobs)
     return jobs, notes if flags else []

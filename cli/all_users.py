@@ -31,6 +31,6 @@ def print_everyones_jobs(call: Call, sites: Sequence[Site], states: Collection[s
 def _cells(user: str, job: Job) -> list[str]:
     started = job.attempt.started
     time = short_duration(clock.now() - started) if started else ""
-    asked = job.spec.slurm.get("partition", ""), job.spec.gpu_count or ""
+    asked = job.spec.partition_on(job.backend), job.spec.gpu_count or ""
     cells = (job.ref, user, job.name[:40], job.state, *asked, time, job.attempt.host or job.reason)
     return [one_line(str(cell)) for cell in cells]

@@ -10,7 +10,7 @@ from jobterm.core import clock
 from jobterm.core.errors import BadInput
 from jobterm.core.job import HERE, LIVE, Site
 from jobterm.core.rows import Row
-from jobterm.core.units import short_duration
+from jobterm.core.units import parse_duration, short_duration
 from jobterm.runner.client import let_it_catch_up, revive, upgrade
 from jobterm.runner.context import Context
 
@@ -124,3 +124,11 @@ class Call:
     def close(self) -> None:
         if "context" in vars(self):
             self.context.close()
+
+
+def duration_of(flag: str, text: str) -> float:
+    """Read a flag's value as a duration, and name the flag if it is none."""
+    try:
+        return parse_duration(text)
+    except BadInput as error:
+        raise BadInput(f"{flag}: {error}") from None

@@ -17,6 +17,11 @@ _USAGE = ("cpus", "memory_mib", "gpu_percent", "gpu_memory_mib")
 _whole_second = lru_cache(4096)(iso_moment)
 
 
+def finite(value: float | None) -> float | None:
+    """Turn NaN and infinity, which JSON lacks, into None."""
+    return value if value is not None and math.isfinite(value) else None
+
+
 def _moment(moment: float | None) -> str | None:
     return _whole_second(int(moment)) if moment else None
 
@@ -47,7 +52,7 @@ def job_object(row: Row) -> dict[str, Any]:
         "ended": _moment(row.ended),
         "progress": row.progress,
         "remaining": None if row.remaining is None else round(row.remaining),
-        "metrics": {k: value if math.isfinite(value) else None for k, value in row.metrics.items()},
+        "metrics": {name: finite(value) for name, value in row.metrics.items()},
         "warnings": row.warnings,
         "project": row.project or None,
         "tags": row.tags,

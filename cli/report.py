@@ -26,10 +26,7 @@ def report(call: Call, done: Done, verb: str, heading: str = "") -> int:
     if done.rows:
         say(heading or f"{verb} {named(done.rows)}")
     note(*done.notes)
-    by_reason: dict[str, list[str]] = {}
-    for ref, why in done.refused.items():
-        by_reason.setdefault(why, []).append(ref)
-    for why, refs in list(by_reason.items())[:_REASONS_SHOWN]:
+    for why, refs in list(done.refs_by_reason().items())[:_REASONS_SHOWN]:
         who = f"job {refs[0]} was" if len(refs) == 1 else f"jobs {_spelled(refs)} were"
         complain(f"{who} not {verb.lower()}: {why}")
     if call.args.json:

@@ -111,8 +111,7 @@ def state_dir(given: str = "") -> str:
 
 def ssh_config_path() -> str:
     """Return the SSH config file that was asked for; empty for the usual one."""
-    named = os.environ.get("JOBTERM_SSH_CONFIG", "")
-    return named and os.path.abspath(os.path.expanduser(named))
+    return _setting("JOBTERM_SSH_CONFIG")
 
 
 def config_path(given: str = "") -> str:

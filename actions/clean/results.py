@@ -15,6 +15,7 @@ from jobterm.backends.transport.base import Transport
 from jobterm.core.job import Job
 from jobterm.runner.context import Context
 from jobterm.runner.ledger import Spot
+from jobterm.runner.results.fetch import home_folder
 from jobterm.runner.results.record import RUNS, PullRecord, is_at, landing_names
 
 Results = dict[Spot, dict[str, int]]  # by folder, each file's size
@@ -41,7 +42,7 @@ def only_there(context: Context, spots: Collection[Spot], jobs: Sequence[Job]) -
         for path, files in _written(transport, paths).items():
             # No job is left to say where a leftover came from.
             related = users.get(path) or theirs
-            tops = dict.fromkeys([*(_project(job) for job in related), *pulled_to])
+            tops = dict.fromkeys([*(home_folder(job) for job in related), *pulled_to])
             files = {n: f for n, f in files.items() if not f.is_link and f"{path}/{n}" not in logs}
             files = _not_here(transport, path, files, tops)
             if files and folders.is_copy(path):
@@ -52,10 +53,6 @@ def only_there(context: Context, spots: Collection[Spot], jobs: Sequence[Job]) -
             if files:
                 lost[Spot(remote, path)] = {name: file.size for name, file in files.items()}
     return lost
-
-
-def _project(job: Job) -> str:
-    return job.place.base if job.spec.remote_dir else job.place.project
 
 
 def _written(transport: Transport, paths: Sequence[str]) -> dict[str, Files]:

@@ -13,7 +13,7 @@ from jobterm.runner.sites.detect import folders_of
 
 
 def check_rules(context: Context, site: Site, *, trial: bool) -> Iterator[Finding]:
-    root = folders_of(context, site.remote)[1] if site.remote else context.store.home
+    root = folders_of(context, site.remote)[1]
     facts = context.queue_backend(site).checkup(root, trial=trial)
     if not site.remote:
         facts = [_at_home(fact) for fact in facts]

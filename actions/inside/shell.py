@@ -4,7 +4,7 @@ import os
 import signal
 import subprocess
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 from jobterm.actions.apply import catch_up_with
@@ -18,6 +18,7 @@ from jobterm.actions.view.wait_reasons import is_momentary
 from jobterm.actions.wait import is_stuck
 from jobterm.backends.base import capabilities
 from jobterm.backends.entering import scripts
+from jobterm.backends.project.request import Tell
 from jobterm.backends.script.status import parse_status
 from jobterm.core import clock
 from jobterm.core.errors import ActionFailed, BadInput
@@ -29,7 +30,6 @@ from jobterm.core.rows import Row
 from jobterm.core.spans import Span
 from jobterm.runner.context import Context, Progress
 
-Tell = Callable[[str], None]
 _ONE_JOB_ONLY = ("sweep", "sweep_from", "samples", "pack", "nodes", "tasks", "hosts")
 _ENDING_PATIENCE = 5.0
 

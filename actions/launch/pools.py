@@ -11,6 +11,7 @@ from jobterm.actions.launch.placing import Placer, copy_token
 from jobterm.actions.view.wait_reasons import WaitReasons
 from jobterm.backends.base import capabilities
 from jobterm.backends.project.python_env import BuildFailed
+from jobterm.backends.project.request import Tell
 from jobterm.backends.registry import site_title
 from jobterm.core import clock
 from jobterm.core.config import Config
@@ -36,7 +37,6 @@ from jobterm.runner.sites.status import read_status
 
 K = TypeVar("K")
 T = TypeVar("T")
-Tell = Callable[[str], None]
 _PATIENCE = 10.0
 _NOT_FROM_MEMBERS = {"command", "script", "hosts", "wait_for", "max_parallel"}
 

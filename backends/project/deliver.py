@@ -1,12 +1,11 @@
 """Putting results where another job will look for them, with no other result lost."""
 
 import os
-import time
 from collections.abc import Iterable, Sequence
 from shlex import quote
 
 from jobterm.backends.project.contents import Entry
-from jobterm.backends.project.ownership import Files, Uploads, copy_files, some_of
+from jobterm.backends.project.ownership import Files, Uploads, aside_folder, copy_files, some_of
 from jobterm.backends.project.survey import survey
 from jobterm.backends.project.upload import TIMEOUT, Uploader
 from jobterm.backends.script.sh_files import shell_file
@@ -48,7 +47,7 @@ def put_files(
     """
     notes = []
     if displaced := [name for name in names if name in there]:
-        copy_files(transport, target, aside := _aside(root), displaced)
+        copy_files(transport, target, aside := aside_folder(root), displaced)
         where = machine_title(transport.remote)
         notes.append(f"replaced {some_of(displaced)} on {where}; what was there is now in {aside}")
     entries = [Entry.of(name, os.stat(f"{source}/{name}")) for name in names]
@@ -67,11 +66,7 @@ def link_into_copy(
     transport: Transport, source_dir: str, names: Iterable[str], copy: str, root: str
 ) -> None:
     """Make files of the persistent folder show in a frozen copy, where no link leads to them."""
-    about = f"from={quote(source_dir)} to={quote(copy)} aside={quote(_aside(root))}\n"
+    about = f"from={quote(source_dir)} to={quote(copy)} aside={quote(aside_folder(root))}\n"
     calls = "".join(f"show_in_copy {quote(name)} || exit\n" for name in names)
     script = shell_file("deliver", __file__) + about + calls
     checked(transport, script, "link results into the copy", timeout=TIMEOUT)
-
-
-def _aside(root: str) -> str:
-    return f"{root}/replaced/{time.strftime('%Y%m%d_%H%M%S')}_{os.urandom(3).hex()}"

@@ -198,6 +198,11 @@ def same_content(transport: Transport, pairs: Sequence[tuple[str, str]]) -> set[
     return {there for there, here in pairs if by_path[there] and by_path[there] == checksum(here)}
 
 
+def aside_folder(root: str) -> str:
+    """Name a new folder for the files that others are about to replace."""
+    return f"{root}/replaced/{time.strftime('%Y%m%d_%H%M%S')}_{os.urandom(3).hex()}"
+
+
 def copy_files(transport: Transport, source: str, target: str, names: Iterable[str]) -> None:
     """From one folder to another on the same machine, with their times. Symlinks stay symlinks."""
     names = sorted(names)

@@ -2,13 +2,18 @@
 
 import os
 import stat
-import time
 from collections.abc import Iterator
 from contextlib import suppress
 
 from jobterm.backends.project.contents import SCRIPTS, Entry, private_folders, tracked_files
 from jobterm.backends.project.ignore import kept_paths
-from jobterm.backends.project.ownership import Uploads, copy_files, same_content, some_of
+from jobterm.backends.project.ownership import (
+    Uploads,
+    aside_folder,
+    copy_files,
+    same_content,
+    some_of,
+)
 from jobterm.backends.project.request import FreezeRequest, Layout, Tell, is_within, lay_out
 from jobterm.backends.project.survey import RemoteFile, survey
 from jobterm.backends.transport.base import Transport
@@ -93,7 +98,7 @@ def clear_for_upload(
         and (is_within(entry.path, inputs) or entry.path.endswith(SCRIPTS))
     }
     if displaced:
-        aside = f"{request.root}/replaced/{time.strftime('%Y%m%d_%H%M%S')}_{os.urandom(3).hex()}"
+        aside = aside_folder(request.root)
         copy_files(transport, source_dir, aside, displaced)
         tell(f"replaced {some_of(displaced)} on {remote}; what was there is now in {aside}")
     if kept := differing - displaced:

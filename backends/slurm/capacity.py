@@ -56,19 +56,15 @@ def parse_nodes(text: str) -> list[Capacity]:
     totals: dict[tuple[str, str], Counter[str]] = {}
     notes: dict[str, list[str]] = {}
     closed = set()
-    for line in dict.fromkeys(text.splitlines()):
-        if line.count("|") != 6:
-            continue
-        partition, available, state, cpus, gres, used, _ = (
-            cell.strip() for cell in line.split("|")
-        )
+    rows = dict.fromkeys(map(tuple, fields.cut(text, 7)))
+    for partition, available, state, cpus, gres, used, _ in rows:
         name = partition.removesuffix("*")
         notes[name] = ["default"] if name != partition else []
         if available != "up":
             notes[name].append(available)
             closed.add(name)
         is_open = available == "up" and takes_jobs(state)
-        _, idle, _, total = (fields.whole(each) for each in [*cpus.split("/"), "", "", ""][:4])
+        idle, total = fields.idle_and_total(cpus)
         node = Counter(cpus=total, idle=idle * is_open, out=int(not takes_jobs(state)))
         busy = fields.gpus(used)
         for kind, count in (fields.gpus(gres) or {"": 0}).items():

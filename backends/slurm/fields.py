@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -128,3 +128,15 @@ def dependencies(text: str) -> list[tuple[str, str]]:
         kind, *ids = item.split(":")
         found += [(kind, each) for each in ids or [""] if kind]
     return found
+
+
+def cut(text: str, count: int) -> Iterator[list[str]]:
+    """Cut lines at their bars. Only the last cell can be someone's free text."""
+    lines = ([cell.strip() for cell in line.split("|", count - 1)] for line in text.splitlines())
+    return (cells for cells in lines if len(cells) == count)
+
+
+def idle_and_total(cpus: str) -> tuple[int, int]:
+    """Read sinfo's count of a node's CPUs, which is allocated/idle/other/total."""
+    _, idle, _, total = map(whole, [*cpus.split("/"), "", "", ""][:4])
+    return idle, total

@@ -32,7 +32,7 @@ def parse_overview(answer: Sections) -> Cluster:
             members.setdefault(name, []).append(node)
     partitions = {
         name: Partition(name.removesuffix("*"), state, name.endswith("*"), fields.duration(limit))
-        for name, state, limit in _cells(answer["partitions"], 3)
+        for name, state, limit in fields.cut(answer["partitions"], 3)
     }
     private = [_PRIVATE[word] for word in answer["private"].strip().split(",") if word in _PRIVATE]
     hidden = [f"This site hides {' and '.join(private)}."] if private else []
@@ -48,19 +48,13 @@ def parse_overview(answer: Sections) -> Cluster:
     )
 
 
-def _cells(text: str, count: int) -> Iterator[list[str]]:
-    """Cut lines at their bars. Only the last cell can be someone's free text."""
-    lines = ([cell.strip() for cell in line.split("|", count - 1)] for line in text.splitlines())
-    return (cells for cells in lines if len(cells) == count)
-
-
 def _nodes(text: str) -> list[Node]:
     nodes: dict[str, Node] = {}
-    for name, partition, state, cpus, gres, used, reason in _cells(text, 7):
+    for name, partition, state, cpus, gres, used, reason in fields.cut(text, 7):
         if known := nodes.get(name):
             nodes[name] = known._replace(partitions=[*known.partitions, partition])
             continue
-        _, idle, _, total = map(fields.whole, [*cpus.split("/"), "", "", ""][:4])
+        idle, total = fields.idle_and_total(cpus)
         is_open, gpus, busy = takes_jobs(state), fields.gpus(gres), fields.gpus(used)
         free = {k: max(0, n - busy.get(k, busy.get("", 0))) * is_open for k, n in gpus.items()}
         why = "" if is_open else state if reason in ("none", "") else reason
@@ -69,7 +63,7 @@ def _nodes(text: str) -> list[Node]:
 
 
 def _queue(text: str) -> Iterator[Demand]:
-    for counted, state, partitions, tres, per_node in _cells(text, 5):
+    for counted, state, partitions, tres, per_node in fields.cut(text, 5):
         jobs, _, user = counted.partition(" ")
         cpus = fields.whole(fields.tres(tres).get("cpu", ""))
         gpus = fields.gpus(tres) or fields.gpus(per_node)
@@ -77,8 +71,8 @@ def _queue(text: str) -> Iterator[Demand]:
 
 
 def _accounts(answer: Sections) -> list[Account]:
-    by_qos = {name: _limits(rest) for name, *rest in _cells(answer["qos"], 5)}
-    shares = {name: share for name, share in _cells(answer["shares"], 2) if share[:1].isdigit()}
+    by_qos = {name: _limits(rest) for name, *rest in fields.cut(answer["qos"], 5)}
+    shares = {name: share for name, share in fields.cut(answer["shares"], 2) if share[:1].isdigit()}
     accounts = {
         name: Account(
             name,
@@ -86,7 +80,7 @@ def _accounts(answer: Sections) -> list[Account]:
             _limits(rest),
             {each: by_qos.get(each, {}) for each in qos.split(",") if each},
         )
-        for name, qos, *rest in _cells(answer["associations"], 6)
+        for name, qos, *rest in fields.cut(answer["associations"], 6)
     }
     return list(accounts.values())
 
@@ -107,7 +101,7 @@ def everyones_jobs(session: Session, site: Site) -> list[tuple[str, Job]]:
     layout = ":|,".join(_EVERYONE.split()) + ":"
     script = f"section queue; ask squeue --noheader --all --Format='{layout}' || exit 1"
     jobs = []
-    for cells in _cells(session.ask(script, "ask Slurm")["queue"], len(_EVERYONE.split())):
+    for cells in fields.cut(session.ask(script, "ask Slurm")["queue"], len(_EVERYONE.split())):
         key, user, word, partition, tres, start, nodes, reason, name = cells
         state = states.verdict(word).state
         seen = Observation(state, host=fields.first_host(nodes), started=fields.moment(start))

@@ -6,13 +6,13 @@ Results that exist nowhere else are listed and kept, with their jobs, unless you
 
 from jobterm.actions.clean.clean import Plan, clean, plan_cleaning
 from jobterm.actions.clean.folders import kind_of
-from jobterm.cli.call import Call
+from jobterm.cli.call import Call, duration_of
 from jobterm.cli.job_json import print_jobs
 from jobterm.cli.parser import Parser
 from jobterm.cli.terminal import complain, note, print_lines, say
 from jobterm.core.errors import BadInput
 from jobterm.core.text import aligned, one_line, spelled_ids
-from jobterm.core.units import parse_duration, short_bytes
+from jobterm.core.units import short_bytes
 
 EXAMPLE = """jobterm clean --older-than 7d
 jobterm clean 40-45 --yes
@@ -64,10 +64,7 @@ def _plan(call: Call) -> Plan:
     args = call.args
     if args.backend:
         raise BadInput("clean goes by machine: drop --backend, or name the JOBS")
-    try:
-        age = None if args.older_than is None else parse_duration(args.older_than)
-    except BadInput as error:
-        raise BadInput(f"--older-than: {error}") from None
+    age = None if args.older_than is None else duration_of("--older-than", args.older_than)
     rows = call.selected(allow_none=True) if call.names_jobs else []
     if foreign := next((row for row in rows if not row.id), None):
         raise BadInput(f"jobterm did not launch {foreign.ref}, so it has nothing of it to delete")

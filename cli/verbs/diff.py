@@ -1,11 +1,10 @@
 """Show what differs between two jobs: parameters, command, keys, environment, code and metrics."""
 
-import math
 from collections.abc import Iterator
 
 from jobterm.actions.view.diff import Diff, diff
 from jobterm.cli.call import Call
-from jobterm.cli.job_json import job_object
+from jobterm.cli.job_json import finite, job_object
 from jobterm.cli.parser import Parser
 from jobterm.cli.terminal import print_json, print_lines
 from jobterm.core.errors import BadInput
@@ -41,10 +40,7 @@ def _object(found: Diff) -> dict[str, object]:
         "env": found.env,
         "inherited": found.inherited,
         "code": {"summary": found.code, "commit": found.commit, "patch": found.patch},
-        "metrics": {
-            name: [each if each is not None and math.isfinite(each) else None for each in pair]
-            for name, pair in found.metrics.items()
-        },
+        "metrics": {name: list(map(finite, pair)) for name, pair in found.metrics.items()},
     }
 
 

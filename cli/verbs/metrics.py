@@ -1,11 +1,11 @@
 """Print jobs' whole curves: each metric by step, across attempts."""
 
-import math
 import sys
 
 from jobterm.actions.view.curves import curves
 from jobterm.actions.view.results import with_earlier_runs
 from jobterm.cli.call import Call
+from jobterm.cli.job_json import finite
 from jobterm.cli.parser import Parser
 from jobterm.cli.terminal import note, print_json
 from jobterm.core.errors import BadInput
@@ -33,8 +33,8 @@ def run(call: Call) -> None:
         for step, value in series
     ]
     if call.args.json:
-        finite = ((*rest, value if math.isfinite(value) else None) for *rest, value in points)
-        print_json([dict(zip(_FIELDS, each, strict=True)) for each in finite])
+        records = ((*rest, finite(value)) for *rest, value in points)
+        print_json([dict(zip(_FIELDS, each, strict=True)) for each in records])
     elif call.args.csv:
         columns = [[point[at] for point in points] for at in range(len(_FIELDS))]
         sys.stdout.write(FORMATS["csv"](Table(list(_FIELDS), columns)))

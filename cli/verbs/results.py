@@ -1,6 +1,5 @@
 """Tabulate jobs' parameters against their metrics: the last ones, or those at their best."""
 
-import math
 import sys
 from collections.abc import Mapping, Sequence
 from typing import TypeVar
@@ -8,7 +7,7 @@ from typing import TypeVar
 from jobterm.actions.view.comparison import Query, Results, results
 from jobterm.actions.view.results import with_earlier_runs
 from jobterm.cli.call import Call
-from jobterm.cli.job_json import job_object
+from jobterm.cli.job_json import finite, job_object
 from jobterm.cli.parser import Parser
 from jobterm.cli.terminal import note, print_json
 from jobterm.core.errors import BadInput
@@ -87,13 +86,13 @@ def _objects(found: Results, query: Query) -> list[dict[str, object]]:
         [row] = entry.jobs
         job = job_object(row)
         if query.best or query.columns:
-            job["metrics"] = {name: _finite(each) for name, each in chosen(entry.metrics).items()}
+            job["metrics"] = {name: finite(each) for name, each in chosen(entry.metrics).items()}
         more = ((name, value) for name, value in entry.params.items() if name not in row.params)
         return job | {"arguments": {name: shown_value(name, value) for name, value in more}}
 
     def of_group(group: Entry) -> dict[str, object]:
         metrics = {
-            name: {"mean": _finite(spread.mean), "std": _finite(spread.deviation), "n": spread.n}
+            name: {"mean": finite(spread.mean), "std": finite(spread.deviation), "n": spread.n}
             for name, spread in chosen(group.spreads or {}).items()
         }
         params = {name: shown_value(name, value) for name, value in group.params.items()}
@@ -101,7 +100,3 @@ def _objects(found: Results, query: Query) -> list[dict[str, object]]:
         return {"name": group.name, "params": params, "ids": ids, "metrics": metrics}
 
     return list(map(of_group if query.groups else of_job, found.entries))
-
-
-def _finite(value: float | None) -> float | None:
-    return value if value is not None and math.isfinite(value) else None

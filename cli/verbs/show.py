@@ -70,8 +70,7 @@ def _lines(row: Row, found: Details) -> Iterator[str]:
     yield from aligned([_ATTEMPT_HEADINGS, *_attempts(job, row)])
     if found.traceback:
         yield ""
-        own = found.traceback.own
-        yield own if isinstance(own, str) else "\n".join(own)
+        yield found.traceback.own
 
 
 def _facts(row: Row, found: Details) -> Iterator[tuple[str, object]]:

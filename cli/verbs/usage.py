@@ -1,13 +1,11 @@
 """Add up the GPU-hours and CPU-hours that jobterm's jobs held, and those that went to waste."""
 
 from jobterm.actions.view.usage import GROUPINGS, totals
-from jobterm.cli.call import Call
+from jobterm.cli.call import Call, duration_of
 from jobterm.cli.parser import Parser
 from jobterm.cli.terminal import print_json, print_lines, say
 from jobterm.core import clock
-from jobterm.core.errors import BadInput
 from jobterm.core.text import aligned, one_line
-from jobterm.core.units import parse_duration
 
 EXAMPLE = "jobterm usage --since 7d --by remote"
 _HEADINGS = ("JOBS", "GPU-HOURS", "IDLE", "FAILED", "CPU-HOURS", "IDLE")
@@ -21,10 +19,7 @@ def configure(parser: Parser) -> None:
 
 def run(call: Call) -> None:
     args, view, now = call.args, call.view, clock.now()
-    try:
-        since = now - parse_duration(args.since)
-    except BadInput as error:
-        raise BadInput(f"--since: {error}") from None
+    since = now - duration_of("--since", args.since)
     view.load_history()
     ids = [
         row.id

@@ -4,14 +4,12 @@ Exits 0 if all are done or skipped, 1 if not or if one is stuck behind a failure
 """
 
 from jobterm.actions.view.job_view import in_listing_order
-from jobterm.cli.call import Call
+from jobterm.cli.call import Call, duration_of
 from jobterm.cli.job_json import print_jobs
 from jobterm.cli.parser import Parser
 from jobterm.cli.terminal import print_lines
 from jobterm.cli.watching import stay_with
-from jobterm.core.errors import BadInput
 from jobterm.core.job import ENDED
-from jobterm.core.units import parse_duration
 
 EXAMPLE = """jobterm wait speech --timeout 12h && python report.py
 jobterm wait speech --any --where state:queued,running"""
@@ -24,10 +22,7 @@ def configure(parser: Parser) -> None:
 
 
 def run(call: Call) -> int:
-    try:
-        timeout = None if call.args.timeout is None else parse_duration(call.args.timeout)
-    except BadInput as error:
-        raise BadInput(f"--timeout: {error}") from None
+    timeout = None if call.args.timeout is None else duration_of("--timeout", call.args.timeout)
     rows = call.selected()
     code = stay_with(call, rows, timeout=timeout, first=call.args.any)
     if call.args.any:

@@ -28,6 +28,11 @@ def written_keys(job: Job) -> dict[str, Any]:
     return {"name": job.name, **keys_of(job.spec)}
 
 
+def keys_to_edit(job: Job) -> dict[str, Any]:
+    """List its written keys, and the ids that it waits for as `after`."""
+    return written_keys(job) | ({"after": list(job.after_ids)} if job.after_ids else {})
+
+
 def with_flags(job: Job, flags: Keys) -> Job:
     return with_keys(job, merged(written_keys(job), flags) if flags else written_keys(job))
 

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 from jobterm.core.errors import BadInput
 from jobterm.core.files import values
-from jobterm.core.files.document import check_known
 from jobterm.core.files.sweep import parse_sweep
 from jobterm.core.job import DIRECT
 from jobterm.core.schedulers import BACKENDS, BUILT_IN
@@ -93,10 +92,7 @@ def _write_warn(warn: Warn) -> dict[str, str]:
 def _pack(value: Any) -> Pack:
     given = value if isinstance(value, Mapping) else {"workers": value}
     readers = {"workers": values.positive, "slots": values.positive, "time": values.duration}
-    for name in given:
-        check_known(name, readers)
-    fields: dict[str, Any] = {name: readers[name](each) for name, each in given.items()}
-    return Pack(**fields)
+    return Pack(**values.fields_of(given, "{ workers = 4 }", readers))
 
 
 def _pack_flag(words: Sequence[str]) -> Any:

@@ -204,13 +204,12 @@ def step_warnings(queue: QueueFile, step: Step, params: Mapping[str, str]) -> li
             hint = f" Give it values, as in --sweep {name}=1,2."
         if hint:
             found.append(f"{{{name}}} is no parameter, and is passed on as it is.{hint}")
+    lone = {name: str(*axis[0]) for name, axis in step.sweep.axes.items() if _is_lone_text(axis)}
     found += [
         f"the axis '{name}' has the one value {value}; a range is {value.replace('-', '..')}"
-        for name, axis in step.sweep.axes.items()
-        if len(axis) == 1 and isinstance(axis[0], list)
-        if re.fullmatch("[0-9]+-[0-9]+", value := axis[0][0])
+        for name, value in lone.items()
+        if re.fullmatch("[0-9]+-[0-9]+", value)
     ]
-    lone = {name: str(*axis[0]) for name, axis in step.sweep.axes.items() if _is_lone_text(axis)}
     found += [
         f"the axis '{name}' has the one value {value}; {hint}"
         for name, value in lone.items()

@@ -172,7 +172,10 @@ def assignment(word: str) -> tuple[str, str]:
     return name, value
 
 
-def _fields(value: Any, example: str, checks: Mapping[str, Callable[[Any], Any]]) -> dict[str, Any]:
+def fields_of(
+    value: Any, example: str, checks: Mapping[str, Callable[[Any], Any]]
+) -> dict[str, Any]:
+    """Read a table, each of its entries by the check of that name."""
     fields = {}
     for name, each in table(value, example).items():
         check_known(name, checks)
@@ -189,7 +192,7 @@ def command(value: Any) -> str | tuple[str, ...]:
 
 def warn(value: Any) -> Warn:
     checks = {"signal": signal_name, "before": duration}
-    parsed = Warn(**_fields(value, '{ signal = "USR1", before = "5m" }', checks))
+    parsed = Warn(**fields_of(value, '{ signal = "USR1", before = "5m" }', checks))
     if parsed.signal in ("KILL", "STOP", "CHLD"):
         raise BadInput(f"a job cannot be warned by {parsed.signal}: use USR1, USR2, INT or TERM")
     return parsed
@@ -210,7 +213,7 @@ def _condition(value: Any) -> Condition:
         "pid_exit": lambda pid: whole(pid, 1, 2**31 - 1),
         "at": lambda moment: parse_moment(text(moment), clock.now()),
     }
-    given = _fields(value, "{ gpu_free = [1] }", checks)
+    given = fields_of(value, "{ gpu_free = [1] }", checks)
     if sum(bool(given.get(kind)) for kind in _CONDITION_KINDS) != 1:
         raise BadInput(f"each condition needs exactly one of {', '.join(_CONDITION_KINDS)}")
     condition = Condition(**given)
@@ -238,7 +241,7 @@ def containers(value: Any) -> tuple[Container, ...]:
         "setup": lines,
     }
     tables = [each if isinstance(each, Mapping) else {"image": each} for each in listed(value)]
-    parsed = tuple(Container(**_fields(each, '{ image = "..." }', checks)) for each in tables)
+    parsed = tuple(Container(**fields_of(each, '{ image = "..." }', checks)) for each in tables)
     if not all(each.image and not each.image.startswith("-") for each in parsed):
         raise BadInput("each container needs an image, and its name cannot start with -")
     for each in parsed:

@@ -35,10 +35,7 @@ def worker_for(rows: Sequence[Row]) -> str:
 def outcome(did: str, done: Done, undo: Change | None = None) -> Outcome:
     """Word what was done and what was refused. `did` has `{}` where the jobs are named."""
     lines = [did.format(named(done.rows))] if done.rows else []
-    by_reason: dict[str, list[str]] = {}
-    for ref, why in done.refused.items():
-        by_reason.setdefault(why, []).append(ref)
-    for why, refs in by_reason.items():
+    for why, refs in done.refs_by_reason().items():
         lines.append(f"Not {', '.join(refs[:5])}{', …' if refs[5:] else ''}: {why}")
     role = "bad" if done.refused else "warn" if done.notes or not lines else "good"
     text = "\n".join([*lines, *done.notes]) or "There was nothing to do."

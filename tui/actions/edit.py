@@ -7,7 +7,7 @@ from typing import Any
 from jobterm.actions.edit import ids_for_after, replace
 from jobterm.actions.launch.checks import check_jobs
 from jobterm.actions.lookup import jobs_of
-from jobterm.core.files.changes import changed_keys, with_keys, written_keys
+from jobterm.core.files.changes import changed_keys, keys_to_edit, with_keys, written_keys
 from jobterm.core.files.keys import Keys
 from jobterm.core.job import WAITING, Job
 from jobterm.core.rows import Row
@@ -33,7 +33,7 @@ class JobEdit:
 
     def __init__(self, context: Context, job: Job) -> None:
         self.job, self._context = job, context
-        self._before = written_keys(job) | ({"after": list(job.after_ids)} if job.after_ids else {})
+        self._before = keys_to_edit(job)
         self.values = values_from_keys(self._before)[0]
 
     def changes(self, values: Values) -> dict[str, Any]:
