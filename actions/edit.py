@@ -15,10 +15,10 @@ from jobterm.core.files.changes import (
     keys_to_edit,
     with_flags,
     with_keys,
+    with_params,
 )
 from jobterm.core.files.document import Document
 from jobterm.core.files.keys import Keys
-from jobterm.core.files.parameters import with_params
 from jobterm.core.files.queuefile import checked_keys
 from jobterm.core.graph import Graph, named_ids, with_same_edges
 from jobterm.core.job import LIVE, UNSUCCESSFUL, WAITING, Job

@@ -4,8 +4,8 @@ import os
 from collections.abc import Sequence
 
 from jobterm.actions.lookup import jobs_of
+from jobterm.actions.view.curves import with_earlier_runs
 from jobterm.actions.view.job_view import JobView
-from jobterm.actions.view.results import with_earlier_runs
 from jobterm.core.errors import BadInput
 from jobterm.core.rows import Row
 from jobterm.core.text import spelled_ids

@@ -127,7 +127,7 @@ class Job(_Jobs):
     @property
     def metrics(self) -> dict[str, float]:
         """The latest value of each."""
-        from jobterm.actions.view.results import with_metrics
+        from jobterm.actions.view.curves import with_metrics
 
         return dict(with_metrics(self._session.context, self._latest())[0].metrics)
 
@@ -191,7 +191,7 @@ class Batch(_Jobs, Sequence[Job]):
         With `best`, metrics are taken where the goal, or the one given, was best. Best comes first.
         """
         from jobterm.actions.view.comparison import Query, results
-        from jobterm.actions.view.results import with_earlier_runs
+        from jobterm.actions.view.curves import with_earlier_runs
 
         with self._session.view() as view:
             rows = with_earlier_runs(view, view.latest(self._rows))

@@ -4,8 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from jobterm.actions.view.curves import judged_by
-from jobterm.actions.view.results import with_metrics
+from jobterm.actions.view.curves import judged_by, with_metrics
 from jobterm.core import results as tabulate
 from jobterm.core.errors import BadInput, did_you_mean
 from jobterm.core.metrics.goal import Goal, common_goal, find_name, parse_goal

@@ -6,9 +6,8 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple, TypeVar
 
 from jobterm.actions.lookup import jobs_of
-from jobterm.actions.view.curves import judged_by
+from jobterm.actions.view.curves import judged_by, with_metrics
 from jobterm.actions.view.details import shown_keys
-from jobterm.actions.view.results import with_metrics
 from jobterm.backends.project.provenance import LONGEST_DIFF, Provenance, changes_between
 from jobterm.core.errors import ActionFailed, JobtermError
 from jobterm.core.files.specs import keys_of

@@ -2,8 +2,7 @@
 
 import sys
 
-from jobterm.actions.view.curves import curves
-from jobterm.actions.view.results import with_earlier_runs
+from jobterm.actions.view.curves import curves, with_earlier_runs
 from jobterm.cli.call import Call
 from jobterm.cli.job_json import finite
 from jobterm.cli.parser import Parser

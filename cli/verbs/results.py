@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import TypeVar
 
 from jobterm.actions.view.comparison import Query, Results, results
-from jobterm.actions.view.results import with_earlier_runs
+from jobterm.actions.view.curves import with_earlier_runs
 from jobterm.cli.call import Call
 from jobterm.cli.job_json import finite, job_object
 from jobterm.cli.parser import Parser

@@ -1,20 +1,27 @@
-"""A stored job as job keys again, and the job that other keys make of it."""
+"""A stored job as job keys again, and the job that other keys or parameters make of it."""
 
 from collections.abc import Mapping
 from typing import Any
 
-from jobterm.core.errors import BadInput
-from jobterm.core.files.keys import Keys, keys_with_role, merged, parse_key
+from jobterm.core.arguments import arguments_of, with_setting
+from jobterm.core.errors import BadInput, did_you_mean
+from jobterm.core.files.keys import Keys, keys_with_role, merged, parse_key, placeholders_in
 from jobterm.core.files.specs import (
+    filled_value,
     keys_of,
     needs_of,
     parse_keys,
     spec_of,
     templated,
+    uses_overrides,
     with_overrides,
 )
+from jobterm.core.files.sweep import check_names
 from jobterm.core.job import Job, missing_features
+from jobterm.core.placeholders import variable
 from jobterm.core.pools import as_at
+from jobterm.core.resolve import written_command
+from jobterm.core.secrets import is_secret
 
 _INSTEAD_OF_EDITING = {
     "remote": "`jobterm send` moves a waiting job",
@@ -91,3 +98,35 @@ def as_changed(stored: Job, wanted: Job) -> Job:
         after_ids=wanted.after_ids,
         after_steps=wanted.after_steps,
     )
+
+
+def with_params(job: Job, params: Mapping[str, str]) -> Job:
+    """Set parameters. A name that is none changes `NAME=VALUE` or `--NAME VALUE` in the command."""
+    keys = written_keys(job) | dict(job.templates)
+    values = dict(job.params)
+    for name, value in params.items():
+        command = keys.get("command", "")
+        command = tuple(command) if isinstance(command, list) else command
+        if name in values or name in placeholders_in(keys) or variable(name) in repr(keys):
+            values[name] = value
+        elif (changed := with_setting(command, name, value)) is not None:
+            keys["command"] = changed if isinstance(changed, str) else list(changed)
+        elif uses_overrides(keys, values):
+            values[name] = value
+        else:
+            known = [*values, *arguments_of(written_command(job)).settings]
+            have = f" It has: {', '.join(dict.fromkeys(known))}." if known else ""
+            raise BadInput(
+                f"--set: job {job.ref} has no parameter '{name}', nor a value for it in its "
+                f"command.{did_you_mean(name, known) or have}"
+            )
+    check_names(values)
+    named = placeholders_in(keys["name"])
+    shown = (n for n, v in values.items() if v != job.params.get(n) and not is_secret(n, v))
+    axes = tuple(dict.fromkeys([*job.axes, *(name for name in shown if name not in named)]))
+    # A key that comes out as it was is no change, which matters for those that cannot be changed.
+    for key in job.templates.keys() - {"command"}:
+        if filled_value(keys[key], values) == filled_value(keys[key], job.params):
+            keys[key] = written_keys(job).get(key)
+    given = {key: value for key, value in keys.items() if value is not None}
+    return with_keys(job._replace(params=values, axes=axes), given)

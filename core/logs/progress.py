@@ -1,4 +1,4 @@
-"""Choosing the loop that stands for the whole job, and saying how far it is."""
+"""Choosing the loop that stands for the whole job, and saying how far it is and how long is left."""
 
 from typing import NamedTuple
 
@@ -7,6 +7,8 @@ from jobterm.core.logs.loops import Loop, Loops
 
 # A full bar that this many lines of metrics follow was only preparation.
 _REPORTS_AFTER_THE_END = 40
+Marks = list[list[float]]  # [time, fraction]: the first two changes seen, and the latest
+_LEAST_TIMED = 5  # seconds; an `Epoch 1/300` that comes sooner was printed as that epoch began
 
 
 class Reading(NamedTuple):
@@ -145,3 +147,32 @@ def _ran_in_previous_round(loop: Loop, outer: Loop) -> bool:
     if outer.level == RUN:
         return loop.level == EPOCH
     return loop.epoch is not None and loop.epoch == outer.done - 1
+
+
+def marked(marks: Marks, fraction: float, now: float) -> Marks:
+    if not marks or fraction < marks[0][1] or fraction < marks[-1][1] / 2:
+        return [[now, fraction]]
+    if fraction <= marks[-1][1]:
+        return marks
+    return [*marks[:2], [now, fraction]]
+
+
+def remaining(reading: Reading, marks: Marks, now: float, started: float | None) -> float | None:
+    """Estimate the seconds left. `started` is None unless the log was read from its start."""
+    if reading.fraction is None:
+        return None
+    if reading.fraction >= 1:
+        return 0.0
+    at, fraction = marks[-1]
+    if reading.eta is not None:
+        return max(0.0, reading.eta - (now - at))
+    # The first sighting may fall anywhere in a round, so it is the baseline of last resort.
+    if len(marks) == 3 and at - marks[1][0] >= 1:
+        since, origin = marks[1]
+    elif started is not None and reading.origin is not None and at - started >= _LEAST_TIMED:
+        since, origin = started, reading.origin
+    else:
+        since, origin = marks[0]
+    if at <= since or fraction - origin < 1e-12:
+        return None
+    return max(0.0, (1 - fraction) * (at - since) / (fraction - origin) - (now - at))

@@ -148,8 +148,7 @@ def _with_progress(
     summary: LogSummary, now: float, started: float | None, patterns: Patterns
 ) -> LogSummary:
     """Work out the progress, with the unfinished line: a bar's latest state is always one."""
-    from jobterm.core.logs import pace
-    from jobterm.core.logs.progress import read_progress
+    from jobterm.core.logs.progress import marked, read_progress, remaining
     from jobterm.core.logs.reader import LogReader, keep_latest
 
     state = summary.state
@@ -162,12 +161,12 @@ def _with_progress(
     reading = read_progress(reader.loops)
     marks = state.get("marks", []) if reading.key == state.get("key") else []
     if reading.fraction is not None:
-        marks = pace.marked(marks, reading.fraction, now)
+        marks = marked(marks, reading.fraction, now)
     loop = {"key": reading.key, "labelled": reading.labelled, "last_round": reading.last_round}
     return summary._replace(
         progress=reading.fraction,
         position=reading.position,
-        remaining=pace.remaining(reading, marks, now, None if state["missed_start"] else started),
+        remaining=remaining(reading, marks, now, None if state["missed_start"] else started),
         finished=reading.fraction == 1,
         metrics=metrics,
         state={**state, **loop, "marks": marks},

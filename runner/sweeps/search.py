@@ -6,7 +6,7 @@ from functools import partial
 
 from jobterm.backends.base import capabilities
 from jobterm.core import search, transitions
-from jobterm.core.files.parameters import with_params
+from jobterm.core.files.changes import with_params
 from jobterm.core.job import ENDED, Job
 from jobterm.core.metrics.curve import Curve
 from jobterm.core.metrics.goal import Goal, find_name, parse_goal

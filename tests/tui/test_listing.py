@@ -3,8 +3,7 @@ import pytest
 from jobterm.actions.view.filtering import parse_filter
 from jobterm.core.errors import BadInput
 from jobterm.core.job import Site
-from jobterm.tui.model.listing import HISTORY, QUEUE, RUNNING, acted_on, sort_into_panes
-from jobterm.tui.model.sorting import sortings
+from jobterm.tui.model.listing import HISTORY, QUEUE, RUNNING, acted_on, sort_into_panes, sortings
 from tests.tui.rows import row
 
 ROWS = [

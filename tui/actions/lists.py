@@ -4,8 +4,7 @@ from functools import partial
 
 from jobterm.tui.app import Console
 from jobterm.tui.base_app import Refused
-from jobterm.tui.model.listing import QUEUE, RUNNING, Group, rows_of
-from jobterm.tui.model.sorting import sortings
+from jobterm.tui.model.listing import QUEUE, RUNNING, Group, rows_of, sortings
 
 
 def open_row(console: Console) -> None:

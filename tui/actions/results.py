@@ -5,8 +5,8 @@ from functools import partial
 
 from jobterm.actions import annotate
 from jobterm.actions.view import diff as comparing
+from jobterm.actions.view.curves import with_earlier_runs
 from jobterm.actions.view.job_view import JobView
-from jobterm.actions.view.results import with_earlier_runs
 from jobterm.core.rows import Row
 from jobterm.tui.actions.common import named, simple_change
 from jobterm.tui.app import Console

@@ -10,8 +10,7 @@ from jobterm.core import clock
 from jobterm.core.job import ACTIVE
 from jobterm.core.rows import Row
 from jobterm.tui.model.alerts import Alert, alert_for
-from jobterm.tui.model.listing import PaneId, sort_into_panes
-from jobterm.tui.model.sorting import Sorting
+from jobterm.tui.model.listing import PaneId, Sorting, sort_into_panes
 from jobterm.tui.model.view_model import SiteInfo, ViewModel
 
 _READ_FROM_LOGS = ("progress", "metrics", "position", "remaining", "last_line", "warnings")

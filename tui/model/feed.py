@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 from jobterm.core import clock
 from jobterm.core.job import Site
 from jobterm.runner.context import Context
-from jobterm.tui.model.listing import PaneId
+from jobterm.tui.model.listing import PaneId, Sorting
 from jobterm.tui.model.view_model import SiteInfo, ViewModel
 from jobterm.tui.workers import InputPriority, attending
 
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from jobterm.tui.model.alerts import Alert
     from jobterm.tui.model.builder import ViewModelBuilder
     from jobterm.tui.model.remote_poller import RemotePoller
-    from jobterm.tui.model.sorting import Sorting
 
 _LOOK = 0.5
 _LONGEST_REST, _LONGEST_YIELD = 0.6, 0.5
@@ -81,7 +80,7 @@ class Feed:
         self._history = None if self._test else self._history
         self.update()
 
-    def set_sorting(self, pane_id: PaneId, sorting: "Sorting | None") -> None:
+    def set_sorting(self, pane_id: PaneId, sorting: Sorting | None) -> None:
         wanted = self.sortings | {pane_id: sorting}
         self.sortings = {key: each for key, each in wanted.items() if each}
         self.load_all_history()

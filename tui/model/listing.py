@@ -1,23 +1,28 @@
 """Sorts jobs into panes and folds sweeps, and works out what the Queue looks like after a move."""
 
+import math
 from bisect import insort
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from itertools import groupby
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Any, NamedTuple
 
 from rich.cells import cell_len
 
-from jobterm.core.job import ACTIVE, ADOPTED, ENDED, Site
+from jobterm.core import clock
+from jobterm.core.job import ACTIVE, ADOPTED, ENDED, STATES, Site
 from jobterm.core.metrics.goal import Best, best_of, ranked
 from jobterm.core.rows import Row
-
-if TYPE_CHECKING:
-    from jobterm.tui.model.sorting import Sorting
 
 PaneId = str | Site
 """Which pane: one of the three names below, or a scheduler's site."""
 RUNNING, QUEUE, HISTORY = "Running", "Queue", "History"
+
+
+class Sorting(NamedTuple):
+    name: str
+    key: Callable[[Row], Any]
 
 
 class Group(NamedTuple):
@@ -72,7 +77,7 @@ class JobLists(NamedTuple):
     several_projects: bool = False
 
 
-def sort_into_panes(rows: Sequence[Row], sortings: Mapping[PaneId, "Sorting"]) -> JobLists:
+def sort_into_panes(rows: Sequence[Row], sortings: Mapping[PaneId, Sorting]) -> JobLists:
     """List each pane's jobs. Waiting ones must come in queue order.
 
     Its cost grows with the rows, so the feed's thread runs it.
@@ -115,7 +120,7 @@ def _pane_of(row: Row, group_is_live: bool) -> PaneId:
     return RUNNING if row.state in ACTIVE else QUEUE
 
 
-def _sorted(pane_id: PaneId, rows: list[Row], sorting: "Sorting | None") -> list[Row]:
+def _sorted(pane_id: PaneId, rows: list[Row], sorting: Sorting | None) -> list[Row]:
     if sorting:
         return sorted(rows, key=sorting.key)
     if pane_id == HISTORY:
@@ -277,3 +282,24 @@ def _with_line_moved(listing: Listing, key: str, anchor: str, after: bool) -> Li
     if isinstance(item, Group):
         insort(groups, (target, item), key=lambda entry: entry[0])
     return listing._replace(items=items, keys=keys, groups=groups)
+
+
+def sortings(metrics: Iterable[str]) -> list[Sorting]:
+    return [
+        Sorting("newest", lambda row: -(row.ended or row.created)),
+        Sorting("oldest", lambda row: row.ended or row.created),
+        Sorting("name", lambda row: row.label.lower()),
+        Sorting("state", lambda row: STATES.index(row.state)),
+        Sorting("longest", lambda row: -row.run_time(clock.now())),
+        *(
+            Sorting(f"{end} {metric}", partial(_by_metric, metric, sign))
+            for metric in metrics
+            for end, sign in (("lowest", 1), ("highest", -1))
+        ),
+    ]
+
+
+def _by_metric(metric: str, sign: int, row: Row) -> float:
+    """Rank a job by a metric. Those without a value come last, either way."""
+    value = row.metrics.get(metric, math.nan)
+    return math.inf if math.isnan(value) else sign * value
