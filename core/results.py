@@ -130,7 +130,7 @@ def _is_own_folder(name: str, entries: Sequence[Entry]) -> bool:
 
 
 def _groups(entries: Sequence[Entry], by: Sequence[str]) -> list[Entry]:
-    """Only done jobs count: a crash's last metrics are no result."""
+    """Average the done jobs that agree in `by`. A crash's last metrics are no result."""
     members: dict[tuple[str, tuple[tuple[str, str], ...]], list[Entry]] = {}
     for entry in entries:
         shared = tuple((name, entry.params[name]) for name in by if name in entry.params)

@@ -118,7 +118,7 @@ class Row(NamedTuple):
     warnings: Sequence[str] = ()
     usage: Mapping[str, float] = {}  # the latest sample; once it has ended, means and peaks
     part_of: str = ""  # if another job submitted it, as a DAG does its nodes: that one's `group`
-    # Read from a running job's log by the board, and never stored.
+    # Read from a running job's log, and never stored.
     position: str = ""
     remaining: float | None = None
     last_line: str = ""

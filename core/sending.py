@@ -17,7 +17,7 @@ def is_with_scheduler(job: Job | Row) -> bool:
 
 
 def sent(job: Job, wanted: Job, reason: str) -> Job:
-    """A job that a scheduler has gets only the intent; any other moves at once."""
+    """Move a job to where `wanted` is. One that a scheduler has gets only the intent."""
     held = job.sending.held if job.sending else job.holder == "user"
     secured = bool(job.sending and job.sending.secured)
     fields = {name: getattr(wanted, name) for name in _MOVED}
@@ -28,7 +28,7 @@ def sent(job: Job, wanted: Job, reason: str) -> Job:
 
 
 def secured(job: Job) -> Job:
-    """Its scheduler holds it, so it will not start there."""
+    """Note that its scheduler holds it, so that it will not start there."""
     return job._replace(sending=job.sending._replace(secured=True)) if job.sending else job
 
 

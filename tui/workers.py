@@ -13,7 +13,8 @@ from jobterm.core import clock
 
 T = TypeVar("T")
 _thread = threading.local()
-_BURST = 0.2
+_BURST = 0.2  # seconds after a key in which the next one is likely
+_PAINTED = 0.04  # seconds after a key by which its effect is on screen
 
 
 class _Task(NamedTuple):
@@ -88,11 +89,6 @@ class SerialWorkers:
         else:
             self._deliver(partial(task.done, result))
         return True
-
-
-"""Seconds after a key in which the next one is likely."""
-_PAINTED = 0.04
-"""Seconds after a key by which its effect is on screen."""
 
 
 class InputPriority:

@@ -78,7 +78,7 @@ def with_side_files(path: str) -> list[str]:
 def older_than(
     context: Context, remote: str, patterns: Sequence[tuple[str, str, float]]
 ) -> list[Spot]:
-    """Each pattern is a folder, a glob for names in it, and the least age in seconds."""
+    """Find old files. A pattern is a folder, a glob for names in it, and an age in seconds."""
     script = "".join(
         f"[ ! -d {quote(folder)} ] || find {quote(folder + '/')} -mindepth 1 -maxdepth 1"
         f" -name {quote(glob)} {f'-mmin +{age // 60:.0f}' if age >= 60 else ''} -print0\n"

@@ -26,7 +26,7 @@ def check_rules(context: Context, site: Site, *, trial: bool) -> Iterator[Findin
 
 
 def _at_home(fact: SiteFact) -> SiteFact:
-    """On a login node, jobterm's folder is no key of the config."""
+    """Reword a fact for a login node, where jobterm's folder is no key of the config."""
     root = fact.settings.get("root")
     return SiteFact(fact.text, fix=f"export JOBTERM_HOME={root}") if root else fact
 

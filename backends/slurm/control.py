@@ -27,7 +27,7 @@ _NICE_STEP = 100
 
 class SlurmController(Controller[SlurmListing]):
     def find_live(self) -> dict[str, Live]:
-        """A cancel must reach a job that any source has as live, so it also asks accounting."""
+        """Find the live jobs. A cancel must miss none, so it also asks accounting."""
         live = super().find_live()
         unlisted = [job for job in self.submitted if job.id and not self.listing.record(job)]
         if unlisted and self.order.verb == "cancel":
@@ -68,7 +68,7 @@ class SlurmController(Controller[SlurmListing]):
                 return reorder_commands(jobs, order.changed, records, order.peers)
 
     def _cancel(self, jobs: Sequence[Job]) -> list[Command]:
-        """Waiting jobs go first, the last of them first, so that none starts in the gap."""
+        """Cancel the waiting jobs first, from the last, so that none starts in the gap."""
         waiting, signalled, started = [], [], []
         for job in reversed(jobs):
             record, signal = self.live[job.ref].record, job.attempt.stop_signal or "TERM"
@@ -96,7 +96,7 @@ class SlurmController(Controller[SlurmListing]):
         return [Command(f"scancel {' '.join(ids)}")] if ids else []
 
     def blame(self, command: Command, failed: bool, said: str) -> Mapping[str, str]:
-        """One command takes many jobs, and each of its complaints may name one."""
+        """Lay each of a command's complaints on the job that it names, or else on all."""
         if not (failed or "error" in said):
             return {}
         lines = [short_line(line) for line in said.splitlines() if not line.endswith("No error")]
@@ -115,7 +115,7 @@ class SlurmController(Controller[SlurmListing]):
         return {ref: words + hint for ref, words in found.items() if words}
 
     def follow_up(self, done: Sequence[Job]) -> Mapping[str, str]:
-        """Slurm accepts the hold of a job that has just started, and keeps it for a requeue."""
+        """Undo the hold of a job that had just started, which Slurm keeps for a requeue."""
         if self.order.verb != "hold" or not done:
             return {}
         listing = self.look(done)
@@ -126,7 +126,7 @@ class SlurmController(Controller[SlurmListing]):
 
 
 def _signal(signals: Iterable[tuple[Job, str]]) -> list[Command]:
-    """Without a flag scancel signals only srun's tasks, which most jobs do not have."""
+    """Signal each job. Without a flag scancel reaches only srun's tasks, which most lack."""
     groups: dict[tuple[str, ...], list[Job]] = {}
     for job, signal in signals:
         has_tasks = has_run_script(job) and (job.spec.node_count > 1 or job.spec.tasks)

@@ -106,7 +106,7 @@ class SlurmListing(Listing):
         return record if not record.mark and record.restarts else None
 
     def live(self, job: Job) -> Live | None:
-        """After a look with history, this also finds a job that only sacct has as live."""
+        """Find a live job in the queue or, after a look with history, in sacct."""
         record = self.record(job)
         if job.attempt.scheduler_id not in self.queue and not record:
             record = next(reversed(self._runs(job)), None)

@@ -111,7 +111,7 @@ class _Planner:
         return True
 
     def _share_a_lock(self, later: Sequence[Job]) -> bool:
-        """Slurm grants a lock in order of submission, so no new job goes ahead of its sharers."""
+        """Tell whether a new job shares a lock with these, as Slurm grants it oldest first."""
         locks = {(job.batch_id, job.spec.lock) for job in later if job.spec.lock}
         new = (job for job in self._graph.waiting if not with_slurm(job)) if locks else ()
         return any((job.batch_id, job.spec.lock) in locks for job in new)

@@ -87,7 +87,7 @@ def _unreadable(path: str) -> BadInput:
 
 
 def script_facts(job: Job, directives: Directives, cluster: str) -> ScriptFacts:
-    """`cluster` is the one that the site's settings name."""
+    """Find what a script will queue, or refuse it. `cluster` is that of the site's settings."""
     if (named := directives.get("clusters", cluster)) != cluster:
         raise BadInput(
             f"{job.spec.script} has `#SBATCH --clusters={named}`, and a remote is one cluster: "

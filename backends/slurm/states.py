@@ -131,7 +131,7 @@ def sighting(record: Record, now: float) -> Observation:
 
 
 def _has_code(record: Record) -> bool:
-    """Slurm writes 0:0 for a job that it killed, and 0:125 when memory ran out."""
+    """Tell whether the exit code is the job's own. For one that it kills, Slurm makes one up."""
     return record.state in ("COMPLETED", "FAILED")
 
 

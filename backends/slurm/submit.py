@@ -68,9 +68,7 @@ class SbatchCalls(CallBuilder):
     def __init__(self, session: Session, submission: Submission, survey: Sections | None) -> None:
         super().__init__(session, submission, survey)
         self._settings = parse_settings(survey["settings"]) if survey else {}
-        self._named: dict[
-            int, tuple[int, ...]
-        ] = {}  # by job: the sets of awaited jobs that it is in
+        self._named: dict[int, tuple[int, ...]] = {}  # by job: the awaited sets that it is in
         for number, ids in enumerate(set(map(named_ids, submission.jobs))):
             self._named.update((each, (*self._named.get(each, ()), number)) for each in ids)
         self._directives: dict[tuple[str, int, int], Directives] = {}
@@ -245,7 +243,7 @@ class SbatchCalls(CallBuilder):
 
 
 def _script_likeness(job: Job) -> Hashable:
-    """Only the tasks of a script's own array go in one call."""
+    """Return what is equal for the tasks of a script's own array, which alone share a call."""
     if not job.task:
         return job.id
     return remote_path(job), tuple(script_variables(job).items()), tuple(script_arguments(job))

@@ -15,9 +15,7 @@ from jobterm.core.errors import BadInput
 
 CONNECT_TIMEOUT = 15
 LOGIN_PATIENCE = 120  # long enough to approve a push notification on a phone
-NOTICE_AFTER = (
-    1.0  # what a server prints is shown once the login stalls this long; else it is a banner
-)
+NOTICE_AFTER = 1.0  # what a server prints is a banner, unless the login then stalls this long
 KEEPALIVE_INTERVAL = 15
 KEEPALIVE_COUNT = 3
 _MOST_JUMPS = 8

@@ -45,7 +45,7 @@ def with_flags(job: Job, flags: Keys) -> Job:
 
 
 def with_keys(job: Job, keys: Keys) -> Job:
-    """`keys` are all of the job's keys. `after` holds only ids, and replaces what it waited for."""
+    """Give a job these keys in place of all that it has. `after` holds only ids."""
     if missing := missing_features(job.needs):
         raise BadInput(f"job {job.id} cannot be changed: {missing}")
     before = written_keys(job) | {"remote": job.remote, "backend": job.backend}

@@ -210,7 +210,7 @@ def placeholders_in(value: Any) -> set[str]:
 
 
 def check_key(key: str, value: Any) -> None:
-    """A value with placeholders is checked later, once they are filled in."""
+    """Refuse an unknown key or a bad value. One with placeholders waits until they are filled."""
     if key in _OTHER_NAMES:
         raise BadInput(f"unknown key '{key}'. Did you mean '{_OTHER_NAMES[key]}'?")
     check_known(key, JOB_KEYS)
@@ -232,7 +232,7 @@ def keys_from_flags(flags: Mapping[str, Sequence[str]]) -> dict[str, Any]:
 
 
 def merged(*layers: Keys) -> dict[str, Any]:
-    """Later layers win, and displace what they contradict. Tables such as `env` are merged."""
+    """Merge layers of keys, and tables such as `env`. Later ones displace what they contradict."""
     result: dict[str, Any] = {}
     for layer in map(_written_out, layers):
         for displaced in _displaced(result, layer):

@@ -118,7 +118,7 @@ def _drawn(step: Step) -> Step:
 
 
 def _following(step: Step, earlier: Sequence[Step]) -> Step:
-    """With none of their axes, a step is crossed with their points; otherwise it keeps its own."""
+    """Cross a step with the points of these earlier ones, unless it has one of their axes."""
     if any(each.space for each in earlier):
         raise BadInput("a search's points are not known at launch: use `after`")
     theirs: list[Point] = [{}]

@@ -19,7 +19,7 @@ class Forecast(NamedTuple):
 
 
 def forecast(rows: Mapping[int, Row], facts: Facts, now: float) -> Forecast:
-    """For the direct and pool jobs that this machine queued. Running rows carry `remaining`."""
+    """Foresee the ends of this machine's direct and pool jobs. Running rows carry `remaining`."""
     rows = {key: _back_home(row) if row.members else row for key, row in rows.items()}
     played = (row for row in rows.values() if row.backend == DIRECT or row.pool)
     own = {row.id: row for row in played if row.machine == facts.machine_id}
@@ -76,7 +76,7 @@ class _Lengths:
 
 
 def _without_own_processes(facts: Facts, active: list[Row]) -> Facts:
-    """A GPU that a job holds now will be empty once that job ends."""
+    """Show the GPUs of running jobs as empty, as they will be once those end."""
     machines = dict(facts.machines)
     for remote, machine in machines.items():
         if isinstance(machine, Machine):

@@ -15,7 +15,7 @@ _DESKTOPS = (
 
 
 def suitable_gpus(row: Row, machine: Machine) -> list[Gpu]:
-    """Those that could serve the job, busy or not."""
+    """List the GPUs that could serve the job, busy or not."""
     return [
         gpu
         for gpu in machine.gpus
@@ -148,7 +148,7 @@ class GpuTable:
         return f"needs {_count(row.gpus)}; {len(usable)} of {len(suitable)} free"
 
     def _keep(self, row: Row, suitable: Sequence[Gpu]) -> None:
-        """Later jobs must not starve this one. But nothing idles for someone else's process."""
+        """Keep GPUs from later jobs for this one, unless it waits for someone else's process."""
         coming = [
             gpu for gpu in suitable if self._holders[gpu.number] or not self._why_not(gpu, row)
         ]

@@ -1,4 +1,4 @@
-"""New ranks for jobs that are moved in the queue. Ids never change."""
+"""New places for jobs that are moved in the queue. Ids never change."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -7,7 +7,7 @@ from jobterm.core.rows import Row
 
 
 def new_orders(order: Sequence[Row], moved: Sequence[Row], next_id: int) -> dict[int, float]:
-    """`order` is every waiting job as wanted, with `moved` side by side.
+    """Give places to `moved`, which stand together in `order`, the queue as it is wanted.
 
     All stay below `next_id`, so that a later launch joins the back of the queue.
     """

@@ -10,7 +10,7 @@ from jobterm.core.units import short_size
 
 
 def cpus_of(row: Row) -> int:
-    """A GPU job takes CPUs only if it asks: its GPU is what limits it."""
+    """Count the CPUs that a job takes. A GPU job takes none unless it asks."""
     return row.cpus or (0 if row.gpus else 1)
 
 

@@ -160,7 +160,7 @@ class _Fetch:
         self._uploads: dict[str, Uploads] = {}
 
     def run(self, record: PullRecord, on_progress: Progress | None, writing: Sequence[Job]) -> int:
-        """Returns the bytes fetched."""
+        """Fetch the jobs' results, and count the bytes."""
         self._plan_declared()
         self._plan_the_rest()
         aside = self._set_aside(record, [*self._jobs, *writing])

@@ -17,7 +17,8 @@ from jobterm.tui.model.log_pages import LogLine, Page, Source
 from jobterm.tui.render.log_line import row_spans
 
 _MARGIN = 200
-_SAME_FRAME = 0.006
+_SAME_FRAME = 0.006  # seconds to wait for a local log, to draw it in one frame with the cursor
+_PAUSE_WHILE_TYPING = 2.0
 
 
 class ScreenRow(NamedTuple):
@@ -92,8 +93,6 @@ class Window:
             part = None
 
 
-"""Seconds worth waiting for a local log, to draw it with the cursor and not a frame later."""
-_PAUSE_WHILE_TYPING = 2.0
 _SCROLL_BUDGET = 64 * pages.LARGEST_READ
 
 

@@ -38,7 +38,7 @@ def _examine(error: BaseException | None) -> None:
 
 
 def _take_the_terminal() -> None:
-    """The command may have sent its input and output elsewhere."""
+    """Read and write the terminal, wherever the command has sent its input and output."""
     with suppress(OSError):
         sys.stdout.flush()
         terminal = os.open("/dev/tty", os.O_RDWR)
@@ -76,7 +76,7 @@ def _profile() -> None:
 
 
 def _run_the_hidden_one() -> None:
-    """The environment may have a sitecustomize of its own."""
+    """Import the environment's own sitecustomize, which this one hides."""
     here, own = os.path.dirname(__file__), sys.modules.pop(__name__)
     sys.path[:] = [folder for folder in sys.path if folder != here]
     try:
