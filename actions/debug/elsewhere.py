@@ -11,10 +11,11 @@ from jobterm.actions.debug.rerun import (
     placeholder_for,
     with_hook,
 )
-from jobterm.actions.inside.shell import Tell, enter, held
+from jobterm.actions.inside.shell import enter, held
 from jobterm.actions.launch.submit import submit
 from jobterm.backends import shell
 from jobterm.backends.entering.scripts import hold_command
+from jobterm.backends.project.request import Tell
 from jobterm.backends.script.command import command_alone
 from jobterm.backends.transport.files import read_spans
 from jobterm.core.errors import ActionFailed

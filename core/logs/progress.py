@@ -1,4 +1,4 @@
-"""Choosing the loop that stands for the whole job, and saying how far it is and how long is left."""
+"""Choosing the loop that stands for the whole job, and saying its progress and the time left."""
 
 from typing import NamedTuple
 

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
-from itertools import islice
+from itertools import islice, takewhile
 
 from jobterm.core.errors import ActionFailed
 from jobterm.core.job import Site
@@ -36,8 +36,13 @@ def complete(text: str, earlier: Sequence[str], base: str | None) -> str | None:
     word = text.rpartition(" ")[2]
     if base is None or not word:
         return None
-    shared = os.path.commonprefix(paths_starting(word, base))
+    shared = _shared_start(paths_starting(word, base))
     return text + shared[len(word) :] if len(shared) > len(word) and shared.isprintable() else None
+
+
+def _shared_start(texts: Sequence[str]) -> str:
+    columns = zip(*texts, strict=False)
+    return "".join(each[0] for each in takewhile(lambda each: len(set(each)) == 1, columns))
 
 
 def complete_word(text: str, words: Sequence[str]) -> str | None:
