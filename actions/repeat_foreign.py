@@ -25,7 +25,7 @@ from jobterm.runner.sites.detect import folders_of
 
 
 def repeat(
-    context: Context, rows: Sequence[Row], flags: Keys, *, rerun: bool, dry_run: bool
+    context: Context, rows: Sequence[Row], flags: Keys, *, rerun: bool, dry_run: bool, sets: bool
 ) -> tuple[Done, list[Row]]:
     """Launch again what did not succeed of each submission, where and as it was submitted.
 
@@ -42,6 +42,8 @@ def repeat(
                 total.notes.append(f"{group.partition('@')[0]} went on as {spelled_ids(taken)}")
             due = [row for row in due if _origin(row) not in own]
             try:
+                if due and sets:
+                    raise BadInput("jobterm did not launch it, so it has no parameters to --set")
                 if due:
                     total = total.plus(_launched(context, due, flags, dry_run=dry_run))
                 elif not taken:

@@ -93,7 +93,9 @@ def _run_again(
     if foreign := [row for row in rows if not row.id]:
         from jobterm.actions.repeat_foreign import repeat
 
-        anew, heirs = repeat(context, foreign, how.flags, rerun=how.rerun, dry_run=how.dry_run)
+        anew, heirs = repeat(
+            context, foreign, how.flags, rerun=how.rerun, dry_run=how.dry_run, sets=bool(how.params)
+        )
         own = list({row.id: row for row in (*rows, *heirs) if row.id}.values())
         return anew.plus(resume(context, own, how, on_progress)) if own else anew
     batches = rows_in_batches(context, (row.id for row in rows))

@@ -26,6 +26,7 @@ def test_a_wrap_is_resumed_by_its_name_and_only_once(laptop, account):
     ref = "slurm:" + account.run(f"sbatch --parsable --wrap '{code}' -J old --mem 50M").strip()
     assert laptop("show", "old", "--script").stdout.endswith(f"\n{code}\n")
     laptop("wait", ref, code=1)
+    assert "no parameters" in laptop("resume", "old", "--set", "lr=1", code=1).stderr
     laptop("resume", "old", "--memory", "80M", "--wait")
     again = laptop("resume", ref, *REMOTE, "--memory", "90M", code=1)
     assert f"{ref} went on as 1" in again.stderr and "nothing failed" in again.stderr
