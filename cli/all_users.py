@@ -18,6 +18,8 @@ _HEADINGS = ("ID", "USER", "NAME", "STATE", "PARTITION", "GPUS", "TIME", "NODE O
 
 def print_everyones_jobs(call: Call, sites: Sequence[Site], states: Collection[str]) -> None:
     queues = [call.context.queue_backend(site) for site in sites if capabilities(site).own_queue]
+    if call.remotes and not queues:
+        raise BadInput("it has no scheduler: `jobterm gpus --remote NAME` shows who uses its GPUs")
     if not queues or call.names_jobs:
         raise BadInput("--all-users lists a whole scheduler: name one with --remote, and no JOBS")
     found = (each for queue in queues for each in queue.everyones_jobs())

@@ -8,6 +8,7 @@ from jobterm.core.cluster import Account, Cluster, Node, Partition, User
 from jobterm.core.job import Site, machine_title
 from jobterm.core.machine import Machine
 from jobterm.core.policy.gpus import occupants, outside_use
+from jobterm.core.policy.resources import cpus_of
 from jobterm.core.rows import Row
 from jobterm.core.text import aligned, one_line
 from jobterm.core.units import short_moment, spell_duration
@@ -32,7 +33,7 @@ def _of_machine(site: Site, machine: Machine, rows: Sequence[Row]) -> Cluster:
     """Describe a machine without a scheduler as a cluster of one node."""
     name = machine.name or machine_title(site.remote)
     queue = [
-        cluster.Demand(1, "you", bool(row.started), [name], row.cpus or 0, {"": row.gpus})
+        cluster.Demand(1, "you", bool(row.started), [name], cpus_of(row), {"": row.gpus})
         for row in rows
         if row.state in ("queued", "running", "paused")
     ]
