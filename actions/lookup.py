@@ -160,7 +160,9 @@ def _named(view: JobView, name: str, here: _CurrentProject) -> list[Row]:
     if latest:
         return [row for row in _launch_of(view, latest, found[::-1]) if _answers_to(row, name)]
     known = {each for row in view.table.rows.values() for each in (row.name, row.batch)}
-    hint = did_you_mean(name, [*known, "last"]) or " `jobterm ls --all` lists them."
+    hint = did_you_mean(name, [*known, "last"]) or (
+        " `jobterm ls --all` lists them; for a job that jobterm did not launch, add --remote."
+    )
     raise NoSuchJob(f"no job or batch is named '{name}'.{hint}")
 
 
@@ -191,8 +193,11 @@ def _foreign_named(view: JobView, name: str, remote: str | None) -> list[Row]:
         return []
     latest = max(found, key=lambda row: (row.created, row.batch_id)).group
     rows = [row for row in found if row.group == latest]
-    if rivals := {row.group: row for row in found if row.group != latest and row.state in LIVE}:
-        refs = ", ".join(key.partition("@")[0] for key in list(rivals)[:8])
+    # One cluster may be known by two names.
+    same = {(row.ref, row.created) for row in rows}
+    others = (row for row in found if row.state in LIVE and (row.ref, row.created) not in same)
+    if rivals := dict.fromkeys(row.group.partition("@")[0] for row in others):
+        refs = ", ".join(list(rivals)[:8])
         context.warn(f"'{name}' means the latest, {latest.partition('@')[0]}, and not {refs}")
     view.pin(rows)
     return rows

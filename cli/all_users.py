@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from jobterm.backends.base import capabilities
 from jobterm.cli.call import Call
 from jobterm.cli.job_json import job_object
-from jobterm.cli.terminal import print_json, print_lines
+from jobterm.cli.terminal import note, print_json, print_lines
 from jobterm.core import clock
 from jobterm.core.errors import BadInput
 from jobterm.core.job import Job, Site
@@ -22,12 +22,14 @@ def print_everyones_jobs(call: Call, sites: Sequence[Site], states: Collection[s
         raise BadInput("it has no scheduler: `jobterm gpus --remote NAME` shows who uses its GPUs")
     if not queues or call.names_jobs:
         raise BadInput("--all-users lists a whole scheduler: name one with --remote, and no JOBS")
-    found = (each for queue in queues for each in queue.everyones_jobs())
+    found = [each for queue in queues for each in queue.everyones_jobs()]
     jobs = [(user, job) for user, job in found if not states or job.state in states]
     if call.args.json:
         print_json([job_object(row_of(job)) | {"user": user} for user, job in jobs])
     else:
         print_lines(aligned([_HEADINGS, *(_cells(user, job) for user, job in jobs)]))
+    if len({user for user, _ in found}) < 2:  # the others' may be private
+        note(*(line for queue in queues for line in queue.overview().hidden if "jobs" in line))
 
 
 def _cells(user: str, job: Job) -> list[str]:

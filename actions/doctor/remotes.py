@@ -79,7 +79,7 @@ def check_site(context: Context, site: Site, *, trial: bool) -> Iterator[Finding
         return
     if not isinstance(found, Machine):
         cpus = max((part.cpus_total for part in found), default=0)
-        idle = warning(f"{title} answers, but offers no CPU", "ask its admins where you may run")
+        idle = warning(f"{title} answers, but shows no CPU", "ask its admins where you may run")
         yield ok(f"{title} answers") if cpus else idle
         yield from check_rules(context, site, trial=trial)
         return

@@ -62,6 +62,7 @@ class Forward:
                 far.wait()
                 errors.seek(0)
                 why = short_line(errors.read().decode(errors="replace").strip())
+                why = why.removeprefix("jobterm: ")
                 raise ActionFailed(f"Cannot reach the node of job {job.ref}: {why}")
         self._far, self._to_far, self.is_listening = far, far.stdin, said == tunnel.LISTENING
         return tunnel.Tunnel(far.stdout, far.stdin)

@@ -70,8 +70,8 @@ def _partitions(found: Cluster) -> Iterator[Cells]:
         yield (
             each.name + (f" ({', '.join(marks)})" if marks else ""),
             spell_duration(each.time_limit) if each.time_limit else "",
-            f"{each.nodes:,}",
-            f"{each.cpus_free:,} of {each.cpus_total:,}",
+            f"{each.nodes:,}" if each.nodes else "",
+            f"{each.cpus_free:,} of {each.cpus_total:,}" if each.nodes else "",
             kinds[0] if kinds else "",
             _waiting(each),
         )

@@ -16,8 +16,8 @@ _USABLE = ("idle", "mixed", "allocated", "completing", "planned")
 
 
 def capacity(session: Session) -> list[Capacity]:
-    script = f"section nodes; ask sinfo --noheader --Node --Format={quote(_FORMAT)} || exit 1"
-    return parse_nodes(session.ask(script, "ask Slurm")["nodes"])
+    listing = f"ask sinfo --noheader --Node --Format={quote(_FORMAT)} || unless_private"
+    return parse_nodes(session.ask(f"section nodes; {listing}", "ask Slurm")["nodes"])
 
 
 def _trial(job: Job) -> str:

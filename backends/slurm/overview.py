@@ -15,7 +15,12 @@ from jobterm.core.observation import Observation
 from jobterm.core.spec import Spec
 
 _LIMITS = ("time", "running", "queued", "resources")
-_PRIVATE = {"jobs": "other people's jobs", "nodes": "its nodes", "reservations": "reservations"}
+_PRIVATE = {
+    "jobs": "other people's jobs",
+    "nodes": "its nodes",
+    "partitions": "its partitions",
+    "reservations": "reservations",
+}
 _EVERYONE = "JobArrayID UserName State Partition tres-alloc StartTime NodeList Reason Name"
 
 
@@ -31,11 +36,14 @@ def parse_overview(answer: Sections) -> Cluster:
         for name in node.partitions:
             members.setdefault(name, []).append(node)
     partitions = {
-        name: Partition(name.removesuffix("*"), state, name.endswith("*"), fields.duration(limit))
+        name: Partition(
+            name.removesuffix("*"), state.lower(), name.endswith("*"), fields.duration(limit)
+        )
         for name, state, limit in fields.cut(answer["partitions"], 3)
     }
     private = [_PRIVATE[word] for word in answer["private"].strip().split(",") if word in _PRIVATE]
-    hidden = [f"This site hides {' and '.join(private)}."] if private else []
+    listed = " and ".join(filter(None, (", ".join(private[:-1]), *private[-1:])))
+    hidden = [f"This site hides {listed}."] if private else []
     if not answer["qos"].strip():
         hidden.append("Slurm's accounting does not answer here, so accounts are not shown.")
     return Cluster(

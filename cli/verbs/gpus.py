@@ -32,6 +32,8 @@ def run(call: Call) -> None:
         ours = [row for row in own if row.site == site or site.remote in row.hosts]
         if isinstance(found, Machine) and not found.gpus:
             say(f"No GPU on {site_title(site)}: {found.gpu_problem or 'it has none'}.")
+        elif not found:
+            say(f"{site_title(site)} shows no nodes: it may keep them private.")
         elif call.args.json:
             objects += _objects(site, found, ours)
         else:

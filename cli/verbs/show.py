@@ -98,11 +98,13 @@ def _facts(row: Row, found: Details) -> Iterator[tuple[str, object]]:
     yield "params", masked_env(job.params) or ""
     yield "after", [*map(str, job.after_ids), *(f"step {step}" for step in job.after_steps)] or ""
     yield "container used", job.attempt.container
-    yield from ((key, value) for key, value in shown_keys(job).items() if key != "command")
+    told = ("command", "cwd") if job.spec.cwd == _folder(job) else ("command",)
+    yield from ((key, value) for key, value in shown_keys(job).items() if key not in told)
     yield "used" if row.ended else "uses", against_request(row)
     yield "next time", next_request(row)
+    used = {} if row.usage else job.attempt.usage
     yield from (
-        (f"{name} used", value) for name, value in job.attempt.usage.items() if not row.usage
+        (f"{n} used", value) for n, value in used.items() if f"{n} so far" not in found.facts
     )
     yield from found.facts.items()
 

@@ -3,7 +3,7 @@
 listed() { ask sacctmgr --noheader --parsable2 show "$@" 2>/dev/null; }
 
 offered() {
-  section partitions; ask sinfo --noheader --format=%R || exit 1
+  section partitions; ask sinfo --noheader --format=%R || unless_private
   section associations
   granted=$(listed associations user="$(id -un)" format=account,qos,defaultqos,maxsubmitjobs)
   [ -z "$granted" ] || echo "$granted"

@@ -16,6 +16,8 @@ update() {
   echo "$reply" >&2
   return 1
 }
+# After sinfo has failed. It is refused outright where the nodes or the partitions are private.
+unless_private() { ask scontrol show config 2>/dev/null | grep -qE '^PrivateData.*(nodes|partitions)' || exit 1; }
 settings() {
   config=$(ask scontrol show config) || { echo "its controller does not answer" >&2; exit 1; }
   printf '%s\n' "$config" |

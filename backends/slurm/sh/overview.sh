@@ -1,9 +1,15 @@
 # shellcheck shell=sh
 # The cluster at a glance. Inputs: common.sh, checkup.sh and the engine's session.sh.
 section private; ask scontrol show config | sed -n 's/^PrivateData *= //p'
-section partitions; ask sinfo --noheader --format='%P|%a|%l' || exit 1
+section partitions
+ask sinfo --noheader --format='%P|%a|%l' || {
+  unless_private
+  ask scontrol --oneliner show partition |
+    sed -nE 's/^PartitionName=([^ ]*).* Default=(Y?).* MaxTime=([^ ]*).* State=([^ ]*).*/\1 \2|\4|\3/p' | sed 's/ Y|/*|/'
+}
 section nodes
-ask sinfo --noheader --Node --Format='NodeList:|,PartitionName:|,StateLong:|,CPUsState:|,Gres:|,GresUsed:|,Reason:' || exit 1
+ask sinfo --noheader --Node --Format='NodeList:|,PartitionName:|,StateLong:|,CPUsState:|,Gres:|,GresUsed:|,Reason:' ||
+  unless_private
 # Alike jobs are counted here, so that a long queue makes a short answer.
 section queue
 ask squeue --noheader --all --array --states=PENDING,RUNNING,SUSPENDED \

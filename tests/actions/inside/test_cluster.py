@@ -74,6 +74,16 @@ def test_a_large_site_that_hides_things_gets_a_short_view():
     assert text.count("\n") < 30 and len(found.hidden) == 2
 
 
+def test_a_site_whose_nodes_are_private_says_so_and_shows_the_rest(slurm, account):
+    account.wrap("sinfo", "echo 'slurm_load_node: Access/permission denied' >&2; exit 1")
+    assert "permission denied" in slurm("cluster", *REMOTE, "--backend", "slurm", code=1).stderr
+    account.wrap("scontrol", """real "$@" | sed '/^PrivateData/s/=.*/= jobs,nodes/'""")
+    shown = slurm("cluster", *REMOTE, "--backend", "slurm")
+    assert "hides other people's jobs and its nodes" in shown.stdout + shown.stderr
+    assert "cpu (default)  2d" in shown.stdout and "closed (down)" in shown.stdout
+    assert "private" in slurm("gpus", *REMOTE, "--backend", "slurm").stderr
+
+
 def test_the_failed_tasks_of_a_plain_array_are_resumed_with_more_memory(slurm, account):
     account.run("mkdir old")
     account.write("old/a.sh", ARRAY)
