@@ -98,7 +98,7 @@ def _run_again(
         )
         own = list({row.id: row for row in (*rows, *heirs) if row.id}.values())
         return anew.plus(resume(context, own, how, on_progress)) if own else anew
-    batches = rows_in_batches(context, (row.id for row in rows))
+    batches = _with_their_batches(context, rows)
     due = _from_step(batches, how.start_from) if how.start_from else _unfinished(rows, batches)
     if how.rerun:
         due = sorted([*due, *(r for r in rows if r.state in SUCCEEDED)], key=lambda row: row.id)
@@ -132,11 +132,18 @@ def _run_again(
 
     before = live_table(context).rows
     jobs = _requeue(context, jobs, how, batches, moved)
+    del staying, going  # thousands of jobs as they were
     withdraw_with_followers(
         context, [before[r.id] for r in needing(context, due) if r.id in before]
     )
     submitted = submit(context, jobs)
     return Done.of(due, submitted.refused, notes + submitted.notes)
+
+
+def _with_their_batches(context: Context, rows: Sequence[Row]) -> list[Row]:
+    """Read the jobs' batches, holding only once each row that has not changed."""
+    known = {row.id: row for row in rows}
+    return [known[r.id] if known.get(r.id) == r else r for r in rows_in_batches(context, known)]
 
 
 def _new_parameters(before: Sequence[Row], after: Sequence[Job]) -> list[str]:

@@ -276,3 +276,23 @@ class Job(NamedTuple):
 
     def with_attempt(self, **changes: Any) -> "Job":
         return self._replace(attempts=(*self.attempts[:-1], self.attempt._replace(**changes)))
+
+
+def with_quick_replace(kind: Any) -> None:
+    """Give a record of many fields a `_replace` that looks only at the changed ones.
+
+    The usual one takes three times as long, and each of a sweep's jobs meets it twenty times.
+    """
+    places = {name: at for at, name in enumerate(kind._fields)}
+
+    def replace(record: Any, /, **changes: Any) -> Any:
+        values = [*record]
+        for name, value in changes.items():
+            values[places[name]] = value
+        return tuple.__new__(kind, values)
+
+    kind._replace = replace
+
+
+with_quick_replace(Job)
+with_quick_replace(Attempt)

@@ -47,10 +47,10 @@ def names_in(template: str) -> set[str]:
 def fill(template: str, values: Mapping[str, str]) -> str:
     if "{" not in template:
         return template
-    return "".join(
-        part if isinstance(part, str) else formatted(part, values[part.name])
-        for part in split(template, values)
-    )
+    text = ""
+    for part in split(template, values):
+        text += part if isinstance(part, str) else formatted(part, values[part.name])
+    return text
 
 
 def formatted(field: Field, value: str) -> str:
@@ -68,6 +68,7 @@ def formatted(field: Field, value: str) -> str:
     )
 
 
+@lru_cache(maxsize=256)
 def variable(name: str) -> str:
     """Name the environment variable that carries a placeholder to the job."""
     return "JOBTERM_" + name.upper().replace(".", "_").replace("-", "_")

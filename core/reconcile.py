@@ -52,7 +52,7 @@ def _live_reason(job: Job, seen: Observation) -> str:
 def _noted(attempt: Attempt, seen: Observation) -> Attempt:
     news = {name: value for name in _COPIED if (value := getattr(seen, name)) not in (None, "", ())}
     if seen.handle:
-        news["handle"] = {**attempt.handle, **seen.handle}
+        news["handle"] = {**attempt.handle, **seen.handle} if attempt.handle else seen.handle
     if seen.usage:
         news["usage"] = seen.usage
     return attempt._replace(**news)

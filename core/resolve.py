@@ -5,9 +5,10 @@ import re
 import shlex
 import time
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
-from jobterm.core.job import ENDED, Job, Site
+from jobterm.core.job import ENDED, Job, Place, Site
 from jobterm.core.placeholders import fill
 
 CALLS_FOLDER = ".jobterm-calls"  # in the folder that functions were submitted from
@@ -39,9 +40,13 @@ def expand_home(path: str, home: str) -> str:
 
 def work_dir(job: Job, *, persistent: bool = False) -> str:
     """Find where the command runs; with `persistent`, that folder outside the frozen copy."""
-    place = job.place
-    cwd = expand_home(filled(job, job.spec.cwd), place.home)
-    if job.spec.remote_dir:
+    return _work_dir(filled(job, job.spec.cwd), job.place, bool(job.spec.remote_dir), persistent)
+
+
+@lru_cache(maxsize=16)  # each point of a sweep asks ten times
+def _work_dir(cwd: str, place: Place, has_remote_dir: bool, persistent: bool) -> str:
+    cwd = expand_home(cwd, place.home)
+    if has_remote_dir:
         return os.path.normpath(os.path.join(place.source_dir, cwd))
     folder = os.path.normpath(os.path.join(place.base, cwd))
     if place.frozen and is_inside(folder, place.project) and not is_inside(folder, place.root):

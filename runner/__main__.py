@@ -11,6 +11,7 @@ if __name__ == "__main__":
     if "--wake" not in sys.argv:
         from jobterm.runner.main import serve
 
+        gc.set_threshold(20_000, 20, 20)  # rows are not garbage, and there may be thousands
         code = serve(context)
         gc.freeze()  # spares the collector's last look, as Python exits
         sys.exit(code)

@@ -40,10 +40,10 @@ def freeze_request(context: Context, jobs: Sequence[Job]) -> FreezeRequest:
     place = jobs[0].place
     found: defaultdict[str, set[str]] = defaultdict(set)
     skip = {context.store.home}
-    for job in jobs:
+    for job in _one_for_each_set_of_paths(jobs):
         for kind, path in _paths(job):
             found[kind].add(path)
-        runs = os.path.dirname(job.run_dir)
+    for runs in {job.run_dir.rpartition("/")[0] for job in jobs}:
         if is_inside(runs, place.source_dir):
             skip.add(os.path.normpath(f"{place.project}/{os.path.relpath(runs, place.source_dir)}"))
 
@@ -64,6 +64,19 @@ def freeze_request(context: Context, jobs: Sequence[Job]) -> FreezeRequest:
         mixed_folders=of("mixed_folders"),
         state=context.store.home,
     )
+
+
+def _one_for_each_set_of_paths(jobs: Sequence[Job]) -> list[Job]:
+    """Keep one of the jobs that share their keys, unless a placeholder makes their paths differ."""
+    kinds: dict[tuple[int, Place], list[Job]] = {}
+    for job in jobs:
+        kinds.setdefault((id(job.spec), job.place), []).append(job)
+    kept = []
+    for alike in kinds.values():
+        spec = alike[0].spec
+        paths = "".join((spec.cwd, spec.creates, spec.log, *spec.inputs, *spec.outputs))
+        kept += alike if "{" in paths else alike[:1]
+    return kept
 
 
 def _paths(job: Job) -> list[tuple[str, str]]:
@@ -125,6 +138,7 @@ def _shared_folder(job: Job, template: str) -> str:
 
 def _folders_to_freeze(jobs: Sequence[Job]) -> _Folders:
     """Find the folders of `log` and `creates` that hold code or settings too."""
+    jobs = _one_for_each_set_of_paths(jobs)
     of_results = {_shared_folder(job, job.spec.creates) for job in jobs}
     folders = ({_shared_folder(job, job.spec.log) for job in jobs} | of_results) - {""}
     project = jobs[0].place.project

@@ -47,6 +47,7 @@ def launch(context: Context, request: Request, on_progress: Progress | None = No
             notes = list(prepared.notes)
             jobs = _commit(context, prepared, ids, on_progress, notes.append) if ids else []
             notes += _join_duplicates(context, prepared, jobs)
+            prepared = prepared._replace(jobs=jobs or prepared.jobs)  # lets go of the drafts
         if has_work or any(map(results_are_due, jobs)):
             wake(context)
         trouble, refused = _submit(context, jobs)

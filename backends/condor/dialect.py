@@ -3,7 +3,7 @@
 import math
 import os
 from base64 import b64encode
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from shlex import join, quote
 from typing import cast
@@ -86,14 +86,14 @@ class Condor(Dialect):
     def job_id(self, part_id: str, index: str) -> str:
         return submit.job_id(part_id, index)
 
-    def annotate(self, jobs: Sequence[Job], folder: str) -> list[Job]:
-        return submit.annotate(jobs, folder)
+    def annotate(self, jobs: Iterable[Job], folder: str) -> list[Job]:
+        return submit.annotate(list(jobs), folder)
 
     def after_submit(
-        self, jobs: Sequence[Job], peers: Sequence[Job], unwanted: Mapping[str, list[str]]
+        self, jobs: Iterable[Job], peers: Sequence[Job], unwanted: Mapping[str, list[str]]
     ) -> SubmitResults:
         """Start the gates, and withdraw the jobs of a pool that allows none."""
-        stuck = submit.start_gates(self.session, jobs, peers, unwanted)
+        stuck = submit.start_gates(self.session, list(jobs), peers, unwanted)
         kept = give_order(self, [job for job, _ in stuck], Control("cancel")) if stuck else {}
         return {job.id: Observation("failed", why) for job, why in stuck if job.ref not in kept}
 

@@ -2,7 +2,7 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from jobterm.backends.base import Submission
@@ -39,6 +39,7 @@ class Call(NamedTuple):
     tokens: Mapping[str, str] = EMPTY  # by index in the scheduler; by default 0, 1, 2...
     quota: Hashable = ()  # equal for calls that count against the same limit on queued jobs
     helpers: Sequence[tuple[str, "Call"]] = ()  # named calls that go first, and queue no job's work
+    scripts: Iterable[tuple[str, str]] = ()  # further files, each made only as it is packed
 
 
 class CallBuilder(ABC):

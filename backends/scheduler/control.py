@@ -44,7 +44,7 @@ def give_order(dialect: Dialect, jobs: Sequence[Job], order: Control) -> dict[st
 
 def cancel_superseded(dialect: Dialect, earlier: Sequence[Job]) -> None:
     """End earlier submissions that the scheduler still has, or a resumed job would run twice."""
-    if dialect.may_miss_jobs:
+    if earlier and dialect.may_miss_jobs:
         listing = polling.look(dialect, earlier)
         give_order(dialect, [job for job in earlier if listing.live(job)], Control("cancel"))
 

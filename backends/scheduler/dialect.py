@@ -1,7 +1,7 @@
 """What a scheduler must supply: commands for the engine to run, and readers of their answers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from shlex import join
 from typing import Any
 
@@ -78,12 +78,12 @@ class Dialect(ABC):
         """Put what a failed submit call printed into one line."""
         return self.complaint(errors)
 
-    def annotate(self, jobs: Sequence[Job], folder: str) -> list[Job]:
+    def annotate(self, jobs: Iterable[Job], folder: str) -> list[Job]:
         """Return the taken jobs whose handle or logs follow from what `describe_folder` printed."""
         return []
 
     def after_submit(
-        self, jobs: Sequence[Job], peers: Sequence[Job], unwanted: Mapping[str, list[str]]
+        self, jobs: Iterable[Job], peers: Sequence[Job], unwanted: Mapping[str, list[str]]
     ) -> SubmitResults:
         """Do what needs the jobs' ids, and return any results that this changes.
 

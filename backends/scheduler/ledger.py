@@ -39,6 +39,7 @@ class Ledger:
     def __init__(self, dialect: Dialect, folders: Iterable[str], answer: Sections) -> None:
         self._dialect, self.answer = dialect, answer
         self._numbers = {folder: number for number, folder in enumerate(folders)}
+        self._last_handle: Mapping[str, str] = {}
 
     def results(self, jobs: Iterable[Job]) -> SubmitResults:
         """Say what came of offering each job. One that no call has named is left out."""
@@ -50,11 +51,11 @@ class Ledger:
                     result = self._result(job, entry)
                     if job.id not in results or not _is_deferred(result):
                         results[job.id] = result
-            taken = [
+            taken = (
                 with_result(job, results[job.id])
                 for job in members
                 if job.id in results and results[job.id].scheduler_id
-            ]
+            )
             description = self.answer[f"folder {self._numbers[folder]}"]
             for job in self._dialect.annotate(taken, description):
                 results[job.id] = results[job.id]._replace(
@@ -95,11 +96,11 @@ class Ledger:
     def _result(self, job: Job, entry: _Entry) -> Observation:
         dialect = self._dialect
         if entry.result not in _NO_ID:
-            taken = Observation(
-                "queued",
-                scheduler_id=dialect.job_id(entry.result, entry.task),
-                handle={**entry.handle, "first": str(job.attempt.number)},
-            )
+            handle = {**entry.handle, "first": str(job.attempt.number)}
+            if handle != self._last_handle:  # so that a part's jobs hold only one
+                self._last_handle = handle
+            scheduler_id = dialect.job_id(entry.result, entry.task)
+            taken = Observation("queued", scheduler_id=scheduler_id, handle=self._last_handle)
             return still_held(job, taken)
         said = dialect.submit_complaint(entry.said) if entry.said.strip() else ""
         match entry.result:

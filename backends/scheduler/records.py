@@ -46,20 +46,24 @@ class Record(NamedTuple):
 
 def exchange(transport: Transport, entries: Sequence[Entry]) -> dict[int, Adopter]:
     """Add to records. Return, by batch id, the machines that have adopted some of the batches."""
-    before, after, data = ["umask 077"], [], []
+    before, after, data = ["umask 077"], [], list[bytes]()
+    packer = zlib.compressobj(1, wbits=31)  # a sweep's line is megabytes, and shrinks twentyfold
     for batch_id, folder, adoptions, line, live, read in entries:
         if line:
             before.append(f"make_folder {quote(folder)}")
             before.append(f"{'true >' if live else 'rm -f '}{quote(folder)}/live")
-            data.append(f"{folder}/record-{adoptions}\t{line}\n")
+            data += map(
+                packer.compress, map(os.fsencode, (f"{folder}/record-{adoptions}\t", line, "\n"))
+            )
         asked = (batch_id, adoptions, *read)
         after.append(join(["print_adopter", folder, *map(str, asked)]))
     for root in {entry.folder.rpartition("/batches/")[0] for entry in entries if entry.line}:
         link = f"{_USUAL_ROOT}/roots/{zlib.crc32(os.fsencode(root)):08x}"
         before.append(f"advertise {quote(root)} {link}")
-    script = "\n".join([*before, "append_lines || exit 1", *after])
+    script = "\n".join([*before, "gzip -dc | append_lines || exit 1" if data else "", *after])
+    packed = b"".join([*data, packer.flush()]) if data else b""
     found = {}
-    for title, body in _ask(transport, script, "note the jobs", "".join(data)).items():
+    for title, body in _ask(transport, script, "note the jobs", packed).items():
         key, count, skipped, name = title.split(" ", 3)
         whole = body[: body.rfind("\n") + 1]
         found[int(key)] = Adopter(name, whole, (int(count), int(skipped) + len(whole)))
@@ -97,6 +101,6 @@ def _records(sections: Sections) -> list[Record]:
     return [Record(folder, int(count), body) for count, folder, body in titles]
 
 
-def _ask(transport: Transport, script: str, purpose: str, data: str = "") -> Sections:
+def _ask(transport: Transport, script: str, purpose: str, data: bytes = b"") -> Sections:
     session = Session(transport, shell_file("records", __file__), one_line, SiteSettings())
-    return session.ask(script, purpose, data=os.fsencode(data), timeout=_TIMEOUT)
+    return session.ask(script, purpose, data=data, timeout=_TIMEOUT)

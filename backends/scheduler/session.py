@@ -1,12 +1,12 @@
 """Running shell on a submit machine, and cutting its answer into named sections."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from shlex import quote
 
 from jobterm.backends.script.sh_files import shell_file
 from jobterm.backends.transport.base import Transport
-from jobterm.backends.transport.files import pack
+from jobterm.backends.transport.files import Archive
 from jobterm.core.config import SiteSettings
 from jobterm.core.errors import ActionFailed
 from jobterm.core.job import machine_title
@@ -19,6 +19,20 @@ _ADOPTED = 77  # the exit code of `not_adopted`
 
 class WasAdopted(ActionFailed):
     """Nothing was done, as another machine has taken over one of the jobs."""
+
+
+class Parcel:
+    """Files on their way to some batches' folders, packed as they are added."""
+
+    def __init__(self, paths: Iterable[str]) -> None:
+        roots = list({path.rpartition("/batches/")[0] + "/batches": 0 for path in paths})
+        self._top, self.archive = os.path.commonpath(roots).rstrip("/"), Archive()
+        self.receiving = f"receive {quote(roots[0])}; received_for={quote(self._top)}\n"
+
+    def add(self, files: Iterable[tuple[str, str]]) -> "Parcel":
+        for path, text in files:
+            self.archive.add(path[len(self._top) + 1 :], text)
+        return self
 
 
 class Session:
@@ -39,7 +53,7 @@ class Session:
         script: str,
         purpose: str,
         *,
-        files: Mapping[str, str] = EMPTY,
+        files: Mapping[str, str] | Parcel = EMPTY,
         data: bytes = b"",
         timeout: float = 120,
     ) -> Sections:
@@ -49,10 +63,8 @@ class Session:
         They travel on stdin in place of `data`, so may hold what the command log must not show.
         """
         if files:
-            roots = [path.rpartition("/batches/")[0] + "/batches" for path in files]
-            top = os.path.commonpath(roots).rstrip("/")
-            script = f"receive {quote(roots[0])}; received_for={quote(top)}\n{script}"
-            data = pack({path[len(top) + 1 :]: text for path, text in files.items()})
+            parcel = files if isinstance(files, Parcel) else Parcel(files).add(files.items())
+            script, data = parcel.receiving + script, parcel.archive.finish()
         mark = os.urandom(12).hex()
         whole = (
             f"mark={mark}\n{shell_file('session', __file__)}{self.prelude}{script}\nsection end\n"

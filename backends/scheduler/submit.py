@@ -22,6 +22,7 @@ from jobterm.backends.scheduler.control import cancel_superseded
 from jobterm.backends.scheduler.dialect import Dialect
 from jobterm.backends.scheduler.layout import batch_folder, by_folder, part_path
 from jobterm.backends.scheduler.ledger import Ledger, with_result
+from jobterm.backends.scheduler.session import Parcel
 from jobterm.core.errors import BadInput
 from jobterm.core.job import Job
 from jobterm.core.observation import Observation
@@ -41,18 +42,17 @@ def submit(dialect: Dialect, submission: Submission) -> SubmitResults:
     if parts:
         peers = _refreshed(dialect, builder, _settled(submission, results))
         parts, kept = builder.arrange(parts, peers)
-        calls = _Calls(builder, parts)
+        calls = _Calls(builder, parts, list(by_folder(jobs)))
         results |= kept | calls.failed
         if due := [job for job in jobs if job.id not in results]:
-            if earlier := _superseded(book, jobs):
-                cancel_superseded(dialect, earlier)
-            book = calls.send(dialect, list(by_folder(jobs)), turn)
+            cancel_superseded(dialect, _superseded(book, jobs))
+            book = calls.send(dialect, turn)
             untried = [part for part in parts if part.name in book.answer["full"].split()]
             full = deferred(dialect.title, ledger.AT_THE_LIMIT)
             results |= book.results(due) | {job.id: full for part in untried for job in part.jobs}
     waiting = deferred(dialect.title, f"it follows jobs that {dialect.title} has not taken")
     results = {job.id: ledger.still_held(job, results.get(job.id, waiting)) for job in jobs}
-    offered = [with_result(job, results[job.id]) for job in jobs]
+    offered = (with_result(job, results[job.id]) for job in jobs)
     return results | dialect.after_submit(offered, _bystanders(submission), book.unwanted())
 
 
@@ -102,14 +102,17 @@ def _refreshed(dialect: Dialect, builder: CallBuilder, peers: Sequence[Job]) -> 
 class _Calls:
     """The files and the shell of a submission's calls."""
 
-    def __init__(self, builder: CallBuilder, parts: Sequence[Part]) -> None:
+    def __init__(self, builder: CallBuilder, parts: Sequence[Part], folders: Sequence[str]) -> None:
+        self._folders = folders
         self.failed: SubmitResults = {}
         self._files: dict[str, str] = {}
+        self._parcel = Parcel(folders)
         self._lines: list[str] = []
         self._quotas: dict[Hashable, int] = {}
         for part in parts:
             try:
                 call = builder.call(part)
+                self._parcel.add(call.scripts)
             except BadInput as problem:
                 self.failed |= {job.id: Observation("failed", str(problem)) for job in part.jobs}
                 self._lines.append(f"id_{part.name}=none")
@@ -126,14 +129,15 @@ class _Calls:
         begin = join(["begin", batch_folder(job), name, str(len(call.tokens) or 1), str(quota)])
         self._lines += [begin, call.script, f"id_{name.replace('-', '_')}=$id"]
 
-    def send(self, dialect: Dialect, folders: Sequence[str], turn: str) -> Ledger:
+    def send(self, dialect: Dialect, turn: str) -> Ledger:
         """Make the calls. They travel as a file, since the command log may show a script."""
+        folders = self._folders
         path = f"{folders[0]}/parts/{turn}.calls"
         script = (
             f"{ledger.protocol(dialect, turn)}make_calls {quote(path)} {join(folders)}\n"
             f"{ledger.for_each('report', folders)}"
         )
-        files = self._files | {path: "\n".join([*self._lines, ""])}
+        files = self._parcel.add([*self._files.items(), (path, "\n".join([*self._lines, ""]))])
         purpose, timeout = f"submit to {dialect.title}", dialect.submit_timeout
         answer = dialect.session.ask(script, purpose, files=files, timeout=timeout)
         return Ledger(dialect, folders, answer)
@@ -148,8 +152,9 @@ def _superseded(book: Ledger, jobs: Sequence[Job]) -> list[Job]:
             if token not in over:
                 keyed = job._replace(id=len(earlier) + 1, batch_id=job.batch_id or job.id)
                 earlier.append(keyed.with_attempt(token=token))
-    results = book.results(earlier).items()
-    return [with_result(earlier[key - 1], result) for key, result in results if result.scheduler_id]
+    for key, result in (results := book.results(earlier)).items():
+        earlier[key - 1] = with_result(earlier[key - 1], result)
+    return [job for job in earlier if job.id in results and job.attempt.scheduler_id]
 
 
 def _bystanders(submission: Submission) -> list[Job]:

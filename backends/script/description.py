@@ -3,7 +3,7 @@
 from jobterm.core.job import Job
 from jobterm.core.resolve import filled, shown_command, work_dir
 from jobterm.core.secrets import masked_env, masked_text
-from jobterm.core.store.codec import dump_toml
+from jobterm.core.store.codec import dump_like_last
 from jobterm.core.units import iso_moment, spell_duration, spell_size
 
 
@@ -25,4 +25,4 @@ def describe(job: Job) -> str:
         "params": job.params,
         "env": masked_env({name: filled(job, value) for name, value in spec.env.items()}),
     }
-    return dump_toml({key: value for key, value in table.items() if value}).decode()
+    return dump_like_last({key: value for key, value in table.items() if value}).decode()

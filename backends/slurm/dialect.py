@@ -1,7 +1,7 @@
 """Slurm, for the scheduler engine."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from shlex import quote
 
 from jobterm.backends.base import BackendContext, Capacity, Repeat, ScriptFacts, SiteFact
@@ -65,7 +65,7 @@ class Slurm(Dialect):
     def job_id(self, part_id: str, index: str) -> str:
         return part_id if index == "-" else f"{part_id}_{index}"
 
-    def annotate(self, jobs: Sequence[Job], folder: str) -> list[Job]:
+    def annotate(self, jobs: Iterable[Job], folder: str) -> list[Job]:
         """Note what keeps a job from ever starting, and name a script's logs at once.
 
         Without accounting, a script may end before a poll sees it.

@@ -88,7 +88,7 @@ _LIMITED = (
 def state_of(record: Record) -> State:
     if record.state in _STATES:
         state = _STATES[record.state][0]
-        held = record.reason in _HOLDS or re.search(r"(?i)[ _]held$", record.reason)
+        held = record.reason in _HOLDS or record.reason.lower().endswith((" held", "_held"))
         return "held" if state == "queued" and held else state
     # A state that is newer than this table is never taken for a success.
     if not record.in_queue and record.ended:

@@ -125,7 +125,7 @@ class SbatchCalls(CallBuilder):
         facts = {"cluster": self._settings.get("ClusterName", ""), **option_facts(job)}
         quota = tuple(map(request.stated, _LIMITED_BY))
         files, facts = {**body.files, **flags}, {**facts, **body.facts}
-        return Call("\n".join(lines), files, facts, body.tokens, quota, helpers)
+        return Call("\n".join(lines), files, facts, body.tokens, quota, helpers, body.scripts)
 
     def show(self, parts: Sequence[Part]) -> list[str]:
         labels = {f"$id_{part.name}": f"<{_title(part)}>" for part in parts}
@@ -156,15 +156,12 @@ class SbatchCalls(CallBuilder):
             env_path(job, part.name): environment,
             library: library_text(),
             **{f"{folder}/{name}": text for name, text in jobfiles.task_script().files.items()},
-            **{
-                script_path(each): jobfiles.job_script(each, part.name, library)
-                for each in part.jobs
-            },
         }
+        own = ((script_path(j), jobfiles.job_script(j, part.name, library)) for j in part.jobs)
         offer = f"offer {join(_arguments(part, request))}"
         if len(part.jobs) == 1:
-            return Call(offer, files, tokens={"-": job.attempt.token})
-        return Call(f"divisible=1 throttle={_throttle(job, request)}\n{offer}", files)
+            return Call(offer, files, tokens={"-": job.attempt.token}, scripts=own)
+        return Call(f"divisible=1 throttle={_throttle(job, request)}\n{offer}", files, scripts=own)
 
     def _script(self, part: Part, request: _Request) -> Call:
         job = part.lead

@@ -3,8 +3,10 @@
 import io
 import os
 import shlex
+import zlib
 from bisect import bisect_left
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 
 from jobterm.backends.transport.base import Result, Transport
 from jobterm.core import clock
@@ -37,6 +39,7 @@ span() { # path offset limit tail [size modified]
 }
 """
 _FILES_PER_STAT = 100
+_TAR_FILE, _TAR_FOLDER, _TAR_BLOCK = b"0", b"5", 512  # as in tarfile, which is slow to import
 
 
 def read_spans(
@@ -93,27 +96,45 @@ def existing(transport: Transport, paths: Iterable[str]) -> set[str]:
     return {paths[int(n)] for n in checked(transport, tests + ":", "look for files").split()}
 
 
-def pack(files: Mapping[str, bytes | str]) -> bytes:
-    """Make a tar.gz for `tar -xzf -`, private to its owner. A file with #! first can be run."""
-    import tarfile
+class Archive:
+    """A tar.gz for `tar -xzf -`, private to its owner. A file with #! first can be run.
 
-    folders: set[str] = set()
-    for name in files:
-        while (name := os.path.dirname(name)).strip("/.") and name not in folders:
-            folders.add(name)
-    archive = io.BytesIO()
-    # Clocks differ, and tar complains about a file from the future.
-    stamp = int(clock.now()) - 300
-    with tarfile.open(
-        fileobj=archive, mode="w:gz", compresslevel=3, format=tarfile.GNU_FORMAT
-    ) as tar:
-        for name in [*sorted(folders), *files]:
-            member, content = tarfile.TarInfo(name), os.fsencode(files.get(name, b""))
-            member.type = tarfile.REGTYPE if name in files else tarfile.DIRTYPE
-            member.mode = 0o700 if member.isdir() or content.startswith(b"#!") else 0o600
-            member.size, member.mtime = len(content), stamp
-            tar.addfile(member, io.BytesIO(content))
-    return archive.getvalue()
+    Files are compressed as they are added, so a sweep's scripts are never all held at once.
+    """
+
+    def __init__(self) -> None:
+        from tarfile import GNU_FORMAT, TarInfo
+
+        self._gzip, self._packed = zlib.compressobj(1, wbits=31), io.BytesIO()
+        self._folders: set[str] = set()
+        self._member = TarInfo()
+        self._header = partial(self._member.tobuf, GNU_FORMAT)
+        # Clocks differ, and tar complains about a file from the future.
+        self._member.mtime = int(clock.now()) - 300
+
+    def add(self, name: str, content: bytes | str) -> None:
+        data = os.fsencode(content)
+        self._write(name, _TAR_FILE, 0o700 if data.startswith(b"#!") else 0o600, data)
+
+    def _write(self, name: str, kind: bytes, mode: int, data: bytes) -> None:
+        folder, member = name.rpartition("/")[0], self._member
+        if folder.strip("/.") and folder not in self._folders:
+            self._folders.add(folder)
+            self._write(folder, _TAR_FOLDER, 0o700, b"")
+        member.name, member.type, member.mode, member.size = name, kind, mode, len(data)
+        blocks = self._header() + data + bytes(-len(data) % _TAR_BLOCK)
+        self._packed.write(self._gzip.compress(blocks))
+
+    def finish(self) -> bytes:
+        self._packed.write(self._gzip.compress(bytes(2 * _TAR_BLOCK)) + self._gzip.flush())
+        return self._packed.getvalue()
+
+
+def pack(files: Mapping[str, bytes | str]) -> bytes:
+    archive = Archive()
+    for name, content in files.items():
+        archive.add(name, content)
+    return archive.finish()
 
 
 def quote_path(path: str) -> str:

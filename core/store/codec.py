@@ -30,7 +30,9 @@ _HIDDEN = "[\U0010fe80-\U0010feff]"
 _SHARED = ("spec", "place")
 # The last line shows that the file is whole: TOML cut at a line's end still parses.
 _END = b"\n# end\n"
+_NEW_LINE = ord("\n")
 _last_encoded = (Spec(), Place(), b"")
+_last_fields: dict[str, dict[str, tuple[object, bytes]]] = {}
 
 
 class NewerFormat(ActionFailed):
@@ -93,9 +95,9 @@ def _reader(kind: Any) -> Reader:
         return lambda value: tuple(map(item, _checked((list,), value)))
     if origin is Mapping:
         item = _reader(parts[1])
-        return lambda value: {name: item(each) for name, each in value.items()}
+        return lambda value: {_text(name): item(each) for name, each in value.items()}
     if origin is Literal or not parts:
-        return partial(_checked, _PLAIN.get(kind, (str,)))
+        return partial(_checked, _PLAIN[kind]) if kind in _PLAIN else _text
     return _reader(parts[0]) if len(parts) == 1 else partial(_either, *map(_reader, parts))
 
 
@@ -103,6 +105,12 @@ def _checked(kinds: tuple[type, ...], value: Any) -> Any:
     if not isinstance(value, kinds):
         raise TypeError
     return value
+
+
+@lru_cache(maxsize=256)
+def _text(value: Any) -> Any:
+    """Check a string, and return the one that the jobs read before it have, to hold it once."""
+    return _checked((str,), value)
 
 
 def _either(first: Reader, second: Reader, value: Any) -> Any:
@@ -180,7 +188,41 @@ def encode(job: Job) -> bytes:
     if table.pop("unknown", None):
         _restore_unknown(table, job.unknown)
         return dump_toml(table) + _END
-    return dump_toml(table) + _encode_shared(job.spec, job.place) + _END
+    attempts = table.pop("attempts", ())
+    parts = [dump_like_last(table), *map(_encode_attempt, attempts)]
+    return b"".join([*parts, _encode_shared(job.spec, job.place), _END])
+
+
+def _encode_attempt(table: Mapping[str, Any]) -> bytes:
+    return b"\n[[attempts]]\n" + dump_like_last(table, "attempts")
+
+
+def dump_like_last(table: Mapping[str, Any], inside: str = "") -> bytes:
+    """Write a table, reusing the TOML of each field that is as it was the last time.
+
+    `inside` names the table whose heading precedes it. Most of a sweep's fields are the same.
+    """
+    lines, tables, last_of = list[bytes](), list[bytes](), _last_fields.setdefault(inside, {})
+    for name, value in table.items():
+        last = last_of.get(name)
+        if last is None or not (last[0] is value or _is_same(last[0], value)):
+            kept = value.copy() if type(value) is dict else value
+            last = last_of[name] = kept, _dump_field(name, value, inside)
+        (tables if last[1][0] == _NEW_LINE else lines).append(last[1])
+    return b"".join(lines + tables)
+
+
+def _is_same(one: object, other: object) -> bool:
+    """Be stricter than `==`, for which 1, 1.0 and True are one, and a table has no order."""
+    return one == other and repr(one) == repr(other)
+
+
+def _dump_field(name: str, value: Any, inside: str) -> bytes:
+    """Write one field. A table, which must come after all the others, begins with a blank line."""
+    text = dump_toml({name: value})
+    if not text.startswith(b"["):
+        return text
+    return b"\n" + (dump_toml({inside: {name: value}}) if inside else text)
 
 
 def _encode_shared(spec: Spec, place: Place) -> bytes:

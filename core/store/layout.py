@@ -7,11 +7,13 @@ grows past a thousand batches.
 import os
 from bisect import bisect_right
 from collections.abc import Iterable
+from operator import attrgetter
 
 from jobterm.core.store import disk
 
 SHARD = 1000
 _LISTINGS_KEPT = 4
+_START = attrgetter("start")
 Batch = range  # its ids
 OWN_NAMES = frozenset(("lock", "locks", "cache", "machines"))  # what may precede the first job
 
@@ -23,7 +25,7 @@ def batch_name(batch: Batch) -> str:
 def batches_named(names: Iterable[str]) -> list[Batch]:
     ends = (name.partition("-")[::2] for name in names)
     found = [range(int(a), int(b) + 1) for a, b in ends if a.isdecimal() and b.isdecimal()]
-    return sorted(found, key=lambda batch: batch.start)
+    return sorted(found, key=_START)
 
 
 class Layout:
@@ -89,5 +91,5 @@ class Layout:
 
 
 def _holding(batches: list[Batch], job_id: int) -> Batch | None:
-    position = bisect_right(batches, job_id, key=lambda batch: batch.start)
+    position = bisect_right(batches, job_id, key=_START)
     return batches[position - 1] if position and job_id in batches[position - 1] else None

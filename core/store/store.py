@@ -4,7 +4,7 @@ import errno
 import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 from jobterm.core import clock
 from jobterm.core.errors import ActionFailed, BadInput
@@ -65,7 +65,7 @@ class _Memory:
     def keep(self, entries: Iterable[_Known]) -> None:
         if clock.monotonic() - self._since > _REMEMBERED_FOR:
             self._recent, self._older, self._since = {}, self._recent, clock.monotonic()
-        self._recent.update({each.job.id: each for each in entries})
+        self._recent.update((each.job.id, each) for each in entries)
 
 
 class Store:
@@ -148,15 +148,16 @@ class Store:
         self._memory.keep(entries)
         return [each.job for each in entries]
 
-    def known_row(self, job_id: int) -> tuple[Signature, Row] | None:
-        """Return a job's row as this process last saw it, and its file's signature then."""
-        known = self._memory.get(job_id)
-        return (known.stamp, known.listed()) if known else None
+    def known_rows(self, stamps: Mapping[int, Signature]) -> dict[int, Row]:
+        """Return the rows of the jobs whose files this process last saw with these signatures."""
+        known = filter(None, map(self._memory.get, stamps))
+        return {each.job.id: each.listed() for each in known if each.stamp == stamps[each.job.id]}
 
     def _recall(self, job_id: int) -> _Known:
-        path, stamp = self._path(job_id), ""
-        with suppress(OSError):
-            stamp = signature(path)
+        try:
+            stamp = signature(path := self._path(job_id))
+        except OSError:
+            stamp = ""
         known = self._memory.get(job_id)
         return (
             known if known and stamp and known.stamp == stamp else self._read(job_id, path, stamp)
@@ -217,7 +218,7 @@ class Store:
         self._remember(written)
         for draft, path in zip(drafts, paths, strict=True):
             os.replace(draft, path)
-        disk.sync(list({os.path.dirname(path) for path in paths}))
+        disk.sync(list({path.rpartition("/")[0] for path in paths}))
 
     def _remember(self, written: Sequence[_Known]) -> None:
         self._memory.keep(written)

@@ -1,7 +1,7 @@
 """Rows in memory that follow the store. The cost is that of what is loaded, not of the history."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 
 from jobterm.core.errors import JobtermError
 from jobterm.core.graph import named_ids
@@ -10,12 +10,13 @@ from jobterm.core.rows import Row, row_of
 from jobterm.core.store import disk
 from jobterm.core.store.journal import Position
 from jobterm.core.store.layout import SHARD, Batch
-from jobterm.core.store.rowcache import signature
+from jobterm.core.store.rowcache import Signature, signature
 from jobterm.core.store.store import NoSuchJob, Store
 
 _CHEAPER_TO_PARSE = 4
 _LOOKED_BACK = 1000
-_WRITER_PATIENCE = 1.0
+_WRITER_PATIENCE, _MOST_PATIENCE = 1.0, 10.0
+_JOURNAL_BYTES_A_SECOND = 10_000  # about 2,000 jobs
 
 
 def _last_end(rows: list[Row]) -> float:
@@ -32,6 +33,7 @@ class Table:
         self.last_known: dict[int, Row] = {}  # of jobs as they were before they were damaged
         self._batches: set[Batch] = set()
         self._position: Position | None = None
+        self._read_unsettled: Position | None = None
 
     def copy(self) -> "Table":
         table = Table(self.store)
@@ -56,6 +58,8 @@ class Table:
             return set()
         start, settled = self._position, self._settled_position()
         end = settled or self.store.journal.position()
+        if not settled and end == self._read_unsettled:
+            return set()  # the same writer is still at it
         changed = None if start is None else self.store.journal.between(start, end)
         if changed is None:
             changed = set(self.rows) | set(self.damaged)
@@ -71,7 +75,7 @@ class Table:
             self.load(changed)
             self.load_batches(self._unloaded_batches(changed))
         self._load_dependencies(changed)
-        self._position = settled or start
+        self._position, self._read_unsettled = settled or start, None if settled else end
         return changed
 
     def _settled_position(self) -> Position | None:
@@ -79,8 +83,12 @@ class Table:
         journal = self.store.journal
         if not self.store.check_format():
             return journal.position()
+        # Waiting for a large change costs less than reading it twice.
+        start = None if self._read_unsettled else self._position
+        ahead = max(0, journal.position().offset - start.offset) if start else 0
+        patience = _WRITER_PATIENCE + min(ahead / _JOURNAL_BYTES_A_SECOND, _MOST_PATIENCE)
         try:
-            with disk.locked(self.store.layout.lock, patience=_WRITER_PATIENCE):
+            with disk.locked(self.store.layout.lock, patience=patience):
                 if journal.position() == Position():  # or its next deletion would go unnoticed
                     journal.append(())
                 return journal.position()
@@ -134,43 +142,51 @@ class Table:
             self._read_shard(shard, wanted)
 
     def _read_shard(self, shard: int, wanted: dict[int, Batch]) -> None:
-        stamps, cached = {}, {}
-        for job_id, batch in wanted.items():
-            if known := self.store.known_row(job_id):
-                with suppress(OSError):
-                    if known[0] == signature(self.store.layout.job_file(batch, job_id)):
-                        stamps[job_id], cached[job_id] = known[0], known
-        if use_cache := len(wanted) - len(cached) > _CHEAPER_TO_PARSE:
-            cached |= self.store.row_cache.load(shard, wanted.keys() - cached.keys())
-        parsed = []
+        stamps: dict[int, Signature] = {}
         for job_id, batch in wanted.items():
             try:
-                stamp = stamps.get(job_id) or signature(self.store.layout.job_file(batch, job_id))
-                entry = cached.get(job_id)
-                if entry is None or entry[0] != stamp:
-                    entry = (stamp, row_of(self.store.get(job_id)))
-                    parsed.append(entry)
-                self.rows[job_id] = entry[1]
+                stamps[job_id] = signature(self.store.layout.job_file(batch, job_id))
+            except OSError as error:
+                self._give_up(job_id, error)
+        rows, parsed = self.store.known_rows(stamps), []
+        if use_cache := len(stamps) - len(rows) > _CHEAPER_TO_PARSE:
+            unseen = {job_id: stamp for job_id, stamp in stamps.items() if job_id not in rows}
+            rows |= self.store.row_cache.load(shard, unseen)
+        for job_id, stamp in stamps.items():
+            try:
+                if not (row := rows.get(job_id)):
+                    parsed.append((stamp, row := row_of(self.store.get(job_id))))
+                self.rows[job_id] = row
                 self.damaged.pop(job_id, None)
                 self.last_known.pop(job_id, None)
-            except (FileNotFoundError, NoSuchJob):
-                self._drop(job_id)
             except (JobtermError, OSError) as error:
-                if job_id not in self.damaged:
-                    self._keep_last_known(shard, job_id)
-                self._drop(job_id)
-                self.damaged[job_id] = str(error)
+                self._give_up(job_id, error)
         if use_cache:
             self.store.row_cache.save(parsed)
 
-    def _keep_last_known(self, shard: int, job_id: int) -> None:
-        cached = self.store.row_cache.load(shard, [job_id]).get(job_id)
-        if row := cached[1] if cached else self.rows.get(job_id):
-            self.last_known[job_id] = row
+    def _give_up(self, job_id: int, error: Exception) -> None:
+        """Drop a job that is gone, or note one that cannot be read."""
+        row, was_damaged = self.rows.get(job_id), job_id in self.damaged
+        self._drop(job_id)
+        if not isinstance(error, FileNotFoundError | NoSuchJob):
+            self.damaged[job_id] = str(error)
+            if not was_damaged and (row := self.store.row_cache.last(job_id) or row):
+                self.last_known[job_id] = row
 
     def _drop(self, job_id: int) -> None:
         self.rows.pop(job_id, None)
         self.damaged.pop(job_id, None)
+
+    @contextmanager
+    def set_aside(self, ids: Collection[int]) -> Iterator[None]:
+        """Let go of rows while their jobs are rewritten, so that thousands are not held twice."""
+        for job_id in ids:
+            self.rows.pop(job_id, None)
+        try:
+            yield
+        finally:
+            self.refresh()
+            self.load(job_id for job_id in ids if job_id not in self.rows)
 
     def forget_old(self, kept: int) -> None:
         """Let go of whole ended batches, the oldest first, while `kept` ended jobs are left."""

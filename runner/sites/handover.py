@@ -35,11 +35,13 @@ def hand_over(context: Context, site: Site, table: Table) -> None:
         return
     if new := [row.id for row in rows if not row.submit_attempted]:
         context.store.update(new, partial(_marked_as_attempted, site=site))
-    for some in _instalments(rows):
-        _submit(context, site, table, some)
+    instalments = _instalments(rows)
+    del rows  # or they would be held beside the rows that replace them
+    for ids in instalments:
+        _submit(context, site, table, ids)
 
 
-def _instalments(rows: Sequence[Row]) -> list[list[Row]]:
+def _instalments(rows: Sequence[Row]) -> list[list[int]]:
     """Split a backlog into a few batches at a time, keeping together those tied by edges.
 
     A connection that keeps breaking then still gets it through.
@@ -51,15 +53,15 @@ def _instalments(rows: Sequence[Row]) -> list[list[Row]]:
         if needed:
             tied |= needed | {row.batch_id}
     turns: dict[int, int] = {}  # by batch; the tied ones share the turn of batch 0
-    groups: dict[int, list[Row]] = {}
+    groups: dict[int, list[int]] = {}
     for row in rows:
         turn = turns.setdefault(0 if row.batch_id in tied else row.batch_id, len(turns))
-        groups.setdefault(turn // _BATCHES_A_CALL, []).append(row)
+        groups.setdefault(turn // _BATCHES_A_CALL, []).append(row.id)
     return list(groups.values())
 
 
-def _submit(context: Context, site: Site, table: Table, rows: Sequence[Row]) -> None:
-    jobs = [job for job in context.jobs(row.id for row in rows) if _is_due(job, site)]
+def _submit(context: Context, site: Site, table: Table, ids: Sequence[int]) -> None:
+    jobs = [job for job in context.jobs(ids) if _is_due(job, site)]
     jobs, environments = with_environments(context, with_earlier_results(context, jobs))
     # Written down first, so that a machine which adopts them knows each attempt that may run.
     sharing = Sharing(context, site, table)
@@ -69,7 +71,8 @@ def _submit(context: Context, site: Site, table: Table, rows: Sequence[Row]) -> 
         seen = context.backend(site).submit(submission)
         own_ids(context, site, (each.scheduler_id for each in seen.values()))
         _pass_over(context, [job for job in jobs if job.pool and job.id in seen], seen)
-        taken = record(context, jobs, seen)
+        with table.set_aside(ids):
+            taken = record(context, jobs, seen)
         with suppress(ActionFailed):  # the next poll makes up for it
             sharing.tell(taken)
 

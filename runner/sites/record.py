@@ -62,12 +62,18 @@ def record(
             return histories.onto_ended(after) if histories and job.id in speaking else after
         return after
 
-    changing = [job.id for job in jobs if job.id in seen and folded(job) != job]
+    looked_at = ((job, folded(job)) for job in jobs if job.id in seen)
+    changing = {job.id: (job, after) for job, after in looked_at if after != job}
+
+    def as_stored(job: Job) -> Job:
+        before, after = changing[job.id]
+        return after if job is before else folded(job)
+
     try:
-        changed = context.store.update(changing, folded) if changing else []
+        changed = context.store.update(changing, as_stored) if changing else []
     except (DamagedJob, NoSuchJob):
         readable = [job_id for job_id in changing if _is_readable(context, job_id)]
-        changed = context.store.update(readable, folded)
+        changed = context.store.update(readable, as_stored)
     with suppress(DamagedJob, NoSuchJob):
         if histories:
             histories.stop_failing()

@@ -48,6 +48,7 @@ class Sharing:
 
     def __init__(self, context: Context, site: Site, table: Table) -> None:
         self._context, self._site, self._table = context, site, table
+        self._has_queue = capabilities(site).own_queue
         saved = context.cache.get("shared", site_key(context, site)) or {}
         generation, offset = saved.get("told", ("", 0))
         self._told = Position(generation.encode(), offset)
@@ -105,9 +106,9 @@ class Sharing:
 
     def _has(self, job: Job | Row) -> bool:
         """Tell whether the site keeps its record. A host has none of jobs that involve others."""
-        if job.site != self._site or self._site == HERE:
+        if (job.remote, job.backend) != self._site or self._site == HERE:
             return False
-        if capabilities(self._site).own_queue:
+        if self._has_queue:
             return True
         hosts = job.hosts if isinstance(job, Row) else job.spec.hosts
         return job.machine in (self._context.machine_id, ADOPTED) and not (job.pool or hosts)

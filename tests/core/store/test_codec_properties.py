@@ -95,3 +95,10 @@ def test_any_value_in_any_field_is_refused_or_can_be_listed(value):
             with suppress(ValueError, BadInput):
                 row = row_of(codec.decode(codec.dump_toml(table) + b"# end", "file"))
                 assert row.queue_order + sum(row.after_ids) + (row.cpus or 0) + (row.time or 0) >= 0
+
+
+def test_a_field_that_only_equals_the_last_jobs_is_written_as_itself():
+    params = {"a": "1", "b": "2"}
+    for value in (1, 1.0, True, {"a": 1, "b": 2}, {"b": 2, "a": 1}, params, params):
+        assert repr(tomli.loads(codec.dump_like_last({"x": value}).decode())["x"]) == repr(value)
+        params["a"] += "0"
