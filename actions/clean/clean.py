@@ -186,7 +186,7 @@ def _leftovers(
     found = [spot for spot, busy in unnamed.items() if spot.remote == remote and not busy]
     root = folders_of(context, remote)[1]
     found = [spot for spot in found if folders.is_own(context, spot, root)]
-    patterns = [(f"{root}/sync", "*.tar", age)]
+    patterns = [(f"{root}/sync", "*.tar", age), (f"{root}/sync", "*.large", age)]
     if not any(busy and spot.remote == remote for spot, busy in unnamed.items()):
         patterns.append((f"{root}/snapshots", ".part-*" if remote else "*", ABANDONED_AFTER))
     if not remote:

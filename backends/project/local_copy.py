@@ -80,11 +80,14 @@ def _copy_large(source: str, target: int, digests: Digests) -> str:
 
 
 def _copy_content(source: int, target: int) -> None:
-    """On XFS and Btrfs the two files share their blocks, until one is written."""
+    """Where the filesystem can, the two files share their blocks until one is written."""
     with suppress(OSError):
         if sys.platform == "linux":
             fcntl.ioctl(target, _FICLONE, source)
             return
+    with suppress(OSError, AttributeError):  # an NFS server copies, or shares, by itself
+        while os.copy_file_range(source, target, 1 << 30):
+            pass
     while block := os.read(source, 1 << 20):
         disk.write_all(target, block)
 

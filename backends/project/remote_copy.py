@@ -2,16 +2,19 @@
 
 The remote keeps a recent copy as one tar file, with a manifest inside. A new copy starts by
 unpacking that, so only changes travel, and it shares no file with a copy that jobs may be using.
+Large files are kept beside that, so that their copies share blocks where a filesystem can.
 """
 
 import contextlib
 import gzip
+import hashlib
 import json
 import os
 import shlex
 import zlib
 from collections.abc import Iterable
 
+from jobterm.backends.project import upload
 from jobterm.backends.project.contents import Entry, Manifest, describe, summary
 from jobterm.backends.project.ownership import Uploads
 from jobterm.backends.project.persistent import clear_for_upload, persistent_changes
@@ -25,7 +28,7 @@ from jobterm.backends.project.request import (
     project_key,
 )
 from jobterm.backends.project.unfinished import mark_unfinished, unfinished_among
-from jobterm.backends.project.upload import TIMEOUT, Uploader
+from jobterm.backends.script.sh_files import shell_file
 from jobterm.backends.transport.base import Transport, Unreachable
 from jobterm.backends.transport.connect import LocalTransport
 from jobterm.backends.transport.files import checked, quote_path
@@ -57,25 +60,35 @@ def copy_there(
     place = locate(request, transport.remote)
     manifest = describe(request, entries)
     changes = persistent_changes(transport, request, layout, place.source_dir)
+    large = [entry for entry in entries if entry.size > upload.PIECE]
+    small = [entry for entry in entries if entry.size <= upload.PIECE]
     with _Staging(transport, request, place) as staging:
-        last = staging.begin()
+        last, unsent = staging.begin(), staging.reuse(large, manifest)
         persistent = clear_for_upload(transport, request, place.source_dir, changes, tell)
-        if not last and any(entry.size for entry in entries + persistent):
-            what = summary(entries + persistent)
+        changed = [entry for entry in small if last.get(entry.path) != manifest[entry.path]]
+        total = sum(entry.size for entry in changed + unsent + persistent)
+        if total and not last:
+            what = summary(changed + unsent + persistent)
             tell(f"first upload of {request.project} to {transport.remote}: {what}")
-        staging.remove(stale := [path for path in last if last[path] != manifest.get(path)])
-        changed = [entry for entry in entries if last.get(entry.path) != manifest[entry.path]]
-        total = sum(entry.size for entry in changed + persistent)
-        uploader = Uploader(transport, staging.folder, total, report)
-        manifest |= uploader.send(request.source, changed, f"{staging.folder}/tree")
+        in_tree = {entry.path: manifest[entry.path] for entry in small}
+        staging.remove(stale := [path for path in last if last[path] != in_tree.get(path)])
+        uploader = upload.Uploader(transport, staging.folder, total, report)
+        in_tree |= uploader.send(request.source, changed, f"{staging.folder}/tree")
+        manifest |= in_tree | uploader.send(request.source, unsent, f"{staging.folder}/apart")
         pairs = (
             (f"{request.project}/{e.path}", f"{place.source_dir}/{e.path}") for e in persistent
         )
         torn = unfinished_among(LocalTransport(), request.state, pairs if request.state else ())
         uploader.send(request.project, persistent, place.source_dir)
         mark_unfinished(transport, request.root, (there for _, there in torn))
-        staging.finish(layout, manifest if _is_worth_keeping(entries, changed, stale) else None)
+        pack = _is_worth_keeping(small, changed, stale) or any(e.path in last for e in large)
+        names = {_kept_name(entry, manifest): entry.path for entry in large}
+        staging.finish(layout, in_tree if pack else None, names)
     return manifest
+
+
+def _kept_name(entry: Entry, manifest: Manifest) -> str:
+    return hashlib.sha256(os.fsencode(f"{entry.path}\0{manifest[entry.path]}")).hexdigest()
 
 
 def _is_worth_keeping(entries: list[Entry], changed: list[Entry], stale: list[str]) -> bool:
@@ -92,10 +105,11 @@ class _Staging:
         self._transport, self._project = transport, request.project
         self.folder = f"{os.path.dirname(place.folder)}/.part-{os.urandom(8).hex()}"
         self._begun, self._source_dir = False, place.source_dir
-        last = f"{request.root}/sync/{project_key(request.project)}.tar"
+        kept = quote_path(f"{request.root}/sync/{project_key(request.project)}")
         self._preamble = (
-            f"set -e; umask 077; work={quote_path(self.folder)} last={quote_path(last)}"
+            f"set -e; umask 077; work={quote_path(self.folder)} last={kept}.tar"
             f" copy={quote_path(place.folder)} source_dir={quote_path(place.source_dir)}\n"
+            f"kept={kept}.large\n{shell_file('large', __file__)}"
         )
 
     def __enter__(self) -> "_Staging":
@@ -118,6 +132,13 @@ class _Staging:
             self._run('cd "$work"; rm -rf tree; mkdir tree')
             return {}
 
+    def reuse(self, large: list[Entry], manifest: Manifest) -> list[Entry]:
+        """Copy the large files that were kept, and return the others."""
+        named = {_kept_name(entry, manifest): entry for entry in large}
+        calls = [shlex.join(["reuse", name, e.path, str(e.size)]) for name, e in named.items()]
+        lacking = self._run("\n".join(calls)).decode().split() if calls else []
+        return [named[name] for name in lacking]
+
     def remove(self, paths: list[str]) -> None:
         if paths:
             names = b"".join(b"./" + os.fsencode(path) + b"\0" for path in paths)
@@ -125,8 +146,11 @@ class _Staging:
             script = f'cd "$work"; cat >stale; [ $(wc -c <stale) -eq {len(names)} ]'
             self._run(f"{script}; cd tree; xargs -0 rm -rf <../stale", names)
 
-    def finish(self, layout: Layout, manifest: Manifest | None) -> None:
-        """Keep the tree for next time if given a `manifest`, add the links, and put it in place."""
+    def finish(self, layout: Layout, manifest: Manifest | None, large: dict[str, str]) -> None:
+        """Keep the tree for next time if given a `manifest`, add the rest, and put it in place.
+
+        `large` has the paths of the large files, by the names under which they are kept.
+        """
         project = self._project
         persistent = [
             *layout.output_folders,
@@ -136,6 +160,8 @@ class _Staging:
         lines = [
             'cd "$work"',
             _REMEMBER if manifest is not None else "",
+            shlex.join(["keep_only", *large]),
+            *(shlex.join(["place", name, path]) for name, path in large.items()),
             f'cd "$source_dir"; mkdir -p . {_words(persistent)}',
             f'cd "$work/tree"; mkdir -p . {_words(layout.folders)}',
             *(_link(path, path in layout.optional_links) for path in layout.links),
@@ -146,7 +172,8 @@ class _Staging:
 
     def _run(self, script: str, data: bytes = b"") -> bytes:
         script = self._preamble + script
-        return checked(self._transport, script, "store the project", data=data, timeout=TIMEOUT)
+        purpose = "store the project"
+        return checked(self._transport, script, purpose, data=data, timeout=upload.TIMEOUT)
 
 
 def _link(path: str, optional: bool) -> str:

@@ -36,6 +36,7 @@ def small(tmp_path, monkeypatch):
 
 def test_a_project_goes_there_and_back(small, project, tmp_path):
     files = {name: name.encode() for name in ODD_NAMES} | {"data/large": os.urandom(120_000)}
+    files["weights"] = os.urandom(60_000)
     write(project, files | {"gone": "soon"})
     small.freeze(project, inputs=("data",))
     (project / "gone").unlink()

@@ -34,7 +34,7 @@ def test_only_changes_travel(there, relay, project):
 
 
 def test_a_small_edit_and_its_undoing_arrive_though_the_tree_is_not_packed_again(there, project):
-    write(project, {"a.py": "1", "b.py": "1", "blob": bytes(3_000_000)})
+    write(project, {"a.py": "1", "b.py": "1", **{f"{n}": bytes(150_000) for n in range(20)}})
     there.freeze(project)
     packed = there.sh(there.root, "cksum sync/*")
     (project / "b.py").unlink()
@@ -42,6 +42,30 @@ def test_a_small_edit_and_its_undoing_arrive_though_the_tree_is_not_packed_again
         write(project, {"a.py": text})
         assert there.sh(there.freeze(project).folder, "cat *.py") == text
     assert there.sh(there.root, "cksum sync/*") == packed
+
+
+def test_a_large_file_is_kept_apart_and_no_job_can_alter_anothers(there, relay, project):
+    name, content = "it's/a blob", os.urandom(300_000)
+    write(project, {name: content})
+    (project / name).chmod(0o750)
+    look = "stat -c '%a %Y %h' it*/*; cat it*/* | sha256sum"
+    first = there.freeze(project).folder
+    as_sent, before = there.sh(first, look), relay.sent
+    assert as_sent.startswith("750 ") and hashlib.sha256(content).hexdigest() in as_sent
+    second = there.freeze(project).folder
+    there.sh(second, "echo scribble | tee it*/*")
+    assert [there.sh(each, look) for each in (first, there.freeze(project).folder)] == [as_sent] * 2
+    assert relay.sent - before < 100_000
+    assert int(there.sh(there.root, "wc -c sync/*.tar").split()[0]) < 100_000
+
+    there.sh(there.root, "truncate -s 5 sync/*.large/*")
+    assert there.sh(there.freeze(project).folder, look) == as_sent
+    write(project, {name: content * 2})
+    there.freeze(project)
+    assert there.sh(there.root, "cat sync/*.large/* | wc -c") == "600000\n"
+    write(project, {name: "small"})
+    assert there.sh(there.freeze(project).folder, "cat it*/*") == "small"
+    assert there.sh(there.root, "ls sync/*.large") == ""
 
 
 def test_an_input_is_sent_again_when_edited_or_purged(there, project):
