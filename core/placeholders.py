@@ -39,6 +39,12 @@ def _candidates(template: str) -> list[tuple[int, int, str, str | Field]]:
     ]
 
 
+@lru_cache(maxsize=256)
+def names_reserved(template: str) -> bool:
+    """Tell whether a template has a placeholder that no parameter can fill."""
+    return any(name in RESERVED for _, _, name, _ in _candidates(template))
+
+
 def names_in(template: str) -> set[str]:
     """Find every word that is written as a placeholder, known or not."""
     return {match[3] for match in re.finditer(_PLACEHOLDER, template) if match[3]}

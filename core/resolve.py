@@ -9,9 +9,10 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from jobterm.core.job import ENDED, Job, Place, Site
-from jobterm.core.placeholders import fill
+from jobterm.core.placeholders import fill, names_reserved
 
 CALLS_FOLDER = ".jobterm-calls"  # in the folder that functions were submitted from
+_joined = lru_cache(maxsize=16)(shlex.join)
 
 
 def known_values(job: Job) -> dict[str, str]:
@@ -30,6 +31,8 @@ def known_values(job: Job) -> dict[str, str]:
 def filled(job: Job, template: str, attempt: int = 0, rank: int = 0) -> str:
     if "{" not in template:
         return template
+    if not names_reserved(template):
+        return fill(template, job.params)
     late = {"attempt": str(attempt or job.attempt.number), "node_rank": str(rank)}
     return fill(template, known_values(job) | late)
 
@@ -167,7 +170,7 @@ def written_command(job: Job) -> str:
     command = job.spec.command
     if isinstance(command, str):
         return command.strip()
-    return shlex.join((job.spec.script, *command) if job.spec.script else command)
+    return _joined((job.spec.script, *command) if job.spec.script else tuple(command))
 
 
 class RankLog(NamedTuple):
