@@ -76,14 +76,13 @@ def _look(transport: Transport, jobs: Sequence[Job]) -> dict[int, Found]:
 
 
 def _folders_made_at_launch(jobs: Sequence[Job]) -> set[str]:
-    """List the folders that jobterm makes for jobs to write in. Empty, they are no result."""
+    """List the folders that jobterm makes for a copy or a transfer. Empty, they are no result."""
     folders: set[str] = set()
     for job in jobs:
         spec = job.spec
-        made = [os.path.dirname(spec.creates.rstrip("/"))]
-        if job.place.frozen or capabilities(job.site).stages_outputs:
-            made += [*spec.outputs, os.path.dirname(spec.creates), os.path.dirname(spec.log)]
-        for template in filter(None, made):
+        linked = (*spec.outputs, os.path.dirname(spec.creates), os.path.dirname(spec.log))
+        are_made = job.place.frozen or capabilities(job.site).stages_outputs
+        for template in filter(None, linked if are_made else ()):
             path = persistent_path(job, template)
             while path not in folders:
                 folders.add(path)

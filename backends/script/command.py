@@ -5,7 +5,6 @@ from shlex import join, quote
 
 from jobterm.backends import shell
 from jobterm.backends.environment import TOKEN_VARIABLE
-from jobterm.backends.script.creates import make_folder
 from jobterm.backends.script.options import ScriptOptions
 from jobterm.backends.script.ranks import AWAIT_GO, AWAIT_MASTER
 from jobterm.backends.script.redirect import Redirect
@@ -38,7 +37,6 @@ def command_lines(job: Job, options: ScriptOptions) -> str:
         + _EXPORTS
         + _gpus(options)
         + _enter(work_dir(job))
-        + make_folder(job)
         + newest_checkpoint(job, values)
         + _assignments(job.spec.env, values)
         + _resume_arguments(job, values)

@@ -10,7 +10,7 @@ from shlex import quote
 
 from jobterm.backends import shell
 from jobterm.backends.script.options import ScriptOptions
-from jobterm.backends.script.paths import persistent_word, working_word
+from jobterm.backends.script.paths import persistent_word
 from jobterm.backends.script.resuming import last_fresh
 from jobterm.backends.script.sh_files import shell_file
 from jobterm.core.job import Job
@@ -53,16 +53,6 @@ def before_command(job: Job, options: ScriptOptions) -> str:
         lines.append(f'note_before {_BEFORE} "$jobterm_first"')
         lines.append(f'[ "$JOBTERM_NODE_RANK" != 0 ] || open_record {_BEFORE}')
     return "\n".join(lines)
-
-
-def make_folder(job: Job) -> str:
-    """Shell lines that make the folder which the result goes in, as the command sees it."""
-    if not job.spec.creates:
-        return ""
-    path = working_word(job, os.path.normpath(job.spec.creates))
-    return f"""_folder={path}; _folder=${{_folder%/}}; _folder=${{_folder%/*}}/
-[ -d "$_folder" ] || mkdir -p "$_folder" 2>/dev/null
-"""
 
 
 def made(job: Job) -> str:

@@ -105,7 +105,7 @@ JOB_KEYS: Mapping[str, Key] = {
     "wait_for": Key(kinds.CONDITIONS, "KEY=VALUE", role="backend",
         meaning="Conditions; it starts once any one holds."),
     "creates": Key(kinds.TEXT, "PATH", role="script",
-        meaning="Its result: skipped if there, failed if not. Its folder is made."),
+        meaning="Its result: skipped if there, failed if never made."),
     "lock": Key(kinds.WORD, "NAME", role="resource",
         meaning="Jobs with one lock never run at once on a machine or cluster."),
     "retries": Key(kinds.COUNT, "N", role="script",

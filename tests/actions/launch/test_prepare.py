@@ -47,12 +47,6 @@ def test_a_result_that_is_there_skips_its_job_unless_it_is_rerun(prepared, jobte
     assert "--rerun will overwrite out-1" in again.notes
 
 
-def test_the_empty_folder_of_one_jobs_result_is_not_anothers_result(prepared, jobterm):
-    (jobterm.project / "out").mkdir()
-    text = f"{STEP}creates = 'out'\n{STEP}creates = 'out/plot.png'"
-    assert [job.state for job in prepared(text).jobs] == ["queued", "queued"]
-
-
 def test_skip_wait_drops_the_conditions_of_the_batch_and_of_each_job(prepared):
     text = f"wait_for = [{{ file = 'a' }}]\n{STEP}wait_for = [{{ file = 'b' }}]"
     [usual], [job] = prepared(text).jobs, prepared(text, skip_wait=True).jobs

@@ -88,9 +88,9 @@ def a_job_is_paused_and_cancelled_with_a_chosen_signal(run):
 @scenario("""
     order = "any"
     [[job]]
-    command = "echo {seed} >new/{seed}/result.txt"
+    command = "echo {seed} >made/{seed}.txt"
     sweep = { seed = [1, 2] }
-    creates = "new/{seed}/result.txt"
+    creates = "made/{seed}.txt"
     [[job]]
     command = "true"
     creates = "made/never.txt"

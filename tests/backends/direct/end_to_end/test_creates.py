@@ -96,3 +96,8 @@ def test_a_sweep_whose_points_share_checkpoints_is_warned_of(jobterm):
 
     assert "may resume from the other's: put {seed} in it" in said("ckpt/*.pt")
     assert "other's" not in said("ckpt/{seed}/*.pt") + said("{run_dir}/*.pt")
+
+
+def test_a_command_may_make_the_folder_of_its_result_with_a_plain_mkdir(jobterm):
+    job = jobterm.sh("mkdir out && touch out/r.json", "--creates", "out/r.json", "--wait")
+    assert jobterm.job(job)["state"] == "done"
