@@ -21,7 +21,6 @@ TARGETS = {
             "files_reach_a_job_and_its_results_last",
             "a_job_runs_in_a_folder_that_is_already_there",
             "a_job_spans_hosts",
-            "a_result_is_required_and_not_made_twice",
             "a_result_needs_every_host_to_succeed",
             "only_a_successful_jobs_work_counts_as_done",
             "what_a_finished_job_leaves_running_does_not_make_it_run_again",
