@@ -38,9 +38,12 @@ def ready_to_submit(
     ready = [row for row in ready if not row.is_packed]
     if in_turn:
         return [*packed, *_in_their_turn(ready, order)]
-    if pooled := [row for row in ready if row.pool]:
-        due = {row.id for row in _in_their_turn(pooled, order)}
-        ready = [row for row in ready if row.id in due or not row.pool]
+    # A point that has left its pool still shares `max_parallel` with those that have not.
+    live = (*order.active, *order.waiting) if any(row.max_parallel for row in ready) else ()
+    capped = {row.group for row in live if row.pool and row.max_parallel}
+    if pooled := [row for row in ready if row.pool or (capped and row.group in capped)]:
+        late = {row.id for row in pooled} - {row.id for row in _in_their_turn(pooled, order)}
+        ready = [row for row in ready if row.id not in late]
     new = [row for row in ready if not (row.submit_attempted or row.pool)]
     there = {row.id for row in ready}
     absent = (

@@ -76,15 +76,20 @@ class Planner:
         }
         self._running: Counter[tuple[int, int]] = Counter()  # a pool's with schedulers too
         self._queued: Counter[Site] = Counter()  # pool jobs
+        self._left_pool: Counter[tuple[int, int]] = Counter()  # with a scheduler, and in no pool
         self._sites: dict[int, Site] = {}
         for row in order.active:
             if row.backend == DIRECT and row.machine == facts.machine_id:
                 self._hold(row, tuple(row.gpu_ids))
             elif row.pool:
                 self._running[row.batch_id, row.step] += 1
-        for alike in order.alike:
-            if alike[0].pool and alike[0].backend != DIRECT and alike[0].state == "queued":
-                self.queue_with(alike[0].site, alike[0], len(alike))
+            elif row.backend != DIRECT:
+                self._left_pool[row.batch_id, row.step] += 1
+        for first, size in ((alike[0], len(alike)) for alike in order.alike):
+            if first.backend != DIRECT and first.state == "queued" and first.pool:
+                self.queue_with(first.site, first, size)
+            elif first.backend != DIRECT and first.state == "queued":
+                self._left_pool[first.batch_id, first.step] += size
 
     def plan(self, *, explain: bool) -> Plan:
         result = Plan([], {}, self._sites)
@@ -133,7 +138,9 @@ class Planner:
                 return waiting
         if self.facts.draining:
             return "the queue is held; `jobterm release --all` lets it go on"
-        if row.max_parallel and self._running[row.batch_id, row.step] >= row.max_parallel:
+        step = row.batch_id, row.step
+        taken = self._running[step] + (self._left_pool[step] if row.pool else 0)
+        if row.max_parallel and taken >= row.max_parallel:
             return at_the_limit(row)
         return ""
 

@@ -65,3 +65,10 @@ class TestWithASchedulerThatKeepsNoOrder:
     def test_a_resumed_step_waits_for_the_one_that_was_handed_over(self):
         turn = {"in_sequence": True}
         assert ready(THERE | turn, self.GIVEN | turn) == []
+
+
+def test_a_point_that_left_its_pool_waits_for_a_place_under_max_parallel():
+    point = {"step": 0, "max_parallel": 2}
+    running = point | {"pool": "lab", "state": "running"}
+    assert ready(running, running, point | THERE) == []
+    assert ready(running, point | THERE, point | THERE) == [2]

@@ -72,3 +72,10 @@ def test_an_order_built_on_the_last_one_is_that_of_a_fresh_one(started, last_pla
     after = before | {key: before[key]._replace(state="running") for key in started}
     built, fresh = Order(after, (), Order(before)), Order(after)
     assert (built.waiting, built.alike) == (fresh.waiting, fresh.alike)
+
+
+@pytest.mark.parametrize("state", ["queued", "running"])
+def test_a_point_that_left_its_pool_for_a_scheduler_keeps_a_place_under_max_parallel(state):
+    point = {"step": 0, "max_parallel": 1}
+    moved = point | {"remote": "cluster", "backend": "slurm", "state": state}
+    assert "at most 1" in decided(moved, point | {"pool": "lab"})[1][2]
