@@ -2,7 +2,8 @@
 
 from collections.abc import Collection, Sequence
 
-from jobterm.actions.send import Sending, plan_jobs
+from jobterm.actions.into_pool import destination
+from jobterm.actions.send import Sending, plan_jobs, with_code_there
 from jobterm.actions.view.curves import with_whole_metrics
 from jobterm.backends.base import capabilities
 from jobterm.backends.project.checkpoints import carry_checkpoint
@@ -13,19 +14,18 @@ from jobterm.core.errors import ActionFailed, BadInput
 from jobterm.core.job import Job, Site, machine_title
 from jobterm.core.rows import row_of
 from jobterm.runner.context import Context, Progress
-from jobterm.runner.freezing import make_copies
-from jobterm.runner.sites.detect import site_for
 
 
 def plan_elsewhere(
     context: Context, jobs: Sequence[Job], to: Site, afresh: Collection[int], *, new_code: bool
 ) -> Sending:
     """Work out what the jobs would be on another site, and refuse them all if one cannot go."""
-    site = site_for(context, *to)
+    site = destination(context, *to)
     for job in jobs:
         if why := _obstacle(job, site, job.id in afresh):
             raise BadInput(f"job {job.id} {why}")
-    plan = plan_jobs(context, [transitions.requeue(job) for job in jobs], site, new_code=new_code)
+    queued = [transitions.requeue(job, fresh=job.id in afresh) for job in jobs]
+    plan = plan_jobs(context, queued, site, new_code=new_code)
     for ref, why in plan.refused.items():
         raise BadInput(f"job {ref} cannot go on there: {why}")
     for warning in plan.warnings:
@@ -35,7 +35,7 @@ def plan_elsewhere(
 
 def _obstacle(job: Job, site: Site, afresh: bool) -> str:
     spec = job.spec
-    if spec.hosts and not capabilities(site).own_queue:
+    if spec.hosts and not (site.backend and capabilities(site).own_queue):
         return "runs on several hosts: resume it on a cluster, or launch it with other hosts"
     if (spec.resume_args or spec.resume_env) and _has_run(job) and not (spec.checkpoint or afresh):
         return "does not say where its checkpoints are: add --checkpoint PATTERN, or --fresh"
@@ -54,7 +54,7 @@ def make_ready(
     tell: Tell,
 ) -> dict[int, Job]:
     """Copy the code, and the newest checkpoint of those `going_on`. Return the new jobs by id."""
-    moved = {j.id: j for j in make_copies(context, plan.jobs, on_progress, tell, plan.code_of)}
+    moved = with_code_there(context, plan, on_progress, tell)
     for old in filter(_has_run, going_on):
         new, here = moved[old.id], machine_title(old.remote)
         source, target = context.transport(old.remote), context.transport(new.remote)

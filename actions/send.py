@@ -1,25 +1,28 @@
 """Queueing waiting jobs on another machine instead. They keep their ids and their turn."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import nullcontext
 from typing import Any, NamedTuple
 
 from jobterm.actions.apply import Done, catch_up_with, read_again, sorted_out, with_adoptions_known
+from jobterm.actions.into_pool import PoolEntrance
 from jobterm.actions.launch.checks import check_jobs, checked_values
 from jobterm.actions.launch.duplicates import identity_of
 from jobterm.actions.launch.placing import Placer, copy_token
+from jobterm.actions.launch.pools import with_copies
 from jobterm.actions.launch.submit import submit
 from jobterm.backends.base import capabilities
 from jobterm.backends.direct.host import host_name
 from jobterm.backends.project.launch_code import code_in
+from jobterm.backends.project.request import Tell
 from jobterm.backends.registry import site_title
 from jobterm.core import sending
 from jobterm.core.errors import ActionFailed, BadInput
 from jobterm.core.files.keys import merged
 from jobterm.core.files.specs import parse_keys
 from jobterm.core.graph import needs, takes_turns
-from jobterm.core.job import WAITING, Job, Site, machine_title
+from jobterm.core.job import HERE, WAITING, Job, Site, machine_title
 from jobterm.core.pools import in_each_place, with_stay
 from jobterm.core.resolve import by_copy, run_dir_of, work_dir
 from jobterm.core.rows import Row, condition_sets
@@ -36,6 +39,7 @@ _NOT_YET = (
     "unless it has started by then"
 )
 Adapted = tuple[Job, list[str]]
+_Placing = Callable[[Job], Job]
 _NEVER_FROM_DEFAULTS = ("command", "script", "hosts")
 
 
@@ -62,18 +66,25 @@ def plan_jobs(context: Context, stored: Sequence[Job], site: Site, *, new_code: 
     """Work out what waiting jobs would be on another site."""
     refused: dict[str, str] = {}
     outdated = {} if new_code else outdated_copies(context, stored)
-    placers: defaultdict[str, Placer] = defaultdict(lambda: Placer(context, copy_token()))
     code_of: dict[str, Job] = {}
-    moves, changes, warnings = [], [], []
+    moves, changes, warnings = [], list[str](), []
+    placers = defaultdict[str, _Placing](lambda: _placing(context, site, changes.append))
+    home = HERE if context.config.members(site.remote) else site
     verdicts: dict[Hashable, list[str] | BadInput] = {}  # most points of a sweep share one
     for old in stored:
-        job, told = _adapted(context, old, site)
+        job, told = _adapted(context, old, home)
         lack = outdated.get(old.place.frozen)
         if lack == "" and job.spec.remote_dir:
             lack = "`remote_dir` takes no copy"
-        if (keeps_code := lack == "") and not site.remote:
+        if (keeps_code := lack == "") and not home.remote:
             job = job._replace(spec=job.spec._replace(snapshot=True))
-        new = _placed(context, placers[old.place.frozen if keeps_code else ""], job, site)
+        try:
+            new = _settled(context, placers[old.place.frozen if keeps_code else ""](job))
+        except BadInput as refusal:
+            if home == site:
+                raise
+            refused[old.ref] = str(refusal)
+            continue
         folder = "" if new.remote else work_dir(new, persistent=True)
         if (kind := (repr((new.spec, new.place)), folder, checked_values(new))) not in verdicts:
             verdicts[kind] = _checked(context, new)
@@ -95,6 +106,8 @@ def _obstacle(context: Context, row: Row, site: Site) -> str:
         return "jobterm did not launch it: cancel it, and `jobterm launch` its script there"
     if row.stopping:
         return "it is being cancelled"
+    if context.config.members(site.remote):
+        return f"it is in the pool {row.pool} already" if row.pool == site.remote else ""
     if row.site == site and context.reaches(row) and not row.pool:
         return f"it is queued with {site_title(site)} already"
     if row.hosts and not capabilities(site).allocates:
@@ -102,8 +115,23 @@ def _obstacle(context: Context, row: Row, site: Site) -> str:
     return ""
 
 
-def _placed(context: Context, placer: Placer, job: Job, site: Site) -> Job:
-    job = placer.placed(job._replace(remote=site.remote, backend=site.backend, pool=None))
+def _placing(context: Context, site: Site, tell: Tell) -> _Placing:
+    """Return what gives jobs their folders on a site or in a pool. They share one copy."""
+    placer = Placer(context, copy_token())
+    if context.config.members(site.remote):
+        return PoolEntrance(context, placer, site, tell).placed
+    return lambda job: placer.placed(job._replace(**site._asdict(), pool=None))
+
+
+def with_code_there(
+    context: Context, plan: Sending, on_progress: Progress | None, tell: Tell
+) -> dict[int, Job]:
+    """Copy the code to where the jobs go, and return them by id."""
+    copy = with_copies if any(job.pool for job in plan.jobs) else make_copies
+    return {job.id: job for job in copy(context, plan.jobs, on_progress, tell, plan.code_of)}
+
+
+def _settled(context: Context, job: Job) -> Job:
     return job._replace(
         run_dir=run_dir_of(job),
         machine=context.machine_id,
@@ -139,10 +167,11 @@ def send(
     rows = with_adoptions_known(context, rows)
     if catch_up_with(context, rows):  # a hold by the scheduler's own tool must go along
         rows = read_again(context, rows)
-    jobs, notes, refused, code_of, warnings = plan_send(context, rows, site, new_code=new_code)
-    for warning in warnings:
+    plan = plan_send(context, rows, site, new_code=new_code)
+    notes, refused = plan.changes, plan.refused
+    for warning in plan.warnings:
         context.warn(warning)
-    wanted = {job.id: job for job in make_copies(context, jobs, on_progress, notes.append, code_of)}
+    wanted = with_code_there(context, plan, on_progress, notes.append)
     stored = context.jobs(wanted)
     for source in dict.fromkeys(job.site for job in stored):
         leaving = {job.id: wanted[job.id] for job in stored if job.site == source}
@@ -160,7 +189,8 @@ def send(
 def _leave(context: Context, source: Site, wanted: dict[int, Job]) -> dict[str, str]:
     """Take jobs from their site to their new one, and return why some stay, by ref."""
     refused: dict[str, str] = {}
-    reason = f"being sent to {site_title(next(iter(wanted.values())).site)}"
+    lead = next(iter(wanted.values()))
+    reason = f"being sent to {lead.pool.name if lead.pool else site_title(lead.site)}"
     staying = {row.id for row in _followers(context, context.jobs(wanted))}
 
     def leaving(job: Job) -> Job:
@@ -283,9 +313,11 @@ def _environment_changes(old: Job, new: Job, keeps_code: bool) -> Iterator[str]:
         yield f"it runs in {work_dir(new)} itself, on {there}"
     if old.pool:
         yield f"it leaves the pool {old.pool.name}"
-    if old.remote == new.remote:
+    if new.pool:
+        yield "on a remote member it gets the login environment, env and pass_env, and no other"
+    elif old.remote == new.remote:
         return
-    if new.remote:
+    elif new.remote:
         yield f"it gets the login environment of {there}, env and pass_env, and no other variable"
         if not old.shares_files:
             yield f"its results stay on {there}, until `jobterm pull`"

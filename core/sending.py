@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from jobterm.core.graph import Graph, without_edges
 from jobterm.core.job import HERE, WAITING, Destination, Job, Site
-from jobterm.core.pools import bound, candidates, with_member, with_stay
+from jobterm.core.pools import bound, candidates, sharing_files, with_member, with_stay
 from jobterm.core.rows import Row
 from jobterm.core.transitions import hold, requeue
 
@@ -21,6 +21,7 @@ def sent(job: Job, wanted: Job, reason: str) -> Job:
     held = job.sending.held if job.sending else job.holder == "user"
     secured = bool(job.sending and job.sending.secured)
     fields = {name: getattr(wanted, name) for name in _MOVED}
+    job = sharing_files(job) if wanted.pool and not job.shares_files else job
     job = job._replace(sending=Destination(**fields, held=held, secured=secured))
     if is_with_scheduler(job):
         return job._replace(state="held", holder="scheduler", reason=reason)

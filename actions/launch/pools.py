@@ -25,7 +25,7 @@ from jobterm.core.policy.plan import Facts
 from jobterm.core.policy.pools import first_sites
 from jobterm.core.pools import bound, on_each_member, with_member
 from jobterm.core.rows import Row, row_of
-from jobterm.core.spec import Spec
+from jobterm.core.spec import EMPTY, Spec
 from jobterm.runner import gpus
 from jobterm.runner.context import Context, Progress
 from jobterm.runner.freezing import make_copies
@@ -164,7 +164,11 @@ def _with_defaults(config: Config, job: Job, written: Keys, remote: str) -> Spec
 
 
 def with_copies(
-    context: Context, jobs: Sequence[Job], on_progress: Progress | None, tell: Tell
+    context: Context,
+    jobs: Sequence[Job],
+    on_progress: Progress | None,
+    tell: Tell,
+    code_of: Mapping[str, Job] = EMPTY,
 ) -> list[Job]:
     """Freeze the code on all machines at once. A member where that fails is left out for now."""
     views: dict[str, list[Job]] = {}
@@ -182,7 +186,7 @@ def with_copies(
 
     made = in_parallel(
         {
-            remote: partial(make_copies, context, there, partial(report, remote), tell)
+            remote: partial(make_copies, context, there, partial(report, remote), tell, code_of)
             for remote, there in views.items()
         }
     )

@@ -1,6 +1,7 @@
 """Queue waiting jobs on another machine instead. They keep their ids, and it says what changes."""
 
 from jobterm.actions.apply import Done
+from jobterm.actions.into_pool import destination
 from jobterm.actions.send import plan_send, send
 from jobterm.backends.registry import site_title
 from jobterm.cli.call import Call
@@ -8,7 +9,6 @@ from jobterm.cli.parser import Parser
 from jobterm.cli.progress import CopyProgress
 from jobterm.cli.report import named, report
 from jobterm.core.errors import BadInput
-from jobterm.runner.sites.detect import site_for
 
 USAGE = "jobterm send JOBS --remote NAME|--local [--backend BACKEND] [--new-code] [--dry-run]"
 EXAMPLE = """jobterm send 42-45 --remote cluster
@@ -27,7 +27,7 @@ def run(call: Call) -> int:
     if args.local == (call.remote is not None):
         raise BadInput("say where to, with either --remote NAME or --local")
     rows = call.selected(anywhere=True)
-    site = site_for(context, call.remote or "", args.backend or "")
+    site = destination(context, call.remote or "", args.backend or "")
     if args.dry_run:
         plan = plan_send(context, rows, site, new_code=args.new_code)
         ids = {job.id for job in plan.jobs}
@@ -38,4 +38,5 @@ def run(call: Call) -> int:
         with CopyProgress() as on_progress:
             done = send(context, rows, site, on_progress, new_code=args.new_code)
     verb = "Would send" if args.dry_run else "Sent"
-    return report(call, done, "Sent", f"{verb} {named(done.rows)} to {site_title(site)}")
+    where = site_title(site) if site.backend else site.remote
+    return report(call, done, "Sent", f"{verb} {named(done.rows)} to {where}")

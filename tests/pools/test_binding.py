@@ -186,12 +186,17 @@ def copy_on(jobterm, job, remote):
     return next(each.place.frozen for each in members if each.remote == remote)
 
 
-def test_send_takes_a_job_out_of_its_pool(lab, jobterm):
-    job = jobterm.sh("echo $MEMBER", "--remote", "lab", "--hold")
-    assert "name one of local, a, b, c" in jobterm("send", job, "--remote", "lab", code=2).stderr
+def test_send_and_resume_take_a_job_into_a_pool_and_out_of_it(lab, jobterm):
+    job = jobterm.sh("mkdir -p out; echo $MEMBER | tee out/at", "--remote", "c", "--outputs", "out")
+    jobterm("hold", job)
+    assert "to lab" in jobterm("send", job, "--remote", "lab").stderr
+    assert (jobterm.job(job)["pool"], jobterm.job(job)["state"]) == ("lab", "held")
+    assert "in the pool lab already" in jobterm("send", job, "--remote", "lab", code=1).stderr
     assert "leaves the pool lab" in jobterm("send", job, "--remote", "b").stderr
     jobterm("release", job)
     assert jobterm.reaches(job)["pool"] is None and jobterm.log(job) == "b\n"
+    jobterm("resume", job, "--rerun", "--remote", "a,b", "--wait")
+    assert (jobterm.job(job)["pool"], jobterm.read("out/at")) == ("a,b", "a\n")
 
 
 def test_mistakes_in_a_pool_are_named(jobterm):

@@ -45,6 +45,7 @@ def test_a_job_that_cannot_go_stays_as_it_was(lab, jobterm):
     job = train(jobterm, "saved", "--remote", "a")
     assert "either --remote" in jobterm("resume", job, "--local", "--remote", "b", code=2).stderr
     assert "never start" in jobterm("resume", job, "--remote", "b", "--gpus", 3, code=2).stderr
+    assert "name a member" in jobterm("resume", job, "--remote", "lab", code=2).stderr
     jobterm("resume", job, "--remote", "b", "--dry-run")
     lab["a"].relay.cut()
     assert "--fresh" in jobterm("resume", job, "--remote", "b", code=1).stderr

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 
 from jobterm.actions.apply import Done
+from jobterm.actions.into_pool import destination
 from jobterm.actions.pull import EVERYTHING
 from jobterm.actions.pull import pull as pull_jobs
 from jobterm.actions.relocate import relocate
@@ -14,7 +15,6 @@ from jobterm.core.job import WAITING, Site
 from jobterm.core.rows import Row, row_of
 from jobterm.core.units import short_bytes
 from jobterm.runner.context import Context
-from jobterm.runner.sites.detect import site_for
 from jobterm.tui.actions.common import (
     chosen,
     confirm,
@@ -67,6 +67,8 @@ def send(console: Console) -> None:
         ]
         doing, verb = ("Send", "send") if rows[0].state in WAITING else ("Move", "choose")
         title = f"{doing} {named(rows)} to"
+        pools = console.context.config.pools if rows[0].state in WAITING else ()
+        choices[:0] = [Choice(p, [(p, "bold")], "a pool") for p in pools if p != rows[0].pool]
         choices.append(Choice("", [("Another host…", "")]))
         return console.push_screen(Picker(title, choices, to, verb=verb))
 
@@ -75,7 +77,7 @@ def send(console: Console) -> None:
 
 def _site_of(context: Context, machine: str) -> Site:
     keys = keys_from_values({"machine": machine.strip()}, {})
-    return site_for(context, parse_key("remote", keys["remote"]), keys.get("backend", ""))
+    return destination(context, parse_key("remote", keys["remote"]), keys.get("backend", ""))
 
 
 def _move(console: Console, rows: Sequence[Row], machine: str) -> None:
