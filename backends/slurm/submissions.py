@@ -15,6 +15,7 @@ from jobterm.core.errors import BadInput
 from jobterm.core.job import Job
 from jobterm.core.spans import Span
 from jobterm.core.text import short_line, spelled_ids
+from jobterm.core.units import spell_duration
 
 # These were about the first submission alone.
 _NOT_REPEATED = ("array", "dependency", "hold", "wait", "parsable", "begin", "chdir", "wrap")
@@ -58,7 +59,7 @@ def how_to_repeat(session: Session, jobs: Sequence[Job]) -> Repeat:
     if memory := fields.memory(str(kept.pop("mem", ""))):  # as keys, they give way to flags
         keys["memory"] = f"{memory:.0f}M"
     if kept.pop("time", None) and first.spec.time:
-        keys["time"] = f"{first.spec.time:.0f}s"
+        keys["time"] = spell_duration(first.spec.time)
     if kept.pop("cpus-per-task", None):
         keys["cpus"] = first.spec.cpus
     if fields.gpus(str(kept.get("gres", ""))) and "," not in str(kept["gres"]):
