@@ -107,6 +107,7 @@ def test_on_a_remote_it_leaves_results_and_other_machines_copies(jobterm, cluste
     root = f"{remote_folder}/a b"
     jobterm.use_cluster(cluster.ssh_config, more=f'root = "{root}"')
     jobterm.write("train.py")
+    jobterm.write("weights", "0" * (9 << 20))
     jobterm.sh("echo 1 > results/a", "--remote", "cluster", "--creates", "results/a", "--wait")
     cluster.run(
         f"cd '{root}/snapshots' && mkdir other .part-x && touch -d 2020-01-01 other .part-x"
