@@ -44,6 +44,11 @@ def cancel(context: Context, rows: Sequence[Row], signal: str = "TERM") -> Done:
     pending = context.jobs(job.id for job in pending)
     refused |= adopted_away(pending)
     notes += [
+        f"{job.id} {job.label} is {job.reason}"
+        for job in pending
+        if job.state in LIVE and job.reason.startswith(transitions.NOT_CANCELLED_YET)
+    ][:5]
+    notes += [
         f"{job.id} {job.label} had finished before the cancel reached it"
         for job in pending
         if job.state == "done"

@@ -7,6 +7,7 @@ from jobterm.core.job import ACTIVE, LIVE, WAITING, Attempt, Job, State
 
 # Of the folders on remotes. A batch gets it at its launch, and keeps it through every attempt.
 FOLDER_VERSION = 2
+_BEING_CANCELLED, NOT_CANCELLED_YET = "being cancelled", "not cancelled yet: "
 
 
 def new_token() -> str:
@@ -53,7 +54,14 @@ def cancel(job: Job, now: float, signal: str = "TERM") -> Job:
         return job
     if job.state in WAITING and (not job.attempt.submit_attempted or job.holder == "dependency"):
         return end_unstarted(job, "cancelled", "cancelled by you before it started", now)
-    return job.with_attempt(stop="cancel", stop_signal=signal)._replace(reason="being cancelled")
+    return job.with_attempt(stop="cancel", stop_signal=signal)._replace(reason=_BEING_CANCELLED)
+
+
+def stop_refused(job: Job, why: str) -> Job:
+    """Note why a cancel has not reached the job, or with no reason, that it has."""
+    if job.state not in LIVE or not job.reason.startswith((_BEING_CANCELLED, NOT_CANCELLED_YET)):
+        return job
+    return job._replace(reason=f"{NOT_CANCELLED_YET}{why}" if why else _BEING_CANCELLED)
 
 
 def stop_early(job: Job, outcome: State, reason: str) -> Job:

@@ -61,6 +61,10 @@ class WaitReasons:
         rows, before, self._shown = {}, self._shown, {}
         for row in order.waiting:
             key, stuck = str(row.id), order.stuck.get(row.id)
+            if row.is_packed and row.holder == "dependency" and not stuck:  # its workers left it
+                row = row._replace(
+                    state="queued", holder="", submit_attempted=False, scheduler_id=""
+                )
             if (
                 row.stopping
                 or row.machine == ADOPTED
@@ -111,6 +115,8 @@ def _plain_reason(context: Context, row: Row, problems: Mapping[Site, str]) -> s
         return "being taken back from its scheduler, as another member has room"
     if row.scheduler_id:
         return "waiting in the scheduler's queue"
+    if row.is_packed and not (row.submit_attempted or problems.get(row.site)):
+        return "waiting for new workers, which are queued once its sweep has none left"
     kept_back = row.max_parallel and not row.submit_attempted
     if kept_back and context.config.leaves_order_to_jobterm(row.site):
         return problems.get(row.site) or at_the_limit(row)

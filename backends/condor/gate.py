@@ -73,7 +73,7 @@ def _facts(job: Job, name: str, log: str) -> Sequence[str]:
 
 
 def _known_state(job: Job) -> str:
-    unsent_and_stopped = job.attempt.stop and not job.attempt.scheduler_id
+    unsent_and_stopped = job.state in LIVE and job.attempt.stop and not job.attempt.scheduler_id
     if job.state == "cancelled" or job.holder == "dependency" or unsent_and_stopped:
         return "gone"
     return "" if job.state in LIVE else "ok" if job.state in SUCCEEDED else "failed"

@@ -148,8 +148,7 @@ def control_points(dialect: Dialect, points: Sequence[Job], order: Control) -> d
     One that runs would take its finished points' results with it, so all must be cancelled.
     """
     if order.verb not in ("cancel", "hold"):
-        why = f"a packed point cannot be given `{order.verb}` once its worker is queued: hold it"
-        return {} if order.verb == "release" else {job.ref: why for job in points}
+        return packing.refused_order(points, order)
     workers = {token: own[0] for token, own in packing.known_workers(points).items()}
     listing = polling.look(dialect, list(workers.values()))
     failures, due = dict[str, str](), []

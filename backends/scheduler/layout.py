@@ -6,7 +6,8 @@ parts/NAME.env     their environment               started/TOKEN      a link to 
 parts/NAME.sent    written before that call        out/               what the scheduler prints
 parts/NAME.fate    a link to its id, or to why it has none
 packs/NAME         a packed sweep's points          claims/TOKEN       who has a point
-workers/TOKEN      a worker's run folder            orders/TOKEN       a cancel or signal for one
+workers/TOKEN      a worker's run folder            signals/TOKEN      a cancel or signal for one
+failed/NAME/TOKEN  a point that counts towards `max_failures`
 shares             which worker has which point, where the nodes cannot see this folder
 record-N           the jobs: see sh/records.sh     adopted-N          a link to who steers them
 library-*.sh       the functions that the run scripts share

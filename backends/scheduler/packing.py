@@ -62,8 +62,9 @@ def workers_for(points: Sequence[Job], first: int = 1) -> list[Job]:
     own_gpus = 0 if spec.gpu_memory else spec.gpu_count
     folder, name = batch_folder(lead), _name(points)
     script = f"{folder}/{_scripts().name('worker.sh')}"
+    limits = (slots, own_gpus, window, spec.max_failures or 0)
     asked = Spec(
-        command=("bash", script, folder, name, str(slots), str(own_gpus), str(window)),
+        command=("bash", script, folder, name, *map(str, limits)),
         cwd=spec.cwd,
         remote_dir=spec.remote_dir,
         gpus=own_gpus * slots or spec.gpu_count or spec.gpus,
@@ -276,14 +277,20 @@ def _is_gone(word: Observation) -> bool:
     return word.state in ENDED or "missing" in word.handle
 
 
+def refused_order(points: Sequence[Job], order: Control) -> dict[str, str]:
+    """Answer an order that no worker takes. A held point has left its workers already."""
+    fix = "cancel it, and resume it later" if order.verb == "pause" else "hold it first"
+    why = f"a packed point cannot be given `{order.verb}` once its workers are queued: {fix}"
+    return {} if order.verb == "release" else {job.ref: why for job in points}
+
+
 def control_points(dialect: Dialect, points: Sequence[Job], order: Control) -> dict[str, str]:
     """Take waiting points back from their workers, and leave orders for the running ones."""
     if order.verb not in ("cancel", "hold", "signal"):
-        why = f"a packed point cannot be given `{order.verb}` once its workers are queued: hold it"
-        return {} if order.verb == "release" else {job.ref: why for job in points}
+        return refused_order(points, order)
     lines = [unless_adopted(points), shell_file("claims", __file__), shell_file("packs", __file__)]
     for folder, members in by_folder(points).items():
-        lines.append(f"mkdir -p {quote(folder)} && cd {quote(folder)} && mkdir -p claims orders")
+        lines.append(f"mkdir -p {quote(folder)} && cd {quote(folder)} && mkdir -p claims signals")
         for job in members:
             token, stop = job.attempt.token, job.attempt.stop_signal or "TERM"
             what = {

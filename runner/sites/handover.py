@@ -1,6 +1,6 @@
 """Giving a scheduler the jobs that it does not have yet. Call these under the site's lock."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from contextlib import suppress
 from functools import partial
 
@@ -30,15 +30,16 @@ def hand_over(context: Context, site: Site, table: Table) -> None:
         context.store.update((row.id for row in dropped), _queued_again)
         table.refresh()
     in_turn = context.config.leaves_order_to_jobterm(site)
-    rows = ready_to_submit(table.rows, Order(table.rows, table.damaged), site, in_turn=in_turn)
+    order = Order(table.rows, table.damaged)
+    rows = ready_to_submit(table.rows, order, site, in_turn=in_turn)
     if not rows:
         return
     if new := [row.id for row in rows if not row.submit_attempted]:
         context.store.update(new, partial(_marked_as_attempted, site=site))
-    instalments = _instalments(rows)
-    del rows  # or they would be held beside the rows that replace them
+    instalments, stuck = _instalments(rows), set(order.stuck)
+    del rows, order  # or they would be held beside the rows that replace them
     for ids in instalments:
-        _submit(context, site, table, ids)
+        _submit(context, site, table, ids, stuck)
 
 
 def _instalments(rows: Sequence[Row]) -> list[list[int]]:
@@ -60,21 +61,30 @@ def _instalments(rows: Sequence[Row]) -> list[list[int]]:
     return list(groups.values())
 
 
-def _submit(context: Context, site: Site, table: Table, ids: Sequence[int]) -> None:
+def _submit(
+    context: Context, site: Site, table: Table, ids: Sequence[int], stuck: Set[int]
+) -> None:
     jobs = [job for job in context.jobs(ids) if _is_due(job, site)]
     jobs, environments = with_environments(context, with_earlier_results(context, jobs))
     # Written down first, so that a machine which adopts them knows each attempt that may run.
     sharing = Sharing(context, site, table)
     adopted = sharing.tell(jobs)
     if jobs := [job for job in jobs if job.batch_id not in adopted]:
-        submission = Submission(jobs, peers_of(context, table.rows, jobs), environments)
-        seen = context.backend(site).submit(submission)
+        peers = [
+            _as_dropped(j) if j.id in stuck else j for j in peers_of(context, table.rows, jobs)
+        ]
+        seen = context.backend(site).submit(Submission(jobs, peers, environments))
         own_ids(context, site, (each.scheduler_id for each in seen.values()))
         _pass_over(context, [job for job in jobs if job.pool and job.id in seen], seen)
         with table.set_aside(ids):
             taken = record(context, jobs, seen)
         with suppress(ActionFailed):  # the next poll makes up for it
             sharing.tell(taken)
+
+
+def _as_dropped(job: Job) -> Job:
+    """Show a scheduler that a job behind a failure is not coming, if it has never had it."""
+    return job if job.attempt.submit_attempted else job._replace(state="held", holder="dependency")
 
 
 def _pass_over(context: Context, jobs: Sequence[Job], seen: Mapping[int, Observation]) -> None:

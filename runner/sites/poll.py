@@ -204,6 +204,9 @@ def _deliver_stops(context: Context, table: Table, jobs: Sequence[Job]) -> list[
         return []
     control = Control("cancel", peers=peers_of(context, table.rows, stopping))
     failures = context.backend(stopping[0].site).control(stopping, control)
+    whys = {job.id: failures.get(job.ref, "") for job in stopping}
+    if news := [job.id for job in stopping if transitions.stop_refused(job, whys[job.id]) != job]:
+        context.store.update(news, lambda job: transitions.stop_refused(job, whys[job.id]))
     return [job for job in stopping if job.ref not in failures]
 
 

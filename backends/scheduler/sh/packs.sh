@@ -28,7 +28,7 @@ claimed_points() {
 
 # These run in a batch's folder. They print the token of a point that a worker was quicker to take.
 take_back() { claim "claims/$1" jobterm || is_claimed_by "claims/$1" jobterm; }
-leave_order() { echo "$2 $3" >"orders/.$1" && mv -f "orders/.$1" "orders/$1"; }
+leave_order() { echo "$2 $3" >"signals/.$1" && mv -f "signals/.$1" "signals/$1"; }
 hold_point() { take_back "$1" || echo "$1"; }
 cancel_point() { # TOKEN cancel SIGNAL STATUS
   take_back "$1" && return

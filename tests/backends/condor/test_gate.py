@@ -88,6 +88,12 @@ def test_a_job_is_dropped_when_what_it_needs_does_not_succeed(gate, ending):
     assert (orders["drop"], orders["open"]) == (["7.2"], ["7.3"])
 
 
+def test_a_packed_point_that_was_pruned_is_a_success(gate):
+    first, second = steps(2)
+    pruned = first._replace(state="pruned").with_attempt(stop="cancel", scheduler_id="")
+    assert gate([pruned, second._replace(after_steps=(1,))], {"7.2": IDLE})[0] == {"open": ["7.2"]}
+
+
 def test_a_requeued_run_is_not_an_ending(gate):
     requeued = event(1, "7.1") + event(4, "7.1", "(1) Normal termination (return value 85)")
     jobs = [job(1), job(2, step=1, after_steps=(0,))]

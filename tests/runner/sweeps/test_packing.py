@@ -1,5 +1,8 @@
 import shutil
 
+from jobterm.actions.view.job_view import JobView
+from jobterm.actions.wait import is_stuck
+from jobterm.core.spec import Pack
 from tests.backends.slurm.end_to_end.helpers import NEVER, blocked_on, lines_of, squeue
 from tests.harness import ROOT, until
 
@@ -43,7 +46,9 @@ def test_a_fixed_share_is_dealt_again_until_its_worker_runs(condor):
     condor("run", "--", "sh", "-c", "touch ~/go")
     condor.waits_because(2, "its worker runs")
     assert "all its 2 points" in condor("hold", 2, code=1).stderr
-    condor("cancel", 2, 3)
+    assert "all its 2 points" in condor("cancel", 2).stderr
+    assert condor.job(2)["reason"].startswith("not cancelled yet: its worker has started")
+    condor("cancel", 3)
     until(lambda: condor.states(*ids) == ["cancelled"] * 3, condor.jobs)
 
 
@@ -108,6 +113,33 @@ def test_steps_keep_their_order_around_a_packed_one(scheduler, account):
     assert lines_of(account, "ran") == ["first", "point", "point", "point", "last"]
 
 
+def test_a_merge_follows_packed_points_that_failed_or_were_cancelled(scheduler, account):
+    scheduler.launch("""
+        [[job]]
+        name = "one"
+        command = "case {n} in 0) touch ~/up; sleep 200 ;; 1) exit 1 ;; esac"
+        sweep = { n = "0..2" }
+        pack = 1
+        [[job]]
+        command = "true"
+        after_each = "one"
+        [[job]]
+        command = "true"
+    """)
+    until(lambda: "up" in account.run("ls").split())
+    scheduler("cancel", 1)
+    scheduler.reaches(7, "done")
+    assert scheduler.states() == ["cancelled", "failed", "done", "held", "held", "done", "done"]
+
+
+def test_workers_stop_by_themselves_at_max_failures(scheduler):
+    ids = pack(scheduler, 30, "[ {n} -gt 2 ]", "--max-failures", 2, how="1")
+    assert "max_failures = 2" in scheduler("wait", *ids, code=1).stderr
+    assert scheduler.states() == ["failed"] * 2 + ["held"] * 28
+    scheduler("release", *ids[2:])
+    scheduler("wait", *ids[2:])
+
+
 def test_workers_leave_the_queue_with_their_last_point(slurm, account):
     ids = pack(slurm, 3, "true", *NEVER)
     slurm.waits_because(1, "no worker runs yet")
@@ -119,3 +151,16 @@ def test_workers_leave_the_queue_with_their_last_point(slurm, account):
 def test_what_a_worker_cannot_do_is_refused(slurm):
     said = slurm("run", "--pack", 2, "--nodes", 2, "--", "true", code=2).stderr
     assert "`nodes` does not work with this `pack`" in said
+
+
+def test_points_that_their_workers_have_left_still_wait(jobterm, context):
+    ids = jobterm.ids("run", "--sweep", "n=1,2", "--hold", "--", "true")
+
+    def left(job):
+        there = job._replace(backend="slurm", spec=job.spec._replace(pack=Pack()), machine="other")
+        return there._replace(holder="dependency").with_attempt(submit_attempted=True)
+
+    context.store.update(ids, left)
+    rows = JobView(context).rows_of(ids)
+    assert [(row.state, is_stuck(row)) for row in rows] == [("queued", False)] * 2
+    assert rows[0].reason.startswith("waiting for new workers")
