@@ -70,3 +70,11 @@ def test_a_packed_sweep_says_which_worker_runs_which_points():
     assert unstyled(group_status(group, 40, False)).strip() == "2 running  2 queued · in 2 workers"
     details = "\n".join(map(unstyled, group_lines(group, 60)))
     assert "workers     7_0 on n1: 13 lr=13e-3\n            7_1 on n1: 12 lr=12e-3\n" in details
+
+
+def test_a_search_that_was_raised_keeps_the_best_of_its_first_launch():
+    first = [trial(n, "done", n / 4)._replace(identity=f"p{n}") for n in (1, 2)]
+    skipped = [trial(n + 2, "skipped")._replace(identity=f"p{n}") for n in (1, 2)]
+    again = [each._replace(batch_id=3) for each in (*skipped, trial(5, "done", 0.4))]
+    items = sort_into_panes([*first, *again], {}).listings[HISTORY].items
+    assert [(each.best.value, each.best_point.id) for each in items] == [(0.25, 1)] * 2

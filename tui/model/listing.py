@@ -5,13 +5,13 @@ from bisect import insort
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
-from itertools import groupby
+from itertools import chain, groupby
 from typing import Any, NamedTuple
 
 from rich.cells import cell_len
 
 from jobterm.core import clock
-from jobterm.core.job import ACTIVE, ADOPTED, ENDED, STATES, Site
+from jobterm.core.job import ACTIVE, ADOPTED, ENDED, STATES, SUCCEEDED, Site
 from jobterm.core.metrics.goal import Best, best_of, ranked
 from jobterm.core.rows import Row
 
@@ -39,6 +39,7 @@ class Group(NamedTuple):
     has_stalled: bool
     best: Best | None = None
     """It has one once all of it has ended, or all along if it has a `goal`."""
+    best_point: Row | None = None
     took: float | None = None
     """From its first start to its last end, once all of it has ended."""
     leader: Row | None = None
@@ -171,9 +172,9 @@ def listing_of(
         if leader:
             group = group._replace(name=leader.name, leader=leader)
         elif pane_id == HISTORY and counts.keys() <= set(ENDED):
-            group = _with_time(_with_best(group))
+            group = _with_time(_with_best(group, sweeps))
         elif pane_id != QUEUE and members[0].goal:
-            group = _with_best(group)
+            group = _with_best(group, sweeps)
         groups.append((len(items), group))
         items.append(group)
         keys.append(group.key)
@@ -191,9 +192,21 @@ def _leader_of(points: Sequence[Row]) -> Row | None:
     return leaders[0] if len(leaders) == 1 else None
 
 
-def _with_best(group: Group) -> Group:
-    scored = [row for row in group.members if row.metrics]
-    return group._replace(best=best_of(ranked(scored)[0]) if scored else None)
+def _with_best(group: Group, sweeps: Mapping[str, Sequence[Row]]) -> Group:
+    if point := best_point(group.members, chain.from_iterable(sweeps.values())):
+        return group._replace(best=best_of(point), best_point=point)
+    return group
+
+
+def best_point(members: Sequence[Row], known: Iterable[Row] = ()) -> Row | None:
+    """Find a sweep's best job. A skipped point counts by its latest run among `known`."""
+    skipped = {row.identity for row in members if row.state == "skipped"} - {""}
+    ran = (r for r in (known if skipped else ()) if r.identity in skipped and r.metrics)
+    latest = {
+        r.identity: r for r in sorted(ran, key=lambda r: r.ended or 0) if r.state in SUCCEEDED
+    }
+    scored = [*(row for row in members if row.metrics), *latest.values()]
+    return ranked(scored)[0] if scored else None
 
 
 def _with_time(group: Group) -> Group:

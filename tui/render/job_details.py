@@ -7,7 +7,7 @@ from contextlib import suppress
 from jobterm.backends.registry import backend_title
 from jobterm.core import clock
 from jobterm.core.job import SUCCEEDED, Attempt, Job, machine_title
-from jobterm.core.metrics.goal import best_of, ranked
+from jobterm.core.metrics.goal import best_of
 from jobterm.core.policy.plan import BETWEEN_MEMBERS
 from jobterm.core.pools import refusals
 from jobterm.core.resolve import shown_command, work_dir
@@ -15,7 +15,7 @@ from jobterm.core.rows import Row
 from jobterm.core.secrets import MASK, is_secret, masked_env, masked_text
 from jobterm.core.units import short_duration, short_moment, short_size, spell_duration
 from jobterm.core.usage import against_request, next_request
-from jobterm.tui.model.listing import Group, is_adoptable, values_of
+from jobterm.tui.model.listing import Group, best_point, is_adoptable, values_of
 from jobterm.tui.render.job_row import (
     LOOKS,
     busy_workers,
@@ -73,7 +73,7 @@ def group_lines(group: Group, width: int) -> list[Line]:
     words = f" {done:,} of {len(members):,} {'finished' if 'pruned' in group.counts else 'done'}"
     anywhere = first._replace(gpu_ids=(), scheduler_id="", host="")
     facts = [
-        ("best", _best_point(members)),
+        ("best", _best_text(group.best_point or best_point(members))),
         ("workers", _workers(members)),
         ("batch", _batch(first)),
         ("where", _spread(members) or _where(anywhere)),
@@ -107,11 +107,10 @@ def _workers(members: Sequence[Row]) -> str:
     return "\n".join(lines + ["…"] * (len(workers) > _MOST_LISTED))
 
 
-def _best_point(members: Sequence[Row]) -> str:
-    scored = ranked([row for row in members if row.metrics])
-    if not (scored and (best := best_of(scored[0]))):
+def _best_text(point: Row | None) -> str:
+    if not (point and (best := best_of(point))):
         return ""
-    return f"{best.goal.name} {best.value:.5g}, by {scored[0].ref} {scored[0].label}"
+    return f"{best.goal.name} {best.value:.5g}, by {point.ref} {point.label}"
 
 
 def traceback_lines(text: str, title: str, width: int) -> list[Line]:
