@@ -58,6 +58,9 @@ def _option_flags(words: Sequence[str]) -> dict[str, str | bool]:
 
 
 def _axis_flags(words: Sequence[str]) -> dict[str, list[str]]:
+    for word in words:
+        if "=" not in word and re.search(r"[./*]", word):
+            raise BadInput("expected NAME=VALUES; for a sheet or a file pattern, use --sweep-from")
     return {name: _comma_lists([axis]) for name, axis in _assignments(words).items()}
 
 

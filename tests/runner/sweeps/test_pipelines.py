@@ -68,6 +68,7 @@ def test_a_pattern_is_matched_on_the_jobs_machine(slurm, account):
     ("flags", "code", "words"),
     [
         (["--sweep", "f=data/*.fq"], 0, "use --sweep-from 'data/{sample}.fq'"),
+        (["--sweep", "samples.csv"], 2, "use --sweep-from"),
         (["--sweep", "f=uniform(0, 1)"], 0, "set `samples`"),
         (["--sweep-from", "data/{f}.fq"], 2, "no file fits data/{f}.fq"),
         (["--sweep", "f=loguniform(0, 1)", "--samples", 2], 2, "both above 0"),
