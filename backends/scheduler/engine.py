@@ -39,7 +39,7 @@ class SchedulerBackend:
         results: dict[int, Observation] = {}
         for pack in packing.packs_of(points):
             is_apart = self._dialect.shares_no_files(pack[0])
-            submit_pack = fixed_shares.submit_shares if is_apart else packing.submit_packs
+            submit_pack = fixed_shares.submit_shares if is_apart else packing.submit_pack
             results |= submit_pack(self._dialect, submission._replace(jobs=pack))
         results |= submit.submit(self._dialect, ours)
         return results | versions.left_as_they_are(submission.jobs)

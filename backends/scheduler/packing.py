@@ -9,6 +9,7 @@ import math
 import os
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from hashlib import blake2b
+from itertools import cycle
 from shlex import join, quote
 
 from jobterm.backends.base import Control, Submission
@@ -19,6 +20,7 @@ from jobterm.backends.scheduler.layout import batch_folder, by_folder, library_p
 from jobterm.backends.scheduler.listing import DROPPED
 from jobterm.backends.scheduler.polling import statuses
 from jobterm.backends.scheduler.records import unless_adopted
+from jobterm.backends.scheduler.session import Parcel
 from jobterm.backends.scheduler.versions import SharedScripts
 from jobterm.backends.script.build import ScriptOptions, run_script
 from jobterm.backends.script.library import library_text
@@ -128,31 +130,27 @@ def packs_of(jobs: Iterable[Job]) -> list[list[Job]]:
     return list(packs.values())
 
 
-def submit_packs(dialect: Dialect, submission: Submission) -> dict[int, Observation]:
-    """Send the points' scripts, and then queue their workers."""
-    results = {}
-    for points in packs_of(submission.jobs):
-        folder, workers = batch_folder(points[0]), workers_for(points)
-        listed = (f"{j.attempt.token} {j.attempt.number}\n" for j in points)
-        files = {
-            f"{folder}/packs/{_name(points)}": "".join(listed),
-            library_path(points[0]): library_text(),
-            **{f"{folder}/{name}": text for name, text in _scripts().files.items()},
-            **{script_path(job): _point_script(job) for job in points},
-        }
-        script = f"install_files {quote(folder)} && mkdir -p {quote(folder)}/claims || exit 1"
-        dialect.session.ask(script, "send a sweep's points", files=files, timeout=600)
-        seen = submit.submit(dialect, Submission(workers, (), submission.environments))
-        taken = [(w, seen[w.id]) for w in workers if seen[w.id].scheduler_id]
-        known = json.dumps([[w.attempt.token, s.scheduler_id, dict(s.handle)] for w, s in taken])
-        handle = {"workers": known, "pack": _name(points)}
-        for at, job in enumerate(points):
-            if taken:
-                key = taken[at % len(taken)][1].scheduler_id
-                results[job.id] = Observation("queued", scheduler_id=key, handle=handle)
-            else:
-                results[job.id] = seen[workers[0].id]
-    return results
+def submit_pack(dialect: Dialect, submission: Submission) -> dict[int, Observation]:
+    """Send the scripts of one pack's points, and then queue their workers."""
+    points = submission.jobs
+    folder, workers = batch_folder(points[0]), workers_for(points)
+    listed = (f"{j.attempt.token} {j.attempt.number}\n" for j in points)
+    shared = {
+        f"{folder}/packs/{_name(points)}": "".join(listed),
+        library_path(points[0]): library_text(),
+        **{f"{folder}/{name}": text for name, text in _scripts().files.items()},
+    }
+    files = Parcel([folder]).add(shared.items())
+    files.add((script_path(job), _point_script(job)) for job in points)
+    script = f"install_files {quote(folder)} && mkdir -p {quote(folder)}/claims || exit 1"
+    dialect.session.ask(script, "send a sweep's points", files=files, timeout=600)
+    seen = submit.submit(dialect, Submission(workers, (), submission.environments))
+    if not (taken := [(w, seen[w.id]) for w in workers if seen[w.id].scheduler_id]):
+        return dict.fromkeys((job.id for job in points), seen[workers[0].id])
+    known = json.dumps([[w.attempt.token, s.scheduler_id, dict(s.handle)] for w, s in taken])
+    handle = {"workers": known, "pack": _name(points)}
+    keys = cycle(word.scheduler_id for _, word in taken)
+    return {job.id: Observation("queued", scheduler_id=next(keys), handle=handle) for job in points}
 
 
 def _point_script(job: Job) -> str:
