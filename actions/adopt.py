@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from jobterm.backends.base import capabilities
 from jobterm.backends.direct.host import host_name
 from jobterm.backends.project.root import find_project
 from jobterm.backends.scheduler import records
@@ -170,7 +171,8 @@ class _Name(NamedTuple):
         )
 
     def means(self, job: Job) -> bool:
-        key = job.attempt.scheduler_id if job.site.scheduled else adoption.id_on_host(job)
+        has_queue = capabilities(job.site).own_queue
+        key = job.attempt.scheduler_id if has_queue else adoption.id_on_host(job)
         if self.scheduler_id:
             return self.scheduler_id in (key, array_of(key))
         return self.created == job.created or self.word in (job.batch, job.name, job.step_name)

@@ -1,6 +1,6 @@
 """Finding a backend by name. Each is imported only when it is used."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NoReturn, cast
 
 from jobterm.backends.base import Backend, BackendContext, LocalBackend, MachineBackend
@@ -73,6 +73,16 @@ def scheduler_of(site: Site) -> Scheduler:
     raise ActionFailed(
         f"This jobterm has no scheduler named '{site.backend}': install the package that adds it."
     )
+
+
+def failure_reader(site: Site) -> Callable[[list[str]], str] | None:
+    """Find what explains a failure of the scheduler's own programs, if it has any."""
+    scheduler = find_scheduler(site.backend) if site.scheduled else None
+    if not (scheduler and scheduler.failure_reader):
+        return None
+    from pkgutil import resolve_name
+
+    return cast(Callable[[list[str]], str], resolve_name(scheduler.failure_reader))
 
 
 def backend_title(backend: str) -> str:

@@ -26,6 +26,7 @@ class Scheduler(NamedTuple):
     keeps_order: bool = True
     keeps_no_order_with: str = ""  # a site setting that has the same effect
     script_suffixes: tuple[str, ...] = ()  # of job files that are known by their name
+    failure_reader: str = ""  # "module:function", which explains its own programs' last lines
 
 
 # In order of preference.
@@ -48,6 +49,7 @@ BUILT_IN: Mapping[str, Scheduler] = {
         script_pattern=r"(?im)^[ \t]*queue\b(?![ \t]*=)",
         script_suffixes=(".dag",),
         keeps_no_order_with="spool",
+        failure_reader="jobterm.backends.condor.dagman:dag_failure",
     ),
 }
 

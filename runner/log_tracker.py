@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from jobterm.backends.registry import failure_reader
 from jobterm.core import clock
 from jobterm.core.errors import ActionFailed
 from jobterm.core.job import ACTIVE, ENDED, HERE, Site
@@ -101,7 +102,7 @@ class LogTracker:
             from jobterm.core.logs.failure import explain_failure
 
             said = tail.data if tail else b""
-            reason = explain_failure(said, failure.exit_code)
+            reason = explain_failure(said, failure.exit_code, failure_reader(self._site))
             self.reasons[failure.key] = for_script(reason) if failure.is_foreign else reason
         return chunks[len(spans) + len(tails) :]
 

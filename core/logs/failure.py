@@ -1,9 +1,9 @@
 """Why a job failed, in one line with a next step."""
 
 import re
+from collections.abc import Callable
 from itertools import takewhile
 
-from jobterm.core.logs.dagman import dag_failure
 from jobterm.core.logs.last_words import fatal_message, last_complaint, reported_signal
 from jobterm.core.logs.traceback import Traceback, find_traceback, is_from_launcher, tail_lines
 from jobterm.core.text import shortened
@@ -118,15 +118,19 @@ _SIGNALS = {
 _LINUX_SIGNALS = {3: "QUIT", 7: "BUS", 10: "USR1", 12: "USR2", 14: "ALRM", 24: "XCPU", 25: "XFSZ"}
 
 
-def explain_failure(tail: bytes, exit_code: int | None) -> str:
-    """Say why a job failed, from its log's end. `exit_code` is 128 + N for signal N."""
+def explain_failure(
+    tail: bytes, exit_code: int | None, first: Callable[[list[str]], str] | None = None
+) -> str:
+    """Say why a job failed, from its log's end. `exit_code` is 128 + N for signal N.
+
+    `first` knows some other kind of log, and is asked first.
+    """
     lines = [line for line in tail_lines(tail) if line.strip()]
-    return shortened(" ".join(_explain(lines, exit_code).split()), _WIDTH)
+    reason = (first and first(lines)) or _explain(lines, exit_code)
+    return shortened(" ".join(reason.split()), _WIDTH)
 
 
 def _explain(lines: list[str], exit_code: int | None) -> str:
-    if workflow := dag_failure(lines):
-        return workflow
     traceback, start = find_traceback(lines)
     recent = lines[-_RECENT_LINES:]
     if traceback and _went_on(lines[start:]):
