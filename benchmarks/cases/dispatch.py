@@ -31,7 +31,7 @@ def gap(lab):
     lengths = [0.05 + 0.3 * each / count for each in range(count)]
     work, ours = "one job's end to the next one's start", median_gap(Jobterm(lab), lengths)
     yield Line(work, "s", ours, cap=_GAP_CAP)
-    for kind, ratio in ((Pueue, 1 / 10), (TaskSpooler, None)):
+    for kind, ratio in ((Pueue, 1 / 10), (TaskSpooler, None), (Released, None)):
         peer = lab.peer(kind)
         yield Line(work, "s", ours, kind.name, peer and median_gap(peer, lengths), ratio)
     crowded = median_gap(Jobterm(lab), lengths, waiting)
