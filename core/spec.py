@@ -52,7 +52,7 @@ class Patterns(NamedTuple):
         """Keep DAGMan's own timings from passing for metrics."""
         if self.metrics or not path.endswith(".dagman.out"):
             return self
-        return self._replace(metrics=(r"(?P<nothing>(?!))",))
+        return self._replace(metrics=(r"(?P<nothing>(?!))",))  # a pattern turns guessing off
 
 
 class Spec(NamedTuple):

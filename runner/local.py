@@ -27,7 +27,7 @@ _LOOK_EVERY = 0.9
 _SAMPLE_EVERY = 30.0  # while jobs only hold GPUs, to notice one that sits idle
 _READ_EVERY = 10.0
 _WHILE_STOPPING = 0.05
-_SETTLING = 0.1  # a job that ends sooner is spared the write that saves its pid
+_SETTLING = 0.2  # a job that ends sooner is spared the write that saves its pid
 
 
 class LocalJobs:

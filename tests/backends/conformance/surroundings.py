@@ -56,7 +56,8 @@ def files_reach_a_job_and_its_results_last(run):
     first, _ = run.done()
     assert run.log(0) == run.log(1) == "hello codedata\n"
     assert run.shell("cat 'my runs'/*/job.toml").startswith(f"id = {first['id']}\n")
-    persistent = run.shell("find . -path '*/project*/sub/kept/*' -type f").split()
+    # Other scenarios' temporary folders come and go meanwhile, which `find` complains of.
+    persistent = run.shell("find . -path '*/project*/sub/kept/*' -type f || :").split()
     assert sorted(path.rpartition("/")[2] for path in persistent) == [
         "first.log",
         "out.txt",

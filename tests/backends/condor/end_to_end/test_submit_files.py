@@ -36,7 +36,7 @@ def test_each_process_is_a_job_and_only_the_failed_one_is_resumed(laptop, accoun
     laptop("wait", "letters")
     assert sorted(lines_of(account, "ran")) == ["a", "b", "b", "c"]
     assert [laptop.log(each) for each in ids] == ["a\n", "b\n", "c\n"]
-    assert "Job terminated" in account.run("find . -name own.log -exec cat {} +")
+    assert "Job terminated" in account.run("find . -name own.log -exec cat {} +", check=False)
     until(lambda: not queue(account, "JobStatus"))
 
 

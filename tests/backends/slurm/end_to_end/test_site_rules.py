@@ -81,7 +81,7 @@ def test_a_cap_that_is_not_configured_is_learnt(laptop, account):
     account.limit("general", "MaxSubmitJobs=2")
     refusals, polls = counted(account, "sbatch"), counted(account, "sacct")
     laptop("run", "--sweep", "n=1..64", *NEVER, "--", "true")
-    until(lambda: account.run("find . -name cap").strip() and len(polls()) > 4)
+    until(lambda: account.run("find . -name cap", check=False).strip() and len(polls()) > 4)
     before = len(refusals()), len(polls())
     until(lambda: laptop("ls", "--remote", "cluster") and len(polls()) >= before[1] + 6)
     assert len(refusals()) - before[0] <= len(polls()) - before[1] + 1
