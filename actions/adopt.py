@@ -244,7 +244,7 @@ def _lacks(jobs: Sequence[Job]) -> list[str]:
     projects = {job.place.project for job in jobs if job.remote and job.place.frozen}
     names = {name for job in jobs for name in job.spec.pass_env if "*" not in name}
     notes = [
-        f"{project} is not on this machine: use `pull --to DIR` and `resume --same-code`"
+        f"{project} is not on this machine: use `pull --to DIR`"
         for project in sorted(projects)
         if not os.path.isdir(project)
     ]

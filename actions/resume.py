@@ -39,6 +39,7 @@ from jobterm.runner.freezing import (
     files_to_copy,
     freeze_request,
     has_changed,
+    has_project,
     make_copies,
 )
 from jobterm.runner.live_jobs import live_table, rows_in_batches
@@ -223,7 +224,7 @@ def _code_to_choose(
     if code or not (copies := by_copy([job for job in jobs if job.place.fingerprint])):
         return []
     sharers = by_copy(in_each_place(context.jobs(row.id for row in batches)))
-    if any(has_changed(context, sharers[key]) for key in copies):
+    if any(has_project(sharers[k][0]) and has_changed(context, sharers[k]) for k in copies):
         return ["the code has changed since the launch, so it will need --new-code or --same-code"]
     return []
 
@@ -405,6 +406,7 @@ def _needs_copy(
     job = sharers[0]
     if code == "new" or not job.place.fingerprint:  # a batch that was all skipped has no copy
         return True
+    code = code if has_project(job) else "same"
     request, transport = freeze_request(context, sharers), context.transport(job.remote)
     missing = copy.missing() + lost_from_persistent(transport, request, job.place.source_dir)
     if code == "same" and copy.files and copy.placed is not None and not missing:

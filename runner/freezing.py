@@ -282,9 +282,16 @@ def _record_code(
 
 
 def has_changed(context: Context, sharers: Sequence[Job]) -> bool:
-    """Whether the project now differs from the copy that these jobs share."""
+    """Tell whether the project now differs from the copy that these jobs share, or is not here."""
+    if not has_project(sharers[0]):
+        return True
     frozen = {job.place.fingerprint for job in sharers}
     return frozen != {fingerprint(freeze_request(context, sharers))}
+
+
+def has_project(job: Job) -> bool:
+    """Tell whether its project is on this machine, which an adopted job's need not be."""
+    return os.path.isdir(job.place.project)
 
 
 def files_to_copy(context: Context, sharers: Sequence[Job]) -> list[str]:

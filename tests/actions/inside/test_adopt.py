@@ -122,3 +122,16 @@ def test_a_batch_comes_with_those_it_waits_for_unless_they_are_elsewhere(slurm, 
     account.run("touch go")
     assert other.reaches("packed")["state"] == "done"
     assert account.run("sacct -X -n -o JobName%20").split() == ["prepare", "packed-worker"]
+
+
+def test_the_login_node_adopts_a_laptops_jobs_and_resumes_them_without_the_project(slurm, account):
+    account.install_jobterm()
+    account.write(".config/jobterm/config.toml", "[local]\npoll = 1\n")
+    slurm.launch(TRAIN)
+    until(lambda: "loss=0.2" in account.run("bin/jobterm ls --backend slurm"))
+    account.run("bin/jobterm adopt && touch on go")
+    account.run("bin/jobterm wait train", check=False)
+    until(lambda: slurm.states() == ["done", "failed"], slurm.jobs)
+    account.run("bin/jobterm resume 2 --wait")
+    assert "has adopted it" in slurm("resume", 2, code=1).stderr
+    assert (slurm.job(2)["state"], slurm.job(2)["attempt"]) == ("done", 2)

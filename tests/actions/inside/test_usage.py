@@ -53,3 +53,11 @@ def test_means_are_over_time_and_peaks_survive_thinning():
     samples.read(b"".join(b"%d 55 1 1 0 1\n" % (170 + 30 * n) for n in range(5000)), 100)
     assert len(samples.points) <= 400 and samples.overall()["memory_mib"] == 900
     assert samples.gpu_idle_for == 30 * 5001
+
+
+def test_an_idle_gpu_on_a_cluster_is_warned_of(slurm):
+    """The job adds to its own samples, as eleven minutes with an idle card would."""
+    samples = "for n in $(seq 23); do echo $(($(date +%s) + 30 * n)) 1 50 50 0 900; done"
+    slurm.sh(f"{samples} >>{{run_dir}}/attempt-1/usage; sleep 200", "--gpus", 1)
+    [warning] = until(lambda: slurm.job(1)["warnings"])
+    assert warning.startswith("its GPU has been idle")
