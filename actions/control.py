@@ -119,9 +119,9 @@ def release(context: Context, rows: Sequence[Row]) -> Done:
         return transitions.requeue(job) if _was_dropped(job) else transitions.release(job)
 
     jobs = jobs_of(context, [row for row in rows if row.ref not in refused])
-    refused |= being_sent(jobs)
+    refused |= being_sent(jobs) | _being_cancelled(context, jobs)
     held = {job.ref for job in jobs if job.state == "held" and not _was_dropped(job)}
-    jobs = [job for job in jobs if not job.sending and (job.id in stopped or job.ref in held)]
+    jobs = [j for j in jobs if j.ref not in refused and (j.id in stopped or j.ref in held)]
     done = _apply(context, rows, jobs, Control("release"), released, refused)
     let_past = (row for row in done.rows if row.holder == "dependency")
     if passing := [row for row in let_past if capabilities(row.site).own_queue]:
@@ -130,6 +130,14 @@ def release(context: Context, rows: Sequence[Row]) -> Done:
         withdraw_with_followers(context, passing)
         look_again(context, passing)
     return done._replace(notes=done.notes + _elsewhere(context, jobs))
+
+
+def _being_cancelled(context: Context, jobs: Sequence[Job]) -> dict[str, str]:
+    """Refuse the jobs with a saved cancel. Their sites get all that are owed before any release."""
+    if sites := {job.site for job in jobs if job.attempt.submit_attempted}:
+        rows = live_table(context).rows.values()
+        look_again(context, [row for row in rows if row.stopping and row.site in sites])
+    return {job.ref: "it is being cancelled" for job in jobs if job.id and job.attempt.stop}
 
 
 def _was_dropped(job: Job) -> bool:

@@ -58,7 +58,7 @@ class Context:
     ) -> None:
         self.config_path = config_path(config_file)
         self._warn = warn
-        self._good_config: str | None = None  # its text, if the file was read and had no mistake
+        self.good_config_text: str | None = None  # if the file was read and had no mistake
         self.prompter = prompter
         self.on_command = on_command
         self.store = Store(state_dir(home))
@@ -88,22 +88,22 @@ class Context:
         if self._warn:
             self._warn(text)
 
-    def read_config(self) -> Config:
-        """Read the config file as it is now. Raises if it has a mistake."""
-        text = config_text(self.config_path)
-        config, self._good_config = config_from(self.config_path, text), text
+    def read_config(self, text: str | None = None) -> Config:
+        """Read the config file as it is now, or its given text. Raises if it has a mistake."""
+        text = config_text(self.config_path) if text is None else text
+        config, self.good_config_text = config_from(self.config_path, text), text
         return config
 
     def require_good_config(self) -> None:
         """Raise if the config has a mistake. New jobs must not get defaults that were replaced."""
-        if self._good_config is None:
+        if self.good_config_text is None:
             self.config = self.read_config()
 
     def remember_config(self) -> None:
         """Save the config that was read, for when the file has a mistake."""
-        if self._good_config is not None:
+        if self.good_config_text is not None:
             with suppress(OSError):
-                disk.replace(self._last_config_path, self._good_config.encode(), durable=False)
+                disk.replace(self._last_config_path, self.good_config_text.encode(), durable=False)
 
     def last_good_config(self) -> Config | None:
         with suppress(OSError, ValueError, BadInput):

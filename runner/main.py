@@ -7,19 +7,18 @@ import time
 from contextlib import suppress
 
 import jobterm
-from jobterm.core.config import Config, config_path
+from jobterm.core.config import Config
 from jobterm.core.errors import BadInput, JobtermError
 from jobterm.core.store import disk
 from jobterm.core.store.codec import NewerFormat
-from jobterm.core.store.rowcache import signature
 from jobterm.runner import client, problems
+from jobterm.runner.config_watch import ConfigWatch, version_of
 from jobterm.runner.context import Context
 from jobterm.runner.dispatch import Runner
 from jobterm.runner.wakeup import Wakeup
 
 _LINGER = 0.3  # commands in a loop then share one runner
 _RETRY_AFTER = 1.0
-_SAVING = 0.1
 
 
 def serve(context: Context) -> int:
@@ -33,9 +32,9 @@ def serve(context: Context) -> int:
         context.store.migrate()
     with suppress(OSError):
         disk.replace(client.pid_path(context), b"%d\n" % os.getpid(), durable=False)
-    installed, trouble, starting = _version(jobterm.__file__), "", True
-    configured = _version(config_path())
+    installed, trouble, starting = version_of(jobterm.__file__), "", True
     context.config = _config(context) or context.last_good_config() or Config()
+    watch = ConfigWatch(context.config_path, context.good_config_text)
     runner = Runner(context, wakeup)
     try:
         while _holds_the_lock(context):
@@ -64,14 +63,12 @@ def serve(context: Context) -> int:
             wakeup.sleep(pause or 0)
             if not client.is_installed():
                 installed = ""  # an import that fails now may fail for good, so it starts over
-            elif _version(jobterm.__file__) not in (installed, "") and runner.is_quiet:
+            elif version_of(jobterm.__file__) not in (installed, "") and runner.is_quiet:
                 return client.RESTART
             if _has_a_successor(context) and runner.becomes_quiet():
                 return 0
-            if (version := _version(config_path())) != configured and _has_settled(version):
-                configured = version
-                if config := _config(context):
-                    runner.use_config(config)
+            if config := _config(context, watch):
+                runner.use_config(config)
         return 0
     finally:
         context.close()
@@ -93,23 +90,13 @@ def _has_a_successor(context: Context) -> bool:
     return os.path.exists(client.successor_path(context))
 
 
-def _version(path: str) -> str:
-    """Return a stamp that differs after the file has changed, and is empty while it is missing."""
-    with suppress(OSError):
-        return signature(path)
-    return ""
-
-
-def _has_settled(config_version: str) -> bool:
-    """Tell whether the config is done being saved: an editor leaves it empty for a moment."""
-    time.sleep(_SAVING)
-    return _version(config_path()) == config_version
-
-
-def _config(context: Context) -> Config | None:
-    """Read the config and keep it as the last good one. None if it has a mistake."""
+def _config(context: Context, watch: ConfigWatch | None = None) -> Config | None:
+    """Read the config and keep it as the last good one. None if it has a mistake, or no change."""
     try:
-        config = context.read_config()
+        text = watch.new_text() if watch else None
+        if watch and text is None:
+            return None
+        config = context.read_config(text)
     except BadInput as error:
         _log(f"the last good settings hold: {error}")
         return None

@@ -18,7 +18,9 @@ from jobterm.runner.wait_for import ConditionWatches
 from jobterm.runner.wakeup import Wakeup
 
 _HOST_STATUS_LASTS = 60.0
-_FIRST_ANSWER = 3.0  # how long a pool waits for a host before it goes on to the next
+# How long a pool waits for a host before it goes on to the next. A login with a cold nvidia-smi
+# takes several seconds, and a host that refuses, or was silent at the launch, is not waited for.
+_FIRST_ANSWER = 15.0
 _LEAST_PAUSE = 0.2
 _AFTER_A_CRASH = 30.0
 _WHILE_RESTING = 2.0  # how soon it notices a change, or that somebody is looking

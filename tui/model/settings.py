@@ -6,10 +6,10 @@ from typing import Any
 
 import tomli
 
-from jobterm.core.config import Config, config_path, load_config
+from jobterm.core.config import Config, config_from, config_path
 from jobterm.core.errors import BadInput
 from jobterm.core.store import disk
-from jobterm.core.store.rowcache import signature
+from jobterm.runner.config_watch import ConfigWatch
 from jobterm.runner.context import Context
 from jobterm.themes.load import Theme, load_theme
 from jobterm.tui.keymap import Keymap
@@ -70,8 +70,7 @@ class ConfigFollower:
 
     def __init__(self, context: Context, saved_state: SavedState) -> None:
         self._context, self._saved_state = context, saved_state
-        self._seen: str | None = None
-        self._read: str | None = None
+        self._watch = ConfigWatch(context.config_path, context.good_config_text)
         self._was_refused = False
 
     def reload(self) -> tuple[Keymap, Theme | None] | None:
@@ -79,13 +78,11 @@ class ConfigFollower:
 
         A config with a mistake raises BadInput once, and changes nothing.
         """
-        before, self._seen = self._seen, _version()
-        # An editor leaves the file empty or missing for a moment, so it must stay the same a while.
-        if self._seen != before or self._seen == self._read:
-            return None
-        self._read, old = self._seen, self._context.config
+        old = self._context.config
         try:
-            config = load_config()
+            if (text := self._watch.new_text()) is None:
+                return None
+            config = config_from(self._context.config_path, text)
             keymap = Keymap(config.keys)
             theme = chosen_theme(config, self._saved_state) if config.theme != old.theme else None
         except BadInput:
@@ -96,13 +93,6 @@ class ConfigFollower:
         self._was_refused = False
         self._context.use_config(config)
         return keymap, theme
-
-
-def _version() -> str:
-    try:
-        return signature(config_path())
-    except OSError:
-        return ""
 
 
 def _lacks_colors() -> bool:

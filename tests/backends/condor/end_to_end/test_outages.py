@@ -25,6 +25,19 @@ def test_an_empty_queue_is_no_error_and_a_dropped_connection_is(laptop, account,
     until(lambda: laptop.states() == ["done", "cancelled"], laptop.jobs)
 
 
+@pytest.mark.parametrize("backend", ["slurm", "condor"])
+def test_a_release_does_not_start_a_job_whose_cancel_is_saved(laptop, account, relay, backend):
+    flags = ("--backend", backend, "--hold", "--sweep", "n=1,2", "--shell")
+    laptop("run", *flags, "--", "echo {n} >>~/ran")
+    relay.cut()
+    assert "The cancel is saved" in laptop("cancel", 2).stderr
+    laptop.kill_all()  # or the runner could deliver it first
+    relay.restore()
+    laptop("release", 1, 2, code=None)
+    until(lambda: laptop.states() == ["done", "cancelled"], laptop.jobs)
+    assert lines_of(account, "ran") == ["1"]
+
+
 @pytest.mark.disruptive
 def test_a_batch_outlives_its_schedd(laptop, account, cluster):
     laptop.launch(f"""
