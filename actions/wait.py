@@ -1,18 +1,20 @@
 """Staying with jobs until none can go further."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 
 from jobterm.actions.view.job_view import JobView
 from jobterm.backends.base import capabilities
 from jobterm.core import clock
 from jobterm.core.errors import ActionFailed
-from jobterm.core.job import ENDED, HERE, LIVE, WAITING, Site
+from jobterm.core.job import ENDED, HERE, LIVE, WAITING
 from jobterm.core.pools import still_on
 from jobterm.core.rows import Row
 from jobterm.runner.client import revive
-from jobterm.runner.context import Context
+from jobterm.runner.sites.end_watch import EndWatch
+from jobterm.runner.sites.status import read_status
 
 _SHORTEST_NAP, _LONGEST_NAP = 0.02, 0.25
 _LONGEST_REST = 3.0  # a read seems long too if the command was suspended during it
@@ -31,6 +33,7 @@ def watch(
     With `first`, it is enough that one has ended.
     """
     began = revived = clock.monotonic()
+    ends = EndWatch(view.context)
     view.watched += {row.site for row in rows if not row.id} - set(view.watched)
     while True:
         started = clock.monotonic()
@@ -48,29 +51,32 @@ def watch(
         # A long queue is costly to read, and the runner needs the time more.
         rest = min(_LONGEST_REST, 3 * (now - started))
         time.sleep(min(_LONGEST_NAP, _SHORTEST_NAP + (now - began) / 20) + rest)
-        _poll(view, rows, None if timeout is None else began + timeout - clock.monotonic())
+        _poll(view, rows, ends, None if timeout is None else began + timeout - clock.monotonic())
 
 
-def _poll(view: JobView, rows: Sequence[Row], patience: float | None) -> None:
+def _poll(view: JobView, rows: Sequence[Row], ends: EndWatch, patience: float | None) -> None:
     """Poll the jobs' sites. The runner does too, but only this process may be able to log in."""
     for site in {row.site for row in rows if row.state in LIVE} - {HERE}:
-        from jobterm.runner.sites.poll import is_due
-        from jobterm.runner.sites.status import read_status
+        from jobterm.runner.sites.poll import is_due, poll_site
 
-        if is_due(view.context, read_status(view.context, site)):
-            import threading
-
-            thread = threading.Thread(target=_try_to_poll, args=(view.context, site), daemon=True)
-            thread.start()
-            thread.join(None if patience is None else max(0.0, patience))
+        if is_due(view.context, status := read_status(view.context, site)):
+            _within(patience, partial(poll_site, view.context, site))
             _look_up_absent(view, [row for row in rows if row.site == site and not row.id])
+        elif ends.is_due(status):
+            _within(patience, partial(ends.poll_if_ended, site, rows))
 
 
-def _try_to_poll(context: Context, site: Site) -> None:
-    from jobterm.runner.sites.poll import poll_site
+def _within(patience: float | None, work: Callable[[], object]) -> None:
+    """Do the work in a thread, and leave it behind once the patience is spent."""
+    import threading
 
-    with suppress(ActionFailed):  # the site's lock cannot be taken in a read-only state folder
-        poll_site(context, site)
+    def attempt() -> None:
+        with suppress(ActionFailed):  # the site's lock cannot be taken in a read-only state folder
+            work()
+
+    thread = threading.Thread(target=attempt, daemon=True)
+    thread.start()
+    thread.join(None if patience is None else max(0.0, patience))
 
 
 def _look_up_absent(view: JobView, rows: Sequence[Row]) -> None:

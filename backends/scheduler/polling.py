@@ -2,9 +2,11 @@
 
 import os
 from collections.abc import Sequence
+from shlex import join
 
 from jobterm.backends.base import Poll
 from jobterm.backends.scheduler.dialect import Dialect
+from jobterm.backends.scheduler.layout import batch_folder, has_run_script
 from jobterm.backends.scheduler.listing import Listing
 from jobterm.backends.scheduler.records import unless_adopted
 from jobterm.backends.scheduler.session import Sections
@@ -13,6 +15,7 @@ from jobterm.backends.script.sh_files import shell_file
 from jobterm.backends.script.status import Status, parse_status
 from jobterm.core.job import Job
 from jobterm.core.observation import Observation
+from jobterm.core.resolve import attempt_dir
 from jobterm.core.text import one_line
 
 _TIMEOUT = 240
@@ -33,6 +36,15 @@ def observe(dialect: Dialect, jobs: Sequence[Job], *, foreign: bool = True) -> P
     listing, seen = _judged(dialect, jobs, recent=foreign)
     seen |= dialect.after_poll(jobs, listing, seen)
     return Poll(seen, listing.foreign_jobs(jobs) if foreign else ())
+
+
+def have_ended(dialect: Dialect, jobs: Sequence[Job]) -> bool:
+    if not all(has_run_script(job) and not dialect.shares_no_files(job) for job in jobs):
+        return False
+    files = ([batch_folder(j), j.attempt.token, f"{attempt_dir(j)}/status"] for j in jobs)
+    checks = " && ".join(join(["has_ended", *each]) for each in files)
+    script = f"{shell_file('poll', __file__)}if {checks}; then section ended; fi"
+    return "ended" in dialect.session.ask(script, "read the jobs' notes")
 
 
 def find(dialect: Dialect, scheduler_id: str) -> list[Job]:

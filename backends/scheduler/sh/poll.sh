@@ -24,3 +24,8 @@ linked_jobs() { # FOLDER...
     { token = $0; sub(/.*\//, "", token) }
     token in first { print mark "\t" token "\t" first[token] "\t0\t" $0 }'
 }
+
+# Whether a job has started, by itself or as a packed point, and has noted its end.
+has_ended() { # FOLDER TOKEN STATUS
+  { [ -h "$1/started/$2" ] || [ -e "$1/claims/$2" ]; } && grep -qs '^exit=' "$3"
+}

@@ -2,6 +2,8 @@
 
 from collections import Counter
 
+import pytest
+
 from jobterm.core.job import Site
 from jobterm.runner.sites.poll import poll_site
 from tests.backends.slurm.end_to_end.helpers import (
@@ -37,6 +39,31 @@ def test_a_thousand_points_are_one_sbatch_and_a_poll_keeps_its_floor(jobterm, ac
     assert calls(account)["scancel"] == 1
     assert squeue(account) == {}
     assert all(job["id"] for job in jobterm.json("ls", "--all", *REMOTE, "--backend", "slurm"))
+
+
+@pytest.mark.parametrize("how", ["--backend=slurm", "--pack=1", "--backend=condor"])
+def test_a_wait_ends_with_its_jobs_however_seldom_the_scheduler_is_polled(
+    jobterm, account, relay, cluster, how
+):
+    if "condor" in how and not cluster.has_condor:
+        pytest.skip("this test bed has no HTCondor")
+    connect(jobterm, account, relay, poll=3600)
+    jobterm("run", "--wait", how, "--sweep", "code=0,3", "--shell", "--", "exit {code}", code=1)
+    assert jobterm.states() == ["done", "failed"]
+
+
+def test_a_wait_asks_no_scheduler_between_polls_while_its_job_runs(jobterm, account, relay):
+    connect(jobterm, account, relay, poll=3600)
+    jobterm.sh(f"touch ~/begun; {blocked_on('go')}")
+    until(lambda: account.run("ls begun", check=False))
+    jobterm("ls", *REMOTE, "--backend", "slurm")
+    count_calls(account)
+    account.wrap("grep", 'case $* in *exit=*) echo look >>~/looks ;; esac; real "$@"')
+    with jobterm.start("wait", 1) as waiting:
+        until(lambda: len(lines_of(account, "looks")) > 1)
+        assert calls(account) == {}
+        account.run("touch go")
+        assert waiting.wait(60) == 0
 
 
 def test_a_poll_of_five_thousand_jobs_is_one_round_trip(laptop, account, relay, context):

@@ -1,0 +1,47 @@
+"""Noticing between a scheduler's polls that the jobs which somebody waits for have ended."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from jobterm.backends.base import capabilities
+from jobterm.core import clock
+from jobterm.core.job import LIVE, Site
+from jobterm.core.rows import Row
+from jobterm.runner.context import Context
+from jobterm.runner.sites.status import SiteStatus, next_poll
+
+_LEAST_PAUSE = 2.0
+_SHARE_OF_THE_WAIT = 1 / 30
+_JOBS_LOOKED_AT = 50  # the last ones, which are the last to start
+
+
+class EndWatch:
+    """Reads the jobs' own notes, less often as the wait goes on. That costs no scheduler call."""
+
+    def __init__(self, context: Context) -> None:
+        self._context, self._began = context, clock.monotonic()
+        self._looked: dict[Site, float] = {}
+        self._polls: Counter[Site] = (
+            Counter()
+        )  # each that leaves jobs to wait for doubles the pause
+
+    def is_due(self, status: SiteStatus) -> bool:
+        site, now = status.site, clock.monotonic()
+        pause = max(_LEAST_PAUSE, (now - self._began) * _SHARE_OF_THE_WAIT) * 2 ** self._polls[site]
+        return (
+            capabilities(site).own_queue
+            and not status.problem
+            and now - self._looked.get(site, self._began) >= pause
+            and next_poll(self._context, status, clock.now()) > _LEAST_PAUSE
+        )
+
+    def poll_if_ended(self, site: Site, rows: Sequence[Row]) -> None:
+        from jobterm.runner.sites.poll import poll_site
+
+        self._looked[site] = clock.monotonic()
+        last = [row for row in rows if row.site == site and row.state in LIVE][-_JOBS_LOOKED_AT:]
+        if not all(row.id and row.scheduler_id for row in last):
+            return
+        if self._context.queue_backend(site).have_ended(self._context.jobs(row.id for row in last)):
+            self._polls[site] += 1
+            poll_site(self._context, site, force=True)
