@@ -28,9 +28,7 @@ def schedulers_to_compare(row: Row) -> list[Site]:
 def look_at(context: Context, site: Site, jobs: Sequence[Job]) -> None:
     """Ask a scheduler what is free, and when it would start each of these kinds of job."""
     backend, now = context.queue_backend(site), clock.now()
-    capacity = backend.capacity()
-    parts = capacity if isinstance(capacity, list) else []
-    free = [(each.gpu_type, each.gpus_free, each.cpus_free) for each in parts]
+    free = [(each.gpu_type, each.gpus_free, each.cpus_free) for each in backend.capacity()]
     kinds = {row_of(job).group: alone(as_at(job, site)) for job in jobs[:_KINDS_ASKED]}
     expected = zip(kinds, backend.expected_waits(list(kinds.values())), strict=True)
     waits = {kind: min(wait, _NEVER) for kind, wait in expected if wait is not None}
