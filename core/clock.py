@@ -2,6 +2,10 @@
 
 import time
 
+# Seconds to allow when comparing a recorded time with a file's time or a process's start, since
+# filesystems, the kernel and `date` may each keep whole seconds only.
+SLACK = 2.0
+
 
 def now() -> float:
     """Return the seconds since 1970."""

@@ -16,7 +16,6 @@ from jobterm.core.store.cache import file_name
 from jobterm.runner.context import Context
 
 ABANDONED_AFTER = 86400
-_CLOCK_SLACK = 2.0
 
 
 class Spot(NamedTuple):
@@ -63,4 +62,4 @@ def is_in_progress(context: Context, entry: Entry) -> bool:
     from jobterm.backends.direct.processes import started_at
 
     began = started_at(entry.pid)
-    return began is not None and began < entry.written + _CLOCK_SLACK
+    return began is not None and began < entry.written + clock.SLACK

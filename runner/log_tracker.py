@@ -19,7 +19,6 @@ from jobterm.runner.sites.status import site_key
 
 _BYTES_A_ROUND = 8 << 20
 _LEAST_SPAN = 2048
-_CLOCK_SLACK = 2.0
 _FILE_TIME_STEP = 0.02
 _ENDINGS_A_POLL = 20  # a long history is caught up with over several
 
@@ -60,7 +59,7 @@ def is_left_over(row: Row, path: str, chunk: Chunk) -> bool:
     """Whether the file is still an earlier run's: a `watch` file, or a `log` not yet moved."""
     age = (row.started or 0) - chunk.modified
     if path != row.log:
-        return age > _CLOCK_SLACK
+        return age > clock.SLACK
     return row.site == HERE and row.state == "running" and age > _FILE_TIME_STEP
 
 

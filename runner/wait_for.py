@@ -22,7 +22,6 @@ from jobterm.runner.context import Context
 
 _STRIDE = 1 << 20
 _LONGEST_LINE = 2000
-_CLOCK_SLACK = 2.0
 
 Verdict = tuple[bool, str]  # whether it holds, and a note on how near it is
 _CHECK_EVERY = 0.5
@@ -70,7 +69,7 @@ class ConditionWatch:
         began = started_at(pid)
         # One that began after the launch only has the same number. That is asked only once,
         # since a jump of the clock moves the time at which a process seems to have begun.
-        if began is not None and began <= self.job.created + _CLOCK_SLACK:
+        if began is not None and began <= self.job.created + clock.SLACK:
             self._awaited.add(pid)
         return began is None or pid not in self._awaited
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from functools import partial
 
+from jobterm.core import clock
 from jobterm.core.job import HERE, Attempt, Job
 from jobterm.core.metrics import from_logs, from_tables
 from jobterm.core.metrics.history import History
@@ -26,7 +27,7 @@ from jobterm.runner.metrics.summaries import DEPTH, METRIC_FILES, usage_path, wr
 _MOST_FILES = 16
 _USAGE_AT_ONCE = 1 << 16
 _LONGEST_BACKLOG = 64 << 20  # of a log; what lies before that is passed over
-_CLOCK_SLACK, _WIDE_SLACK = 2.0, 60.0
+_WIDE_SLACK = 60.0
 
 
 def attempt_to_read(job: Job, history: History) -> Attempt | None:
@@ -121,7 +122,7 @@ class Round:
         if is_new and not (self.job.spec.log or attempt.log):
             return True
         # Until the script has moved it aside, the file at a `log` is an earlier run's.
-        before = _CLOCK_SLACK if not is_new else 0.02 if here else _WIDE_SLACK
+        before = clock.SLACK if not is_new else 0.02 if here else _WIDE_SLACK
         too_late = attempt.ended is not None and chunk.modified > attempt.ended + _WIDE_SLACK
         return chunk.modified >= (attempt.started or 0) - before and not too_late
 

@@ -30,6 +30,7 @@ from jobterm.backends.project.root import current_folder
 from jobterm.backends.project.survey import RemoteFile, survey
 from jobterm.backends.project.unfinished import mark_unfinished, unfinished_among
 from jobterm.backends.script.creates import record_for
+from jobterm.core import clock
 from jobterm.core.errors import ActionFailed
 from jobterm.core.job import SUCCEEDED, Job, machine_title
 from jobterm.core.resolve import (
@@ -55,7 +56,6 @@ from jobterm.runner.results.record import (
 
 EVERYTHING = ("**",)
 _HERE_ALREADY = "jobs of this machine have their files here already; --to copies them"
-_CLOCK_SLACK = 2.0
 
 
 class Pulled(NamedTuple):
@@ -360,7 +360,7 @@ def _succeeded(jobs: Sequence[Job]) -> bool:
 def _written_during(jobs: Sequence[Job], files: Files) -> Files:
     """Keep the files written while the jobs ran: a `remote_dir` is the user's, with no record."""
     spans = {
-        (each.started - _CLOCK_SLACK, (each.ended or math.inf) + _CLOCK_SLACK)
+        (each.started - clock.SLACK, (each.ended or math.inf) + clock.SLACK)
         for job in jobs
         for each in job.attempts
         if each.started

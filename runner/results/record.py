@@ -22,7 +22,6 @@ from jobterm.runner.context import Context
 
 RUNS = "jobterm-runs"
 _MOST_FOLDERS = 100
-_CLOCK_SLACK = 2.0
 _CLOCKS_DIFFER = 60.0
 
 
@@ -50,7 +49,7 @@ class PullRecord:
         return (
             source == item.source
             and is_at(item.target, RemoteFile(0, size, modified))
-            and any(item.file.modified <= end + _CLOCK_SLACK for end in ends)
+            and any(item.file.modified <= end + clock.SLACK for end in ends)
         )
 
     def add(self, written: Iterable[Wanted], jobs: Sequence[Job]) -> None:
@@ -58,7 +57,7 @@ class PullRecord:
         for item in written:
             self._drafts.pop(item.target, None)
             size, modified = item.file.size, item.file.modified
-            if ids := [job.id for job in live if job.created <= modified + _CLOCK_SLACK]:
+            if ids := [job.id for job in live if job.created <= modified + clock.SLACK]:
                 self._drafts[item.target] = (item.source, size, modified, ids)
 
     def save(self, folders: Iterable[str]) -> None:
@@ -93,7 +92,7 @@ class History:
             }
         makers = self._makers[remote, copy]
         jobs = [makers[each] for each in (name, *parents(name)) if each in makers] or jobs
-        exact, near = ([j for j in jobs if _ran_at(j, file.modified, s)] for s in (0, _CLOCK_SLACK))
+        exact, near = ([j for j in jobs if _ran_at(j, file.modified, s)] for s in (0, clock.SLACK))
         return exact or near or jobs
 
     def holders(self, remote: str, name: str, file: RemoteFile) -> list[Job]:
