@@ -33,7 +33,7 @@ def absolute(job: Job, path: str) -> str:
 
 
 def carry_checkpoint(source: Transport, old: Job, target: Transport, new: Job, scratch: str) -> str:
-    """Copy it to where the `new` job will look, and return its name; or nothing, with none."""
+    """Copy the newest checkpoint to where the `new` job will look, and return its name, if any."""
     if not (found := newest_checkpoint(source, old)):
         return ""
     folder, name = os.path.split(absolute(old, found))

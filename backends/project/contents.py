@@ -38,7 +38,7 @@ class Entry(NamedTuple):
 
 
 def list_contents(request: FreezeRequest, layout: Layout) -> list[Entry]:
-    """Folders come before what they hold. Raises BadInput past the size limit."""
+    """List what a copy will hold, each folder first. Raises BadInput past the size limit."""
     entries: dict[str, Entry] = {}
     size = beyond = 0
     if request.code:
@@ -90,13 +90,13 @@ def file_signature(entry: Entry, sha256: str) -> str:
 
 
 def fingerprint_of(manifest: Mapping[str, str]) -> str:
-    """Folders do not count: jobs and git leave empty ones about."""
+    """Hash a manifest, without its folders: jobs and git leave empty ones about."""
     lines = (f"{path}\0{sign}\0" for path, sign in sorted(manifest.items()) if sign != FOLDER)
     return hashlib.sha256(os.fsencode("".join(lines))).hexdigest()
 
 
 def _add(entries: dict[str, Entry], project: str, path: str) -> bool:
-    """Adds its folders too. False if it is gone, or is a kind of file that cannot be copied."""
+    """Add an entry for a path and its folders. False if it is gone, or cannot be copied."""
     parent = path.rpartition("/")[0]
     if parent and parent not in entries and not _add(entries, project, parent):
         return False
@@ -137,7 +137,7 @@ def _too_large(request: FreezeRequest, entries: list[Entry]) -> str:
 
 
 def summary(entries: list[Entry]) -> str:
-    """Such as "12 files, 3 MB, mostly data/ (2.9 MB)"."""
+    """Sum up the files, as in "12 files, 3 MB; largest: data/ (2.9 MB)"."""
     files = [entry for entry in entries if not stat.S_ISDIR(entry.mode)]
     tops: Counter[str] = Counter()
     for entry in files:

@@ -28,7 +28,7 @@ class Wanted(NamedTuple):
 def download(
     transport: Transport, wanted: list[Wanted], advance: Callable[[int], None]
 ) -> Iterator[tuple[Wanted, str]]:
-    """Each file with why it was not written, or "" if it was."""
+    """Download files, and yield each with why it was not written, or "" if it was."""
     for run in batches((item.file.size for item in wanted), PIECE):
         first = wanted[run.start]
         if first.file.size > PIECE:

@@ -19,7 +19,10 @@ def freeze(
     on_progress: Progress | None = None,
     tell: Tell = lambda note: None,
 ) -> Frozen:
-    """The copy appears whole or not at all, and nothing that jobterm does later alters it."""
+    """Make a frozen copy of the project. It appears whole or not at all.
+
+    Nothing that jobterm does later alters it.
+    """
     from jobterm.backends.project.contents import fingerprint_of, list_contents
     from jobterm.backends.project.local_copy import copy_here
     from jobterm.backends.project.ownership import record_copy
@@ -50,7 +53,10 @@ def _link_results(transport: Transport, place: Frozen, folders: Sequence[str]) -
 
 
 def fingerprint(request: FreezeRequest) -> str:
-    """What `freeze` would give now. It follows contents and modes, not times, inputs or outputs."""
+    """Compute the fingerprint that `freeze` would give now.
+
+    It follows contents and modes, not times, inputs or outputs.
+    """
     from jobterm.backends.project.contents import describe, fingerprint_of, list_contents
 
     with _explained("read"):

@@ -8,7 +8,7 @@ _REDIRECTING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", 
 
 
 def start(folder: str, *arguments: str, index: str = "") -> "subprocess.Popen[bytes]":
-    """Raises OSError where there is no git."""
+    """Start git in a folder, with its output piped. Raises OSError where there is no git."""
     env = {name: value for name, value in os.environ.items() if name not in _REDIRECTING}
     return subprocess.Popen(
         ["git", "--no-optional-locks", "-C", folder, *arguments],
@@ -20,7 +20,7 @@ def start(folder: str, *arguments: str, index: str = "") -> "subprocess.Popen[by
 
 
 def ask(folder: str, *arguments: str, index: str = "") -> str | None:
-    """What git prints. None if it is missing, or fails."""
+    """Run git and return what it prints. None if it is missing, or fails."""
     try:
         with start(folder, *arguments, index=index) as git:
             out, _ = git.communicate()

@@ -17,7 +17,7 @@ _Rules = list[tuple[str, "GitIgnoreSpec"]]  # the folder of each .gitignore, inn
 
 
 def kept_paths(project: str, skipped: Collection[str], prefix: str = "") -> Iterator[str]:
-    """Files, symlinks and folders, relative to `project`. Some may repeat, or be gone."""
+    """Yield the paths that no ignore rule excludes, from `project`. Some may repeat, or be gone."""
     folder = os.path.join(project, prefix)
     listed = _ask_git(folder) if is_work_tree(folder) else None
     if listed is None:

@@ -49,7 +49,7 @@ def copy_here(
 
 
 def _copy(entry: Entry, folder: str, project: str, copy: str, digests: Digests) -> str:
-    """Its signature, taken from what was copied: the original may be changing."""
+    """Copy one entry, and return the signature of what was copied: the original may be changing."""
     source, target = f"{folder}/{entry.path}", f"{copy}/{entry.path}"
     if stat.S_ISDIR(entry.mode):
         os.mkdir(target)
@@ -80,7 +80,7 @@ def _copy_large(source: str, target: int, digests: Digests) -> str:
 
 
 def _copy_content(source: int, target: int) -> None:
-    """Where the filesystem can, the two files share their blocks until one is written."""
+    """Copy a file's bytes, by sharing its blocks where the filesystem can."""
     with suppress(OSError):
         if sys.platform == "linux":
             fcntl.ioctl(target, _FICLONE, source)
@@ -93,7 +93,7 @@ def _copy_content(source: int, target: int) -> None:
 
 
 def _still_reaching(pointed: str, path: str, project: str) -> str:
-    """A relative link that leaves the project would dangle from the copy's place."""
+    """Make a link's target absolute if it leaves the project, or it would dangle in the copy."""
     reached = os.path.normpath(os.path.join(os.path.dirname(path), pointed))
     if reached.partition("/")[0] != "..":
         return pointed

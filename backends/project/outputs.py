@@ -19,7 +19,7 @@ _NUMBERED = re.compile(r"\{(id|attempt|node_rank)(:[^{}]*)?\}")
 
 
 def kind_of(job: Job, template: str) -> Kind:
-    """By what the project holds under that name, or else by how the name is written."""
+    """Tell whether an output is a file, folder or glob: by the project, or else by its spelling."""
     if name := in_project(job, persistent_path(job, template)):
         here = os.path.join(job.place.project, name)
         if os.path.exists(here):
@@ -34,7 +34,7 @@ def kind_of(job: Job, template: str) -> Kind:
 
 
 def in_project(job: Job, path: str) -> str:
-    """A path on the job's machine, from the top of its `{source_dir}`. Empty if it is outside."""
+    """Make a path on the job's machine relative to its `{source_dir}`. Empty if it is outside."""
     top = job.place.source_dir
     return os.path.relpath(path, top) if is_inside(path, top) else ""
 
@@ -60,7 +60,7 @@ def log_pattern(job: Job) -> str:
 
 
 def matcher(patterns: Iterable[str]) -> re.Pattern[str]:
-    """Its `match` takes a path that one of the patterns names, or that lies below such a one."""
+    """Compile patterns into one that matches any path that they name, and all below it."""
     return re.compile(rf"(?s)(?:{'|'.join(sorted(set(patterns))) or '(?!)'})(?:/|\Z)")
 
 

@@ -47,7 +47,7 @@ class Copy(NamedTuple):
     clock_ahead: float = 0.0
 
     def not_placed(self) -> Files:
-        """All that jobterm cannot vouch for, but for what tools make again by themselves."""
+        """List the files that are not as jobterm put them, except caches and venvs."""
         files, placed = self.files or {}, self.placed or {}
         venvs = {os.path.dirname(name) for name in files if name.endswith("/pyvenv.cfg")}
         return {
@@ -58,7 +58,7 @@ class Copy(NamedTuple):
         }
 
     def written(self) -> Files:
-        """What jobs wrote. With no record, that is whatever is newer than the copy's name says."""
+        """List what jobs wrote. With no record, that is all newer than the copy's name says."""
         files = self.not_placed()
         if self.placed is None:
             with contextlib.suppress(ValueError):
@@ -68,13 +68,13 @@ class Copy(NamedTuple):
         return files
 
     def missing(self) -> list[str]:
-        """What jobterm put there that is gone. A link that became a folder is not."""
+        """List the files that jobterm put there and are gone. A link may have become a folder."""
         placed = (name for name, file in (self.placed or {}).items() if not file.is_link)
         return sorted(name for name in placed if name not in (self.files or {}))
 
 
 def _is_unchanged(was: RemoteFile, now: RemoteFile) -> bool:
-    """Stricter than `matches`: a time that gained a fraction of a second has changed."""
+    """Tell whether size and time are the same. Unlike in `matches`, a gained fraction counts."""
     return was.size == now.size and now.modified in (was.modified, int(was.modified))
 
 
@@ -94,7 +94,7 @@ def record_copy(transport: Transport, folder: str) -> None:
 
 
 def read_copies(transport: Transport, folders: Sequence[str]) -> dict[str, Copy]:
-    """By folder, in two round trips."""
+    """Read each copy's files and record, by folder, in two round trips."""
     if not folders:
         return {}
     there = survey(transport, folders, links=True)
@@ -110,7 +110,7 @@ def is_own_in_run_folder(name: str) -> bool:
 
 
 def results_in_run_folders(transport: Transport, folders: Sequence[str]) -> dict[str, Files]:
-    """By folder: all but the logs and notes that jobterm keeps there."""
+    """List each run folder's files, except the logs and notes that jobterm keeps there."""
     found = survey(transport, folders, links=True).found if folders else []
     return {
         folder: {name: f for name, f in (files or {}).items() if not is_own_in_run_folder(name)}
@@ -161,7 +161,7 @@ class Uploads:
         return any(known) and checksum(local_file) in known
 
     def add(self, project: str, entries: Sequence[Entry]) -> None:
-        """Before they are sent, so that an upload which is cut short leaves no stranger."""
+        """Record files before they are sent, so that a cut upload leaves none unrecorded."""
         lines = (
             [e.path, e.size, e.modified, checksum(f"{project}/{e.path}") if e.size < PIECE else ""]
             for e in entries
@@ -172,7 +172,7 @@ class Uploads:
 
 
 def checksum(path: str) -> str:
-    """Of a file on this machine; empty if it cannot be read."""
+    """Return the SHA-256 of a file on this machine; empty if it cannot be read."""
     try:
         with open(path, "rb", buffering=0) as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
@@ -181,7 +181,7 @@ def checksum(path: str) -> str:
 
 
 def same_content(transport: Transport, pairs: Sequence[tuple[str, str]]) -> set[str]:
-    """Of pairs of a file there and a file here, those there that equal their partner."""
+    """Compare pairs of a file there and a file here, and return those there that are equal."""
     paths = list(dict.fromkeys(there for there, _ in pairs))
     if not transport.remote:
         sums = [checksum(path) for path in paths]
@@ -204,7 +204,7 @@ def aside_folder(root: str) -> str:
 
 
 def copy_files(transport: Transport, source: str, target: str, names: Iterable[str]) -> None:
-    """From one folder to another on the same machine, with their times. Symlinks stay symlinks."""
+    """Copy files between two folders of one machine, keeping their times and symlinks."""
     names = sorted(names)
     lines = [
         "set -e",
@@ -218,7 +218,7 @@ def copy_files(transport: Transport, source: str, target: str, names: Iterable[s
 
 
 def some_of(names: Iterable[str], most: int = 3) -> str:
-    """Such as "a, b, c and 4 more"."""
+    """Name the first few, as in "a, b, c and 4 more"."""
     names = sorted(names)
     return ", ".join(names[:most]) + (f" and {len(names) - most} more" if names[most:] else "")
 

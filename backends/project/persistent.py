@@ -24,7 +24,7 @@ from jobterm.core.errors import BadInput
 def persistent_changes(
     transport: Transport, request: FreezeRequest, layout: Layout, source_dir: str
 ) -> list[tuple[Entry, RemoteFile | None]]:
-    """Inputs, and code that lives in an output folder, with the remote's file where it differs."""
+    """List the inputs, and code in output folders, that differ on the remote, with its file."""
     code = _code_among_outputs(request, layout)
     paths = [*layout.inputs, *(entry.path for entry in code)]
     if not paths:
@@ -75,7 +75,7 @@ def clear_for_upload(
     changes: list[tuple[Entry, RemoteFile | None]],
     tell: Tell,
 ) -> list[Entry]:
-    """Those of `changes` that overwrite no result. They are recorded as jobterm's own.
+    """Pick the `changes` that overwrite no result, and record them as jobterm's own.
 
     A file that is older than the record may be a job's or an earlier upload. If the one here is
     newer, and is an input or a script, it is sent, and the remote's is set aside first.
@@ -113,7 +113,7 @@ def clear_for_upload(
 
 
 def _code_among_outputs(request: FreezeRequest, layout: Layout) -> list[Entry]:
-    """`outputs = "tools"` links tools/ away, yet the job still needs tools/train.py.
+    """List the code in output folders: with `outputs = "tools"`, a job still needs tools/train.py.
 
     Other files stay here: an old result that was sent along could pass for a new one.
     """
@@ -134,7 +134,7 @@ def _code_among_outputs(request: FreezeRequest, layout: Layout) -> list[Entry]:
 def _walk(
     project: str, path: str, skipped: set[str], above: tuple[tuple[int, int], ...]
 ) -> Iterator[Entry]:
-    """Follows symlinks, since the data that they lead to is not on the remote."""
+    """Yield the files at or below a path, following symlinks: the remote lacks their targets."""
     full = os.path.join(project, path)
     if not os.path.exists(full):
         return

@@ -27,7 +27,10 @@ class Provenance(NamedTuple):
 
 
 def describe_code(project: str) -> Provenance | None:
-    """None outside git, in a folder that git ignores, and before the first commit."""
+    """Read the project's commit and its uncommitted changes.
+
+    None outside git, in a folder that git ignores, and before the first commit.
+    """
     top = find_project(project)
     if not is_work_tree(top):
         return None
@@ -129,7 +132,7 @@ def _new_file(path: str, mode: int, content: bytes) -> bytes:
 
 
 def _quoted(path: str) -> bytes:
-    """As git spells a path in a patch."""
+    """Quote a path as git does in a patch."""
     name = os.fsencode(path)
     escaped = re.sub(rb'[^ -~]|["\\]', lambda found: b"\\%03o" % ord(found[0]), name)
     return name if escaped == name and b" " not in name else b'"%s"' % escaped

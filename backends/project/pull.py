@@ -27,7 +27,7 @@ class Pulled(NamedTuple):
 def pull(
     transport: Transport, pairs: Sequence[tuple[str, str]], on_progress: Progress | None = None
 ) -> Pulled:
-    """Each pair is a remote folder or file, and the local path that it becomes."""
+    """Fetch remote folders or files, each to the local path that it is paired with."""
     pairs = list(dict.fromkeys(pairs))
     there = survey(transport, [source for source, _ in pairs])
     plan = Plan(there.clock_ahead, there.complaints)
@@ -57,7 +57,7 @@ class Plan:
         file: RemoteFile,
         is_outdated: Callable[[str], bool] = lambda target: False,
     ) -> None:
-        """To land at `name` in `top`. A newer file there stays, unless it `is_outdated`."""
+        """Plan to fetch a file to `name` in `top`. A newer one stays, unless it `is_outdated`."""
         target = f"{top}/{name}" if name else top
         if name and not _stays_inside(top, name):
             self.left_out.append(f"{target}: it would land outside {top}")
@@ -91,7 +91,10 @@ class Plan:
         return not (trial.left_out or trial.kept_newer)
 
     def _is_newer(self, here: os.stat_result, file: RemoteFile) -> bool:
-        """A pulled file carries the remote's time; one written here, this machine's."""
+        """Tell whether the file here is newer, allowing for the two clocks.
+
+        A pulled file carries the remote's time; one written here, this machine's.
+        """
         written_here = here.st_mtime_ns == here.st_ctime_ns
         return here.st_mtime + (self._clock_ahead if written_here else 0) > file.modified + 1e-5
 
@@ -123,7 +126,7 @@ def _unwritable(error: OSError) -> ActionFailed:
 
 
 def _stays_inside(top: str, name: str) -> bool:
-    """Neither a name from the remote nor a symlink here may lead out of the target."""
+    """Tell whether a remote's name lands inside `top`, despite any `..` or symlink here."""
     if not {"", ".", ".."}.isdisjoint(name.split("/")):
         return False
     top = os.path.realpath(top)

@@ -35,7 +35,7 @@ class PythonEnvs:
         self._functions = about + shell_file("python_env", __file__)
 
     def look_up(self, lock_files: Sequence[str]) -> Found:
-        """Go by the first of these files that is there."""
+        """Look up the environment for the first of these lock files that is there."""
         script = self._functions + join(["look_up", *lock_files])
         if answer := checked(self._transport, script, "look for a Python environment"):
             return Found(*os.fsdecode(answer).split("\0"))

@@ -116,7 +116,7 @@ class _Staging:
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
-        """With the remote out of reach, or Ctrl-C while connecting, a later launch clears up."""
+        """Remove the folder after an error. With no connection, a later launch does that."""
         connecting = isinstance(error, KeyboardInterrupt) and not self._begun
         if error and not (connecting or isinstance(error, Unreachable)):
             with contextlib.suppress(JobtermError):

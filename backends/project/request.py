@@ -52,7 +52,7 @@ class Layout(NamedTuple):
 
 
 def locate(request: FreezeRequest, remote: str) -> Frozen:
-    """Where `freeze` will put things. Nothing is read or made."""
+    """Work out where `freeze` will put things. Nothing is read or made."""
     if not re.fullmatch(r"\w[\w.:+-]*", request.token):
         raise BadInput(f"{request.token!r} cannot name a copy of the project.")
     source_dir = os.path.join(request.root, "projects", project_key(request.project))
@@ -66,7 +66,7 @@ def record_of(folder: str) -> str:
 
 
 def project_key(project: str) -> str:
-    """The folder's name, and enough of its path to tell it from another of that name."""
+    """Name a project by its folder and a hash of its path, to tell it from others of that name."""
     import hashlib
 
     path = os.path.realpath(project)
@@ -94,7 +94,7 @@ def lay_out(request: FreezeRequest) -> Layout:
 
 
 def parents(path: str) -> Iterator[str]:
-    """Of a relative path, nearest first."""
+    """Yield the parents of a relative path, nearest first."""
     while path := path.rpartition("/")[0]:
         yield path
 
@@ -114,7 +114,7 @@ def _checked(key: str, paths: Collection[str]) -> list[str]:
 
 
 def _up_to_symlink(project: str, path: str) -> str:
-    """A link made below one of the project's symlinks would land outside the copy."""
+    """Cut a path at its first symlink: a link made below that would land outside the copy."""
     steps = [*reversed(list(parents(path))), path]
     return next((step for step in steps if os.path.islink(os.path.join(project, step))), path)
 

@@ -46,6 +46,6 @@ def is_home(folder: str) -> bool:
 
 
 def is_work_tree(folder: str) -> bool:
-    """In a submodule or a linked work tree, .git is a file."""
+    """Tell whether a folder is a work tree's root. A submodule's or linked one's .git is a file."""
     marker = os.path.join(folder, ".git")
     return os.path.isfile(marker) or os.path.exists(os.path.join(marker, "HEAD"))

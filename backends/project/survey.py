@@ -47,7 +47,7 @@ class RemoteFile(NamedTuple):
         return self.size < 0
 
     def matches(self, size: int, modified: float) -> bool:
-        """Either side's file system or tools may keep whole seconds only."""
+        """Tell whether it has this size and time. Either side may keep whole seconds only."""
         coarse = self.modified.is_integer() or float(modified).is_integer()
         same_second = coarse and int(self.modified) == int(modified)
         return size == self.size and (same_second or abs(self.modified - modified) < 1e-5)
@@ -80,7 +80,7 @@ def listing_here(folder: str) -> bytes:
 
 
 def parse_files(saved: bytes) -> dict[str, RemoteFile] | None:
-    """What `survey_script` once printed for one folder. None if that is missing or damaged."""
+    """Parse the saved output of `survey_script` for one folder. None if missing or damaged."""
     try:
         return _parse(os.fsdecode(saved).split("\0")[1:-1])[0]
     except (IndexError, ValueError):
@@ -88,9 +88,10 @@ def parse_files(saved: bytes) -> dict[str, RemoteFile] | None:
 
 
 def survey(transport: Transport, paths: Sequence[str], *, links: bool = False) -> Survey:
-    """Symlinks to files count as files, and those to folders are followed only at the top.
+    """List the files at or below each path, with their sizes and times.
 
-    With `links`, every symlink below the top is listed as one.
+    Symlinks to files count as files, and those to folders are followed only at the top. With
+    `links`, every symlink below the top is listed as one.
     """
     script = survey_script(paths, links=links)
     asked = clock.now()

@@ -20,7 +20,7 @@ TIMEOUT = 600
 
 
 def batches(sizes: Iterable[int], piece: int) -> Iterator[slice]:
-    """Runs of files that fit in one piece. A larger file is a run of its own."""
+    """Group files into runs that fit in one piece. A larger file is a run of its own."""
     first = count = held = 0
     for size in sizes:
         if count and (held + size > piece or count == _FILES_PER_PIECE):
@@ -32,7 +32,7 @@ def batches(sizes: Iterable[int], piece: int) -> Iterator[slice]:
 
 
 class Uploader:
-    """`scratch` is a remote folder of this upload's own, where pieces wait until they are whole."""
+    """Sends files in pieces, which wait in its own remote folder `scratch` until they are whole."""
 
     def __init__(self, transport: Transport, scratch: str, total: int, report: Progress) -> None:
         self._transport = transport
@@ -40,7 +40,7 @@ class Uploader:
         self._done, self._total, self._report = 0, total, report
 
     def send(self, source: str, entries: list[Entry], folder: str) -> Manifest:
-        """The signatures of what was sent: a file may have changed since it was listed."""
+        """Upload files, and return the signatures of what was sent: one may have changed since."""
         sent: Manifest = {}
         for run in batches((entry.size for entry in entries), PIECE):
             first = entries[run.start]
@@ -108,7 +108,7 @@ class Uploader:
 
 
 def _worthwhile_level(content: bytes) -> int:
-    """Weights and images do not shrink, and trying is slower than a fast network."""
+    """Choose a gzip level by a sample: weights do not shrink, and trying slows a fast network."""
     step = max(len(content) // 16, 4096)
     sample = b"".join(content[at : at + 4096] for at in range(0, len(content), step))
     return 1 if len(gzip.compress(sample, compresslevel=1)) < 0.85 * len(sample) else 0

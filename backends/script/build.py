@@ -115,7 +115,7 @@ jobterm_here=$jobterm_run/attempt-$JOBTERM_ATTEMPT
 
 
 def _claim(options: ScriptOptions) -> str:
-    """Of two copies of the script, only one can create the attempt's folder, or its status."""
+    """Write the shell that claims the attempt, so that of two copies of the script one runs."""
     if options.folder_made or options.packed:
         return f"""{_MAKE_FOLDER if options.packed else ""}set -C
 true 2>/dev/null >"$jobterm_here/status" || {{
@@ -171,7 +171,7 @@ exec </dev/null >>"$jobterm_log" 2>&1"""
 
 
 def _port(job: Job, options: ScriptOptions) -> str:
-    """Reserving a port starts programs, so it is done only for a job that names its port."""
+    """Write the shell that reserves a port. That starts programs, so only if the job needs one."""
     spec = job.spec
     texts = (spec.command, spec.setup, spec.env, spec.resume_args, spec.resume_env, spec.container)
     if not (options.rank or "master_port" in repr(texts).lower()):

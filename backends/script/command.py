@@ -22,7 +22,7 @@ export JOBTERM_NODE_RANK JOBTERM_HOST_ADDR JOBTERM_MASTER_ADDR JOBTERM_MASTER_PO
 
 
 def command_lines(job: Job, options: ScriptOptions) -> str:
-    """Shell lines that end in `exec`. They run in a subshell, with the log as their output."""
+    """Write the shell that prepares and `exec`s the command. It runs in a subshell, to the log."""
     values = known_values(job)
     extra: dict[str, str] = {}
     redirect = Redirect(job, values)
@@ -48,7 +48,7 @@ def command_lines(job: Job, options: ScriptOptions) -> str:
 
 
 def command_alone(job: Job) -> str:
-    """Shell lines that end in `exec`, for a process that has the job's folder and variables."""
+    """Write the shell that `exec`s the command where the job's folder and variables are set."""
     values = known_values(job)
     extra: dict[str, str] = {}
     redirect, options = Redirect(job, values), ScriptOptions()
@@ -88,7 +88,7 @@ def _assignments(env: Mapping[str, str], values: Mapping[str, str]) -> str:
 
 
 def _resume_arguments(job: Job, values: Mapping[str, str]) -> str:
-    """Leaves them in "$@", or nothing on a fresh start."""
+    """Write the shell that puts `resume_args` in "$@" and sets `resume_env`, on a resume only."""
     spec = job.spec
     if not (spec.resume_args or spec.resume_env):
         return "set --\n"
@@ -104,7 +104,10 @@ def _start(
     redirect: Redirect,
     options: ScriptOptions,
 ) -> str:
-    """`setup` runs on the machine, and a container's own inside it. Ranks meet after both."""
+    """Write the shell that runs `setup` and then the command.
+
+    `setup` runs on the machine, and a container's own inside it. Ranks meet after both.
+    """
     command, barrier = job.spec.command, AWAIT_GO if options.rank else ""
     if isinstance(command, str):
         code, arguments = shell.code(redirect.code(command), values, extra), '"$@"'
@@ -137,7 +140,7 @@ def _start(
 
 
 def _setup(code: str) -> str:
-    """A failed `module load` fails the job, rather than run it on the wrong software.
+    """Wrap `setup` so that any error fails the job, rather than run it on the wrong software.
 
     In a function, a sourced file such as conda's `activate` does not see the command's arguments.
     """

@@ -71,7 +71,10 @@ def _first_process(job: Job) -> str:
 
 
 def _image_word(job: Job, image: str) -> str:
-    """An image file becomes an absolute path. Being large, it is often not in the frozen copy."""
+    """Write an image as a shell word, and a file as its absolute path.
+
+    Being large, the file is often not in the frozen copy.
+    """
     name = filled(job, image)
     is_file = name.startswith(("/", "./", "../", "~")) or name.endswith((".sif", ".simg"))
     if not is_file or "://" in name:
@@ -86,7 +89,10 @@ def _first_there(first: str, second: str) -> str:
 
 
 def _mounts(job: Job, container: Container) -> str:
-    """Each folder appears at its own path. Outer ones go first, as Apptainer mounts in order."""
+    """Write the shell that mounts the job's folders, each at its own path, and its `mounts`.
+
+    Outer ones go first, as Apptainer mounts in order.
+    """
     place, values = job.place, known_values(job)
     asked = [parse_mount(each) for each in container.mounts]
     calls = {}

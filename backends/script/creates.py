@@ -76,7 +76,10 @@ def _in_copy(job: Job) -> str:
 
 
 def verdict_lines(job: Job, options: ScriptOptions) -> list[str]:
-    """Any one rank may be the one that makes the file, so a rank only says whether it is made."""
+    """Write the shell that keeps the result, and fails a job that did not make it.
+
+    Any one rank may be the one that makes the file, so a rank only says whether it is made.
+    """
     lines = [f"[ $code != 0 ] || {keep(job)} || {{ note problem=result; verdict=1; }}"]
     if options.rank and options.rank.conducted:
         return lines
@@ -88,7 +91,10 @@ def verdict_lines(job: Job, options: ScriptOptions) -> list[str]:
 
 
 def after_verdict(job: Job, options: ScriptOptions) -> str:
-    """The record stays open while some process of the attempt may still write."""
+    """Write the shell that clears the record of `creates` after a success, or else closes it.
+
+    The record stays open while some process of the attempt may still write.
+    """
     spec = job.spec
     if not spec.creates or (options.rank and options.rank.conducted):
         return ""

@@ -8,12 +8,12 @@ from jobterm.core.resolve import expand_home, filled, known_values, work_dir
 
 
 def persistent_word(job: Job, template: str) -> str:
-    """Outside any frozen copy."""
+    """Write a path as a shell word, resolved outside any frozen copy."""
     return _word(job, template, work_dir(job, persistent=True))
 
 
 def working_word(job: Job, template: str) -> str:
-    """As the command sees it."""
+    """Write a path as a shell word, resolved as the command sees it."""
     return _word(job, template, work_dir(job))
 
 

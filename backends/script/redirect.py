@@ -21,7 +21,7 @@ _SETS_PATH = "PYTHONPATH="
 
 
 def _hook_before(assignment: str) -> str:
-    """What keeps the hook on a PYTHONPATH that the command sets. An empty entry would mean `.`."""
+    """Write the prefix that keeps the hook on a command's PYTHONPATH. An empty entry means `.`."""
     return '"$JOBTERM__PYTHON"' + ":" * (assignment != _SETS_PATH)
 
 
@@ -33,7 +33,7 @@ class Redirect:
         self._programs: list[str] = []
 
     def words(self, command: Sequence[str]) -> list[str]:
-        """An argv as shell words."""
+        """Rewrite an argv, and return it as shell words."""
         words = [
             '"$@"' if word == shell.RESUME_ARGS else shell.word(word, self._values)
             for word in command
@@ -53,7 +53,7 @@ class Redirect:
         return words
 
     def code(self, code: str) -> str:
-        """Shell code, with its placeholders still in it."""
+        """Rewrite shell code, leaving its placeholders in."""
         edits = []
         for words in simple_commands(code) if self._frozen or _SETS_PATH in code else ():
             texts = [fill(word.text, self._values) for word in words]
@@ -71,7 +71,7 @@ class Redirect:
         return code
 
     def _frozen_program(self, path: str) -> str:
-        """A shell word. Only the job's machine can tell whether the copy has that file."""
+        """Return a shell word for a program, in the copy if the job's machine finds it there."""
         self._programs.append(path)
         return f'"$JOBTERM__PROGRAM_{len(self._programs)}"'
 

@@ -20,7 +20,7 @@ def last_fresh(job: Job) -> int:
 
 
 def newest_checkpoint(job: Job, values: Mapping[str, str]) -> str:
-    """Sets JOBTERM_CHECKPOINT. What is older than a fresh start was rejected by it, for good."""
+    """Write the shell that sets JOBTERM_CHECKPOINT, never to one that a fresh start rejected."""
     if not job.spec.checkpoint:
         return ""
     stamp = _fresh_stamp(job)
@@ -51,7 +51,7 @@ def _search(job: Job, values: Mapping[str, str]) -> str:
 
 
 def on_resume(job: Job, lines: str) -> str:
-    """Runs the lines if this attempt goes on from an earlier one."""
+    """Wrap shell lines so that they run only if this attempt goes on from an earlier one."""
     if job.spec.checkpoint:
         return f'if [ -n "$JOBTERM_CHECKPOINT" ]; then\n{lines}fi\n'
     attempts = _since_asked(job)

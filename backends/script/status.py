@@ -13,7 +13,10 @@ Status = Mapping[str, str]
 
 
 def parse_status(text: str) -> dict[str, str]:
-    """A stop that came after the exit changed nothing, and a line cut short says nothing."""
+    """Parse a status file's KEY=VALUE lines, keeping each key's first value.
+
+    A line cut short is left out, as is a stop that came after the exit and so changed nothing.
+    """
     status: dict[str, str] = {}
     for line in text.split("\n")[:-1]:
         key, _, value = line.partition("=")

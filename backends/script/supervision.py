@@ -44,9 +44,10 @@ _relay=$! _helpers="$_helpers $!\""""
 
 
 def watchdog(job: Job, options: ScriptOptions) -> str:
-    """It sleeps in slices, so that time spent stopped along with the job hardly counts.
+    """Write the shell helper that enforces `time` and `warn`.
 
-    The first is short: the TERM of a job that ends at once can come before the trap is set.
+    It sleeps in slices, so that time spent stopped along with the job hardly counts. The first is
+    short: the TERM of a job that ends at once can come before the trap is set.
     """
     limit, warn = job.spec.time or 0, job.spec.warn
     notice = min(warn.before, limit) if warn else 0
@@ -108,9 +109,10 @@ then end_processes CONT {_LONGEST_SAVE} $jobterm_token $_self; fi"""
 
 
 def sweep_up(job: Job, options: ScriptOptions) -> str:
-    """A CPU job that succeeded may leave a daemon behind; nothing else may leave anything.
+    """Write the shell that waits for what the command left running, or ends it after a failure.
 
-    Once the command has `finished`, the time limit only ends what it left running.
+    A CPU job that succeeded may leave a daemon behind; nothing else may leave anything. Once the
+    command has `finished`, the time limit only ends what it left running.
     """
     token = "$jobterm_token" if job.spec.gpu_count else "none"  # only a token finds a daemon
     proof = f"{creates.keep(job)} && {creates.made(job)}"
