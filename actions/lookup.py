@@ -87,7 +87,7 @@ class _CurrentProject:
             self._own = self._of(os.getcwd())
 
     def distance(self, row: Row) -> int | None:
-        """0 for this project, and None for another.
+        """Measure how far a job's project is from this one: 0 for the same, and None for another.
 
         Without git, nothing marks a project's top, so a folder above this one may be it: the
         distance is how far above.

@@ -292,7 +292,7 @@ def _from_step(batches: Sequence[Row], step: str) -> list[Row]:
 
 
 def _nothing_to_do(rows: Sequence[Row]) -> dict[str, str]:
-    """By ref, why each is not resumed. The finished steps of a batch share one line."""
+    """Say, by ref, why each job is not resumed. The finished steps of a batch share one line."""
     them = "it" if len(rows) == 1 else "them"
     finished = f"nothing failed; `--rerun` runs {them} again, and may overwrite the results"
     if len({row.step for row in rows}) > 1:
@@ -341,7 +341,7 @@ def _goes_at_once(job: Job) -> bool:
 
 
 class CodeChanged(BadInput):
-    """Resume again with `code` set, once the user has chosen."""
+    """The code has changed since the launch. Resume again with `code` set to the user's choice."""
 
 
 def _with_code_everywhere(
@@ -351,7 +351,7 @@ def _with_code_everywhere(
     code: Code,
     on_progress: Progress | None,
 ) -> tuple[list[Job], list[str]]:
-    """As `with_code`, and for a pool's jobs at home too. Other members get new code from there."""
+    """Apply `with_code`, to a pool's jobs at home too. Other members get new code from there."""
     found, notes = with_code(context, jobs, batches, code, on_progress)
     after = {job.id: with_member(job, job.site, place=job.place) for job in found}
     changed = [j for j in jobs if j.pool and j.place.fingerprint != after[j.id].place.fingerprint]

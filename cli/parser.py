@@ -28,7 +28,7 @@ class _Joined(argparse.Action):
 
 
 class Parser(argparse.ArgumentParser):
-    """Raises BadInput, and keeps a list of its arguments, as argparse's own is private."""
+    """A parser that raises BadInput, and lists its arguments, as argparse's own list is private."""
 
     def __init__(self, *args: Any, **options: Any) -> None:
         self.arguments: list[argparse.Action] = []

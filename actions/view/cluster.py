@@ -53,7 +53,7 @@ def _of_machine(site: Site, machine: Machine, rows: Sequence[Row]) -> Cluster:
 
 
 def tables(found: Cluster) -> list[list[str]]:
-    """Lay it out as tables, each with its headings first."""
+    """Lay out a cluster as tables, each with its headings first."""
     parts = (_partitions, _closed_nodes, _reservations, _accounts, _users)
     cells = ([list(map(one_line, line)) for line in part(found)] for part in parts)
     return [aligned(each) for each in cells if len(each) > 1]

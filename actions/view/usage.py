@@ -7,7 +7,10 @@ from jobterm.core.job import Job, machine_title
 
 
 class Total(NamedTuple):
-    """The field names are those of `jobterm usage --json`. Only sampled time can count as idle."""
+    """One line of `jobterm usage`, with its JSON's field names.
+
+    Only sampled time counts as idle.
+    """
 
     name: str
     jobs: int = 0

@@ -34,7 +34,10 @@ def forwarded(job: Job, launching: Mapping[str, str]) -> dict[str, str]:
 
 
 def environment_file(job: Job, launching: Mapping[str, str], path: str, *, away: bool) -> str:
-    """`path` is the login PATH of a shell other than bash, whose profile the job does not read."""
+    """Write the shell that exports a job's variables.
+
+    `path` is the login PATH of a shell other than bash, whose profile the job does not read.
+    """
     variables = forwarded(job, launching)
     in_image = passed_through(job).keys() & {
         "container_image",

@@ -31,7 +31,10 @@ _STATUSES = ("", "Idle", "Running", "Removed", "Completed", "Held", "Transferrin
 
 
 def poll_script(jobs: Sequence[Job], *, history: bool, recent: bool) -> str:
-    """It fails if the default schedd does not answer. The jobs of any other are just not seen."""
+    """Write the shell that prints the queues of the jobs' schedds.
+
+    It fails if the default schedd does not answer. The jobs of any other are just not seen.
+    """
     schedds = " ".join(map(quote, sorted({schedd_of(job) for job in jobs} - {""})))
     fetch = spool.fetch_script(jobs) if history else ""
     recent = recent or bool(fetch)  # no event log tells of those that were removed

@@ -91,7 +91,7 @@ def _survey_name(job: Job) -> str:
 
 
 class CondorCalls(CallBuilder):
-    """Jobs that set the same commands, to whatever values, become one cluster."""
+    """Builds condor_submit calls: one cluster for jobs that differ only in commands' values."""
 
     def __init__(self, session: Session, submission: Submission, survey: Sections | None) -> None:
         super().__init__(session, submission, survey)

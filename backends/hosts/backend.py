@@ -125,7 +125,7 @@ class HostBackend:
         return failures
 
     def _order(self, part: Part, control: Control) -> str:
-        """A call that prints the token if there was nothing to signal."""
+        """Build the call that signals a part. It prints the token if nothing was there."""
         if control.verb == "cancel":
             return self._stop(part, "cancel", part.job.attempt.stop_signal or control.signal)
         name = signal_for(control)

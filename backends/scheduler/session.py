@@ -36,7 +36,7 @@ class Parcel:
 
 
 class Session:
-    """Each script has the functions of `sh/session.sh`, and those of the dialect's `prelude`."""
+    """Runs scripts on a submit machine, with `sh/session.sh` and the dialect's `prelude`."""
 
     def __init__(
         self,

@@ -113,7 +113,10 @@ class _History:
         return last + ("exit" in status and waits and report.restarts > 0)
 
     def _succeeded(self, start: _Start) -> bool:
-        """An exit code of 0 is not enough: the starter rules out that the scheduler ended it."""
+        """Tell whether an attempt succeeded.
+
+        An exit code of 0 is not enough: the starter rules out that the scheduler ended it.
+        """
         own = outcome(self._job, start.status)
         judged = start.status.get("verdict") == "0" or has_old_starter(self._job)
         return bool(own and own.state == "done" and judged and not self._is_disputed(start))

@@ -15,7 +15,7 @@ _MOST_IDS = 4000  # that fit in one argument
 
 
 class Call(NamedTuple):
-    """Waits are Slurm ids, or `$id_NAME` for a part that the same script submits first."""
+    """A part and its dependencies: Slurm ids, or `$id_NAME` for a part submitted just before."""
 
     part: Part
     afterok: Sequence[str]

@@ -63,7 +63,7 @@ class _Request(NamedTuple):
 
 
 class SbatchCalls(CallBuilder):
-    """Jobs that ask for the same and wait for the same become an array."""
+    """Builds sbatch calls: one array for jobs that ask for the same and wait for the same."""
 
     def __init__(self, session: Session, submission: Submission, survey: Sections | None) -> None:
         super().__init__(session, submission, survey)
@@ -93,7 +93,10 @@ class SbatchCalls(CallBuilder):
         return None if job.spec.script else max(size * self.session.settings.arrays, 1)
 
     def may_depend_on(self, peer: Job) -> bool:
-        """Have it asked about first: 22.05 runs a job whose `afterok` names a forgotten failure."""
+        """Tell whether Slurm has the peer, so that its state is asked first.
+
+        22.05 runs a job whose `afterok` names a forgotten failure.
+        """
         return plan.with_slurm(peer)
 
     def arrange(self, parts: list[Part], peers: Sequence[Job]) -> tuple[list[Part], SubmitResults]:

@@ -11,7 +11,7 @@ _REACH = 8  # lines of other text after which a heading no longer holds
 
 
 class Phases:
-    """Its attributes are stored as JSON."""
+    """Follows which phase, such as validation, a log is in. Its attributes are stored as JSON."""
 
     def __init__(self, saved: dict[str, Any] | None = None) -> None:
         saved = saved or {}

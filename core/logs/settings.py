@@ -18,7 +18,7 @@ _LONE = "lone"  # marks a believed name that came with no score or step beside i
 
 
 class SettingsFilter:
-    """Its attributes are stored as JSON."""
+    """Tells a log's metrics from the settings that it prints. Its attributes are stored as JSON."""
 
     def __init__(self, saved: dict[str, Any] | None = None) -> None:
         saved = saved or {}

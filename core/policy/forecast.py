@@ -60,7 +60,7 @@ class _Lengths:
 
     @staticmethod
     def _kin(row: Row) -> tuple[object, ...]:
-        """The same step, the same name in the project, then the same program in the batch."""
+        """List the keys by which a job is like others, the closest first: step, name, program."""
         program = tuple(row.command.split()[:2])
         return (row.batch_id, row.step), (row.project, row.name), (row.batch_id, program)
 

@@ -116,7 +116,10 @@ def outside_use(gpu: Gpu, machine: Machine) -> str:
 
 
 class GpuTable:
-    """A job holds its GPUs from dispatch, since it may take minutes to show up on them."""
+    """Which jobs hold which GPUs.
+
+    A job holds them from dispatch, as it may show up minutes later.
+    """
 
     def __init__(self, machine: Machine) -> None:
         self._machine = machine

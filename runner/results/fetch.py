@@ -306,7 +306,7 @@ class _Fetch:
                 self._torn[f"{top}/{made}"] = whose([job])
 
     def _written(self) -> Iterator[tuple[str, str, str, RemoteFile, bool]]:
-        """Each file with its local top, its folder, its path there, and whether it is declared."""
+        """Yield each file that jobs wrote: its local top, folder, path, facts, and if declared."""
         sharers: dict[str, list[Job]] = {}
         for job in self._jobs:
             if job.place.frozen and job.place.fingerprint:
@@ -441,7 +441,7 @@ def _declared(job: Job) -> list[str]:
 
 
 def _promised(job: Job) -> list[str]:
-    """What must be on its machine, unless something has deleted it."""
+    """List the paths that must be on the job's machine, unless something has deleted them."""
     if not (job.id and job.attempt.started):
         return []
     spec = job.spec

@@ -122,7 +122,7 @@ def folders_of(context: Context, remote: str, *, offline: bool = False) -> tuple
 
 
 def known_remotes(context: Context) -> list[str]:
-    """Those of the config, those that were used, and then the SSH config's hosts."""
+    """List the remotes: the config's, those that were used, and then the SSH config's hosts."""
     used = (site.remote for site in known_sites(context) if site.remote)
     path = ssh_config_path() or os.path.expanduser("~/.ssh/config")
     return list(dict.fromkeys([*context.config.remotes, *used, *_ssh_hosts(path)]))

@@ -37,7 +37,10 @@ def due_for_drawing(order: Order, machine: str) -> list[Row]:
 
 
 class Searches:
-    """It remembers only the curves of ended trials, so a new runner goes on where one stopped."""
+    """Draws and prunes the trials of sweeps.
+
+    It remembers only the curves of ended trials, so a new runner goes on where one stopped.
+    """
 
     def __init__(self, context: Context) -> None:
         self._context = context

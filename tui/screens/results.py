@@ -27,7 +27,7 @@ _READ_EVERY = 3.0
 
 
 class ResultsScreen(WholeScreen[Row]):
-    """Its answer is the job to go to."""
+    """A table that compares jobs, with their curves. Its answer is the job to go to."""
 
     KEYS: ClassVar = WholeScreen.KEYS | {
         **dict.fromkeys(("left", "h"), "previous_column"),
