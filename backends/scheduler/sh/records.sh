@@ -41,13 +41,12 @@ print_record() { # FOLDER
 
 # Prints the records that hold a word of $words, one on each line; without any, the live ones.
 print_matching() { # ROOT...
-  for root do
-    if [ -n "$words" ]; then
-      find "$root/batches/" -maxdepth 2 -name 'record-*' -exec grep -lF -e "$words" {} +
-    else
-      find "$root/batches/" -maxdepth 2 -name live
-    fi
-  done 2>/dev/null | sed 's|/[^/]*$||' | sort -u | while IFS= read -r folder; do
+  for root do shift; set -- "$@" "$root/batches/"; done
+  if [ -n "$words" ]; then
+    find "$@" -maxdepth 2 -name 'record-*' -exec grep -lF -e "$words" {} +
+  else
+    find "$@" -maxdepth 2 -name live
+  fi 2>/dev/null | sed 's|/[^/]*$||' | sort -u | while IFS= read -r folder; do
     print_record "$folder"
   done
 }
