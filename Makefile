@@ -1,14 +1,18 @@
 BIN := .venv/bin
 # Most tests wait for a scheduler or a job, so there are more workers than cores.
 WORKERS ?= 6
+# These use the CPU while the disruptive tests, which have the test bed to themselves, wait for it.
+APART := (slow and not cluster)
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: test quick check setup chaos bench screenshots docs
 
 test: check ## Everything: the checks, then the tests on real Slurm, HTCondor and sshd
 	@trap 'tests/testbed/cluster down 2>/dev/null' EXIT; set -e; \
-	$(BIN)/pytest -q -n $(WORKERS) --dist loadfile -m "not disruptive"; \
-	$(BIN)/pytest -q -m disruptive || [ $$? = 5 ]
+	$(BIN)/pytest -q -n $(WORKERS) --dist loadfile -m "not (disruptive or $(APART))"; \
+	$(BIN)/pytest -q -n 2 --dist loadfile -m "$(APART)" & apart=$$!; \
+	failed=; $(BIN)/pytest -q -m disruptive || [ $$? = 5 ] || failed=1; \
+	wait $$apart && [ -z "$$failed" ]
 
 quick: check ## The checks, and the tests that need no cluster and are not marked slow
 	$(BIN)/pytest -q -n $(WORKERS) --dist loadfile -m "not (cluster or apptainer or slow)"

@@ -9,6 +9,7 @@ import os
 import pickle
 import pkgutil
 import re
+import select
 import selectors
 import signal
 import socket
@@ -84,37 +85,45 @@ def _read_to_their_ends(pipes, timeout):
     return [io.TextIOWrapper(io.BytesIO(data[p]), errors="surrogateescape").read() for p in pipes]
 
 
-def _reap(*_):
-    """Wait for the forks that have ended. If they were ignored, their CPU time would not count."""
-    with suppress(ChildProcessError):
-        while os.waitpid(-1, os.WNOHANG)[0]:
-            pass
-
-
 def _fork_for_each_request(requests):
     """Returns in a new process each time, with its channel, stdout and stderr."""
-    signal.signal(signal.SIGCHLD, _reap)
-    while descriptors := socket.recv_fds(requests, 1, 3)[1]:
-        if os.fork() == 0:
-            signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    askers = {}  # by the descriptor that tells of a fork's end: its pid, and its channel
+    while True:
+        ready = select.select([requests, *askers], [], [])[0]
+        for ended in askers.keys() & ready:
+            pid, channel = askers.pop(ended)
+            _tell(channel, os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
+            _close(ended, channel)
+        if requests not in ready:
+            continue
+        if not (descriptors := socket.recv_fds(requests, 1, 3)[1]):
+            sys.exit()
+        if (pid := os.fork()) == 0:
             requests.close()
+            _close(*askers, *(channel for _, channel in askers.values()))
             return descriptors
-        for each in descriptors:
-            os.close(each)
-    sys.exit()
+        channel, out, err = descriptors
+        _tell(channel, pid)
+        askers[os.pidfd_open(pid)] = pid, channel
+        _close(out, err)
 
 
-def _run_and_report(channel, out, err):
-    with socket.socket(fileno=channel) as asker:
-        with asker.makefile("rb") as request:
-            args, env, cwd = pickle.load(request)
-        for source, target in ((out, 1), (err, 2)):
-            os.dup2(source, target)
-            os.close(source)
-        if pid := os.fork():
-            asker.sendall(b"%d\n" % pid)
-            asker.sendall(b"%d\n" % os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
-            os._exit(0)
+def _tell(channel, number):
+    with suppress(OSError):  # its test has stopped waiting
+        os.write(channel, b"%d\n" % number)
+
+
+def _close(*descriptors):
+    for each in descriptors:
+        os.close(each)
+
+
+def _run(channel, out, err):
+    with open(channel, "rb") as request:
+        args, env, cwd = pickle.load(request)
+    os.dup2(out, 1)
+    os.dup2(err, 2)
+    _close(out, err)
     os.chdir(cwd)
     os.environ.clear()
     os.environ.update(env)
@@ -133,4 +142,4 @@ def _import_ahead():
 
 if __name__ == "__main__":
     _import_ahead()
-    _run_and_report(*_fork_for_each_request(socket.socket(fileno=int(sys.argv[1]))))
+    _run(*_fork_for_each_request(socket.socket(fileno=int(sys.argv[1]))))

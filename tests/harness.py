@@ -22,11 +22,12 @@ ENDED = ("done", "failed", "cancelled", "skipped", "pruned", "lost")
 
 def until(condition, what="", patience=PATIENCE):
     """The condition's first true value."""
-    deadline, nap = time.monotonic() + patience, 0.02
+    deadline, nap = (asked := time.monotonic()) + patience, 0.02
     while not (value := condition()):
         assert time.monotonic() < deadline, f"never came true: {what() if callable(what) else what}"
-        time.sleep(nap)
-        nap = min(nap * 1.3, 0.5)
+        # A costly question is asked less often, which leaves the CPU to what it waits for.
+        time.sleep(max(nap, min(3 * (time.monotonic() - asked), 1)))
+        asked, nap = time.monotonic(), min(nap * 1.3, 0.5)
     return value
 
 

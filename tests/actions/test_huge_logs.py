@@ -8,6 +8,7 @@ import psutil
 from tests.harness import blocked_on, until
 
 MOST_MEMORY = 45 << 20  # less than the long line
+BAR = "#" * 80
 
 
 def peak_memory(pid):
@@ -28,7 +29,7 @@ def memory_of(jobterm, *args):
 def test_a_10_gb_log_and_a_50_mb_line(jobterm):
     fail = f"{blocked_on('end')}; echo; python -c '1/0'"
     jobterm.sh(f"truncate -s 10G 1.log; echo; echo Epoch 3/4 loss=0.5; {fail}", "--log", "1.log")
-    bars = r"yes 'step 1/4 loss=0.7' | head -c 50000000 | tr '\n' '\r'"
+    bars = rf"yes 'step 1/4 {BAR} loss=0.7' | head -c 50000000 | tr '\n' '\r'"
     jobterm.sh(rf"{bars}; printf '\rstep 3/4 loss=0.5\r'; {fail}", "--log", "2.log")
     jobterm.sh(rf"head -c 50000000 /dev/zero | tr '\0' x; {fail}", "--log", "3.log")
     until(lambda: [job["progress"] for job in jobterm.jobs("1-2")] == [0.75, 0.75], jobterm.jobs)

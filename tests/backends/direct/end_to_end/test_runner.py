@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import sysconfig
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -130,7 +131,8 @@ def test_hup_ends_the_runner_for_good(jobterm):
 @pytest.mark.parametrize("killed", [True, False])
 def test_the_queue_outlasts_an_installation_that_is_away(jobterm, tmp_path, killed):
     def is_waiting():
-        return any(each.cmdline() == ["sleep", "2"] for each in psutil.Process(loop).children())
+        with suppress(psutil.NoSuchProcess):  # a child that has just ended
+            return any(each.cmdline() == ["sleep", "2"] for each in psutil.Process(loop).children())
 
     venv, away = tmp_path / "venv", tmp_path / "away"
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)
