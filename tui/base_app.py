@@ -5,12 +5,10 @@ import threading
 from collections import deque
 from collections.abc import Callable
 from inspect import isawaitable
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import NamedTuple, TypeVar, cast
 
 from textual.app import App
 from textual.dom import DOMNode
-from textual.message_pump import MessagePump
-from textual.timer import Timer
 
 from jobterm.core import clock
 from jobterm.core.errors import JobtermError
@@ -33,16 +31,7 @@ class LogEntry(NamedTuple):
     detail: str = ""
 
 
-class SureTimers(MessagePump):
-    """Keeps a timer that a busy machine starts late. Textual drops it, and then every resize."""
-
-    def set_timer(self, *args: Any, **options: Any) -> Timer:
-        timer = super().set_timer(*args, **options)
-        timer._skip = False
-        return timer
-
-
-class BaseApp(SureTimers, App[int], inherit_bindings=False):
+class BaseApp(App[int], inherit_bindings=False):
     ENABLE_COMMAND_PALETTE = False
     ALLOW_SELECT = False
     AUTO_FOCUS = None

@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 from tests.harness import blocked_on, until
-from tests.tui.seat import seated, steps
+from tests.tui.seat import steps
 
 WHEEL_DOWN = 65
 
@@ -62,10 +62,3 @@ def test_the_first_frame_waits_for_nothing_that_it_does_not_show():
     assert not [
         name for name in loaded if name.startswith((*heavy, "jobterm.actions.view.job_view"))
     ]
-
-
-async def test_a_timer_that_starts_late_still_fires_as_resizing_depends_on_one(jobterm, context):
-    fired = []
-    async with seated() as seat:
-        seat.app.set_timer(1e-9, lambda: fired.append(True))
-        await seat.until(lambda: fired)

@@ -11,7 +11,7 @@ from textual.suggester import Suggester
 from textual.widgets import Input
 
 from jobterm.core.errors import BadInput
-from jobterm.tui.base_app import SureTimers, app_of
+from jobterm.tui.base_app import app_of
 from jobterm.tui.render.text import LINE_BREAK, Line, padded, rule, wrap
 from jobterm.tui.screens.dialogs import WIDE, Dialog, hints, text_field, text_lines
 
@@ -43,7 +43,7 @@ class _Completer(Suggester):
         return await asyncio.to_thread(self._complete, value)
 
 
-class Form(SureTimers, Dialog[Values]):
+class Form(Dialog[Values]):
     box_width = WIDE
     KEYS: ClassVar = {
         "enter": "submit",
