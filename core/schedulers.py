@@ -6,6 +6,7 @@ from functools import cache
 from typing import NamedTuple
 
 from jobterm.core.job import DIRECT
+from jobterm.core.spec import Patterns
 
 ENTRY_POINTS = "jobterm.schedulers"
 RUNS_ONCE = "once"  # in a job's handle: its scheduler will not run it again after a failure
@@ -27,6 +28,7 @@ class Scheduler(NamedTuple):
     keeps_no_order_with: str = ""  # a site setting that has the same effect
     script_suffixes: tuple[str, ...] = ()  # of job files that are known by their name
     failure_reader: str = ""  # "module:function", which explains its own programs' last lines
+    log_suffixes: tuple[str, ...] = ()  # of those programs' logs, whose numbers are no metrics
 
 
 # In order of preference.
@@ -50,6 +52,7 @@ BUILT_IN: Mapping[str, Scheduler] = {
         script_suffixes=(".dag",),
         keeps_no_order_with="spool",
         failure_reader="jobterm.backends.condor.dagman:dag_failure",
+        log_suffixes=(".dagman.out",),
     ),
 }
 
@@ -84,6 +87,13 @@ def leaves_order_to_jobterm(name: str) -> bool:
     """Tell whether a scheduler gets each job in its turn. That is safe for an unknown one too."""
     scheduler = find_scheduler(name)
     return name != DIRECT and not (scheduler and scheduler.keeps_order)
+
+
+def patterns_for(patterns: Patterns, backend: str, log: str) -> Patterns:
+    """Return the patterns to read a log with, which may be one that the scheduler writes."""
+    scheduler = find_scheduler(backend)
+    is_its_own = scheduler and log.endswith(scheduler.log_suffixes)
+    return patterns.without_guesses() if is_its_own else patterns
 
 
 def scheduler_of_script(text: str, path: str = "") -> str:

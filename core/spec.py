@@ -48,11 +48,9 @@ class Patterns(NamedTuple):
     progress: str | None = None
     metrics: tuple[str, ...] = ()
 
-    def for_log(self, path: str) -> "Patterns":
-        """Keep DAGMan's own timings from passing for metrics."""
-        if self.metrics or not path.endswith(".dagman.out"):
-            return self
-        return self._replace(metrics=(r"(?P<nothing>(?!))",))  # a pattern turns guessing off
+    def without_guesses(self) -> "Patterns":
+        """Read no metrics but the user's. Any pattern turns guessing off."""
+        return self if self.metrics else self._replace(metrics=(r"(?P<nothing>(?!))",))
 
 
 class Spec(NamedTuple):

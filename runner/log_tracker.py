@@ -11,6 +11,7 @@ from jobterm.core.job import ACTIVE, ENDED, HERE, Site
 from jobterm.core.logs.summary import MAX_FEED, TAIL_BYTES, LogSummary, feed, from_json, to_json
 from jobterm.core.reconcile import unexplained_failure
 from jobterm.core.rows import Row
+from jobterm.core.schedulers import patterns_for
 from jobterm.core.spans import Chunk, Span
 from jobterm.core.spec import Patterns
 from jobterm.runner import problems
@@ -47,7 +48,7 @@ def logs_of(row: Row) -> list[str]:
 
 def patterns_of(row: Row) -> Patterns:
     progress, *metrics = row.patterns or [""]
-    return Patterns(progress or None, tuple(metrics)).for_log(row.log)
+    return patterns_for(Patterns(progress or None, tuple(metrics)), row.backend, row.log)
 
 
 def span_limit(count: int, most: int = TAIL_BYTES) -> int:

@@ -50,7 +50,10 @@ def _require_optuna() -> None:
     from importlib.util import find_spec
 
     if not find_spec("optuna"):
-        raise BadInput("`search` and `prune` need Optuna: pip install 'jobterm[search]'")
+        raise BadInput(
+            "`search` and `prune` need Optuna: pip install 'jobterm[search]', "
+            "or pipx inject jobterm optuna"
+        )
 
 
 def check_members(

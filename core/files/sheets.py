@@ -2,9 +2,12 @@
 
 import csv
 import io
+import math
 import re
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
+from itertools import zip_longest
 
 from jobterm.core.errors import BadInput
 from jobterm.core.files.document import read_text
@@ -36,7 +39,7 @@ def sheet_points(path: str) -> list[Point]:
     except BadInput as error:
         raise BadInput(f"{path}:{number}: {error}") from None
     points: dict[tuple[str, ...], int] = {}
-    for number, cells in rows:
+    for number, cells in rows[:-1] if _ends_in_a_total([cells for _, cells in rows]) else rows:
         if cells == header or cells[0].startswith("#"):
             continue
         if any(cell and not "".join(names[at : at + 1]) for at, cell in enumerate(cells)):
@@ -48,6 +51,18 @@ def sheet_points(path: str) -> list[Point]:
         if points.setdefault(values, number) != number:
             raise BadInput(f"{path}:{number}: this row repeats line {points[values]}: remove one")
     return [dict(zip(filter(None, names), values, strict=True)) for values in points]
+
+
+def _ends_in_a_total(rows: list[list[str]]) -> bool:
+    """Tell whether the last row is labelled a total, and adds up a column. It may be a sample."""
+    if len(rows) < 3 or not re.fullmatch(r"(?i)(grand )?(totals?|sum):?", rows[-1][0]):
+        return False
+    for column in zip_longest(*rows, fillvalue=""):
+        with suppress(ValueError):
+            *parts, whole = (float(cell.replace(",", ".") or 0) for cell in column)
+            if whole and math.isclose(sum(parts), whole):
+                return True
+    return False
 
 
 def _lines(text: str, path: str) -> list[_Line]:

@@ -20,6 +20,7 @@ from jobterm.core.resolve import (
     watched_logs,
     work_dir,
 )
+from jobterm.core.schedulers import patterns_for
 from jobterm.core.spans import Chunk, Span
 from jobterm.core.spec import Patterns
 from jobterm.runner.metrics.summaries import DEPTH, METRIC_FILES, usage_path, written_list
@@ -110,7 +111,8 @@ class Round:
             return
         track = self.history.tracks.setdefault(role, Track(is_log=True))
         spec = self.job.spec
-        patterns = Patterns(spec.progress or None, spec.metrics).for_log(self._attempt.log)
+        patterns = Patterns(spec.progress or None, spec.metrics)
+        patterns = patterns_for(patterns, self.job.backend, self._attempt.log)
         decode = partial(from_logs.decode, patterns)
         self._decode(decode, track, chunk, pause)
         if chunk.size - track.offset > _LONGEST_BACKLOG:

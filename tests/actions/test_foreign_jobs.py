@@ -97,6 +97,7 @@ def test_a_dag_is_launched_and_goes_on_from_its_rescue_file(laptop, account):
     assert "a DAG's nodes" in laptop("launch", "flow.dag", "--memory", "1G", code=2).stderr
     laptop("launch", "flow.dag", "--wait", code=1)
     assert "Node B job proc" in laptop.log(1)
+    assert not laptop.job(1)["metrics"]
     assert re.match(r"node B: exit code 1 in condor:\d", laptop.json("show", 1)["reason"])
 
     def table():

@@ -29,6 +29,13 @@ def test_a_sheet_as_people_save_it(tmp_path, data):
     assert read(tmp_path, data) == CLEAN
 
 
+@pytest.mark.parametrize(
+    ("last", "count"), [("Total;;4,0", 2), ("Grand total:;x;4", 2), ("total;;7", 3), ("c;;4", 3)]
+)
+def test_a_last_row_is_left_out_only_if_it_is_a_labelled_sum(tmp_path, last, count):
+    assert len(read(tmp_path, f"sample;kind;reads\na;x;1,5\nb;y;2,5\n{last}\n")) == count
+
+
 def test_a_single_column_may_hold_anything(tmp_path):
     assert read(tmp_path, "sample\n007\nx y\n") == [{"sample": "007"}, {"sample": "x y"}]
 
