@@ -8,6 +8,7 @@ from threading import Lock, RLock, Thread
 from typing import Any, ParamSpec, TypeVar
 
 from jobterm.actions import control
+from jobterm.actions.apply import catch_up_with
 from jobterm.actions.calls import outcome
 from jobterm.actions.calls.launch import Call, check_keys, request_for
 from jobterm.actions.view.job_view import JobView
@@ -83,6 +84,8 @@ def _cancel(session: Session, some: Sequence[Future[Any]]) -> None:
     """Cancel, in one action, the calls that have not started."""
     pending = {each._row.key: each for each in some if not (each.running() or each.done())}
     rows = session.latest([each._row for each in pending.values()]) if pending else []
+    if catch_up_with(session.context, rows):  # one may have started since the last poll
+        rows = session.latest(rows)
     if waiting := [row for row in rows if row.state in WAITING]:
         for row in control.cancel(session.context, waiting).rows:
             pending[row.key]._withdraw()

@@ -3,10 +3,12 @@
 import getpass
 import os
 import sys
+import time
 
 import pytest
 
 import jobterm as api
+from tests.harness import until
 
 KINDS = {
     "host": {"backend": "direct"},
@@ -39,6 +41,25 @@ def test_values_and_exceptions_come_back(jobterm, cluster, monkeypatch, kind):
     assert "in invert" in str(zero.exception().__cause__)
     assert isinstance(zero.exception(), ZeroDivisionError)
     assert api.job(small.job.id).result() == small.result()
+
+
+def test_a_call_that_has_started_since_the_last_poll_is_not_cancelled(
+    jobterm, cluster, remote_folder
+):
+    def call():
+        open(f"{remote_folder}/begun", "w").close()
+        while not os.path.exists(f"{remote_folder}/go"):
+            time.sleep(0.1)
+        return "whole"
+
+    jobterm.use_cluster(cluster.ssh_config, poll=3600, more=f"root = '{remote_folder}'")
+    jobterm("ls", "--remote", "cluster")  # so that no poll is due
+    with api.Executor(remote="cluster", python=cluster.same_python()) as pool:
+        future = pool.submit(call)
+        until(lambda: cluster.run(f"ls {remote_folder}/begun", check=False))
+        was_cancelled = future.cancel()
+        cluster.run(f"touch {remote_folder}/go")
+    assert not was_cancelled and future.result() == "whole"
 
 
 def test_a_map_can_be_packed(cluster):
