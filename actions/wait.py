@@ -63,7 +63,7 @@ def _poll(view: JobView, rows: Sequence[Row], ends: EndWatch, patience: float | 
             _within(patience, partial(poll_site, view.context, site))
             _look_up_absent(view, [row for row in rows if row.site == site and not row.id])
         elif ends.is_due(status):
-            _within(patience, partial(ends.poll_if_ended, site, rows))
+            _within(patience, partial(ends.poll_if_ended, site, rows, view.order))
 
 
 def _within(patience: float | None, work: Callable[[], object]) -> None:

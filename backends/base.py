@@ -173,8 +173,8 @@ class QueueBackend(Backend, Protocol):
     def observe_own(self, jobs: Sequence[Job]) -> Mapping[int, Observation]:
         """`observe` these jobs alone, which asks less of the scheduler."""
 
-    def have_ended(self, jobs: Sequence[Job]) -> bool:
-        """Tell whether each job has noted its own end. It reads files, and asks no scheduler."""
+    def noted_exits(self, jobs: Sequence[Job]) -> Mapping[int, int]:
+        """Read, by id, the exit codes that jobs have noted themselves. It asks no scheduler."""
 
     def checkup(self, root: str, *, trial: bool) -> Sequence[SiteFact]:
         """Find out the site's rules, whatever the config says. Only a `trial` queues a job."""

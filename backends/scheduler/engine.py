@@ -61,8 +61,8 @@ class SchedulerBackend:
         seen |= ledger.follow_unsent(self._dialect, own)
         return poll._replace(seen=seen | versions.left_as_they_are(jobs))
 
-    def have_ended(self, jobs: Sequence[Job]) -> bool:
-        return polling.have_ended(self._dialect, jobs)
+    def noted_exits(self, jobs: Sequence[Job]) -> Mapping[int, int]:
+        return polling.noted_exits(self._dialect, jobs)
 
     def find(self, scheduler_id: str) -> Sequence[Job]:
         return polling.find(self._dialect, scheduler_id)

@@ -1,6 +1,7 @@
 """Asking a scheduler about jobs. Each question is one round trip, however many they are."""
 
 import os
+import re
 from collections.abc import Sequence
 from shlex import join
 
@@ -38,13 +39,17 @@ def observe(dialect: Dialect, jobs: Sequence[Job], *, foreign: bool = True) -> P
     return Poll(seen, listing.foreign_jobs(jobs) if foreign else ())
 
 
-def have_ended(dialect: Dialect, jobs: Sequence[Job]) -> bool:
-    if not all(has_run_script(job) and not dialect.shares_no_files(job) for job in jobs):
-        return False
-    files = ([batch_folder(j), j.attempt.token, f"{attempt_dir(j)}/status"] for j in jobs)
-    checks = " && ".join(join(["has_ended", *each]) for each in files)
-    script = f"{shell_file('poll', __file__)}if {checks}; then section ended; fi"
-    return "ended" in dialect.session.ask(script, "read the jobs' notes")
+def noted_exits(dialect: Dialect, jobs: Sequence[Job]) -> dict[int, int]:
+    files = (
+        [str(job.id), batch_folder(job), job.attempt.token, f"{attempt_dir(job)}/status"]
+        for job in jobs
+        if has_run_script(job) and not dialect.shares_no_files(job)
+    )
+    if not (calls := [join(["print_exit", *each]) for each in files]):
+        return {}
+    script = "\n".join([shell_file("poll", __file__), "section exits", *calls])
+    said = dialect.session.ask(script, "read the jobs' notes")["exits"]
+    return {int(job): int(code) for job, code in re.findall(r"(\d+) exit=(\d+)", said)}
 
 
 def find(dialect: Dialect, scheduler_id: str) -> list[Job]:

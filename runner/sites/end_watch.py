@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 from jobterm.backends.base import capabilities
 from jobterm.core import clock
-from jobterm.core.job import LIVE, Site
+from jobterm.core.job import LIVE, WAITING, Site
+from jobterm.core.policy.order import Order
 from jobterm.core.rows import Row
 from jobterm.runner.context import Context
 from jobterm.runner.sites.status import SiteStatus, next_poll
@@ -35,13 +36,18 @@ class EndWatch:
             and next_poll(self._context, status, clock.now()) > _LEAST_PAUSE
         )
 
-    def poll_if_ended(self, site: Site, rows: Sequence[Row]) -> None:
+    def poll_if_ended(self, site: Site, rows: Sequence[Row], order: Order) -> None:
+        """Poll out of turn if all have ended, or one has failed and the rest wait their turn."""
         from jobterm.runner.sites.poll import poll_site
 
         self._looked[site] = clock.monotonic()
-        last = [row for row in rows if row.site == site and row.state in LIVE][-_JOBS_LOOKED_AT:]
-        if not all(row.id and row.scheduler_id for row in last):
+        live = [row for row in rows if row.site == site and row.state in LIVE]
+        behind = {r.id for r in live if r.id and r.state in WAITING and order.obstacle(r)}
+        ahead = [row.id for row in live if row.id not in behind][-_JOBS_LOOKED_AT:]
+        if not all(ahead):  # a foreign job notes nothing
             return
-        if self._context.queue_backend(site).have_ended(self._context.jobs(row.id for row in last)):
+        ids = {*ahead, *sorted(behind)[-_JOBS_LOOKED_AT:]}
+        exits = self._context.queue_backend(site).noted_exits(self._context.jobs(ids))
+        if exits and exits.keys() >= (set(ahead) if any(exits.values()) else ids):
             self._polls[site] += 1
             poll_site(self._context, site, force=True)

@@ -25,7 +25,10 @@ linked_jobs() { # FOLDER...
     token in first { print mark "\t" token "\t" first[token] "\t0\t" $0 }'
 }
 
-# Whether a job has started, by itself or as a packed point, and has noted its end.
-has_ended() { # FOLDER TOKEN STATUS
-  { [ -h "$1/started/$2" ] || [ -e "$1/claims/$2" ]; } && grep -qs '^exit=' "$3"
-}
+# Prints `ID exit=CODE` for a job that has started, by itself or as a packed point, and has ended.
+print_exit() { # ID FOLDER TOKEN STATUS
+  [ -h "$2/started/$3" ] || [ -e "$2/claims/$3" ] || return 0
+  while IFS= read -r line; do
+    case $line in exit=*) echo "$1 $line" ;; esac
+  done <"$4"
+} 2>/dev/null

@@ -4,6 +4,8 @@ from collections import Counter
 
 import pytest
 
+from jobterm.actions.view.job_view import JobView
+from jobterm.actions.wait import watch
 from jobterm.core.job import Site
 from jobterm.runner.sites.poll import poll_site
 from tests.backends.slurm.end_to_end.helpers import (
@@ -52,18 +54,27 @@ def test_a_wait_ends_with_its_jobs_however_seldom_the_scheduler_is_polled(
     assert jobterm.states() == ["done", "failed"]
 
 
-def test_a_wait_asks_no_scheduler_between_polls_while_its_job_runs(jobterm, account, relay):
-    connect(jobterm, account, relay, poll=3600)
-    jobterm.sh(f"touch ~/begun; {blocked_on('go')}")
+def test_a_wait_asks_no_scheduler_between_polls_while_its_job_runs(laptop, account, relay, context):
+    connect(laptop, account, relay, poll=3600)
+    laptop.sh(f"touch ~/begun; {blocked_on('go')}")
     until(lambda: account.run("ls begun", check=False))
-    jobterm("ls", *REMOTE, "--backend", "slurm")
+    laptop("ls", *REMOTE, "--backend", "slurm")
     count_calls(account)
-    account.wrap("grep", 'case $* in *exit=*) echo look >>~/looks ;; esac; real "$@"')
-    with jobterm.start("wait", 1) as waiting:
-        until(lambda: len(lines_of(account, "looks")) > 1)
-        assert calls(account) == {}
-        account.run("touch go")
-        assert waiting.wait(60) == 0
+    looks = []
+    context.on_command = lambda remote, script, *_: looks.append(script)
+    view = JobView(context)
+    watching = watch(view, view.rows_of([1]), timeout=100)
+    next(rows for rows in watching if sum("print_exit 1 " in each for each in looks) > 1)
+    assert calls(account) == {}
+    account.run("touch go")
+    assert [row.state for row in list(watching)[-1]] == ["done"]
+
+
+def test_a_wait_ends_with_a_failure_that_holds_the_rest(jobterm, account, relay):
+    connect(jobterm, account, relay, poll=3600)
+    steps = 'job = [{ name = "a", command = "false" }, { command = "true", after = ["a"] }]'
+    jobterm.launch(steps, "--wait", code=1)
+    assert jobterm.states() == ["failed", "held"]
 
 
 def test_a_poll_of_five_thousand_jobs_is_one_round_trip(laptop, account, relay, context):
