@@ -1,6 +1,6 @@
 BIN := .venv/bin
 # Most tests wait for a scheduler or a job, so there are more workers than cores.
-WORKERS ?= 6
+WORKERS ?= 5
 # These use the CPU while the disruptive tests, which have the test bed to themselves, wait for it.
 APART := (slow and not cluster)
 unexport PYTHONDONTWRITEBYTECODE
