@@ -22,9 +22,7 @@ class EndWatch:
     def __init__(self, context: Context) -> None:
         self._context, self._began = context, clock.monotonic()
         self._looked: dict[Site, float] = {}
-        self._polls: Counter[Site] = (
-            Counter()
-        )  # each that leaves jobs to wait for doubles the pause
+        self._polls: Counter[Site] = Counter()  # out of turn; each doubles the pause
 
     def is_due(self, status: SiteStatus) -> bool:
         site, now = status.site, clock.monotonic()
